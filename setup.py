@@ -1,0 +1,47 @@
+"""Compiles the kernel: every module that opens with a `# cython:` directive line."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCE = Path("src")
+# UNGARBLE_CHECKED=1 builds with bounds checks and AddressSanitizer, for the safety tests.
+CHECKED = os.environ.get("UNGARBLE_CHECKED") == "1"
+SANITIZER = ["-fsanitize=address"]
+
+if os.name == "nt":
+    COMPILE, LINK = ["/O2"], []
+elif CHECKED:
+    COMPILE, LINK = ["-O1", "-g", *SANITIZER], SANITIZER
+else:
+    COMPILE, LINK = ["-O3", "-g0", "-fno-math-errno"], []
+
+extensions = [
+    Extension(
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts),
+        [path.as_posix()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+        extra_compile_args=COMPILE,
+        extra_link_args=LINK,
+    )
+    for path in sorted(SOURCE.rglob("*.py"))
+    if path.read_bytes().startswith(b"# cython:")
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/checked" if CHECKED else "build/c",
+        include_path=[str(SOURCE)],
+        compiler_directives={
+            "boundscheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+        },
+    ),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+)

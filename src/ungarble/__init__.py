@@ -1,0 +1,1 @@
+"""Bytes in, the right text out."""

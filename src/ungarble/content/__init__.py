@@ -1,0 +1,1 @@
+"""What the bytes show: the compiled kernel and the model."""
