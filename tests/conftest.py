@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Third-party test data, kept beside the checkout because it cannot be shipped."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the third-party test data is not in ../shared/data")
+    return SHARED_DATA
