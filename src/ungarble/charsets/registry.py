@@ -1,0 +1,136 @@
+"""The one list of encodings that detection can answer."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Literal, NoReturn
+
+    Kind = Literal["ascii", "utf8", "single", "multi", "escape", "wide", "ebcdic"]
+
+
+class Charset:
+    """One encoding. There is a single instance of each, so compare them with `is`."""
+
+    __slots__ = ("kind", "label", "name", "title")
+
+    name: str
+    """The name of the Python codec."""
+    label: str
+    """The name for headers and documents: WHATWG's, else IANA's, else the customary one."""
+    title: str
+    """What it is, in plain words."""
+    kind: Kind
+
+    def __init__(self, name: str, label: str, kind: Kind, title: str) -> None:
+        assign = object.__setattr__
+        assign(self, "name", name)
+        assign(self, "label", label)
+        assign(self, "kind", kind)
+        assign(self, "title", title)
+
+    def __setattr__(self, attribute: str, value: object) -> NoReturn:
+        raise AttributeError(f"cannot set {attribute!r}: a Charset is immutable")
+
+    def __delattr__(self, attribute: str) -> NoReturn:
+        raise AttributeError(f"cannot delete {attribute!r}: a Charset is immutable")
+
+    def __reduce__(self) -> tuple[Callable[[str], Charset], tuple[str]]:
+        return _unpickle, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"<Charset {self.name}>"
+
+
+def _unpickle(name: str) -> Charset:
+    return BY_NAME[name]
+
+
+# Most common first: among encodings that read some bytes alike, the earliest gives the name.
+CHARSETS = (
+    Charset("ascii", "US-ASCII", "ascii", "Plain English letters, ASCII"),
+    Charset("utf-8", "UTF-8", "utf8", "Unicode, UTF-8"),
+    Charset("cp1252", "windows-1252", "single", "Western European, Windows"),
+    Charset("utf-8-sig", "UTF-8", "utf8", "Unicode, UTF-8 with a byte order mark"),
+    Charset("cp1251", "windows-1251", "single", "Cyrillic, Windows"),
+    Charset("gb18030", "gb18030", "multi", "Simplified Chinese, GBK or GB18030"),
+    Charset("cp932", "Shift_JIS", "multi", "Japanese, Windows"),
+    Charset("cp949", "EUC-KR", "multi", "Korean, Windows and Unix"),
+    Charset("euc_jp", "EUC-JP", "multi", "Japanese, Unix"),
+    Charset("cp950", "Big5", "multi", "Traditional Chinese, Big5"),
+    Charset("cp1250", "windows-1250", "single", "Central European, Windows"),
+    Charset("iso8859_2", "ISO-8859-2", "single", "Central European, ISO"),
+    Charset("utf-16", "UTF-16", "wide", "Unicode, UTF-16 with a byte order mark"),
+    Charset("cp1254", "windows-1254", "single", "Turkish, Windows"),
+    Charset("cp1256", "windows-1256", "single", "Arabic, Windows"),
+    Charset("cp874", "windows-874", "single", "Thai, Windows"),
+    Charset("iso8859_15", "ISO-8859-15", "single", "Western European with the euro sign, ISO"),
+    Charset("cp1255", "windows-1255", "single", "Hebrew, Windows"),
+    Charset("cp1253", "windows-1253", "single", "Greek, Windows"),
+    Charset("iso8859_7", "ISO-8859-7", "single", "Greek, ISO"),
+    Charset("cp1257", "windows-1257", "single", "Baltic, Windows"),
+    Charset("koi8_r", "KOI8-R", "single", "Russian, Unix"),
+    Charset("iso2022_jp", "ISO-2022-JP", "escape", "Japanese, mail"),
+    Charset("utf-16-le", "UTF-16LE", "wide", "Unicode, UTF-16 little-endian"),
+    Charset("utf-16-be", "UTF-16BE", "wide", "Unicode, UTF-16 big-endian"),
+    Charset("cp1258", "windows-1258", "single", "Vietnamese, Windows"),
+    Charset("cp866", "IBM866", "single", "Russian, DOS"),
+    Charset("koi8_u", "KOI8-U", "single", "Ukrainian, Unix"),
+    Charset("big5hkscs", "Big5-HKSCS", "multi", "Traditional Chinese, Hong Kong"),
+    Charset("cp437", "IBM437", "single", "American, DOS"),
+    Charset("cp850", "IBM850", "single", "Western European, DOS"),
+    Charset("mac_roman", "macintosh", "single", "Western European, classic Mac"),
+    Charset("iso8859_8", "ISO-8859-8-I", "single", "Hebrew, ISO"),
+    Charset("iso8859_5", "ISO-8859-5", "single", "Cyrillic, ISO"),
+    Charset("iso8859_13", "ISO-8859-13", "single", "Baltic, ISO"),
+    Charset("cp852", "IBM852", "single", "Central European, DOS"),
+    Charset("iso8859_6", "ISO-8859-6", "single", "Arabic, ISO"),
+    Charset("iso8859_4", "ISO-8859-4", "single", "North European, ISO"),
+    Charset("mac_cyrillic", "x-mac-cyrillic", "single", "Cyrillic, classic Mac"),
+    Charset("iso8859_16", "ISO-8859-16", "single", "South-East European, ISO"),
+    Charset("iso8859_3", "ISO-8859-3", "single", "Maltese and Esperanto, ISO"),
+    Charset("iso8859_10", "ISO-8859-10", "single", "Nordic, ISO"),
+    Charset("iso8859_14", "ISO-8859-14", "single", "Celtic, ISO"),
+    Charset("utf-32", "UTF-32", "wide", "Unicode, UTF-32 with a byte order mark"),
+    Charset("utf-32-le", "UTF-32LE", "wide", "Unicode, UTF-32 little-endian"),
+    Charset("utf-32-be", "UTF-32BE", "wide", "Unicode, UTF-32 big-endian"),
+    Charset("cp858", "IBM00858", "single", "Western European with the euro sign, DOS"),
+    Charset("cp857", "IBM857", "single", "Turkish, DOS"),
+    Charset("cp737", "IBM737", "single", "Greek, DOS"),
+    Charset("cp862", "IBM862", "single", "Hebrew, DOS"),
+    Charset("cp775", "IBM775", "single", "Baltic, DOS"),
+    Charset("cp855", "IBM855", "single", "Cyrillic, DOS"),
+    Charset("cp865", "IBM865", "single", "Nordic, DOS"),
+    Charset("cp860", "IBM860", "single", "Portuguese, DOS"),
+    Charset("mac_latin2", "x-mac-ce", "single", "Central European, classic Mac"),
+    Charset("mac_greek", "x-mac-greek", "single", "Greek, classic Mac"),
+    Charset("mac_turkish", "x-mac-turkish", "single", "Turkish, classic Mac"),
+    Charset("iso2022_jp_ext", "ISO-2022-JP", "escape", "Japanese with half-width kana, mail"),
+    Charset("iso2022_jp_2", "ISO-2022-JP-2", "escape", "Japanese with other languages, mail"),
+    Charset("iso2022_kr", "ISO-2022-KR", "escape", "Korean, mail"),
+    Charset("hz", "HZ-GB-2312", "escape", "Simplified Chinese, mail and Usenet"),
+    Charset("euc_tw", "EUC-TW", "multi", "Traditional Chinese, Unix"),
+    Charset("johab", "Johab", "multi", "Korean, DOS"),
+    Charset("iso2022_cn", "ISO-2022-CN", "escape", "Chinese, mail"),
+    Charset("cp037", "IBM037", "ebcdic", "American, IBM mainframe"),
+    Charset("cp500", "IBM500", "ebcdic", "International, IBM mainframe"),
+    Charset("ucs-4-2143", "X-ISO-10646-UCS-4-2143", "wide", "Unicode, UCS-4 in byte order 2143"),
+    Charset("ucs-4-3412", "X-ISO-10646-UCS-4-3412", "wide", "Unicode, UCS-4 in byte order 3412"),
+)
+
+BY_NAME = {charset.name: charset for charset in CHARSETS}
+
+# The same bytes as iso8859_8, but with each line stored in the order it is displayed.
+VISUAL_HEBREW_LABEL = "ISO-8859-8"
+
+# In matching order: two of the four-byte marks begin with a UTF-16 mark.
+BOMS = (
+    (b"\xef\xbb\xbf", BY_NAME["utf-8-sig"]),
+    (b"\xff\xfe\x00\x00", BY_NAME["utf-32"]),
+    (b"\x00\x00\xfe\xff", BY_NAME["utf-32"]),
+    (b"\x00\x00\xff\xfe", BY_NAME["ucs-4-2143"]),
+    (b"\xfe\xff\x00\x00", BY_NAME["ucs-4-3412"]),
+    (b"\xff\xfe", BY_NAME["utf-16"]),
+    (b"\xfe\xff", BY_NAME["utf-16"]),
+)
