@@ -1,1 +1,3 @@
 """Bytes in, the right text out."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Getting documents from the web. Its libraries are slow to import: import it on first use."""

@@ -1,0 +1,182 @@
+"""Undo HTTP content codings as a stream, in pieces of bounded size.
+
+A few hundred compressed bytes can stand for gigabytes, so nothing here ever asks a library for
+all of its output: memory stays flat however far the input expands.
+"""
+
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
+
+import brotli
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+
+# Brotli treats this as a soft limit, and may give about twice as much.
+PIECE_SIZE = 256 * 1024
+# The libraries copy their unread input at every step; short input keeps that linear.
+_INPUT_SIZE = 16 * 1024
+# Misconfigured servers compress twice. Each further layer only multiplies a bomb.
+MAX_LAYERS = 3
+# RFC 9659 caps the window of zstd over HTTP at 8 MiB, which caps the decoder's memory.
+_ZSTD_WINDOW_LOG = 23
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class DecompressionError(ValueError):
+    """The body is not what its Content-Encoding says, is cut short, or expands too far."""
+
+
+class TooLargeError(DecompressionError):
+    """The body expands past the caller's limit."""
+
+
+class _Layer(Protocol):
+    @property
+    def complete(self) -> bool:
+        """Whether the input may end here."""
+
+    def expand(self, data: bytes) -> Iterator[bytes]: ...
+
+
+class _Zlib:
+    """gzip and deflate. Servers mix the two up, so the first two bytes choose the wrapper."""
+
+    def __init__(self) -> None:
+        self._stream: zlib._Decompress | None = None
+        self._head = b""
+        self._in_trailer = False
+        self.complete = False
+
+    def expand(self, data: bytes) -> Iterator[bytes]:
+        while data and not self._in_trailer:
+            if self._stream is None:
+                data, self._head = self._head + data, b""
+                if len(data) < len(_GZIP_MAGIC):
+                    self._head = data
+                    return
+                # Another gzip member may follow the first. Browsers ignore anything else.
+                if self.complete and not data.startswith(_GZIP_MAGIC):
+                    self._in_trailer = True
+                    return
+                self._stream = zlib.decompressobj(_window_bits(data))
+            stream = self._stream
+            yield stream.decompress(data, PIECE_SIZE)
+            while not stream.eof and (
+                piece := stream.decompress(stream.unconsumed_tail, PIECE_SIZE)
+            ):
+                yield piece
+            self.complete = stream.eof
+            data = stream.unused_data
+            if stream.eof:
+                self._stream = None
+
+
+def _window_bits(head: bytes) -> int:
+    if head.startswith(_GZIP_MAGIC):
+        return 16 + zlib.MAX_WBITS
+    has_zlib_header = head[0] & 0x0F == zlib.DEFLATED and int.from_bytes(head[:2]) % 31 == 0
+    return zlib.MAX_WBITS if has_zlib_header else -zlib.MAX_WBITS
+
+
+class _Brotli:
+    def __init__(self) -> None:
+        self._stream = brotli.Decompressor()
+
+    @property
+    def complete(self) -> bool:
+        return self._stream.is_finished()
+
+    def expand(self, data: bytes) -> Iterator[bytes]:
+        while not self.complete:
+            piece = self._stream.process(data, output_buffer_limit=PIECE_SIZE)
+            if not piece and self._stream.can_accept_more_data():
+                return
+            yield piece
+            data = b""
+
+
+class _Zstd:
+    def __init__(self) -> None:
+        self._frame = self._new_frame()
+
+    @staticmethod
+    def _new_frame() -> zstd.ZstdDecompressor:
+        window = zstd.DecompressionParameter.window_log_max
+        return zstd.ZstdDecompressor(options={window: _ZSTD_WINDOW_LOG})
+
+    @property
+    def complete(self) -> bool:
+        return self._frame.eof
+
+    def expand(self, data: bytes) -> Iterator[bytes]:
+        while data:
+            if self._frame.eof:
+                self._frame = self._new_frame()
+            yield self._frame.decompress(data, PIECE_SIZE)
+            while not (self._frame.eof or self._frame.needs_input):
+                yield self._frame.decompress(b"", PIECE_SIZE)
+            data = self._frame.unused_data
+
+
+_LAYERS: dict[str, Callable[[], _Layer]] = {
+    "gzip": _Zlib,
+    "x-gzip": _Zlib,
+    "deflate": _Zlib,
+    "br": _Brotli,
+    "zstd": _Zstd,
+}
+
+
+class Decompressor:
+    """Undoes the codings that a Content-Encoding value lists, and gives at most `limit` bytes.
+
+    Names that are no known coding (`identity`, or the `UTF-8` that some servers put there) are
+    ignored, as browsers do; with none left, the input passes through.
+    """
+
+    def __init__(self, content_encoding: str | None, *, limit: int | None = None) -> None:
+        names = [name.strip() for name in (content_encoding or "").lower().split(",")]
+        self.codings = tuple(name for name in names if name in _LAYERS)
+        if len(self.codings) > MAX_LAYERS:
+            raise DecompressionError(f"the body is compressed more than {MAX_LAYERS} times over")
+        self._layers = [_LAYERS[name]() for name in reversed(self.codings)]
+        self._limit = limit
+        # Counted before and after every layer: an inner one can burn time and give nothing.
+        self._sizes = [0] * (len(self._layers) + 1)
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        """The pieces that `chunk` expands to. Take them all before feeding the next chunk."""
+        pieces = self._counted([chunk], 0)
+        for depth, layer in enumerate(self._layers, 1):
+            pieces = self._counted(_through(layer, pieces), depth)
+        try:
+            yield from pieces
+        except (zlib.error, brotli.error, zstd.ZstdError) as error:
+            raise DecompressionError(
+                f"the body is not valid {', '.join(self.codings)} data ({error})"
+            ) from error
+
+    def finish(self) -> None:
+        """Call at the end of the input: raises if the compressed data has not ended too."""
+        if self._sizes[0] and not all(layer.complete for layer in self._layers):
+            raise DecompressionError(f"the {', '.join(self.codings)} data is cut short")
+
+    def _counted(self, pieces: Iterable[bytes], depth: int) -> Iterator[bytes]:
+        for piece in filter(None, pieces):
+            self._sizes[depth] += len(piece)
+            if self._limit is not None and self._sizes[depth] > self._limit:
+                raise TooLargeError(f"the body is larger than the limit of {self._limit:,} bytes")
+            yield piece
+
+
+def _through(layer: _Layer, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    for piece in pieces:
+        for start in range(0, len(piece), _INPUT_SIZE):
+            yield from layer.expand(piece[start : start + _INPUT_SIZE])
