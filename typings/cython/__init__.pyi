@@ -36,6 +36,7 @@ class pointer(Generic[_T]):
 
 p_void: TypeAlias = pointer[Any]
 p_char: TypeAlias = pointer[builtins.int]
+p_const_char: TypeAlias = bytes
 p_uchar: TypeAlias = pointer[builtins.int]
 p_const_uchar: TypeAlias = pointer[builtins.int]
 p_const_schar: TypeAlias = pointer[builtins.int]

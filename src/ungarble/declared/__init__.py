@@ -1,0 +1,1 @@
+"""What the bytes claim: BOM, Content-Type, declarations in documents; what a browser obeys."""

@@ -1,0 +1,137 @@
+# cython: language_level=3
+"""What a document and its Content-Type claim, fast enough to ask of every input.
+
+A label is usable if the registry knows it; any other is passed over in favour of the next.
+`as_html` says that something else, such as a header or a file name, marks the bytes as HTML.
+Without it, tags count only in a document that begins as markup does.
+"""
+
+from __future__ import annotations
+
+import cython
+from cython.cimports.ungarble.declared.scan import Scan, begin, is_quote
+
+from ungarble.charsets.labels import for_reading
+from ungarble.declared.markup import scan_markup
+from ungarble.declared.plain import scan_plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+# A crawl meets few distinct labels and headers; the bound is against input made to differ.
+MAX_REMEMBERED = cython.declare(cython.Py_ssize_t, 512)
+MAX_REMEMBERED_LENGTH = cython.declare(cython.Py_ssize_t, 128)
+_usable_labels = cython.declare(dict, {})
+_header_labels = cython.declare(dict, {})
+_media_types = cython.declare(dict, {})
+
+
+@cython.cfunc
+def _remembered(answers: dict, question: str, answer: object) -> object:  # type: ignore[type-arg]
+    if len(question) <= MAX_REMEMBERED_LENGTH:
+        if len(answers) >= MAX_REMEMBERED:
+            answers.clear()
+        answers[question] = answer
+    return answer
+
+
+def _is_usable(label: str) -> object:
+    return label in _usable_labels or (
+        for_reading(label) is not None and _remembered(_usable_labels, label, True)
+    )
+
+
+@cython.cfunc
+def _search(data: bytes, as_html: cython.bint, accept: object, found: Any) -> Scan:
+    scan: Scan = begin(data, accept, found)
+    if as_html or scan.at(scan.start) == ord("<"):
+        scan_markup(scan, as_html)
+    if scan.label is None or accept is None:
+        scan_plain(scan)
+    return scan
+
+
+def document_claims(
+    data: bytes, as_html: cython.bint = False
+) -> tuple[str | None, str | None] | None:
+    """The label and the language that the document claims, or None if it claims neither."""
+    scan: Scan = _search(data, as_html, _is_usable, None)
+    return None if scan.label is None and scan.language is None else (scan.label, scan.language)
+
+
+def document_label(data: bytes, as_html: cython.bint = False) -> str | None:
+    """The one usable label that the document claims for itself, as written."""
+    return _search(data, as_html, _is_usable, None).label
+
+
+def document_language(data: bytes, as_html: cython.bint = False) -> str | None:
+    """The root element's `lang` or `xml:lang`, or a Content-Language meta's first language."""
+    return _search(data, as_html, _is_usable, None).language
+
+
+def find_declarations(
+    data: bytes, as_html: cython.bint, accept: Callable[[str], object] | None = None
+) -> list[tuple[Any, ...]]:
+    """The fields of each `Declaration`; with `accept`, only as far as a label that it takes."""
+    found: list[tuple[Any, ...]] = []
+    _search(data, as_html, accept, found)
+    return found
+
+
+def find_header_declarations(content_type: str) -> list[tuple[Any, ...]]:
+    """The fields of a `Declaration` for each charset in a header, with offsets into it."""
+    found: list[tuple[Any, ...]] = []
+    scan: Scan = begin(content_type.encode("latin-1", "replace"), None, found)
+    end: cython.Py_ssize_t = 0
+    while (start := scan.find_word(b"charset", end, scan.size)) < scan.size:
+        end = scan.skip_blank(start + len(b"charset"), scan.size)
+        if scan.at(end) != ord("=") and scan.at(end) != ord(":"):
+            continue
+        label: cython.Py_ssize_t = scan.skip_blank(end + 1, scan.size)
+        if scan.has(label, b"charset"):
+            continue
+        while is_quote(scan.at(label)) or scan.at(label) == ord("\\"):
+            label = scan.skip_blank(label + 1, scan.size)
+        end = label
+        while end < scan.size and scan.data[end] not in b" \t\r\n\"'\\;,":
+            end += 1
+        scan.report("header", start, end + is_quote(scan.at(end)), label, end, ())
+    return found
+
+
+def header_label(content_type: str) -> str | None:
+    """The usable charset of a Content-Type value, as written.
+
+    As in browsers, the last of several values joined by commas wins, and within it the first.
+    """
+    label: Any = _header_labels.get(content_type, _header_labels)
+    if label is _header_labels:
+        label = _remembered(_header_labels, content_type, _parse_header_label(content_type))
+    return label  # type: ignore[no-any-return]
+
+
+def _parse_header_label(content_type: str) -> str | None:
+    for value in reversed(content_type.split(",")):
+        for declaration in find_header_declarations(value):
+            label: str = declaration[1]
+            if _is_usable(label):
+                return label
+    return None
+
+
+def media_type(content_type: str) -> str | None:
+    """The last `type/subtype` of a Content-Type value, in lower case, or None if it has none."""
+    media: Any = _media_types.get(content_type, _media_types)
+    if media is _media_types:
+        media = _remembered(_media_types, content_type, _parse_media_type(content_type))
+    return media  # type: ignore[no-any-return]
+
+
+def _parse_media_type(content_type: str) -> str | None:
+    for value in reversed(content_type.split(",")):
+        words = value.partition(";")[0].lower().split()
+        if words and "/" in words[0] and words[0] != "*/*" and '"' not in words[0]:
+            return words[0]
+    return None
