@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
+
+from ungarble.charsets import extra_codecs
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -120,6 +124,9 @@ CHARSETS = (
 )
 
 BY_NAME = {charset.name: charset for charset in CHARSETS}
+
+# Every name above must work with `bytes.decode` and `open`.
+codecs.register(extra_codecs.find)
 
 # The same bytes as iso8859_8, but with each line stored in the order it is displayed.
 VISUAL_HEBREW_LABEL = "ISO-8859-8"

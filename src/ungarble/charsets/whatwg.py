@@ -1,4 +1,7 @@
-"""The Encoding Standard's encodings, each with its labels (WHATWG; see NOTICE)."""
+"""The encodings that browsers know, each with its labels.
+
+Written by tools/make_whatwg_tables.py from the Encoding Standard (WHATWG; see NOTICE).
+"""
 
 LABELS = {
     "UTF-8": "unicode-1-1-utf-8 unicode11utf8 unicode20utf8 utf-8 utf8 x-unicode20utf8",

@@ -1,0 +1,232 @@
+"""Bytes to text in a known encoding, as the Encoding Standard reads them.
+
+`errors` names any Python error handler. It sees only the bytes that stand for no character;
+what browsers accept and CPython's codec lacks is supplied first.
+"""
+
+from __future__ import annotations
+
+import codecs
+
+from ungarble.charsets import recovery
+from ungarble.charsets.registry import BOMS, BY_NAME, Charset
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from _typeshed import ReadableBuffer
+
+    from ungarble.charsets.stepwise import StepDecoder
+
+    Gap = tuple[int, int, bool]
+    # (data, errors) to (text, bytes read), like the decoder of a codec.
+    Decode = Callable[[ReadableBuffer, str], tuple[str, int]]
+
+UNDEFINED = "\ufffe"
+
+# Encodings with a byte order mark, and the codec for what follows each of their marks.
+# The first also reads data that has lost its mark.
+_BYTE_ORDERS = {
+    "utf-8-sig": ("utf-8",),
+    "utf-16": ("utf-16-le", "utf-16-be"),
+    "utf-32": ("utf-32-le", "utf-32-be"),
+}
+_LONGEST_SEQUENCE = 4
+# A UnicodeDecodeError copies the whole input, so the search for gaps looks through a window
+# that shrinks after each gap and grows over clean bytes.
+_SMALLEST_WINDOW = 64
+_LARGEST_WINDOW = 1 << 18
+
+_decoders: dict[Charset, Decode] = {}
+_byte_tables: dict[Charset, str] = {}
+
+
+def decode(data: ReadableBuffer, charset: Charset, errors: str = "replace") -> str:
+    """The text of `data`, without the byte order mark if `charset` has one."""
+    try:
+        decoder = _decoders[charset]
+    except KeyError:
+        decoder = _decoders[charset] = _make_decoder(charset)
+    return decoder(data, errors)[0]
+
+
+def incremental_decoder(charset: Charset, errors: str = "replace") -> codecs.IncrementalDecoder:
+    """A decoder that gives the text of `decode`, however the input is cut into chunks."""
+    if charset.kind in ("single", "ebcdic"):
+        return _TableDecoder(charset, errors)
+    if charset.name in _BYTE_ORDERS:
+        return _MarkedDecoder(charset, errors)
+    if charset.name in recovery.CODECS:
+        return _MultibyteDecoder(charset, errors)
+    if charset.kind == "escape":
+        return _escape_decoder(charset)(errors)
+    return codecs.getincrementaldecoder(charset.name)(errors)
+
+
+def byte_table(charset: Charset) -> str:
+    """The character for each of the 256 bytes, or UNDEFINED, in a one-byte encoding."""
+    if table := _byte_tables.get(charset):
+        return table
+    if charset.kind not in ("ascii", "single", "ebcdic"):
+        raise ValueError(f"{charset.name} has no byte table: its characters take several bytes")
+    table = _byte_tables[charset] = "".join(
+        (recovery.missing_byte(charset, byte) or UNDEFINED) if character == "\ufffd" else character
+        for byte, character in enumerate(bytes(range(256)).decode(charset.name, "replace"))
+    )
+    return table
+
+
+def gaps(data: ReadableBuffer, charset: Charset) -> Iterator[Gap]:
+    """(start, end, supplied) for each byte sequence that the codec `charset.name` rejects.
+
+    `supplied` says that `decode` reads it all the same. Gaps come in order and on demand.
+    """
+    if charset.kind == "escape":
+        return _escape_decoder(charset)().gaps(bytes(data))
+    view = memoryview(data).cast("B")
+    if charset.name in _BYTE_ORDERS:
+        order, start = _byte_order(view, charset)
+        return _stateless_gaps(view, BY_NAME[_BYTE_ORDERS[charset.name][order]], start)
+    return _stateless_gaps(view, charset, 0)
+
+
+def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterator[Gap]:
+    strict: Decode = codecs.getdecoder(charset.name)
+    window = _LARGEST_WINDOW
+    while position < len(view):
+        limit = position + window
+        try:
+            strict(view[position:limit], "strict")
+        except UnicodeDecodeError as error:
+            start, end = position + error.start, position + error.end
+        else:
+            start = end = limit
+        if start == limit or start + _LONGEST_SEQUENCE > limit < len(view):
+            # Clean, but for a character that the window may have cut.
+            position, window = start, min(2 * window, _LARGEST_WINDOW)
+            continue
+        supplied = None
+        if charset.name in recovery.CODECS:
+            end, supplied = recovery.recover(charset.name, view, start)
+        elif charset.kind == "single":
+            supplied = recovery.missing_byte(charset, view[start])
+        yield start, end, supplied is not None
+        position, window = end, _SMALLEST_WINDOW
+
+
+def _make_decoder(charset: Charset) -> Decode:
+    if charset.kind in ("single", "ebcdic"):
+        table, by_table = byte_table(charset), codecs.charmap_decode
+        return lambda data, errors: by_table(data, errors, table)
+    if charset.kind == "utf8" and charset.name not in _BYTE_ORDERS:
+        return lambda data, errors: codecs.utf_8_decode(data, errors, True)
+    if charset.name in _BYTE_ORDERS:
+        return lambda data, errors: _decode_marked(memoryview(data).cast("B"), charset, errors)
+    if charset.kind == "escape":
+        return _escape_decoder(charset).decode_whole
+    decoder: Decode = codecs.getdecoder(charset.name)
+    if charset.name in recovery.CODECS:
+        handlers = recovery.HANDLERS
+        return lambda data, errors: decoder(data, handlers[errors])
+    return decoder
+
+
+def _escape_decoder(charset: Charset) -> type[StepDecoder]:
+    # Imported late: it needs `re`, which takes longer to load than the rest of the package.
+    from ungarble.charsets import escapes
+
+    return escapes.DECODERS[charset.name]
+
+
+def _byte_order(head: bytes | memoryview, charset: Charset) -> tuple[int, int]:
+    """Which of the charset's byte orders `head` announces, and the length of the mark."""
+    marks = (mark for mark, marked in BOMS if marked is charset)
+    for order, mark in enumerate(marks):
+        if head[: len(mark)] == mark:
+            return order, len(mark)
+    return 0, 0
+
+
+def _decode_marked(view: memoryview, charset: Charset, errors: str) -> tuple[str, int]:
+    order, start = _byte_order(view, charset)
+    try:
+        return str(view[start:], _BYTE_ORDERS[charset.name][order], errors), len(view)
+    except UnicodeDecodeError as error:
+        error.object, error.start, error.end = bytes(view), start + error.start, start + error.end
+        raise
+
+
+class _TableDecoder(codecs.IncrementalDecoder):
+    def __init__(self, charset: Charset, errors: str) -> None:
+        super().__init__(errors)
+        self._charset = charset
+
+    def decode(self, input: ReadableBuffer, final: bool = False) -> str:
+        return decode(input, self._charset, self.errors)
+
+
+class _MultibyteDecoder(codecs.IncrementalDecoder):
+    def __init__(self, charset: Charset, errors: str) -> None:
+        super().__init__(errors)
+        self._codec = codecs.getincrementaldecoder(charset.name)()
+
+    def decode(self, input: ReadableBuffer, final: bool = False) -> str:
+        self._codec.errors = recovery.HANDLERS[self.errors]
+        text = self._codec.decode(input, final)
+        # CPython stops after one error in the last bytes, though the handler left some unread.
+        while final and self._codec.getstate()[0]:
+            text += self._codec.decode(b"", True)
+        return text
+
+    def reset(self) -> None:
+        self._codec.reset()
+
+    def getstate(self) -> tuple[bytes, int]:
+        return self._codec.getstate()
+
+    def setstate(self, state: tuple[bytes, int]) -> None:
+        self._codec.setstate(state)
+
+
+class _MarkedDecoder(codecs.IncrementalDecoder):
+    """Unlike CPython's, it reads data without a mark and does not lose a cut one."""
+
+    _order: int | None
+    _head: bytes
+
+    def __init__(self, charset: Charset, errors: str) -> None:
+        super().__init__(errors)
+        self._charset = charset
+        self._bodies = [codecs.getincrementaldecoder(name)() for name in _BYTE_ORDERS[charset.name]]
+        self.reset()
+
+    def decode(self, input: ReadableBuffer, final: bool = False) -> str:
+        if self._order is None:
+            head = self._head + input
+            if not final and any(mark.startswith(head) for mark in self._cut_marks(len(head))):
+                self._head = head
+                return ""
+            self._order, start = _byte_order(head, self._charset)
+            self._head, input = b"", head[start:]
+        body = self._bodies[self._order]
+        body.errors = self.errors
+        return body.decode(input, final)
+
+    def _cut_marks(self, length: int) -> Iterator[bytes]:
+        return (mark for mark, marked in BOMS if marked is self._charset and len(mark) > length)
+
+    def reset(self) -> None:
+        self.setstate((b"", 0))
+
+    def getstate(self) -> tuple[bytes, int]:
+        if self._order is None:
+            return self._head, 0
+        return self._bodies[self._order].getstate()[0], self._order + 1
+
+    def setstate(self, state: tuple[bytes, int]) -> None:
+        held, flag = state
+        self._order = flag - 1 if flag else None
+        self._head = b"" if flag else held
+        for body in self._bodies:
+            body.setstate((held if flag else b"", 0))
