@@ -89,6 +89,7 @@ def _ends_name(byte: cython.int) -> cython.bint:
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class _Tokenizer:
     scan: Scan
@@ -327,7 +328,8 @@ def _read_xml_declaration(scan: Scan) -> cython.void:
             scan.report("xml", scan.start, end + 1, quote + 1, label_end, ())
 
 
-def scan_markup(scan: Scan, as_html: cython.bint) -> None:
+@cython.cfunc
+def scan_markup(scan: Scan, as_html: cython.bint) -> cython.void:
     """Report the XML declaration, then the metas, so that a meta's label replaces its label."""
     is_xml: cython.bint = scan.has(scan.start, b"<?xml")
     if is_xml:

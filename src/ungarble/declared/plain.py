@@ -18,7 +18,8 @@ MAX_UNKNOWN_FIELDS = cython.declare(cython.Py_ssize_t, 16)
 MAX_FIELD_NAME = cython.declare(cython.Py_ssize_t, 76)
 
 
-def scan_plain(scan: Scan) -> None:
+@cython.cfunc
+def scan_plain(scan: Scan) -> cython.void:
     first: cython.int = scan.at(scan.start)
     if first == ord("@") and _read_css(scan):
         return
@@ -26,11 +27,13 @@ def scan_plain(scan: Scan) -> None:
         return
     if is_letter(first) and _read_mail(scan):
         return
-    head_end: cython.Py_ssize_t = min(scan.size, scan.start + HEAD_WINDOW)
+    head_end: cython.Py_ssize_t = scan.start + HEAD_WINDOW
+    if head_end + TAIL_WINDOW >= scan.size:
+        head_end = scan.size
     if _read_coding_lines(scan, scan.start, head_end):
         return
-    if scan.size == len(scan.source):
-        _read_coding_lines(scan, max(head_end, scan.size - TAIL_WINDOW), scan.size)
+    if head_end < scan.size == len(scan.source):
+        _read_coding_lines(scan, scan.size - TAIL_WINDOW, scan.size)
 
 
 @cython.cfunc

@@ -2,6 +2,7 @@ cimport cython
 
 
 @cython.final
+@cython.no_gc
 cdef class Scan:
     cdef bytes source
     cdef const unsigned char* data

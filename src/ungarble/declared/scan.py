@@ -25,6 +25,7 @@ MAX_LABEL = cython.declare(cython.Py_ssize_t, 100)
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class Scan:
     """A search that ends at the first label which `accept` takes, or without one lists all."""
@@ -148,7 +149,7 @@ class Scan:
             label_end -= 1
         label = self.text(label_start, label_end)
         if kind == "meta" and "&" in label:
-            label = _resolve_references(label)
+            label = _resolve_references(label, placement[0])
         if self.accept is not None and not self.accept(label):
             return False
         self.label = label
@@ -196,11 +197,12 @@ def _block_may_hold(block: cython.p_const_uchar, word: cython.p_const_char) -> c
     return least == 0
 
 
-def _resolve_references(label: str) -> str:
+def _resolve_references(label: str, form: str) -> str:
     from html import unescape
 
     resolved = unescape(label)
-    for quote in "\"'":
+    # Inside `content`, the label may have quotes of its own.
+    for quote in "\"'" if form == "http-equiv" else "":
         if resolved.startswith(quote) and resolved.endswith(quote):
             return resolved.removeprefix(quote).removesuffix(quote)
     return resolved

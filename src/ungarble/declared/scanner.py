@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, binding=False, always_allow_keywords=False
 """What a document and its Content-Type claim, fast enough to ask of every input.
 
 A label is usable if the registry knows it; any other is passed over in favour of the next.
@@ -9,11 +9,11 @@ Without it, tags count only in a document that begins as markup does.
 from __future__ import annotations
 
 import cython
+from cython.cimports.ungarble.declared.markup import scan_markup
+from cython.cimports.ungarble.declared.plain import scan_plain
 from cython.cimports.ungarble.declared.scan import Scan, begin, is_quote
 
 from ungarble.charsets.labels import for_reading
-from ungarble.declared.markup import scan_markup
-from ungarble.declared.plain import scan_plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # A crawl meets few distinct labels and headers; the bound is against input made to differ.
 MAX_REMEMBERED = cython.declare(cython.Py_ssize_t, 512)
 MAX_REMEMBERED_LENGTH = cython.declare(cython.Py_ssize_t, 128)
+# Up to this size, setting up a search costs more than ruling it out.
+MAX_PHRASE = cython.declare(cython.Py_ssize_t, 512)
 _usable_labels = cython.declare(dict, {})
 _header_labels = cython.declare(dict, {})
 _media_types = cython.declare(dict, {})
@@ -53,22 +55,41 @@ def _search(data: bytes, as_html: cython.bint, accept: object, found: Any) -> Sc
     return scan
 
 
+@cython.cfunc
+def _is_bare_phrase(data: bytes) -> cython.bint:
+    """Whether this is one short line without the signs that every declaration needs one of."""
+    size: cython.Py_ssize_t = len(data)
+    if size > MAX_PHRASE:
+        return False
+    text: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    signs: cython.uchar = 0
+    index: cython.Py_ssize_t
+    for index in range(size):
+        byte: cython.uchar = text[index]
+        signs |= (byte == ord("=")) | (byte == ord(":")) | (byte == ord("@")) | (byte <= ord("\r"))
+    return not signs
+
+
 def document_claims(
     data: bytes, as_html: cython.bint = False
 ) -> tuple[str | None, str | None] | None:
     """The label and the language that the document claims, or None if it claims neither."""
+    if _is_bare_phrase(data):
+        return None
     scan: Scan = _search(data, as_html, _is_usable, None)
     return None if scan.label is None and scan.language is None else (scan.label, scan.language)
 
 
 def document_label(data: bytes, as_html: cython.bint = False) -> str | None:
     """The one usable label that the document claims for itself, as written."""
-    return _search(data, as_html, _is_usable, None).label
+    claims = document_claims(data, as_html)
+    return claims[0] if claims else None
 
 
 def document_language(data: bytes, as_html: cython.bint = False) -> str | None:
     """The root element's `lang` or `xml:lang`, or a Content-Language meta's first language."""
-    return _search(data, as_html, _is_usable, None).language
+    claims = document_claims(data, as_html)
+    return claims[1] if claims else None
 
 
 def find_declarations(

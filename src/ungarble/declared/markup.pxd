@@ -1,0 +1,4 @@
+from ungarble.declared.scan cimport Scan
+
+
+cdef void scan_markup(Scan scan, bint as_html) except *

@@ -1,0 +1,4 @@
+from ungarble.declared.scan cimport Scan
+
+
+cdef void scan_plain(Scan scan) except *

@@ -1,0 +1,1 @@
+from ungarble.declared.markup import scan_markup as scan_markup

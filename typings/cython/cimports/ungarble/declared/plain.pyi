@@ -1,0 +1,1 @@
+from ungarble.declared.plain import scan_plain as scan_plain
