@@ -24,7 +24,10 @@ def labels_entry(name: str, labels: str) -> str:
     line = f'    "{name}": "{labels}",'
     if len(line) <= LINE_LENGTH:
         return line + "\n"
-    parts = textwrap.wrap(labels, LINE_LENGTH - 12, break_on_hyphens=False)
+    room = LINE_LENGTH - len('        ""')
+    # A part that is not the last also needs room for the space after it.
+    width = room if len(labels) <= room else room - 1
+    parts = textwrap.wrap(labels, width, break_on_hyphens=False)
     body = ' "\n        "'.join(parts)
     return f'    "{name}": (\n        "{body}"\n    ),\n'
 

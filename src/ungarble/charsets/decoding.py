@@ -32,6 +32,7 @@ _BYTE_ORDERS = {
     "utf-16": ("utf-16-le", "utf-16-be"),
     "utf-32": ("utf-32-le", "utf-32-be"),
 }
+_MARKS = {name: [mark for mark, each in BOMS if each.name == name] for name in _BYTE_ORDERS}
 _LONGEST_SEQUENCE = 4
 # A UnicodeDecodeError copies the whole input, so the search for gaps looks through a window
 # that shrinks after each gap and grows over clean bytes.
@@ -141,8 +142,7 @@ def _escape_decoder(charset: Charset) -> type[StepDecoder]:
 
 def _byte_order(head: bytes | memoryview, charset: Charset) -> tuple[int, int]:
     """Which of the charset's byte orders `head` announces, and the length of the mark."""
-    marks = (mark for mark, marked in BOMS if marked is charset)
-    for order, mark in enumerate(marks):
+    for order, mark in enumerate(_MARKS[charset.name]):
         if head[: len(mark)] == mark:
             return order, len(mark)
     return 0, 0
@@ -204,7 +204,7 @@ class _MarkedDecoder(codecs.IncrementalDecoder):
     def decode(self, input: ReadableBuffer, final: bool = False) -> str:
         if self._order is None:
             head = self._head + input
-            if not final and any(mark.startswith(head) for mark in self._cut_marks(len(head))):
+            if not final and len(head) < len(_MARKS[self._charset.name][0]):
                 self._head = head
                 return ""
             self._order, start = _byte_order(head, self._charset)
@@ -212,9 +212,6 @@ class _MarkedDecoder(codecs.IncrementalDecoder):
         body = self._bodies[self._order]
         body.errors = self.errors
         return body.decode(input, final)
-
-    def _cut_marks(self, length: int) -> Iterator[bytes]:
-        return (mark for mark, marked in BOMS if marked is self._charset and len(mark) > length)
 
     def reset(self) -> None:
         self.setstate((b"", 0))

@@ -7,8 +7,7 @@ sequence takes the markup after it. So CPython reads only undamaged input, and t
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -87,6 +86,33 @@ def _read_run(characters: CharacterSet, data: bytes, start: int, final: bool) ->
     return start if cut else start + 1, None, True
 
 
+class _InCPython(StepDecoder):
+    """A decoder that leaves undamaged input to CPython's, which is some 25 times faster."""
+
+    to_ascii: bytes | None = None
+    """What returns the decoder to mode 0, wherever it stands in undamaged input."""
+
+    @classmethod
+    def _by_cpython(cls, data: bytes) -> str | None:
+        try:
+            return data.decode(cls.name)
+        except UnicodeDecodeError:
+            return None
+
+    @classmethod
+    def decode_whole(cls, data: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
+        whole = bytes(data)
+        text = cls._by_cpython(whole)
+        return super().decode_whole(whole, errors) if text is None else (text, len(whole))
+
+    def leap(self, data: bytes, start: int) -> tuple[int, str]:
+        if self.to_ascii and (last := data.rfind(self.to_ascii, start)) >= 0:
+            end = last + len(self.to_ascii)
+            if text := self._by_cpython(data[start:end]):
+                return end, text
+        return start, ""
+
+
 class _Iso2022(StepDecoder):
     """Escape sequences put character sets in four slots, G0 to G3.
 
@@ -163,7 +189,7 @@ class _Iso2022(StepDecoder):
         return start + 1, None, True
 
 
-class _Iso2022InCPython(_Iso2022):
+class _Iso2022InCPython(_InCPython, _Iso2022):
     prelude = b""
     """What brings CPython's decoder to the state that this one starts in."""
 
@@ -174,12 +200,10 @@ class _Iso2022InCPython(_Iso2022):
         return re.compile(b"\x1b(?!%s)" % b"|".join(re.escape(escape[1:]) for escape in usual))
 
     @classmethod
-    def decode_whole(cls, data: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
-        whole = bytes(data)
-        if not cls._unusual_escape().search(whole):
-            with suppress(UnicodeDecodeError):
-                return (cls.prelude + whole).decode(cls.name), len(whole)
-        return super().decode_whole(whole, errors)
+    def _by_cpython(cls, data: bytes) -> str | None:
+        if cls._unusual_escape().search(data):
+            return None
+        return super()._by_cpython(cls.prelude + data)
 
 
 _JAPANESE = {
@@ -191,12 +215,14 @@ _JAPANESE = {
     b"\x1b$(B": _JIS_X_0208,
     b"\x1b$(@": _JIS_X_0208,
     b"\x1b$(D": _JIS_X_0212,
+    b"\x1b&@": _JIS_X_0208,  # Announces the 1990 edition, just before ESC $ B.
 }
 
 
 class _Japanese(_Iso2022InCPython):
     name = "iso2022_jp"
     slots = (_JAPANESE,)
+    to_ascii = b"\x1b(B"
 
 
 class _JapaneseExtended(_Japanese):
@@ -219,6 +245,7 @@ class _Korean(_Iso2022InCPython):
     prelude = b"\x1b$)C"
     slots = ({b"\x1b(B": _ASCII}, {prelude: _KS_X_1001})
     has_shifts = True
+    to_ascii = SHIFT_IN
 
 
 class ChineseDecoder(_Iso2022):
@@ -238,20 +265,17 @@ class ChineseDecoder(_Iso2022):
     def _codec_accepts(cls, escape: bytes) -> bool:
         return True  # This class is the codec.
 
+    def gaps(self, data: bytes) -> Iterator[tuple[int, int, bool]]:
+        return (gap for gap in super().gaps(data) if not gap[2])
 
-class _Hz(StepDecoder):
+
+class _Hz(_InCPython):
     """GB 2312 between ~{ and ~} (RFC 1843). `mode` is 1 inside them."""
 
     name = "hz"
+    to_ascii = b"~}"
     _OUTSIDE = _ASCII._replace(run=re.compile(rb"[^~\x80-\xff]+"))
     _INSIDE = _GB_2312._replace(run=re.compile(rb"(?:[!-}][!-~]){1,%d}" % LONGEST_RUN))
-
-    @classmethod
-    def decode_whole(cls, data: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
-        whole = bytes(data)
-        with suppress(UnicodeDecodeError):
-            return whole.decode(cls.name), len(whole)
-        return super().decode_whole(whole, errors)
 
     def step(self, data: bytes, start: int, final: bool) -> Step:
         if data[start] == ord("~"):

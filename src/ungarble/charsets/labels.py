@@ -111,6 +111,7 @@ _SPELLINGS = {
     "euc_jp": "extended_unix_code_packed_format_for_japanese eucjp-ms eucjp-win cp20932 cp51932",
     "iso2022_jp": "jis junet cp50220",
     "iso2022_jp_ext": "cp50221",
+    "cp949": "windows-949",
     "euc_kr": "cp51949",
 }
 

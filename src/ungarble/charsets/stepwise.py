@@ -29,6 +29,10 @@ class StepDecoder(codecs.BufferedIncrementalDecoder):
         """Read on from `start`. A step that ends at `start` asks for more input."""
         raise NotImplementedError
 
+    def leap(self, data: bytes, start: int) -> tuple[int, str]:
+        """Read from mode 0 back to mode 0 by some faster means, if there is one."""
+        return start, ""
+
     @classmethod
     def decode_whole(cls, data: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
         return cls()._buffer_decode(data, errors, True)
@@ -45,7 +49,13 @@ class StepDecoder(codecs.BufferedIncrementalDecoder):
         data = bytes(input)
         pieces = []
         start = 0
+        may_leap = True  # Only once, since a leap that fails has cost a pass over the data.
         while start < len(data):
+            if may_leap and not self.mode:
+                may_leap = False
+                start, clean = self.leap(data, start)
+                pieces.append(clean)
+                continue
             end, text, _ = self.step(data, start, final)
             if end == start:
                 break
