@@ -9,6 +9,9 @@ from setuptools import Extension, setup
 SOURCE = Path("src")
 # UNGARBLE_CHECKED=1 builds with bounds checks and AddressSanitizer, for the safety tests.
 CHECKED = os.environ.get("UNGARBLE_CHECKED") == "1"
+# UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on. It is not the default because
+# under the limited API Cython imports `inspect`, which doubles the time to a first answer.
+ABI3 = os.environ.get("UNGARBLE_ABI3") == "1"
 SANITIZER = ["-fsanitize=address"]
 
 if os.name == "nt":
@@ -22,8 +25,8 @@ extensions = [
     Extension(
         ".".join(path.relative_to(SOURCE).with_suffix("").parts),
         [path.as_posix()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
-        py_limited_api=True,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
+        py_limited_api=ABI3,
         extra_compile_args=COMPILE,
         extra_link_args=LINK,
     )
@@ -43,5 +46,8 @@ setup(
             "initializedcheck": False,
         },
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+    options={
+        "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {},
+        "build_ext": {"parallel": os.cpu_count()},
+    },
 )

@@ -1,3 +1,40 @@
 """Bytes in, the right text out."""
 
+from ungarble.charsets import registry as _registry  # noqa: F401 (registers the added codecs)
+
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ungarble.api import decode as decode
+    from ungarble.api import detect as detect
+    from ungarble.api import detect_file as detect_file
+    from ungarble.declared.browser import browser_encoding as browser_encoding
+    from ungarble.explanation import Explanation as Explanation
+    from ungarble.explanation import explain as explain
+    from ungarble.reading import NotTextError as NotTextError
+    from ungarble.result import Detection as Detection
+
+# Each name is imported on first use, so that a program pays only for what it calls.
+_HOMES = {
+    "Detection": "result",
+    "Explanation": "explanation",
+    "NotTextError": "reading",
+    "browser_encoding": "declared.browser",
+    "decode": "api",
+    "detect": "api",
+    "detect_file": "api",
+    "explain": "explanation",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ungarble' has no attribute {name!r}")
+        globals()[name] = getattr(__import__(f"ungarble.{_HOMES[name]}", fromlist=[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,35 @@
+"""The readings that lost."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from ungarble.content.model import PLANS
+
+if TYPE_CHECKING:
+    from ungarble.content.plans import Plan
+    from ungarble.content.ranking import Ranking
+
+MOST_ALTERNATIVES = 5
+LEAST_PROBABILITY = 1e-4
+
+
+class Reading(NamedTuple):
+    """An encoding, and the probability that the text it gives is the right one."""
+
+    encoding: str
+    probability: float
+
+
+def other_readings(ranking: Ranking | None, confidence: float, chosen: Plan) -> tuple[Reading, ...]:
+    if ranking is None:
+        return ()
+    # The confidence may allow for doubts that lie outside this ranking.
+    scale = min(1.0, confidence / ranking.probability)
+    found: dict[str, float] = {}
+    for index, members, probability in ranking.readings():
+        charset = PLANS[index].charset
+        if charset and charset is not chosen.charset and members != ranking.members:
+            found.setdefault(charset.name, probability * scale)
+    likely = [Reading(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
+    return tuple(likely[:MOST_ALTERNATIVES])

@@ -1,0 +1,219 @@
+"""`detect` and `decode`: from any bytes or file, and the caller's hints, to the weighing."""
+
+from __future__ import annotations
+
+from ungarble.content import digest
+from ungarble.content.digest import BLOCK
+from ungarble.content.survey import UNUSUAL, UTF8, survey
+from ungarble.declared.scanner import document_claims, header_label, media_type
+from ungarble.detection import weigh
+from ungarble.reading import read_with
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import IO, TypedDict, Unpack
+
+    from _typeshed import ReadableBuffer
+
+    from ungarble.priors import Priors
+    from ungarble.result import Detection
+
+    class Hints(TypedDict, total=False):
+        content_type: str | None
+        content_language: str | None
+        url: str | None
+        language: str | None
+        encodings: Iterable[str] | None
+
+
+DECLARATION_REACH = 4 << 20  # as far as the scanner looks
+MOST_REMEMBERED = 1024
+
+_priors: dict[tuple[object, ...], Priors] = {}
+
+
+def detect(
+    data: ReadableBuffer,
+    *,
+    content_type: str | None = None,
+    content_language: str | None = None,
+    url: str | None = None,
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
+) -> Detection:
+    """Find the encoding of `data`, weighing what it and its sender declare against its bytes.
+
+    content_type: the value of a Content-Type header.
+    content_language: the value of a Content-Language header; a weak prior.
+    url: where the data came from; its country domain is a weak prior.
+    language: a BCP 47 tag; a strong prior.
+    encodings: only these may be answered.
+    """
+    if type(data) is not bytes:
+        view = byte_view(data)
+        data = view[:DECLARATION_REACH].tobytes()
+        if len(view) > len(data):
+            priors = priors_for(data, content_type, content_language, url, language, encodings)
+            return _detect_large(lambda: _reader(view), priors)
+    priors = priors_for(data, content_type, content_language, url, language, encodings)
+    return weigh(data, priors) if len(data) <= BLOCK else _detect_long_bytes(data, priors)
+
+
+def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hints]) -> str:
+    """The text of `data`, without a byte order mark. Takes the hints of `detect`.
+
+    `errors` applies to bytes that no encoding explains. Raises NotTextError for binary data.
+    """
+    if type(data) is not bytes:
+        data = byte_view(data).tobytes()
+    priors = priors_for(data, **hints)
+    sample = data if len(data) <= BLOCK else _sample_of(data, priors)
+    return read_with(data, weigh(sample, priors).plan, errors)
+
+
+def detect_file(file: IO[bytes], **hints: Unpack[Hints]) -> Detection:
+    """As `detect`, for the rest of a file opened in binary mode: any size, in bounded memory."""
+    start = file.tell() if file.seekable() else None
+    head = _filling(file.read)(BLOCK + 1)
+    if len(head) <= BLOCK:
+        return weigh(head, priors_for(head, **hints))
+    if start is None:
+        return _detect_spooled(head, file, hints)
+    head += _filling(file.read)(DECLARATION_REACH - len(head))
+
+    def rewound() -> digest.Read:
+        file.seek(start)
+        return _filling(file.read)
+
+    return _detect_large(rewound, priors_for(head, **hints))
+
+
+def detect_content(data: ReadableBuffer, **hints: Unpack[Hints]) -> Detection:
+    """What the bytes alone say: as `detect`, but deaf to every label except a byte order mark."""
+    hints["content_type"] = None
+    view, priors = byte_view(data), priors_for(b"", **hints)
+    if len(view) <= BLOCK:
+        return weigh(view.tobytes(), priors)
+    return _detect_large(lambda: _reader(view), priors)
+
+
+def priors_for(
+    head: bytes,
+    content_type: str | None = None,
+    content_language: str | None = None,
+    url: str | None = None,
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
+) -> Priors | None:
+    """What the hints, and the declarations in the head of an input, add to the scores."""
+    header = None
+    if content_type is None:
+        claims = document_claims(head)
+    else:
+        header = header_label(content_type)
+        claims = document_claims(head, media_type(content_type) == "text/html")
+    if claims is header is content_language is url is language is encodings is None:
+        return None
+    document, declared_language = claims or (None, None)
+    if url is not None:
+        from ungarble.locales import domain_of
+
+        url = domain_of(str(url))
+    if encodings is not None:
+        encodings = (encodings,) if isinstance(encodings, str) else tuple(encodings)
+    key = (header, document, declared_language or content_language, url, language, encodings)
+    priors = _priors.get(key)
+    if priors is None:
+        from ungarble.priors import Priors
+
+        if len(_priors) >= MOST_REMEMBERED:
+            _priors.clear()
+        priors = _priors[key] = Priors(*key)
+    return priors
+
+
+def byte_view(data: ReadableBuffer) -> memoryview:
+    if isinstance(data, str):
+        raise TypeError(
+            "expected bytes, not str: this text is already decoded. "
+            "Read the file in binary mode, or pass a response's raw content"
+        )
+    try:
+        view = memoryview(data)
+    except TypeError:
+        raise TypeError(f"expected a bytes-like object, not {type(data).__name__}") from None
+    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+
+
+def _detect_long_bytes(data: bytes, priors: Priors | None) -> Detection:
+    if survey(data) == UTF8 and survey(sample := digest.sample_of_utf8(data)) == UTF8:
+        return weigh(sample, priors)
+    return _detect_large(lambda: _reader(memoryview(data)), priors)
+
+
+def _sample_of(data: bytes, priors: Priors | None) -> bytes:
+    if survey(data) == UTF8 and survey(sample := digest.sample_of_utf8(data)) == UTF8:
+        return sample
+    return _digest(_reader(memoryview(data)), priors)[0]
+
+
+def _detect_large(rewound: Callable[[], digest.Read], priors: Priors | None) -> Detection:
+    from ungarble.damage import find_damage
+
+    sample, is_head = _digest(rewound(), priors)
+    detection = weigh(sample, priors)
+    is_sound = not is_head and survey(sample) in (0, 1, 2)
+    damage = () if is_sound else find_damage(rewound(), sample, detection.plan)
+    detection.__setstate__({"damage": damage})
+    return detection
+
+
+def _digest(read: digest.Read, priors: Priors | None) -> tuple[bytes, bool]:
+    """What to weigh in place of a large input, and whether that is just its head."""
+    from itertools import chain
+
+    blocks = digest.blocks(read)
+    first = next(blocks, b"")
+    if survey(first) & UNUSUAL:
+        head = first[: digest.HEAD * 8]
+        charset = weigh(head, priors).charset
+        if charset is None or charset.kind == "wide":
+            return head, True
+    return digest.digest(chain([first], blocks)), False
+
+
+def _detect_spooled(head: bytes, pipe: IO[bytes], hints: Hints) -> Detection:
+    """A pipe can be read only once, and damage is found in a second pass."""
+    from shutil import copyfileobj
+    from tempfile import TemporaryFile
+
+    with TemporaryFile() as spool:
+        spool.write(head)
+        copyfileobj(pipe, spool)
+        spool.seek(0)
+        return detect_file(spool, **hints)
+
+
+def _reader(view: memoryview) -> digest.Read:
+    def read(size: int) -> bytes:
+        nonlocal view
+        piece, view = view[:size], view[size:]
+        return piece.tobytes()
+
+    return read
+
+
+def _filling(read: digest.Read) -> digest.Read:
+    """Raw files and sockets may give less than was asked for before their end."""
+
+    def fill(size: int) -> bytes:
+        pieces = []
+        while size and (piece := read(size)):
+            if isinstance(piece, str):
+                raise TypeError("the file is open in text mode; open it with 'rb'")
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(pieces)
+
+    return fill

@@ -1,0 +1,101 @@
+"""Large input in bounded memory: cut into blocks, and boiled down to a digest.
+
+The digest stands in for the whole. It starts with the input's own head, is valid UTF-8 only if
+the whole is, and shows every byte value of the blocks that are not.
+"""
+
+from __future__ import annotations
+
+from ungarble.content.survey import (
+    NOT_UTF8,
+    UNUSUAL,
+    find_boundary,
+    find_fault,
+    find_high,
+    find_shift,
+    high_bytes,
+    survey,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    Read = Callable[[int], bytes]
+
+# Small enough to stay in the processor's cache. Input up to this size is its own digest.
+BLOCK = 1 << 18
+HEAD = 4096
+EXCERPT = 768
+EXCERPTS_A_BLOCK = 4
+LEAD_IN = 64  # bytes before the place of interest
+# Past this many blocks with excerpts, every second one is dropped.
+MOST_BLOCKS = 32
+MOST_FINDS = 24  # of faults, and of shifts
+
+
+def line_cut(block: bytes) -> int:
+    """Where a block ends: after its last line if that is near, else between two characters."""
+    earliest = len(block) // 2
+    line_end = block.rfind(b"\n", earliest) + 1 or block.rfind(b"\r", earliest, -1) + 1
+    return line_end or find_boundary(block, len(block) - 32) or len(block)
+
+
+def blocks(read: Read, cut: Callable[[bytes], int] = line_cut) -> Iterator[bytes]:
+    """What `read` gives, in blocks that depend only on the bytes. It must fill each request."""
+    rest = b""
+    while len(block := rest + read(BLOCK - len(rest))) == BLOCK:
+        end = cut(block)
+        block, rest = block[:end], block[end:]
+        yield block
+    if block:
+        yield block
+
+
+def digest(pieces: Iterable[bytes]) -> bytes:
+    finds: list[tuple[int, int, bytes]] = []  # (block, offset, excerpt), always kept
+    spread: list[list[tuple[int, int, bytes]]] = []  # thinned out as it grows
+    stride, marked_blocks, seen, faults, shifts = 1, 0, 0, 0, 0
+    for number, block in enumerate(pieces):
+        kind = survey(block)
+        if number == 0:
+            finds.append((0, -1, block[: find_boundary(block, HEAD)]))
+        places = []
+        if kind & UNUSUAL and shifts < MOST_FINDS and (shift := find_shift(block)) < len(block):
+            places.append(shift)
+            shifts += 1
+        if kind & ~UNUSUAL == NOT_UTF8:
+            if faults < MOST_FINDS:
+                places.append(find_fault(block))
+                faults += 1
+            if novel := high_bytes(block) & ~seen:
+                places += [block.find(0x80 + bit) for bit in range(0x80) if novel >> bit & 1]
+                seen |= novel
+        finds += [(number, *excerpt) for excerpt in _excerpts(block, places)]
+        if kind & ~UNUSUAL:
+            if marked_blocks % stride == 0:
+                spread.append([(number, *excerpt) for excerpt in _spread(block, EXCERPTS_A_BLOCK)])
+            if len(spread) > MOST_BLOCKS:
+                spread, stride = spread[::2], 2 * stride
+            marked_blocks += 1
+    everything = sorted(set(finds).union(*spread))
+    return b"\n".join(excerpt for _, _, excerpt in everything)
+
+
+def sample_of_utf8(data: bytes) -> bytes:
+    """A bounded part of valid UTF-8, to tell its language by."""
+    return b"\n".join(excerpt for _, excerpt in _spread(data, 2 * EXCERPTS_A_BLOCK))
+
+
+def _spread(block: bytes, count: int) -> Iterator[tuple[int, bytes]]:
+    places = [find_high(block, len(block) * part // count) for part in range(count)]
+    return _excerpts(block, [place for place in places if place < len(block)])
+
+
+def _excerpts(block: bytes, places: list[int]) -> Iterator[tuple[int, bytes]]:
+    end = 0
+    for place in sorted(places):
+        if place >= end:
+            start = find_boundary(block, max(place - LEAD_IN, end))
+            end = find_boundary(block, place + EXCERPT)
+            yield start, block[start:end]

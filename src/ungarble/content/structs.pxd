@@ -1,0 +1,62 @@
+# The C records that the kernel's modules hand to one another. All live on the caller's stack.
+
+cdef enum:
+    MAX_CLASSES = 64    # one bit each in a 64-bit mask
+    MAX_FEATURES = 512  # of one pool
+    POOL_ROOM = 576     # a window may finish its word after the pool is full
+    MAX_WINDOWS = 96
+    MEASURES = 8        # numbers given to the network beside the two pools
+    FILTER_WORDS = 128
+    WIDTH = 16          # of a row of the feature table
+    HIDDEN = 128
+
+cdef enum:  # how a class of the model reads bytes
+    SINGLE_BYTE = 0
+    MULTI_BYTE = 1
+    MULTI_BYTE_CUT = 2  # the input starts with the second half of a character
+    UTF8 = 3
+    UTF16_LE = 4
+    UTF16_BE = 5
+    BINARY = 6
+
+cdef struct ByteSet:
+    unsigned long long words[4]
+
+cdef struct Pool:
+    int count
+    unsigned int hashes[POOL_ROOM]
+
+cdef struct Inputs:
+    Pool first
+    Pool second
+    float measures[MEASURES]
+    unsigned long long filter[FILTER_WORDS]  # hashes already taken
+
+cdef struct Sample:
+    const unsigned char* data
+    Py_ssize_t size
+    Inputs inputs
+    int windows
+    Py_ssize_t starts[MAX_WINDOWS]
+    Py_ssize_t ends[MAX_WINDOWS]
+    ByteSet seen
+    bint complete    # the windows hold every non-ASCII byte
+    int high         # non-ASCII bytes in the windows
+    int utf8_bytes   # of those, in valid UTF-8 characters
+    int utf8_faults  # sequences that are not UTF-8
+    int utf8_cuts    # halves of a UTF-8 character at either end of the input
+
+cdef struct Network:
+    const signed char* table
+    unsigned long long rows
+    const float* hidden
+    const float* output
+    int outputs
+
+cdef struct Rules:
+    int classes
+    const unsigned char* kinds
+    const ByteSet* invalid       # [class]: bytes that a single-byte class leaves undefined
+    const ByteSet* differences   # [class][class]: bytes that the two read differently
+    const unsigned char* slots   # [class]: its table in `lengths`
+    const unsigned char* lengths # [slot][lead - 128][next byte]: length of that character, or 0

@@ -1,0 +1,107 @@
+"""Labels and hints as log-odds for each of the model's classes."""
+
+from __future__ import annotations
+
+from math import log
+
+from ungarble.charsets import labels
+from ungarble.charsets.registry import BY_NAME
+from ungarble.content import model
+from ungarble.declared.standing import document_charset, label_terms
+from ungarble.locales import languages_of_domain, model_languages
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ungarble.charsets.registry import Charset
+
+# How often each kind of hint names the language of the text.
+TRUST_IN_CALLER = 0.999
+TRUST_IN_DECLARED_LANGUAGE = 0.6  # templates leave `lang="en"` on pages in any language
+TRUST_IN_DOMAIN = 0.7
+# Log-odds against an encoding outside the caller's list, which can lower the confidence only.
+UNLISTED = -12.0
+
+_LANGUAGES = model.lines("languages")
+_AFFINITIES = model.SECTIONS["affinities"].cast("f")
+LABEL_WEIGHTS = {name: float(weight) for name, weight in map(str.split, model.lines("labels"))}
+
+
+class Priors:
+    """What is known besides the bytes. Made once for each combination, and never changed."""
+
+    __slots__ = (
+        "allowed",
+        "declared",
+        "header",
+        "legacy_odds",
+        "lenient_odds",
+        "odds",
+        "preferred",
+    )
+
+    def __init__(
+        self,
+        header: str | None = None,
+        document: str | None = None,
+        declared_language: str | None = None,
+        domain: str | None = None,
+        language: str | None = None,
+        encodings: tuple[str, ...] | None = None,
+    ) -> None:
+        self.header = labels.for_reading(header) if header else None
+        claimed = document_charset(document) if document else None
+        self.declared = tuple(charset for charset in (self.header, claimed) if charset)
+        self.allowed = None if encodings is None else _charsets(encodings)
+        # In the order in which they give their name to a reading.
+        self.preferred = self.declared
+        if self.allowed is not None:
+            self.preferred = (*(c for c in self.declared if c in self.allowed), *self.allowed)
+        odds = [0.0] * model.SLOTS
+        for name, charset in label_terms(header, document):
+            for index in model.classes_of(charset):
+                odds[index] += LABEL_WEIGHTS[name]
+        if any(
+            label and labels.whatwg_name(label) == "ISO-8859-8-I" for label in (header, document)
+        ):
+            odds[model.VISUAL_CLASS] = 0  # this label speaks for logical order alone
+        _add_languages(odds, model_languages(language), TRUST_IN_CALLER)
+        _add_languages(odds, model_languages(declared_language), TRUST_IN_DECLARED_LANGUAGE)
+        _add_languages(odds, languages_of_domain(domain), TRUST_IN_DOMAIN)
+        strict = self._limited(odds, model.RULED_OUT)
+        self.odds = model.pack_odds(strict)
+        self.legacy_odds = model.pack_odds(
+            [sum(both) for both in zip(strict, model.NOT_LEGACY, strict=False)]
+        )
+        self.lenient_odds = model.pack_odds(self._limited(odds, UNLISTED))
+
+    def _limited(self, odds: list[float], penalty: float) -> list[float]:
+        if self.allowed is None:
+            return odds
+        listed = {index for charset in self.allowed for index in model.classes_of(charset)}
+        listed.add(model.CLASS_NAMES.index("binary"))
+        return [each + penalty * (index not in listed) for index, each in enumerate(odds)]
+
+
+def _add_languages(odds: list[float], languages: list[str], trust: float) -> None:
+    rows = [_LANGUAGES.index(name) * model.SLOTS for name in languages if name in _LANGUAGES]
+    for index in range(model.SLOTS if rows else 0):
+        affinity = max(_AFFINITIES[row + index] for row in rows)
+        odds[index] += log(trust * affinity + 1 - trust)
+
+
+def _charsets(names: tuple[str, ...]) -> tuple[Charset, ...]:
+    if not names:
+        raise ValueError("`encodings` is empty; name at least one encoding, or pass None")
+    charsets = []
+    for name in names:
+        charset = (
+            (BY_NAME.get(name.lower()) or labels.for_reading(name))
+            if isinstance(name, str)
+            else None
+        )
+        if charset is None:
+            raise ValueError(
+                f"cannot detect the encoding {name!r}; see docs/encodings.md for names"
+            )
+        charsets.append(charset)
+    return tuple(charsets)

@@ -1,0 +1,184 @@
+"""What detection answers."""
+
+from __future__ import annotations
+
+from ungarble.content.model import classes_of
+from ungarble.reading import read_with
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
+
+    from ungarble.alternatives import Reading
+    from ungarble.charsets.registry import Charset
+    from ungarble.content.plans import Plan
+    from ungarble.content.ranking import Ranking
+    from ungarble.damage import Damage
+
+    Basis = Literal["bom", "header", "document", "content"]
+
+FIELDS = (
+    "encoding",
+    "label",
+    "confidence",
+    "language",
+    "basis",
+    "alternatives",
+    "damage",
+    "format",
+)
+_READ_ASCII = ("ascii", "utf8", "single", "multi", "escape")
+
+
+class Detection:
+    """The encoding of some bytes, how sure that is, and why. Immutable and picklable.
+
+    `language`, `alternatives` and `damage` are worked out on first use, from at most 256 KiB.
+    """
+
+    __slots__ = ("_basis", "_confidence", "_known", "_plan", "_ranking", "_sample")
+    _known: dict[str, Any]
+
+    def __init__(
+        self, plan: Plan, confidence: float, basis: Basis, sample: bytes, ranking: Ranking | None
+    ) -> None:
+        self._plan = plan
+        self._confidence = confidence
+        self._basis = basis
+        self._sample = sample
+        self._ranking = ranking
+
+    @property
+    def encoding(self) -> str | None:
+        """The name of a Python codec; None for binary data."""
+        charset = self._plan.charset
+        return charset.name if charset is not None else None
+
+    @property
+    def label(self) -> str | None:
+        """The WHATWG or IANA name, for headers and documents."""
+        return self._plan.label
+
+    @property
+    def confidence(self) -> float:
+        """The probability that `decode` gives the right text."""
+        return self._confidence
+
+    @property
+    def basis(self) -> Basis:
+        """The declaration that was believed, or "content"."""
+        return self._basis
+
+    @property
+    def format(self) -> str | None:
+        """The kind of binary data, such as "gzip", where its signature is known."""
+        return self._plan.format
+
+    @property
+    def charset(self) -> Charset | None:
+        """The registry's record of `encoding`."""
+        return self._plan.charset
+
+    @property
+    def plan(self) -> Plan:
+        """All that `ungarble.reading` needs to read the input."""
+        return self._plan
+
+    @property
+    def language(self) -> str | None:
+        """A BCP 47 tag, or None when the text does not tell."""
+        known = self._remembered()
+        if "language" not in known:
+            from ungarble.content.language import language_of
+
+            text = read_with(self._sample, self._plan, "ignore") if self._plan.charset else ""
+            known["language"] = language_of(text) if text else None
+        language: str | None = known["language"]
+        return language
+
+    @property
+    def alternatives(self) -> tuple[Reading, ...]:
+        """Other encodings that give another text, with their probabilities, best first."""
+        known = self._remembered()
+        if "alternatives" not in known:
+            from ungarble.alternatives import other_readings
+
+            known["alternatives"] = other_readings(self._ranking, self._confidence, self._plan)
+        alternatives: tuple[Reading, ...] = known["alternatives"]
+        return alternatives
+
+    @property
+    def damage(self) -> tuple[Damage, ...]:
+        """The first 1,000 byte ranges that `encoding` does not cover."""
+        known = self._remembered()
+        if "damage" not in known:
+            from io import BytesIO
+
+            from ungarble.damage import find_damage
+
+            known["damage"] = find_damage(BytesIO(self._sample).read, self._sample, self._plan)
+        damage: tuple[Damage, ...] = known["damage"]
+        return damage
+
+    def agrees_with(self, charset: Charset) -> bool:
+        """Would `charset` give the same text, damage aside?"""
+        own = self._plan.charset
+        if own is None or own is charset:
+            return own is charset
+        if own.kind == "ascii":
+            return charset.kind in _READ_ASCII
+        if own.kind == "single":
+            return any(self._members() >> index & 1 for index in classes_of(charset))
+        if own.kind == "wide":
+            return charset.name.startswith(own.name) or own.name.startswith(charset.name)
+        if own.kind == "escape":
+            return own.name[:10] == charset.name[:10]  # the ISO-2022-JP family
+        return classes_of(own) == classes_of(charset)
+
+    def replanned(self, plan: Plan, confidence: float, sample: bytes) -> Detection:
+        """A copy with the same basis and rivals."""
+        return Detection(plan, confidence, self._basis, sample, self._ranking)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, in types that JSON has."""
+        fields = {name: getattr(self, name) for name in FIELDS}
+        for name in ("alternatives", "damage"):
+            fields[name] = [item._asdict() for item in fields[name]]
+        return fields
+
+    def _members(self) -> int:
+        """A bit for each class of the model that gives this text."""
+        if self._ranking is not None:
+            return self._ranking.members
+        members: int = self._remembered().get("members", 0)
+        return members
+
+    def _remembered(self) -> dict[str, Any]:
+        try:
+            return self._known
+        except AttributeError:
+            self._known = {}
+            return self._known
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Detection):
+            return NotImplemented
+        return all(getattr(self, name) == getattr(other, name) for name in FIELDS)
+
+    def __hash__(self) -> int:
+        return hash((self.encoding, self._confidence, self._basis))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        known = {name: getattr(self, name) for name in ("language", "alternatives", "damage")}
+        known["members"] = self._members()
+        return Detection, (self._plan, self._confidence, self._basis, b"", None), known
+
+    def __setstate__(self, known: dict[str, Any]) -> None:
+        """Take fields that were worked out from input which is no longer at hand."""
+        self._known = known
+
+    def __repr__(self) -> str:
+        shown = f"encoding={self.encoding!r}, confidence={self._confidence:.3f}"
+        if self._plan.charset is None:
+            return f"Detection({shown}, format={self.format!r})"
+        return f"Detection({shown}, language={self.language!r}, basis={self._basis!r})"

@@ -1,0 +1,1 @@
+"""Rebuilds the shipped model: `python -m training`. Not installed with the package."""

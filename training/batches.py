@@ -1,0 +1,142 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""The trainer's hot loops. Features come from the kernel itself, so the two cannot drift apart."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.ungarble.content.language_model import describe
+from cython.cimports.ungarble.content.sampling import sample_evenly
+from cython.cimports.ungarble.content.structs import (
+    MAX_CLASSES,
+    MEASURES,
+    POOL_ROOM,
+    WIDTH,
+    Inputs,
+    Pool,
+    Rules,
+    Sample,
+)
+from cython.cimports.ungarble.content.validity import damage_cost, load_rules, reading_alike
+
+
+@cython.final
+@cython.cclass
+class Batch:
+    """The features of some samples, and the table's forward and backward steps over them."""
+
+    sections: dict[str, memoryview]
+    rules: Rules
+    state: cython.ulonglong
+    dropout: cython.float
+    table: cython.float[:, ::1]
+    squares: cython.float[::1]
+    rows: cython.uint[:, ::1]
+    counts: cython.int[::1]
+    scales: cython.float[::1]
+    pooled = cython.declare(object, visibility="readonly")
+    costs = cython.declare(object, visibility="readonly")
+    right = cython.declare(object, visibility="readonly")
+
+    def __init__(self, table: Any, size: int, sections: dict[str, memoryview], dropout: float):
+        self.sections, self.table, self.dropout, self.state = sections, table, dropout, 1
+        load_rules(cython.address(self.rules), sections)
+        self.squares = np.full(len(table), 1e-3, np.float32)
+        self.rows = np.zeros((2 * size, POOL_ROOM), np.uint32)
+        self.counts = np.zeros(2 * size, np.int32)
+        self.scales = np.zeros(2 * size, np.float32)
+        self.pooled = np.zeros((size, 2 * WIDTH + MEASURES), np.float32)
+        self.costs = np.full((size, MAX_CLASSES), 200, np.float32)
+        self.right = np.zeros((size, MAX_CLASSES), np.float32)
+
+    def load_bytes(self, samples: list[bytes], labels: cython.uchar[::1]) -> None:
+        pooled: cython.float[:, ::1] = self.pooled
+        costs: cython.float[:, ::1] = self.costs
+        right: cython.float[:, ::1] = self.right
+        sample = cython.declare(Sample)
+        i: cython.int
+        k: cython.int
+        for i in range(len(samples)):
+            data: bytes = samples[i]
+            start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+            sample_evenly(cython.address(sample), start, len(data))
+            self.pool_inputs(cython.address(sample.inputs), i, cython.address(pooled[i, 0]))
+            rules: cython.pointer[Rules] = cython.address(self.rules)
+            alike: cython.ulonglong = reading_alike(rules, labels[i], cython.address(sample.seen))
+            for k in range(rules.classes):
+                costs[i, k] = damage_cost(rules, k, cython.address(sample))
+                right[i, k] = alike >> k & 1
+
+    def load_text(self, samples: list[str]) -> None:
+        pooled: cython.float[:, ::1] = self.pooled
+        inputs = cython.declare(Inputs)
+        i: cython.int
+        for i in range(len(samples)):
+            describe(samples[i], cython.address(inputs))
+            self.pool_inputs(cython.address(inputs), i, cython.address(pooled[i, 0]))
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def uniform(self) -> cython.float:
+        self.state = self.state * cython.cast(cython.ulonglong, 6364136223846793005) + 1
+        return cython.cast(cython.float, self.state >> 40) / 16777216
+
+    @cython.cfunc
+    def pool_inputs(
+        self, inputs: cython.pointer[Inputs], sample: cython.int, pooled: cython.p_float
+    ) -> cython.void:
+        self.pool(cython.address(inputs.first), 2 * sample, pooled)
+        self.pool(cython.address(inputs.second), 2 * sample + 1, pooled + WIDTH)
+        k: cython.int
+        for k in range(MEASURES):
+            pooled[2 * WIDTH + k] = inputs.measures[k]
+
+    @cython.cfunc
+    def pool(
+        self, pool: cython.pointer[Pool], slot: cython.int, pooled: cython.p_float
+    ) -> cython.void:
+        """Drops features at a rate drawn anew for each pool, and makes up for them in the scale."""
+        rate: cython.float = 2 * self.dropout * self.uniform()
+        rows: cython.p_uint = cython.address(self.rows[slot, 0])
+        height: cython.ulonglong = self.table.shape[0]
+        table: cython.p_float = cython.address(self.table[0, 0])
+        sums = cython.declare("float[WIDTH]")
+        kept: cython.int = 0
+        i: cython.int
+        k: cython.int
+        for i in range(pool.count):
+            rows[kept] = pool.hashes[i] * height >> 32
+            kept += self.uniform() >= rate
+        for k in range(WIDTH):
+            sums[k] = 0
+        for i in range(kept):
+            for k in range(WIDTH):
+                sums[k] += table[cython.cast(cython.size_t, rows[i]) * WIDTH + k]
+        self.counts[slot] = kept
+        self.scales[slot] = sqrtf(pool.count) / max(kept, 1)
+        for k in range(WIDTH):
+            pooled[k] = sums[k] * self.scales[slot]
+
+    def learn(self, gradients: cython.float[:, ::1], rate: cython.float) -> None:
+        """An Adagrad step, with one sum of squares for each row."""
+        table: cython.p_float = cython.address(self.table[0, 0])
+        squares: cython.p_float = cython.address(self.squares[0])
+        step = cython.declare("float[WIDTH]")
+        slot: cython.int
+        i: cython.int
+        k: cython.int
+        for slot in range(2 * gradients.shape[0]):
+            square: cython.float = 0
+            for k in range(WIDTH):
+                step[k] = gradients[slot >> 1, (slot & 1) * WIDTH + k] * self.scales[slot]
+                square += step[k] * step[k] / WIDTH
+            if square < 1e-11:  # already learnt
+                continue
+            rows: cython.p_uint = cython.address(self.rows[slot, 0])
+            for i in range(self.counts[slot]):
+                squares[rows[i]] += square
+                size: cython.float = rate / sqrtf(squares[rows[i]])
+                row: cython.p_float = table + cython.cast(cython.size_t, rows[i]) * WIDTH
+                for k in range(WIDTH):
+                    row[k] -= size * step[k]

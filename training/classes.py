@@ -1,0 +1,107 @@
+"""The model's classes, and the tables of what each can read, derived from the codecs."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ungarble.charsets.decoding import UNDEFINED, byte_table, decode
+from ungarble.charsets.registry import BY_NAME, CHARSETS
+from ungarble.content.validity import EXTENDED, KINDS
+
+SLOTS = 64  # the kernel's room for classes
+# Common enough to be worth a class for input that starts in the middle of a character.
+OFTEN_CUT = ("gb18030", "cp932", "cp949", "euc_jp", "cp950")
+# Windows and the Encoding Standard disagree on this part of Big5; the standard follows HKSCS.
+BIG5_DISPUTED = range(0xC6A1, 0xC8FF)
+
+
+@dataclass(frozen=True)
+class Class:
+    codec: str
+    kind: str
+    variant: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.codec}/{self.variant}" if self.variant else self.codec
+
+
+def _list_classes() -> list[Class]:
+    kinds = {"single": "single", "ebcdic": "single", "multi": "multi"}
+    by_name = {"utf-8": "utf8", "utf-16-le": "utf16-le", "utf-16-be": "utf16-be"}
+    return [
+        *(
+            Class(charset.name, kind)
+            for charset in CHARSETS
+            if (kind := by_name.get(charset.name) or kinds.get(charset.kind))
+            and charset.name != "big5hkscs"  # one class with cp950; the bytes choose the name
+        ),
+        Class("iso8859_8", "single", "visual"),
+        *(Class(codec, "multi-cut", "cut") for codec in OFTEN_CUT),
+        Class("binary", "binary"),
+    ]
+
+
+CLASSES = _list_classes()
+INDEX = {each.name: index for index, each in enumerate(CLASSES)} | {
+    "big5hkscs": CLASSES.index(Class("cp950", "multi"))
+}
+
+
+@cache
+def rule_sections() -> dict[str, bytes]:
+    multi = [each.codec for each in CLASSES if each.kind == "multi"]
+    tables = {
+        index: np.array([ord(char) for char in byte_table(BY_NAME[each.codec])])
+        for index, each in enumerate(CLASSES)
+        if each.kind == "single"
+    }
+    invalid = np.zeros((SLOTS, 256), bool)
+    differences = np.ones((SLOTS, SLOTS, 256), bool)
+    for index, table in tables.items():
+        invalid[index] = [_is_damage(byte, chr(code)) for byte, code in enumerate(table)]
+        for other, other_table in tables.items():
+            differences[index, other] = table != other_table
+    return {
+        "classes": "\n".join(each.name for each in CLASSES).encode(),
+        "kinds": bytes(KINDS[each.kind] for each in CLASSES),
+        "slots": bytes(multi.index(each.codec) if each.codec in multi else 0 for each in CLASSES),
+        "lengths": b"".join(map(_lengths, multi)),
+        "invalid": np.packbits(invalid, axis=-1, bitorder="little").tobytes(),
+        "differences": np.packbits(differences, axis=-1, bitorder="little").tobytes(),
+    }
+
+
+def _is_damage(byte: int, char: str) -> bool:
+    if byte < 0x80 and char == chr(byte):  # ASCII's controls count against no encoding
+        return False
+    if byte == 0x15:  # EBCDIC's own line end
+        return False
+    return char == UNDEFINED or (unicodedata.category(char) == "Cc" and char not in "\t\n\f\r\0")
+
+
+def _lengths(codec: str) -> bytes:
+    return bytes(_length(codec, lead, byte) for lead in range(128, 256) for byte in range(256))
+
+
+def _length(codec: str, lead: int, following: int) -> int:
+    """How long a character is that starts with these two bytes; 0 if there is none."""
+    if codec == "gb18030" and 0x30 <= following <= 0x39:
+        return 4 if 0x81 <= lead <= 0x84 or 0x90 <= lead <= 0x9A else 0
+    pair = bytes([lead, following])
+    if codec == "cp950" and _is_character(pair, "big5hkscs"):
+        plain = "\ufffd" not in pair.decode(codec, "replace")
+        return 2 if plain and int.from_bytes(pair) not in BIG5_DISPUTED else 2 + EXTENDED
+    attempts = (pair[:1], pair, pair + b"\xa1", pair + b"\xa1\xa1")
+    return next((len(start) for start in attempts if _is_character(start, codec)), 0)
+
+
+def _is_character(data: bytes, codec: str) -> bool:
+    text = decode(data, BY_NAME[codec])
+    return (
+        0 < len(text) <= 1 + (unicodedata.combining(text[-1]) > 0)
+        and text != "\ufffd"
+        and unicodedata.category(text[0]) not in ("Co", "Cc")
+    )

@@ -1,0 +1,209 @@
+"""Labelled samples for the encoding head, made from the text at random."""
+
+import struct
+import zlib
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+from training import settings
+from training.classes import INDEX, OFTEN_CUT
+from training.phrases import few_words, phrase
+from training.texts import Library, Urn
+from training.usage import LANGUAGES, UNICODE_ONLY, USAGE
+from training.writing import HALF_WIDTH_KANA, write
+from ungarble.content.survey import FEW_UTF8, NOT_UTF8, UNUSUAL, survey
+
+LEGACY_LANGUAGES = Urn((language, weight) for language, (weight, _) in USAGE.items())
+ENCODINGS = {language: Urn(shares.items()) for language, (_, shares) in USAGE.items()}
+ALL_LANGUAGES = Urn(
+    [*((language, weight) for language, (weight, _) in USAGE.items())]
+    + [(language, 0.25) for language in UNICODE_ONLY]
+)
+# Alphabets in UTF-16 are recognised by their structure; these are left to the model.
+WIDE_LANGUAGES = ("zh", "zh", "zh-Hant", "ja", "ja", "ko")
+DOS = frozenset({"cp437", "cp850", "cp852", "cp866", "cp737", "cp857", "cp865", "koi8_r"})
+# Stretches of Unicode that UTF-8 text holds a little of, with weights.
+SYMBOL_RANGES = Urn({
+    (0x1F300, 0x1FAFF): 20, (0x2600, 0x27BF): 14, (0x2010, 0x206F): 10, (0x2190, 0x22FF): 12,
+    (0x2500, 0x25FF): 8, (0x20A0, 0x218F): 6, (0xA0, 0xFF): 12, (0x100, 0x17F): 4,
+    (0x391, 0x3C9): 6, (0x250, 0x2DD): 1.5, (0x300, 0x30C): 1, (0xFFFD, 0xFFFD): 3,
+    (0xFE0F, 0xFE0F): 1, (0xFEFF, 0xFEFF): 1, (0xE000, 0xF8FF): 1.5, (0x800, 0xD7FF): 6,
+    (0xFB00, 0xFFEE): 3, (0x1D400, 0x1D7FF): 1, (0x20000, 0x2A6DF): 0.5, (0x180, 0x7FF): 0.5,
+    (0x80, 0x9F): 0.5,
+}.items())  # fmt: skip
+ATTEMPTS = 30
+NO_LANGUAGE = len(LANGUAGES)
+LANGUAGE_INDEX = {language: index for index, language in enumerate(LANGUAGES)}
+
+
+class Sample(NamedTuple):
+    data: bytes
+    label: int
+    language: int
+
+
+def _placed(rng: Random, library: Library, language: str, text: str) -> str:
+    places = settings.ENGLISH_SETTINGS if language == "en" else settings.SETTINGS
+    return places.draw(rng)(rng, library, text)
+
+
+def _legacy_text(rng: Random, library: Library, language: str, name: str) -> bytes:
+    codec = name.partition("/")[0]
+    text = phrase(rng, library, language)
+    if name.endswith("/visual") or (codec == "cp862" and rng.random() < 0.4):
+        text = "\n".join(line[::-1] for line in text.split("\n"))
+    elif language == "ja" and rng.random() < (0.06 if codec == "cp932" else 0.005):
+        text = "".join(char for char in text.translate(HALF_WIDTH_KANA) if not "一" <= char <= "鿿")
+    elif codec == "gb18030" and rng.random() < 0.02:
+        text += _symbols(rng) + phrase(rng, library, language)
+    if codec in DOS and rng.random() < (0.5 if (language, codec) == ("en", "cp437") else 0.03):
+        text = settings.framed(rng, library, text)
+    data = write(_placed(rng, library, language, text), codec)
+    if codec in ("cp037", "cp500") and rng.random() < 0.5:
+        data = data.replace(b"\x25", rng.choice((b"\x15", b"\x40" * 20)))
+    return data
+
+
+def legacy(rng: Random, library: Library) -> Sample | None:
+    language = LEGACY_LANGUAGES.draw(rng)
+    name = ENCODINGS[language].draw(rng)
+    for _ in range(ATTEMPTS if language != "en" else 3):
+        data = _legacy_text(rng, library, language, name)
+        if not data.isascii():
+            if rng.random() < 0.05:
+                data, name = _damaged(rng, data, name)
+            return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
+    return None
+
+
+def _damaged(rng: Random, data: bytes, name: str) -> tuple[bytes, str]:
+    choice = rng.random()
+    if choice < 0.15 and len(data) > 60:
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(data))
+            data = data[:place] + bytes([rng.randrange(128, 256)]) + data[place:]
+    elif choice < 0.6 and name in OFTEN_CUT and len(data) > 8:
+        start = rng.randrange(len(data) // 2)
+        if data[start] >= 0x80 and _splits_character(data, start, name):
+            data, name = data[start : len(data) - rng.randrange(2)], f"{name}/cut"
+    elif len(data) > 8:
+        data = data[: rng.randrange(len(data) // 2, len(data))]
+    return data, name
+
+
+def _splits_character(data: bytes, place: int, codec: str) -> bool:
+    return data[:place].decode(codec, "replace").endswith("\ufffd")
+
+
+def _symbols(rng: Random) -> str:
+    lowest, highest = SYMBOL_RANGES.draw(rng)
+    return "".join(chr(rng.randint(lowest, highest)) for _ in range(rng.choice((1, 1, 1, 2, 3))))
+
+
+def utf8(rng: Random, library: Library) -> Sample | None:
+    """UTF-8 with so few marked characters that its validity could be chance."""
+    language = ALL_LANGUAGES.draw(rng)
+    text = phrase(rng, library, language)
+    choice = rng.random()
+    if choice < 0.18:
+        language, words = "en", library.plain_english.draw(rng).split(" ")
+        place = rng.randrange(len(words))
+        words[place] = rng.choice(("{1}", "{1}", "{0}{1}", "{1}{0}")).format(
+            words[place], _symbols(rng)
+        )
+        text = " ".join(words) if choice < 0.14 else few_words(rng, " ".join(words), language)
+    elif choice < 0.19:  # garbled before it was saved, but UTF-8 all the same
+        text = text.encode().decode("cp1252", "ignore")
+    if survey(text.encode()) & ~UNUSUAL != FEW_UTF8:
+        text = few_words(rng, text, language)
+    if survey(text.encode()) & ~UNUSUAL != FEW_UTF8:
+        text = rng.choice(text.split(" "))[: rng.randint(1, 9)]
+    data = _placed(rng, library, language, text).encode()
+    return Sample(data, INDEX["utf-8"], LANGUAGE_INDEX[language])
+
+
+def damaged_utf8(rng: Random, library: Library) -> Sample | None:
+    """UTF-8 that is cut, has holes or stray bytes, or shares a file with a legacy encoding."""
+    language = ALL_LANGUAGES.draw(rng)
+    count = rng.choice((1, 1, 2, 3, 6))
+    lines = [phrase(rng, library, language).encode() for _ in range(count)]
+    choice = rng.random()
+    if choice < 0.45:
+        other = language if language in USAGE and rng.random() < 0.7 else LEGACY_LANGUAGES.draw(rng)
+        codec = ENCODINGS[other].draw(rng).partition("/")[0]
+        for _ in range(rng.choice((1, 1, 2, 4))):
+            lines.insert(rng.randint(0, len(lines)), write(phrase(rng, library, other), codec))
+    data = rng.choice((b"\n", b"\n", b" ")).join(lines)
+    marked = [place for place, byte in enumerate(data) if byte >= 0x80]
+    if choice < 0.45 or len(marked) < 2:
+        pass
+    elif choice < 0.7:
+        data = data[: rng.choice(marked)]
+    elif choice < 0.78:
+        data = data[rng.choice(marked[:8]) :]
+    elif choice < 0.88:
+        place = rng.choice(marked)
+        data = data[:place] + data[place + 1 :]
+    else:
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(data))
+            data = data[:place] + bytes([rng.randrange(128, 256)]) + data[place:]
+    whole_characters = len(data.decode("utf-8", "ignore").encode()) - sum(b < 0x80 for b in data)
+    is_cut_only = 0.45 <= choice < 0.7 and rng.random() < 0.3
+    if survey(data) & ~UNUSUAL != NOT_UTF8 or not (whole_characters or is_cut_only):
+        return None
+    return Sample(data, INDEX["utf-8"], LANGUAGE_INDEX[language])
+
+
+def utf8_by_chance(rng: Random, library: Library) -> Sample | None:
+    """A legacy word that is valid UTF-8 too. They are too rare to be learnt in passing."""
+    language = rng.choice(("zh", "zh", "zh", "ko", "ja", "zh-Hant", "uk", "ru", "th", "cs", "pl"))
+    name = ENCODINGS[language].draw(rng)
+    text = library.texts[language]
+    for _ in range(ATTEMPTS):
+        word = text.marked_words.draw(rng)
+        word = rng.choice((word, word.capitalize(), word.upper()))
+        if len(word) > 1 and survey(write(word, name)) == FEW_UTF8:
+            data = write(_placed(rng, library, language, word), name)
+            return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
+    return None
+
+
+def utf16(rng: Random, library: Library) -> Sample | None:
+    language = rng.choice(WIDE_LANGUAGES) if rng.random() < 0.85 else ALL_LANGUAGES.draw(rng)
+    name = rng.choice(("utf-16-le", "utf-16-le", "utf-16-be"))
+    data = _placed(rng, library, language, phrase(rng, library, language)).encode(name)
+    return Sample(data, INDEX[name], LANGUAGE_INDEX[language]) if len(data) >= 6 else None
+
+
+def binary(rng: Random, library: Library) -> Sample | None:
+    size = int(8 * 2 ** (rng.random() * 8))
+    choice = rng.random()
+    if choice < 0.5:
+        data = rng.randbytes(size)
+    elif choice < 0.65:
+        data = zlib.compress(phrase(rng, library, "en").encode())
+    else:
+        order, kind, spread = rng.choice("<>"), rng.choice("hifd"), 10 ** rng.randint(1, 4)
+        numbers = [rng.uniform(-spread, spread) for _ in range(size // 4)]
+        values = numbers if kind in "fd" else map(int, numbers)
+        data = struct.pack(f"{order}{len(numbers)}{kind}", *values)
+    return Sample(data, INDEX["binary"], NO_LANGUAGE) if survey(data) & UNUSUAL else None
+
+
+Maker = Callable[[Random, Library], Sample | None]
+MAKERS: Urn[Maker] = Urn(
+    {legacy: 87, utf8: 7.5, damaged_utf8: 3, utf8_by_chance: 0.5, utf16: 1.2, binary: 0.8}.items()
+)
+
+
+def make_samples(library: Library, seed: str, count: int) -> list[Sample]:
+    rng = Random(seed)
+    samples: list[Sample] = []
+    while len(samples) < count:
+        sample = MAKERS.draw(rng)(rng, library)
+        # Only what the structure of the bytes leaves open ever reaches the model.
+        if sample and survey(sample.data) & ~UNUSUAL in (FEW_UTF8, NOT_UTF8):
+            samples.append(sample)
+    return samples

@@ -1,0 +1,121 @@
+"""Where a phrase may stand: in English prose, markup, code, a table, a mail or subtitles."""
+
+from collections.abc import Callable
+from random import Random
+
+from training.texts import Library, Urn
+
+TAGS = ("p", "td", "li", "b", "title", "font", "a", "h1", "span", "div", "option", "string")
+ATTRIBUTES = ("", "", ' class="{}"', ' href="/{}.html"', " size=2", ' align="center"', ' id="{}"')
+COMMENTS = ("# {}", "// {}", "/* {} */", '"{}"', "name = {}", 'msgstr "{}"', "'{}',", "rem {}")
+MAIL_FIELDS = (
+    "Subject: {}",
+    "Subject: Re: {}",
+    "From: {} <{user}@{host}.com>",
+    'To: "{}" <{user}>',
+)
+MAIL_HEAD = (
+    "Received: from {host}.net ([10.2.31.7]) by mail.{user}.com with SMTP id 4AB21",
+    "Date: Tue, 14 May 2002 09:31:07 +0200",
+    "Message-Id: <20020514.1881@{host}.org>",
+    "To: {user}@{host}.com",
+    "Reply-To: {user}@{host}.net",
+    "MIME-Version: 1.0",
+    "Content-Type: text/html",
+    "Content-Transfer-Encoding: base64",
+    "X-Mailer: {host} 5.0",
+    "X-Priority: 3",
+)
+FRAMES = ("─│┌┐└┘", "═║╔╗╚╝", "▄█▄▄▀▀", "░░░░░░")
+
+
+def _word(rng: Random, library: Library) -> str:
+    return library.english.words.draw(rng).encode("ascii", "ignore").decode()
+
+
+def _filler(rng: Random, library: Library, kind: str) -> str:
+    lines = library.filler[kind]
+    start = rng.randrange(len(lines))
+    return "\n".join(lines[start : start + rng.choice((0, 1, 2, 4, 12))])
+
+
+def english(rng: Random, library: Library, piece: str) -> str:
+    lines = [library.plain_english.draw(rng) for _ in range(rng.choice((1, 1, 2, 4, 12)))]
+    lines.insert(rng.randint(0, len(lines)), piece)
+    return rng.choice(" \n").join(lines)
+
+
+def markup(rng: Random, library: Library, piece: str) -> str:
+    for _ in range(rng.randint(1, 3)):
+        tag = rng.choice(TAGS)
+        attribute = rng.choice(ATTRIBUTES).format(_word(rng, library))
+        piece = f"<{tag}{attribute}>{piece}{rng.choice(('', '', '', ' ', '<br>'))}</{tag}>"
+    if rng.random() < 0.3:
+        head = f'<meta charset="{rng.choice(("utf-8", "iso-8859-1", "gb2312", "windows-1251"))}">'
+        return f"<!DOCTYPE html><html><head>{head}</head><body>{piece}</body></html>"
+    return f"{_filler(rng, library, 'markup')}\n{piece}\n{_filler(rng, library, 'markup')}"
+
+
+def code(rng: Random, library: Library, piece: str) -> str:
+    kind = rng.choice(("code", "config"))
+    line = rng.choice((*COMMENTS, _word(rng, library) + "={}")).replace("{}", piece)
+    return f"{_filler(rng, library, kind)}\n{line}\n{_filler(rng, library, kind)}"
+
+
+def table(rng: Random, library: Library, piece: str) -> str:
+    separator, words = rng.choice(",;;\t|"), piece.split(" ")
+    rows = [[_word(rng, library) for _ in range(3)]] if rng.random() < 0.6 else []
+    while words:
+        count = rng.randint(1, 3)
+        cell, words = " ".join(words[:count]), words[count:]
+        cells = [str(rng.randrange(9999)), rng.choice((cell, cell, f'"{cell}"')), "12.50"]
+        rows.append(rng.sample(cells, rng.randint(2, 3)))
+    return "\r\n".join(map(separator.join, rows))
+
+
+def mail(rng: Random, library: Library, piece: str) -> str:
+    lines = rng.sample(MAIL_HEAD, rng.randint(2, len(MAIL_HEAD)))
+    lines.insert(rng.randint(0, len(lines)), rng.choice(MAIL_FIELDS))
+    head = "\n".join(lines).format(piece, user=_word(rng, library), host=_word(rng, library))
+    return f"{head}\n\n{english(rng, library, '')}"
+
+
+def subtitle(rng: Random, library: Library, piece: str) -> str:
+    return f"{rng.randrange(900)}\r\n00:12:04,310 --> 00:12:07,950\r\n{piece}\r\n\r\n"
+
+
+def file_name(rng: Random, library: Library, piece: str) -> str:
+    name = piece[:40].replace(" ", rng.choice(" _-"))
+    return name + rng.choice((".txt", ".doc", ".pdf", ".jpg", ".mp3", "_2019.xls", "/", " (1).zip"))
+
+
+def framed(rng: Random, library: Library, piece: str) -> str:
+    """A box of the kind that DOS programs draw."""
+    across, down, *corners = rng.choice(FRAMES)
+    rule = across * rng.randint(4, 60)
+    return "{}{rule}{}\r\n{down} {piece} {down}\r\n{}{rule}{}".format(
+        *corners, rule=rule, down=down, piece=piece
+    )
+
+
+def alone(rng: Random, library: Library, piece: str) -> str:
+    return piece
+
+
+Setting = Callable[[Random, Library, str], str]
+SETTINGS: Urn[Setting] = Urn(
+    {
+        alone: 80,
+        english: 3.5,
+        markup: 6,
+        code: 3,
+        table: 3,
+        mail: 2,
+        subtitle: 1,
+        file_name: 1.5,
+    }.items()
+)
+# English is what most long, nearly plain documents are written in.
+ENGLISH_SETTINGS: Urn[Setting] = Urn(
+    {alone: 30, english: 27, markup: 24, code: 7, table: 5, mail: 6, subtitle: 1}.items()
+)

@@ -1,0 +1,77 @@
+"""The gathered text, loaded for drawing from at random."""
+
+from array import array
+from bisect import bisect
+from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+# Below 1, so that rare words are met more often than in running text.
+WORD_FLATTENING = 0.72
+# Lines count by their length up to here, or one-word labels would outnumber sentences.
+SENTENCE_LENGTH = 120
+
+
+class Urn(Generic[T]):
+    """Draws items in proportion to their weights."""
+
+    def __init__(self, weighted: Iterable[tuple[T, float]]) -> None:
+        pairs = list(weighted)
+        self.items = [item for item, _ in pairs]
+        self._bounds = array("d", accumulate(weight for _, weight in pairs))
+
+    def draw(self, rng: Random) -> T:
+        return self.items[bisect(self._bounds, rng.random() * self._bounds[-1])]
+
+
+class Text:
+    """One language. What is "marked" holds a character outside ASCII."""
+
+    def __init__(self, folder: Path, language: str) -> None:
+        self.language = language
+        lines = [
+            (line, min(len(line), SENTENCE_LENGTH)) for line in read(folder, f"{language}.txt")
+        ]
+        rows = (row.split("\t") for row in read(folder, f"{language}.words"))
+        words = [(word, float(frequency) ** WORD_FLATTENING) for word, frequency in rows]
+        self.lines, self.marked_lines = _all_and_marked(lines)
+        self.words, self.marked_words = _all_and_marked(words)
+
+
+def _all_and_marked(weighted: list[tuple[str, float]]) -> tuple[Urn[str], Urn[str]]:
+    marked = [pair for pair in weighted if not pair[0].isascii()]
+    return Urn(weighted), Urn(marked or weighted)
+
+
+class Library:
+    """All the text."""
+
+    def __init__(self, folder: Path, languages: Iterable[str]) -> None:
+        self.texts = {language: Text(folder, language) for language in languages}
+        self.filler = {
+            kind: read(folder, f"ascii-{kind}.txt") for kind in ("code", "markup", "config")
+        }
+        self.names: dict[str, list[str]] = {}
+        for row in read(folder, "names.txt"):
+            language, name = row.split("\t")
+            self.names.setdefault(language, []).append(name)
+        self.english = self.texts["en"]
+        self.plain_english = Urn(
+            (line, min(len(line), SENTENCE_LENGTH))
+            for line in self.english.lines.items
+            if line.isascii()
+        )
+
+
+@cache
+def load(folder: Path, languages: tuple[str, ...]) -> Library:
+    return Library(folder, languages)
+
+
+def read(folder: Path, name: str) -> list[str]:
+    return [line for line in (folder / name).read_text("utf-8").split("\n") if line]

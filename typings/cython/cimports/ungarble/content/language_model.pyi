@@ -1,0 +1,1 @@
+from ungarble.content.language_model import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.content.network import *  # noqa: F403

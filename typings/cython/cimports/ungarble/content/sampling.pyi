@@ -1,0 +1,1 @@
+from ungarble.content.sampling import *  # noqa: F403

@@ -1,0 +1,24 @@
+from typing import Any, TypeAlias
+
+MAX_CLASSES: int
+MAX_FEATURES: int
+POOL_ROOM: int
+MAX_WINDOWS: int
+MEASURES: int
+FILTER_WORDS: int
+WIDTH: int
+HIDDEN: int
+SINGLE_BYTE: int
+MULTI_BYTE: int
+MULTI_BYTE_CUT: int
+UTF8: int
+UTF16_LE: int
+UTF16_BE: int
+BINARY: int
+
+ByteSet: TypeAlias = Any
+Pool: TypeAlias = Any
+Inputs: TypeAlias = Any
+Sample: TypeAlias = Any
+Network: TypeAlias = Any
+Rules: TypeAlias = Any

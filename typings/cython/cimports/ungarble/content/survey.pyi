@@ -1,0 +1,1 @@
+from ungarble.content.survey import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.content.validity import *  # noqa: F403
