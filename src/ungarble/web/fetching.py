@@ -43,6 +43,10 @@ class Page:
     headers: tuple[tuple[str, str], ...]  # as sent: in order, with repeats, bytes read as Latin-1
     body: bytes  # decompressed
 
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.status < 300
+
     def header(self, name: str) -> str | None:
         """A header's value. Repeats are joined with commas, as browsers join them."""
         name = name.lower()

@@ -1,0 +1,1 @@
+"""The `ungarble` command: a module for each subcommand, with arguments and printing only."""

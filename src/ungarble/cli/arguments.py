@@ -1,0 +1,48 @@
+"""The argument parser that every command starts from."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from ungarble.cli import status, terminal
+from ungarble.display import escape
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+# Prose is hard to read in longer lines.
+_MAX_HELP_WIDTH = 100
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser whose help ends with `examples`, one command a line, and whose errors are short."""
+
+    def __init__(self, command: str, description: str, examples: str) -> None:
+        super().__init__(
+            prog=f"ungarble {command}".strip(),
+            description=description.strip(),
+            epilog="\n  ".join(["examples:", *examples.strip().splitlines()]),
+            formatter_class=_formatter,
+            # An abbreviation that works today would break when an option is added.
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        advice = f"Run '{self.prog} --help' for options and examples."
+        self.exit(status.WRONG_USAGE, f"{self.prog}: {escape(message)}\n{advice}\n")
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    # Left to find the width, argparse imports shutil and three compression libraries.
+    width = min(terminal.columns(sys.stdout), _MAX_HELP_WIDTH)
+    return argparse.RawDescriptionHelpFormatter(prog, width=width - 2)
+
+
+def seconds(text: str) -> float:
+    """The argument type of a time limit."""
+    value = float(text)
+    if not 0 < value < float("inf"):
+        raise argparse.ArgumentTypeError("give a number of seconds above 0")
+    return value

@@ -1,0 +1,122 @@
+"""`ungarble detect`: a line for each input."""
+
+from __future__ import annotations
+
+import sys
+
+import ungarble
+from ungarble.caveats import is_doubtful, lost_places, mixed_in
+from ungarble.cli import arguments, hints, inputs, status, terminal
+from ungarble.cli.progress import Progress
+from ungarble.display import count, escape, pad, whole_percent, width
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ungarble import Detection
+
+    LineMaker = Callable[[str, Detection], str]
+
+_DESCRIPTION = """
+Print each input's name, encoding, confidence and language: in columns on a
+terminal, separated by tabs in a pipe.
+
+The exit status is 1 if an input is unreadable or doubtful (confidence under 0.9).
+"""
+_EXAMPLES = """
+ungarble detect notes.txt subtitles/ https://example.org/
+ungarble detect --json exports/ > encodings.jsonl
+ungarble detect --language tr film.srt
+gunzip -c old.log.gz | ungarble detect -
+"""
+
+# Wide enough for all but the rarest encoding names and language tags.
+_ENCODING_COLUMNS = 12
+_LANGUAGE_COLUMNS = 7
+_ANSWER_COLUMNS = len("  ") + _ENCODING_COLUMNS + len(" 100%  ") + _LANGUAGE_COLUMNS
+
+
+def run(argv: list[str]) -> int:
+    parser = _parser()
+    flags = parser.parse_intermixed_args(argv)
+    given = hints.from_flags(parser, flags)
+    doubtful = False
+    with Progress() as progress:
+        names = list(inputs.expand(inputs.or_stdin(parser, flags.inputs), progress.fail))
+        if not names and not progress.failures:
+            print(terminal.complaint(", ".join(flags.inputs), "holds no files"), file=sys.stderr)
+        progress.total = len(names)
+        make_line = _json_line if flags.json else _columns(names) if sys.stdout.isatty() else _tabs
+        for name in names:
+            try:
+                file, all_hints = inputs.open_input(name, given, flags.timeout)
+                with file:
+                    detection = ungarble.detect_file(file, **all_hints)
+            except OSError as error:
+                progress.fail(name, error)
+            else:
+                doubtful |= is_doubtful(detection)
+                progress.print(make_line(name, detection))
+            progress.advance()
+    return status.INCOMPLETE if doubtful or progress.failures else status.DONE
+
+
+def _parser() -> arguments.Parser:
+    parser = arguments.Parser("detect", _DESCRIPTION, _EXAMPLES)
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="a file, a folder (with all below it), a URL, or - for standard input",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON Lines with every field")
+    inputs.add_fetch_flags(parser)
+    hints.add_flags(parser)
+    return parser
+
+
+def _json_line(name: str, detection: Detection) -> str:
+    import json
+
+    return json.dumps({"input": name} | detection.as_dict())
+
+
+def _tabs(name: str, detection: Detection) -> str:
+    confidence = whole_percent(detection.confidence) / 100
+    encoding = detection.encoding or "binary"
+    return f"{escape(name)}\t{encoding}\t{confidence:.2f}\t{detection.language or '-'}"
+
+
+def _columns(names: list[str]) -> LineMaker:
+    """Lines for a terminal. A name too long for it pushes only its own line out of true."""
+    paint = terminal.painter(sys.stdout)
+    room = terminal.columns(sys.stdout) - _ANSWER_COLUMNS
+    widths = (width(terminal.printable(name, sys.stdout)) for name in names)
+    name_columns = max((columns for columns in widths if columns <= room), default=0)
+
+    def make_line(name: str, detection: Detection) -> str:
+        style = "doubtful" if is_doubtful(detection) else "good" if detection.encoding else "faint"
+        answer = pad(detection.encoding or "binary", _ENCODING_COLUMNS)
+        answer += f" {whole_percent(detection.confidence):>3}%"
+        cells = (
+            pad(terminal.printable(name, sys.stdout), name_columns),
+            paint(answer, style),
+            pad(detection.language or "", _LANGUAGE_COLUMNS),
+            paint(_remarks(detection), "faint"),
+        )
+        return "  ".join(cells).rstrip()
+
+    return make_line
+
+
+def _remarks(detection: Detection) -> str:
+    remarks = [detection.format] if detection.format else []
+    if is_doubtful(detection) and detection.alternatives:
+        rival = detection.alternatives[0]
+        remarks.append(f"or {rival.encoding} ({whole_percent(rival.probability)}%)")
+    if others := mixed_in(detection):
+        remarks.append(f"mixed with {', '.join(charset.name for charset in others)}")
+    if lost := lost_places(detection):
+        remarks.append(f"damaged in {count(lost, 'place')}")
+    return "; ".join(remarks)

@@ -1,0 +1,73 @@
+"""What a command line names as input: files, folders, URLs, and `-` for standard input."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+
+from ungarble.cli import arguments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import BinaryIO
+
+    from ungarble.cli.hints import Hints
+
+STDIN = "-"
+
+
+def add_fetch_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        metavar="SECONDS",
+        type=arguments.seconds,
+        help="give up on a URL after this long (default: 30)",
+    )
+
+
+def or_stdin(parser: ArgumentParser, names: list[str]) -> list[str]:
+    """With no names, piped input is meant. Waiting on a keyboard would look like a hang."""
+    if not names and (sys.stdin is None or sys.stdin.isatty()):
+        parser.error("name an input, or pipe one in")
+    return names or [STDIN]
+
+
+def is_url(name: str) -> bool:
+    return name[:8].lower().startswith(("http://", "https://"))
+
+
+def expand(names: Iterable[str], on_error: Callable[[str, OSError], object]) -> Iterator[str]:
+    """`names`, with each folder replaced by the files under it."""
+    for name in names:
+        if name != STDIN and os.path.isdir(name):
+            from ungarble.convert.walking import walk
+
+            yield from walk(name, on_error)
+        else:
+            yield name
+
+
+def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
+    """The input's bytes, and `hints` on top of any that came with them. Raises OSError."""
+    if name == STDIN:
+        return open(0, "rb", closefd=False), hints
+    if is_url(name):
+        return _download(name, hints, timeout)
+    try:
+        return open(name, "rb"), hints
+    except FileNotFoundError as error:
+        if "://" in name or name.startswith("www."):
+            raise OSError("no such file; a web address must start with http(s)://") from error
+        raise
+
+
+def _download(url: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
+    from ungarble.web import fetching
+
+    page = fetching.fetch(url, timeout=timeout or fetching.TIMEOUT)
+    if not page.succeeded:
+        raise fetching.FetchError(f"the server answered HTTP {page.status} {page.reason}".strip())
+    return io.BytesIO(page.body), page.hints | hints

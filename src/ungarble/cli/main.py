@@ -1,0 +1,79 @@
+"""Choose the subcommand, and end well whatever stops it.
+
+Each command is the module of its name here, with a `run(argv) -> int`. Only the one that runs is
+imported, because start-up is most of the time that a small job takes.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import ungarble
+from ungarble.cli import arguments, status, terminal
+
+COMMANDS = {
+    "detect": "name the encoding and language of files, folders and web pages",
+    "explain": "show the evidence for one input's encoding, and how to fix it",
+}
+
+_EXAMPLES = """
+ungarble detect subtitles/
+ungarble explain https://example.org/
+ungarble detect --help
+"""
+
+
+def main(argv: list[str] | None = None) -> int:
+    terminal.tolerate_any_text()
+    try:
+        try:
+            return _run(sys.argv[1:] if argv is None else argv)
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return status.INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return status.PIPE_CLOSED
+    except OSError as error:  # commands report their inputs; this is a full disk or the like
+        _discard_output()
+        print(terminal.complaint(error.filename or "output", error), file=sys.stderr)
+        return status.INCOMPLETE
+
+
+def _run(argv: list[str]) -> int:
+    if not argv or argv[0] not in COMMANDS:
+        return _run_without_command(argv)
+    command = __import__(f"ungarble.cli.{argv[0]}", fromlist=["run"])
+    exit_status: int = command.run(argv[1:])
+    return exit_status
+
+
+def _run_without_command(argv: list[str]) -> int:
+    listing = "\n".join(f"  {name:<9} {summary}" for name, summary in COMMANDS.items())
+    parser = arguments.Parser(
+        "", f"Bytes in, the right text out.\n\ncommands:\n{listing}", _EXAMPLES
+    )
+    parser.usage = "ungarble COMMAND [options] ..."
+    parser.add_argument("--version", action="version", version=f"ungarble {ungarble.__version__}")
+    if argv and not argv[0].startswith("-"):
+        parser.error(f"no command named '{argv[0]}'; {_suggestion(argv[0])}")
+    parser.parse_args(argv)
+    parser.print_help(sys.stderr)
+    return status.WRONG_USAGE
+
+
+def _suggestion(word: str) -> str:
+    from difflib import get_close_matches
+
+    if close := get_close_matches(word, COMMANDS, n=1):
+        return f"did you mean '{close[0]}'?"
+    if os.path.exists(word) or "://" in word:
+        return f"did you mean 'ungarble detect {word}'?"
+    return f"choose from {', '.join(COMMANDS)}"
+
+
+def _discard_output() -> None:
+    """Python flushes again on its way out, and would complain of the same fault."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,118 @@
+"""What to change so that every program reads the input right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ungarble.caveats import is_doubtful, lost_places, mixed_in
+from ungarble.charsets.labels import exact, whatwg_name
+from ungarble.charsets.registry import Charset
+from ungarble.explanation.browsing import browser_name
+from ungarble.explanation.evidence import BrowserView, Claim, Fix
+from ungarble.explanation.wording import KINDS
+from ungarble.result import Detection
+
+_COMPRESSED = ("gzip", "zlib", "bzip2", "xz", "zstd", "zip", "7z", "RAR", "tar")
+# The only labels that a browser reads, so the only ones whose spelling it matters to.
+_WEB_KINDS = ("header", "meta", "xml", "css")
+
+
+def fixes(
+    detection: Detection,
+    claims: Sequence[Claim],
+    browser: BrowserView,
+    media: str | None,
+    is_html: bool,
+) -> Iterator[Fix]:
+    """`media` is the type that a server gave the input, if one did."""
+    charset = detection.charset
+    if charset is None:
+        yield _for_binary(detection.format)
+        return
+    if charset.kind != "ascii" and (unknown := next(filter(_is_undetectable, claims), None)):
+        name = unknown.declaration.label
+        yield Fix("confirm", f'The label "{name}" may well be true: try reading it as that first.')
+        return
+    if is_doubtful(detection):
+        yield Fix(
+            "confirm",
+            "First check which reading is right. If it is another, name it with --encodings, "
+            "or give the language with --language.",
+        )
+    if lost_places(detection):
+        yield Fix("damage", "Get a fresh copy, or retype the damaged characters: they are lost.")
+    is_for_web = is_html or media is not None
+    is_mixed = bool(mixed_in(detection))
+    is_bare_legacy = not claims and charset.kind not in ("ascii", "utf8")
+    if is_mixed or (not _suits_the_web(charset) if is_for_web else is_bare_legacy):
+        yield _conversion(detection, is_mixed)
+        label, is_unheard = "UTF-8", is_for_web and not claims
+        wrong = [claim for claim in claims if whatwg_name(claim.declaration.label) != label]
+    else:
+        label = "UTF-8" if charset.kind == "ascii" else detection.label or charset.label
+        is_unheard = browser.outcome == "guesses"
+        wrong = list(filter(_is_wrong, claims))
+    if wrong:
+        yield from _relabel(wrong, label, media)
+    elif is_unheard:
+        yield _declare(claims, label, media, is_html)
+
+
+def _suits_the_web(charset: Charset) -> bool:
+    return browser_name(charset) is not None and charset.name not in ("utf-16-le", "utf-16-be")
+
+
+def _for_binary(file_format: str | None) -> Fix:
+    if file_format in _COMPRESSED:
+        return Fix("unpack", f"Unpack the {file_format} data, and look at what is inside.")
+    return Fix("not-text", "Open it with the program that made it, and export the text from there.")
+
+
+def _conversion(detection: Detection, is_mixed: bool) -> Fix:
+    if is_mixed:
+        advice = "Save all of it as UTF-8. ungarble.decode() reads each part in its own encoding."
+        return Fix("convert", advice)
+    return Fix(
+        "convert",
+        f"Open it as {detection.label} and save it as UTF-8, which today's programs expect.",
+    )
+
+
+def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[Fix]:
+    if any(claim.declaration.kind == "header" for claim in wrong):
+        yield _header(label, media)
+    in_document = [claim for claim in wrong if claim.declaration.kind not in ("bom", "header")]
+    if in_document:
+        first = in_document[0]
+        where = f"the {KINDS[first.declaration.kind][0]} on line {first.line:,}"
+        others = ", and in the others like it," if len(in_document) > 1 else ","
+        yield Fix("relabel", f'In {where}{others} change "{first.declaration.label}" to "{label}".')
+
+
+def _is_wrong(claim: Claim) -> bool:
+    declaration = claim.declaration
+    if claim.verdict in ("overruled", "ignored"):
+        return not _is_undetectable(claim)
+    is_web_encoding = declaration.charset is not None and browser_name(declaration.charset)
+    is_misspelt = bool(is_web_encoding) and whatwg_name(declaration.label) is None
+    return declaration.kind in _WEB_KINDS and is_misspelt
+
+
+def _is_undetectable(claim: Claim) -> bool:
+    return claim.declaration.charset is None and exact(claim.declaration.label) is not None
+
+
+def _header(label: str, media: str | None, advice: str = "Have the web server send:") -> Fix:
+    return Fix("set-header", advice, f"Content-Type: {media or 'text/html'}; charset={label}")
+
+
+def _declare(claims: Sequence[Claim], label: str, media: str | None, is_html: bool) -> Fix:
+    if not is_html and media is None:
+        return _header(label, "text/plain", "Only if it goes on a website, have the server send:")
+    if not is_html:
+        return _header(label, media)
+    if any(claim.declaration.kind == "meta" for claim in claims):
+        advice = "Browsers stop looking before they reach the <meta> tag. Put it first in <head>:"
+    else:
+        advice = "Add this as the first thing in <head>:"
+    return Fix("add-meta", advice, f'<meta charset="{label}">')

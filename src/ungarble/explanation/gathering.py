@@ -1,0 +1,130 @@
+"""`explain`: ask detection for its answer, then collect what a person needs to check it."""
+
+from __future__ import annotations
+
+import io
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, BinaryIO, Unpack
+
+from ungarble.api import DECLARATION_REACH, byte_view, detect_content, detect_file, priors_for
+from ungarble.caveats import is_doubtful
+from ungarble.charsets.registry import BY_NAME, Charset
+from ungarble.declared.browser import browser_choice
+from ungarble.declared.listing import Declaration, declarations
+from ungarble.declared.scanner import media_type
+from ungarble.explanation import advice, browsing, claims, comparison, excerpts
+from ungarble.explanation.evidence import Candidate, Explanation, Word
+from ungarble.explanation.source import Source, keeps_ascii
+from ungarble.result import Detection
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+    from ungarble.api import Hints
+
+MAX_CANDIDATES = 4
+# A runner-up below this is shown only when there is nothing else to compare with.
+_NOTABLE = 0.01
+_HTML = re.compile(rb"\s*(<!--.*?-->\s*)?<(!doctype html|html|head|body|meta|title)\b", re.I | re.S)
+_HTML_WINDOW = 1024
+
+
+def explain(data: ReadableBuffer, **hints: Unpack[Hints]) -> Explanation:
+    """The evidence for what `detect` answers, given the same hints. Print it to read it."""
+    return explain_file(io.BytesIO(data if type(data) is bytes else byte_view(data)), **hints)
+
+
+def explain_file(file: BinaryIO, **hints: Unpack[Hints]) -> Explanation:
+    """`explain` for an open binary file of any size, in bounded memory."""
+    if not file.seekable():
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            return explain_file(copy, **hints)
+    if isinstance(names := hints.get("encodings"), Iterator):
+        hints["encodings"] = tuple(names)  # they are read more than once
+    origin = file.tell()
+    detection = detect_file(file, **hints)
+    return _gather(Source(file, origin, detection.charset), detection, hints)
+
+
+def _gather(source: Source, detection: Detection, hints: Hints) -> Explanation:
+    head = source.read(0, DECLARATION_REACH)
+    content_type = hints.get("content_type")
+    declared = declarations(head, content_type, encoding=detection.encoding)
+    choice = browser_choice(head, content_type=content_type)
+    media = media_type(content_type or "")
+    is_html = media == "text/html" if media else _looks_like_html(head, declared)
+    in_browser = browsing.browser_charset(choice, detection)
+    candidates = _candidates(detection, declared, in_browser)
+    charsets = [BY_NAME[candidate.encoding] for candidate in candidates]
+    skip = [(place.start, place.end) for place in detection.damage]
+    skip += [(mark.start, mark.end) for mark in declared if mark.kind == "bom"]
+    differences = comparison.differences(source, charsets, skip) if charsets else []
+    shown = tuple(excerpts.choose(source, detection, differences))
+    words = tuple(Word(word.start, source.line_of(word.start), word.texts) for word in differences)
+    follows_label = detection.basis in ("header", "document") and len(head) == source.size
+    unlabelled = detect_content(head, **hints) if follows_label else None
+    judge = claims.Judge(detection, unlabelled, _allowed(hints), _unreadable(charsets, words))
+    judged = tuple(judge.claims(declared, source))
+    browser = browsing.view(choice, detection)
+    fixes = tuple(advice.fixes(detection, judged, browser, media, is_html))
+    return Explanation(detection, source.size, judged, candidates, words, shown, browser, fixes)
+
+
+def _allowed(hints: Hints) -> Sequence[Charset] | None:
+    priors = priors_for(b"", encodings=hints.get("encodings"))
+    return priors.allowed if priors else None
+
+
+def _looks_like_html(head: bytes, declared: Sequence[Declaration]) -> bool:
+    has_meta = any(declaration.kind == "meta" for declaration in declared)
+    return has_meta or bool(_HTML.match(head, 0, _HTML_WINDOW))
+
+
+def _candidates(
+    detection: Detection, declared: Sequence[Declaration], in_browser: Charset | None
+) -> tuple[Candidate, ...]:
+    if detection.charset is None:
+        return ()
+    probabilities = dict(detection.alternatives)
+    chosen = {
+        detection.charset: Candidate(detection.charset.name, detection.confidence, "detection")
+    }
+    for charset, proposer in _rivals(detection, declared, in_browser):
+        if charset not in chosen and not claims.fits(charset, detection):
+            chosen[charset] = Candidate(charset.name, probabilities.get(charset.name), proposer)
+    return tuple(chosen.values())[:MAX_CANDIDATES]
+
+
+def _rivals(
+    detection: Detection, declared: Sequence[Declaration], in_browser: Charset | None
+) -> Iterator[tuple[Charset, str]]:
+    """Encodings worth comparing with the answer, the most interesting first."""
+    runners_up = [(BY_NAME[reading.encoding], "detection") for reading in detection.alternatives]
+    notable = sum(reading.probability >= _NOTABLE for reading in detection.alternatives)
+    if is_doubtful(detection):
+        yield from runners_up[:1]
+    for claim in declared:
+        if claim.charset and keeps_ascii(claim.charset):
+            yield claim.charset, claim.kind
+    if in_browser:
+        yield in_browser, "browser"
+    yield from runners_up[: max(notable, 1)]
+    if detection.charset and detection.charset.kind in ("single", "multi") and not declared:
+        # What many programs assume, and so probably the garbling that the user has seen.
+        western = BY_NAME["cp1252"]
+        yield BY_NAME["utf-8"] if detection.agrees_with(western) else western, "default"
+
+
+def _unreadable(charsets: Sequence[Charset], words: Sequence[Word]) -> dict[Charset, int]:
+    """For each encoding that fails on one of the words, the first such line."""
+    return {
+        charset: word.line
+        for word in reversed(words)
+        for charset, text in zip(charsets, word.texts, strict=True)
+        if "\N{REPLACEMENT CHARACTER}" in text and text != word.texts[0]
+    }

@@ -1,0 +1,60 @@
+"""Bounded reads of the input, and its line numbers."""
+
+from __future__ import annotations
+
+import codecs
+import io
+from typing import BinaryIO
+
+from ungarble.charsets.decoding import incremental_decoder
+from ungarble.charsets.registry import Charset
+
+BLOCK_SIZE = 64 * 1024
+
+
+def keeps_ascii(charset: Charset) -> bool:
+    """Whether a line feed or a letter has the byte that it has in ASCII."""
+    return charset.kind not in ("wide", "ebcdic")
+
+
+class Source:
+    """A seekable file from `origin` on, with the encoding that reads it (None for binary)."""
+
+    _counted: int
+    _line: int
+
+    def __init__(self, file: BinaryIO, origin: int, charset: Charset | None) -> None:
+        self._file = file
+        self._origin = origin
+        self._charset = charset
+        self.size = file.seek(0, io.SEEK_END) - origin
+        self._rewind()
+
+    def read(self, start: int, end: int) -> bytes:
+        start = max(start, 0)
+        self._file.seek(self._origin + start)
+        return self._file.read(max(end - start, 0))
+
+    def line_of(self, offset: int) -> int:
+        """The line that holds a byte, from 1. Counting goes on from the last call if it can."""
+        if offset < self._counted:
+            self._rewind()
+        for start in range(self._counted, offset, BLOCK_SIZE):
+            text = self._newlines.decode(self.read(start, min(start + BLOCK_SIZE, offset)))
+            self._line += text.count("\n") + (text.count("\x85") if self._is_ebcdic else 0)
+        self._counted = offset
+        awaits_line_feed = self._newlines.getstate()[1] & 1
+        return self._line + awaits_line_feed
+
+    @property
+    def _is_ebcdic(self) -> bool:
+        return self._charset is not None and self._charset.kind == "ebcdic"
+
+    def _rewind(self) -> None:
+        if self._charset is None or keeps_ascii(self._charset):
+            decoder = codecs.getincrementaldecoder("latin-1")()
+        else:
+            decoder = incremental_decoder(self._charset)
+        self._newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        self._counted = 0
+        self._line = 1

@@ -1,0 +1,105 @@
+import os
+import signal
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.command_line import COMMAND, environment, run, run_on_terminal
+from ungarble.cli.main import COMMANDS
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    assert run("--version") == (0, f"ungarble {project['project']['version']}\n", "")
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_ends_with_examples(command):
+    status, output, _ = run(*command.split(), "--help")
+    last_section = output.split("\n\n")[-1]
+    assert status == 0
+    assert last_section.startswith("examples:")
+    assert f"ungarble {command}" in last_section
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "commands:"),
+        (["detcet"], "did you mean 'detect'?"),
+        (["."], "did you mean 'ungarble detect .'?"),
+        (["--nothing"], "--nothing"),
+        (["detect", "--\x1b[2J"], r"--\x1b[2J"),
+        (["detect", "--encodings", "utf-8,klingon", "-"], "klingon"),
+        (["detect", "--timeout", "0", "-"], "above 0"),
+    ],
+)
+def test_wrong_usage(arguments, message):
+    status, output, errors = run(*arguments)
+    assert (status, output) == (2, "")
+    assert message in errors
+
+
+def test_no_input_on_a_terminal_does_not_wait():
+    status, shown = run_on_terminal("detect")
+    assert status == 2
+    assert "name an input" in shown
+
+
+@posix_only
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, "detect", __file__], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_is_reported():
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run([*COMMAND, "detect", __file__], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"ungarble: output: No space left on device\n")
+
+
+@posix_only
+def test_an_interruption_is_quiet_and_keeps_what_was_done():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [*COMMAND, "detect", __file__, "missing", "-"],
+        env=environment(),
+        # A shell makes its background jobs, and so perhaps these tests, ignore the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    ) as process:
+        assert b"missing" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+        assert process.stderr.read() == b""
+        assert b"test_main.py\tascii" in process.stdout.read()
+
+
+def test_detecting_a_file_imports_nothing_heavy():
+    script = (
+        "import sys; before = set(sys.modules); from ungarble.cli.main import main;"
+        f"main(['detect', {__file__!r}]); print(*set(sys.modules) - before)"
+    )
+    imported = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "ungarble.cli.detect" in imported
+    assert not imported & {"aiohttp", "json", "pathlib", "shutil", "tqdm", "typing"}
+
+
+@pytest.mark.parametrize(("patience", "has_bar"), [(0, True), (60, False)])
+def test_only_a_long_run_gets_a_progress_bar(patience, has_bar):
+    script = (
+        f"from ungarble.cli import main, progress; progress.PATIENCE_SECONDS = {patience};"
+        "main.main()"
+    )
+    _, shown = run_on_terminal("detect", __file__, __file__, command=[sys.executable, "-c", script])
+    assert ("1/2" in shown) == has_bar
+    assert shown.count("ascii") == 2
