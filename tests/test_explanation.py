@@ -103,6 +103,17 @@ def test_only_the_words_that_differ_are_compared():
     ]
 
 
+def test_the_deciding_bytes_are_those_that_tell_the_closest_rival_apart():
+    lines = "Το αρχείο δεν βρέθηκε στον δίσκο.\n" * 3000 + "Άκυρο"
+    explanation = explain(
+        lines.encode("iso8859_7"),
+        encodings=["iso8859_7"],
+        content_type="text/plain; charset=windows-1253",
+    )
+    [excerpt] = explanation.excerpts
+    assert (excerpt.line, excerpt.marked) == (3001, b"\xb6")
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_late_word_has_its_line_and_offset(line_end):
     plain = f"plain text{line_end}".encode() * 30_000
@@ -138,7 +149,7 @@ def test_mixed_encodings():
 
 @pytest.mark.parametrize(
     ("data", "headline"),
-    [(gzip.compress(b"text"), "This is a gzip file, not text."), (b"", "This is empty.")],
+    [(gzip.compress(b"text"), "This is gzip data, not text."), (b"", "This is empty.")],
 )
 def test_input_without_text(data, headline):
     assert str(explain(data)).splitlines()[0] == headline

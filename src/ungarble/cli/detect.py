@@ -22,7 +22,7 @@ _DESCRIPTION = """
 Print each input's name, encoding, confidence and language: in columns on a
 terminal, separated by tabs in a pipe.
 
-The exit status is 1 if an input is unreadable or doubtful (confidence under 0.9).
+Exits with 1 if an input is unreadable or doubtful (confidence under 0.9).
 """
 _EXAMPLES = """
 ungarble detect notes.txt subtitles/ https://example.org/

@@ -14,7 +14,7 @@ _DESCRIPTION = """
 Show why an input is read as it is: its labels and which were believed, the rival
 readings side by side, the deciding bytes, what a browser shows, and what to fix.
 
-The exit status is 1 if the input is unreadable or doubtful (confidence under 0.9).
+Exits with 1 if the input is unreadable or doubtful (confidence under 0.9).
 """
 _EXAMPLES = """
 ungarble explain customers.csv

@@ -57,7 +57,8 @@ def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO
     if is_url(name):
         return _download(name, hints, timeout)
     try:
-        return open(name, "rb"), hints
+        # Readers ask for large blocks, so a buffer would only add to the cost of each small file.
+        return open(name, "rb", buffering=0), hints
     except FileNotFoundError as error:
         if "://" in name or name.startswith("www."):
             raise OSError("no such file; a web address must start with http(s)://") from error

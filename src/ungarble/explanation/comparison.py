@@ -39,27 +39,26 @@ class Difference:
 def differences(
     source: Source, charsets: Sequence[Charset], skip: Sequence[Span]
 ) -> list[Difference]:
-    """A few words, in order, among them one that tells each other encoding from the first.
+    """A few words, in order, that tell the second encoding from the first, and one for each other.
 
     With a single encoding they are its first words beyond ASCII. Bytes in `skip` are passed over.
     """
     found: dict[bytes, Difference] = {}
     spare: dict[bytes, tuple[int, list[str]]] = {}
     untold = set(range(1, len(charsets)))
-    for offset, block in _blocks(source, charsets[0]):
-        has_enough = len(found) + len(spare) >= MAX_WORDS
-        if has_enough and not untold:
-            break
-        wanted = [charsets[0], *(charsets[i] for i in untold)] if has_enough else charsets
-        if not _in_dispute(block, [decode(block, charset) for charset in wanted]):
+    for offset, block in _blocks(source, charsets[0], skip):
+        compared = [charsets[0], *(charsets[index] for index in untold)]
+        if not _in_dispute(block, [decode(block, charset) for charset in compared]):
             continue
-        for start, word in _words(offset, block, charsets[0], skip):
+        for start, word in _words(offset, block, charsets[0]):
             texts = [decode(word, charset) for charset in charsets]
             if told := {index for index in untold if texts[index] != texts[0]}:
                 untold -= told
                 found[word] = _difference(start, word, texts, charsets[0])
-            elif len(spare) < MAX_WORDS and word not in found and _in_dispute(word, texts):
+            elif len(spare) < MAX_WORDS and word not in found and _in_dispute(word, texts[:2]):
                 spare.setdefault(word, (start, texts))
+        if not untold:
+            break
     for word, (start, texts) in list(spare.items())[: max(MAX_WORDS - len(found), 0)]:
         found[word] = _difference(start, word, texts, charsets[0])
     return sorted(found.values(), key=lambda difference: difference.start)
@@ -69,7 +68,7 @@ def _in_dispute(data: bytes, texts: Sequence[str]) -> bool:
     return len(set(texts)) > 1 if len(texts) > 1 else texts[0] != data.decode("ascii", "ignore")
 
 
-def _blocks(source: Source, charset: Charset) -> Iterator[tuple[int, bytes]]:
+def _blocks(source: Source, charset: Charset, skip: Sequence[Span]) -> Iterator[tuple[int, bytes]]:
     """The blocks that hold more than ASCII, each ending between words if it can."""
     if not keeps_ascii(charset):
         yield 0, _whole_characters(source.read(0, _STRETCH), charset)
@@ -84,7 +83,7 @@ def _blocks(source: Source, charset: Charset) -> Iterator[tuple[int, bytes]]:
             yield start, _whole_characters(source.read(start, start + _STRETCH), charset)
             return
         if not block.isascii():
-            yield offset, block
+            yield offset, _blanked(block, offset, skip)
         offset += len(block)
 
 
@@ -94,29 +93,31 @@ def _whole_characters(data: bytes, charset: Charset) -> bytes:
     return data[: len(data) - len(decoder.getstate()[0])] or data
 
 
-def _words(
-    offset: int, block: bytes, charset: Charset, skip: Sequence[Span]
-) -> Iterator[tuple[int, bytes]]:
+def _blanked(block: bytes, offset: int, skip: Sequence[Span]) -> bytes:
+    blanked = bytearray(block)
+    for start, end in skip:
+        if start < offset + len(block) and offset < end:
+            first, last = max(start - offset, 0), min(end - offset, len(block))
+            blanked[first:last] = bytes(last - first)
+    return bytes(blanked)
+
+
+def _words(offset: int, block: bytes, charset: Charset) -> Iterator[tuple[int, bytes]]:
     """Each word beyond ASCII with its offset, leaving out repeats."""
     if charset.kind == "escape" or not keeps_ascii(charset):
         yield offset, block
         return
-    blanked = bytearray(block)
-    for start, end in skip:
-        start, end = max(start - offset, 0), min(end - offset, len(block))
-        if start < end:
-            blanked[start:end] = bytes(end - start)
     seen = set()
-    for match in _WORD.finditer(bytes(blanked)):
+    for match in _WORD.finditer(block):
         if not (word := match[0]).isascii() and word not in seen:
             seen.add(word)
             yield offset + match.start(), word
 
 
 def _difference(offset: int, word: bytes, texts: list[str], charset: Charset) -> Difference:
-    plain = word.decode("ascii", "replace")
-    columns = zip_longest(*texts) if len(texts) > 1 else zip_longest(texts[0], plain)
-    index = next((index for index, column in enumerate(columns) if len(set(column)) > 1), 0)
+    rival = next((text for text in texts if text != texts[0]), word.decode("ascii", "replace"))
+    pairs = enumerate(zip_longest(texts[0], rival))
+    index = next((index for index, (ours, theirs) in pairs if ours != theirs), 0)
     start, end = _bytes_of_character(word, index, charset)
     first = max(index - _CHARACTERS_BEFORE, 0)
     shown = tuple(

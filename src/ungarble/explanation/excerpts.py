@@ -34,7 +34,8 @@ def choose(
         meaning = f"a byte order mark, an invisible sign that says {bom.label}"
         yield _excerpt(source, "bom", bom.start, bom.end, meaning)
     elif differences and not detection.damage:
-        first = differences[0]
+        against_main_rival = (each for each in differences if len(set(each.texts[:2])) > 1)
+        first = next(against_main_rival, differences[0])
         if first.character:
             meaning = f"{describe_character(first.character)} in {detection.label}"
             yield _excerpt(source, "deciding", first.start, first.end, meaning)

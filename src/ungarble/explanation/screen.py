@@ -47,7 +47,7 @@ class Screen:
     def _verdict(self) -> Iterator[str]:
         detection = self.explanation.detection
         if detection.charset is None:
-            what = f"a {detection.format} file" if detection.format else "binary data"
+            what = f"{detection.format or 'binary'} data"
             yield from self._paragraph(f"{self.subject} is {what}, not text.", "strong")
             return
         if not self.explanation.size:
