@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from ungarble.explanation import explain as explain
     from ungarble.reading import NotTextError as NotTextError
     from ungarble.result import Detection as Detection
+    from ungarble.stream.decoder import Decoder as Decoder
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
+    "Decoder": "stream.decoder",
     "Detection": "result",
     "Explanation": "explanation",
     "NotTextError": "reading",
