@@ -1,6 +1,7 @@
 """Bytes in, the right text out."""
 
 from ungarble.charsets import registry as _registry  # noqa: F401 (registers the added codecs)
+from ungarble.stream import lookup as _lookup  # noqa: F401 (registers the codec "ungarble")
 
 __version__ = "0.1.0"
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ungarble.reading import NotTextError as NotTextError
     from ungarble.result import Detection as Detection
     from ungarble.stream.decoder import Decoder as Decoder
+    from ungarble.stream.files import open as open
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
@@ -27,8 +29,9 @@ _HOMES = {
     "detect": "api",
     "detect_file": "api",
     "explain": "explanation",
+    "open": "stream.files",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "open"]  # `import *` must not hide the built-in
 
 if not TYPE_CHECKING:
 
@@ -39,4 +42,4 @@ if not TYPE_CHECKING:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*_HOMES, "__version__"]
