@@ -1,0 +1,226 @@
+"""Fetch many pages as a good guest: robots.txt, a pace for each host, and patient retries."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+
+import aiohttp
+from protego import Protego
+from yarl import URL
+
+from ungarble.web import fetching
+from ungarble.web.fetching import Fetcher, FetchError, Page
+
+ROBOT_NAME = "ungarble"
+# Each lane holds a connection or two, and some systems allow only 256 open files.
+MAX_LANES = 64
+FIRST_BACK_OFF = 0.5  # seconds; doubled at each retry
+# A host that asks for a longer wait, in Retry-After or Crawl-delay, is left alone instead.
+LONGEST_WAIT = 120.0
+# RFC 9309 asks that at least this much of a robots.txt be parsed.
+_ROBOTS_BYTES = 512 * 1024
+_PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
+_BROKEN = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError)
+
+Outcome = Page | FetchError
+
+
+class RobotsError(FetchError):
+    """The site's robots.txt does not allow the request."""
+
+
+@dataclass(frozen=True)
+class Manners:
+    delay: float = 1.0  # seconds between the starts of two requests to one host
+    per_host: int = 4  # fetches at once
+    retries: int = 2
+    timeout: float = fetching.TIMEOUT  # for each try, not counting waits for a turn
+    max_bytes: int = fetching.MAX_BYTES
+    obey_robots: bool = True
+
+    def __post_init__(self) -> None:
+        for name, least in (("delay", 0), ("per_host", 1), ("retries", 0), ("max_bytes", 1)):
+            if not least <= (value := getattr(self, name)) < float("inf"):
+                raise ValueError(f"{name} must be {least} or more, not {value}")
+        if not self.timeout > 0:
+            raise ValueError(f"timeout must be above 0, not {self.timeout}")
+
+
+@dataclass
+class _Pace:
+    """When one host may next be asked."""
+
+    delay: float
+    last_start: float = float("-inf")
+    paused_until: float = float("-inf")
+    queue: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def take_turn(self) -> None:
+        async with self.queue:
+            while (wait := self._opening() - time.monotonic()) > 0:
+                if wait > LONGEST_WAIT + self.delay:
+                    raise FetchError(f"the server asked to be left alone for {wait:,.0f} seconds")
+                await asyncio.sleep(wait)
+            self.last_start = time.monotonic()
+
+    def pause(self, seconds: float) -> None:
+        self.paused_until = max(self.paused_until, time.monotonic() + seconds)
+
+    def _opening(self) -> float:
+        return max(self.last_start + self.delay, self.paused_until)
+
+
+class Crawler:
+    """Remembers each host's rules and pace across calls. Use it within one event loop."""
+
+    def __init__(self, manners: Manners) -> None:
+        self.manners = manners
+        self._paces: dict[str, _Pace] = defaultdict(lambda: _Pace(manners.delay))
+        self._robots: dict[tuple[URL, bool], asyncio.Task[Protego | FetchError]] = {}
+
+    async def fetch_all(
+        self, urls: Iterable[str], on_outcome: Callable[[str, Outcome], object]
+    ) -> None:
+        """Call `on_outcome` once for each URL, in the order in which they finish."""
+        lanes = self._lanes(urls)
+
+        async def work() -> None:
+            for lane in lanes:
+                async with _Visitor(self) as visitor:  # its connections close with the lane
+                    for url in lane:
+                        on_outcome(url, await visitor.visit(url))
+
+        workers = [asyncio.create_task(work()) for _ in range(MAX_LANES)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+
+    def _lanes(self, urls: Iterable[str]) -> Iterator[Iterator[str]]:
+        """Up to `per_host` lanes share each host's URLs. Every host gets one before any has two."""
+        by_host = defaultdict(list)
+        for url in urls:
+            by_host[_host_of(url)].append(url)
+        queues = [(iter(each), len(each)) for each in sorted(by_host.values(), key=len)[::-1]]
+        for lane in range(self.manners.per_host):
+            yield from (queue for queue, size in queues if size > lane)
+
+    def pace_of(self, url: str | URL) -> _Pace:
+        return self._paces[_host_of(url)]
+
+    async def check_robots(self, url: URL, public_only: bool) -> None:
+        """Raise unless the site's rules could be read and allow `url`."""
+        origin = url.origin()
+        # A refusal that is due to a redirect must not count against a URL that the user gave.
+        task = self._robots.get((origin, False)) or self._robots.get((origin, public_only))
+        if task is None:
+            task = asyncio.create_task(self._read_robots(origin, public_only))
+            self._robots[origin, public_only] = task
+        rules = await asyncio.shield(task)
+        if isinstance(rules, FetchError):
+            raise type(rules)(str(rules))
+        if not rules.can_fetch(str(url), ROBOT_NAME):
+            raise RobotsError(f"refused by the robots.txt of {_host_of(url)}")
+
+    async def _read_robots(self, origin: URL, public_only: bool) -> Protego | FetchError:
+        """As RFC 9309 has it: a missing file allows everything, an unreachable one nothing."""
+        async with _Visitor(self, for_robots=True, public_only=public_only) as visitor:
+            page = await visitor.visit(str(origin / "robots.txt"))
+        if isinstance(page, FetchError):
+            is_about_host = isinstance(page.__cause__, aiohttp.ClientConnectorError)
+            return FetchError(str(page) if is_about_host else f"cannot read robots.txt: {page}")
+        if page.status >= 500 or page.status == 429:
+            return RobotsError(f"robots.txt gave HTTP {page.status}, which forbids all fetching")
+        body = page.body[:_ROBOTS_BYTES] if page.succeeded else b""
+        rules = Protego.parse(body.decode("utf-8-sig", "replace"))
+        delay = rules.crawl_delay(ROBOT_NAME) or 0
+        if delay > max(LONGEST_WAIT, self.manners.delay):
+            return RobotsError(f"robots.txt asks for {delay:g} seconds between requests")
+        pace = self.pace_of(origin)
+        pace.delay = max(pace.delay, delay)
+        return rules
+
+
+class _Visitor(Fetcher):
+    """Fetches one URL at a time, and asks leave before every request, redirects included."""
+
+    def __init__(
+        self, crawler: Crawler, *, for_robots: bool = False, public_only: bool = False
+    ) -> None:
+        self._crawler, self._manners = crawler, crawler.manners
+        self._checks_robots = self._manners.obey_robots and not for_robots
+        self._stays_public = public_only
+        # The time limit is kept in `_follow`, where it can stop for the waits.
+        max_bytes = fetching.MAX_BYTES if for_robots else self._manners.max_bytes
+        super().__init__(timeout=float("inf"), max_bytes=max_bytes)
+
+    async def visit(self, url: str) -> Outcome:
+        outcome, may_pass = await self._try(url)
+        for retry in range(self._manners.retries):
+            if not may_pass:
+                break
+            await asyncio.sleep(min(FIRST_BACK_OFF * 2**retry, LONGEST_WAIT))
+            outcome, may_pass = await self._try(url)
+        return outcome
+
+    async def _try(self, url: str) -> tuple[Outcome, bool]:
+        """The outcome, and whether another try may end better."""
+        try:
+            page = await self.fetch(url)
+        except FetchError as error:
+            if isinstance(error.__cause__, RobotsError):  # `fetch` wraps whatever stops it
+                return error.__cause__, False
+            return error, _is_broken_connection(error)
+        if page.status not in _PASSING_STATUSES:
+            return page, False
+        asked = _retry_after(page)
+        self._crawler.pace_of(page.url).pause(asked)
+        return page, asked <= LONGEST_WAIT
+
+    async def _follow(self, url: URL) -> Page:
+        try:
+            async with asyncio.timeout(self._manners.timeout) as self._deadline:
+                return await super()._follow(url)
+        except TimeoutError:
+            limit = self._manners.timeout
+            raise FetchError(f"no complete answer within {limit:g} seconds") from None
+
+    async def _request(self, url: URL, proxy: str | None, public_only: bool) -> fetching._Response:
+        public_only = public_only or self._stays_public
+        clock = asyncio.get_running_loop().time
+        left = (self._deadline.when() or 0) - clock()
+        self._deadline.reschedule(None)
+        if self._checks_robots:
+            await self._crawler.check_robots(url, public_only)
+        await self._crawler.pace_of(url).take_turn()
+        self._deadline.reschedule(clock() + left)
+        return await super()._request(url, proxy, public_only)
+
+
+def _host_of(url: str | URL) -> str:
+    try:
+        return URL(url).host_port_subcomponent or ""
+    except ValueError:
+        return ""
+
+
+def _is_broken_connection(error: FetchError) -> bool:
+    """Unlike a refusal, a limit, an unknown host or a bad certificate, this often mends."""
+    cause = error.__cause__
+    return isinstance(cause, _BROKEN) and not isinstance(cause, aiohttp.ClientConnectorError)
+
+
+def _retry_after(page: Page) -> float:
+    """The seconds that a Retry-After header asks for, as a number or as a date; else 0."""
+    value = (page.header("Retry-After") or "").strip()
+    if value.isascii() and value.isdigit():
+        return float(value)
+    try:
+        date = parsedate_tz(value)
+        return max(mktime_tz(date) - time.time(), 0) if date else 0
+    except (OverflowError, ValueError):
+        return 0

@@ -1,0 +1,32 @@
+"""Build HTML in which every string is text, unless it was made here."""
+
+import re
+from html import escape
+
+# Surrogates cannot be written, and the controls that reorder text could disguise an address.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Html(str):
+    """Finished markup, which is not escaped again."""
+
+    __slots__ = ()
+
+
+def _text(value: str) -> str:
+    return escape(_UNSAFE.sub("\N{REPLACEMENT CHARACTER}", value))
+
+
+def join(*children: str | None) -> Html:
+    return Html("".join(c if isinstance(c, Html) else _text(c) for c in children if c))
+
+
+def tag(name: str, /, *children: str | None, **attributes: str | float | None) -> Html:
+    """An element. `class_` and `data_x` become `class` and `data-x`; None is left out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{_text(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    end = "" if name in ("meta", "input") else f"</{name}>"
+    return Html(f"<{name}{written}>{join(*children)}{end}")

@@ -1,0 +1,66 @@
+# cython: language_level=3
+"""Collapse runs of blank space. Compiled, since a regular expression costs half of a parse."""
+
+import cython
+
+# Stands between table cells, where a tab would be collapsed by the HTML renderer.
+CELL_MARK = "\x1f"
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _blank_size(text: cython.p_const_uchar) -> cython.int:
+    """The length of the blank UTF-8 character at `text`, or 0. Controls count as blank."""
+    if text[0] <= 0x20:
+        return 1
+    if text[0] == 0xC2:
+        return 2 if text[1] == 0xA0 else 0  # no-break space
+    if text[0] == 0xE2 and text[1] == 0x80:
+        return 3 if text[2] <= 0x8A or text[2] == 0xAF else 0  # the typographic spaces
+    return 3 if text[0] == 0xE3 and text[1] == 0x80 and text[2] == 0x80 else 0  # ideographic
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _separator(
+    run: cython.p_const_uchar, size: cython.Py_ssize_t, out: cython.p_uchar
+) -> cython.Py_ssize_t:
+    """Write what stands for a run of blanks, never longer than the run, and give its length."""
+    breaks: cython.Py_ssize_t = 0
+    cells: cython.bint = False
+    index: cython.Py_ssize_t
+    if run[0] > 0x20 and _blank_size(run) == size:  # a special space on its own was meant
+        for index in range(size):
+            out[index] = run[index]
+        return size
+    for index in range(size):
+        breaks += run[index] == ord("\n")
+        cells |= run[index] == 0x1F
+    out[0] = ord("\n") if breaks else ord("\t") if cells else ord(" ")
+    if breaks < 2:
+        return 1
+    out[1] = ord("\n")
+    return 2
+
+
+def collapse(text: str) -> str:
+    """`text` with each run of blanks as one space, tab, line break or empty line; ends trimmed."""
+    data: bytes = text.encode("utf-8", "replace")
+    size: cython.Py_ssize_t = len(data)
+    buffer: bytearray = bytearray(size)
+    source: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    out: cython.p_uchar = cython.cast(cython.p_uchar, buffer)
+    read: cython.Py_ssize_t = 0
+    written: cython.Py_ssize_t = 0
+    while read < size:
+        start: cython.Py_ssize_t = read
+        while read < size and _blank_size(source + read):
+            read += _blank_size(source + read)
+        if read > start and read < size and written:
+            written += _separator(source + start, read - start, out + written)
+        while read < size and not _blank_size(source + read):
+            out[written] = source[read]
+            written += 1
+            read += 1
+    return out[:written].decode("utf-8")
