@@ -8,7 +8,8 @@ import pytest
 
 from tests.canned_server import CannedServer, redirect, response
 from ungarble.web import addresses, politeness
-from ungarble.web.politeness import Crawler, Manners, RobotsError
+from ungarble.web.manners import Manners
+from ungarble.web.politeness import Crawler, RobotsError
 
 
 @pytest.fixture(autouse=True)

@@ -15,6 +15,9 @@ from ungarble.cli import arguments, status, terminal
 COMMANDS = {
     "detect": "name the encoding and language of files, folders and web pages",
     "explain": "show the evidence for one input's encoding, and how to fix it",
+    "convert": "convert files, folders or standard input to UTF-8 or another encoding",
+    "text": "print the plain text of web pages",
+    "corpus": "turn URL lists, folders and WARC files into text, with a report",
 }
 
 _EXAMPLES = """

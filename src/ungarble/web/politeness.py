@@ -13,6 +13,7 @@ from yarl import URL
 
 from ungarble.web import fetching
 from ungarble.web.fetching import Fetcher, FetchError, Page
+from ungarble.web.manners import Manners
 
 ROBOT_NAME = "ungarble"
 # Each lane holds a connection or two, and some systems allow only 256 open files.
@@ -30,23 +31,6 @@ Outcome = Page | FetchError
 
 class RobotsError(FetchError):
     """The site's robots.txt does not allow the request."""
-
-
-@dataclass(frozen=True)
-class Manners:
-    delay: float = 1.0  # seconds between the starts of two requests to one host
-    per_host: int = 4  # fetches at once
-    retries: int = 2
-    timeout: float = fetching.TIMEOUT  # for each try, not counting waits for a turn
-    max_bytes: int = fetching.MAX_BYTES
-    obey_robots: bool = True
-
-    def __post_init__(self) -> None:
-        for name, least in (("delay", 0), ("per_host", 1), ("retries", 0), ("max_bytes", 1)):
-            if not least <= (value := getattr(self, name)) < float("inf"):
-                raise ValueError(f"{name} must be {least} or more, not {value}")
-        if not self.timeout > 0:
-            raise ValueError(f"timeout must be above 0, not {self.timeout}")
 
 
 @dataclass

@@ -1,0 +1,256 @@
+"""A whole run: plan, fetch, make the shards that are missing, then the index and the report."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import ungarble
+from ungarble.corpus import layout, parquet, planning, report, runners, shards, storage
+from ungarble.corpus.documents import Fault, Options
+from ungarble.corpus.layout import Folder, Manifest
+from ungarble.corpus.planning import Source
+from ungarble.corpus.runners import Task
+from ungarble.corpus.shards import Download, Shard, Unreadable
+from ungarble.corpus.storage import CorpusError
+from ungarble.corpus.tally import Tally
+from ungarble.web.manners import Manners
+
+Path = str | os.PathLike[str]
+# Called with a stage ("fetching" counts URLs; "reading" and "converting", bytes), done and total.
+OnProgress = Callable[[str, int, int], object]
+
+# Past this, a second copy of the rows in one file is more of a burden than a help.
+LARGEST_INDEX_BYTES = 2 * 1024**3
+_ERRORS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Counts for the whole corpus, earlier runs included, and where its files are."""
+
+    documents: int
+    failed: int  # rows with an error, binaries included
+    unfetched: int  # the failures that `retry_failed` would try again
+    doubtful: int
+    overruled: int
+    encodings: dict[str, int]  # the commonest first
+    languages: dict[str, int]
+    errors: dict[str, str]  # a few of the failures: the address or path, and the cause
+    index: str | None  # None where the rows are only in the shards
+    report: str
+
+
+def build(
+    inputs: Path | Iterable[Path],
+    output: Path,
+    *,
+    urls: Path | Iterable[Path] = (),
+    main: bool = False,
+    repair: bool = False,
+    txt: bool = False,
+    parquet: bool = False,
+    sharded: bool = False,
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
+    delay: float = Manners.delay,
+    per_host: int = Manners.per_host,
+    retries: int = Manners.retries,
+    timeout: float = Manners.timeout,
+    max_bytes: int = Manners.max_bytes,
+    obey_robots: bool = True,
+    retry_failed: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+) -> Summary:
+    """Add URLs, URL lists, files, folders and WARC files to the corpus in the folder `output`.
+
+    `urls` names files that are certainly URL lists. The keywords are the options of `ungarble
+    corpus`. A bad input becomes a row; CorpusError and OSError mean that the run cannot go on.
+    """
+    if encodings is not None:
+        encodings = (encodings,) if isinstance(encodings, str) else tuple(encodings)
+    ungarble.detect(b"", language=language, encodings=encodings)  # a bad hint fails here, once
+    if jobs is not None and jobs < 1:
+        raise ValueError(f"jobs must be 1 or more, not {jobs}")
+    run = _Run(
+        Folder(storage.absolute(os.fspath(output))),
+        Options(main, repair, txt, language, encodings, max_bytes),
+        Manners(delay, per_host, retries, timeout, max_bytes, obey_robots),
+        retry_failed,
+        parquet,
+        sharded,
+        jobs or runners.usable_cores(),
+        scheduler,
+        progress or (lambda stage, done, total: None),
+    )
+    return run.build(_names(inputs), _names(urls))
+
+
+def _names(paths: Path | Iterable[Path]) -> list[str]:
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+
+
+@dataclass(frozen=True)
+class _Run:
+    folder: Folder
+    options: Options
+    manners: Manners
+    retry_failed: bool
+    wants_parquet: bool
+    wants_shards: bool
+    jobs: int
+    scheduler: str | None
+    progress: OnProgress
+
+    def build(self, inputs: list[str], lists: list[str]) -> Summary:
+        self._check_extras()
+        before = self.folder.read_manifest()
+        sources = planning.plan(inputs, lists, self.folder.root)
+        if not self.folder.has(layout.MANIFEST):
+            self.folder.write_manifest(before)
+        kept = self._kept(before, sources)
+        downloads = self._download([url for source in sources for url in source.urls])
+        planned = {source.key: source.shards(downloads) for source in sources}
+        names = {key: [shard.name for shard in each] for key, each in planned.items()}
+        manifest = Manifest({key: each for key, each in (kept | names).items() if each})
+        unique = {shard.name: shard for each in planned.values() for shard in each}
+        to_do = [
+            shard
+            for shard in unique.values()
+            if not shards.is_done(shard, self.options, self.folder)
+        ]
+        is_changed = bool(to_do) or manifest.shards != before.shards or not before.finished
+        if is_changed:
+            self._make_shards(to_do, before, manifest)
+        return self._finish(manifest, is_changed)
+
+    def _check_extras(self) -> None:
+        """Before the work, not after hours of it."""
+        if self.wants_parquet:
+            parquet.library()
+        self._run("reading", [])
+
+    def _kept(self, before: Manifest, sources: list[Source]) -> dict[str, list[str]]:
+        """The finished shards of earlier runs. An input that they left half done gets a row."""
+        if before.finished:
+            return before.sources
+        kept = {
+            key: [name for name in names if self.folder.has(layout.tally_of(name))]
+            for key, names in before.sources.items()
+        }
+        named = {source.key for source in sources}
+        fault = Fault("file", "an earlier run did not finish this input; name it again")
+        sources[-1].items += [
+            Unreadable(key, fault)
+            for key, names in before.sources.items()
+            if kept[key] != names and key not in named
+        ]
+        return kept
+
+    def _download(self, urls: list[str]) -> dict[str, Download]:
+        if not urls:
+            return {}
+        if storage.is_remote(self.folder.root):
+            raise CorpusError("fetched pages need an output folder on this machine; give -o one")
+        from ungarble.corpus.downloads import download  # aiohttp is slow to import
+
+        on_progress = partial(self.progress, "fetching")
+        return download(urls, self.folder, self.manners, self.retry_failed, on_progress)
+
+    def _make_shards(self, to_do: list[Shard], before: Manifest, manifest: Manifest) -> None:
+        self.folder.write_manifest(manifest)
+        for name in set(before.shards) - set(manifest.shards):
+            self.folder.remove(layout.tally_of(name), layout.rows_of(name), layout.parquet_of(name))
+        tasks = [
+            Task(partial(shards.process, shard, self.options, self.folder), shard.size)
+            for shard in to_do
+        ]
+        self._run("reading", tasks)
+
+    def _run(self, stage: str, tasks: Sequence[Task]) -> None:
+        done, total = 0, sum(task.size for task in tasks)
+
+        def on_bytes(size: int) -> None:
+            nonlocal done
+            done += size
+            self.progress(stage, done, total)
+
+        if self.scheduler is None:
+            runners.run_locally(tasks, on_bytes, self.jobs)
+        else:
+            runners.run_on_dask(tasks, on_bytes, self.scheduler)
+
+    def _finish(self, manifest: Manifest, is_changed: bool) -> Summary:
+        folder = self.folder
+        groups = self._tallies(manifest)
+        sizes = {name: self._size(layout.rows_of(name)) for name in manifest.shards}
+        has_index = not self.wants_shards and sum(sizes.values()) <= LARGEST_INDEX_BYTES
+        if is_changed or not has_index:
+            folder.remove(layout.INDEX, layout.PARQUET_INDEX)
+        if has_index and not folder.has(layout.INDEX):
+            self._write_index(manifest)
+        if self.wants_parquet:
+            self._write_parquet(sizes, has_index)
+        whole = Tally()
+        for tally in groups.values():
+            whole.merge(tally)
+        if is_changed or not folder.has(layout.REPORT):
+            with folder.replacing(layout.REPORT) as file:
+                file.write(report.render(os.path.basename(folder.root), whole, groups).encode())
+        manifest = replace(manifest, index=layout.INDEX if has_index else None, finished=True)
+        if manifest != folder.read_manifest():
+            folder.write_manifest(manifest)
+        folder.remove(layout.SCRATCH)
+        return _summary(whole, folder, has_index)
+
+    def _tallies(self, manifest: Manifest) -> dict[str, Tally]:
+        groups: dict[str, Tally] = defaultdict(Tally)
+        for name in manifest.shards:
+            group, tally = shards.read_tally(name, self.folder)
+            groups[group].merge(tally)
+        return groups
+
+    def _size(self, name: str) -> int:
+        return storage.describe(self.folder.path(name)).size
+
+    def _write_index(self, manifest: Manifest) -> None:
+        with self.folder.replacing(layout.INDEX) as index:
+            for name in manifest.shards:
+                with self.folder.open(layout.rows_of(name)) as rows:
+                    shutil.copyfileobj(rows, index)
+
+    def _write_parquet(self, sizes: dict[str, int], has_index: bool) -> None:
+        copies = (
+            [(layout.INDEX, layout.PARQUET_INDEX, sum(sizes.values()))]
+            if has_index
+            else [(layout.rows_of(name), layout.parquet_of(name), sizes[name]) for name in sizes]
+        )
+        tasks = [
+            Task(partial(parquet.convert, rows, target, self.folder), size)
+            for rows, target, size in copies
+            if not self.folder.has(target)
+        ]
+        self._run("converting", tasks)
+
+
+def _summary(whole: Tally, folder: Folder, has_index: bool) -> Summary:
+    concerns, labels = whole.counts["concern"], whole.counts["labels"]
+    failures = whole.listed["failed"] + whole.listed["binary"]
+    return Summary(
+        documents=whole.documents,
+        failed=concerns["failed"] + concerns["binary"],
+        unfetched=whole.counts["urls"]["failed"],
+        doubtful=concerns["doubtful"],
+        overruled=labels["wrong"] + labels["conflict"],
+        encodings=dict(whole.counts["encoding"].most_common()),
+        languages={tag: count for tag, count in whole.counts["language"].most_common() if tag},
+        errors={row["url"] or row["source"]: row["error"] for row in failures[:_ERRORS_SHOWN]},
+        index=folder.path(layout.INDEX) if has_index else None,
+        report=folder.path(layout.REPORT),
+    )

@@ -1,0 +1,50 @@
+"""What every kind of input is turned into, and how it is to be read."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+FaultKind = Literal["http", "robots", "fetch", "archive", "file", "size", "binary", "processing"]
+
+
+class Fault(NamedTuple):
+    kind: FaultKind
+    message: str
+
+
+@dataclass(slots=True)
+class Document:
+    source: str  # the list, archive or file that it came from
+    url: str | None = None
+    final_url: str | None = None
+    status: int | None = None
+    content_type: str | None = None
+    content_language: str | None = None
+    offset: int | None = None  # of its record in an archive
+    raw_file: str | None = None
+    body: bytes = b""
+    fault: Fault | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    """All that a shard's rows depend on, besides its input."""
+
+    main: bool
+    repair: bool
+    txt: bool
+    language: str | None
+    encodings: tuple[str, ...] | None
+    max_bytes: int
+
+
+def http_fault(status: int, reason: str | None) -> Fault | None:
+    """None for a status that comes with the document."""
+    return None if 200 <= status < 300 else Fault("http", f"HTTP {status} {reason or ''}".strip())
+
+
+def size_fault(limit: int) -> Fault:
+    return Fault("size", f"larger than the limit of {limit:,} bytes; raise it with --max-size")
+
+
+def file_fault(error: OSError) -> Fault:
+    return Fault("file", error.strerror or str(error))

@@ -1,0 +1,42 @@
+"""Copy rows from JSON Lines to Parquet, in bounded memory."""
+
+import json
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+
+from ungarble.corpus.layout import Folder
+from ungarble.corpus.rows import FIELDS
+from ungarble.corpus.shards import OnBytes
+from ungarble.corpus.storage import extra
+
+_ROW_GROUP_BYTES = 32 * 1024 * 1024
+
+
+def library() -> ModuleType:
+    extra("pyarrow.parquet", "parquet", "Parquet output")
+    return extra("pyarrow", "parquet", "Parquet output")
+
+
+def convert(rows: str, target: str, folder: Folder, on_bytes: OnBytes) -> None:
+    arrow = library()
+    place = [("start", arrow.int64()), ("end", arrow.int64()), ("encoding", arrow.string())]
+    schema = arrow.schema(
+        (name, arrow.list_(arrow.struct(place)) if kind == "ranges" else arrow.type_for_alias(kind))
+        for name, kind in FIELDS.items()
+    )
+    with (
+        folder.open(rows) as source,
+        folder.replacing(target) as file,
+        arrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer,
+    ):
+        while lines := list(_take(source)):
+            writer.write_table(arrow.Table.from_pylist([*map(json.loads, lines)], schema))
+            on_bytes(sum(map(len, lines)))
+
+
+def _take(lines: Iterable[bytes]) -> Iterator[bytes]:
+    size = 0
+    for line in lines:
+        yield line
+        if (size := size + len(line)) >= _ROW_GROUP_BYTES:
+            return

@@ -1,0 +1,158 @@
+"""Sort the inputs into kinds and groups, and cut them into shards."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import ungarble
+from ungarble.convert.walking import walk
+from ungarble.corpus import layout, storage, warc
+from ungarble.corpus.documents import Fault, file_fault
+from ungarble.corpus.shards import Archive, Download, Item, Shard, Unreadable, size_of
+from ungarble.corpus.storage import File
+from ungarble.corpus.tally import LISTED_PER_SHARD
+from ungarble.web import url_lists
+from ungarble.web.text import type_of_file
+
+# No more documents than a tally lists, so that the report of a small corpus has every row.
+SHARD_DOCUMENTS = LISTED_PER_SHARD
+SHARD_BYTES = 32 * 1024 * 1024
+# The key of the inputs that could not be opened. Each run replaces them, so a typo does not stay.
+UNOPENED = "unopened"
+_SNIFFED_BYTES = 4096
+
+
+@dataclass
+class Source:
+    """One input. `key` names it in the manifest; a later run of the same key replaces it."""
+
+    key: str
+    group: str
+    items: list[Item] = field(default_factory=list)
+    urls: list[str] = field(default_factory=list)
+    is_own_group: bool = False
+
+    def shards(self, downloads: Mapping[str, Download]) -> list[Shard]:
+        stem = f"{layout.slug(os.path.basename(self.key))}-{layout.digest(self.key)}"
+        loose = [item for item in self.items if not isinstance(item, Archive)]
+        batches = _batches([*loose, *(downloads[url] for url in self.urls)])
+        shards = [
+            Shard(f"{stem}-{number:05}", self.group, self.key, batch)
+            for number, batch in enumerate(batches)
+        ]
+        # An archive has the same shard whether it is named alone or found in a folder.
+        for item in self.items:
+            if isinstance(item, Archive):
+                path = item.file.path
+                name = f"{layout.slug(os.path.basename(path))}-{layout.digest(path)}"
+                shards.append(Shard(name, self.group, path, (item,)))
+        return shards
+
+
+def _batches(items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if len(batch) == SHARD_DOCUMENTS or size >= SHARD_BYTES:
+            yield tuple(batch)
+            batch, size = [], 0
+    if batch:
+        yield tuple(batch)
+
+
+def plan(inputs: Iterable[str], lists: Iterable[str], output: str) -> list[Source]:
+    """The sources in the order given, each once. The last holds what could not be opened."""
+    sources: dict[str, Source] = {}
+    unopened = Source(UNOPENED, "unopened inputs")
+    named = [*((name, True) for name in lists), *((name, False) for name in inputs)]
+    for name, is_list in named:
+        try:
+            source = _url_list(name) if is_list else _source(name, output)
+            sources.setdefault(source.key, source)
+        except ungarble.NotTextError:
+            fault = Fault("file", "not a text file; save the list as plain text or CSV")
+            unopened.items.append(Unreadable(name, fault))
+        except OSError as error:
+            unopened.items.append(
+                Unreadable(url_lists.without_credentials(name), _why(name, error))
+            )
+    _tell_groups_apart([source for source in sources.values() if source.is_own_group])
+    return [*sources.values(), unopened]
+
+
+def _why(name: str, error: OSError) -> Fault:
+    if not isinstance(error, FileNotFoundError):
+        return file_fault(error)
+    advice = "" if storage.is_remote(name) else "; a web address must start with http(s)://"
+    return Fault("file", f"no such file or folder{advice}")
+
+
+def _source(name: str, output: str) -> Source:
+    if name.lower().startswith(("http://", "https://")) and not warc.has_archive_name(name):
+        return Source(url_lists.without_credentials(url_lists.identity(name)), "urls", urls=[name])
+    path = storage.absolute(name)
+    if storage.is_remote(path):
+        return _remote(path, output)
+    if os.path.isdir(path):
+        return _folder(path, output)
+    file = storage.describe(path)
+    if not os.path.isfile(path):
+        raise OSError("not a regular file; give a list that comes from a pipe with --urls")
+    with open(path, "rb") as opened:
+        head = opened.read(_SNIFFED_BYTES)
+    if warc.has_archive_name(path) or warc.opens_as_archive(head):
+        return Source(path, "archives", [Archive(file)])
+    if type_of_file(path) != "text/html" and url_lists.looks_like_list(path):
+        return _url_list(path)
+    return Source(path, "files", [file])
+
+
+def _url_list(path: str) -> Source:
+    group = os.path.splitext(os.path.basename(path))[0]
+    return Source(os.path.abspath(path), group, urls=url_lists.read_list(path), is_own_group=True)
+
+
+def _folder(path: str, output: str) -> Source:
+    own = os.path.join(os.path.realpath(output), "")
+    if os.path.join(os.path.realpath(path), "") == own:
+        raise OSError("this is the output folder; give -o another")
+    items: list[Item] = []
+
+    def unreadable(name: str, error: OSError) -> None:
+        items.append(Unreadable(name, file_fault(error)))
+
+    real = os.path.realpath(path)
+    holds_output = own.startswith(os.path.join(real, ""))
+    for name in walk(path, unreadable):
+        if holds_output and os.path.join(real, os.path.relpath(name, path)).startswith(own):
+            continue
+        try:
+            items.append(_as_item(storage.describe(name)))
+        except OSError as error:
+            unreadable(name, error)
+    return Source(path, os.path.basename(path) or path, items, is_own_group=True)
+
+
+def _remote(path: str, output: str) -> Source:
+    files = [file for file in storage.remote_files(path) if not file.path.startswith(f"{output}/")]
+    if not files:
+        raise FileNotFoundError
+    items = [_as_item(file) for file in files]
+    if warc.has_archive_name(path):
+        return Source(path, "archives", items)
+    return Source(path, os.path.basename(path), items, is_own_group=True)
+
+
+def _as_item(file: File) -> Item:
+    return Archive(file) if warc.has_archive_name(file.path) else file
+
+
+def _tell_groups_apart(sources: list[Source]) -> None:
+    """ru/urls.txt and el/urls.txt become the groups ru/urls and el/urls."""
+    uses = Counter(source.group for source in sources)
+    for source in sources:
+        if uses[source.group] > 1:
+            source.group = f"{os.path.basename(os.path.dirname(source.key))}/{source.group}"

@@ -1,0 +1,163 @@
+"""The unit of work: one input shard to one output shard, whole or not at all."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass
+from typing import Any, NamedTuple
+
+from ungarble.corpus import layout, storage, warc
+from ungarble.corpus.documents import Document, Fault, Options, file_fault, size_fault
+from ungarble.corpus.layout import Folder
+from ungarble.corpus.rows import as_line, make_row
+from ungarble.corpus.storage import File
+from ungarble.corpus.tally import Tally
+from ungarble.web.text import type_of_file
+
+# Told how many more bytes of input have been dealt with.
+OnBytes = Callable[[int], object]
+
+# Stands in for the size of a fetched page, for progress and for choosing a number of processes.
+_TYPICAL_PAGE_BYTES = 50_000
+
+
+class Download(NamedTuple):
+    """What became of a URL, as the journal keeps it."""
+
+    url: str
+    final_url: str | None = None
+    status: int | None = None
+    content_type: str | None = None
+    content_language: str | None = None
+    raw_file: str | None = None
+    fault: Fault | None = None
+    time: str | None = None
+
+
+class Archive(NamedTuple):
+    file: File
+
+
+class Unreadable(NamedTuple):
+    path: str
+    fault: Fault
+
+
+Item = Download | File | Archive | Unreadable
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    group: str
+    source: str
+    items: tuple[Item, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(map(size_of, self.items))
+
+    def fingerprint(self, options: Options) -> str:
+        return layout.digest(layout.FORMAT, self.group, self.source, self.items, astuple(options))
+
+
+def size_of(item: Item) -> int:
+    if isinstance(item, Archive):
+        return item.file.size
+    return item.size if isinstance(item, File) else _TYPICAL_PAGE_BYTES
+
+
+def process(shard: Shard, options: Options, folder: Folder, on_bytes: OnBytes) -> None:
+    """Write a shard's rows, and then its tally. Running it again gives the same files."""
+    folder.remove(layout.tally_of(shard.name), layout.parquet_of(shard.name))
+    tally, is_whole = Tally(), True
+    with folder.replacing(layout.rows_of(shard.name)) as file:
+        for document in _documents(shard, options, folder, on_bytes):
+            row, rival = make_row(document, shard.group, options)
+            if options.txt and row["text"] is not None:
+                row["text_file"] = _write_text(row["text"], document, shard.group, folder)
+            file.write(as_line(row))
+            tally.add(row, document.body, rival)
+            is_whole &= row["error_kind"] != "file"
+    # A file that could not be read is tried again by the next run.
+    head = {"fingerprint": shard.fingerprint(options) if is_whole else None, "group": shard.group}
+    with folder.replacing(layout.tally_of(shard.name)) as file:
+        file.write(f"{json.dumps(head)}\n{json.dumps(vars(tally))}\n".encode())
+
+
+def is_done(shard: Shard, options: Options, folder: Folder) -> bool:
+    try:
+        with folder.open(layout.tally_of(shard.name)) as file:
+            head: dict[str, Any] = json.loads(file.readline())
+    except (FileNotFoundError, ValueError):
+        return False
+    is_current: bool = head["fingerprint"] == shard.fingerprint(options)
+    return is_current and folder.has(layout.rows_of(shard.name))
+
+
+def read_tally(name: str, folder: Folder) -> tuple[str, Tally]:
+    """A finished shard's group and tally."""
+    with folder.open(layout.tally_of(name)) as file:
+        head, tally = map(json.loads, file)
+    return head["group"], Tally.from_json(tally)
+
+
+def _documents(
+    shard: Shard, options: Options, folder: Folder, on_bytes: OnBytes
+) -> Iterator[Document]:
+    for item in shard.items:
+        match item:
+            case Archive(file):
+                yield from _archived(file, options.max_bytes, on_bytes)
+                continue
+            case Unreadable(path, fault):
+                yield Document(path, fault=fault)
+            case File(path):
+                document = Document(path, content_type=type_of_file(path))
+                yield _with_body(document, path, options.max_bytes)
+            case Download():
+                yield _downloaded(item, shard.source, options.max_bytes, folder)
+        on_bytes(size_of(item))
+
+
+def _archived(archive: File, max_bytes: int, on_bytes: OnBytes) -> Iterator[Document]:
+    reached = 0
+    try:
+        with storage.open_file(archive.path) as file:
+            for document in warc.documents(file, archive.path, max_bytes):
+                yield document
+                if reached < (document.offset or 0) < archive.size:
+                    on_bytes((document.offset or 0) - reached)
+                    reached = document.offset or 0
+    except OSError as error:
+        yield Document(archive.path, fault=file_fault(error))
+    on_bytes(archive.size - reached)
+
+
+def _downloaded(download: Download, source: str, max_bytes: int, folder: Folder) -> Document:
+    fields = download._asdict()
+    del fields["time"]
+    document = Document(source, **fields)
+    if download.fault or download.raw_file is None:
+        return document
+    return _with_body(document, folder.path(download.raw_file), max_bytes)
+
+
+def _with_body(document: Document, path: str, max_bytes: int) -> Document:
+    try:
+        if storage.describe(path).size > max_bytes:
+            document.fault = size_fault(max_bytes)
+        else:
+            with storage.open_file(path) as file:
+                document.body = file.read()
+    except OSError as error:
+        document.fault = file_fault(error)
+    return document
+
+
+def _write_text(text: str, document: Document, group: str, folder: Folder) -> str:
+    key = layout.digest(document.source, document.url, document.offset)
+    name = layout.text_file(group, document.url or os.path.basename(document.source), key)
+    ending = "\n" if text and not text.endswith("\n") else ""
+    storage.write(folder.path(name), (text + ending).encode("utf-8", "replace"))
+    return name

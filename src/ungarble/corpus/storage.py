@@ -1,0 +1,116 @@
+"""Files by path: on this machine with the standard library, and elsewhere through fsspec."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from types import ModuleType
+from typing import Any, BinaryIO, NamedTuple, cast
+
+
+class CorpusError(Exception):
+    """A run cannot start or go on. What is already in its folder is kept."""
+
+
+class File(NamedTuple):
+    path: str
+    size: int
+    version: str  # changes when the content does
+
+
+def extra(module: str, name: str, purpose: str) -> ModuleType:
+    """Import a module that only the extra `name` installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        advice = f"pip install 'ungarble[{name}]'"
+        raise CorpusError(f"{purpose} needs {module}, which is missing; run: {advice}") from error
+
+
+def is_remote(path: str) -> bool:
+    return "://" in path
+
+
+def absolute(path: str) -> str:
+    return path.rstrip("/") if is_remote(path) else os.path.abspath(path)
+
+
+def _system(path: str) -> Any:
+    fsspec = extra("fsspec", "dask", f"the path {path}")
+    try:
+        return fsspec.core.url_to_fs(path)[0]
+    except (ImportError, ValueError) as error:  # fsspec names the package that it lacks
+        raise CorpusError(f"cannot open {path}: {error}") from error
+
+
+def open_file(path: str, mode: str = "rb") -> BinaryIO:
+    return cast(BinaryIO, _system(path).open(path, mode) if is_remote(path) else open(path, mode))
+
+
+def exists(path: str) -> bool:
+    return bool(_system(path).exists(path)) if is_remote(path) else os.path.exists(path)
+
+
+def describe(path: str) -> File:
+    if is_remote(path):
+        return _described(path, _system(path).info(path))
+    found = os.stat(path)
+    return File(path, found.st_size, str(found.st_mtime_ns))
+
+
+def _described(path: str, info: dict[str, Any]) -> File:
+    stamps = (info.get(key) for key in ("ETag", "etag", "mtime", "LastModified", "created"))
+    return File(path, info["size"] or 0, str(next(filter(None, stamps), "")))
+
+
+def remote_files(path: str) -> list[File]:
+    """The files that a remote path names: itself, those below it, or those that match its `*`."""
+    if path.lower().startswith(("http://", "https://")):  # which cannot be listed
+        return [describe(path)]
+    system = _system(path)
+    found = system.glob(path, detail=True) if "*" in path else system.find(path, detail=True)
+    return [
+        _described(system.unstrip_protocol(name), info)
+        for name, info in sorted(found.items())
+        if info["type"] == "file"
+    ]
+
+
+def remove(path: str) -> None:
+    """Remove a file or a whole folder, if it is there."""
+    with suppress(FileNotFoundError):
+        if is_remote(path):
+            _system(path).rm(path, recursive=True)
+        elif os.path.isdir(path):
+            shutil.rmtree(path)
+        else:
+            os.remove(path)
+
+
+def make_parent(path: str) -> None:
+    folder = path.rpartition("/")[0]
+    if is_remote(path):
+        _system(path).makedirs(folder, exist_ok=True)
+    else:
+        os.makedirs(folder, exist_ok=True)
+
+
+def write(path: str, content: bytes) -> None:
+    make_parent(path)
+    with open_file(path, "wb") as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: str, scratch: str) -> Iterator[BinaryIO]:
+    """A file that is written in the folder `scratch`, and becomes `path` only when it is whole."""
+    draft = f"{scratch}/{os.urandom(8).hex()}"
+    make_parent(draft)
+    with open_file(draft, "wb") as file:
+        yield file
+    make_parent(path)
+    if is_remote(path):
+        _system(path).mv(draft, path)
+    else:
+        os.replace(draft, path)
