@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from ungarble.declared.browser import browser_encoding as browser_encoding
     from ungarble.explanation import Explanation as Explanation
     from ungarble.explanation import explain as explain
+    from ungarble.mojibake.diagnosis import Diagnosis as Diagnosis
+    from ungarble.mojibake.diagnosis import diagnose as diagnose
+    from ungarble.mojibake.repairing import repair as repair
     from ungarble.reading import NotTextError as NotTextError
     from ungarble.result import Detection as Detection
     from ungarble.stream.decoder import Decoder as Decoder
@@ -22,14 +25,17 @@ if TYPE_CHECKING:
 _HOMES = {
     "Decoder": "stream.decoder",
     "Detection": "result",
+    "Diagnosis": "mojibake.diagnosis",
     "Explanation": "explanation",
     "NotTextError": "reading",
     "browser_encoding": "declared.browser",
     "decode": "api",
     "detect": "api",
     "detect_file": "api",
+    "diagnose": "mojibake.diagnosis",
     "explain": "explanation",
     "open": "stream.files",
+    "repair": "mojibake.repairing",
 }
 __all__ = [name for name in _HOMES if name != "open"]  # `import *` must not hide the built-in
 

@@ -1,0 +1,1 @@
+"""Text that was decoded with the wrong encoding: what happened to it, and how to undo that."""

@@ -1,0 +1,81 @@
+"""Damage that no repair can undo, because the text no longer holds the original bytes."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+from ungarble.content.signatures import format_of
+
+REPLACEMENT = "\ufffd"
+# Text has tabs, line ends, bells, backspaces and escapes, and seldom these. A tenth of random
+# bytes are among them.
+_CONTROLS = re.compile("[\0-\6\16-\32]")
+LEAST_CONTROL_SHARE = 0.02
+LEAST_CONTROL_KINDS = 3  # one or two are likelier to be separators or colour codes
+HEAD = 4096
+
+# Question marks where letters belong, rather than after a question or in a URL or a program.
+_LOST_LETTERS = re.compile(r"(?<![^\s(\"])(?:[^\W\d_]*\?{1,3}[a-z]+)+(?![^\s,.:;!)\"])")
+_LOST_PHRASE = re.compile(r"(?<![^\s:,\"])\?{4,}|(?<!\S)\?{2,},? \?{2,}")
+LEAST_LOST_LETTERS = 2
+
+NEED_BYTES = "the original bytes are needed"
+
+
+class Loss(NamedTuple):
+    """`kind` is "gaps" where a repair restored all but a few characters."""
+
+    kind: Literal["gaps", "replaced", "question marks", "binary"]
+    message: str
+
+
+def is_binary(text: str) -> bool:
+    head = text[:HEAD]
+    controls = _CONTROLS.findall(head)
+    is_dense = len(controls) >= LEAST_CONTROL_SHARE * len(head)
+    return is_dense and len(set(controls)) >= LEAST_CONTROL_KINDS
+
+
+def find_loss(text: str, gaps: int) -> Loss | None:
+    """What is missing from a repaired text, in which the repair itself marked `gaps`."""
+    if is_binary(text):
+        return _binary(text)
+    replaced = text.count(REPLACEMENT)
+    if replaced > gaps:
+        return Loss(
+            "replaced",
+            f"{_characters(replaced)} replaced by U+FFFD, as happens when a legacy encoding "
+            f"is read as UTF-8. That information is gone for good: {NEED_BYTES}",
+        )
+    if gaps:
+        return Loss(
+            "gaps",
+            f"{_characters(gaps)} lost in the misreading and marked with U+FFFD; "
+            f"to fill {'that gap' if gaps == 1 else 'those gaps'}, {NEED_BYTES}",
+        )
+    if "?" in text and _has_lost_letters(text):
+        return Loss(
+            "question marks",
+            "Question marks stand where letters were, as happens when text is saved in an "
+            f"encoding that lacks them. That information is gone for good: {NEED_BYTES}",
+        )
+    return None
+
+
+def _binary(text: str) -> Loss:
+    # U+FFFD has no byte, so gzip is known by the bytes around its second.
+    head = text[:HEAD].replace("\x1f\ufffd\b", "\x1f\x8b\b")
+    formats = (format_of(head.encode(codec, "replace")) for codec in ("latin-1", "cp1252"))
+    name = next(filter(None, formats), "compressed or binary")
+    return Loss("binary", f"This is {name} data shown as text, not mojibake: {NEED_BYTES}")
+
+
+def _has_lost_letters(text: str) -> bool:
+    if _LOST_PHRASE.search(text):
+        return True
+    return len(_LOST_LETTERS.findall(text)) >= LEAST_LOST_LETTERS
+
+
+def _characters(count: int) -> str:
+    return "1 character was" if count == 1 else f"{count:,} characters were"

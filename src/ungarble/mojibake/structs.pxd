@@ -1,0 +1,48 @@
+# The C records of the plausibility model and of splicing.
+
+cdef enum:
+    ORDER = 5            # characters in the longest n-gram
+    SLOTS = 8            # entries in a bucket of the n-gram table
+    GROUPS = 128         # scripts and blocks of signs
+    STEPS = 8            # stored costs are whole numbers of 1 / STEPS
+    CASES = 4            # not a letter, lower case, upper case, a letter without case
+    CASE_HISTORIES = 32  # the two cases before, and whether the character is ASCII
+    RECENT = 4           # characters that ornament may repeat cheaply
+
+cdef packed struct Character:
+    unsigned short symbol      # what stands for it in n-grams
+    unsigned char group
+    unsigned char case
+    unsigned char in_symbol    # the cost of this character, given its symbol
+    unsigned char in_group     # the cost of its symbol, given its group
+    unsigned char as_ornament  # the same where frequency matters little
+
+cdef struct Context:
+    unsigned long long keys[ORDER]  # of the n-grams that end at the last character
+    unsigned int backoffs[ORDER]
+    int script  # the group of the last letter
+    int cases   # of the last two characters
+    float case_cost
+
+cdef struct Ornament:
+    float behind  # how much more the text costs if it ends in ornament
+    int group
+    int group_before
+    unsigned int recent[RECENT]
+
+cdef struct Byte:
+    int value
+    int starts  # the index of the character that it begins, or -1
+
+# The least stretch that is whole characters both as it stands and as it is read anew.
+cdef struct Unit:
+    int old_end
+    int new_end
+    int kind
+    bint was_garbled[2]  # on the best path to each state: was the unit before it garbled?
+    bint is_garbled
+
+cdef struct Reading:
+    unsigned int code
+    int size
+    int kind

@@ -1,0 +1,21 @@
+from typing import Any, TypeAlias
+
+ORDER: int
+SLOTS: int
+GROUPS: int
+STEPS: int
+CASES: int
+CASE_HISTORIES: int
+RECENT: int
+
+Character: TypeAlias = Any
+Context: TypeAlias = Any
+Ornament: TypeAlias = Any
+Byte: TypeAlias = Any
+Unit: TypeAlias = Any
+
+class Reading:
+    code: int
+    size: int
+    kind: int
+    def __init__(self, code: int, size: int, kind: int) -> None: ...
