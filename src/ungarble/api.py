@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ungarble.priors import Priors
     from ungarble.result import Detection
 
+    Reopen = Callable[[], IO[bytes]]
+
     class Hints(TypedDict, total=False):
         content_type: str | None
         content_language: str | None
@@ -72,8 +74,14 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     return read_with(data, weigh(sample, priors).plan, errors)
 
 
-def detect_file(file: IO[bytes], **hints: Unpack[Hints]) -> Detection:
-    """As `detect`, for the rest of a file opened in binary mode: any size, in bounded memory."""
+def detect_file(
+    file: IO[bytes], *, reopen: Reopen | None = None, **hints: Unpack[Hints]
+) -> Detection:
+    """As `detect`, for the rest of a file opened in binary mode: any size, in bounded memory.
+
+    reopen: opens the same bytes anew. The second pass over a large file, which finds `damage`,
+    then waits until that field is used.
+    """
     start = file.tell() if file.seekable() else None
     head = _filling(file.read)(BLOCK + 1)
     if len(head) <= BLOCK:
@@ -86,7 +94,21 @@ def detect_file(file: IO[bytes], **hints: Unpack[Hints]) -> Detection:
         file.seek(start)
         return _filling(file.read)
 
-    return _detect_large(rewound, priors_for(head, **hints))
+    return _detect_large(rewound, priors_for(head, **hints), reopen)
+
+
+def detect_sample(file: IO[bytes], **hints: Unpack[Hints]) -> tuple[Detection, bytes]:
+    """As `detect_file` for a seekable file, in one pass, with the bytes that were weighed.
+
+    Those are a digest if the file is large, and then `damage` speaks of the digest alone.
+    """
+    start, read = file.tell(), _filling(file.read)
+    sample = read(DECLARATION_REACH)
+    priors = priors_for(sample, **hints)
+    if len(sample) > BLOCK:
+        file.seek(start)
+        sample = _digest(read, priors)[0]
+    return weigh(sample, priors), sample
 
 
 def detect_content(data: ReadableBuffer, **hints: Unpack[Hints]) -> Detection:
@@ -158,12 +180,17 @@ def _sample_of(data: bytes, priors: Priors | None) -> bytes:
     return _digest(_reader(memoryview(data)), priors)[0]
 
 
-def _detect_large(rewound: Callable[[], digest.Read], priors: Priors | None) -> Detection:
+def _detect_large(
+    rewound: Callable[[], digest.Read], priors: Priors | None, reopen: Reopen | None = None
+) -> Detection:
     from ungarble.damage import find_damage
 
     sample, is_head = _digest(rewound(), priors)
     detection = weigh(sample, priors)
     is_sound = not is_head and survey(sample) in (0, 1, 2)
+    if reopen is not None and not is_sound:
+        detection.__setstate__({"reopen": reopen})
+        return detection
     damage = () if is_sound else find_damage(rewound(), sample, detection.plan)
     detection.__setstate__({"damage": damage})
     return detection
