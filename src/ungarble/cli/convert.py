@@ -1,0 +1,98 @@
+"""`ungarble convert`: files, folders and standard input to UTF-8 or another encoding."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from functools import partial
+
+from ungarble.cli import arguments, convert_files, hints, inputs
+from ungarble.cli.convert_report import reading_line
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.settings import Settings, make_settings, source_named
+from ungarble.display import escape
+
+_DESCRIPTION = """
+Convert text to UTF-8, or to the encoding given with -t. A document's own
+declaration (meta, XML, CSS, coding line, PO header) is rewritten to match, and
+nothing else changes. The output goes to standard output, -o or --in-place.
+
+A doubtful file, or one that would lose a character, is not converted. It is
+listed with the flag that settles it, and the exit status is 1.
+"""
+_EXAMPLES = """
+ungarble convert customers.csv --bom -o for-excel.csv
+ungarble convert subtitles/ -o utf8/
+ungarble convert site/ --in-place --include '*.html' --dry-run
+ungarble convert -f koi8-r -t ascii//TRANSLIT < notes.txt
+"""
+
+
+def run(argv: list[str]) -> int:
+    parser = _parser()
+    flags = parser.parse_intermixed_args(argv)
+    try:
+        settings = make_settings(
+            to=flags.to,
+            encoding=flags.encoding,
+            force=flags.force,
+            errors=flags.errors,
+            bom=flags.bom,
+            backup=not flags.no_backup,
+            dry_run=flags.dry_run,
+            **hints.from_flags(parser, flags),
+        )
+    except ValueError as error:
+        parser.error(str(error))
+    if flags.ask and (inputs.STDIN in flags.inputs or not (sys.stdin and sys.stdin.isatty())):
+        parser.error("--ask needs a terminal on standard input")
+    return convert_files.run(
+        parser, flags, settings, partial(_ask, settings) if flags.ask else None
+    )
+
+
+def _parser() -> arguments.Parser:
+    parser = arguments.Parser("convert", _DESCRIPTION, _EXAMPLES)
+    parser.usage = "ungarble convert [INPUT ...] [-f ENC] [-t ENC] [-o FILE|DIR | --in-place] ..."
+    add = parser.add_argument_group("encodings").add_argument
+    add(
+        "-f", "--from-code", dest="encoding", metavar="ENC", help="the input's (default: detect it)"
+    )
+    add(
+        "-t",
+        "--to-code",
+        dest="to",
+        metavar="ENC",
+        default="utf-8",
+        help="the output's (default: utf-8); may end in //TRANSLIT or //IGNORE",
+    )
+    add("--force", action="store_true", help="obey -f even for a file that looks converted")
+    add("--ask", action="store_true", help="pick the reading of each doubtful file")
+    add(
+        "--bom",
+        action=argparse.BooleanOptionalAction,
+        help="write a byte order mark, which Excel needs (default: keep one that fits)",
+    )
+    for flag, errors, text in (
+        ("--replace", "replace", "write U+FFFD or ? for what cannot be converted"),
+        ("-c", "ignore", "drop what cannot be converted"),
+    ):
+        add(flag, dest="errors", action="store_const", const=errors, default="strict", help=text)
+    convert_files.add_flags(parser)
+    hints.add_flags(parser)
+    return parser
+
+
+def _ask(settings: Settings, outcome: Outcome) -> Settings | None:
+    choices = {str(number): each for number, each in enumerate(outcome.readings, 1)}
+    lines = [f"  {number}  {reading_line(reading)}" for number, reading in choices.items()]
+    print(escape(f"{outcome.input}: {outcome.reason}"), *lines, sep="\n", file=sys.stderr)
+    while True:
+        print("A number, an encoding, or Enter to leave it: ", end="", file=sys.stderr, flush=True)
+        if not (answer := sys.stdin.readline().strip()):
+            return None
+        try:
+            name = choices[answer].encoding if answer in choices else answer
+            return settings._replace(source=source_named(name))
+        except ValueError as error:
+            print(escape(str(error)), file=sys.stderr)

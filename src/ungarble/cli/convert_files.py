@@ -1,0 +1,160 @@
+"""From a command line to converted files: what `convert` shares with other commands that write."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from threading import Lock
+
+from ungarble.cli import inputs
+from ungarble.cli.convert_report import Console, Report
+from ungarble.convert.batch import Batch
+from ungarble.convert.job import Sink
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.settings import Settings
+from ungarble.convert.tasks import Planner, Selection, Task, failure
+
+# Given a doubtful outcome, the settings to try again with, or None to leave the file.
+Settle = Callable[[Outcome], Settings | None]
+
+_MEGABYTE = 1 << 20
+_SIGNALLED = 128  # a shell reports this plus the number of the signal
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="a file, a folder (with all below it), or alone a URL or - for standard input",
+    )
+    group = parser.add_argument_group("files")
+    where = group.add_mutually_exclusive_group()
+    where.add_argument(
+        "-o", "--output", metavar="FILE|DIR", help="write here; folders are mirrored under DIR"
+    )
+    where.add_argument("--in-place", action="store_true", help="rewrite the files themselves")
+    group.add_argument("--no-backup", action="store_true", help="keep no copy of what is replaced")
+    group.add_argument("--dry-run", action="store_true", help="say what would be done")
+    for flag, verb in (("--include", "take only"), ("--exclude", "leave out")):
+        text = f"{verb} files and folders that match; may be repeated"
+        group.add_argument(flag, metavar="GLOB", action="append", default=[], help=text)
+    group.add_argument("--jobs", metavar="N", type=_positive, help="files to work on at once")
+    group.add_argument("--json", action="store_true", help="report each file as a line of JSON")
+    group.add_argument("-q", "--quiet", action="store_true", help="report only what went wrong")
+    inputs.add_fetch_flags(parser)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number above 0")
+    return int(text)
+
+
+def run(
+    parser: argparse.ArgumentParser,
+    flags: argparse.Namespace,
+    settings: Settings,
+    settle: Settle | None = None,
+) -> int:
+    """Do what the flags of `add_flags` ask, and return the exit status."""
+    names = inputs.or_stdin(parser, flags.inputs)
+    output, device = _output(flags.output)
+    planned = _plan(parser, flags, names, output)
+    signal.signal(signal.SIGTERM, _stop)
+    with ExitStack() as stack:
+        sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
+        meter = _Meter(planned, is_shown=not (flags.quiet or settle))
+        report = Report(
+            stack.enter_context(meter.progress),
+            settings,
+            as_json=flags.json,
+            quiet=flags.quiet,
+            stdout_is_free=bool(flags.in_place or flags.dry_run or output or device),
+        )
+        batch = Batch(settings, sink, meter.add_bytes)
+        if _is_stream(names[0]):
+            report.add(_convert_stream(batch, Task(names[0], output), flags.timeout))
+            return report.finish(names)
+        outcomes = stack.enter_context(closing(batch.run(planned, flags.jobs)))
+        for task, outcome in zip(planned, outcomes, strict=True):
+            if settle and isinstance(task, Task) and outcome.readings and (new := settle(outcome)):
+                outcome = Batch(new, sink).convert(task)
+            report.add(outcome)
+            meter.add_file()
+    return report.finish(names)
+
+
+def _is_stream(name: str) -> bool:
+    return name == inputs.STDIN or inputs.is_url(name)
+
+
+def _output(path: str | None) -> tuple[str | None, str | None]:
+    """The path as a file or folder, or else as a device or pipe, which cannot be replaced."""
+    if path is None or path in ("-", "/dev/stdout"):
+        return None, None
+    is_device = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return (None, path) if is_device else (path, None)
+
+
+def _plan(
+    parser: argparse.ArgumentParser, flags: argparse.Namespace, names: list[str], output: str | None
+) -> list[Task | Outcome]:
+    if output == "":
+        parser.error("-o needs the name of a file or folder")
+    has_folder = any(map(os.path.isdir, names))
+    is_folder = output is not None and (
+        has_folder or len(names) > 1 or output.endswith(("/", os.sep)) or os.path.isdir(output)
+    )
+    if any(map(_is_stream, names)):
+        if len(names) > 1 or flags.in_place or is_folder:
+            parser.error("standard input or a URL must be the only input, and go to one file")
+        return []
+    if output and is_folder and os.path.isfile(output):
+        parser.error(f"{output} is a file, and several inputs need a folder")
+    if has_folder and sys.stdout.isatty() and not (flags.output or flags.in_place or flags.dry_run):
+        parser.error("for a folder, give -o DIR, --in-place or --dry-run")
+    selection = Selection(flags.include, flags.exclude)
+    planner = Planner(selection, in_place=flags.in_place, output=output, is_folder=is_folder)
+    return planner.plan(names)
+
+
+def _convert_stream(batch: Batch, task: Task, timeout: float | None) -> Outcome:
+    try:
+        stream, hints = inputs.open_input(task.name, dict(batch.settings.hints), timeout)
+    except OSError as error:
+        return failure(task.name, error)
+    batch.settings = batch.settings._replace(hints=hints)  # type: ignore[arg-type]
+    with stream:
+        return batch.convert(task, stream)
+
+
+def _stop(signal_number: int, frame: object) -> None:
+    """Unwind, so that no temporary file stays behind."""
+    sys.exit(_SIGNALLED + signal_number)
+
+
+class _Meter:
+    """Moves the progress bar: by megabytes if the files are large, else by files."""
+
+    def __init__(self, planned: list[Task | Outcome], is_shown: bool) -> None:
+        megabytes = sum(task.size for task in planned if isinstance(task, Task)) // _MEGABYTE
+        self._by_size = is_shown and megabytes > len(planned)
+        self._by_files = is_shown and not self._by_size
+        self.progress = Console(megabytes, "MB") if self._by_size else Console(len(planned))
+        self._bytes = 0
+        self._lock = Lock()
+
+    def add_bytes(self, size: int) -> None:
+        if self._by_size:
+            with self._lock:
+                whole, self._bytes = divmod(self._bytes + size, _MEGABYTE)
+                self.progress.advance(whole)
+
+    def add_file(self) -> None:
+        if self._by_files:
+            self.progress.advance()

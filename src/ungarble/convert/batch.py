@@ -1,0 +1,97 @@
+"""Many files, several at a time, with their outcomes in order.
+
+Threads suffice: the table loop, detection's scans and all waiting for the disk release the GIL.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
+from typing import IO
+
+from ungarble.convert.job import HELD_WHOLE, Job, Sink
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.settings import Settings
+from ungarble.convert.tasks import Task, failure
+
+# More would only wait for the disk or the GIL, and each holds some megabytes.
+MOST_THREADS = 4
+TASKS_AHEAD = 64
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Batch:
+    """`on_progress` is told of each further number of bytes done, from any thread."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sink: Sink,
+        on_progress: Callable[[int], object] = lambda size: None,
+    ) -> None:
+        self.settings = settings
+        self._sink = sink
+        self._on_progress = on_progress
+        self._is_cancelled = False
+
+    def run(self, planned: list[Task | Outcome], threads: int | None = None) -> Generator[Outcome]:
+        threads = threads or min(os.cpu_count() or 1, MOST_THREADS)
+        if threads > 1 and sum(map(self._gains_by_thread, planned)) > 1:
+            return self._in_threads(planned, threads)
+        return (self._finish(each) for each in planned)
+
+    def convert(self, task: Task, stream: IO[bytes] | None = None) -> Outcome:
+        """One task. Only a failure of the sink is raised, since that ends the run."""
+        reported = 0
+
+        def report(done: int) -> None:
+            nonlocal reported
+            if self._is_cancelled:
+                raise _Cancelled
+            if done > reported:
+                self._on_progress(done - reported)
+                reported = done
+
+        destination = task.destination or self._sink
+        job = Job(task.name, destination, self.settings, within=task.within, on_progress=report)
+        try:
+            outcome = job.run(stream)
+        except OSError as error:
+            if self._sink.has_failed:
+                raise
+            outcome = failure(task.name, error)
+        self._on_progress(max(task.size - reported, 0))
+        return outcome
+
+    def _gains_by_thread(self, task: Task | Outcome) -> bool:
+        """A stream needs its files in order, and a small dry run is all under the GIL."""
+        if isinstance(task, Outcome):
+            return False
+        return task.size > HELD_WHOLE if self.settings.dry_run else task.destination is not None
+
+    def _in_threads(self, planned: Iterable[Task | Outcome], threads: int) -> Generator[Outcome]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(threads)
+        pending: deque[Callable[[], Outcome]] = deque()
+        try:
+            for each in planned:
+                if isinstance(each, Task) and self._gains_by_thread(each):
+                    pending.append(pool.submit(self.convert, each).result)
+                else:
+                    pending.append(partial(self._finish, each))
+                if len(pending) > TASKS_AHEAD:
+                    yield pending.popleft()()
+            while pending:
+                yield pending.popleft()()
+        finally:
+            self._is_cancelled = True
+            pool.shutdown(cancel_futures=True)
+
+    def _finish(self, each: Task | Outcome) -> Outcome:
+        return each if isinstance(each, Outcome) else self.convert(each)

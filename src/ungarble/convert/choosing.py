@@ -1,0 +1,99 @@
+"""How a file is to be read, from what detection found and what the user said; or why not at all."""
+
+from __future__ import annotations
+
+import re
+
+from ungarble.caveats import is_doubtful
+from ungarble.charsets.registry import BY_NAME, Charset
+from ungarble.content.plans import PLAIN, Plan
+from ungarble.convert.outcome import Candidate, Outcome
+from ungarble.convert.settings import Settings
+from ungarble.display import whole_percent
+from ungarble.reading import NotTextError, read_with
+from ungarble.result import Detection
+
+# Only a detection as sure as this speaks against an encoding that the user named.
+SURE = 0.99
+LEAST_SHOWN = 0.005  # the probability of a rival worth listing
+EXCERPT_BYTES = 48
+
+_LEGACY = ("single", "multi")
+# From a few words before a byte that is not ASCII, so that no character is cut at the start.
+_PASSAGE = re.compile(rb"(?:(?<![^\x00- ])[ -~]{1,20})?[\x80-\xff][^\r\n]{0,%d}" % EXCERPT_BYTES)
+_MOST_PASSAGES = 2000
+
+
+def choose(
+    name: str, found: Detection, sample: bytes, settings: Settings
+) -> tuple[Plan | Charset | None, Outcome]:
+    """The reading, or None if the file is not to be converted, and the outcome so far."""
+    outcome = Outcome(name, "converted", found.encoding, found.confidence)
+    if settings.source is not None:
+        return _as_told(settings.source, found, settings, outcome)
+    if is_doubtful(found):
+        return None, _in_doubt(found, sample, outcome)
+    return (found.plan, outcome) if found.charset else (None, _binary(found, outcome))
+
+
+def _binary(found: Detection, outcome: Outcome) -> Outcome:
+    return outcome._replace(status="binary", reason=str(NotTextError(found.format)).split(";")[0])
+
+
+def _as_told(
+    told: Charset, found: Detection, settings: Settings, detected: Outcome
+) -> tuple[Plan | Charset | None, Outcome]:
+    """The user's word holds, except where following it would spoil a file that is fine."""
+    outcome = detected._replace(encoding=told.name, confidence=None)
+    seen, is_known = found.charset, told in PLAIN
+    if seen is None:
+        may_be_text = settings.force or not is_known or told.kind in ("wide", "ebcdic")
+        if found.format or not may_be_text:
+            return None, _binary(found, detected)
+    elif settings.force:
+        pass
+    elif told.kind == "wide" and found.agrees_with(told):
+        return found.plan, outcome  # it knows the byte order
+    elif found.plan.legacy and told.kind in _LEGACY and is_known:
+        main = seen if seen.kind == "utf8" else told
+        return Plan(main, legacy=told, leads=found.plan.leads), outcome
+    elif found.confidence >= SURE and seen.kind != "ascii" and not found.agrees_with(told):
+        doubt = f"looks like {found.label}, not {told.label}"
+        if seen.kind == "utf8" and settings.target.name.startswith("utf-8"):
+            return found.plan, detected._replace(notes=(f"{doubt}, and was read so",))
+        if seen.kind in ("utf8", "wide") or seen is settings.target.charset:
+            remedy = "leave out -f, or add --force"
+            return None, detected._replace(status="doubtful", reason=doubt, remedy=remedy)
+        outcome = outcome._replace(notes=(doubt,) if is_known else ())
+    is_literal = not is_known or (settings.force and told.kind in _LEGACY)
+    return told if is_literal else PLAIN[told], outcome
+
+
+def _in_doubt(found: Detection, sample: bytes, outcome: Outcome) -> Outcome:
+    best = found.plan.legacy or found.charset
+    rivals = [(BY_NAME[name], chance) for name, chance in found.alternatives]
+    ranked = [(best, found.confidence)] if best else []
+    ranked += [rival for rival in rivals if rival[1] >= LEAST_SHOWN or rival is rivals[0]]
+    excerpts = _excerpts(sample, [charset for charset, _ in ranked])
+    readings = tuple(
+        Candidate(charset.name, chance, excerpt)
+        for (charset, chance), excerpt in zip(ranked, excerpts, strict=True)
+    )
+    return outcome._replace(
+        status="doubtful",
+        reason=f"only {whole_percent(found.confidence)}% sure of {found.encoding or 'binary'}",
+        remedy=f"-f {readings[0].encoding if readings else 'ENCODING'}",
+        readings=readings,
+    )
+
+
+def _excerpts(sample: bytes, charsets: list[Charset]) -> list[str]:
+    """The passage that tells most of the readings apart, in each of them."""
+    passages = _PASSAGE.findall(sample)[:_MOST_PASSAGES]
+    if not passages or any(charset.kind in ("wide", "ebcdic") for charset in charsets):
+        passages = [sample[:EXCERPT_BYTES]]
+    readings = (
+        [read_with(passage, PLAIN[charset], "replace").strip() for charset in charsets]
+        for passage in passages
+    )
+    return max(readings, key=lambda texts: (len(set(texts[:2])), len(set(texts))))

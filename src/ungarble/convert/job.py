@@ -1,0 +1,255 @@
+"""Convert one file, or leave it exactly as it is and say why."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any
+
+from ungarble.api import detect_sample
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
+from ungarble.content.digest import BLOCK
+from ungarble.content.plans import Plan
+from ungarble.convert import mail, naming, targets, writing
+from ungarble.convert.choosing import choose
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.pipeline import Pipeline
+from ungarble.convert.settings import Settings, make_settings
+from ungarble.convert.transcoding import Transcoder, UndecodableError
+
+if TYPE_CHECKING:
+    from _typeshed import StrPath
+
+# Up to this size the output is made once and kept, so a stream gets all of it or none.
+HELD_WHOLE = 1 << 20
+_ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+def convert_file(
+    source: StrPath, destination: StrPath | IO[bytes] | None = None, **options: Any
+) -> Outcome:
+    """Convert `source` to UTF-8: into a file or a binary stream, or without one in place.
+
+    to: the target encoding, with iconv's //TRANSLIT or //IGNORE if wanted.
+    encoding: the source's, if known; with `force`, even if the file plainly is in another.
+    errors: "replace" or "ignore" to go on past bad bytes and characters that the target lacks.
+    bom: whether to write a byte order mark. By default a file keeps one that fits the target.
+    edit: a function applied to the text, whole lines at a time, such as `ungarble.repair`.
+    backup: keep a file that is replaced (the default).  dry_run: write nothing.
+    The hints of `detect` are taken too.
+
+    A doubtful or lossy file is not written: look at the outcome's `ok`. Raises OSError.
+    """
+    name, settings = os.fspath(source), make_settings(**options)
+    if destination is None or isinstance(destination, str | os.PathLike):
+        return Job(name, os.fspath(destination or name), settings).run()
+    return Job(name, Sink(destination), settings).run()
+
+
+class Sink:
+    """A stream that takes one file after another, with a byte order mark at most at its start."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+        self.has_failed = False
+        self._has_started = False
+
+    def write(self, chunks: Iterable[bytes], mark: bytes) -> None:
+        unwanted = mark if self._has_started else b""
+        for chunk in chunks:
+            self.has_failed = True  # unless the write returns
+            self.stream.write(chunk.removeprefix(unwanted))
+            self.stream.flush()
+            self.has_failed, self._has_started, unwanted = False, True, b""
+
+
+class Job:
+    """One input on its way to a path, which may be its own, or to a sink.
+
+    No link is followed out of the folder `within`. `on_progress` is told how many bytes are done.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        destination: str | Sink,
+        settings: Settings,
+        *,
+        within: str | None = None,
+        on_progress: Callable[[int], object] | None = None,
+    ) -> None:
+        self._name = name
+        self._destination = destination
+        self._settings = settings._replace(hints=naming.hints_of(name) | settings.hints)
+        self._within = within
+        self._on_progress = on_progress
+        self._status: os.stat_result | None = None  # of a regular file, before it was read
+        self._pipeline: Pipeline | None = None  # of the latest pass
+
+    def run(self, stream: IO[bytes] | None = None) -> Outcome:
+        """Read `stream` if given, else the file of the job's name."""
+        with ExitStack() as stack:
+            if stream is None:
+                stream = stack.enter_context(open(self._name, "rb", buffering=0))
+                status = os.fstat(stream.fileno())
+                self._status = status if stat.S_ISREG(status.st_mode) else None
+            self._file = stream if self._status else stack.enter_context(_spooled(stream))
+            self._head = self._file.read(BLOCK)
+            # What a log gains from here on is not read, so that the run ends.
+            self._size = self._file.seek(0, io.SEEK_END) if len(self._head) == BLOCK else 0
+            self._size = self._size or len(self._head)
+            return self._convert()
+
+    def _convert(self) -> Outcome:
+        if mail.is_mail(self._name, self._head):
+            return self._convert_mail()
+        if self._head.startswith(b"{\\rtf"):
+            return self._copy(Outcome(self._name, "skipped", reason="RTF has its own code pages"))
+        self._file.seek(0)
+        whole = io.BytesIO(self._head) if self._size == len(self._head) else self._file
+        found, sample = detect_sample(whole, **self._settings.hints)
+        source, outcome = choose(self._name, found, sample, self._settings)
+        if source is None:
+            return self._copy(outcome) if outcome.ok else outcome
+        try:
+            return self._transcode(source, outcome)
+        except UndecodableError as error:
+            reason, remedy = str(error), "-f with the right encoding, or --replace, or -c to drop"
+        except targets.UnmappableError as error:
+            reason = f"{error}{self._place_of(error.character, source)}"
+            remedy = f"-t {self._settings.target.name}//TRANSLIT, or --replace, or -c to drop"
+        if isinstance(self._destination, Sink) and self._size > HELD_WHOLE:
+            reason += "; its output stops before that"
+        return outcome._replace(status="lossy", reason=reason, remedy=remedy)
+
+    def _convert_mail(self) -> Outcome:
+        reason = "mail has a charset for each part, and cannot be converted as one text"
+        return self._copy(Outcome(self._name, "skipped", reason=reason))
+
+    def _copy(self, outcome: Outcome) -> Outcome:
+        """What needs no conversion still belongs in the output."""
+        return self._deliver(self._blocks, outcome)
+
+    def _transcode(self, source: Plan | Charset, outcome: Outcome) -> Outcome:
+        def one_pass() -> Iterable[bytes]:
+            self._pipeline = Pipeline(source, self._settings, self._head)
+            return self._pipeline.run(self._blocks())
+
+        output = list(one_pass()).copy if self._size <= HELD_WHOLE else one_pass
+        if _are_same(output(), self._blocks(is_progress=False)):
+            return self._copy(outcome._replace(status="unchanged"))
+        outcome = self._deliver(output, outcome)
+        assert self._pipeline is not None
+        notes = outcome.notes
+        if isinstance(source, Plan) and source.legacy:
+            notes += (f"mixes UTF-8 and {source.legacy.label}",)
+        if isinstance(source, Plan) and source.label == VISUAL_HEBREW_LABEL:
+            notes += ("the Hebrew is stored in visual order, and stays so",)
+        return outcome._replace(
+            relabelled=self._pipeline.relabelled,
+            substituted=self._pipeline.substituted,
+            notes=notes,
+        )
+
+    def _deliver(self, output: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
+        destination, is_new = self._destination, outcome.status == "converted"
+        if isinstance(destination, str):
+            outcome = outcome._replace(output=destination)
+            if (destination == self._name and not is_new) or self._is_there(destination, output):
+                return outcome
+        if self._settings.dry_run:
+            for _ in output() if is_new else ():  # a loss may lie anywhere
+                pass
+        elif isinstance(destination, Sink):
+            destination.write(output(), self._pipeline.mark if self._pipeline else b"")
+        else:
+            return self._write(destination, output(), outcome)
+        return outcome
+
+    def _is_there(self, path: str, output: Callable[[], Iterable[bytes]]) -> bool:
+        """Whether `path` holds the output already. Raises OSError if it may not be replaced."""
+        if path != self._name:
+            if not os.path.isfile(path):
+                return False
+            with open(path, "rb") as file:
+                if _are_same(output(), iter(lambda: file.read(BLOCK), b"")):
+                    return True
+        elif self._status is None:
+            raise OSError(errno.EINVAL, "not a regular file, so it cannot be converted in place")
+        if not os.stat(path).st_mode & _ANYONE_WRITES or not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, "read-only; make it writable, or write elsewhere", path)
+        return False
+
+    def _write(self, path: str, chunks: Iterable[bytes], outcome: Outcome) -> Outcome:
+        status = self._status
+        os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
+        backup = writing.write_file(
+            path,
+            chunks,
+            backup=self._settings.backup,
+            mode=status.st_mode | stat.S_IWUSR if status else 0o666,
+            within=self._within,
+            last_check=partial(writing.check_unchanged, self._name, status) if status else None,
+        )
+        if path == self._name and status and status.st_nlink > 1:
+            notes = (*outcome.notes, "its other hard links keep the old bytes")
+            outcome = outcome._replace(notes=notes)
+        return outcome._replace(backup=backup)
+
+    def _blocks(self, is_progress: bool = True) -> Iterator[bytes]:
+        """The input from its start. Several of these may be under way at once."""
+        block, done = self._head, 0
+        while block:
+            yield block
+            done += len(block)
+            if done >= self._size:
+                return
+            if is_progress and self._on_progress:
+                self._on_progress(done)
+            self._file.seek(done)
+            block = self._file.read(min(BLOCK, self._size - done))
+
+    def _place_of(self, character: str, source: Plan | Charset) -> str:
+        transcoder, line = Transcoder(source, targets.UTF8, errors="replace"), 1
+        for block in chain(self._blocks(is_progress=False), [b""]):
+            before, found, _ = transcoder.feed(block, not block).partition(character.encode())
+            line += before.count(b"\n")
+            if found:
+                return f", on line {line:,}"
+        return ""
+
+
+def _spooled(stream: IO[bytes]) -> IO[bytes]:
+    """A pipe can be read only once, and nothing is written before all of it has been seen."""
+    first = stream.read(HELD_WHOLE)
+    second = stream.read(HELD_WHOLE) if first else b""
+    if not second:
+        return io.BytesIO(first)
+    from shutil import copyfileobj
+    from tempfile import TemporaryFile
+
+    spool = TemporaryFile()  # noqa: SIM115 (the caller closes it)
+    spool.writelines((first, second))
+    copyfileobj(stream, spool, BLOCK)
+    spool.seek(0)
+    return spool
+
+
+def _are_same(chunks: Iterable[bytes], others: Iterator[bytes]) -> bool:
+    """Whether two streams have the same bytes, however each is cut. `others` has no empty chunk."""
+    other = b""
+    for chunk in chunks:
+        at = 0
+        while at < len(chunk):
+            other = other or next(others, b"")
+            shared = other[: len(chunk) - at]
+            if not shared or not chunk.startswith(shared, at):
+                return False
+            at, other = at + len(shared), other[len(shared) :]
+    return not other and not next(others, b"")

@@ -1,0 +1,50 @@
+"""What became of one input."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+Status = Literal["converted", "unchanged", "binary", "skipped", "doubtful", "lossy", "failed"]
+
+NEEDS_ATTENTION = ("doubtful", "lossy", "failed")
+
+
+class Candidate(NamedTuple):
+    """One way to read a doubtful input, shown at a place where it differs from its rivals."""
+
+    encoding: str
+    probability: float
+    excerpt: str
+
+
+class Outcome(NamedTuple):
+    """In a dry run, what would have happened."""
+
+    input: str
+    status: Status
+    encoding: str | None = None
+    """What the input was read as."""
+    confidence: float | None = None
+    """None if the encoding was given."""
+    output: str | None = None
+    """The file that holds the result, if there is one."""
+    backup: str | None = None
+    relabelled: int = 0
+    """How many of the document's declarations were rewritten."""
+    substituted: int = 0
+    """How many characters were replaced or dropped, as asked."""
+    reason: str | None = None
+    """Why it was not converted."""
+    remedy: str | None = None
+    """The flag that would settle it."""
+    readings: tuple[Candidate, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """False if the input still needs converting, and nothing usable was written for it."""
+        return self.status not in NEEDS_ATTENTION
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field, in types that JSON has."""
+        return self._asdict() | {"readings": [reading._asdict() for reading in self.readings]}

@@ -1,0 +1,167 @@
+"""Which files a run takes and where each goes, settled before anything is written."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ungarble.convert import writing
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.walking import VERSION_CONTROL, walk
+
+
+class Task(NamedTuple):
+    name: str
+    destination: str | None
+    """None for the run's stream."""
+    within: str | None = None
+    """The folder that writing may not leave."""
+    size: int = 0
+
+
+class Selection(NamedTuple):
+    """Patterns for the name of a file or of a folder above it, or for a path within the input."""
+
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+
+    def takes(self, relative: str) -> bool:
+        if self.include and not _matches(relative, self.include):
+            return False
+        return not (self.exclude and _matches(relative, self.exclude))
+
+
+def _matches(relative: str, patterns: Sequence[str]) -> bool:
+    """Case is ignored: files from Windows are named .CSV as often as .csv."""
+    parts = relative.lower().split(os.sep)
+    paths = ["/".join(parts[:count]) for count in range(2, len(parts) + 1)]
+    cleaned = (p.lower().replace(os.sep, "/").removeprefix("./").strip("/") for p in patterns)
+    return any(fnmatchcase(name, pattern) for pattern in cleaned for name in (*parts, *paths))
+
+
+class Planner:
+    """Plans for files to be rewritten `in_place`, for an `output` file or folder, or for a stream.
+
+    What it will not do is an Outcome in place of a Task.
+    """
+
+    def __init__(
+        self, selection: Selection, *, in_place: bool, output: str | None, is_folder: bool
+    ) -> None:
+        self._selection = selection
+        self._in_place = in_place
+        self._output = output
+        self._is_folder = is_folder
+        self._identities: dict[str, tuple[int, int]] = {}
+
+    def plan(self, names: Sequence[str]) -> list[Task | Outcome]:
+        planned: list[Task | Outcome] = []
+        for name in names:
+            if os.path.isdir(name):
+                # Several folders keep their names under the output, as they do with `cp -r`.
+                prefix = os.path.basename(os.path.abspath(name)) if len(names) > 1 else ""
+                planned += self._in_folder(name, prefix)
+            elif self._selection.takes(os.path.normpath(name)):
+                planned.append(self._named(name))
+        if self._in_place:
+            return list(_each_once(planned))
+        return list(self._without_clashes(planned)) if self._output else planned
+
+    def _named(self, name: str) -> Task | Outcome:
+        folder = os.path.dirname(name) or os.curdir
+        if self._in_place and writing.is_own_file(name):
+            return Outcome(name, "skipped", reason="a backup or temporary file of an earlier run")
+        if self._in_place and os.path.islink(name) and not writing.is_inside(name, folder):
+            return _link_out(name)
+        return self._task(name, os.path.basename(name), folder)
+
+    def _in_folder(self, folder: str, prefix: str) -> list[Task | Outcome]:
+        planned: list[Task | Outcome] = []
+        start = len(os.path.join(folder, ""))
+        output = self._output_under(folder)
+        for name in walk(folder, lambda path, error: planned.append(failure(path, error))):
+            relative = name[start:]
+            is_ours = writing.is_own_file(name) or (output and relative.startswith(output))
+            if is_ours or not self._selection.takes(relative):
+                continue
+            if os.path.islink(name) and not writing.is_inside(name, folder):
+                planned.append(_link_out(name))
+            else:
+                planned.append(self._task(name, os.path.join(prefix, relative), folder))
+        return planned
+
+    def _output_under(self, folder: str) -> str | None:
+        """How the paths begin that are output, not input, if `folder` holds the output folder."""
+        if self._output is None or not writing.is_inside(self._output, folder):
+            return None
+        relative = os.path.relpath(os.path.realpath(self._output), os.path.realpath(folder))
+        return relative + os.sep
+
+    def _task(self, name: str, relative: str, folder: str) -> Task | Outcome:
+        try:
+            status = os.stat(name)
+        except OSError as error:
+            return failure(name, error)
+        self._identities[name] = status.st_dev, status.st_ino
+        if self._in_place:
+            return Task(name, name, folder, status.st_size)
+        if self._output is None or not self._is_folder:
+            return Task(name, self._output, None, status.st_size)
+        return Task(name, os.path.join(self._output, relative), self._output, status.st_size)
+
+    def _without_clashes(self, planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
+        inputs = {identity: name for name, identity in self._identities.items()}
+        claimed: dict[str, str] = {}
+        for task in planned:
+            if isinstance(task, Outcome) or task.destination is None:
+                yield task
+                continue
+            first = claimed.setdefault(os.path.normcase(task.destination), task.name)
+            there = _identity(task.destination)
+            if first != task.name:
+                reason = f"{task.destination} is the output of {first}; convert them apart"
+                yield Outcome(task.name, "failed", reason=reason)
+            elif there in inputs and there != self._identities[task.name]:
+                reason = f"its output would replace the input {task.destination}"
+                yield Outcome(task.name, "failed", reason=reason)
+            else:
+                yield task
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _each_once(planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
+    """A file that is named twice, or also through a link, is rewritten once."""
+    folders: dict[str, str] = {}
+    seen = set()
+    for task in planned:
+        if isinstance(task, Task):
+            path = os.path.realpath(task.name) if os.path.islink(task.name) else task.name
+            folder, name = os.path.split(path)
+            if folder not in folders:
+                folders[folder] = os.path.realpath(folder)
+            if (folders[folder], name) in seen:
+                continue
+            seen.add((folders[folder], name))
+            if not VERSION_CONTROL.isdisjoint(folders[folder].split(os.sep)):
+                task = Outcome(task.name, "skipped", reason="it belongs to version control")
+        yield task
+
+
+def _link_out(name: str) -> Outcome:
+    return Outcome(name, "skipped", reason="a link that leads out of the folder")
+
+
+def failure(name: str, error: OSError) -> Outcome:
+    about = error.filename
+    is_other = isinstance(about, str) and about != name and not writing.is_own_file(about)
+    cause = error.strerror or str(error)
+    return Outcome(name, "failed", reason=f"{about}: {cause}" if is_other else cause)
