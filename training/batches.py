@@ -10,7 +10,9 @@ from cython.cimports.ungarble.content.language_model import describe
 from cython.cimports.ungarble.content.sampling import sample_evenly
 from cython.cimports.ungarble.content.structs import (
     MAX_CLASSES,
+    MAX_PLACINGS,
     MEASURES,
+    PLACINGS,
     POOL_ROOM,
     WIDTH,
     Inputs,
@@ -19,6 +21,14 @@ from cython.cimports.ungarble.content.structs import (
     Sample,
 )
 from cython.cimports.ungarble.content.validity import damage_cost, load_rules, reading_alike
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def add_row(sums: cython.p_float, row: cython.p_float) -> cython.void:
+    k: cython.Py_ssize_t
+    for k in range(MAX_CLASSES):
+        sums[k] += row[k]
 
 
 @cython.final
@@ -35,6 +45,8 @@ class Batch:
     rows: cython.uint[:, ::1]
     counts: cython.int[::1]
     scales: cython.float[::1]
+    placings: cython.ushort[:, ::1]
+    placing_counts: cython.int[::1]
     pooled = cython.declare(object, visibility="readonly")
     costs = cython.declare(object, visibility="readonly")
     right = cython.declare(object, visibility="readonly")
@@ -46,6 +58,8 @@ class Batch:
         self.rows = np.zeros((2 * size, POOL_ROOM), np.uint32)
         self.counts = np.zeros(2 * size, np.int32)
         self.scales = np.zeros(2 * size, np.float32)
+        self.placings = np.zeros((size, MAX_PLACINGS), np.uint16)
+        self.placing_counts = np.zeros(size, np.int32)
         self.pooled = np.zeros((size, 2 * WIDTH + MEASURES), np.float32)
         self.costs = np.full((size, MAX_CLASSES), 200, np.float32)
         self.right = np.zeros((size, MAX_CLASSES), np.float32)
@@ -55,23 +69,48 @@ class Batch:
         costs: cython.float[:, ::1] = self.costs
         right: cython.float[:, ::1] = self.right
         sample = cython.declare(Sample)
-        i: cython.int
-        k: cython.int
+        i: cython.Py_ssize_t
+        k: cython.Py_ssize_t
         for i in range(len(samples)):
             data: bytes = samples[i]
             start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
             sample_evenly(cython.address(sample), start, len(data))
             self.pool_inputs(cython.address(sample.inputs), i, cython.address(pooled[i, 0]))
+            self.placing_counts[i] = sample.placing_count
+            for k in range(sample.placing_count):
+                self.placings[i, k] = sample.placings[k]
             rules: cython.pointer[Rules] = cython.address(self.rules)
             alike: cython.ulonglong = reading_alike(rules, labels[i], cython.address(sample.seen))
             for k in range(rules.classes):
                 costs[i, k] = damage_cost(rules, k, cython.address(sample))
                 right[i, k] = alike >> k & 1
 
+    def sum_placings(self, weights: cython.float[:, ::1]) -> Any:
+        """For each sample, the sum of its placings' rows."""
+        result = np.zeros((len(self.placings), MAX_CLASSES), np.float32)
+        sums: cython.float[:, ::1] = result
+        i: cython.Py_ssize_t
+        k: cython.Py_ssize_t
+        for i in range(sums.shape[0]):
+            for k in range(self.placing_counts[i]):
+                add_row(cython.address(sums[i, 0]), cython.address(weights[self.placings[i, k], 0]))
+        return result
+
+    def spread_over_placings(self, values: cython.float[:, ::1]) -> Any:
+        """For each placing, the sum of the rows of the samples that have it."""
+        result = np.zeros((PLACINGS, MAX_CLASSES), np.float32)
+        sums: cython.float[:, ::1] = result
+        i: cython.Py_ssize_t
+        k: cython.Py_ssize_t
+        for i in range(values.shape[0]):
+            for k in range(self.placing_counts[i]):
+                add_row(cython.address(sums[self.placings[i, k], 0]), cython.address(values[i, 0]))
+        return result
+
     def load_text(self, samples: list[str]) -> None:
         pooled: cython.float[:, ::1] = self.pooled
         inputs = cython.declare(Inputs)
-        i: cython.int
+        i: cython.Py_ssize_t
         for i in range(len(samples)):
             describe(samples[i], cython.address(inputs))
             self.pool_inputs(cython.address(inputs), i, cython.address(pooled[i, 0]))
@@ -88,7 +127,7 @@ class Batch:
     ) -> cython.void:
         self.pool(cython.address(inputs.first), 2 * sample, pooled)
         self.pool(cython.address(inputs.second), 2 * sample + 1, pooled + WIDTH)
-        k: cython.int
+        k: cython.Py_ssize_t
         for k in range(MEASURES):
             pooled[2 * WIDTH + k] = inputs.measures[k]
 
@@ -103,8 +142,8 @@ class Batch:
         table: cython.p_float = cython.address(self.table[0, 0])
         sums = cython.declare("float[WIDTH]")
         kept: cython.int = 0
-        i: cython.int
-        k: cython.int
+        i: cython.Py_ssize_t
+        k: cython.Py_ssize_t
         for i in range(pool.count):
             rows[kept] = pool.hashes[i] * height >> 32
             kept += self.uniform() >= rate
@@ -123,9 +162,9 @@ class Batch:
         table: cython.p_float = cython.address(self.table[0, 0])
         squares: cython.p_float = cython.address(self.squares[0])
         step = cython.declare("float[WIDTH]")
-        slot: cython.int
-        i: cython.int
-        k: cython.int
+        slot: cython.Py_ssize_t
+        i: cython.Py_ssize_t
+        k: cython.Py_ssize_t
         for slot in range(2 * gradients.shape[0]):
             square: cython.float = 0
             for k in range(WIDTH):

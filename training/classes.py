@@ -8,7 +8,7 @@ import numpy as np
 
 from ungarble.charsets.decoding import UNDEFINED, byte_table, decode
 from ungarble.charsets.registry import BY_NAME, CHARSETS
-from ungarble.content.validity import EXTENDED, KINDS
+from ungarble.content.validity import DOUBTFUL, EXTENDED, KINDS
 
 SLOTS = 64  # the kernel's room for classes
 # Common enough to be worth a class for input that starts in the middle of a character.
@@ -83,19 +83,27 @@ def _is_damage(byte: int, char: str) -> bool:
 
 
 def _lengths(codec: str) -> bytes:
-    return bytes(_length(codec, lead, byte) for lead in range(128, 256) for byte in range(256))
+    return bytes(
+        _entry(codec, bytes([lead, byte])) for lead in range(128, 256) for byte in range(256)
+    )
 
 
-def _length(codec: str, lead: int, following: int) -> int:
-    """How long a character is that starts with these two bytes; 0 if there is none."""
-    if codec == "gb18030" and 0x30 <= following <= 0x39:
-        return 4 if 0x81 <= lead <= 0x84 or 0x90 <= lead <= 0x9A else 0
-    pair = bytes([lead, following])
-    if codec == "cp950" and _is_character(pair, "big5hkscs"):
-        plain = "\ufffd" not in pair.decode(codec, "replace")
-        return 2 if plain and int.from_bytes(pair) not in BIG5_DISPUTED else 2 + EXTENDED
+def _entry(codec: str, pair: bytes) -> int:
+    """How long a character is that starts with these two bytes (0 if there is none), and marks."""
+    if codec == "gb18030" and pair[1:].isdigit():
+        return DOUBTFUL + (4 if 0x81 <= pair[0] <= 0x84 or 0x90 <= pair[0] <= 0x9A else 0)
+    relatives = ("cp950", "big5hkscs") if codec == "cp950" else (codec,)
     attempts = (pair[:1], pair, pair + b"\xa1", pair + b"\xa1\xa1")
-    return next((len(start) for start in attempts if _is_character(start, codec)), 0)
+    found = next((each for each in attempts if _is_character(each, relatives[-1])), b"")
+    lacking = [name for name in relatives if not 0 < len(found) <= 2 or _rejects(found, name)]
+    extended = (
+        found and codec == "cp950" and (codec in lacking or int.from_bytes(pair) in BIG5_DISPUTED)
+    )
+    return len(found) + EXTENDED * bool(extended) + DOUBTFUL * bool(lacking)
+
+
+def _rejects(data: bytes, codec: str) -> bool:
+    return "\ufffd" in data.decode(codec, "replace")
 
 
 def _is_character(data: bytes, codec: str) -> bool:

@@ -3,45 +3,91 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
+from training.batches import Batch
 from training.classes import CLASSES, SLOTS
 from training.network import BATCH, Floats, Network, schedule, softmax
 from training.samples import NO_LANGUAGE, Sample
+from ungarble.content.ranking import PLACING_STEP
 
-ROWS = 1 << 18
-DROPOUT = 0.12
-DENSE_RATE, TABLE_RATE = 3e-3, 0.12
+ROWS = 3 << 16
+DROPOUT = 0.1
+DENSE_RATE, TABLE_RATE = 4e-3, 0.2
 # The main loss asks only for the right text. This share asks for the very encoding, which is
 # what labels and hints are weighed against.
 EXACT_SHARE = 0.15
 # Also naming the language gives the ASCII words something to learn from every sample.
-LANGUAGE_WEIGHT = 0.1
+LANGUAGE_WEIGHT = 0.06
+# A placing with at least this share in a class costs it nothing.
+ORDINARY_SHARE = 6e-4
+# Below 1, since the odd characters of one text tend to come together.
+RARITY_WEIGHT = 0.8
+PLACING_RATE = 0.1
+RECOUNT_EVERY = 16
+
+_EACH, _ONE_HOT = np.arange(BATCH), np.eye(SLOTS, dtype=np.float32)
 
 
 def train(chunks: Iterable[list[Sample]], count: int) -> dict[str, bytes]:
     """`chunks` holds `count` samples in all, a whole number of batches in each."""
     network = Network(ROWS, SLOTS + NO_LANGUAGE + 1, DROPOUT, seed=1)
-    rates, each = schedule(count // BATCH), np.arange(BATCH)
-    usage = np.zeros((NO_LANGUAGE + 1, SLOTS))
-    for chunk in chunks:
-        for start in range(0, len(chunk), BATCH):
-            data, label_list, language_list = zip(*chunk[start : start + BATCH], strict=True)
-            labels, languages = np.array(label_list, np.uint8), np.array(language_list)
-            np.add.at(usage, (languages, labels), 1)
-            network.batch.load_bytes(list(data), labels)
-            scores = network.forward()
-            encodings = softmax(scores[:, :SLOTS] - network.batch.costs)
-            right = encodings * network.batch.right
-            encodings -= (1 - EXACT_SHARE) * right / right.sum(1, keepdims=True)
-            encodings[each, labels] -= EXACT_SHARE
-            # Binary without a control byte, or UTF-8 with no whole character, cannot be answered.
-            encodings[network.batch.costs[each, labels] > 100] = 0
-            spoken = softmax(scores[:, SLOTS:])
-            spoken[each, languages] -= 1
-            rate = next(rates)
-            gradients = np.hstack([encodings, LANGUAGE_WEIGHT * spoken])
-            network.backward(gradients, DENSE_RATE * rate, TABLE_RATE * rate**0.5)
-    return network.sections("", SLOTS) | _prior_sections(usage.astype(np.float32))
+    placings = Placings(network.batch)
+    usage = np.zeros((NO_LANGUAGE + 1, SLOTS), np.float32)
+    batches = (
+        chunk[start : start + BATCH] for chunk in chunks for start in range(0, len(chunk), BATCH)
+    )
+    for batch, rate in zip(batches, schedule(count // BATCH), strict=True):
+        data, label_list, language_list = zip(*batch, strict=True)
+        labels, languages = np.array(label_list, np.uint8), np.array(language_list)
+        np.add.at(usage, (languages, labels), 1)
+        network.batch.load_bytes(list(data), labels)
+        scores = network.forward()
+        encodings = softmax(scores[:, :SLOTS] + placings.forward() - network.batch.costs)
+        right = encodings * network.batch.right
+        encodings -= (1 - EXACT_SHARE) * right / right.sum(1, keepdims=True)
+        encodings[_EACH, labels] -= EXACT_SHARE
+        # Binary without a control byte, or UTF-8 with no whole character, cannot be answered.
+        encodings[network.batch.costs[_EACH, labels] > 100] = 0
+        spoken = softmax(scores[:, SLOTS:])
+        spoken[_EACH, languages] -= 1
+        gradients = np.hstack([encodings, LANGUAGE_WEIGHT * spoken])
+        network.backward(gradients, DENSE_RATE * rate, TABLE_RATE * rate**0.5)
+        placings.learn(labels, encodings, rate)
+    return network.sections("", SLOTS) | placings.sections() | _prior_sections(usage)
+
+
+class Placings:
+    """A score for each placing and class: how rare it is there, counted, plus a learnt correction.
+
+    Gradients alone would stop as soon as the right class leads. Counts say how far it should,
+    which matters when a label speaks for the other side.
+    """
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._counts: Floats = batch.spread_over_placings(np.zeros((BATCH, SLOTS), np.float32))
+        self._rarity, self._correction = self._counts.copy(), self._counts.copy()
+        self._squares = self._counts + 1
+        self._steps = 0
+
+    def forward(self) -> Floats:
+        scores: Floats = self._batch.sum_placings(self._rarity + self._correction)
+        return scores
+
+    def learn(self, labels: NDArray[np.uint8], gradients: Floats, rate: float) -> None:
+        self._counts += self._batch.spread_over_placings(_ONE_HOT[labels])
+        self._steps += 1
+        if self._steps % RECOUNT_EVERY == 0:
+            shares = (self._counts + 0.3) / (self._counts.sum(0) + 30)
+            self._rarity = RARITY_WEIGHT * np.log(np.minimum(shares / ORDINARY_SHARE, 1))
+        gradient = self._batch.spread_over_placings(gradients)
+        self._squares += gradient * gradient
+        self._correction -= PLACING_RATE * rate * gradient / np.sqrt(self._squares)
+
+    def sections(self) -> dict[str, bytes]:
+        steps = np.rint((self._rarity + self._correction) / PLACING_STEP)
+        return {"placings": steps.clip(-127, 127).astype(np.int8).tobytes()}
 
 
 def _prior_sections(usage: Floats) -> dict[str, bytes]:

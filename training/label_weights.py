@@ -10,8 +10,9 @@ from collections.abc import Iterable
 from random import Random
 
 from training.classes import CLASSES, INDEX, SLOTS
-from training.samples import Sample
+from training.samples import ENCODINGS, Sample
 from training.texts import Urn
+from training.usage import LANGUAGES
 from ungarble.charsets.registry import BY_NAME
 from ungarble.content.ranking import Ranker
 from ungarble.declared.standing import label_terms
@@ -19,6 +20,7 @@ from ungarble.declared.standing import label_terms
 # Estimates of the web. A server's header is set for a whole site, so it is wrong more often.
 PRESENT = {"header": 0.6, "document": 0.7}
 WRONG = {"header": 0.07, "document": 0.04}
+MISTAKEN = 0.004  # for another encoding of the same language
 COPIED = 0.3  # how often the document just repeats the header
 WRONG_LABELS = Urn(
     {
@@ -34,9 +36,12 @@ CHOSEN_LABELS = [BY_NAME[each.codec].label for each in CLASSES if each.kind in (
 RATE = 0.6
 
 
-def _label(rng: Random, source: str, codec: str) -> str | None:
+def _label(rng: Random, source: str, sample: Sample) -> str | None:
     if rng.random() > PRESENT[source]:
         return None
+    codec = CLASSES[sample.label].codec
+    if rng.random() < MISTAKEN and LANGUAGES[sample.language] in ENCODINGS:
+        codec = ENCODINGS[LANGUAGES[sample.language]].draw(rng).partition("/")[0]
     if rng.random() < WRONG[source]:
         return WRONG_LABELS.draw(rng) or rng.choice(CHOSEN_LABELS)
     return "iso-8859-1" if codec == "cp1252" and rng.random() < 0.65 else BY_NAME[codec].label
@@ -51,14 +56,13 @@ def fit(sections: dict[str, bytes], samples: Iterable[Sample]) -> dict[str, byte
         classes[each.codec].append(index)
     weights: dict[str, float] = defaultdict(float)
     squares: dict[str, float] = defaultdict(lambda: 0.1)
-    for data, truth, _ in samples:
+    for sample in samples:
+        data, truth, _ = sample
         if CLASSES[truth].kind == "binary":
             continue
-        header = _label(rng, "header", CLASSES[truth].codec)
+        header = _label(rng, "header", sample)
         copied = header and rng.random() < COPIED
-        terms = label_terms(
-            header, header if copied else _label(rng, "document", CLASSES[truth].codec)
-        )
+        terms = label_terms(header, header if copied else _label(rng, "document", sample))
         odds = array("f", bytes(4 * SLOTS))
         for name, charset in terms:
             for index in classes[charset.name]:

@@ -1,6 +1,7 @@
 """Trains the head that names the language of a text."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from random import Random
 
 import numpy as np
@@ -12,19 +13,17 @@ from training.texts import Library, Urn
 from training.usage import LANGUAGES, USAGE
 from training.writing import SUBSTITUTES
 
-ROWS = 76 << 10
+ROWS = 140 << 10
 DROPOUT = 0.2
 DENSE_RATE, TABLE_RATE = 3e-3, 0.15
-UNKNOWN_SHARE = 0.02
+UNKNOWN_SHARE = 0.03
 # Scripts of no language that the model knows, which must get no answer.
 UNKNOWN_SCRIPTS = (
     (0x700, 0x74F), (0x780, 0x7B1), (0x7C0, 0x7F5), (0x800, 0x8AF), (0xB00, 0xB7F), (0xF00, 0xFDA),
     (0x13A0, 0x13F4), (0x1400, 0x167F), (0x1680, 0x177F), (0x1800, 0x18AF), (0x1900, 0x1C7F),
     (0x2D30, 0x2D67), (0xA000, 0xA48C), (0xA500, 0xABFF), (0x61, 0x7A),
 )  # fmt: skip
-SPOKEN = Urn(
-    (language, min(2, max(0.3, USAGE.get(language, (0, None))[0]))) for language in LANGUAGES
-)
+SPOKEN = Urn((language, max(0.3, USAGE.get(language, (0, None))[0])) for language in LANGUAGES)
 LEGACY_SPELLINGS = {"ro": "cp1250", "fa": "cp1256", "vi": "cp1258", "be": "cp866"}
 
 Sample = tuple[str, int]
@@ -33,7 +32,7 @@ Sample = tuple[str, int]
 def make_samples(library: Library, seed: str, count: int) -> list[Sample]:
     rng = Random(seed)
     return [
-        _unknown(rng) if rng.random() < UNKNOWN_SHARE else _known(rng, library)
+        _unknown(rng, library) if rng.random() < UNKNOWN_SHARE else _known(rng, library)
         for _ in range(count)
     ]
 
@@ -58,7 +57,12 @@ def _known(rng: Random, library: Library) -> Sample:
     return line, LANGUAGE_INDEX[language]
 
 
-def _unknown(rng: Random) -> Sample:
+def _unknown(rng: Random, library: Library) -> Sample:
+    if rng.random() < 0.4:  # code, as opposed to its comments
+        lines = library.filler[rng.choice(("code", "config"))]
+        return next(
+            line for _ in repeat(None) if (line := rng.choice(lines)).count(" ") < len(line) / 12
+        ), NO_LANGUAGE
     lowest, highest = rng.choice(UNKNOWN_SCRIPTS)
     words = (
         "".join(chr(rng.randint(lowest, highest)) for _ in range(rng.randint(1, 9)))

@@ -52,8 +52,10 @@ def sentence(rng: Random, library: Library, text: Text) -> str:
 
 
 def paragraph(rng: Random, library: Library, text: Text) -> str:
-    lines = [text.lines.draw(rng) for _ in range(rng.choice((2, 3, 5, 8, 12, 20)))]
-    lines.insert(rng.randrange(len(lines)), rng.choice((sentence, signed))(rng, library, text))
+    lines = [text.lines.draw(rng) for _ in range(rng.choice((2, 3, 5, 8, 12, 20, 30)))]
+    lines.insert(
+        rng.randrange(len(lines)), rng.choice((sentence, signed, rare_letter))(rng, library, text)
+    )
     return rng.choice(" \n").join(lines)
 
 
@@ -85,6 +87,23 @@ def salad(rng: Random, library: Library, text: Text) -> str:
         (word.capitalize() if rng.random() < capitals else word) + ENDINGS.draw(rng)
         for word in words
     )
+
+
+def rare_letter(rng: Random, library: Library, text: Text) -> str:
+    """A word chosen for any one of the language's letters, as one letter often decides."""
+    word = rng.choice(text.by_letter).draw(rng)
+    if rng.random() < 0.5:
+        word = word.capitalize()
+    return _maybe_short(rng, _insert(rng, text.lines.draw(rng), word), text)
+
+
+def among_latin(rng: Random, library: Library, text: Text) -> str:
+    """A short word or two beside names that stay in Latin letters."""
+    names = [library.english.words.draw(rng).capitalize() for _ in range(rng.randint(1, 2))]
+    own = "".join(text.marked_words.draw(rng) for _ in range(1 + (text.language in UNSPACED)))
+    if text.language in UNSPACED:
+        own = own[: rng.randint(1, 6)]
+    return _insert(rng, " ".join(names) if rng.random() < 0.8 else str(rng.randrange(99)), own)
 
 
 def named(rng: Random, library: Library, text: Text) -> str:
@@ -144,7 +163,9 @@ def _quote(rng: Random, line: str, language: str) -> str:
     if choice > 0.1:
         words[first] = opening + words[first]
     if choice < 0.9:
-        words[last] += rng.choice((closing, closing, closing + ",", "," + closing, closing + "."))
+        words[last] += rng.choice(
+            (closing, closing, closing + ",", "," + closing, closing + ".", "." + closing)
+        )
     return " ".join(words)
 
 
@@ -159,7 +180,16 @@ def _fill(rng: Random, pattern: str, text: Text) -> str:
 
 Phrase = Callable[[Random, Library, Text], str]
 PHRASES: Urn[Phrase] = Urn(
-    {sentence: 19, fragment: 29, salad: 33, signed: 10, named: 6, paragraph: 3}.items()
+    {
+        sentence: 17,
+        fragment: 26,
+        salad: 30,
+        signed: 12,
+        named: 5,
+        paragraph: 6,
+        rare_letter: 5,
+        among_latin: 1.5,
+    }.items()
 )
 # For languages with few marked letters of their own, whose marks are mostly signs and names.
 SPARSE_PHRASES: Urn[Phrase] = Urn(
@@ -167,6 +197,13 @@ SPARSE_PHRASES: Urn[Phrase] = Urn(
 )
 ENGLISH_PHRASES: Urn[Phrase] = Urn(
     {sentence: 5, fragment: 2, salad: 5, signed: 68, named: 16, paragraph: 4}.items()
+)
+CYRILLIC = frozenset({"ru", "uk", "be", "bg", "sr", "mk"})
+# Latin letters for Cyrillic ones of the same shape, as old networks, converters and spam put them.
+LOOK_ALIKES = (
+    str.maketrans("аеојАЕОЈ", "aeojAEOJ"),
+    str.maketrans("аеорсухіјАВЕКМНОРСТХ", "aeopcyxijABEKMHOPCTX"),
+    str.maketrans("рНіІ", "pHiI"),
 )
 SPARSE = frozenset({"nl", "af", "eu", "it", "id", "ms", "sw", "tl"})
 
@@ -176,6 +213,8 @@ def phrase(rng: Random, library: Library, language: str) -> str:
         ENGLISH_PHRASES if language == "en" else SPARSE_PHRASES if language in SPARSE else PHRASES
     )
     made = kinds.draw(rng)(rng, library, library.texts[language])
+    if language in CYRILLIC and rng.random() < 0.03:
+        made = made.translate(rng.choice(LOOK_ALIKES))
     choice = rng.random()
     if choice < 0.07:
         return (made.replace("i", "İ") if language == "tr" else made).upper()

@@ -22,7 +22,9 @@ ALL_LANGUAGES = Urn(
 )
 # Alphabets in UTF-16 are recognised by their structure; these are left to the model.
 WIDE_LANGUAGES = ("zh", "zh", "zh-Hant", "ja", "ja", "ko")
-DOS = frozenset({"cp437", "cp850", "cp852", "cp866", "cp737", "cp857", "cp865", "koi8_r"})
+DRAWS_BOXES = frozenset(
+    ["cp437", "cp850", "cp852", "cp866", "cp737", "cp857", "cp865", "koi8_r", "johab", "cp949", "cp950", "gb18030", "cp932"]
+)
 # Stretches of Unicode that UTF-8 text holds a little of, with weights.
 SYMBOL_RANGES = Urn({
     (0x1F300, 0x1FAFF): 20, (0x2600, 0x27BF): 14, (0x2010, 0x206F): 10, (0x2190, 0x22FF): 12,
@@ -57,7 +59,9 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
         text = "".join(char for char in text.translate(HALF_WIDTH_KANA) if not "一" <= char <= "鿿")
     elif codec == "gb18030" and rng.random() < 0.02:
         text += _symbols(rng) + phrase(rng, library, language)
-    if codec in DOS and rng.random() < (0.5 if (language, codec) == ("en", "cp437") else 0.03):
+    if codec in DRAWS_BOXES and rng.random() < (
+        0.5 if (language, codec) == ("en", "cp437") else 0.03
+    ):
         text = settings.framed(rng, library, text)
     data = write(_placed(rng, library, language, text), codec)
     if codec in ("cp037", "cp500") and rng.random() < 0.5:
@@ -134,7 +138,7 @@ def damaged_utf8(rng: Random, library: Library) -> Sample | None:
         codec = ENCODINGS[other].draw(rng).partition("/")[0]
         for _ in range(rng.choice((1, 1, 2, 4))):
             lines.insert(rng.randint(0, len(lines)), write(phrase(rng, library, other), codec))
-    data = rng.choice((b"\n", b"\n", b" ")).join(lines)
+    data = (b"\n" if rng.random() < 0.88 else b" ").join(lines)
     marked = [place for place, byte in enumerate(data) if byte >= 0x80]
     if choice < 0.45 or len(marked) < 2:
         pass
@@ -194,7 +198,7 @@ def binary(rng: Random, library: Library) -> Sample | None:
 
 Maker = Callable[[Random, Library], Sample | None]
 MAKERS: Urn[Maker] = Urn(
-    {legacy: 87, utf8: 7.5, damaged_utf8: 3, utf8_by_chance: 0.5, utf16: 1.2, binary: 0.8}.items()
+    {legacy: 87, utf8: 7.5, damaged_utf8: 2.2, utf8_by_chance: 0.5, utf16: 1.2, binary: 0.8}.items()
 )
 
 

@@ -26,7 +26,7 @@ MAIL_HEAD = (
     "X-Mailer: {host} 5.0",
     "X-Priority: 3",
 )
-FRAMES = ("─│┌┐└┘", "═║╔╗╚╝", "▄█▄▄▀▀", "░░░░░░")
+FRAMES = ("─│┌┐└┘", "═║╔╗╚╝", "━┃┏┓┗┛", "─┃├┤┬┴", "▄█▄▄▀▀", "░░░░░░")
 
 
 def _word(rng: Random, library: Library) -> str:

@@ -2,6 +2,7 @@
 
 from array import array
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate
@@ -15,6 +16,7 @@ T = TypeVar("T")
 WORD_FLATTENING = 0.72
 # Lines count by their length up to here, or one-word labels would outnumber sentences.
 SENTENCE_LENGTH = 120
+LETTER_WORDS, WORDS_OF_A_NATIVE_LETTER = 60_000, 20
 
 
 class Urn(Generic[T]):
@@ -41,6 +43,17 @@ class Text:
         words = [(word, float(frequency) ** WORD_FLATTENING) for word, frequency in rows]
         self.lines, self.marked_lines = _all_and_marked(lines)
         self.words, self.marked_words = _all_and_marked(words)
+        self.by_letter = _by_letter(words) or [self.words]
+
+
+def _by_letter(words: list[tuple[str, float]]) -> list[Urn[str]]:
+    """For each marked letter, the words that hold it, and apart from them those that it starts."""
+    groups = defaultdict(list)
+    for word, weight in words[:LETTER_WORDS]:
+        for letter in dict.fromkeys(word):
+            if not letter.isascii():
+                groups[letter, word[0] == letter].append((word, weight))
+    return [Urn(group) for group in groups.values() if len(group) >= WORDS_OF_A_NATIVE_LETTER]
 
 
 def _all_and_marked(weighted: list[tuple[str, float]]) -> tuple[Urn[str], Urn[str]]:

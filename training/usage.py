@@ -40,7 +40,7 @@ USAGE: dict[str, tuple[float, Shares]] = {
     **dict.fromkeys(("eo", "mt"), (0.12, {"iso8859_3": 100})),
     **dict.fromkeys(("cs", "pl", "hu"), (1.6, CENTRAL)),
     **dict.fromkeys(("hr", "sk", "sl"), (1.2, CENTRAL)),
-    "ro": (1.3, CENTRAL | {"iso8859_16": 5}),
+    "ro": (1.3, CENTRAL | {"iso8859_16": 2.5}),
     "sr-Latn": (0.2, CENTRAL),
     **dict.fromkeys(("lt", "lv"), (1.3, BALTIC)),
     "et": (1.2, {"cp1257": 44, "cp1252": 36, "iso8859_15": 14, "iso8859_13": 2, "iso8859_4": 1.5,

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
-
 from ungarble.content.model import PLANS
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.content.plans import Plan
     from ungarble.content.ranking import Ranking
+    from ungarble.records import Reading
 
 MOST_ALTERNATIVES = 5
 LEAST_PROBABILITY = 1e-4
 
 
-class Reading(NamedTuple):
-    """An encoding, and the probability that the text it gives is the right one."""
-
-    encoding: str
-    probability: float
-
-
 def other_readings(ranking: Ranking | None, confidence: float, chosen: Plan) -> tuple[Reading, ...]:
-    if ranking is None:
+    if ranking is None or ranking.probability > 1 - LEAST_PROBABILITY:
         return ()
+    from ungarble.records import Reading
+
     # The confidence may allow for doubts that lie outside this ranking.
     scale = min(1.0, confidence / ranking.probability)
     found: dict[str, float] = {}

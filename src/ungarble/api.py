@@ -1,10 +1,12 @@
+# cython: language_level=3, annotation_typing=False
 """`detect` and `decode`: from any bytes or file, and the caller's hints, to the weighing."""
 
 from __future__ import annotations
 
+import cython
+
 from ungarble.content import digest
-from ungarble.content.digest import BLOCK
-from ungarble.content.survey import UNUSUAL, UTF8, survey
+from ungarble.content.survey import NOT_UTF8, UNUSUAL, UTF8, survey
 from ungarble.declared.scanner import document_claims, header_label, media_type
 from ungarble.detection import weigh
 from ungarble.reading import read_with
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
         encodings: Iterable[str] | None
 
 
+BLOCK = cython.declare(cython.Py_ssize_t, digest.BLOCK)
 DECLARATION_REACH = 4 << 20  # as far as the scanner looks
 MOST_REMEMBERED = 1024
 
@@ -52,14 +55,13 @@ def detect(
     language: a BCP 47 tag; a strong prior.
     encodings: only these may be answered.
     """
-    if type(data) is not bytes:
-        view = byte_view(data)
-        data = view[:DECLARATION_REACH].tobytes()
-        if len(view) > len(data):
-            priors = priors_for(data, content_type, content_language, url, language, encodings)
-            return _detect_large(lambda: _reader(view), priors)
-    priors = priors_for(data, content_type, content_language, url, language, encodings)
-    return weigh(data, priors) if len(data) <= BLOCK else _detect_long_bytes(data, priors)
+    if type(data) is bytes and len(data) <= BLOCK:
+        return weigh(
+            data, priors_for(data, content_type, content_language, url, language, encodings)
+        )
+    head = data if type(data) is bytes else byte_view(data)[:DECLARATION_REACH].tobytes()
+    priors = priors_for(head, content_type, content_language, url, language, encodings)
+    return _detect_buffer(data, priors)
 
 
 def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hints]) -> str:
@@ -70,7 +72,9 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     if type(data) is not bytes:
         data = byte_view(data).tobytes()
     priors = priors_for(data, **hints)
-    sample = data if len(data) <= BLOCK else _sample_of(data, priors)
+    sample = data
+    if len(data) > BLOCK:
+        sample = _sample_of_utf8(data) or _digest(_reader(memoryview(data)), priors)[0]
     return read_with(data, weigh(sample, priors).plan, errors)
 
 
@@ -114,12 +118,10 @@ def detect_sample(file: IO[bytes], **hints: Unpack[Hints]) -> tuple[Detection, b
 def detect_content(data: ReadableBuffer, **hints: Unpack[Hints]) -> Detection:
     """What the bytes alone say: as `detect`, but deaf to every label except a byte order mark."""
     hints["content_type"] = None
-    view, priors = byte_view(data), priors_for(b"", **hints)
-    if len(view) <= BLOCK:
-        return weigh(view.tobytes(), priors)
-    return _detect_large(lambda: _reader(view), priors)
+    return _detect_buffer(data, priors_for(b"", **hints))
 
 
+@cython.ccall
 def priors_for(
     head: bytes,
     content_type: str | None = None,
@@ -135,7 +137,7 @@ def priors_for(
     else:
         header = header_label(content_type)
         claims = document_claims(head, media_type(content_type) == "text/html")
-    if claims is header is content_language is url is language is encodings is None:
+    if not (claims or header or content_language or url or language) and encodings is None:
         return None
     document, declared_language = claims or (None, None)
     if url is not None:
@@ -168,32 +170,34 @@ def byte_view(data: ReadableBuffer) -> memoryview:
     return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
 
 
-def _detect_long_bytes(data: bytes, priors: Priors | None) -> Detection:
-    if survey(data) == UTF8 and survey(sample := digest.sample_of_utf8(data)) == UTF8:
+def _detect_buffer(data: ReadableBuffer, priors: Priors | None) -> Detection:
+    view = byte_view(data)
+    if len(view) <= BLOCK:
+        return weigh(view.tobytes(), priors)
+    if type(data) is bytes and (sample := _sample_of_utf8(data)):
         return weigh(sample, priors)
-    return _detect_large(lambda: _reader(memoryview(data)), priors)
+    return _detect_large(lambda: _reader(view), priors)
 
 
-def _sample_of(data: bytes, priors: Priors | None) -> bytes:
-    if survey(data) == UTF8 and survey(sample := digest.sample_of_utf8(data)) == UTF8:
+def _sample_of_utf8(data: bytes) -> bytes | None:
+    """The commonest large input needs no digest: it is settled, and sound, in one pass."""
+    if survey(data) == UTF8 and survey(sample := digest.prose_sample(data)) == UTF8:
         return sample
-    return _digest(_reader(memoryview(data)), priors)[0]
+    return None
 
 
 def _detect_large(
     rewound: Callable[[], digest.Read], priors: Priors | None, reopen: Reopen | None = None
 ) -> Detection:
-    from ungarble.damage import find_damage
-
     sample, is_head = _digest(rewound(), priors)
     detection = weigh(sample, priors)
-    is_sound = not is_head and survey(sample) in (0, 1, 2)
-    if reopen is not None and not is_sound:
-        detection.__setstate__({"reopen": reopen})
-        return detection
-    damage = () if is_sound else find_damage(rewound(), sample, detection.plan)
-    detection.__setstate__({"damage": damage})
-    return detection
+    if not is_head and survey(sample) < NOT_UTF8:
+        return detection.knowing(damage=())
+    if reopen is not None:
+        return detection.knowing(reopen=reopen)
+    from ungarble.damage import find_damage
+
+    return detection.knowing(damage=find_damage(rewound(), sample, detection.plan))
 
 
 def _digest(read: digest.Read, priors: Priors | None) -> tuple[bytes, bool]:

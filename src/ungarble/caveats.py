@@ -7,7 +7,7 @@ from ungarble.charsets.registry import BY_NAME
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
-    from ungarble.damage import Damage
+    from ungarble.records import Damage
     from ungarble.result import Detection
 
 # Wrong more than one time in ten: too often to act on without asking.

@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS
 from ungarble.content import digest
+from ungarble.content.model import RANKER, classes_of
 from ungarble.content.survey import find_fault
+from ungarble.content.validity import DOUBTFUL
 from ungarble.reading import pieces
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ungarble.charsets.registry import Charset
     from ungarble.content.plans import Plan
+    from ungarble.records import Damage
 
 MOST_RANGES = 1000
 # CPython's codecs that have characters which browsers accept under a relative's name.
 _RELATIVES = ("latin-1", "euc_jis_2004", "big5hkscs", "cp950")
 _KOREAN_DESIGNATION = b"\x1b$)C"
-
-
-class Damage(NamedTuple):
-    """Bytes `start` to `end`, and the encoding that does read them, if any."""
-
-    start: int
-    end: int
-    encoding: str | None
 
 
 def find_damage(read: digest.Read, head: bytes, plan: Plan) -> tuple[Damage, ...]:
@@ -55,6 +50,8 @@ def _in_blocks(read: digest.Read, head: bytes, plan: Plan, charset: Charset) -> 
     for block in digest.blocks(read, cut):
         prefix = opening if offset else b""
         for start, end, encoding in _in_block(prefix + block, plan, at_start=not offset):
+            from ungarble.records import Damage
+
             yield Damage(offset + start - len(prefix), offset + end - len(prefix), encoding)
         offset += len(block)
 
@@ -67,10 +64,17 @@ def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, i
             yield start, end, None
         elif charset.kind != plan.charset.kind:
             yield start, end, None if "\ufffd" in decoding.decode(piece, charset) else charset.name
-        elif charset.kind != "utf8" or find_fault(piece) < len(piece):
+        elif _may_have_gaps(piece, charset):
             for first, last, supplied in decoding.gaps(piece, charset):
                 reader = _reader_of(piece[first:last], charset) if supplied else None
                 yield start + first, start + last, reader
+
+
+def _may_have_gaps(piece: bytes, charset: Charset) -> bool:
+    """Several times quicker than the codec, on the clean input that most is."""
+    if charset.kind in ("single", "multi"):
+        return bool(RANKER.marks_in(piece, classes_of(charset)[0]) & DOUBTFUL)
+    return charset.kind != "utf8" or find_fault(piece) < len(piece)
 
 
 def _reader_of(sequence: bytes, charset: Charset) -> str:

@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """The one place where evidence is weighed.
 
 1. Structure settles what it can: a byte order mark, binary, wide units, shifts, ASCII, and
@@ -9,11 +10,14 @@
 
 from __future__ import annotations
 
+import cython
+
 from ungarble.charsets.registry import BY_NAME
 from ungarble.content import mixture, runs, structure
-from ungarble.content.model import NOT_LEGACY, PLANS, RANKER, UTF8_CLASS, classes_of, pack_odds
+from ungarble.content.model import NOT_LEGACY, PLANS, RANKER, UTF8_CLASS, mask_of, pack_odds
 from ungarble.content.plans import PLAIN, Plan
 from ungarble.content.survey import ASCII, NOT_UTF8, UNUSUAL, UTF8, survey
+from ungarble.content.validity import EXTENDED
 from ungarble.result import Detection
 
 TYPE_CHECKING = False
@@ -46,6 +50,7 @@ def weigh(data: bytes, priors: Priors | None) -> Detection:
     return _scored(data, kind, priors) if settled is None else settled
 
 
+@cython.cfunc
 def _settled(data: bytes, plan: Plan, priors: Priors | None) -> Detection:
     detection = Detection(plan, 1.0, "content", data, None)
     if priors is not None and plan is not _ASCII:
@@ -55,6 +60,7 @@ def _settled(data: bytes, plan: Plan, priors: Priors | None) -> Detection:
     return detection
 
 
+@cython.cfunc
 def _basis(believed: Charset, priors: Priors) -> Basis:
     return "header" if believed is priors.header else "document"
 
@@ -71,6 +77,7 @@ def _marked(data: bytes, charset: Charset, kind: int, priors: Priors | None) -> 
     return Detection(plan, legacy.confidence, "bom", data, None)
 
 
+@cython.cfunc
 def _scored(data: bytes, kind: int, priors: Priors | None) -> Detection:
     ranking = RANKER.rank(data, None if priors is None else priors.odds)
     if kind == NOT_UTF8 and ranking.best == UTF8_CLASS:
@@ -78,6 +85,7 @@ def _scored(data: bytes, kind: int, priors: Priors | None) -> Detection:
     return _best_reading(data, ranking, priors)
 
 
+@cython.cfunc
 def _best_reading(data: bytes, ranking: Ranking, priors: Priors | None) -> Detection:
     """Among encodings that give the winning text, the declared one, else the most common."""
     best = ranking.best
@@ -85,12 +93,12 @@ def _best_reading(data: bytes, ranking: Ranking, priors: Priors | None) -> Detec
     basis: Basis = "content"
     if priors is not None:
         for charset in priors.preferred:
-            if any(ranking.members >> index & 1 for index in classes_of(charset)):
+            if ranking.members & mask_of(charset):
                 if charset.kind in ("single", "multi", "ebcdic") and charset is not plan.charset:
                     plan = Plan(charset, starts_cut=plan.starts_cut)
                 basis = _basis(charset, priors) if charset in priors.declared else basis
                 break
-    if plan.charset is _BIG5 and RANKER.needs_extension(data, best):
+    if plan.charset is _BIG5 and RANKER.marks_in(data, best) & EXTENDED:
         plan = Plan(_HKSCS, starts_cut=plan.starts_cut)
     return Detection(plan, ranking.probability, basis, data, ranking)
 
@@ -137,6 +145,6 @@ def _among_allowed(
             return found
         return Detection(PLAIN[allowed[0]], 0.0, "content", data, None)
     lenient = RANKER.rank(data, priors.lenient_odds)
-    own = sum(1 << index for index in classes_of(found.charset or allowed[0]))
+    own = mask_of(found.charset or allowed[0])
     share = sum(share for _, members, share in lenient.readings() if members & own)
     return found.replanned(found.plan, 0.0 if settled else min(share, found.confidence), data)

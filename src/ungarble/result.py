@@ -1,19 +1,22 @@
+# cython: language_level=3, annotation_typing=False, auto_pickle=False
 """What detection answers."""
 
 from __future__ import annotations
 
-from ungarble.content.model import classes_of
+import cython
+
+from ungarble.content.digest import prose_sample
+from ungarble.content.model import mask_of
 from ungarble.reading import read_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    from ungarble.alternatives import Reading
     from ungarble.charsets.registry import Charset
     from ungarble.content.plans import Plan
     from ungarble.content.ranking import Ranking
-    from ungarble.damage import Damage
+    from ungarble.records import Damage, Reading
 
     Basis = Literal["bom", "header", "document", "content"]
 
@@ -30,14 +33,22 @@ FIELDS = (
 _READ_ASCII = ("ascii", "utf8", "single", "multi", "escape")
 
 
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+@cython.cclass
 class Detection:
     """The encoding of some bytes, how sure that is, and why. Immutable and picklable.
 
     `language`, `alternatives` and `damage` are worked out on first use, from at most 256 KiB.
     """
 
-    __slots__ = ("_basis", "_confidence", "_known", "_plan", "_ranking", "_sample")
-    _known: dict[str, Any]
+    _plan = cython.declare(object)
+    _confidence = cython.declare(object)
+    _basis = cython.declare(object)
+    _sample = cython.declare(object)
+    _ranking = cython.declare(object)
+    _known = cython.declare(object)  # the costly fields, once worked out
 
     def __init__(
         self, plan: Plan, confidence: float, basis: Basis, sample: bytes, ranking: Ranking | None
@@ -89,10 +100,7 @@ class Detection:
         """A BCP 47 tag, or None when the text does not tell."""
         known = self._remembered()
         if "language" not in known:
-            from ungarble.content.language import language_of
-
-            text = read_with(self._sample, self._plan, "ignore") if self._plan.charset else ""
-            known["language"] = language_of(text) if text else None
+            known["language"] = _language(self._sample, self._plan)
         language: str | None = known["language"]
         return language
 
@@ -116,7 +124,8 @@ class Detection:
 
             from ungarble.damage import find_damage
 
-            known["damage"] = find_damage(BytesIO(self._sample).read, self._sample, self._plan)
+            with known["reopen"]() if "reopen" in known else BytesIO(self._sample) as file:
+                known["damage"] = find_damage(file.read, self._sample, self._plan)
         damage: tuple[Damage, ...] = known["damage"]
         return damage
 
@@ -127,13 +136,13 @@ class Detection:
             return own is charset
         if own.kind == "ascii":
             return charset.kind in _READ_ASCII
-        if own.kind == "single":
-            return any(self._members() >> index & 1 for index in classes_of(charset))
+        if own.kind in ("single", "ebcdic"):
+            return bool(self._members() & mask_of(charset))
         if own.kind == "wide":
             return charset.name.startswith(own.name) or own.name.startswith(charset.name)
         if own.kind == "escape":
             return own.name[:10] == charset.name[:10]  # the ISO-2022-JP family
-        return classes_of(own) == classes_of(charset)
+        return mask_of(own) == mask_of(charset)
 
     def replanned(self, plan: Plan, confidence: float, sample: bytes) -> Detection:
         """A copy with the same basis and rivals."""
@@ -148,17 +157,16 @@ class Detection:
 
     def _members(self) -> int:
         """A bit for each class of the model that gives this text."""
-        if self._ranking is not None:
-            return self._ranking.members
-        members: int = self._remembered().get("members", 0)
+        members: int = (
+            self._ranking.members if self._ranking else self._remembered().get("members", 0)
+        )
         return members
 
     def _remembered(self) -> dict[str, Any]:
-        try:
-            return self._known
-        except AttributeError:
+        if self._known is None:
             self._known = {}
-            return self._known
+        known: dict[str, Any] = self._known
+        return known
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Detection):
@@ -173,6 +181,12 @@ class Detection:
         known["members"] = self._members()
         return Detection, (self._plan, self._confidence, self._basis, b"", None), known
 
+    def knowing(self, **known: object) -> Detection:
+        """A copy that has its `damage`, or a way to `reopen` the input, where only part is kept."""
+        copy = self.replanned(self._plan, self._confidence, self._sample)
+        copy.__setstate__(known)
+        return copy
+
     def __setstate__(self, known: dict[str, Any]) -> None:
         """Take fields that were worked out from input which is no longer at hand."""
         self._known = known
@@ -182,3 +196,13 @@ class Detection:
         if self._plan.charset is None:
             return f"Detection({shown}, format={self.format!r})"
         return f"Detection({shown}, language={self.language!r}, basis={self._basis!r})"
+
+
+def _language(sample: bytes, plan: Plan) -> str | None:
+    from ungarble.content.language import language_of
+
+    if plan.charset is None:
+        return None
+    if plan.charset.kind not in ("wide", "escape"):
+        sample = prose_sample(sample)
+    return language_of(read_with(sample, plan, "ignore"))

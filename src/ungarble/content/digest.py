@@ -28,6 +28,7 @@ BLOCK = 1 << 18
 HEAD = 4096
 EXCERPT = 768
 EXCERPTS_A_BLOCK = 4
+PROSE_EXCERPTS = 10
 LEAD_IN = 64  # bytes before the place of interest
 # Past this many blocks with excerpts, every second one is dropped.
 MOST_BLOCKS = 32
@@ -74,7 +75,7 @@ def digest(pieces: Iterable[bytes]) -> bytes:
         finds += [(number, *excerpt) for excerpt in _excerpts(block, places)]
         if kind & ~UNUSUAL:
             if marked_blocks % stride == 0:
-                spread.append([(number, *excerpt) for excerpt in _spread(block, EXCERPTS_A_BLOCK)])
+                spread.append([(number, *excerpt) for excerpt in _spread(block)])
             if len(spread) > MOST_BLOCKS:
                 spread, stride = spread[::2], 2 * stride
             marked_blocks += 1
@@ -82,13 +83,23 @@ def digest(pieces: Iterable[bytes]) -> bytes:
     return b"\n".join(excerpt for _, _, excerpt in everything)
 
 
-def sample_of_utf8(data: bytes) -> bytes:
-    """A bounded part of valid UTF-8, to tell its language by."""
-    return b"\n".join(excerpt for _, excerpt in _spread(data, 2 * EXCERPTS_A_BLOCK))
+def prose_sample(data: bytes) -> bytes:
+    """A bounded part of some text, to tell its language by: prose is where non-ASCII is."""
+    if len(data) <= PROSE_EXCERPTS * EXCERPT:
+        return data
+    step = len(data) // PROSE_EXCERPTS
+    places = []
+    high = -1
+    for start in range(0, step * PROSE_EXCERPTS, step):
+        high = high if high >= start else find_high(data, start)
+        places.append(high if high < start + step else start)
+    return b"\n".join([excerpt for _, excerpt in _excerpts(data, places)])
 
 
-def _spread(block: bytes, count: int) -> Iterator[tuple[int, bytes]]:
-    places = [find_high(block, len(block) * part // count) for part in range(count)]
+def _spread(block: bytes) -> Iterator[tuple[int, bytes]]:
+    places = [
+        find_high(block, len(block) * part // EXCERPTS_A_BLOCK) for part in range(EXCERPTS_A_BLOCK)
+    ]
     return _excerpts(block, [place for place in places if place < len(block)])
 
 

@@ -1,41 +1,45 @@
-"""The language of a text, by a vote among stretches of its prose."""
+"""The language of a text, judged by its best stretches of prose."""
 
 from __future__ import annotations
 
 from ungarble.content import model
 from ungarble.content.language_model import LanguageModel
+from ungarble.content.prose import stretches
 
 SURE_ENOUGH = 0.5
-ONE_STRETCH = 400  # characters; the model reads about this much
-STRETCHES = 16
-# Markup, code and the untranslated half of a translation file all pass for English.
+SHORT = 300  # characters that are judged as they stand
+PARTS, PART_SIZE = 8, 1024  # what is searched of a long text
+MOST_STRETCHES = 24
+MOST_GUESSES = 6
+GUESS_SCORE = 80  # stretches are joined until they say this much
+# Comments in code, and the untranslated half of a translation file, are English too.
 ENGLISH_WEIGHT = 0.3
-# Text between tags, and else any stretch without the signs of code. Ideographs say more in less.
-_BETWEEN_TAGS = r">\s*([^<>{}=]{24,400}|[^<>{}=\x00-\u2e7f]{4,23})(?![^<>]{0,400}[{}=])"
-_PROSE = r"([^<>{}=\n\r]{0,24}[^\x00-\x7f][^<>{}=\n\r]{0,300}|[^<>{}=\n\r]{24,300})"
-_REACH = 4096  # characters searched from each starting place
 
 _NAMES = model.lines("languages")
 _MODEL = LanguageModel(model.SECTIONS, len(_NAMES) + 1)  # the last class is "none of these"
 
 
 def language_of(text: str) -> str | None:
-    if len(text) <= ONE_STRETCH and "<" not in text:
+    if len(text) <= SHORT and "<" not in text:
         name, probability = _guess(text)
         return name if probability >= SURE_ENOUGH else None
-    votes: dict[str | None, float] = {}
-    stretches = _stretches(text)
-    for stretch in stretches:
-        name, probability = _guess(stretch)
+    votes: dict[str, float] = {}
+    foreign = []
+    for score, passage in _passages(text):
+        name, probability = _guess(passage)
+        if name and name != "en":
+            foreign.append(passage)
         if name and probability >= SURE_ENOUGH:
             weight = ENGLISH_WEIGHT if name == "en" else 1
-            # Bytes rather than characters, so that an ideograph counts for more than a letter.
-            votes[name] = votes.get(name, 0) + weight * probability * len(stretch.encode())
-    # Short lines tell close languages apart badly, so those that are not English go together.
-    if votes and (winner := max(votes, key=votes.__getitem__)) == "en":
-        return winner
-    name, probability = _guess(" ".join(each for each in stretches if _guess(each)[0] != "en"))
-    return name if probability >= SURE_ENOUGH else winner if votes else None
+            votes[name] = votes.get(name, 0) + weight * probability * score
+    english = votes.pop("en", 0)
+    if english > sum(votes.values()):
+        return "en"
+    if len(votes) > 1:  # close languages are told apart best on all the text at once
+        name, probability = _guess(" ".join(foreign))
+        if name in votes and probability >= SURE_ENOUGH:
+            return name
+    return max(votes, key=votes.__getitem__, default=None)
 
 
 def _guess(text: str) -> tuple[str | None, float]:
@@ -43,22 +47,30 @@ def _guess(text: str) -> tuple[str | None, float]:
     return _NAMES[index] if index < len(_NAMES) else None, probability
 
 
-def _stretches(text: str) -> list[str]:
-    import re  # takes longer to load than the whole package, and short text needs none
-
-    found: list[str] = []
-    is_markup = text[:_REACH].lstrip().startswith("<")
-    for pattern in (_BETWEEN_TAGS, _PROSE) if is_markup else (_PROSE,):
-        search, end = re.compile(pattern).search, 0
-        for part in range(STRETCHES):
-            start = max(end, len(text) * part // STRETCHES)
-            if match := search(text, start, start + _REACH):
-                found.append(match[1])
-                end = match.end()
-        if found:
+def _passages(text: str) -> list[tuple[int, str]]:
+    """The best stretches with their scores, the short ones joined."""
+    step = max(len(text) // PARTS + 1, PART_SIZE)
+    spans = (
+        [(0, len(text))]
+        if step == PART_SIZE
+        else [(at, at + PART_SIZE) for at in range(0, len(text), step)]
+    )
+    found = sorted((each for span in spans for each in stretches(text, *span)), reverse=True)
+    passages: list[tuple[int, str]] = []
+    for score, start, end in found[:MOST_STRETCHES]:
+        stretch = _unescaped(text[start:end])
+        if passages and passages[-1][0] < GUESS_SCORE:
+            passages[-1] = passages[-1][0] + score, f"{passages[-1][1]} {stretch}"
+        elif len(passages) < MOST_GUESSES:
+            passages.append((score, stretch))
+        else:
             break
-    if any("&" in stretch for stretch in found):
-        from html import unescape
+    return passages
 
-        return [unescape(stretch) for stretch in found]
-    return found
+
+def _unescaped(stretch: str) -> str:
+    if "&" not in stretch or ";" not in stretch:
+        return stretch
+    from html import unescape  # slow to load, and seldom needed
+
+    return unescape(stretch)

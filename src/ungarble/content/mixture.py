@@ -5,9 +5,10 @@ Every choice here depends on one line alone, so a file may be read in blocks of 
 
 from __future__ import annotations
 
+from ungarble.charsets.decoding import gaps
 from ungarble.content import runs
 from ungarble.content.model import RANKER, RULED_OUT, SLOTS, UTF8_CLASS, classes_of, pack_odds
-from ungarble.content.survey import UTF8, find_fault, find_high, survey
+from ungarble.content.survey import find_fault, find_high
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
 # Log-odds that a doubtful line is UTF-8, on top of the model's own.
 AMONG_UTF8 = 3.0
 AMONG_BOTH = -2.0
-# One Chinese name in thirty is valid UTF-8 by chance, and a clean file must never be touched.
-AMONG_LEGACY = -9.0
+AMONG_LEGACY = -9.0  # a clean file must never be touched
+# Evidence is the continuation bytes of a line's distinct characters. In a two-byte encoding
+# each is there by chance one time in six, so a long list of names has lines with a few.
+SURE_EVIDENCE, LEAST_EVIDENCE_AMONG_PAIRS = 12, 5
 
 CONTEXT = 80  # bytes of ASCII on each side of a legacy span, which tell its language
 
@@ -47,7 +50,11 @@ def utf8_spans(data: bytes, legacy: Charset, known_mixed: bool) -> Iterator[Span
         start, end = line
         text = data[start:end]
         whole = find_fault(text) == len(text)
-        if not _holds_utf8(text, legacy, AMONG_BOTH if known_mixed and whole else AMONG_LEGACY):
+        if not (
+            _is_utf8_line(text, legacy, known_mixed)
+            if whole
+            else _holds_utf8(text, legacy, AMONG_LEGACY)
+        ):
             continue
         others = [] if whole else runs.split_line(data, start, end, 0)[0]
         for other_start, other_end in (*_with_trail_bytes(data, others, legacy), (end, end)):
@@ -58,7 +65,8 @@ def utf8_spans(data: bytes, legacy: Charset, known_mixed: bool) -> Iterator[Span
 
 def legacy_part(data: bytes, leads: int) -> tuple[bytes, bool]:
     """The input without its UTF-8, and whether more of its lines are legacy than UTF-8."""
-    pieces, utf8_pieces, taken, last_end = [], [], 0, 0
+    pieces: list[bytes] = []
+    utf8_pieces, taken, last_end = [], 0, 0
     for start, end in legacy_spans(data, None, leads):
         utf8_pieces.append(data[last_end:start])
         before = data[max(taken, start - CONTEXT) : start]
@@ -78,7 +86,23 @@ def _holds_utf8(line: bytes, legacy: Charset | None, log_odds: float) -> bool:
         odds = [0 if index in rivals else RULED_OUT for index in range(SLOTS)]
         odds[UTF8_CLASS] = log_odds
         _odds[legacy, log_odds] = pack_odds(odds)
-    return survey(line) == UTF8 or RANKER.rank(line, _odds[legacy, log_odds]).best == UTF8_CLASS
+    return RANKER.rank(line, _odds[legacy, log_odds]).best == UTF8_CLASS
+
+
+def _is_utf8_line(line: bytes, legacy: Charset, known_mixed: bool) -> bool:
+    """Is a line that is valid UTF-8 so by more than chance? Repeating a character adds nothing."""
+    evidence = sum(len(char.encode()) - 1 for char in set(line.decode()))
+    if evidence >= SURE_EVIDENCE:
+        return True
+    if known_mixed:
+        return _holds_utf8(line, legacy, AMONG_BOTH)
+    if (
+        legacy.kind == "multi"
+        and evidence < LEAST_EVIDENCE_AMONG_PAIRS
+        and not any(gaps(line, legacy))
+    ):
+        return False
+    return _holds_utf8(line, legacy, AMONG_LEGACY)
 
 
 def _after_last_high(data: bytes, start: int, end: int) -> int:

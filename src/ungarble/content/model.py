@@ -48,6 +48,7 @@ _SAME_CLASS = {
     "big5hkscs": ("cp950",),
 }
 _classes: dict[Charset, list[int]] = {}
+_masks: dict[Charset, int] = {}
 
 
 def classes_of(charset: Charset) -> list[int]:
@@ -58,6 +59,13 @@ def classes_of(charset: Charset) -> list[int]:
             index for index, name in enumerate(CLASS_NAMES) if name.partition("/")[0] in names
         ]
     return _classes[charset]
+
+
+def mask_of(charset: Charset) -> int:
+    """A bit for each of `classes_of`."""
+    if charset not in _masks:
+        _masks[charset] = sum(1 << index for index in classes_of(charset))
+    return _masks[charset]
 
 
 def pack_odds(log_odds: list[float]) -> bytes:

@@ -28,8 +28,8 @@ def add_up(
     pooled: cython.p_float,
 ) -> cython.void:
     sums = cython.declare("int[WIDTH]")
-    i: cython.int
-    k: cython.int
+    i: cython.Py_ssize_t
+    k: cython.Py_ssize_t
     for k in range(WIDTH):
         sums[k] = 0
     for i in range(pool.count):
@@ -46,23 +46,23 @@ def add_up(
 @cython.exceptval(check=False)
 def multiply(
     weights: cython.p_const_float,
-    rows: cython.p_int,
+    rows: cython.p_Py_ssize_t,
     values: cython.p_float,
-    count: cython.int,
     result: cython.p_float,
 ) -> cython.void:
-    """One block of a layer, given the inputs that are not zero and their rows."""
-    sums = cython.declare("float[64]")
-    i: cython.int
-    k: cython.int
-    for k in range(64):
+    """Half a block of a layer, given the inputs that are not zero and their rows, ended by -1."""
+    sums = cython.declare("float[32]")
+    i: cython.Py_ssize_t = 0
+    k: cython.Py_ssize_t
+    for k in range(32):
         sums[k] = 0
-    for i in range(count):
+    while rows[i] >= 0:  # GCC would unroll a counted loop in a way that is four times slower
         row: cython.p_const_float = weights + rows[i] * 64
         value: cython.float = values[i]
-        for k in range(64):
+        for k in range(32):
             sums[k] += value * row[k]
-    for k in range(64):
+        i += 1
+    for k in range(32):
         result[k] = sums[k]
 
 
@@ -72,21 +72,21 @@ def multiply(
 def layer(
     weights: cython.p_const_float,
     inputs: cython.p_float,
-    count: cython.int,
+    count: cython.Py_ssize_t,
     result: cython.p_float,
     outputs: cython.int,
     rectify: cython.bint,
 ) -> cython.void:
-    rows = cython.declare("int[HIDDEN + 2 * WIDTH + MEASURES]")
+    rows = cython.declare("Py_ssize_t[HIDDEN + 2 * WIDTH + MEASURES]")
     values = cython.declare("float[HIDDEN + 2 * WIDTH + MEASURES]")
-    used: cython.int = 0
-    i: cython.int
+    used: cython.Py_ssize_t = 0
+    i: cython.Py_ssize_t
     for i in range(count):
         rows[used], values[used] = i, inputs[i]
         used += inputs[i] > 0 if rectify else inputs[i] != 0
-    rows[used], values[used] = count, 1
-    for i in range(0, outputs, 64):
-        multiply(weights + i * (count + 1), rows, values, used + 1, result + i)
+    rows[used], values[used], rows[used + 1] = count, 1, -1
+    for i in range(0, outputs, 32):
+        multiply(weights + (i & ~63) * (count + 1) + (i & 63), rows, values, result + i)
 
 
 @cython.cfunc
@@ -102,7 +102,7 @@ def evaluate(
     hidden = cython.declare("float[HIDDEN]")
     add_up(network, cython.address(inputs.first), pooled)
     add_up(network, cython.address(inputs.second), pooled + WIDTH)
-    i: cython.int
+    i: cython.Py_ssize_t
     for i in range(MEASURES):
         pooled[2 * WIDTH + i] = inputs.measures[i]
     layer(network.hidden, pooled, 2 * WIDTH + MEASURES, hidden, HIDDEN, False)

@@ -16,6 +16,7 @@ from cython.cimports.ungarble.content.network import address_of, attach, evaluat
 from cython.cimports.ungarble.content.sampling import sample_evenly, sample_values
 from cython.cimports.ungarble.content.structs import (
     MAX_CLASSES,
+    PLACINGS,
     SINGLE_BYTE,
     ByteSet,
     Network,
@@ -26,12 +27,12 @@ from cython.cimports.ungarble.content.survey import add_high_bytes
 from cython.cimports.ungarble.content.validity import (
     damage_cost,
     load_rules,
-    needs_extension,
+    marks_in,
     reading_alike,
 )
 
 # Distances below the best score, in units of log-probability.
-NEGLIGIBLE = cython.declare(cython.float, 13)
+NEGLIGIBLE = cython.declare(cython.float, 11)
 RIVAL = cython.declare(cython.float, 9)
 # Bytes that two encodings read alike say little about which it is, so a look at them alone
 # may not put one further behind than this.
@@ -39,6 +40,8 @@ UNDECIDED = cython.declare(cython.float, 10)
 # Each look includes how common an encoding is. Taking that out of the second one would
 # magnify the model's noise on rare encodings, were it not capped.
 MOST_RARITY = cython.declare(cython.float, 4)
+PLACING_STEP = 0.125  # of the eight-bit weights
+STEP = cython.declare(cython.float, PLACING_STEP)
 MOST_LOOKS = cython.declare(cython.int, 4)
 LONG = cython.declare(cython.Py_ssize_t, 16384)  # worth handing over the GIL
 
@@ -52,6 +55,7 @@ class Ranker:
     network: Network
     rules: Rules
     log_priors: cython.p_const_float
+    placings: cython.p_const_schar
     visual: cython.int
 
     def __init__(self, sections: dict[str, memoryview], visual: int) -> None:
@@ -61,6 +65,7 @@ class Ranker:
         attach(network, sections["table"], sections["hidden"], sections["output"])
         load_rules(cython.address(self.rules), sections)
         self.log_priors = cython.cast(cython.p_const_float, address_of(sections["log_priors"]))
+        self.placings = cython.cast(cython.p_const_schar, address_of(sections["placings"]))
 
     def rank(self, data: bytes, log_odds: bytes | None) -> Ranking:
         """`log_odds` holds a float for each class: what labels and hints add to its score."""
@@ -81,9 +86,10 @@ class Ranker:
         ranking.settle()
         return ranking
 
-    def needs_extension(self, data: bytes, index: cython.int) -> bool:
+    def marks_in(self, data: bytes, index: cython.uint) -> int:
+        """`validity.EXTENDED` and `DOUBTFUL`, for all of `data` read in one class."""
         start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-        return needs_extension(cython.address(self.rules), index, start, len(data))
+        return marks_in(cython.address(self.rules), index % self.rules.classes, start, len(data))
 
     @cython.cfunc
     @cython.nogil
@@ -98,8 +104,8 @@ class Ranker:
     ) -> cython.void:
         sample = cython.declare(Sample)
         sample_evenly(cython.address(sample), data, size)
-        evaluate(cython.address(self.network), cython.address(sample.inputs), scores)
-        i: cython.int
+        self.ask_model(cython.address(sample), scores)
+        i: cython.Py_ssize_t
         if odds:
             for i in range(self.rules.classes):
                 scores[i] += odds[i]
@@ -108,9 +114,28 @@ class Ranker:
         if sample.complete or not self.may_be_single_byte(scores):
             return
         add_high_bytes(data, size, present)
-        for i in range(1, MOST_LOOKS):
+        _look: cython.int
+        for _look in range(1, MOST_LOOKS):
             if not self.look_again(cython.address(sample), scores, present, cython.address(seen)):
                 break
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def ask_model(self, sample: cython.pointer[Sample], scores: cython.p_float) -> cython.void:
+        evaluate(cython.address(self.network), cython.address(sample.inputs), scores)
+        sums = cython.declare("short[MAX_CLASSES]")
+        memset(sums, 0, cython.sizeof(sums))
+        sample.placings[sample.placing_count] = PLACINGS
+        i: cython.Py_ssize_t = 0
+        k: cython.Py_ssize_t
+        while sample.placings[i] < PLACINGS:  # not a counted loop: see `network.multiply`
+            row: cython.p_const_schar = self.placings + sample.placings[i] * MAX_CLASSES
+            for k in range(MAX_CLASSES):
+                sums[k] += row[k]
+            i += 1
+        for k in range(MAX_CLASSES):
+            scores[k] += sums[k] * STEP
 
     @cython.cfunc
     @cython.nogil
@@ -121,7 +146,7 @@ class Ranker:
         first: cython.int = highest(scores, rules.classes, 0)
         scores[first] -= damage_cost(rules, first, sample)
         best: cython.float = scores[first]
-        i: cython.int
+        i: cython.Py_ssize_t
         for i in range(rules.classes):
             if scores[i] > best - NEGLIGIBLE and i != first:
                 scores[i] -= damage_cost(rules, i, sample)
@@ -132,7 +157,7 @@ class Ranker:
     @cython.exceptval(check=False)
     def may_be_single_byte(self, scores: cython.p_float) -> cython.bint:
         best: cython.float = scores[highest(scores, self.rules.classes, 0)]
-        i: cython.int
+        i: cython.Py_ssize_t
         for i in range(self.rules.classes):
             if self.rules.kinds[i] == SINGLE_BYTE and scores[i] > best - RIVAL:
                 return True
@@ -155,7 +180,7 @@ class Ranker:
         rivals: cython.ulonglong = reading_alike(rules, leader, seen)
         telling = cython.declare(ByteSet)
         memset(cython.address(telling), 0, cython.sizeof(ByteSet))
-        i: cython.int
+        i: cython.Py_ssize_t
         k: cython.int
         for i in range(rules.classes):
             rivals |= cython.cast(cython.ulonglong, scores[i] > best - RIVAL) << i
@@ -168,7 +193,7 @@ class Ranker:
 
         more = cython.declare("float[MAX_CLASSES]")
         sample_values(sample, sample.data, sample.size, cython.address(telling))
-        evaluate(cython.address(self.network), cython.address(sample.inputs), more)
+        self.ask_model(sample, more)
         for i in range(rules.classes):
             if rivals >> i & 1:
                 rarity: cython.float = self.log_priors[leader] - self.log_priors[i]
@@ -189,7 +214,7 @@ def highest(scores: cython.p_float, count: cython.int, taken: cython.ulonglong) 
     """The class with the best score among those not `taken`, or -1."""
     leader: cython.int = -1
     best: cython.float = -1e30
-    i: cython.int
+    i: cython.Py_ssize_t
     for i in range(count):
         if scores[i] > best and not taken >> i & 1:
             leader, best = i, scores[i]
@@ -197,6 +222,8 @@ def highest(scores: cython.p_float, count: cython.int, taken: cython.ulonglong) 
 
 
 @cython.final
+@cython.no_gc
+@cython.freelist(8)
 @cython.cclass
 class Ranking:
     """The readings of one input. The best is worked out at once, the others on request."""
@@ -217,7 +244,7 @@ class Ranking:
         leader: cython.int = highest(self.scores, count, 0)
         best: cython.float = self.scores[leader]
         total: cython.float = 0
-        i: cython.int
+        i: cython.Py_ssize_t
         for i in range(count):
             if self.scores[i] > best - NEGLIGIBLE:
                 self.shares[i] = expf(self.scores[i] - best)
@@ -268,10 +295,12 @@ class Ranking:
         return index
 
     def readings(self) -> list[tuple[int, int, float]]:
-        """(class, members, probability) of every reading, best first."""
+        """(class, members, probability) of each reading that has any, best first."""
         found = []
         taken: cython.ulonglong = 0
         while (leader := highest(self.scores, self.ranker.rules.classes, taken)) >= 0:
+            if self.shares[leader] == 0:
+                break
             members: cython.ulonglong = self.reading_of(leader)
             share: cython.float = min(self.share_of(members), 1)
             found.append((self.name_of(members, share), members, share))

@@ -2,7 +2,8 @@
 """What the model sees of an input: hashed n-grams from windows around its non-ASCII bytes.
 
 The first pool holds n-grams with a byte above 127; the second, the ASCII words nearby, which
-tell the language. A feature counts once however often it occurs. Any change here calls for a
+tell the language. Placings (a high byte and the kinds of its neighbours) bypass the network, so
+that one odd character counts in full however much text is around it. A feature counts once however often it occurs. Any change here calls for a
 new model.
 """
 
@@ -12,6 +13,7 @@ from cython.cimports.libc.string import memchr, memset
 from cython.cimports.ungarble.content.structs import (
     FILTER_WORDS,
     MAX_FEATURES,
+    MAX_PLACINGS,
     MAX_WINDOWS,
     POOL_ROOM,
     ByteSet,
@@ -27,7 +29,7 @@ STRETCHES = cython.declare(cython.int, 8)
 # More features than these add time but no accuracy, since telling bytes get a second look.
 SHORT_FEATURES = cython.declare(cython.int, 208)
 SHORT_CONTEXT = cython.declare(cython.int, 160)
-LONG_CONTEXT = cython.declare(cython.int, 224)
+LONG_CONTEXT = cython.declare(cython.int, 160)
 WINDOW_BYTES = cython.declare(cython.int, 18)  # of high bytes, in a long input
 WIDE_REACH = cython.declare(cython.Py_ssize_t, 80)
 NARROW_REACH = cython.declare(cython.Py_ssize_t, 24)
@@ -40,6 +42,7 @@ KIND = cython.declare(cython.ulonglong, 1 << 56)  # times a small number, keeps 
 FOLDED = cython.declare("unsigned char[256]")  # letters in lower case, digits 0, blanks a space
 SHAPES = cython.declare("unsigned char[256]")  # as FOLDED, but a letter shows only its case
 IN_WORD = cython.declare("unsigned char[256]")
+LOG1P = cython.declare("float[1025]")
 
 
 def _fill_tables() -> None:
@@ -50,6 +53,9 @@ def _fill_tables() -> None:
         FOLDED[code] = folded[0]
         SHAPES[code] = shape[0] if code < 0x80 else code & 0xE0
         IN_WORD[code] = byte.isalpha() or code >= 0x80
+    count: cython.int
+    for count in range(1025):
+        LOG1P[count] = logf(1 + count)
 
 
 _fill_tables()
@@ -192,6 +198,25 @@ def add_long_grams(inputs: cython.pointer[Inputs], recent: cython.ulonglong) -> 
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_placing(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
+    """A high byte with the kinds of its two neighbours."""
+    before: cython.uchar = sample.data[at - 1] if at else 0x20
+    after: cython.uchar = sample.data[at + 1] if at + 1 < sample.size else 0x20
+    neighbours: cython.uint = 3 * (IN_WORD[before] + (before >> 7)) + IN_WORD[after] + (after >> 7)
+    placing: cython.uint = neighbours << 7 | sample.data[at] & 0x7F
+    bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (placing & 63)
+    count: cython.int = sample.placing_count
+    sample.placings[count] = placing
+    sample.placing_count += (sample.placing_filter[placing >> 6] & bit == 0) & (
+        count < MAX_PLACINGS
+    )
+    sample.placing_filter[placing >> 6] |= bit
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def record_window(
@@ -211,7 +236,10 @@ def record_window(
         byte: cython.uchar = data[at]
         sample.seen.words[byte >> 6] |= cython.cast(cython.ulonglong, 1) << (byte & 63)
         sample.high += byte >> 7
-        if byte < 0x80 or at < checked:
+        if byte < 0x80:
+            continue
+        add_placing(sample, at)
+        if at < checked:
             continue
         if at + 1 < sample.size and data[at + 1] & 0xC0 != 0x80:
             sample.utf8_faults += 1
@@ -234,6 +262,8 @@ def begin(
 ) -> cython.void:
     clear(cython.address(sample.inputs))
     memset(cython.address(sample.seen), 0, cython.sizeof(ByteSet))
+    memset(sample.placing_filter, 0, cython.sizeof(sample.placing_filter))
+    sample.placing_count = 0
     sample.data, sample.size, sample.complete = data, size, False
     sample.windows = sample.high = sample.utf8_bytes = sample.utf8_faults = sample.utf8_cuts = 0
 
@@ -243,12 +273,12 @@ def begin(
 @cython.exceptval(check=False)
 def finish(sample: cython.pointer[Sample], size: cython.Py_ssize_t) -> cython.void:
     measures: cython.p_float = sample.inputs.measures
-    measures[0] = logf(1 + sample.inputs.first.count) / 4
-    measures[1] = logf(1 + sample.inputs.second.count) / 4
-    measures[2] = logf(1 + min(size, 1024)) / 4
-    measures[3] = logf(1 + min(sample.high, 128)) / 2
+    measures[0] = LOG1P[sample.inputs.first.count] / 4
+    measures[1] = LOG1P[sample.inputs.second.count] / 4
+    measures[2] = LOG1P[min(size, 1024)] / 4
+    measures[3] = LOG1P[min(sample.high, 128)] / 2
     if sample.utf8_bytes:
-        measures[4] = logf(min(sample.utf8_bytes, 128)) / 2
+        measures[4] = LOG1P[min(sample.utf8_bytes, 128)] / 2
         measures[5] = 2 * cython.cast(cython.float, sample.utf8_bytes) / sample.high
     measures[6] = sample.utf8_faults == 0
     measures[7] = sample.utf8_faults == 0 and sample.utf8_cuts == 0

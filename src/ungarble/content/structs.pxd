@@ -2,13 +2,15 @@
 
 cdef enum:
     MAX_CLASSES = 64    # one bit each in a 64-bit mask
-    MAX_FEATURES = 512  # of one pool
-    POOL_ROOM = 576     # a window may finish its word after the pool is full
+    MAX_FEATURES = 384  # of one pool
+    POOL_ROOM = 448     # a window may finish its word after the pool is full
     MAX_WINDOWS = 96
     MEASURES = 8        # numbers given to the network beside the two pools
     FILTER_WORDS = 128
+    PLACINGS = 1152     # 128 high bytes, each beside no letter, an ASCII letter or a high byte
+    MAX_PLACINGS = 192
     WIDTH = 16          # of a row of the feature table
-    HIDDEN = 128
+    HIDDEN = 64
 
 cdef enum:  # how a class of the model reads bytes
     SINGLE_BYTE = 0
@@ -40,6 +42,9 @@ cdef struct Sample:
     Py_ssize_t starts[MAX_WINDOWS]
     Py_ssize_t ends[MAX_WINDOWS]
     ByteSet seen
+    int placing_count
+    unsigned short placings[MAX_PLACINGS + 1]
+    unsigned long long placing_filter[18]  # a bit for each
     bint complete    # the windows hold every non-ASCII byte
     int high         # non-ASCII bytes in the windows
     int utf8_bytes   # of those, in valid UTF-8 characters

@@ -5,6 +5,7 @@ Damage costs points and is no veto. The model is trained with these costs in pla
 """
 
 import cython
+from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.content.network import address_of
 from cython.cimports.ungarble.content.structs import (
     BINARY,
@@ -19,7 +20,12 @@ from cython.cimports.ungarble.content.structs import (
     Rules,
     Sample,
 )
-from cython.cimports.ungarble.content.survey import utf16_faults
+from cython.cimports.ungarble.content.survey import (
+    add_high_bytes,
+    next_high,
+    starts_unusually,
+    utf16_faults,
+)
 
 KINDS = {
     "single": SINGLE_BYTE,
@@ -30,12 +36,14 @@ KINDS = {
     "utf16-be": UTF16_BE,
     "binary": BINARY,
 }
-# Added to a character's length in the table where only an extension of the encoding has it.
-EXTENDED = 8
+# Marks beside a character's length in the table: only an extension of the encoding has it; or
+# only the codec itself can say whether it reads it.
+EXTENDED, DOUBTFUL = 8, 16
 
 # In units of log-probability.
 FAULT_COST = cython.declare(cython.float, 7)
 CUT_COST = cython.declare(cython.float, 3)
+NO_CONTROL_COST = cython.declare(cython.float, 0.05)  # one UTF-16 unit in ten has a control byte
 IMPOSSIBLE = cython.declare(cython.float, 200)
 MOST_FAULTS = cython.declare(cython.int, 8)  # more change nothing, so counting stops
 ODD_CONTROLS = cython.declare(cython.ulonglong, 0xF7FFC1FF)  # all below 32 but blanks and ESC
@@ -55,17 +63,17 @@ def load_rules(rules: cython.pointer[Rules], sections: dict[str, memoryview]) ->
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def single_byte_cost(
-    invalid: cython.pointer[cython.const[ByteSet]], sample: cython.pointer[cython.const[Sample]]
-) -> cython.float:
-    faults: cython.int = 0
-    i: cython.int
+def count_common(
+    first: cython.pointer[cython.const[ByteSet]], second: cython.pointer[cython.const[ByteSet]]
+) -> cython.int:
+    count: cython.int = 0
+    i: cython.Py_ssize_t
     for i in range(4):
-        bits: cython.ulonglong = invalid.words[i] & sample.seen.words[i]
+        bits: cython.ulonglong = first.words[i] & second.words[i]
         while bits:
             bits &= bits - 1
-            faults += 1
-    return FAULT_COST * min(faults, MOST_FAULTS)
+            count += 1
+    return count
 
 
 @cython.cfunc
@@ -106,8 +114,10 @@ def damage_cost(
 ) -> cython.float:
     """What to take off the score of a class for the sampled bytes that it cannot read."""
     kind: cython.int = rules.kinds[index]
+    faults: cython.int
     if kind == SINGLE_BYTE:
-        return single_byte_cost(rules.invalid + index, sample)
+        faults = count_common(rules.invalid + index, cython.address(sample.seen))
+        return FAULT_COST * min(faults, MOST_FAULTS)
     if kind == MULTI_BYTE_CUT and (sample.size < 3 or sample.data[0] < 0x80):
         return IMPOSSIBLE
     if kind in (MULTI_BYTE, MULTI_BYTE_CUT):
@@ -117,8 +127,11 @@ def damage_cost(
         return 0 if sample.utf8_bytes or not sample.utf8_faults else IMPOSSIBLE
     if kind == BINARY:
         return 0 if sample.seen.words[0] & ODD_CONTROLS else IMPOSSIBLE
-    faults: cython.int = utf16_faults(sample.data, min(sample.size, UTF16_HEAD), kind == UTF16_LE)
-    return FAULT_COST * min(faults, MOST_FAULTS) + CUT_COST * (sample.size & 1)
+    faults = utf16_faults(sample.data, min(sample.size, UTF16_HEAD), kind == UTF16_LE)
+    cost: cython.float = FAULT_COST * min(faults, MOST_FAULTS) + CUT_COST * (sample.size & 1)
+    if not starts_unusually(sample.data, sample.size):
+        cost += NO_CONTROL_COST * min(sample.size, 512)
+    return cost
 
 
 @cython.cfunc
@@ -133,32 +146,40 @@ def reading_alike(
     alike: cython.ulonglong = cython.cast(cython.ulonglong, 1) << index
     if rules.kinds[index] != SINGLE_BYTE:
         return alike
-    other: cython.int
+    row: cython.pointer[cython.const[ByteSet]] = rules.differences + index * MAX_CLASSES
+    lower: cython.ulonglong = present.words[2]
+    upper: cython.ulonglong = present.words[3]
+    other: cython.Py_ssize_t
     for other in range(rules.classes):
-        differ: cython.p_const_ulonglong = rules.differences[index * MAX_CLASSES + other].words
-        clash: cython.ulonglong = differ[0] & present.words[0] | differ[1] & present.words[1]
-        clash |= differ[2] & present.words[2] | differ[3] & present.words[3]
-        alike |= cython.cast(cython.ulonglong, clash == 0) << other
+        if row[other].words[2] & lower | row[other].words[3] & upper == 0:
+            alike |= cython.cast(cython.ulonglong, count_common(row + other, present) == 0) << other
     return alike
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def needs_extension(
+def marks_in(
     rules: cython.pointer[cython.const[Rules]],
     index: cython.int,
     data: cython.p_const_uchar,
     size: cython.Py_ssize_t,
-) -> cython.bint:
-    """Does any character of the input lie outside the plain form of a multi-byte class?"""
+) -> cython.int:
+    """The marks of every character of the input, read in a single-byte or multi-byte class."""
+    if rules.kinds[index] == SINGLE_BYTE:
+        present = cython.declare(ByteSet)
+        memset(cython.address(present), 0, cython.sizeof(ByteSet))
+        add_high_bytes(data, size, cython.address(present))
+        return 16 * (count_common(rules.invalid + index, cython.address(present)) > 0)
     lengths: cython.p_const_uchar = rules.lengths + (rules.slots[index] << 15)
     marks: cython.int = 0
-    at: cython.Py_ssize_t = rules.kinds[index] == MULTI_BYTE_CUT
+    at: cython.Py_ssize_t = next_high(data, rules.kinds[index] == MULTI_BYTE_CUT, size)
     while at + 1 < size:
-        if data[at] < 0x80:
-            at += 1
-        else:
-            marks |= lengths[(data[at] - 0x80) << 8 | data[at + 1]]
-            at += 2
-    return marks > 7
+        entry: cython.uchar = lengths[(data[at] - 0x80) << 8 | data[at + 1]]
+        marks |= entry
+        at += 2
+        if entry & 7 != 2:  # a branch, so that the next character need not wait for the table
+            at += max(entry & 7, 1) - 2
+        if at < size and data[at] < 0x80:
+            at = next_high(data, at + 1, size)
+    return marks & 24 | 16 * (at != size)

@@ -8,12 +8,12 @@ from typing import Literal
 from ungarble.caveats import foreign_charset
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import Charset
-from ungarble.damage import Damage
 from ungarble.declared.listing import bom_declaration
 from ungarble.explanation.comparison import Difference
 from ungarble.explanation.evidence import Excerpt
 from ungarble.explanation.source import Source
 from ungarble.explanation.wording import describe_character
+from ungarble.records import Damage
 from ungarble.result import Detection
 
 MAX_DAMAGED = 3
