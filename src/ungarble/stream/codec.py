@@ -1,4 +1,4 @@
-"""The codec named "ungarble". It only reads: text appended in a guessed encoding would be damage."""
+"""The codec named "ungarble". It only reads: appending in a guessed encoding would do damage."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from ungarble import api
 from ungarble.stream.decoder import Decoder
+from ungarble.stream.positions import TellingDecoder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def wrap(file: IO[bytes], decoder: Decoder, newline: str | None) -> io.TextIOWra
 
 
 def _new_decoder(errors: str = "strict") -> Decoder:
-    return _prepared.get() or Decoder(errors)
+    return _prepared.get() or TellingDecoder(errors)
 
 
 def _decode(input: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:

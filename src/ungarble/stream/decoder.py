@@ -112,11 +112,10 @@ class Decoder(codecs.IncrementalDecoder):
 
     def setstate(self, state: tuple[bytes, int]) -> None:
         held, flags = state
-        self._offset, self._wanted = flags >> 1, 0
+        self._offset, self._wanted = 0 if flags & 1 else flags >> 1, 0
         if self._codec is not None:
-            self._codec.setstate((held, flags >> 1 if flags & 1 else 0))
-            held = b""
-        self._sent = int(flags > 0)
+            self._codec.setstate((b"", flags >> 1 if flags & 1 else 0))
+        self._sent = int(self._offset > 0)
         self._buffer = b"\n" * self._sent + held
 
     def _advance(self, texts: list[str], push: Push) -> None:

@@ -134,7 +134,8 @@ class Evidence:
         """Only encodings that read the ASCII already given out are still alive."""
         allowed = self._priors and self._priors.allowed
         alive = [each.name for each in allowed or CHARSETS if each.kind in BY_LINE]
-        return weigh(sample, priors_for(sample, **{**self._hints, "encodings": alive}))
+        hints: Hints = {**self._hints, "encodings": alive}
+        return weigh(sample, priors_for(sample, **hints))
 
     def _study(self) -> None:
         """Remember the last window. Put off until now, since most streams end with it."""
@@ -159,7 +160,7 @@ class Evidence:
 
 
 def _kind(detection: Detection) -> str | None:
-    return detection.charset and detection.charset.kind
+    return detection.charset.kind if detection.charset else None
 
 
 def _is_unmixed_legacy(plan: Plan) -> bool:
