@@ -1,0 +1,174 @@
+"""`detect` and `detect_all`: a Detection, told in chardet's words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+from ungarble import api
+from ungarble.chardet import names
+from ungarble.chardet.enums import EncodingEra
+from ungarble.charsets import labels
+from ungarble.declared.scanner import find_declarations
+from ungarble.reading import read
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from _typeshed import ReadableBuffer
+
+    from ungarble.result import Detection
+
+MINIMUM_THRESHOLD = 0.2  # `detect_all` leaves out readings this unlikely
+FALLBACK_CONFIDENCE = 0.1  # what chardet gives an answer that is not based on the bytes
+
+
+class DetectionDict(TypedDict):
+    encoding: str | None
+    confidence: float
+    language: str | None
+    mime_type: str | None
+
+
+class Options(TypedDict, total=False):
+    """chardet's keyword-only options."""
+
+    prefer_superset: bool
+    compat_names: bool
+    include_encodings: Iterable[str] | None
+    exclude_encodings: Iterable[str] | None
+    no_match_encoding: str | None
+    empty_input_encoding: str | None
+
+
+def detect(
+    byte_str: ReadableBuffer,
+    should_rename_legacy: bool = False,
+    encoding_era: EncodingEra = EncodingEra.ALL,
+    chunk_size: int | None = None,
+    max_bytes: int | None = None,
+    **options: Unpack[Options],
+) -> DetectionDict:
+    """The best reading. All the bytes count unless `max_bytes` is given; `chunk_size` is unused."""
+    question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
+    return question.answers(byte_str, with_rivals=False)[0]
+
+
+def detect_all(
+    byte_str: ReadableBuffer,
+    ignore_threshold: bool = False,
+    should_rename_legacy: bool = False,
+    encoding_era: EncodingEra = EncodingEra.ALL,
+    chunk_size: int | None = None,
+    max_bytes: int | None = None,
+    **options: Unpack[Options],
+) -> list[DetectionDict]:
+    """Each distinct reading, best first."""
+    question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
+    answers = question.answers(byte_str, with_rivals=True)
+    likely = [answer for answer in answers if answer["confidence"] > MINIMUM_THRESHOLD]
+    return answers if ignore_threshold else likely or answers
+
+
+class Question:
+    """chardet's options, checked once."""
+
+    def __init__(
+        self,
+        should_rename_legacy: bool,
+        encoding_era: EncodingEra,
+        max_bytes: int | None,
+        *,
+        prefer_superset: bool = False,
+        compat_names: bool = True,
+        include_encodings: Iterable[str] | None = None,
+        exclude_encodings: Iterable[str] | None = None,
+        no_match_encoding: str | None = "cp1252",
+        empty_input_encoding: str | None = "utf-8",
+    ) -> None:
+        if max_bytes is not None and max_bytes < 1:
+            raise ValueError(f"max_bytes must be a positive integer, not {max_bytes!r}")
+        self.max_bytes = max_bytes
+        self._prefer_superset = prefer_superset or should_rename_legacy
+        self._compat_names = compat_names
+        included = None if include_encodings is None else tuple(include_encodings)
+        self._permitted = names.permitted(encoding_era, included, tuple(exclude_encodings or ()))
+        self._no_match, self._empty = no_match_encoding, empty_input_encoding
+
+    def answers(self, input: ReadableBuffer, with_rivals: bool) -> list[DetectionDict]:
+        if type(input) is not bytes:
+            input = api.byte_view(input)[: self.max_bytes].tobytes()
+        data = input[: self.max_bytes]
+        if not data or self._permitted == ():
+            return [self._fallback(self._no_match if data else self._empty)]
+        encodings = self._permitted and [names.DETECTED_AS[codec] for codec in self._permitted]
+        found = api.detect(data, encodings=encodings)
+        if found.encoding is None:
+            mime_type = names.BINARY_TYPES.get(found.format or "", names.BINARY)
+            return [_answer(None, found.confidence, None, mime_type)]
+        if not found.confidence:
+            return [self._fallback(self._no_match)]
+        kind, label = _declaration(data)
+        mime_type = names.DECLARING_TYPES.get(kind, "text/plain")
+        name = self._name(data, found, label)
+        answers = [_answer(name, found.confidence, _language(found), mime_type)]
+        for encoding, probability in found.alternatives if with_rivals else ():
+            if self._permitted is None or encoding in self._permitted:
+                language = _language(api.detect(data, encodings=[encoding]))
+                name = names.spelled(encoding, self._compat_names)
+                answers.append(_answer(name, probability, language, mime_type))
+        return answers
+
+    def _fallback(self, encoding: str | None) -> DetectionDict:
+        if encoding is None:
+            return _answer(None, 0.0, None, names.BINARY)
+        name = names.spelled(names.codec_of(encoding), self._compat_names)
+        return _answer(name, FALLBACK_CONFIDENCE, None, "text/plain")
+
+    def _name(self, data: bytes, found: Detection, label: str | None) -> str:
+        """A name under which `data.decode` gives the text that `ungarble.decode` gives."""
+        own, permitted = found.encoding or "", self._permitted
+        codecs = self._candidates(own, label)
+        # Python's own codec is wanting only where another encoding, or a browser, reads the bytes.
+        is_wanting = any(damage.encoding for damage in found.damage)
+        if codecs[0] == own and not is_wanting:
+            return names.spelled(own, self._compat_names)
+        text = read(data, found)
+        for codec in codecs:
+            if (codec == own and not is_wanting) or data.decode(codec, "replace") == text:
+                return names.spelled(codec, self._compat_names)
+        return "ungarble" if permitted is None else names.spelled(codecs[0], self._compat_names)
+
+    def _candidates(self, own: str, label: str | None) -> list[str]:
+        """The codecs that may give the same text as `own`, in the order of preference."""
+        declared = labels.exact(label) if label else None
+        first = []
+        if self._prefer_superset:
+            first = ["cp1252"] if own == "ascii" else []
+        elif declared and declared.name in names.SUBSETS:
+            first = [declared.name] if names.DETECTED_AS[declared.name] == own else []
+        if own in ("cp950", "big5hkscs"):
+            first = ["big5"]
+        codecs = [*first, own, *names.RELATIVES.get(own, ())]
+        return [each for each in codecs if not self._permitted or each in self._permitted] or [own]
+
+
+def _answer(
+    encoding: str | None, confidence: float, language: str | None, mime_type: str | None
+) -> DetectionDict:
+    return {
+        "encoding": encoding,
+        "confidence": confidence,
+        "language": language,
+        "mime_type": mime_type,
+    }
+
+
+def _declaration(data: bytes) -> tuple[str, str | None]:
+    """The kind and the label of the document's first declaration."""
+    found = find_declarations(data, False, labels.for_reading)
+    return found[0][:2] if found else ("", None)
+
+
+def _language(found: Detection) -> str | None:
+    code = found.language and found.language.partition("-")[0]
+    return code and names.LANGUAGES.get(code, code)

@@ -1,0 +1,123 @@
+"""chardet's spellings of encodings, languages and formats, and its groups of encodings."""
+
+from __future__ import annotations
+
+import codecs
+from functools import cache, lru_cache
+
+from ungarble.chardet.enums import EncodingEra
+from ungarble.charsets import labels
+from ungarble.charsets.registry import BY_NAME
+
+# Codecs that the registry lacks, by the encoding that detection answers in their place.
+RELATIVES = {
+    "cp1252": ("latin-1",),
+    "cp1254": ("iso8859_9",),
+    "cp874": ("tis_620", "iso8859_11"),
+    "cp932": ("shift_jis", "shift_jis_2004"),
+    "cp949": ("euc_kr",),
+    "cp950": ("big5",),
+    "euc_jp": ("euc_jis_2004",),
+    "gb18030": ("gbk", "gb2312"),
+    "cp037": ("cp1140",),
+}
+DETECTED_AS = {name: name for name in BY_NAME} | {
+    relative: name for name, relatives in RELATIVES.items() for relative in relatives
+}
+# The subsets that chardet answers by their own name.
+SUBSETS = ("latin-1", "iso8859_9", "tis_620", "shift_jis", "euc_kr")
+
+# Python reads each of these as the codec that it stands for.
+_SPELLED = (
+    "UTF-8-SIG UTF-16 UTF-32 Big5 CP874 CP932 CP949 EUC-JP EUC-KR GB18030 HZ-GB-2312 IBM855 IBM866 "
+    "ISO-2022-JP ISO-2022-KR Johab KOI8-R SHIFT_JIS TIS-620 "
+    "MacCyrillic MacGreek MacLatin2 MacRoman MacTurkish "
+    "ISO-8859-1 ISO-8859-2 ISO-8859-5 ISO-8859-6 ISO-8859-7 ISO-8859-8 ISO-8859-9 ISO-8859-13 "
+    "Windows-1250 Windows-1251 Windows-1252 Windows-1253 Windows-1254 Windows-1255 Windows-1256 "
+    "Windows-1257"
+)
+_SPELLINGS = {
+    target.name: spelling for spelling in _SPELLED.split() if (target := labels.exact(spelling))
+}
+
+# By how a codec's name starts; the first match holds, and the rest are of the modern web.
+_ERAS = (
+    (EncodingEra.MAINFRAME, ("cp037", "cp500", "cp1140")),
+    (EncodingEra.MODERN_WEB, ("cp874", "iso8859_11")),
+    (EncodingEra.DOS, ("cp4", "cp7", "cp8")),
+    (EncodingEra.LEGACY_ISO, ("iso8859", "latin", "johab")),
+    (EncodingEra.LEGACY_MAC, ("mac",)),
+    (EncodingEra.LEGACY_REGIONAL, ("hz", "iso2022_kr", "iso2022_cn", "euc_tw", "ucs")),
+)
+
+LANGUAGES = {"nb": "no", "nn": "no", "yue": "zh"}
+DECLARING_TYPES = {"meta": "text/html", "xml": "text/xml", "coding-line": "text/x-python"}
+BINARY = "application/octet-stream"
+BINARY_TYPES = {
+    "7z": "application/x-7z-compressed",
+    "BMP": "image/bmp",
+    "bzip2": "application/x-bzip2",
+    "ELF": "application/x-elf",
+    "FLAC": "audio/flac",
+    "GIF": "image/gif",
+    "gzip": "application/gzip",
+    "ICO": "image/vnd.microsoft.icon",
+    "JPEG": "image/jpeg",
+    "Matroska": "video/webm",
+    "MP3": "audio/mpeg",
+    "MP4": "video/mp4",
+    "Ogg": "audio/ogg",
+    "Parquet": "application/vnd.apache.parquet",
+    "PDF": "application/pdf",
+    "PNG": "image/png",
+    "RAR": "application/vnd.rar",
+    "SQLite": "application/x-sqlite3",
+    "tar": "application/x-tar",
+    "TIFF": "image/tiff",
+    "WAV": "audio/wav",
+    "WebAssembly": "application/wasm",
+    "WebP": "image/webp",
+    "Windows executable": "application/vnd.microsoft.portable-executable",
+    "WOFF": "font/woff",
+    "WOFF2": "font/woff2",
+    "xz": "application/x-xz",
+    "zip": "application/zip",
+    "zstd": "application/zstd",
+}
+
+
+@cache
+def spelled(codec: str, compat_names: bool) -> str:
+    return (compat_names and _SPELLINGS.get(codec)) or codecs.lookup(codec).name
+
+
+@lru_cache(maxsize=64)
+def permitted(
+    era: EncodingEra, included: tuple[str, ...] | None, excluded: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    """The codecs that may be answered, or None for all."""
+    if era == EncodingEra.ALL and included is None and not excluded:
+        return None
+    if included == ():
+        raise ValueError("include_encodings is empty; name at least one encoding, or pass None")
+    wanted = DETECTED_AS if included is None else [codec_of(name) for name in included]
+    # To chardet, an encoding and its relative are often one, so they are excluded together.
+    unwanted = {DETECTED_AS.get(codec) for codec in map(codec_of, excluded)}
+    return tuple(
+        codec
+        for codec in wanted
+        if codec in DETECTED_AS and DETECTED_AS[codec] not in unwanted and _era_of(codec) & era
+    )
+
+
+def codec_of(name: str) -> str:
+    if target := labels.exact(name):
+        return target.name
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"unknown encoding {name!r}; see docs/encodings.md for names") from None
+
+
+def _era_of(codec: str) -> EncodingEra:
+    return next((era for era, starts in _ERAS if codec.startswith(starts)), EncodingEra.MODERN_WEB)
