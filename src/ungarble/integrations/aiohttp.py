@@ -1,0 +1,59 @@
+"""For aiohttp: `aiohttp.ClientSession(response_class=Response)`."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+
+import aiohttp
+
+from ungarble.integrations.responses import checked, detect_body
+from ungarble.reading import read
+
+if TYPE_CHECKING:
+    from aiohttp.typedefs import JSONDecoder
+
+    from ungarble.api import Hints
+    from ungarble.result import Detection
+
+
+class Response(aiohttp.ClientResponse):
+    """Its `text()`, `json()` and `get_encoding()` follow the bytes."""
+
+    _hints: ClassVar[Hints] = {}
+    _detection: Detection | None = None
+
+    @classmethod
+    def with_hints(cls, **hints: Unpack[Hints]) -> type[Response]:
+        """A response class that adds these hints to each response's own."""
+        return type(cls.__name__, (cls,), {"_hints": checked(hints)})
+
+    @property
+    def detection(self) -> Detection | None:
+        """None until the whole body has been read."""
+        if self._detection is None and self._body is not None:
+            self._detection = detect_body(self._body, self.headers, self.url, self._hints)
+        return self._detection
+
+    def get_encoding(self) -> str:
+        return (self.detection and self.detection.encoding) or super().get_encoding()
+
+    async def text(self, encoding: str | None = None, errors: str | None = None) -> str:
+        """`errors` is "replace" for detected text, as in `decode`, and otherwise "strict"."""
+        if self._body is None:
+            await self.read()
+        if encoding is None and self._body and self.detection and self.detection.encoding:
+            return read(self._body, self.detection, errors or "replace")
+        return await super().text(encoding, errors or "strict")
+
+    async def json(
+        self,
+        *,
+        encoding: str | None = None,
+        loads: JSONDecoder = json.loads,
+        content_type: str | None = "application/json",
+    ) -> Any:
+        # aiohttp checks the type and for an empty body; latin-1 lets it get that far on any bytes.
+        if await super().json(encoding="latin-1", loads=bool, content_type=content_type) is None:
+            return None
+        return loads(await self.text(encoding))

@@ -1,0 +1,50 @@
+"""For requests: `session = install(requests.Session())`."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+import requests
+
+from ungarble.integrations.responses import checked, detect_body
+from ungarble.reading import read
+
+if TYPE_CHECKING:
+    from ungarble.api import Hints
+    from ungarble.result import Detection
+
+Session = TypeVar("Session", bound=requests.Session)
+
+
+def install(session: Session, **hints: Unpack[Hints]) -> Session:
+    """Make `text`, `encoding` and `json()` of the session's responses follow the bytes."""
+    session.hooks["response"].append(partial(hook, hints=checked(hints)))
+    return session
+
+
+def hook(
+    response: requests.Response, *, stream: bool = False, hints: Hints | None = None, **_: object
+) -> None:
+    """For a single request: `requests.get(url, hooks={"response": hook})`."""
+    if stream or response.is_redirect:
+        return
+    detection = detect_body(response.content or b"", response.headers, response.url, hints or {})
+    vars(response)["detection"] = detection
+    if detection.encoding is not None:
+        response.encoding = detection.encoding
+        if type(response) is requests.Response:  # another library's subclass must stay itself
+            response.__class__ = Response
+
+
+class Response(requests.Response):
+    """Setting `encoding` is not enough: no one codec reads mixed input."""
+
+    __attrs__: Any = [*requests.Response.__attrs__, "detection"]  # noqa: RUF012 (what is pickled)
+    detection: Detection
+
+    @property
+    def text(self) -> str:
+        if self.encoding != self.detection.encoding:  # the caller has set it
+            return super().text
+        return read(self.content or b"", self.detection)
