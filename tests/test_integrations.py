@@ -28,7 +28,7 @@ PAGES = {
     "unlabelled": (HTML, *joined((RUSSIAN, "koi8_r"))),
     "wrong-header": (f"{HTML}; charset=utf-8", *joined((RUSSIAN, "cp1251"))),
     "both-wrong": (f"{HTML}; charset=iso-8859-1", *joined((META + RUSSIAN, "utf-8"))),
-    "only-the-header-tells": (f"{HTML}; charset=iso-8859-2", *joined(("5 Ł", "iso8859_2"))),
+    "only-the-header-tells": (f"{HTML}; charset=iso-8859-2", *joined(("(č)", "iso8859_2"))),
     "mixed": (HTML, *joined((FRENCH * 3, "utf-8"), (FRENCH, "cp1252"))),
     "marked": (HTML, *joined((RUSSIAN, "utf-8-sig"))),
     "wide": ("text/plain", *joined((RUSSIAN, "utf-16"))),

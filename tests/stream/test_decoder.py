@@ -125,6 +125,7 @@ def test_lines_appended_in_another_encoding(line, legacy, count):
     ("line", "late", "encoding"),
     [
         (GREEK, "Άρχισε να βρέχει και η Άννα έφυγε.\n", "cp1253"),
+        (GREEK, "Άρχισε να βρέχει και η Άννα έφυγε.\n", "iso8859_7"),
         (ESTONIAN, "Garaažis oli šokolaad ja žürii ootas.\n", "cp1257"),
         (RUSSIAN, "Її подвір'я є найкращим у місті, і всі це знають.\n" * 9, "koi8_u"),
     ],
@@ -185,13 +186,13 @@ def test_hz_escapes_before_the_first_shift():
 
 
 def test_a_declaration_that_has_passed_still_counts():
-    data = b"<html>" + b" " * 900 + b'<meta charset="iso-8859-2">' + b"<br>" * 99999 + b"5 \xa3"
-    assert streamed(data, 8192).endswith("5 Ł")
+    data = b"<html>" + b" " * 900 + b'<meta charset="iso-8859-2">' + b"<br>" * 99999 + b"(\xe8)"
+    assert streamed(data, 8192).endswith("(č)")
 
 
 def test_hints():
     assert streamed(b"\xe4\xe0", 1, encodings=iter(["cp866"])) == "фр"
-    assert streamed(b"5 \xa3", 1, content_type="text/plain; charset=iso-8859-2") == "5 Ł"
+    assert streamed(b"(\xe8)", 1, content_type="text/plain; charset=iso-8859-2") == "(č)"
     assert streamed(b"AN" * 400, 7, encodings=["utf-16-le"]) == "乁" * 400
     with pytest.raises(ValueError, match="klingon"):
         Decoder(encodings=["klingon"])

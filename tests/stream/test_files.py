@@ -122,11 +122,11 @@ def test_the_codec_refuses_a_position_that_it_cannot_know(saved):
 
 
 def test_telling_before_the_decision_does_not_change_the_text(saved):
-    data = b"<html><meta charset=iso-8859-2>\n" + b"<br>\n" * 4000 + b"5 \xa3\n"
+    data = b"<html><meta charset=iso-8859-2>\n" + b"<br>\n" * 4000 + b"(\xe8)\n"
     with with_codec(saved(data)) as file:
         assert file.readline() and file.read(9000)
         file.seek(file.tell())
-        assert file.read().endswith("5 Ł\n")
+        assert file.read().endswith("(č)\n")
 
 
 def test_real_files_read_as_decode_reads_them(shared_data):
