@@ -46,3 +46,10 @@ def seconds(text: str) -> float:
     if not 0 < value < float("inf"):
         raise argparse.ArgumentTypeError("give a number of seconds above 0")
     return value
+
+
+def positive(text: str) -> int:
+    """The argument type of a count."""
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number above 0")
+    return int(text)

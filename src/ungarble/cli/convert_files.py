@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from threading import Lock
 
-from ungarble.cli import inputs
+from ungarble.cli import arguments, inputs
 from ungarble.cli.convert_report import Console, Report
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
@@ -43,16 +43,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     for flag, verb in (("--include", "take only"), ("--exclude", "leave out")):
         text = f"{verb} files and folders that match; may be repeated"
         group.add_argument(flag, metavar="GLOB", action="append", default=[], help=text)
-    group.add_argument("--jobs", metavar="N", type=_positive, help="files to work on at once")
+    group.add_argument(
+        "--jobs", metavar="N", type=arguments.positive, help="files to work on at once"
+    )
     group.add_argument("--json", action="store_true", help="report each file as a line of JSON")
     group.add_argument("-q", "--quiet", action="store_true", help="report only what went wrong")
     inputs.add_fetch_flags(parser)
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError("give a whole number above 0")
-    return int(text)
 
 
 def run(
