@@ -18,6 +18,7 @@ COMMANDS = {
     "convert": "convert files, folders or standard input to UTF-8 or another encoding",
     "text": "print the plain text of web pages",
     "corpus": "turn URL lists, folders and WARC files into text, with a report",
+    "proxy": "give each client text in the encoding that it asks for",
 }
 
 _EXAMPLES = """
