@@ -28,6 +28,8 @@ def test_any_encoding_and_line_end(saved, encoding, end):
         ("a.txt", f'URL\n"{A}"\n<{B}>\n'),
         ("a.txt", f"- {A} the first\n2. {B}\n"),
         ("a.txt", f"{A}\nHTTPS://A.TEST:443/x?q=1,2;3#top\nпример.test/путь\n{B}"),
+        ("a.csv", f'url\tnote\n{A}\t"two\nlines"\n{B}\tx\n'),
+        ("a.csv", f'```csv\n{A}\t"stray\n{B}\tx\n```'),
         ("a.csv", f"url\n{A}\n{B}\n"),
         ("a.csv", f'site,address\na.test,"{A}"\n,\nsecond,{B}\n'),
         ("a.csv", f'sep=;\nurl;language\n"{A}";en\n{B};ru\n'),

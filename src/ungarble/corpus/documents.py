@@ -46,5 +46,5 @@ def size_fault(limit: int) -> Fault:
     return Fault("size", f"larger than the limit of {limit:,} bytes; raise it with --max-size")
 
 
-def file_fault(error: OSError) -> Fault:
-    return Fault("file", error.strerror or str(error))
+def file_fault(error: Exception) -> Fault:
+    return Fault("file", getattr(error, "strerror", None) or str(error) or type(error).__name__)

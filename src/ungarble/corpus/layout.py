@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
@@ -26,6 +27,7 @@ _OWN_NAMES = (INDEX, PARQUET_INDEX, REPORT, JOURNAL, SCRATCH, "shards", "raw", "
 
 # At four bytes a character, a name still fits every file system.
 _SLUG_CHARACTERS = 48
+_WORD = re.compile(r"[^\W_]+", re.UNICODE if sys.getfilesystemencoding() == "utf-8" else re.ASCII)
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
 
 Row = dict[str, Any]
@@ -66,6 +68,8 @@ class Folder:
 
     def read_manifest(self) -> Manifest:
         """An empty manifest for a new corpus. Refuses a folder where a run would do harm."""
+        if os.path.isfile(self.root):
+            raise CorpusError(f"{self.root} is a file; name a folder for the output")
         if not self.has(MANIFEST):
             if taken := next(filter(self.has, _OWN_NAMES), None):
                 raise CorpusError(
@@ -129,7 +133,7 @@ def text_file(group: str, name: str, key: str) -> str:
 
 def slug(name: str) -> str:
     """A readable stand-in for `name` that is safe as one part of a path on any system."""
-    words = re.findall(r"[^\W_]+", unquote(name.split("://", 1)[-1][:1024]).lower())
+    words = _WORD.findall(unquote(name.split("://", 1)[-1][:1024]).lower())
     short = "-".join(words)[:_SLUG_CHARACTERS].rstrip("-")
     return f"{short}_" if not short or _WINDOWS_DEVICE.fullmatch(short) else short
 

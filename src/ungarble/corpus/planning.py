@@ -44,7 +44,7 @@ class Source:
         # An archive has the same shard whether it is named alone or found in a folder.
         for item in self.items:
             if isinstance(item, Archive):
-                path = item.file.path
+                path = url_lists.without_credentials(item.file.path)
                 name = f"{layout.slug(os.path.basename(path))}-{layout.digest(path)}"
                 shards.append(Shard(name, self.group, path, (item,)))
         return shards
@@ -140,7 +140,7 @@ def _remote(path: str, output: str) -> Source:
     files = [file for file in storage.remote_files(path) if not file.path.startswith(f"{output}/")]
     if not files:
         raise FileNotFoundError
-    items = [_as_item(file) for file in files]
+    items, path = [_as_item(file) for file in files], url_lists.without_credentials(path)
     if warc.has_archive_name(path):
         return Source(path, "archives", items)
     return Source(path, os.path.basename(path), items, is_own_group=True)

@@ -23,8 +23,8 @@ _SHORT_PASSAGES = 8
 def opening(text: str) -> str:
     """The start of the first long paragraph, since a page's first lines are mostly its menu."""
     lines = text[: 40 * PREVIEW_CHARACTERS].split("\n")
-    start = max(lines, key=lambda line: min(len(line), PREVIEW_CHARACTERS))
-    return _shortened(start if 2 * len(start) > PREVIEW_CHARACTERS else " ".join(lines))
+    long_lines = (line for line in lines if 2 * len(line) > PREVIEW_CHARACTERS)
+    return _shortened(next(long_lines, text))
 
 
 def side_by_side(body: bytes, own: Charset, rival: Charset) -> tuple[str, str] | None:

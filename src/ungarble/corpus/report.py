@@ -1,7 +1,6 @@
 """report.html: totals and charts for all documents, and for each group a table of the worst."""
 
 import os
-from collections import Counter
 from http import HTTPStatus
 from urllib.parse import unquote
 
@@ -29,10 +28,11 @@ _HEADINGS = (
     "Rival reading",
 )
 _STYLE = """
-.documents th:nth-child(2) { width: 76px; }
-.documents th:nth-child(3), .documents th:nth-child(4) { width: 104px; }
-.documents th:nth-child(5) { width: 92px; }
-.documents th:nth-child(6) { width: 168px; }
+.documents th:nth-child(1) { width: 20%; }
+.documents th:nth-child(2) { width: 68px; }
+.documents th:nth-child(3), .documents th:nth-child(4) { width: 98px; }
+.documents th:nth-child(5) { width: 100px; }
+.documents th:nth-child(6) { width: 176px; }
 .documents td:last-child { color: var(--soft); }
 .documents .error { color: var(--tone); }
 """
@@ -45,9 +45,9 @@ _LABELS: dict[str, tuple[str, Tone]] = {
 }
 # What stands for the status of a row that no server answered for.
 _OTHER_STATUSES: dict[str, tuple[str, Tone]] = {
-    "read": ("Read from a file", "good"),
+    "read": ("From a file", "good"),
     "binary": ("Binary file", "faint"),
-    "robots": ("Barred by robots.txt", "doubtful"),
+    "robots": ("robots.txt", "doubtful"),
     "fetch": ("Not fetched", "bad"),
     "archive": ("Damaged archive", "bad"),
     "file": ("Unreadable file", "bad"),
@@ -99,20 +99,18 @@ def _totals(whole: Tally, groups: dict[str, Tally]) -> Html:
 def _charts(whole: Tally) -> Html:
     counts, read = whole.counts, whole.counts["labels"].total()
     labels = [Bar(name, counts["labels"][key], tone) for key, (name, tone) in _LABELS.items()]
+    encodings = [Bar(*each) for each in counts["encoding"].most_common()]
+    languages = [
+        Bar(parts.language(name), number) if name else Bar("Unknown", number, "faint")
+        for name, number in counts["language"].most_common()
+    ]
     statuses = [_status_bar(*each) for each in counts["status"].most_common()]
     return parts.charts(
-        parts.chart("Encodings", _bars(counts["encoding"]), read),
-        parts.chart("Languages", _bars(counts["language"]), read),
+        parts.chart("Encodings", encodings, read),
+        parts.chart("Languages", languages, read),
         parts.chart("Statuses", statuses, whole.documents),
         parts.chart("Encoding labels", labels, read),
     )
-
-
-def _bars(counter: Counter[str]) -> list[Bar]:
-    return [
-        Bar(name, number) if name else Bar("unknown", number, "faint")
-        for name, number in counter.most_common()
-    ]
 
 
 def _status_bar(status: str, number: int) -> Bar:
@@ -155,7 +153,7 @@ def _cells(row: Row) -> list[str | Cell | None]:
         *cells,
         Cell(join(tag("div", row["encoding"]), *marks), row["encoding"]),
         Cell(confidence, row["confidence"]),
-        row["language"],
+        row["language"] and parts.language(row["language"]),
         _labels(row),
         parts.sample(row["preview"], row["language"]),
         row["rival"] and join(parts.sample(row["rival_preview"]), note(f"as {row['rival']}")),

@@ -1,13 +1,14 @@
 """One document to one row: detect, decode, extract, and say what became of its labels."""
 
-import json
 from typing import Literal
+
+import orjson
 
 import ungarble
 from ungarble import reading
 from ungarble.charsets.labels import for_reading
 from ungarble.charsets.registry import Charset
-from ungarble.content.language import ONE_STRETCH, language_of
+from ungarble.content.language import language_of
 from ungarble.corpus.documents import Document, Fault, Options
 from ungarble.corpus.layout import FORMAT, Row
 from ungarble.declared.scanner import document_label, header_label, media_type
@@ -49,12 +50,8 @@ _EMPTY: Row = dict.fromkeys(FIELDS) | {
     "damage": (),
     "repaired": False,
 }
-# The language is told from the longest paragraph of each of this many parts of the text.
-_LANGUAGE_PARTS = 4
-_PART_CHARACTERS = 4096
 # JSON allows these raw, but many readers of lines, such as `str.splitlines`, break at them.
-_LINE_BREAKS = (("\x85", r"\u0085"), ("\u2028", r"\u2028"), ("\u2029", r"\u2029"))
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_LINE_BREAKS = "\x85\u2028\u2029"
 
 
 def make_row(document: Document, group: str, options: Options) -> tuple[Row, Charset | None]:
@@ -82,10 +79,19 @@ def make_row(document: Document, group: str, options: Options) -> tuple[Row, Cha
 
 
 def as_line(row: Row) -> bytes:
-    line = _encode(row)
-    for character, escaped in _LINE_BREAKS:
-        line = line.replace(character, escaped)
-    return line.encode("utf-8", "replace") + b"\n"
+    try:
+        line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # a surrogate, as in a file name that is not UTF-8
+        line = orjson.dumps(row | _escaped(row), option=orjson.OPT_APPEND_NEWLINE)
+    texts = [value for value in row.values() if type(value) is str and not value.isascii()]
+    for character in {each for text in texts for each in _LINE_BREAKS if each in text}:
+        line = line.replace(character.encode(), b"\\u%04x" % ord(character))
+    return line
+
+
+def _escaped(row: Row) -> dict[str, str]:
+    texts = {name: value for name, value in row.items() if isinstance(value, str)}
+    return {name: text.encode("utf-8", "backslashreplace").decode() for name, text in texts.items()}
 
 
 def _fill(row: Row, document: Document, options: Options) -> Charset | None:
@@ -111,7 +117,7 @@ def _fill(row: Row, document: Document, options: Options) -> Charset | None:
         document_label=declared,
         encoding=detection.encoding,
         confidence=round(detection.confidence, 6),
-        language=_language(text or title or ""),
+        language=language_of(text or title or ""),
         labels=verdict,
         overruled=overruled is not None,
         damage=[place._asdict() for place in detection.damage],
@@ -135,13 +141,3 @@ def _judge(
     if not wrong:
         return "right" if charsets else "missing", None
     return "wrong" if len(wrong) == len(charsets) else "conflict", wrong[0]
-
-
-def _language(text: str) -> str | None:
-    """Menus and notices are short, and often in another language than the prose."""
-    if len(text) > ONE_STRETCH:
-        step = len(text) // _LANGUAGE_PARTS
-        parts = (text[at : at + min(step, _PART_CHARACTERS)] for at in range(0, len(text), step))
-        lines = sorted("\n".join(parts).split("\n"), key=len, reverse=True)
-        text = " ".join([line[: ONE_STRETCH // 2] for line in lines[:40]])[:ONE_STRETCH]
-    return language_of(text.replace("<", " ")) if text else None

@@ -108,7 +108,7 @@ def _documents(
     for item in shard.items:
         match item:
             case Archive(file):
-                yield from _archived(file, options.max_bytes, on_bytes)
+                yield from _archived(file, shard.source, options.max_bytes, on_bytes)
                 continue
             case Unreadable(path, fault):
                 yield Document(path, fault=fault)
@@ -120,17 +120,17 @@ def _documents(
         on_bytes(size_of(item))
 
 
-def _archived(archive: File, max_bytes: int, on_bytes: OnBytes) -> Iterator[Document]:
+def _archived(archive: File, source: str, max_bytes: int, on_bytes: OnBytes) -> Iterator[Document]:
     reached = 0
     try:
         with storage.open_file(archive.path) as file:
-            for document in warc.documents(file, archive.path, max_bytes):
+            for document in warc.documents(file, source, max_bytes):
                 yield document
                 if reached < (document.offset or 0) < archive.size:
                     on_bytes((document.offset or 0) - reached)
                     reached = document.offset or 0
-    except OSError as error:
-        yield Document(archive.path, fault=file_fault(error))
+    except Exception as error:  # each remote file system has exceptions of its own
+        yield Document(source, fault=file_fault(error))
     on_bytes(archive.size - reached)
 
 

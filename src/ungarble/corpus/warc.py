@@ -67,10 +67,15 @@ def _until_damage(
                 if document.fault is _CUT:
                     return file.seek(0, 2), None
     except OSError as error:
-        if error.errno is not None:  # the disk or the network failed, not the archive
+        if not _is_damage(error):
             raise
         return last, error
     return last, None
+
+
+def _is_damage(error: OSError) -> bool:
+    """Whether FastWARC objects to the bytes, as against a disk or a network that failed."""
+    return type(error) is OSError and error.errno is None
 
 
 def _document(record: WarcRecord, source: str, max_bytes: int) -> Document | None:
@@ -109,6 +114,8 @@ def _read_response(record: WarcRecord, document: Document, max_bytes: int) -> No
         # FastWARC's own decoding has no limit, and one bad chunk would end the whole archive.
         record.parse_http(auto_decode="none", max_header_len=_MAX_HEADER_BYTES, quirks_mode=True)
     except OSError as error:
+        if not _is_damage(error):
+            raise
         document.fault = Fault("archive", f"the record is not valid HTTP ({error})")
         return
     headers = record.http_headers
@@ -159,6 +166,8 @@ def _ends_in_a_stub(file: BinaryIO, last: int) -> bool:
             for _ in decompressor.feed(block):
                 pass
             block = file.read(_BLOCK)
+        # A stub of one byte is known for a member's start only when its second follows.
+        list(decompressor.feed(_GZIP[1:2]))
         decompressor.finish()
     except DecompressionError:
         return True

@@ -10,7 +10,7 @@ from yarl import URL
 
 import ungarble
 
-_COMMENT = re.compile(r"^\s*(?:#|//\s|;\s).*|\s#.*")
+_COMMENT = re.compile(r"^\s*(?:#|//\s|;\s|```).*|\s#.*")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _BARE_HOST = re.compile(
     r"(?:(?:[^\s./:@,;\"<>]+\.)+[^\W\d_][\w-]+\.?|[\d.]{7,15}|localhost|\[[\da-f:]+\])"
@@ -82,23 +82,24 @@ def _entries(text: str, path: str) -> Iterator[str]:
     stripped = (_COMMENT.sub("", line).strip() for line in text.splitlines())
     lines = [line for line in stripped if line.strip(_WRAPPING + ",;")]
     is_table = os.path.splitext(path)[1].lower() in _TABLE_SUFFIXES
-    rows = _table_rows(lines) if is_table else (line.split("\t") for line in lines)
     is_in_heading = True
-    for line, cells in zip(lines, rows, strict=True):
+    for cells in _table_rows(lines) if is_table else (line.split("\t") for line in lines):
         if url := _address_among(cells):
             is_in_heading = False
             yield url
-        elif not (is_in_heading and (len(cells) > 1 or _HEADING.match(line.strip(_WRAPPING)))):
-            yield line
+        elif not (is_in_heading and (len(cells) > 1 or _HEADING.match(cells[0].strip(_WRAPPING)))):
+            yield " ".join(cells)
 
 
-def _table_rows(lines: list[str]) -> Iterator[list[str]]:
+def _table_rows(lines: list[str]) -> list[list[str]]:
     """With one column, commas and semicolons are part of the addresses."""
     sample = lines[:_SAMPLE_ENTRIES]
     common = (mark for mark in "\t;,|" if 2 * sum(mark in line for line in sample) > len(sample))
     delimiter = next(common, "\t")
-    for line in lines:
-        yield next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter))
+    try:
+        return list(csv.reader(lines, delimiter=delimiter, strict=True))
+    except csv.Error:  # a stray quote must not swallow the lines after it
+        return [line.split(delimiter) for line in lines]
 
 
 def _address_among(cells: list[str]) -> str | None:

@@ -56,7 +56,7 @@ def chart(title: str, bars: Sequence[Bar], whole: int, most: int = MOST_BARS) ->
     lines = [
         tag(
             "li",
-            tag("span", bar.name, title=bar.name),
+            tag("span", bar.name),
             tag("progress", value=bar.number, max=longest, class_=bar.tone, aria_hidden="true"),
             tag("b", f"{bar.number:,}"),
             tag("small", share(bar.number, whole)),
@@ -85,11 +85,17 @@ def sample(text: str, language: str | None = None) -> Html:
     return tag("div", text, class_="sample", dir="auto", lang=language)
 
 
+def language(bcp47: str) -> Html:
+    """A language's tag, which the page's script replaces with its name."""
+    return tag("span", bcp47, class_="language", title=bcp47)
+
+
 def web_link(text: str, url: str) -> Html:
     """A link if `url` is on the web. Any other scheme could run a script, so it stays text."""
     if not url.lower().startswith(("http://", "https://")):
         return join(text)
-    return tag("a", text, href=url, rel="noreferrer")
+    breakable = Html(join(text).replace("/", "/<wbr>"))
+    return tag("a", breakable, href=url, rel="noreferrer")
 
 
 def file_link(text: str, path: str) -> Html:

@@ -69,4 +69,6 @@ function enliven(listing) {
   show();
 }
 
+const languages = new Intl.DisplayNames("en", { type: "language" });
+for (const each of document.querySelectorAll(".language")) each.textContent = languages.of(each.title);
 document.querySelectorAll(".listing").forEach(enliven);

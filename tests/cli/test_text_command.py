@@ -1,0 +1,37 @@
+from tests.canned_server import CannedServer, response
+from tests.command_line import run, run_on_terminal
+from tests.corpus.samples import DOUBTFUL, FRENCH, GREEK, PNG, RUSSIAN, html
+
+
+def test_files_urls_and_a_bad_input_among_them(tmp_path):
+    (tmp_path / "a.html").write_bytes(html(RUSSIAN, "koi8-r", "utf-8"))
+    (tmp_path / "b.png").write_bytes(PNG)
+    with CannedServer() as server:
+        url = server.serve("/", response(html(GREEK, "cp1253"), "Content-Type: text/html"))
+        status, output, errors = run("text", "a.html", "b.png", "typo", url, cwd=tmp_path)
+    assert (status, output) == (1, f"{RUSSIAN}\n\n{GREEK}\n")
+    assert "b.png: this is PNG data" in errors and "typo: No such file" in errors
+
+
+def test_output_is_utf8_whatever_the_locale():
+    assert run("text", stdin=html(RUSSIAN, "cp866"), PYTHONIOENCODING="ascii") == (
+        0,
+        f"{RUSSIAN}\n",
+        "",
+    )
+
+
+def test_main_and_repair():
+    garbled = FRENCH.encode().decode("cp1252")
+    page = f"<nav><a href=/>Home</a></nav><article>{f'<p>{garbled}' * 5}</article>".encode()
+    assert run("text", "--main", "--repair", stdin=page)[1] == "\n\n".join([FRENCH] * 5) + "\n"
+
+
+def test_a_doubtful_page_is_printed_with_a_warning():
+    status, output, errors = run("text", stdin=DOUBTFUL)
+    assert status == 1 and output.strip() and "% sure" in errors
+
+
+def test_a_page_cannot_steer_the_terminal(tmp_path):
+    (tmp_path / "a.txt").write_text("a\x1b[2Jb\r\n", "utf-8", newline="")
+    assert run_on_terminal("text", "a.txt", cwd=tmp_path) == (0, "a\ufffd[2Jb\n")

@@ -1,0 +1,269 @@
+import asyncio
+import gzip
+import json
+import os
+import sys
+import time
+
+import pytest
+
+from tests.canned_server import redirect, response
+from tests.corpus.samples import (
+    DOUBTFUL,
+    FRENCH,
+    GREEK,
+    JAPANESE,
+    PNG,
+    RUSSIAN,
+    files_in,
+    html,
+    record,
+    rows_in,
+)
+from ungarble.corpus import CorpusError, build, building, read_rows, rows
+
+HTML = "Content-Type: text/html"
+
+
+@pytest.fixture
+def pages(tmp_path):
+    folder = tmp_path / "pages"
+    (folder / "deep").mkdir(parents=True)
+    (folder / "a.html").write_bytes(html(RUSSIAN, "koi8-r"))
+    (folder / "b.txt").write_bytes(f"{JAPANESE}\n\n  <b>\u2028".encode("utf-16"))
+    (folder / "c.png").write_bytes(PNG)
+    (folder / "deep" / "d.warc.gz").write_bytes(record("http://a.test/", html(GREEK, "cp1253")))
+    return folder
+
+
+def listing(path, *urls):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(urls), "utf-8")
+    return path
+
+
+def asked(server):
+    return sorted(head.split()[1] for head in server.requests if "/robots.txt" not in head)
+
+
+def test_a_folder_of_pages_text_binaries_and_archives(pages, out):
+    summary = build(pages, out, txt=True)
+    found = rows_in(out)
+    assert [(row["encoding"], row["language"], row["text"]) for row in found] == [
+        ("koi8_r", "ru", RUSSIAN),
+        ("utf-16", "ja", f"{JAPANESE}\n\n  <b>\u2028"),
+        (None, None, None),
+        ("cp1253", "el", GREEK),
+    ]
+    assert all(list(row) == list(rows.FIELDS) and row["group"] == "pages" for row in found)
+    assert (out / found[0]["text_file"]).read_bytes() == f"{RUSSIAN}\n".encode()
+    assert (summary.documents, summary.failed, summary.doubtful) == (4, 1, 0)
+    assert list(read_rows(out)) == found
+
+
+def test_a_fetched_page_has_every_field(server, tmp_path, out):
+    body = f"<meta charset=koi8-r><title>Туман</title><p>{RUSSIAN}".encode("koi8-r")
+    final = server.serve("/b", response(body, f"{HTML}; charset=ISO-8859-1"))
+    url = server.serve("/a", redirect("/b"))
+    source = listing(tmp_path / "ru.txt", url)
+    build(source, out, delay=0)
+    [row] = rows_in(out)
+    assert (out / row.pop("raw_file")).read_bytes() == body
+    assert row.pop("confidence") > 0.99
+    assert row == {
+        "format": 1, "group": "ru", "source": str(source), "offset": None, "url": url,
+        "final_url": final, "status": 200, "header_label": "ISO-8859-1",
+        "document_label": "koi8-r", "encoding": "koi8_r", "language": "ru", "labels": "conflict",
+        "overruled": True, "damage": [], "repaired": False, "error": None, "error_kind": None,
+        "text_file": None, "title": "Туман", "text": RUSSIAN,
+    }  # fmt: skip
+
+
+def test_each_failure_is_a_row_with_its_cause(server, tmp_path, out):
+    def drip():
+        yield response(bytes(100))[:-100]
+        for _ in range(100):
+            time.sleep(0.05)
+            yield b"a"
+
+    server.serve("/robots.txt", response(b"User-agent: *\nDisallow: /private"))
+    bomb = response(gzip.compress(bytes(2 << 20)), "Content-Encoding: gzip")
+    expected = {
+        server.url + "/missing": ("http", "HTTP 404"),
+        server.url + "/private": ("robots", "robots.txt"),
+        server.serve("/loop", redirect("/loop")): ("fetch", "loop"),
+        server.serve("/drip", drip()): ("fetch", "within 0.5 seconds"),
+        server.serve("/bomb", bomb): ("fetch", "larger than the limit"),
+        server.serve("/logo", response(PNG)): ("binary", "PNG"),
+        "see also": ("fetch", "not a web address"),
+    }
+    source = listing(tmp_path / "urls.txt", *expected, server.serve("/", response(html(FRENCH))))
+    build([tmp_path / "typo"], out, urls=source, delay=0, timeout=0.5, max_bytes=1 << 20)
+    *failed, good, typo = rows_in(out)
+    for row, (url, (kind, cause)) in zip(failed, expected.items(), strict=True):
+        assert (row["url"], row["error_kind"], row["text"]) == (url, kind, None)
+        assert cause in row["error"]
+    assert good["text"] == FRENCH
+    assert typo["error"].startswith("no such file")
+
+
+def test_lists_keep_their_names_and_share_their_fetches(server, tmp_path, out):
+    url = server.serve("/", response(html(FRENCH)))
+    names = "a/urls.txt", "b/urls.txt", "fr.csv"
+    build([listing(tmp_path / name, url, url + "#top") for name in names], out, delay=0)
+    assert [row["group"] for row in rows_in(out)] == ["a/urls", "b/urls", "fr"]
+    assert asked(server) == ["/"]
+
+
+def test_a_second_run_fetches_and_writes_nothing(server, pages, out):
+    inputs = [pages, server.serve("/a", response(html(FRENCH))), server.url + "/b"]
+    first = build(inputs, out, delay=0, txt=True)
+    stamps = {name: (out / name).stat().st_mtime_ns for name in files_in(out)}
+    assert build(inputs, out, delay=0, txt=True) == first
+    assert {name: (out / name).stat().st_mtime_ns for name in files_in(out)} == stamps
+    assert asked(server) == ["/a", "/b"]
+    server.serve("/b", response(html(GREEK)))
+    build(inputs, out, delay=0, retry_failed=True)
+    assert rows_in(out)[-1]["text"] == GREEK
+    assert asked(server) == ["/a", "/b", "/b"]
+
+
+def test_an_interrupted_fetch_resumes(server, tmp_path, out):
+    source = listing(tmp_path / "a.txt", *(server.serve(f"/{n}", response(b"a")) for n in range(6)))
+
+    def stop(stage, done, total):
+        if done == 3:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        build(source, out, delay=0, per_host=1, progress=stop)
+    with (out / "fetched.jsonl").open("ab") as journal:
+        journal.write(b'{"format": 1, "ke')
+    assert build(source, out, delay=0).documents == build(source, out, delay=0).documents == 6
+    assert asked(server) == [f"/{n}" for n in range(6)]
+
+
+def test_new_inputs_are_added_and_changed_ones_replaced(pages, tmp_path, out):
+    page = tmp_path / "page.html"
+    page.write_bytes(html(FRENCH))
+    build([pages, tmp_path / "typo"], out)
+    build(page, out)
+    page.write_bytes(html(GREEK))
+    build([page, pages / "deep" / "d.warc.gz"], out)
+    assert [row["language"] for row in rows_in(out)] == ["ru", "ja", None, "el", "el"]
+    assert len(list(out.glob("shards/*.jsonl"))) == 3
+
+
+def test_an_input_left_half_done_is_named(pages, tmp_path, out):
+    def stop(stage, done, total):
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        build(pages, out, progress=stop)
+    with pytest.raises(CorpusError, match="no finished corpus"):
+        next(read_rows(out))
+    assert "did not finish" in build([], out).errors[str(pages)]
+    assert build(pages, out).documents == 4
+
+
+def test_the_output_may_lie_inside_an_input(pages):
+    assert build(pages, pages / "out").documents == build(pages, pages / "out").documents == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("report.html", "mine", "would be overwritten"),
+        ("corpus.json", "[]", "not a corpus manifest"),
+        ("corpus.json", '{"format": 2}', "upgrade ungarble"),
+    ],
+)
+def test_a_folder_that_is_not_ours_is_left_alone(pages, out, name, content, message):
+    out.mkdir()
+    (out / name).write_text(content)
+    with pytest.raises(CorpusError, match=message):
+        build(pages, out)
+    assert files_in(out) == {name: content.encode()}
+
+
+def test_a_format_1_folder_opens(out):
+    (out / "shards").mkdir(parents=True)
+    (out / "shards" / "a.jsonl").write_text('{"format": 1, "text": "b"}\n')
+    manifest = {"format": 1, "sources": {"/a": ["a"]}, "index": None, "finished": True, "new": 1}
+    (out / "corpus.json").write_text(json.dumps(manifest))
+    assert [row["text"] for row in read_rows(out)] == ["b"]
+
+
+def test_addresses_stay_inside_the_folder_and_passwords_out_of_it(server, tmp_path, out):
+    urls = "http://a.test/../../../up", "/etc/passwd", "http://a.test/" + "é" * 999, "CON"
+    (tmp_path / "a.warc.gz").write_bytes(b"".join(record(url, html(FRENCH)) for url in urls))
+    secret = server.serve("/", response(b"a")).replace("//", "//me:hunter2@")
+    build([tmp_path / "a.warc.gz", secret], out, txt=True, delay=0)
+    assert all(
+        (out / row["text_file"]).resolve().parent.parent == out / "text" for row in rows_in(out)
+    )
+    assert not any(b"hunter2" in name.encode() + data for name, data in files_in(out).items())
+    assert "Authorization: Basic" in server.requests[-1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_that_is_not_utf8(tmp_path, out):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / os.fsdecode(b"caf\xe9.html")).write_bytes(html(FRENCH))
+    build(tmp_path / "in", out, txt=True, parquet=True)
+    assert rows_in(out)[0]["source"].endswith("caf\\udce9.html")
+
+
+def test_repair_damage_and_doubt(tmp_path, out):
+    bodies = html(FRENCH.encode().decode("cp1252")), html(RUSSIAN)[:-6], DOUBTFUL
+    (tmp_path / "a.warc.gz").write_bytes(
+        b"".join(record("http://a.test/", each) for each in bodies)
+    )
+    assert build(tmp_path / "a.warc.gz", out, repair=True).doubtful == 1
+    repaired, cut, _ = rows_in(out)
+    assert (repaired["text"], repaired["repaired"], cut["repaired"]) == (FRENCH, True, False)
+    assert cut["damage"] == [{"start": len(bodies[1]) - 1, "end": len(bodies[1]), "encoding": None}]
+
+
+def test_large_runs_keep_only_shards_and_parquet_follows(pages, out, monkeypatch):
+    from pyarrow.parquet import read_table
+
+    build(pages, out, parquet=True)
+    expected = rows_in(out)
+    assert read_table(out / "index.parquet").to_pylist() == expected
+    monkeypatch.setattr(building, "LARGEST_INDEX_BYTES", 100)
+    assert build(pages, out, parquet=True).index is None
+    assert not list(out.glob("index.*"))
+    assert list(read_rows(out)) == expected
+    assert sum(read_table(path).num_rows for path in out.glob("shards/*.parquet")) == 4
+
+
+@pytest.mark.parametrize(
+    ("module", "keywords", "extra"),
+    [
+        ("pyarrow.parquet", {"parquet": True}, "parquet"),
+        ("distributed", {"scheduler": "tcp://127.0.0.1:1"}, "dask"),
+        ("fsspec", {"inputs": "memory://a.warc"}, "dask"),
+    ],
+)
+def test_a_missing_extra_is_named_before_any_work(pages, out, monkeypatch, module, keywords, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(CorpusError, match=rf"pip install 'ungarble\[{extra}\]'"):
+        build(**{"inputs": pages, "output": out} | keywords)
+    assert not out.exists()
+
+
+def test_paths_through_fsspec(pages):
+    import fsspec
+
+    fsspec.filesystem("memory").put(str(pages), "/in", recursive=True)
+    assert build("memory://in/deep/*.warc.gz", "memory://out", txt=True).documents == 1
+    build("memory://in", "memory://out", parquet=True)
+    assert {row["text"] for row in read_rows("memory://out")} > {GREEK, RUSSIAN}
+
+
+def test_inside_a_running_event_loop(server, out):
+    async def notebook():
+        return build(server.serve("/", response(html(FRENCH))), out, delay=0)
+
+    assert asyncio.run(notebook()).languages == {"fr": 1}
