@@ -6,6 +6,7 @@ import ungarble
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME, CHARSETS
 from ungarble.content.digest import BLOCK
+from ungarble.content.plans import PLAIN
 from ungarble.convert import substitutes, transcoding
 from ungarble.convert.targets import UTF8, UnmappableError, find_target
 from ungarble.convert.transcoding import Transcoder, UndecodableError
@@ -65,7 +66,7 @@ def test_mixed_lines_are_each_read_in_their_own_encoding(size, target):
 def test_an_endless_line_is_not_held(codec):
     text = "日本語の文章です。これは表示のテストa" * 30_000
     data = text.encode(codec)
-    transcoder = Transcoder(ungarble.detect(data).plan, UTF8)
+    transcoder = Transcoder(PLAIN[BY_NAME[codec]], UTF8)
     early = transcoder.feed(data[: 2 * BLOCK + 1])
     assert len(early) > BLOCK
     assert early + fed(transcoder, data[2 * BLOCK + 1 :], 99_999) == text.encode()

@@ -6,6 +6,7 @@ import argparse
 import sys
 from functools import partial
 
+import ungarble
 from ungarble.cli import arguments, convert_files, hints, inputs
 from ungarble.cli.convert_report import reading_line
 from ungarble.convert.outcome import Outcome
@@ -38,6 +39,7 @@ def run(argv: list[str]) -> int:
             force=flags.force,
             errors=flags.errors,
             bom=flags.bom,
+            edit=ungarble.repair if flags.repair else None,
             backup=not flags.no_backup,
             dry_run=flags.dry_run,
             **hints.from_flags(parser, flags),
@@ -67,6 +69,7 @@ def _parser() -> arguments.Parser:
         help="the output's (default: utf-8); may end in //TRANSLIT or //IGNORE",
     )
     add("--force", action="store_true", help="obey -f even for a file that looks converted")
+    add("--repair", action="store_true", help="also undo mojibake in the text")
     add("--ask", action="store_true", help="pick the reading of each doubtful file")
     add(
         "--bom",

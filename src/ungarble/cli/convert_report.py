@@ -83,6 +83,8 @@ class Report:
         else:
             what = f"not converted: {outcome.reason}" if outcome.reason else "needs no change"
         remarks = list(outcome.notes)
+        if outcome.repaired:
+            remarks.append("mojibake repaired")
         if outcome.relabelled:
             remarks.append(f"{count(outcome.relabelled, 'declaration')} rewritten")
         if outcome.substituted:

@@ -16,8 +16,8 @@ from ungarble.convert.outcome import Outcome
 from ungarble.convert.settings import Settings
 from ungarble.convert.tasks import Task, failure
 
-# More would only wait for the disk or the GIL, and each holds some megabytes.
-MOST_THREADS = 4
+# More would only wait for the disk or the GIL, and each may hold 12 MB of a page.
+MOST_THREADS = 3
 TASKS_AHEAD = 64
 
 

@@ -16,11 +16,11 @@ from ungarble.result import Detection
 # Only a detection as sure as this speaks against an encoding that the user named.
 SURE = 0.99
 LEAST_SHOWN = 0.005  # the probability of a rival worth listing
-EXCERPT_BYTES = 48
+EXCERPT_BYTES = 32
 
 _LEGACY = ("single", "multi")
-# From a few words before a byte that is not ASCII, so that no character is cut at the start.
-_PASSAGE = re.compile(rb"(?:(?<![^\x00- ])[ -~]{1,20})?[\x80-\xff][^\r\n]{0,%d}" % EXCERPT_BYTES)
+# From a few words before a byte that is not ASCII, to the end of a word: no character is cut.
+_PASSAGE = rb"(?:(?<![^\x00- ])[ -~]{1,20})?[\x80-\xff][^\r\n]{0,%d}[^\x00- ]{0,16}" % EXCERPT_BYTES
 _MOST_PASSAGES = 2000
 
 
@@ -89,9 +89,9 @@ def _in_doubt(found: Detection, sample: bytes, outcome: Outcome) -> Outcome:
 
 def _excerpts(sample: bytes, charsets: list[Charset]) -> list[str]:
     """The passage that tells most of the readings apart, in each of them."""
-    passages = _PASSAGE.findall(sample)[:_MOST_PASSAGES]
+    passages = re.findall(_PASSAGE, sample)[:_MOST_PASSAGES]
     if not passages or any(charset.kind in ("wide", "ebcdic") for charset in charsets):
-        passages = [sample[:EXCERPT_BYTES]]
+        passages = [sample[: 2 * EXCERPT_BYTES]]
     readings = (
         [read_with(passage, PLAIN[charset], "replace").strip() for charset in charsets]
         for passage in passages

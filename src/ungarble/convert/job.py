@@ -7,12 +7,11 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
-from ungarble.api import detect_sample
+from ungarble.api import detect, detect_sample
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.content.digest import BLOCK
 from ungarble.content.plans import Plan
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
+USUAL_LINE = 1024
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -86,7 +86,8 @@ class Job:
     ) -> None:
         self._name = name
         self._destination = destination
-        self._settings = settings._replace(hints=naming.hints_of(name) | settings.hints)
+        named = naming.hints_of(name)
+        self._settings = settings._replace(hints=named | settings.hints) if named else settings
         self._within = within
         self._on_progress = on_progress
         self._status: os.stat_result | None = None  # of a regular file, before it was read
@@ -94,26 +95,30 @@ class Job:
 
     def run(self, stream: IO[bytes] | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
-        with ExitStack() as stack:
-            if stream is None:
-                stream = stack.enter_context(open(self._name, "rb", buffering=0))
-                status = os.fstat(stream.fileno())
-                self._status = status if stat.S_ISREG(status.st_mode) else None
-            self._file = stream if self._status else stack.enter_context(_spooled(stream))
-            self._head = self._file.read(BLOCK)
-            # What a log gains from here on is not read, so that the run ends.
-            self._size = self._file.seek(0, io.SEEK_END) if len(self._head) == BLOCK else 0
-            self._size = self._size or len(self._head)
-            return self._convert()
+        if stream is not None:
+            with _spooled(stream) as spool:
+                return self._read(spool, spool.seek(0, io.SEEK_END))
+        with open(self._name, "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                return self.run(file)
+            self._status = status
+            # Files that the system makes up as they are read claim to be empty.
+            return self._read(file, status.st_size) if status.st_size else self.run(file)
 
-    def _convert(self) -> Outcome:
+    def _read(self, file: IO[bytes], size: int) -> Outcome:
+        """What a log gains beyond `size` is not converted, so that the run ends."""
+        file.seek(0)
+        self._file, self._size, self._head = file, size, file.read(min(size, BLOCK))
         if mail.is_mail(self._name, self._head):
             return self._convert_mail()
         if self._head.startswith(b"{\\rtf"):
             return self._copy(Outcome(self._name, "skipped", reason="RTF has its own code pages"))
-        self._file.seek(0)
-        whole = io.BytesIO(self._head) if self._size == len(self._head) else self._file
-        found, sample = detect_sample(whole, **self._settings.hints)
+        if size <= BLOCK:
+            found, sample = detect(self._head, **self._settings.hints), self._head
+        else:
+            file.seek(0)
+            found, sample = detect_sample(file, **self._settings.hints)
         source, outcome = choose(self._name, found, sample, self._settings)
         if source is None:
             return self._copy(outcome) if outcome.ok else outcome
@@ -146,16 +151,7 @@ class Job:
             return self._copy(outcome._replace(status="unchanged"))
         outcome = self._deliver(output, outcome)
         assert self._pipeline is not None
-        notes = outcome.notes
-        if isinstance(source, Plan) and source.legacy:
-            notes += (f"mixes UTF-8 and {source.legacy.label}",)
-        if isinstance(source, Plan) and source.label == VISUAL_HEBREW_LABEL:
-            notes += ("the Hebrew is stored in visual order, and stays so",)
-        return outcome._replace(
-            relabelled=self._pipeline.relabelled,
-            substituted=self._pipeline.substituted,
-            notes=notes,
-        )
+        return _with_findings(outcome, self._pipeline, source)
 
     def _deliver(self, output: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
         destination, is_new = self._destination, outcome.status == "converted"
@@ -212,8 +208,17 @@ class Job:
                 return
             if is_progress and self._on_progress:
                 self._on_progress(done)
-            self._file.seek(done)
-            block = self._file.read(min(BLOCK, self._size - done))
+            block = self._lines_at(done)
+
+    def _lines_at(self, start: int) -> bytes:
+        """A block that ends with a line if one is near, which spares the transcoder a copy."""
+        end = min(start + BLOCK, self._size)
+        if end < self._size:
+            self._file.seek(end - USUAL_LINE)
+            if last := self._file.read(USUAL_LINE).rfind(b"\n") + 1:
+                end -= USUAL_LINE - last
+        self._file.seek(start)
+        return self._file.read(end - start)
 
     def _place_of(self, character: str, source: Plan | Charset) -> str:
         transcoder, line = Transcoder(source, targets.UTF8, errors="replace"), 1
@@ -223,6 +228,20 @@ class Job:
             if found:
                 return f", on line {line:,}"
         return ""
+
+
+def _with_findings(outcome: Outcome, finished: Pipeline, source: Plan | Charset) -> Outcome:
+    notes = outcome.notes
+    if len(mixed := finished.encodings_read) > 1:
+        notes += (f"mixes {' and '.join(mixed)}",)
+    if isinstance(source, Plan) and source.label == VISUAL_HEBREW_LABEL:
+        notes += ("the Hebrew is stored in visual order, and stays so",)
+    return outcome._replace(
+        relabelled=finished.relabelled,
+        substituted=finished.substituted,
+        repaired=finished.edited,
+        notes=notes,
+    )
 
 
 def _spooled(stream: IO[bytes]) -> IO[bytes]:
@@ -237,7 +256,6 @@ def _spooled(stream: IO[bytes]) -> IO[bytes]:
     spool = TemporaryFile()  # noqa: SIM115 (the caller closes it)
     spool.writelines((first, second))
     copyfileobj(stream, spool, BLOCK)
-    spool.seek(0)
     return spool
 
 

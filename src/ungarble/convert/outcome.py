@@ -33,6 +33,8 @@ class Outcome(NamedTuple):
     """How many of the document's declarations were rewritten."""
     substituted: int = 0
     """How many characters were replaced or dropped, as asked."""
+    repaired: bool = False
+    """Whether `edit` changed the text."""
     reason: str | None = None
     """Why it was not converted."""
     remedy: str | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
@@ -34,12 +34,19 @@ class Pipeline:
         self._counts_twice = settings.errors == "replace" and not targets.fits(target, "\ufffd")
         as_html = "html" in (settings.hints.get("content_type") or "").lower()
         self._relabeller = Relabeller(target, as_html=as_html)
+        self.edited = False
         self._stages: list[Stage] = [self._reader.feed, self._relabeller.feed]
         if settings.edit is not None:
-            self._stages.append(_editing(settings.edit))
+            self._stages.append(partial(self._edit, settings.edit, WholeLines()))
         if not is_direct:
             self._writer = Transcoder(_UTF8, target, substitute=settings.substitute)
             self._stages.append(self._writer.feed)
+
+    @property
+    def encodings_read(self) -> list[str]:
+        return sorted(
+            {charset.label for charset in self._reader.sources if charset.kind != "ascii"}
+        )
 
     @property
     def relabelled(self) -> int:
@@ -59,6 +66,14 @@ class Pipeline:
             if block or (final and mark):
                 yield mark + block
                 mark = b""
+
+    def _edit(
+        self, edit: Callable[[str], str], lines: WholeLines, data: bytes, final: bool
+    ) -> bytes:
+        text = lines.feed(data, final).decode()
+        edited = edit(text)
+        self.edited |= edited != text
+        return edited.encode()
 
 
 def _with_last_marked(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
@@ -89,8 +104,3 @@ def _named_with_mark(name: str) -> Target:
     """XML calls a document that has a mark UTF-16, in either byte order."""
     target = targets.find_target(name)
     return Target(name, target.label.removesuffix("LE").removesuffix("BE"), target.charset)
-
-
-def _editing(edit: Callable[[str], str]) -> Stage:
-    lines = WholeLines()
-    return lambda data, final: edit(lines.feed(data, final).decode()).encode()

@@ -48,8 +48,8 @@ class Relabeller:
             self._held += data
             if not final and not self._has_head():
                 return b""
-            data = self._in_head(bytes(self._held), final)
-            self._held, self._is_past_head = bytearray(), True
+            data, self._held, self._is_past_head = bytes(self._held), bytearray(), True
+            data = self._in_head(data, final)
             if final:
                 return data
         if final:
@@ -88,14 +88,14 @@ class Relabeller:
         return tail[:-TAIL] + self._rewritten(lead_in + tail[-TAIL:], found)[len(lead_in) :]
 
     def _rewritten(self, data: bytes, found: list[Declaration]) -> bytes:
-        parts: list[bytes] = []
-        end = 0
+        parts: list[bytes | memoryview] = []
+        view, end = memoryview(data), 0
         for declaration in found:
             if (label := self._new_label(declaration)) and declaration.label_start >= end:
-                parts += data[end : declaration.label_start], label.encode()
+                parts += view[end : declaration.label_start], label.encode()
                 end = declaration.label_end
                 self.changed += 1
-        return b"".join([*parts, data[end:]]) if parts else data
+        return b"".join([*parts, view[end:]]) if parts else data
 
     def _new_label(self, declaration: Declaration) -> str | None:
         named = None if declaration.kind == "bom" else labels.exact(declaration.label)

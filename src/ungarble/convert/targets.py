@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache, partial
 
 from ungarble.charsets import labels
@@ -13,6 +15,11 @@ from ungarble.convert.substitutes import Substitute, refuse
 
 UTF8 = Target("utf-8", "UTF-8", BY_NAME["utf-8"])
 
+MOST_REMEMBERED = 4096  # substitutes, by each encoder
+
+# Error handlers are global and known by name, so ours must be told which encoder is calling.
+_HANDLER = "ungarble.substitute"
+_at_work: ContextVar[Callable[[str], str]] = ContextVar("stand_in")
 # Codecs that write a byte order mark, and the codec for what follows it.
 _AFTER_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 # Vendors map these characters of the Japanese and Chinese standards to different code points.
@@ -72,32 +79,46 @@ class Encoder:
         """May be changed between calls, as from a page's text to its script."""
         self.substituted = 0
         self._target = target
-        self._codec = codecs.getincrementalencoder(body_codec(target))()
+        self._codec = codecs.getincrementalencoder(body_codec(target))(_HANDLER)
         self._one_way = _one_way(target.name)
+        self._known: dict[tuple[Substitute, str], tuple[str, bool]] = {}
 
     def encode(self, text: str, final: bool = False) -> bytes:
-        if self._one_way is None or not self._one_way.search(text):
-            state = self._codec.getstate()
-            try:
-                return self._codec.encode(text, final)
-            except UnicodeEncodeError:
-                self._codec.setstate(state)
-        return self._codec.encode(self._made_to_fit(text), final)
+        if self._one_way is not None:
+            text = self._one_way.sub(lambda found: self._stand_in(found[0]), text)
+        token = _at_work.set(self._stand_in)
+        try:
+            return self._codec.encode(text, final)
+        finally:
+            _at_work.reset(token)
 
-    def _made_to_fit(self, text: str) -> str:
+    def _stand_in(self, character: str) -> str:
+        key = self.substitute, character
+        if key not in self._known:
+            if len(self._known) >= MOST_REMEMBERED:
+                self._known.clear()
+            self._known[key] = self._find_stand_in(character)
+        written, is_loss = self._known[key]
+        self.substituted += is_loss
+        return written
+
+    def _find_stand_in(self, character: str) -> tuple[str, bool]:
         has = partial(fits, self._target)
-        changes, lost = {}, {}
-        for character in dict.fromkeys(text):  # in order, so that the first is the one reported
-            if has(character):
-                continue
-            written = next(filter(has, _equivalents(character, self._target.name)), None)
-            if written is None:
-                written, lost[ord(character)] = self.substitute(character, has), ""
-            if written is None or not has(written):
-                raise UnmappableError(character, self._target.label)
-            changes[ord(character)] = written
-        self.substituted += len(text) - len(text.translate(lost)) if lost else 0
-        return text.translate(changes)
+        if same := next(filter(has, _equivalents(character, self._target.name)), None):
+            return same, False
+        written = self.substitute(character, has)
+        if written is None or not has(written):
+            raise UnmappableError(character, self._target.label)
+        return written, True
+
+
+def _ask_the_encoder(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    return "".join(map(_at_work.get(), error.object[error.start : error.end])), error.end
+
+
+codecs.register_error(_HANDLER, _ask_the_encoder)
 
 
 def fits(target: Target, text: str) -> bool:

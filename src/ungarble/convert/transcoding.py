@@ -21,9 +21,9 @@ from ungarble.reading import NotTextError, pieces
 
 # Learning a text's pairs takes as long as the codecs need for about this much of it.
 TABLE_PAYS_AFTER = 1 << 18
-# What the codecs get where the table stops. It doubles while the table keeps stopping at once.
+# What the codecs get where the table stops. It grows while the table keeps stopping at once.
 SHORTEST_DETOUR = 16
-WORTHWHILE_RUN = 512
+WORTHWHILE_RUN = 4096
 MOST_TABLES = 32  # of at most half a megabyte each
 
 _MAY_BE_MIXED = ("utf8", "single", "multi")
@@ -69,7 +69,10 @@ class Transcoder:
         self.encoder = targets.Encoder(target, substitute)
         self.unread = 0
         """How many sequences that are no character have been replaced or ignored."""
+        self.sources: set[Charset] = set()
+        """The encodings that parts of the input have been read in."""
         self._plan = plan if charset.kind in _MAY_BE_MIXED else None
+        self._label = charset.label
         self._target = target
         self._errors = errors
         self._lines = WholeLines()
@@ -79,7 +82,8 @@ class Transcoder:
     def feed(self, data: bytes, final: bool = False) -> bytes:
         output: list[bytes] = []
         if self._plan is None:
-            self._convert(data, output)
+            if data:
+                self._convert(data, output)
         elif data := self._lines.feed(data, final):
             base = self._offset
             for start, end, charset in pieces(data, self._plan, at_start=not base):
@@ -102,6 +106,7 @@ class Transcoder:
         if self._charset.name == "utf-16" and not self._offset and data[:2] in _UTF16_MARKS:
             self._switch(_UTF16_MARKS[data[:2]])
             data, self._offset = data[2:], 2
+        self.sources.add(self._charset)
         if self._route.keeps(data) and not self._decoder.getstate()[0]:
             output.append(data)
             self._offset += len(data)
@@ -118,7 +123,7 @@ class Transcoder:
                 self._decoder.setstate((b"", mode))
                 converted, end = table.convert(data, at - len(held))
                 output.append(converted)
-                detour = SHORTEST_DETOUR if end - at >= WORTHWHILE_RUN else 2 * detour
+                detour = SHORTEST_DETOUR if end - at >= WORTHWHILE_RUN else 8 * detour
                 self._offset += end - at
                 at = end
             if at < len(data):
@@ -134,7 +139,8 @@ class Transcoder:
             if self._errors == "strict":
                 offset = self._offset - len(error.object) + error.start
                 sequence = error.object[error.start : error.end]
-                raise UndecodableError(sequence, offset, self._charset.label) from None
+                label = self._label if self._charset.kind == "ascii" else self._charset.label
+                raise UndecodableError(sequence, offset, label) from None
             text = self._decode_leniently(data, final, state)
         return self.encoder.encode(text) if text else b""
 
@@ -157,6 +163,8 @@ class WholeLines:
         self._held = bytearray()
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
+        if final and not self._held:
+            return data
         end = len(data) if final else data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
         if end or final:
             lines = b"".join((self._held, memoryview(data)[:end])) if self._held else data[:end]

@@ -50,7 +50,7 @@ class MailFile:
             gap = next((end for end in (b"\r\n", b"\n", b"\r") if message.endswith(end * 2)), b"")
             gap = gap if is_mailbox else b""
             converted = convert_message(message.removesuffix(gap), self._settings)
-            self._encodings.update(converted.encodings)
+            self._encodings.update(charset.name for charset in converted.charsets)
             self._substituted += converted.substituted
             for left in converted.left:
                 self._note(prefix, left)

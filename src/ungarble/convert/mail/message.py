@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import Charset
 from ungarble.convert import targets
 from ungarble.convert.mail import transfer
 from ungarble.convert.mail.bodies import convert_body
@@ -44,7 +45,7 @@ class Left(NamedTuple):
 
 class Converted(NamedTuple):
     data: bytes
-    encodings: tuple[str, ...] = ()
+    charsets: tuple[Charset, ...] = ()
     """What its text was read as, the body's first."""
     left: tuple[Left, ...] = ()
     substituted: int = 0
@@ -76,7 +77,7 @@ def convert_message(data: bytes, settings: Settings) -> Converted:
         end = stop
     return Converted(
         b"".join([*pieces, view[end:]]) if edits else data,
-        tuple(charset.name for charset in walk.texts.found),
+        tuple(walk.texts.found),
         tuple(walk.left),
         walk.texts.substituted,
     )

@@ -1,0 +1,168 @@
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.command_line import COMMAND, environment, run
+
+RUSSIAN = "Вчера вечером мы долго гуляли по городу и говорили о книгах.\r\n"
+LEGACY, UTF8 = RUSSIAN.encode("cp1251"), RUSSIAN.encode()
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
+DOUBTFUL = b"\xe8"
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
+
+
+def make(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def tree(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def start(*arguments, cwd, **options):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.Popen(
+        [*COMMAND, "convert", *arguments], cwd=cwd, env=environment(), **streams
+    )
+
+
+@pytest.mark.parametrize("lines", [1, 50_000])
+def test_standard_input_to_standard_output(lines):
+    assert run("convert", stdin=LEGACY * lines) == (0, RUSSIAN * lines, "")
+
+
+def test_mojibake_is_repaired_only_when_asked():
+    garbled = UTF8.decode("cp1251")
+    assert run("convert", stdin=garbled.encode())[1] == garbled
+    assert run("convert", "--repair", stdin=garbled.encode())[1] == RUSSIAN
+
+
+def test_a_folder_is_mirrored_even_into_itself(tmp_path):
+    files = {"a.txt": LEGACY, "sub/b.txt": UTF8, "c.png": PNG, ".git/d": LEGACY, "e": DOUBTFUL}
+    make(tmp_path, files)
+    mirrored = {"out/a.txt": UTF8, "out/sub/b.txt": UTF8, "out/c.png": PNG}
+    for _ in range(2):
+        status, _, errors = run("convert", ".", "-o", "out", cwd=tmp_path)
+        assert (status, tree(tmp_path)) == (1, files | mirrored)
+        assert "4 files: 1 converted, 1 needed no change, 1 binary, 1 doubtful." in errors
+        assert errors.count("  -f ") >= 2
+
+
+def test_in_place_twice(tmp_path):
+    make(tmp_path, {"in/a.txt": LEGACY, "in/.svn/b": LEGACY, "outside": LEGACY})
+    (tmp_path / "in/away").symlink_to("../outside")
+    (tmp_path / "in/near").symlink_to("a.txt")
+    expected = tree(tmp_path) | {"in/a.txt": UTF8, "in/near": UTF8, "in/a.txt.ungarble.bak": LEGACY}
+    for names in (["in", "in/a.txt"], ["in"], ["in/a.txt.ungarble.bak", "in/.svn", "in/away"]):
+        status, shown, _ = run("convert", "--in-place", *names, cwd=tmp_path)
+        assert (status, tree(tmp_path)) == (0, expected)
+        assert "leads out of the folder" in shown
+    assert (tmp_path / "in/near").is_symlink()
+
+
+def test_selection_and_json_in_a_dry_run(tmp_path):
+    files = dict.fromkeys(["A.CSV", "b.txt", "old/c.csv", "new/d.csv"], LEGACY)
+    make(tmp_path, files)
+    flags = ["--in-place", "--dry-run", "--json", "--include", "*.csv", "--exclude", "old/"]
+    status, shown, _ = run("convert", ".", *flags, cwd=tmp_path)
+    rows = [json.loads(line) for line in shown.splitlines()]
+    assert [(os.path.basename(r["input"]), r["status"], r["encoding"]) for r in rows] == [
+        ("A.CSV", "converted", "cp1251"),
+        ("d.csv", "converted", "cp1251"),
+    ]
+    assert (status, tree(tmp_path)) == (0, files)
+
+
+def test_outputs_replace_neither_each_other_nor_an_input(tmp_path):
+    files = {"x/a": LEGACY, "y/a": b"other", "x/b": LEGACY, "out/b": b"an input"}
+    make(tmp_path, files)
+    status, _, errors = run("convert", "missing", *files, "-o", "out", cwd=tmp_path)
+    assert (status, tree(tmp_path)) == (1, files | {"out/a": UTF8})
+    assert all(
+        cause in errors for cause in ("No such file", "is the output of", "replace the input")
+    )
+
+
+@pytest.mark.parametrize(("flag", "codec"), [("--bom", "utf-8-sig"), ("-tutf-16", "utf-16")])
+def test_several_files_to_one_stream_have_one_mark(tmp_path, flag, codec):
+    make(tmp_path, {"0": b"", "a": LEGACY, "b": RUSSIAN.encode("utf-8-sig")})
+    with start("0", "a", "b", flag, cwd=tmp_path) as process:
+        assert process.communicate()[0] == (RUSSIAN * 2).encode(codec)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["-t", "klingon"],
+        ["--in-place"],
+        ["a", "b", "-o", "a"],
+        ["a", "--ask"],
+        ["a", "--jobs", "0"],
+    ],
+)
+def test_wrong_usage(tmp_path, arguments):
+    make(tmp_path, {"a": LEGACY, "b": LEGACY})
+    status, shown, errors = run("convert", *arguments, cwd=tmp_path)
+    assert (status, shown) == (2, "")
+    assert "ungarble convert --help" in errors
+
+
+@posix
+def test_ask(tmp_path):
+    make(tmp_path, {"a": DOUBTFUL, "b": DOUBTFUL, "c": DOUBTFUL})
+    first = json.loads(run("convert", "--dry-run", "--json", "a", cwd=tmp_path)[1])["readings"][0]
+    keyboard, device = os.openpty()
+    os.write(keyboard, b"1\nnonsense\nkoi8-r\n\n")
+    with start(".", "--in-place", "--no-backup", "--ask", cwd=tmp_path, stdin=device) as process:
+        assert b"unknown encoding 'nonsense'" in process.communicate(timeout=60)[1]
+    os.close(keyboard)
+    os.close(device)
+    assert process.returncode == 1
+    assert tree(tmp_path) == {"a": first["excerpt"].encode(), "b": "Х".encode(), "c": DOUBTFUL}
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
+def test_a_kill_loses_nothing(tmp_path, name):
+    lines = 400_000
+    make(tmp_path, {"a": LEGACY * lines, "b": LEGACY * lines})
+    with start(".", "--in-place", "--no-backup", "--jobs", "2", cwd=tmp_path) as process:
+        while not any(tmp_path.glob("*.tmp")):
+            assert process.poll() is None
+            time.sleep(0.001)
+        process.send_signal(getattr(signal, name))
+        assert b"Traceback" not in process.communicate()[1]
+    left = tree(tmp_path)
+    assert {left["a"], left["b"]} <= {LEGACY * lines, UTF8 * lines}
+    assert name == "SIGKILL" or len(left) == 2
+    assert run("convert", ".", "--in-place", "--no-backup", cwd=tmp_path)[0] == 0
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() == UTF8 * lines
+
+
+@posix
+def test_a_full_disk_loses_nothing_and_the_rest_is_done(tmp_path):
+    import resource
+
+    def limit_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    make(tmp_path, {"large": LEGACY * 1500, "small": LEGACY})
+    with start(".", "--in-place", "--no-backup", cwd=tmp_path, preexec_fn=limit_size) as process:
+        assert b"large: not converted: File too large" in process.communicate()[1]
+    assert (process.returncode, tree(tmp_path)) == (1, {"large": LEGACY * 1500, "small": UTF8})
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_standard_output_ends_the_run(tmp_path):
+    make(tmp_path, {"a": LEGACY, "b": LEGACY})
+    with open("/dev/full", "wb") as full, start("a", "b", cwd=tmp_path, stdout=full) as process:
+        assert process.communicate()[1] == b"ungarble: output: No space left on device\n"
+    assert process.returncode == 1

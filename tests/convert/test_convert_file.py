@@ -1,0 +1,232 @@
+import codecs
+import io
+import os
+import stat
+
+import pytest
+
+from ungarble.convert import convert_file
+from ungarble.convert.job import HELD_WHOLE, Job
+from ungarble.convert.mail import is_mail
+from ungarble.convert.naming import hints_of
+from ungarble.convert.settings import make_settings
+
+RUSSIAN = "Вчера вечером мы долго гуляли по городу и говорили о книгах.\r\n"
+FRENCH = "Où étiez-vous l’été dernier ? Le café coûtait déjà très cher.\n"
+PAGE = "<html><meta charset={}><p>" + RUSSIAN
+BOM = codecs.BOM_UTF8
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.txt"
+
+
+@pytest.fixture
+def converted(path):
+    def convert(data, **options):
+        path.write_bytes(data)
+        output = io.BytesIO()
+        outcome = convert_file(path, output, **options)
+        return outcome, output.getvalue()
+
+    return convert
+
+
+def page(label, codec):
+    return PAGE.format(label).encode(codec)
+
+
+CASES = {
+    "legacy": (RUSSIAN.encode("cp1251"), {}, RUSSIAN.encode()),
+    "mixed": (RUSSIAN.encode() * 3 + RUSSIAN.encode("cp1251"), {}, RUSSIAN.encode() * 4),
+    "mixed, told": (
+        RUSSIAN.encode() * 3 + RUSSIAN.encode("koi8_r"),
+        {"encoding": "koi8-r"},
+        RUSSIAN.encode() * 4,
+    ),
+    "told": (RUSSIAN.encode("cp1251"), {"encoding": "cp1251"}, RUSSIAN.encode()),
+    "told, one letter": (b"caf\xe9", {"encoding": "latin1"}, "café".encode()),
+    "told, never detected": ("Ωμέγα".encode("cp869"), {"encoding": "cp869"}, "Ωμέγα".encode()),
+    "stale label": (page("windows-1251", "utf-8"), {}, page("UTF-8", "utf-8")),
+    "ascii with a label": (b"<meta charset=koi8-r>", {}, b"<meta charset=UTF-8>"),
+    "utf-16 with a label": (page("utf-16", "utf-16"), {}, page("UTF-8", "utf-8")),
+    "shifts": (
+        "<title>次の実例</title><meta charset=iso-2022-jp>".encode("iso2022_jp"),
+        {},
+        "<title>次の実例</title><meta charset=UTF-8>".encode(),
+    ),
+    "to utf-16": (page("cp1251", "cp1251"), {"to": "utf-16"}, page("UTF-16", "utf-16")),
+    "to utf-16be": (page("utf-8", "utf-8-sig"), {"to": "UTF-16BE"}, page("UTF-16BE", "utf-16-be")),
+    "to koi8-r": (page("utf-8", "utf-8-sig"), {"to": "koi8-r"}, page("KOI8-R", "koi8_r")),
+    "to gbk": (
+        "今天天气很好，我们去公园。".encode(),
+        {"to": "gbk"},
+        "今天天气很好，我们去公园。".encode("gbk"),
+    ),
+    "add a mark": (RUSSIAN.encode("cp1251"), {"bom": True}, BOM + RUSSIAN.encode()),
+    "drop a mark": (BOM + b"a,b\r\n", {"bom": False}, b"a,b\r\n"),
+    "translit": ("“café” €5 Ж".encode(), {"to": "ascii//TRANSLIT"}, b'"cafe" EUR5 ?'),
+    "ignore": ("“café” €5".encode(), {"to": "ascii//ignore"}, b"caf 5"),
+    "edit": (b"abc\n", {"edit": str.upper}, b"ABC\n"),
+    "large, late": (
+        b"x" * 2 * HELD_WHOLE + RUSSIAN.encode("cp1251"),
+        {},
+        b"x" * 2 * HELD_WHOLE + RUSSIAN.encode(),
+    ),
+    "large": (FRENCH.encode("cp1252") * 30_000, {}, FRENCH.encode() * 30_000),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_in_place_and_a_second_run_changes_nothing(path, case):
+    data, options, expected = CASES[case]
+    path.write_bytes(data)
+    assert convert_file(path, dry_run=True, **options).status == "converted"
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [data]
+    outcome = convert_file(path, **options)
+    assert (outcome.status, path.read_bytes()) == ("converted", expected)
+    before = path.stat()
+    assert convert_file(path, **options).status == "unchanged"
+    assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert sorted(each.read_bytes() for each in path.parent.iterdir()) == sorted([data, expected])
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "status"),
+    [
+        (b"", {"bom": True}, "unchanged"),
+        (BOM, {}, "unchanged"),
+        (BOM + RUSSIAN.encode(), {}, "unchanged"),
+        (f"\ufeff{RUSSIAN}".encode("utf-16-be"), {"to": "utf-16"}, "unchanged"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), {"encoding": "cp1251"}, "binary"),
+        (b"From: a@b.c\r\nSubject: x\r\nMIME-Version: 1.0\r\n\r\ncaf\xe9", {}, "skipped"),
+        (b"{\\rtf1\\ansi\\ansicpg1251 " + RUSSIAN.encode("cp1251"), {}, "skipped"),
+    ],
+)
+def test_what_needs_no_conversion_is_copied(converted, data, options, status):
+    outcome, output = converted(data, **options)
+    assert (outcome.status, outcome.ok, output) == (status, True, data)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "reason"),
+    [
+        (f"a\nb\n{FRENCH}".encode(), {"to": "latin-1"}, "has no '’' (U+2019), on line 3"),
+        (b"caf\xe9 noir", {"encoding": "utf-8"}, "E9 at byte 3 is not a character in UTF-8"),
+        (b"caf\xe9 noir", {"encoding": "ascii"}, "E9 at byte 3"),
+        (RUSSIAN.encode()[:-4], {}, "D1 at byte"),
+        (RUSSIAN.encode("utf-16")[:-1], {}, "0A at byte"),
+        (RUSSIAN.encode("utf-16"), {"encoding": "cp1251"}, "looks like UTF-16, not windows-1251"),
+    ],
+)
+def test_nothing_is_written_rather_than_lose_a_character(converted, data, options, reason):
+    outcome, output = converted(data, **options)
+    assert (outcome.ok, output) == (False, b"")
+    assert reason in outcome.reason
+    assert outcome.remedy
+
+
+@pytest.mark.parametrize(
+    ("to", "expected"), [("utf-8", "é\ufffd€".encode()), ("latin1", b"\xe9??")]
+)
+def test_replacements_are_counted(converted, to, expected):
+    outcome, output = converted(
+        b"\xc3\xa9\xff\xe2\x82\xac", encoding="utf-8", errors="replace", to=to
+    )
+    assert (output, outcome.substituted) == (expected, 1 + (to == "latin1"))
+
+
+def test_force_takes_the_encoding_at_its_word(converted):
+    assert converted("é".encode() * 20, encoding="latin1", force=True)[1] == "Ã©".encode() * 20
+
+
+def test_a_loss_late_in_a_large_file_leaves_it_whole(path):
+    data = "é".encode() * HELD_WHOLE + "\nЖ".encode()
+    path.write_bytes(data)
+    for dry_run in (True, False):
+        assert convert_file(path, to="latin-1", dry_run=dry_run).reason.endswith("line 2")
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [data]
+
+
+def test_a_file_that_grows_meanwhile_is_left(path):
+    data = RUSSIAN.encode("cp1251") * 40_000
+    path.write_bytes(data)
+
+    def append(done):
+        with path.open("ab") as log:
+            log.write(b"more\n")
+
+    with pytest.raises(OSError, match="changed during the run"):
+        Job(str(path), str(path), make_settings(), on_progress=append).run()
+    assert [each.read_bytes().replace(b"more\n", b"") for each in path.parent.iterdir()] == [data]
+
+
+def test_a_read_only_file_is_not_rewritten(path):
+    path.write_bytes(RUSSIAN.encode("cp1251"))
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        convert_file(path)
+    assert path.read_bytes() == RUSSIAN.encode("cp1251")
+
+
+def test_an_output_is_as_private_as_its_input_and_keeps_what_it_replaces(path):
+    path.write_bytes(RUSSIAN.encode("cp1251"))
+    path.chmod(0o600)
+    output = path.parent / "new" / "b.txt"
+    assert convert_file(path, output).backup is None
+    assert stat.S_IMODE(output.stat().st_mode) == 0o600
+    assert convert_file(path, output).backup is None
+    output.write_bytes(b"my edits")
+    assert convert_file(path, output).backup == f"{os.path.realpath(output)}.ungarble.bak"
+    assert sorted(each.read_bytes() for each in output.parent.iterdir()) == [
+        b"my edits",
+        RUSSIAN.encode(),
+    ]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"to": "zlib"},
+        {"encoding": "nope"},
+        {"to": "ascii//X"},
+        {"to": "gbk", "bom": True},
+        {"errors": "x"},
+        {"force": True},
+    ],
+)
+def test_senseless_options_are_refused(path, options):
+    with pytest.raises(ValueError):
+        convert_file(path, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "language"),
+    [
+        ("film.tr.srt", "tr"),
+        ("Film.2019.GRE.forced.srt", "el"),
+        ("film.pt_BR.srt", "pt-BR"),
+        ("film.Polish.sub", "pl"),
+        ("ru.po", "ru"),
+        ("Let.It.Be.srt", None),
+        ("script.pl", None),
+        ("it.txt", None),
+        ("tr", None),
+    ],
+)
+def test_the_language_in_a_name(name, language):
+    assert hints_of(name).get("language") == language
+
+
+def test_the_name_settles_what_the_bytes_cannot(tmp_path):
+    for language, codec in (("tr", "cp1254"), ("is", "cp1252")):
+        path = tmp_path / f"film.{language}.srt"
+        path.write_bytes(b"a\xf0a \xfe")
+        assert convert_file(path, dry_run=True).encoding == codec
+
+
+def test_mail_is_told_from_a_memo():
+    assert is_mail("inbox", b"From a@b Mon Jan  1 00:00:00 2001\nFrom: a\nSubject: b\n\n")
+    assert is_mail("A.EML", b"")
+    assert not is_mail("memo.txt", b"From: Ann\nTo: All\nSubject: Lunch\nDate: Monday\n\n")
