@@ -97,6 +97,15 @@ def rare_letter(rng: Random, library: Library, text: Text) -> str:
     return _maybe_short(rng, _insert(rng, text.lines.draw(rng), word), text)
 
 
+def initials(rng: Random, library: Library, text: Text) -> str:
+    """Abbreviations, codes and list marks: letters that make no word."""
+    count = rng.choice((1, 1, 2, 2, 3, 4, 7))
+    letters = [rng.choice(text.marked_words.draw(rng)) for _ in range(count)]
+    made = rng.choice(("", "", "", ". ", " ", "-", ", ")).join(letters)
+    made = made.upper() if rng.random() < 0.6 else made
+    return rng.choice(("{0}", "{0}", "{0}{1}", "{1} {0}", "{0}.")).format(made, rng.randrange(99))
+
+
 def among_latin(rng: Random, library: Library, text: Text) -> str:
     """A short word or two beside names that stay in Latin letters."""
     names = [library.english.words.draw(rng).capitalize() for _ in range(rng.randint(1, 2))]
@@ -189,6 +198,7 @@ PHRASES: Urn[Phrase] = Urn(
         paragraph: 6,
         rare_letter: 5,
         among_latin: 1.5,
+        initials: 1.2,
     }.items()
 )
 # For languages with few marked letters of their own, whose marks are mostly signs and names.

@@ -22,9 +22,10 @@ ALL_LANGUAGES = Urn(
 )
 # Alphabets in UTF-16 are recognised by their structure; these are left to the model.
 WIDE_LANGUAGES = ("zh", "zh", "zh-Hant", "ja", "ja", "ko")
-DRAWS_BOXES = frozenset(
-    ["cp437", "cp850", "cp852", "cp866", "cp737", "cp857", "cp865", "koi8_r", "johab", "cp949", "cp950", "gb18030", "cp932"]
-)
+DRAWS_BOXES = frozenset({
+    "cp437", "cp850", "cp852", "cp866", "cp737", "cp857", "cp865", "koi8_r",
+    "johab", "cp949", "cp950", "gb18030", "cp932",
+})  # fmt: skip
 # Stretches of Unicode that UTF-8 text holds a little of, with weights.
 SYMBOL_RANGES = Urn({
     (0x1F300, 0x1FAFF): 20, (0x2600, 0x27BF): 14, (0x2010, 0x206F): 10, (0x2190, 0x22FF): 12,
@@ -34,6 +35,7 @@ SYMBOL_RANGES = Urn({
     (0xFB00, 0xFFEE): 3, (0x1D400, 0x1D7FF): 1, (0x20000, 0x2A6DF): 0.5, (0x180, 0x7FF): 0.5,
     (0x80, 0x9F): 0.5,
 }.items())  # fmt: skip
+STRAYS = b"\x80\x81\x85\x8d\x8f\x90\x92\x96\x98\x9d\xa0\xfe\xff"  # pasted in, or left by faults
 ATTEMPTS = 30
 NO_LANGUAGE = len(LANGUAGES)
 LANGUAGE_INDEX = {language: index for index, language in enumerate(LANGUAGES)}
@@ -75,25 +77,32 @@ def legacy(rng: Random, library: Library) -> Sample | None:
     for _ in range(ATTEMPTS if language != "en" else 3):
         data = _legacy_text(rng, library, language, name)
         if not data.isascii():
-            if rng.random() < 0.05:
-                data, name = _damaged(rng, data, name)
+            data, name = _damaged(rng, data, name)
             return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
     return None
 
 
 def _damaged(rng: Random, data: bytes, name: str) -> tuple[bytes, str]:
+    """Mostly the sample as it is. The longer it is, the likelier it holds a stray byte."""
     choice = rng.random()
-    if choice < 0.15 and len(data) > 60:
-        for _ in range(rng.randint(1, 3)):
-            place = rng.randrange(len(data))
-            data = data[:place] + bytes([rng.randrange(128, 256)]) + data[place:]
-    elif choice < 0.6 and name in OFTEN_CUT and len(data) > 8:
-        start = rng.randrange(len(data) // 2)
+    if len(data) > 60 and choice < min(len(data) / 6000, 0.15):
+        data = _with_strays(rng, data)
+    elif choice > 0.88 and name in OFTEN_CUT and len(data) > 8:
+        start = rng.randrange(len(data) - 6)
         if data[start] >= 0x80 and _splits_character(data, start, name):
             data, name = data[start : len(data) - rng.randrange(2)], f"{name}/cut"
-    elif len(data) > 8:
+    elif choice > 0.975 and len(data) > 8:
         data = data[: rng.randrange(len(data) // 2, len(data))]
     return data, name
+
+
+def _with_strays(rng: Random, data: bytes) -> bytes:
+    for _ in range(rng.randint(1, 3)):
+        place = rng.randrange(len(data))
+        place = max(data.find(b" ", place), 0) if rng.random() < 0.5 else place
+        stray = rng.choice((rng.randrange(0x80, 0x100), rng.choice(STRAYS)))
+        data = data[:place] + bytes([stray]) + data[place:]
+    return data
 
 
 def _splits_character(data: bytes, place: int, codec: str) -> bool:
@@ -150,9 +159,7 @@ def damaged_utf8(rng: Random, library: Library) -> Sample | None:
         place = rng.choice(marked)
         data = data[:place] + data[place + 1 :]
     else:
-        for _ in range(rng.randint(1, 3)):
-            place = rng.randrange(len(data))
-            data = data[:place] + bytes([rng.randrange(128, 256)]) + data[place:]
+        data = _with_strays(rng, data)
     whole_characters = len(data.decode("utf-8", "ignore").encode()) - sum(b < 0x80 for b in data)
     is_cut_only = 0.45 <= choice < 0.7 and rng.random() < 0.3
     if survey(data) & ~UNUSUAL != NOT_UTF8 or not (whole_characters or is_cut_only):

@@ -16,7 +16,7 @@ T = TypeVar("T")
 WORD_FLATTENING = 0.72
 # Lines count by their length up to here, or one-word labels would outnumber sentences.
 SENTENCE_LENGTH = 120
-LETTER_WORDS, WORDS_OF_A_NATIVE_LETTER = 60_000, 20
+LETTER_WORDS, WORDS_OF_A_NATIVE_LETTER = 60_000, 8
 
 
 class Urn(Generic[T]):

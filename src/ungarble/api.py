@@ -6,7 +6,7 @@ from __future__ import annotations
 import cython
 
 from ungarble.content import digest
-from ungarble.content.survey import NOT_UTF8, UNUSUAL, UTF8, survey
+from ungarble.content.survey import NOT_UTF8, UNUSUAL, UTF8, is_plain_utf8, survey
 from ungarble.declared.scanner import document_claims, header_label, media_type
 from ungarble.detection import weigh
 from ungarble.reading import read_with
@@ -72,9 +72,11 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     if type(data) is not bytes:
         data = byte_view(data).tobytes()
     priors = priors_for(data, **hints)
-    sample = data
-    if len(data) > BLOCK:
-        sample = _sample_of_utf8(data) or _digest(_reader(memoryview(data)), priors)[0]
+    if priors is not None and priors.expects_utf8 and (text := _plain_utf8(data)) is not None:
+        return text
+    if len(data) <= BLOCK:
+        return read_with(data, weigh(data, priors).plan, errors)
+    sample = _sample_of_utf8(data) or _digest(_reader(memoryview(data)), priors)[0]
     return read_with(data, weigh(sample, priors).plan, errors)
 
 
@@ -135,11 +137,17 @@ def priors_for(
     if content_type is None:
         claims = document_claims(head)
     else:
+        if type(content_type) is not str:
+            content_type = _text_hint("content_type", content_type)
         header = header_label(content_type)
         claims = document_claims(head, media_type(content_type) == "text/html")
     if not (claims or header or content_language or url or language) and encodings is None:
         return None
     document, declared_language = claims or (None, None)
+    if language is not None:
+        language = _text_hint("language", language)
+    if content_language is not None:
+        content_language = _text_hint("content_language", content_language)
     if url is not None:
         from ungarble.locales import domain_of
 
@@ -155,6 +163,14 @@ def priors_for(
             _priors.clear()
         priors = _priors[key] = Priors(*key)
     return priors
+
+
+def _text_hint(name: str, value: object) -> str:
+    if isinstance(value, bytes):  # some clients keep headers as they came
+        return value.decode("latin-1")
+    if not isinstance(value, str):
+        raise TypeError(f"`{name}` must be a str, not {type(value).__name__}")
+    return str.__str__(value)
 
 
 def byte_view(data: ReadableBuffer) -> memoryview:
@@ -179,11 +195,20 @@ def _detect_buffer(data: ReadableBuffer, priors: Priors | None) -> Detection:
     return _detect_large(lambda: _reader(view), priors)
 
 
+def _plain_utf8(data: bytes) -> str | None:
+    """Where UTF-8 is likely, decoding at once saves checking the same bytes twice."""
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return None
+    return text if is_plain_utf8(data, len(text)) else None
+
+
 def _sample_of_utf8(data: bytes) -> bytes | None:
     """The commonest large input needs no digest: it is settled, and sound, in one pass."""
-    if survey(data) == UTF8 and survey(sample := digest.prose_sample(data)) == UTF8:
-        return sample
-    return None
+    if survey(data) != UTF8:
+        return None
+    return digest.with_first_characters(digest.prose_sample(data), data)
 
 
 def _detect_large(

@@ -52,11 +52,14 @@ def weigh(data: bytes, priors: Priors | None) -> Detection:
 
 @cython.cfunc
 def _settled(data: bytes, plan: Plan, priors: Priors | None) -> Detection:
+    if priors is None or plan is _ASCII or not priors.declared:
+        return Detection(plan, 1.0, "content", data, None)
+    if plan.charset is priors.declared[0]:
+        return Detection(plan, 1.0, _basis(plan.charset, priors), data, None)
     detection = Detection(plan, 1.0, "content", data, None)
-    if priors is not None and plan is not _ASCII:
-        for charset in priors.declared:
-            if detection.agrees_with(charset):
-                return Detection(plan, 1.0, _basis(charset, priors), data, None)
+    for charset in priors.declared:
+        if detection.agrees_with(charset):
+            return Detection(plan, 1.0, _basis(charset, priors), data, None)
     return detection
 
 

@@ -19,7 +19,7 @@ TRUST_IN_CALLER = 0.999
 TRUST_IN_DECLARED_LANGUAGE = 0.6  # templates leave `lang="en"` on pages in any language
 TRUST_IN_DOMAIN = 0.7
 # Log-odds against an encoding outside the caller's list, which can lower the confidence only.
-UNLISTED = -12.0
+UNLISTED = -20.0
 
 _LANGUAGES = model.lines("languages")
 _AFFINITIES = model.SECTIONS["affinities"].cast("f")
@@ -32,6 +32,7 @@ class Priors:
     __slots__ = (
         "allowed",
         "declared",
+        "expects_utf8",
         "header",
         "legacy_odds",
         "lenient_odds",
@@ -56,6 +57,7 @@ class Priors:
         self.preferred = self.declared
         if self.allowed is not None:
             self.preferred = (*(c for c in self.declared if c in self.allowed), *self.allowed)
+        self.expects_utf8 = encodings is None and BY_NAME["utf-8"] in self.declared
         odds = [0.0] * model.SLOTS
         for name, charset in label_terms(header, document):
             for index in model.classes_of(charset):

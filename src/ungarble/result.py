@@ -43,12 +43,12 @@ class Detection:
     `language`, `alternatives` and `damage` are worked out on first use, from at most 256 KiB.
     """
 
-    _plan = cython.declare(object)
-    _confidence = cython.declare(object)
-    _basis = cython.declare(object)
-    _sample = cython.declare(object)
-    _ranking = cython.declare(object)
-    _known = cython.declare(object)  # the costly fields, once worked out
+    _plan: Plan = cython.declare(object)
+    _confidence: float = cython.declare(object)
+    _basis: Basis = cython.declare(object)
+    _sample: bytes = cython.declare(object)
+    _ranking: Ranking | None = cython.declare(object)
+    _known: dict[str, Any] | None = cython.declare(object)  # the costly fields, once worked out
 
     def __init__(
         self, plan: Plan, confidence: float, basis: Basis, sample: bytes, ranking: Ranking | None
@@ -165,8 +165,7 @@ class Detection:
     def _remembered(self) -> dict[str, Any]:
         if self._known is None:
             self._known = {}
-        known: dict[str, Any] = self._known
-        return known
+        return self._known
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Detection):

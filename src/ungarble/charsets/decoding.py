@@ -10,6 +10,7 @@ import codecs
 
 from ungarble.charsets import recovery
 from ungarble.charsets.registry import BOMS, BY_NAME, Charset
+from ungarble.charsets.widening import widen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ _LONGEST_SEQUENCE = 4
 # that shrinks after each gap and grows over clean bytes.
 _SMALLEST_WINDOW = 64
 _LARGEST_WINDOW = 1 << 18
+# Shorter input gains nothing; longer would need twice its size in memory on the way.
+_WORTH_WIDENING = range(256, 1 << 20)
 
 _decoders: dict[Charset, Decode] = {}
 _byte_tables: dict[Charset, str] = {}
@@ -118,8 +121,7 @@ def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterat
 
 def _make_decoder(charset: Charset) -> Decode:
     if charset.kind in ("single", "ebcdic"):
-        table, by_table = byte_table(charset), codecs.charmap_decode
-        return lambda data, errors: by_table(data, errors, table)
+        return _table_decoder(charset)
     if charset.kind == "utf8" and charset.name not in _BYTE_ORDERS:
         return lambda data, errors: codecs.utf_8_decode(data, errors, True)
     if charset.name in _BYTE_ORDERS:
@@ -131,6 +133,23 @@ def _make_decoder(charset: Charset) -> Decode:
         handlers = recovery.HANDLERS
         return lambda data, errors: decoder(data, handlers[errors])
     return decoder
+
+
+def _table_decoder(charset: Charset) -> Decode:
+    table = byte_table(charset)
+    # An undefined byte becomes a lone surrogate, which sends the input to the codec's handler.
+    units = table.replace(UNDEFINED, "\udc00").encode("utf-16-le", "surrogatepass")
+    quick_sizes = _WORTH_WIDENING if charset.kind == "single" else range(0)
+
+    def by_table(data: ReadableBuffer, errors: str) -> tuple[str, int]:
+        if type(data) is bytes and len(data) in quick_sizes:
+            try:
+                return codecs.utf_16_le_decode(widen(data, units), "strict", True)[0], len(data)
+            except UnicodeDecodeError:
+                pass
+        return codecs.charmap_decode(data, errors, table)
+
+    return by_table
 
 
 def _escape_decoder(charset: Charset) -> type[StepDecoder]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from ungarble.content.survey import (
     NOT_UTF8,
     UNUSUAL,
+    UTF8,
     find_boundary,
     find_fault,
     find_high,
@@ -94,6 +95,15 @@ def prose_sample(data: bytes) -> bytes:
         high = high if high >= start else find_high(data, start)
         places.append(high if high < start + step else start)
     return b"\n".join([excerpt for _, excerpt in _excerpts(data, places)])
+
+
+def with_first_characters(sample: bytes, data: bytes) -> bytes:
+    """A sample of UTF-8, extended until it is as plainly UTF-8 as the whole."""
+    end = 0
+    while survey(sample) & ~UNUSUAL != UTF8 and (start := find_high(data, end)) < len(data):
+        end = find_boundary(data, start + LEAD_IN)
+        sample += b"\n" + data[start:end]
+    return sample
 
 
 def _spread(block: bytes) -> Iterator[tuple[int, bytes]]:

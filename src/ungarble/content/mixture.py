@@ -86,7 +86,8 @@ def _holds_utf8(line: bytes, legacy: Charset | None, log_odds: float) -> bool:
         odds = [0 if index in rivals else RULED_OUT for index in range(SLOTS)]
         odds[UTF8_CLASS] = log_odds
         _odds[legacy, log_odds] = pack_odds(odds)
-    return RANKER.rank(line, _odds[legacy, log_odds]).best == UTF8_CLASS
+    best: int = RANKER.rank(line, _odds[legacy, log_odds]).best
+    return best == UTF8_CLASS
 
 
 def _is_utf8_line(line: bytes, legacy: Charset, known_mixed: bool) -> bool:
@@ -96,13 +97,15 @@ def _is_utf8_line(line: bytes, legacy: Charset, known_mixed: bool) -> bool:
         return True
     if known_mixed:
         return _holds_utf8(line, legacy, AMONG_BOTH)
-    if (
-        legacy.kind == "multi"
-        and evidence < LEAST_EVIDENCE_AMONG_PAIRS
-        and not any(gaps(line, legacy))
-    ):
-        return False
-    return _holds_utf8(line, legacy, AMONG_LEGACY)
+    if legacy.kind == "multi":
+        may_be_chance = evidence < LEAST_EVIDENCE_AMONG_PAIRS and not any(gaps(line, legacy))
+    else:  # two capitals of a dense script, unless they stand in a word of Latin letters
+        may_be_chance = evidence < 2 and not _touches_latin(line)
+    return not may_be_chance and _holds_utf8(line, legacy, AMONG_LEGACY)
+
+
+def _touches_latin(line: bytes) -> bool:
+    return any(word.upper() != word.lower() for word in line.split() if not word.isascii())
 
 
 def _after_last_high(data: bytes, start: int, end: int) -> int:

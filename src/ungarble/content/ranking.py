@@ -193,6 +193,8 @@ class Ranker:
 
         more = cython.declare("float[MAX_CLASSES]")
         sample_values(sample, sample.data, sample.size, cython.address(telling))
+        if sample.windows == 0:
+            return False
         self.ask_model(sample, more)
         for i in range(rules.classes):
             if rivals >> i & 1:

@@ -124,7 +124,8 @@ def split_line(
 @cython.inline
 @cython.exceptval(check=False)
 def opens_like_utf8(before: cython.p_const_uchar) -> cython.uchar:
-    return (before[0] < 0x80) & (before[1] >= 0xC2) & (cython.cast(cython.schar, before[2]) < -64)
+    following: cython.schar = cython.cast(cython.schar, before[2])
+    return (before[0] < 0x80) & (before[1] >= 0xC2) & (following < -64)
 
 
 @cython.cfunc

@@ -3,8 +3,8 @@
 
 The first pool holds n-grams with a byte above 127; the second, the ASCII words nearby, which
 tell the language. Placings (a high byte and the kinds of its neighbours) bypass the network, so
-that one odd character counts in full however much text is around it. A feature counts once however often it occurs. Any change here calls for a
-new model.
+that one odd character counts in full however much text is around it. A feature counts once
+however often it occurs. Any change here calls for a new model.
 """
 
 import cython
@@ -33,6 +33,7 @@ LONG_CONTEXT = cython.declare(cython.int, 160)
 WINDOW_BYTES = cython.declare(cython.int, 18)  # of high bytes, in a long input
 WIDE_REACH = cython.declare(cython.Py_ssize_t, 80)
 NARROW_REACH = cython.declare(cython.Py_ssize_t, 24)
+MOST_TRIES = cython.declare(cython.int, 8)  # at finding a wanted byte outside UTF-8
 LONGEST_WORD = cython.declare(cython.Py_ssize_t, 24)
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
@@ -368,6 +369,30 @@ def sample_evenly(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def is_in_utf8(
+    data: cython.p_const_uchar, start: cython.Py_ssize_t, size: cython.Py_ssize_t
+) -> cython.bint:
+    """Is all around this character UTF-8? Such lines in a legacy file say nothing about it."""
+    end: cython.Py_ssize_t = min(start + NARROW_REACH, size)
+    before: cython.Py_ssize_t = start
+    while before > max(start - NARROW_REACH, 0) and data[before - 1] not in (0x0A, 0x0D):
+        before -= 1
+    at: cython.Py_ssize_t = next_high(data, before, end)
+    while at < start and data[at] < 0xC0:
+        at = next_high(data, at + 1, end)
+    characters: cython.int = 0
+    while at < end and data[at] not in (0x0A, 0x0D):
+        length: cython.int = utf8_length(data, at, size) if data[at] >= 0x80 else 1
+        if length < 0:
+            return False
+        characters += length > 1
+        at += length
+    return characters >= 2
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def sample_values(
     sample: cython.pointer[Sample],
     data: cython.p_const_uchar,
@@ -377,17 +402,22 @@ def sample_values(
     """A second look: the first two windows in which each of the `wanted` high bytes occurs."""
     begin(sample, data, size)
     byte: cython.int
-    _turn: cython.int
+    _try: cython.int
     for byte in range(0x80, 0x100):
         if not (wanted.words[byte >> 6] & ~sample.seen.words[byte >> 6]) >> (byte & 63) & 1:
             continue
         at: cython.Py_ssize_t = 0
-        for _turn in range(2):
+        taken: cython.int = 0
+        for _try in range(MOST_TRIES):
             found = cython.cast(cython.p_const_uchar, memchr(data + at, byte, size - at))
-            if not found or is_full(sample):
+            if not found or taken == 2 or is_full(sample):
                 break
             at = found - data
             start: cython.Py_ssize_t = character_start(data, at, size)
+            if is_in_utf8(data, start, size):
+                at += 1
+                continue
             start += max(at - start - 8, 0) & ~1  # close enough for the window to reach the byte
             at = max(take_with_context(sample, start), at + 1)
+            taken += 1
     finish(sample, sample.windows * NARROW_REACH)

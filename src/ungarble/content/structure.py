@@ -58,13 +58,14 @@ def settle(data: bytes, declared: tuple[Charset, ...]) -> Plan | None:
     return PLAIN[charset] if charset else None
 
 
+def _unpadded(units: bytes) -> bytes:
+    return units[: len(units.rstrip(b"\0")) + 1 & ~1]
+
+
 def _is_utf16_text(units: bytes, little_endian: bool) -> bool:
-    if padding := len(units) - len(units.rstrip(b"\0")):
-        units = units[: (len(units) - padding + 1) & ~1]
-    return (
-        bool(units)
-        and count_utf16_faults(units, little_endian) <= len(units) // 2 // UNITS_PER_FAULT
-    )
+    units = _unpadded(units)
+    faults = count_utf16_faults(units, little_endian)
+    return len(units) >= 2 and faults <= len(units) // 2 // UNITS_PER_FAULT
 
 
 def _utf32(head: bytes) -> Charset | None:
@@ -78,11 +79,10 @@ def _utf32(head: bytes) -> Charset | None:
 
 
 def _utf16(head: bytes) -> Charset | None:
-    """Alphabets and ASCII leave small numbers in every other byte. Pure CJK is left to the model."""
+    """Alphabets and ASCII leave small numbers in every other byte. CJK is left to the model."""
+    head = _unpadded(head)
     odd, even = head[1::2], head[::2]
     for name, upper, lower in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
-        lower = lower.rstrip(b"\0")
-        upper = upper[: len(lower)]
         controls = len(upper.translate(None, _NOT_CONTROLS))
         # The scripts of India have the numbers of tab and line feed.
         all_small = 10 * len(upper.translate(None, _CONTROLS)) < len(upper) <= 12 * controls

@@ -85,24 +85,40 @@ def utf8_length(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def block_has_fault(before: cython.p_const_uchar) -> cython.bint:
-    """Check the block that starts three bytes after `before`, each byte against those three."""
-    faults: cython.uchar = 0
-    i: cython.int
-    for i in range(64):
+def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.void:
+    """Check 32 bytes, from three after `before` on, each against the three before it."""
+    i: cython.Py_ssize_t
+    for i in range(32):
         byte: cython.uchar = before[i + 3]
         last: cython.uchar = before[i + 2]
         expected: cython.uchar = (last >= 0xC0) | (before[i + 1] >= 0xE0) | (before[i] >= 0xF0)
-        faults |= (
+        # The leads that this byte may not follow: too long a form, a surrogate, or past Unicode.
+        three: cython.uchar = 0xE0 if byte < 0xA0 else 0xED
+        four: cython.uchar = 0xF0 if byte < 0x90 else 0xF4
+        faults[i] |= (
             (expected ^ (cython.cast(cython.schar, byte) < -64))
             | (byte >= 0xF5)
             | ((byte & 0xFE) == 0xC0)
-            | ((last == 0xE0) & (byte < 0xA0))
-            | ((last == 0xED) & (byte > 0x9F))
-            | ((last == 0xF0) & (byte < 0x90))
-            | ((last == 0xF4) & (byte > 0x8F))
+            | (last == three)
+            | (last == four)
         )
-    return faults != 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def blocks_have_fault(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Looking at the marks once, not after each block, keeps the processor from waiting on them."""
+    faults = cython.declare("unsigned char[32]")
+    memset(faults, 0, 32)
+    end: cython.p_const_uchar = data + size
+    while end - data > 0:
+        if (data - 1)[0] >= 0x80 or block_has_high(data):
+            mark_faults(data - 3, faults)
+            mark_faults(data + 29, faults)
+        data += BLOCK
+    return word_at(faults) | word_at(faults + 8) | word_at(faults + 16) | word_at(faults + 24) != 0
 
 
 @cython.cfunc
@@ -135,10 +151,12 @@ def next_fault(
     at = walk_utf8(data, at, stop, end)
     if at < stop or at == end:
         return at
+    stride: cython.Py_ssize_t = BLOCK  # grows, so that an early fault is found early
     while at + BLOCK <= end:
-        if (data[at - 1] >= 0x80 or block_has_high(data + at)) and block_has_fault(data + at - 3):
+        stride = min(2 * stride, 16 * BLOCK, (end - at) & -BLOCK)
+        if blocks_have_fault(data + at, stride):
             break
-        at += BLOCK
+        at += stride
     at -= 1
     while data[at] & 0xC0 == 0x80:  # ends at a lead byte: all behind `at` has been checked
         at -= 1
@@ -225,7 +243,9 @@ def next_pair(
     """The offset of `first` followed by `second`, or by `(` and `third`; or `end`."""
     at: cython.Py_ssize_t = 0
     while at + 2 < end:
-        found = cython.cast(cython.p_const_uchar, memchr(data + at, first, end - 2 - at))
+        found: cython.p_const_uchar = cython.cast(
+            cython.p_const_uchar, memchr(data + at, first, end - 2 - at)
+        )
         if not found:
             break
         if found[1] == second or (found[1] == 0x28 and found[2] == third):
@@ -258,7 +278,7 @@ def utf16_faults(
         faults += (
             expects_low != (0xDC00 <= unit < 0xE000)
             or unit < 9
-            or (13 < unit < 0x20 and unit != 0x1B)
+            or (13 < unit < 0x20 and unit not in (0x1A, 0x1B))  # DOS ends a file with 1A
             or 0x7F <= unit < 0xA0
             or 0xE000 <= unit < 0xF900
             or unit >= 0xFFFD
@@ -272,12 +292,17 @@ def utf16_faults(
 @cython.exceptval(check=False)
 def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
     at: cython.Py_ssize_t = next_high(data, 0, size)
-    kind: cython.int = 0 if at == size else 3 if next_fault(data, at, size) < size else 2
+    kind: cython.int = 0 if at == size else 2
     count: cython.int = 0
     while kind == 2 and at < size:
-        count += 1
-        kind -= count == SURE_UTF8_BYTES
-        at = next_high(data, at + 1, size)
+        length: cython.int = utf8_length(data, at, size)
+        count += length
+        if length < 0:
+            kind = 3
+        elif count >= SURE_UTF8_BYTES:
+            kind = 3 if next_fault(data, at + length, size) < size else 1
+        else:
+            at = next_high(data, at + length, size)
     if starts_unusually(data, size) or (kind != 1 and next_shift(data, size) < size):
         kind += 4
     return kind
@@ -292,6 +317,12 @@ def survey(data: bytes) -> int:
     with cython.nogil:
         answer: cython.int = classify(start, size)
     return answer
+
+
+def is_plain_utf8(data: bytes, characters: cython.Py_ssize_t) -> bool:
+    """Would `survey` answer UTF8 for input that is known to decode to so many characters?"""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    return len(data) - characters >= SURE_UTF8_BYTES and not starts_unusually(start, len(data))
 
 
 def find_high(data: bytes, at: cython.Py_ssize_t) -> int:

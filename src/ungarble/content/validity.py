@@ -42,6 +42,7 @@ EXTENDED, DOUBTFUL = 8, 16
 
 # In units of log-probability.
 FAULT_COST = cython.declare(cython.float, 7)
+BYTE_FAULT_COST = cython.declare(cython.float, 3)  # the placings of such a byte cost the rest
 CUT_COST = cython.declare(cython.float, 3)
 NO_CONTROL_COST = cython.declare(cython.float, 0.05)  # one UTF-16 unit in ten has a control byte
 IMPOSSIBLE = cython.declare(cython.float, 200)
@@ -117,7 +118,7 @@ def damage_cost(
     faults: cython.int
     if kind == SINGLE_BYTE:
         faults = count_common(rules.invalid + index, cython.address(sample.seen))
-        return FAULT_COST * min(faults, MOST_FAULTS)
+        return BYTE_FAULT_COST * min(faults, MOST_FAULTS)
     if kind == MULTI_BYTE_CUT and (sample.size < 3 or sample.data[0] < 0x80):
         return IMPOSSIBLE
     if kind in (MULTI_BYTE, MULTI_BYTE_CUT):

@@ -1,0 +1,26 @@
+"""Floors on third-party data that the model never saw."""
+
+import pytest
+
+from benchmarks import cases
+from benchmarks.detection import we_are_right
+
+GROUPS = {
+    "sentences": (lambda: cases.short_texts(), 99.5),
+    "three words": (lambda: cases.short_texts(cases.three_words), 98.8),
+    "DOS and Mac": (lambda: cases.short_texts(web_only=False), 99.2),
+    "short UTF-8": (lambda: cases.short_utf8(), 99.98),
+    "random labels": (lambda: cases.randomly_labelled(cases.short_texts()), 99.3),
+    "true labels": (lambda: cases.truly_labelled(cases.short_texts(cases.three_words)), 99.9),
+    "real files": (lambda: cases.real_files()[0], 99.6),
+    "real files, undeclared": (lambda: list(map(cases.undeclared, cases.real_files()[0])), 99.4),
+    "real UTF-8": (lambda: cases.real_files()[1], 100),
+}
+
+
+@pytest.mark.usefixtures("shared_data")
+@pytest.mark.parametrize("name", GROUPS)
+def test_percent_right(name):
+    make, floor = GROUPS[name]
+    group = make()
+    assert 100 * sum(map(we_are_right, group)) / len(group) >= floor

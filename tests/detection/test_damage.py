@@ -1,0 +1,107 @@
+"""Cuts, stray bytes and mixed encodings do not flip the answer, and are reported."""
+
+import random
+
+import pytest
+
+import ungarble
+from tests.detection.texts import CASES, TEXTS
+
+MULTI = [("zh", "gb18030"), ("zh-Hant", "cp950"), ("ja", "euc_jp"), ("ko", "cp949")]
+MULTI += [(language, "utf-8") for language in ("zh", "th")]
+
+
+@pytest.mark.parametrize(("language", "encoding"), MULTI)
+def test_a_character_cut_at_either_end(language, encoding):
+    text = TEXTS[language].rstrip(".")
+    data = text.encode(encoding)[1:-1]
+    found = ungarble.detect(data)
+    assert found.encoding == encoding
+    assert ungarble.decode(data).strip("\ufffd") == text[1:-1]
+    assert (found.damage[0].start, found.damage[-1].end) == (0, len(data))
+    assert {place.encoding for place in found.damage} == {None}
+
+
+@pytest.mark.parametrize(("language", "encoding"), [c for c in CASES if c[0] not in ("en", "de")])
+def test_a_few_stray_bytes(language, encoding):
+    line = (TEXTS[language] + "\n").encode(encoding)
+    data = line * 6 + b"\x81\n" + line * 6 + b"\xff\n" + line
+    lines = ungarble.decode(data).split("\n")
+    assert lines.count(TEXTS[language]) == 13
+
+
+@pytest.mark.parametrize(
+    ("language", "encoding"),
+    [("fr", "cp1252"), ("ru", "cp1251"), ("ja", "cp932"), ("zh", "gb18030"), ("cs", "iso8859_2")],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("count", [3, 4000])
+def test_lines_in_another_encoding(language, encoding, line_end, count):
+    line = TEXTS[language] + line_end
+    for main, other in (("utf-8", encoding), (encoding, "utf-8")):
+        head = line.encode(main) * count
+        data = head + line.encode(other)
+        found = ungarble.detect(data)
+        assert ungarble.decode(data) == line * (count + 1)
+        assert line.encode(main).decode(found.encoding) == line
+        [place] = found.damage
+        assert place.start >= len(head)
+        assert data[place.start : place.end].decode(place.encoding) in line
+
+
+def test_stray_legacy_signs_within_a_line_of_utf8():
+    data = "Très bien, ".encode() + b"it\x92s \xa35" + " — déjà payé".encode()
+    assert ungarble.decode(data) == "Très bien, it’s £5 — déjà payé"
+
+
+def test_a_broken_character_is_not_read_as_legacy():
+    line = TEXTS["fr"].encode()
+    assert ungarble.decode(line + b"\nun caf\xc3\n" + line).split("\n")[1] == "un caf\ufffd"
+
+
+def test_legacy_text_behind_a_utf8_mark():
+    assert ungarble.decode(b"\xef\xbb\xbf" + TEXTS["ru"].encode("cp1251")) == TEXTS["ru"]
+
+
+@pytest.mark.parametrize(
+    ("language", "encoding", "lines"),
+    [
+        ("zh", "gb18030", ["茅", "谢谢", "什么", "小学", "谢谢" * 8]),
+        ("ko", "cp949", ["창(&W)", "책", "처치"]),
+        ("uk", "cp1251", ["Ні", "Ці", "Ті"]),
+        ("cs", "cp1250", ["VÝŠE", "TĚŽKO"]),
+        ("pl", "iso8859_2", ["PÓŁKA"]),
+    ],
+)
+def test_lines_that_are_utf8_by_chance_stay_legacy(language, encoding, lines):
+    assert all("\ufffd" not in line.encode(encoding).decode("utf-8", "replace") for line in lines)
+    text = "\n".join([TEXTS[language], *lines, TEXTS[language]])
+    assert ungarble.decode(text.encode(encoding)) == text
+
+
+def test_characters_that_only_browsers_know():
+    data = TEXTS["ja"].encode("euc_jp") + b"\xad\xa1"
+    assert ungarble.decode(data) == TEXTS["ja"] + "①"
+    assert ungarble.detect(data).damage == ((len(data) - 2, len(data), "euc_jis_2004"),)
+
+
+def test_errors_applies_to_what_nothing_explains():
+    data = TEXTS["ru"].encode() + b"\xd0"
+    assert ungarble.decode(data, errors="ignore") == TEXTS["ru"]
+    with pytest.raises(UnicodeDecodeError) as caught:
+        ungarble.decode(b"\xef\xbb\xbf" + data, errors="strict")
+    assert caught.value.start == len(data) + 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "gb18030", "iso2022_kr"])
+def test_blocks_of_a_large_input_add_no_damage(encoding):
+    rng = random.Random(encoding)
+    letters = TEXTS["ko"] if encoding == "iso2022_kr" else TEXTS["zh"] + "😀😀😀"
+    text = "".join(letters[rng.randrange(9) :] + rng.choice(["", "\n"]) for _ in range(12_000))
+    found = ungarble.detect(text.encode(encoding))
+    assert (found.encoding, found.damage) == (encoding, ())
+
+
+def test_the_list_of_damage_is_bounded():
+    data = (TEXTS["fr"].encode() + b"\nd\xe9j\xe0\n" + TEXTS["fr"].encode() + b"\n") * 5000
+    assert len(ungarble.detect(data).damage) == 1000
