@@ -13,7 +13,6 @@ import gzip
 import json
 import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -95,7 +94,8 @@ def write_archives(pages, folder, count):
         http = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + page.body
         head = (
             f"WARC/1.1\r\nWARC-Type: response\r\nWARC-Target-URI: http://pages.test/{number}\r\n"
-            f"Content-Type: application/http; msgtype=response\r\nContent-Length: {len(http)}\r\n\r\n"
+            f"Content-Type: application/http; msgtype=response\r\n"
+            f"Content-Length: {len(http)}\r\n\r\n"
         )
         members.append(gzip.compress(head.encode() + http + b"\r\n\r\n", 6))
     paths, numbers = [folder / f"{n}.warc.gz" for n in range(count)], draws(pages)
@@ -108,11 +108,11 @@ def write_archives(pages, folder, count):
     return paths
 
 
-def measure(*arguments, clear=None, runs=RUNS):
+def measure(*arguments, output=None, runs=RUNS):
     costs = []
     for _ in range(runs):
-        if clear:
-            shutil.rmtree(clear, ignore_errors=True)
+        if output and output.exists():  # moved, since ext4 is slow to reuse what was just deleted
+            output.rename(Path(tempfile.mkdtemp(dir=output.parent)) / "old")
         started = time.perf_counter()
         command = [sys.executable, "-S", "-c", METER, sys.executable, *arguments]
         code, cpu, peak = subprocess.check_output(command, env=ENVIRONMENT).split()
@@ -123,7 +123,7 @@ def measure(*arguments, clear=None, runs=RUNS):
 
 def ours(folder, *arguments, runs=RUNS):
     output = folder / "corpus"
-    return measure("-m", "ungarble", "corpus", *arguments, "-o", output, clear=output, runs=runs)
+    return measure("-m", "ungarble", "corpus", *arguments, "-o", output, output=output, runs=runs)
 
 
 def share_right(path, pages, extract):
@@ -149,13 +149,15 @@ def warc(pages, archives, folder):
         ("ungarble corpus", own, "corpus/index.jsonl", lambda html: from_html(html).text),
     ):
         rows, right = share_right(folder / path, pages, extract)
-        rate = f"{rows / cost.cpu:,.0f} pages and {len(archives) * ARCHIVE_BYTES / 1e6 / cost.cpu:.0f} MB"
+        megabytes = len(archives) * ARCHIVE_BYTES / 1e6
+        rate = f"{rows / cost.cpu:,.0f} pages and {megabytes / cost.cpu:.0f} MB"
         print(f"{name:24} {right:.1%} right, {rate} a CPU second, {peer.cpu / cost.cpu:.2f}x")
 
 
 def cores(pages, archives, folder):
-    one, two = (ours(folder, *archives, "--jobs", jobs).wall for jobs in "12")
-    print(f"1 GB: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}x")
+    one, two = (ours(folder, *archives[:10], "--jobs", jobs) for jobs in "12")
+    for name, cost in (("one core", one), ("two cores", two)):
+        print(f"{name}: {cost.wall:.1f} s ({cost.cpu:.1f} s of CPU), {one.wall / cost.wall:.2f}x")
 
 
 def memory(pages, archives, folder):

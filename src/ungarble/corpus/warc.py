@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
 from fastwarc.stream_io import ChunkedReader
@@ -23,6 +23,7 @@ _BLOCK = 1024 * 1024
 # Enough of a gzip member to get its first few bytes out.
 _PROBE = 4096
 _CUT = Fault("archive", "the archive is cut short here; download it again")
+_NO_LENGTH = Fault("archive", "the record's header is cut short, or has no length")
 
 
 def has_archive_name(path: str) -> bool:
@@ -58,19 +59,18 @@ def _until_damage(
     file: BinaryIO, source: str, max_bytes: int
 ) -> Generator[Document, None, tuple[int | None, OSError | None]]:
     """Returns how far the reading is known to have got, and the error that stopped it."""
-    last = None
+    last, document = None, None
     try:
         for record in ArchiveIterator(file, parse_http=False, max_header_len=_MAX_HEADER_BYTES):
             last = record.stream_pos
             if document := _document(record, source, max_bytes):
                 yield document
-                if document.fault is _CUT:
-                    return file.seek(0, 2), None
     except OSError as error:
         if not _is_damage(error):
             raise
         return last, error
-    return last, None
+    is_end_reported = document is not None and document.fault in (_CUT, _NO_LENGTH)
+    return file.seek(0, SEEK_END) if is_end_reported else last, None
 
 
 def _is_damage(error: OSError) -> bool:
@@ -82,7 +82,7 @@ def _document(record: WarcRecord, source: str, max_bytes: int) -> Document | Non
     url = (record.headers.get("WARC-Target-URI") or "").strip("<>") or None
     document = Document(source, url, url, offset=record.stream_pos)
     if not (record.headers.get("Content-Length") or "").isdigit():
-        document.fault = Fault("archive", "the record's header is cut short, or has no length")
+        document.fault = _NO_LENGTH
     elif record.record_type not in _WITH_CONTENT or (url or "").startswith(_BOOKKEEPING):
         return document if _skip(record, document) else None
     elif record.content_length > max_bytes:

@@ -14,11 +14,13 @@ class Html(str):
 
 
 def _text(value: str) -> str:
-    return escape(_UNSAFE.sub("\N{REPLACEMENT CHARACTER}", value))
+    if not value.isprintable():
+        value = _UNSAFE.sub("\N{REPLACEMENT CHARACTER}", value)
+    return escape(value)
 
 
 def join(*children: str | None) -> Html:
-    return Html("".join(c if isinstance(c, Html) else _text(c) for c in children if c))
+    return Html("".join([c if isinstance(c, Html) else _text(c) for c in children if c]))
 
 
 def tag(name: str, /, *children: str | None, **attributes: str | float | None) -> Html:
