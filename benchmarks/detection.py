@@ -54,8 +54,9 @@ def calibration(title, group):
         gaps[min(int(confidence * 10), 9)] += confidence - right
     sure = [right for confidence, right in judged if confidence >= 0.99]
     print(
-        f"  {title:26}error {100 * sum(map(abs, gaps)) / len(judged):.2f}%;"
-        f" {100 * len(sure) / len(judged):.1f}% reach 0.99, {100 * sum(sure) / len(sure):.2f}% right"
+        f"  {title:30}error {100 * sum(map(abs, gaps)) / len(judged):.2f}%;"
+        f" {100 * len(sure) / len(judged):.1f}% reach 0.99,"
+        f" {100 * sum(sure) / len(sure):.2f}% right"
     )
 
 

@@ -19,7 +19,8 @@ PEAK = "; print([line for line in open('/proc/self/status') if 'VmHWM' in line][
 def row(title, ours, theirs, runs):
     our_time, their_time = process_seconds(ours, runs), process_seconds(theirs, runs)
     print(
-        f"{title:22}{1000 * our_time:9.1f} ms{1000 * their_time:9.1f} ms{their_time / our_time:7.1f}x"
+        f"{title:22}{1000 * our_time:9.1f} ms{1000 * their_time:9.1f} ms"
+        f"{their_time / our_time:7.1f}x"
     )
 
 

@@ -37,11 +37,14 @@ _HOMES = {
     "open": "stream.files",
     "repair": "mojibake.repairing",
 }
+_PACKAGES = ("audit", "chardet", "convert", "corpus", "integrations")
 __all__ = [name for name in _HOMES if name != "open"]  # `import *` must not hide the built-in
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return __import__(f"ungarble.{name}", fromlist=["*"])
         if name not in _HOMES:
             raise AttributeError(f"module 'ungarble' has no attribute {name!r}")
         globals()[name] = getattr(__import__(f"ungarble.{_HOMES[name]}", fromlist=[name]), name)

@@ -1,4 +1,5 @@
 """Model-written sentences, and the encodings that each is tried in."""
+# ruff: noqa: E501
 
 TEXTS = {
     "fr": "Après la réunion de février, l'équipe a déjeuné près de la forêt, où il faisait très froid.",
