@@ -5,23 +5,23 @@ from __future__ import annotations
 
 import cython
 
-from ungarble.content import digest
-from ungarble.content.survey import NOT_UTF8, UNUSUAL, UTF8, is_plain_utf8, survey
+from ungarble import large
+from ungarble.content import blocks
+from ungarble.content.survey import is_plain_utf8
 from ungarble.declared.scanner import document_claims, header_label, media_type
 from ungarble.detection import weigh
 from ungarble.reading import read_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Iterable
     from typing import IO, TypedDict, Unpack
 
     from _typeshed import ReadableBuffer
 
+    from ungarble.large import Reopen
     from ungarble.priors import Priors
     from ungarble.result import Detection
-
-    Reopen = Callable[[], IO[bytes]]
 
     class Hints(TypedDict, total=False):
         content_type: str | None
@@ -31,9 +31,11 @@ if TYPE_CHECKING:
         encodings: Iterable[str] | None
 
 
-BLOCK = cython.declare(cython.Py_ssize_t, digest.BLOCK)
+BLOCK = cython.declare(
+    cython.Py_ssize_t, blocks.BLOCK
+)  # larger input is neither weighed whole nor kept
 DECLARATION_REACH = 4 << 20  # as far as the scanner looks
-MOST_REMEMBERED = 1024
+MOST_REMEMBERED = 8192  # combinations of labels and hints, of about a kilobyte each
 
 _priors: dict[tuple[object, ...], Priors] = {}
 
@@ -76,7 +78,7 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
         return text
     if len(data) <= BLOCK:
         return read_with(data, weigh(data, priors).plan, errors)
-    sample = _sample_of_utf8(data) or _digest(_reader(memoryview(data)), priors)[0]
+    sample = large.sample_of_utf8(data) or large.sample_of(blocks.of_buffer(data), priors)[0]
     return read_with(data, weigh(sample, priors).plan, errors)
 
 
@@ -89,18 +91,13 @@ def detect_file(
     then waits until that field is used.
     """
     start = file.tell() if file.seekable() else None
-    head = _filling(file.read)(BLOCK + 1)
+    head = blocks.read_fully(file, BLOCK + 1)
     if len(head) <= BLOCK:
         return weigh(head, priors_for(head, **hints))
     if start is None:
         return _detect_spooled(head, file, hints)
-    head += _filling(file.read)(DECLARATION_REACH - len(head))
-
-    def rewound() -> digest.Read:
-        file.seek(start)
-        return _filling(file.read)
-
-    return _detect_large(rewound, priors_for(head, **hints), reopen)
+    read = blocks.of_file(file, start)
+    return large.detect_large(read, priors_for(read(0, DECLARATION_REACH), **hints), reopen)
 
 
 def detect_sample(file: IO[bytes], **hints: Unpack[Hints]) -> tuple[Detection, bytes]:
@@ -108,12 +105,11 @@ def detect_sample(file: IO[bytes], **hints: Unpack[Hints]) -> tuple[Detection, b
 
     Those are a digest if the file is large, and then `damage` speaks of the digest alone.
     """
-    start, read = file.tell(), _filling(file.read)
-    sample = read(DECLARATION_REACH)
+    read = blocks.of_file(file, file.tell())
+    sample = read(0, DECLARATION_REACH)
     priors = priors_for(sample, **hints)
     if len(sample) > BLOCK:
-        file.seek(start)
-        sample = _digest(read, priors)[0]
+        sample = large.sample_of(read, priors)[0]
     return weigh(sample, priors), sample
 
 
@@ -190,9 +186,9 @@ def _detect_buffer(data: ReadableBuffer, priors: Priors | None) -> Detection:
     view = byte_view(data)
     if len(view) <= BLOCK:
         return weigh(view.tobytes(), priors)
-    if type(data) is bytes and (sample := _sample_of_utf8(data)):
+    if type(data) is bytes and (sample := large.sample_of_utf8(data)):
         return weigh(sample, priors)
-    return _detect_large(lambda: _reader(view), priors)
+    return large.detect_large(blocks.of_buffer(view), priors)
 
 
 def _plain_utf8(data: bytes) -> str | None:
@@ -202,41 +198,6 @@ def _plain_utf8(data: bytes) -> str | None:
     except UnicodeDecodeError:
         return None
     return text if is_plain_utf8(data, len(text)) else None
-
-
-def _sample_of_utf8(data: bytes) -> bytes | None:
-    """The commonest large input needs no digest: it is settled, and sound, in one pass."""
-    if survey(data) != UTF8:
-        return None
-    return digest.with_first_characters(digest.prose_sample(data), data)
-
-
-def _detect_large(
-    rewound: Callable[[], digest.Read], priors: Priors | None, reopen: Reopen | None = None
-) -> Detection:
-    sample, is_head = _digest(rewound(), priors)
-    detection = weigh(sample, priors)
-    if not is_head and survey(sample) < NOT_UTF8:
-        return detection.knowing(damage=())
-    if reopen is not None:
-        return detection.knowing(reopen=reopen)
-    from ungarble.damage import find_damage
-
-    return detection.knowing(damage=find_damage(rewound(), sample, detection.plan))
-
-
-def _digest(read: digest.Read, priors: Priors | None) -> tuple[bytes, bool]:
-    """What to weigh in place of a large input, and whether that is just its head."""
-    from itertools import chain
-
-    blocks = digest.blocks(read)
-    first = next(blocks, b"")
-    if survey(first) & UNUSUAL:
-        head = first[: digest.HEAD * 8]
-        charset = weigh(head, priors).charset
-        if charset is None or charset.kind == "wide":
-            return head, True
-    return digest.digest(chain([first], blocks)), False
 
 
 def _detect_spooled(head: bytes, pipe: IO[bytes], hints: Hints) -> Detection:
@@ -249,27 +210,3 @@ def _detect_spooled(head: bytes, pipe: IO[bytes], hints: Hints) -> Detection:
         copyfileobj(pipe, spool)
         spool.seek(0)
         return detect_file(spool, **hints)
-
-
-def _reader(view: memoryview) -> digest.Read:
-    def read(size: int) -> bytes:
-        nonlocal view
-        piece, view = view[:size], view[size:]
-        return piece.tobytes()
-
-    return read
-
-
-def _filling(read: digest.Read) -> digest.Read:
-    """Raw files and sockets may give less than was asked for before their end."""
-
-    def fill(size: int) -> bytes:
-        pieces = []
-        while size and (piece := read(size)):
-            if isinstance(piece, str):
-                raise TypeError("the file is open in text mode; open it with 'rb'")
-            pieces.append(piece)
-            size -= len(piece)
-        return b"".join(pieces)
-
-    return fill

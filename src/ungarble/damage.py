@@ -6,7 +6,7 @@ from itertools import islice
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS
-from ungarble.content import digest
+from ungarble.content.blocks import BLOCK, blocks
 from ungarble.content.model import RANKER, classes_of
 from ungarble.content.survey import find_fault
 from ungarble.content.validity import DOUBTFUL
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ungarble.charsets.registry import Charset
+    from ungarble.content.blocks import ReadAt
     from ungarble.content.plans import Plan
     from ungarble.records import Damage
 
@@ -26,34 +27,36 @@ _RELATIVES = ("latin-1", "euc_jis_2004", "big5hkscs", "cp950")
 _KOREAN_DESIGNATION = b"\x1b$)C"
 
 
-def find_damage(read: digest.Read, head: bytes, plan: Plan) -> tuple[Damage, ...]:
-    """The first ranges of the input that `read` gives and that starts with `head`."""
+def find_damage(read: ReadAt, plan: Plan) -> tuple[Damage, ...]:
     if plan.charset is None or plan.charset.kind == "ascii":
         return ()
-    return tuple(islice(_in_blocks(read, head, plan, plan.charset), MOST_RANGES))
+    return tuple(islice(_in_blocks(read, plan, plan.charset), MOST_RANGES))
 
 
-def _in_blocks(read: digest.Read, head: bytes, plan: Plan, charset: Charset) -> Iterator[Damage]:
+def _in_blocks(read: ReadAt, plan: Plan, charset: Charset) -> Iterator[Damage]:
     # What a later block needs in front of it to be read alone.
     opening = _KOREAN_DESIGNATION if charset.name == "iso2022_kr" else b""
     if charset.kind == "wide":
-        marks = [mark for mark, marked in BOMS if marked is charset and head.startswith(mark)]
-        opening = marks[0] if marks else b""
-
-    def cut(block: bytes) -> int:
-        if charset.kind != "wide":
-            return digest.line_cut(block)
-        splits_pair = decoding.decode(opening + block[-4:], charset).endswith("\ufffd")
-        return len(block) - 2 * (splits_pair and charset.name.startswith("utf-16"))
-
+        marks = (mark for mark, marked in BOMS if marked is charset)
+        opening = next(filter(read(0, 4).startswith, marks), b"")
     offset = 0
-    for block in digest.blocks(read, cut):
+    for block in _wide_blocks(read, charset, opening) if charset.kind == "wide" else blocks(read):
         prefix = opening if offset else b""
         for start, end, encoding in _in_block(prefix + block, plan, at_start=not offset):
             from ungarble.records import Damage
 
             yield Damage(offset + start - len(prefix), offset + end - len(prefix), encoding)
         offset += len(block)
+
+
+def _wide_blocks(read: ReadAt, charset: Charset, mark: bytes) -> Iterator[bytes]:
+    start = 0
+    while block := read(start, BLOCK):
+        is_full_utf16 = len(block) == BLOCK and charset.name.startswith("utf-16")
+        if is_full_utf16 and decoding.decode(mark + block[-4:], charset).endswith("\ufffd"):
+            block = block[:-2]  # the first half of a surrogate pair
+        yield block
+        start += len(block)
 
 
 def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, int, str | None]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import cython
 
+from ungarble.content.blocks import of_file
 from ungarble.content.digest import prose_sample
 from ungarble.content.model import mask_of
 from ungarble.reading import read_with
@@ -125,7 +126,7 @@ class Detection:
             from ungarble.damage import find_damage
 
             with known["reopen"]() if "reopen" in known else BytesIO(self._sample) as file:
-                known["damage"] = find_damage(file.read, self._sample, self._plan)
+                known["damage"] = find_damage(of_file(file), self._plan)
         damage: tuple[Damage, ...] = known["damage"]
         return damage
 

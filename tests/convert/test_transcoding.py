@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import ungarble
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME, CHARSETS
-from ungarble.content.digest import BLOCK
+from ungarble.content.blocks import BLOCK
 from ungarble.content.plans import PLAIN
 from ungarble.convert import substitutes, transcoding
 from ungarble.convert.targets import UTF8, UnmappableError, find_target

@@ -1,7 +1,6 @@
 """No byte string may crash the kernel. CI also runs these with bounds checks and a sanitizer."""
 
 import contextlib
-import io
 import random
 
 from hypothesis import given, settings
@@ -9,7 +8,7 @@ from hypothesis import strategies as st
 
 import ungarble
 from tests.detection.texts import CASES, TEXTS
-from ungarble.content import digest, survey
+from ungarble.content import blocks, digest, survey
 from ungarble.content.language import language_of
 
 PIECES = [TEXTS[language].encode(encoding) for language, encoding in CASES]
@@ -95,9 +94,9 @@ def test_a_digest_is_utf8_only_if_the_whole_is():
         data = text.encode() * (2_000_000 // len(text.encode()))
         place = rng.randrange(len(data))
         for whole in (data, data[:place] + b"\xff" + data[place:]):
-            blocks = list(digest.blocks(io.BytesIO(whole).read))
-            assert b"".join(blocks) == whole
-            summary = digest.digest(blocks)
+            pieces = list(blocks.blocks(blocks.of_buffer(whole)))
+            assert b"".join(pieces) == whole
+            summary = digest.digest(pieces)
             assert (survey.find_fault(summary) == len(summary)) == (whole is data)
 
 

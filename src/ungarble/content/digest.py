@@ -1,7 +1,7 @@
-"""Large input in bounded memory: cut into blocks, and boiled down to a digest.
+"""Large input boiled down to a digest.
 
 The digest stands in for the whole. It starts with the input's own head, is valid UTF-8 only if
-the whole is, and shows every byte value of the blocks that are not.
+the whole is, and shows the byte values of the blocks that are not.
 """
 
 from __future__ import annotations
@@ -20,12 +20,8 @@ from ungarble.content.survey import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Iterable, Iterator
 
-    Read = Callable[[int], bytes]
-
-# Small enough to stay in the processor's cache. Input up to this size is its own digest.
-BLOCK = 1 << 18
 HEAD = 4096
 EXCERPT = 768
 EXCERPTS_A_BLOCK = 4
@@ -34,24 +30,8 @@ LEAD_IN = 64  # bytes before the place of interest
 # Past this many blocks with excerpts, every second one is dropped.
 MOST_BLOCKS = 32
 MOST_FINDS = 24  # of faults, and of shifts
-
-
-def line_cut(block: bytes) -> int:
-    """Where a block ends: after its last line if that is near, else between two characters."""
-    earliest = len(block) // 2
-    line_end = block.rfind(b"\n", earliest) + 1 or block.rfind(b"\r", earliest, -1) + 1
-    return line_end or find_boundary(block, len(block) - 32) or len(block)
-
-
-def blocks(read: Read, cut: Callable[[bytes], int] = line_cut) -> Iterator[bytes]:
-    """What `read` gives, in blocks that depend only on the bytes. It must fill each request."""
-    rest = b""
-    while len(block := rest + read(BLOCK - len(rest))) == BLOCK:
-        end = cut(block)
-        block, rest = block[:end], block[end:]
-        yield block
-    if block:
-        yield block
+# No alphabet has this many high bytes: the text is in pairs, and a new value would tell nothing.
+MOST_VALUES = 90
 
 
 def digest(pieces: Iterable[bytes]) -> bytes:
@@ -59,7 +39,10 @@ def digest(pieces: Iterable[bytes]) -> bytes:
     spread: list[list[tuple[int, int, bytes]]] = []  # thinned out as it grows
     stride, marked_blocks, seen, faults, shifts = 1, 0, 0, 0, 0
     for number, block in enumerate(pieces):
-        kind = survey(block)
+        # Shifts are not looked for once so much is not UTF-8 that they could not matter.
+        kind = (
+            NOT_UTF8 if faults == MOST_FINDS and find_fault(block) < len(block) else survey(block)
+        )
         if number == 0:
             finds.append((0, -1, block[: find_boundary(block, HEAD)]))
         places = []
@@ -70,7 +53,7 @@ def digest(pieces: Iterable[bytes]) -> bytes:
             if faults < MOST_FINDS:
                 places.append(find_fault(block))
                 faults += 1
-            if novel := high_bytes(block) & ~seen:
+            if seen.bit_count() < MOST_VALUES and (novel := high_bytes(block) & ~seen):
                 places += [block.find(0x80 + bit) for bit in range(0x80) if novel >> bit & 1]
                 seen |= novel
         finds += [(number, *excerpt) for excerpt in _excerpts(block, places)]

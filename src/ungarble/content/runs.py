@@ -159,11 +159,19 @@ def next_utf8_line(
     at = max(at, 0)
     while run.find(next_opening(run.data, at, run.size), run.size):
         at = run.end
-        if run.faults == 0:
+        if run.faults:
+            continue
+        end: cython.Py_ssize_t = at
+        while end < run.size and run.data[end] not in (0x0A, 0x0D):
+            length: cython.int = utf8_length(run.data, end, run.size) if run.data[end] > 127 else 1
+            if length < 0 and not partly:
+                break
+            end += max(length, 1)
+        else:
             start: cython.Py_ssize_t = run.line_start(at)
-            at = run.line_end(at)
-            if partly or next_fault(run.data, start, at) == at:
-                return start, at
+            if partly or next_fault(run.data, start, end) == end:
+                return start, end
+        at = end
     return None
 
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.content.digest import BLOCK, line_cut
+from ungarble.content.blocks import BLOCK, line_cut
 from ungarble.content.plans import Plan
 from ungarble.content.survey import find_fault
 from ungarble.convert import targets

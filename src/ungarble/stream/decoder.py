@@ -14,7 +14,7 @@ import codecs
 
 from ungarble.api import byte_view
 from ungarble.charsets import decoding
-from ungarble.content.digest import line_cut
+from ungarble.content.blocks import line_cut
 from ungarble.content.survey import find_high
 from ungarble.reading import NotTextError, read_with
 from ungarble.stream.evidence import BY_LINE, LONGEST_OPENING, WINDOW, Evidence

@@ -8,7 +8,7 @@ from __future__ import annotations
 from ungarble.api import priors_for
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import CHARSETS
-from ungarble.content import digest, runs
+from ungarble.content import blocks, digest, runs
 from ungarble.content.plans import Plan
 from ungarble.content.survey import ASCII, UTF8, find_fault, find_high, high_bytes, survey
 from ungarble.detection import weigh
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 WINDOW = 1 << 16  # bytes held back for one decision
 # ASCII kept from the start, for its declarations. With a window it is still weighed whole.
-LONGEST_OPENING = digest.BLOCK - WINDOW
+LONGEST_OPENING = blocks.BLOCK - WINDOW
 MOST_REMEMBERED = 1 << 17  # bytes of earlier windows
 LONGEST_EXCERPT = 1 << 13  # a longer window is remembered by its digest
 # With this many bytes above 127 and this confidence, only an equal reading is still a rival.

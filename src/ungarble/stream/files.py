@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
     from _typeshed import FileDescriptorOrPath, ReadableBuffer
 
-    from ungarble.api import Hints, Reopen
+    from ungarble.api import Hints
+    from ungarble.large import Reopen
     from ungarble.result import Detection
 
     class TextFile(io.TextIOWrapper[IO[bytes]]):
