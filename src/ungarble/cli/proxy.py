@@ -21,6 +21,8 @@ from ungarble.proxy.options import Options
 MODES = {
     "forward": "an HTTP proxy for browsers and robots",
     "reverse": "one site, with a port for each encoding",
+    "pop3": "a mail server, converted part by part",
+    "lines": "any protocol of text lines, such as telnet or IRC",
 }
 
 _EXAMPLES = """

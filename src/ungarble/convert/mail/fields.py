@@ -32,7 +32,7 @@ _WORD = r"=\?([^?\s*]{1,40}+)(?:\*[\w-]*+)?\?([bBqQ])\?([ ->@-~]*+)\?="
 _ENCODED_WORD = re.compile(_WORD)
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _ADDRESS_TOKEN = re.compile(
-    rf"{_WORD}|{_QUOTED}|\((?:[^()\\]|\\.|\([^()]*+\))*+\)|<[^<>]*+>|\[[^][]*+\]|."
+    rf"{_WORD}|{_QUOTED}|\((?:[^()\\]|\\.|\([^()]*+\))*+\)|<[^<>]*+>|\[[^][]*+\]|\\?."
 )
 _QUOTED_PAIR = re.compile(r"\\(.)")
 _PLAIN_OPENING = re.compile(r"(?:(?:[!-<>-~]{1,60}+) )*+")

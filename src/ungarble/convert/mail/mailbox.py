@@ -6,7 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ungarble.convert.mail.message import LARGEST_MESSAGE, TOO_LARGE, Left, convert_message
+from ungarble.convert.mail.message import (
+    LARGEST_MESSAGE,
+    TOO_LARGE,
+    Left,
+    check_target,
+    convert_message,
+)
 from ungarble.convert.mail.texts import Cause
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.settings import Settings
@@ -24,16 +30,22 @@ _REMEDIES = {"doubtful": "-f with the encoding of those places", "lossy": "-t ut
 
 
 class MailFile:
-    """Good for one pass."""
+    """Raises ValueError for a target that mail cannot have."""
 
     def __init__(self, settings: Settings) -> None:
+        check_target(settings.target)
         self._settings = settings
+        self._forget()
+
+    def _forget(self) -> None:
         self._encodings: Counter[str] = Counter()
         self._substituted = 0
+        self._is_edited = False
         self._causes: Counter[Cause] = Counter()
         self._listed: list[str] = []
 
     def run(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        self._forget()
         source = _Source(iter(blocks))
         yield source.take_lead_in()
         is_mailbox, number = source.held.startswith(b"From "), 0
@@ -52,16 +64,18 @@ class MailFile:
             converted = convert_message(message.removesuffix(gap), self._settings)
             self._encodings.update(charset.name for charset in converted.charsets)
             self._substituted += converted.substituted
+            self._is_edited |= converted.is_edited
             for left in converted.left:
                 self._note(prefix, left)
             yield converted.data + gap
 
     def described(self, outcome: Outcome) -> Outcome:
-        """The outcome of a finished pass. If a place was left alone, it needs attention."""
+        """With what the latest pass found. If a place was left alone, it needs attention."""
         names = [name for name, _ in self._encodings.most_common()]
         outcome = outcome._replace(
             encoding=names[0] if names else "ascii",
             substituted=self._substituted,
+            repaired=self._is_edited,
             notes=outcome.notes + ((f"also {', '.join(names[1:])}",) if names[1:] else ()),
         )
         if not self._causes:

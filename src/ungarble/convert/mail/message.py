@@ -49,6 +49,7 @@ class Converted(NamedTuple):
     """What its text was read as, the body's first."""
     left: tuple[Left, ...] = ()
     substituted: int = 0
+    is_edited: bool = False
 
 
 TOO_LARGE = Left("the message", f"it is larger than {LARGEST_MESSAGE >> 20} MiB", "malformed")
@@ -80,6 +81,7 @@ def convert_message(data: bytes, settings: Settings) -> Converted:
         tuple(walk.texts.found),
         tuple(walk.left),
         walk.texts.substituted,
+        walk.texts.has_edited,
     )
 
 
@@ -92,9 +94,9 @@ class _Place(NamedTuple):
     default_media: str
     is_message: bool
 
-    def name(self, field: bytes = b"") -> str:
-        part = f"part {self.number}" if self.number else "the message"
-        return f"{field.decode().title()} of {part}" if field else part
+    def name(self, field: bytes = b"", whole: str = "the body") -> str:
+        words = (field.decode().title(), self.number and f"part {self.number}")
+        return " of ".join(filter(None, words)) or whole
 
 
 class _Walk:
@@ -110,7 +112,7 @@ class _Walk:
         try:
             entity = Entity(self._data, start, end, self._header_bytes_to_go)
         except LeftAloneError as error:
-            self._leave(place.name(), error)
+            self._leave(place.name(whole="the message"), error)
             return []
         self._header_bytes_to_go -= entity.head_end - start
         label, edits = None, []

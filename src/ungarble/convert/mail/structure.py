@@ -16,6 +16,7 @@ LONGEST_FIELD_LINE = 76  # where it has an encoded word
 
 # A mailbox's own line, quoted or not, is often left among the fields.
 _FIELD = re.compile(rb"(?:([!-9;-~]++)[ \t]*+:|>?From ).*+\n?(?:[ \t].*+\n?)*+")
+_LONE_CR = re.compile(rb"\r[^\n]")  # some readers start another field there
 _BLANK_LINE = re.compile(rb"\r?\n|\Z")
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\r?\n|\Z)")
 _PIECE = re.compile(rb'[ \t]*+(?:"[^"]{0,200}+"|[^ \t])++')  # a line is not broken inside one
@@ -36,13 +37,14 @@ class Entity:
             self.fields.append(field[0])
             self.names.append((field[1] or b"").lower())
             at = field.end()
-        if at >= reach < end:
-            raise LeftAloneError("the header is past the limit of size")
+        if reach < end and data.find(b"\n", at, reach) < 0:
+            raise LeftAloneError("its header is past the limit of size")
         blank = _BLANK_LINE.match(data, at, end)
-        if blank is None:
-            raise LeftAloneError("the header has a line that is not a field")
+        if blank is None or _LONE_CR.search(data, start, at):
+            raise LeftAloneError("its header has a line that is not a field")
         self.head_end, self.body_start = blank.span()
-        self.newline = b"\r\n" if data.endswith(b"\r\n", start, self.body_start) else b"\n"
+        first_line_end = max(data.find(b"\n", start), 0)
+        self.newline = b"\r\n" if data.endswith(b"\r", 0, first_line_end) else b"\n"
 
     def value(self, name: bytes) -> str:
         """A field's value on one line, a character for each byte; empty if it is absent."""
@@ -89,7 +91,7 @@ def unfolded(field: bytes) -> bytes:
 
 def folded(name: bytes, value: str, newline: bytes) -> bytes:
     """A whole field, broken before white space. `value` has a character for each byte."""
-    lines = [name + b":"]
+    lines = [name.rstrip() + b":"]
     for piece in _PIECE.findall(b" " + value.encode("latin-1").strip(b" \t")):
         if len(lines[-1]) + len(piece) > LONGEST_FIELD_LINE:
             lines.append(piece)

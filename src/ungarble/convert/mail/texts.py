@@ -42,6 +42,7 @@ class Texts:
         self.found: list[Charset] = []
         """The encodings that text has been read in, ASCII aside."""
         self.substituted = 0
+        self.has_edited = False
         self._settings = settings
 
     def read(
@@ -63,7 +64,9 @@ class Texts:
         return text, charset
 
     def edited(self, text: str) -> str:
-        return self._settings.edit(text) if self._settings.edit else text
+        edited = self._settings.edit(text) if self._settings.edit else text
+        self.has_edited |= edited != text
+        return edited
 
     def write(self, text: str, substitute: Substitute | None = None) -> bytes:
         encoder = targets.Encoder(self.target, substitute or self.substitute)
@@ -118,6 +121,8 @@ class Texts:
             return self._settle(data, found, named is not None, media)
         if kind is None:
             raise LeftAloneError("it is binary data, though labelled as text")
+        if kind in ("wide", "ebcdic") and found.basis == "content":  # neither has mail's line ends
+            raise LeftAloneError(f"it looks like {found.label}, but does not say so", "doubtful")
         if found.label == VISUAL_HEBREW_LABEL and media != "text/html":
             raise LeftAloneError("the Hebrew is in visual order, which only its label can say")
         return found.plan
