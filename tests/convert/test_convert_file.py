@@ -100,7 +100,6 @@ def test_in_place_and_a_second_run_changes_nothing(path, case):
         (BOM + RUSSIAN.encode(), {}, "unchanged"),
         (f"\ufeff{RUSSIAN}".encode("utf-16-be"), {"to": "utf-16"}, "unchanged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), {"encoding": "cp1251"}, "binary"),
-        (b"From: a@b.c\r\nSubject: x\r\nMIME-Version: 1.0\r\n\r\ncaf\xe9", {}, "skipped"),
         (b"{\\rtf1\\ansi\\ansicpg1251 " + RUSSIAN.encode("cp1251"), {}, "skipped"),
     ],
 )

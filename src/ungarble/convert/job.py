@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from ungarble.api import detect, detect_sample
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
-from ungarble.content.digest import BLOCK
+from ungarble.content.blocks import BLOCK
 from ungarble.content.plans import Plan
 from ungarble.convert import mail, naming, targets, writing
 from ungarble.convert.choosing import choose
@@ -44,7 +44,8 @@ def convert_file(
     backup: keep a file that is replaced (the default).  dry_run: write nothing.
     The hints of `detect` are taken too.
 
-    A doubtful or lossy file is not written: look at the outcome's `ok`. Raises OSError.
+    A doubtful or lossy file is not written: look at the outcome's `ok`. Mail is written even so,
+    with such parts left as they were. Raises OSError.
     """
     name, settings = os.fspath(source), make_settings(**options)
     if destination is None or isinstance(destination, str | os.PathLike):
@@ -134,8 +135,16 @@ class Job:
         return outcome._replace(status="lossy", reason=reason, remedy=remedy)
 
     def _convert_mail(self) -> Outcome:
-        reason = "mail has a charset for each part, and cannot be converted as one text"
-        return self._copy(Outcome(self._name, "skipped", reason=reason))
+        from ungarble.convert.mail.mailbox import MailFile  # most runs meet no mail
+
+        try:
+            mail_file = MailFile(self._settings)
+        except ValueError as error:
+            return Outcome(self._name, "failed", reason=str(error))
+        outcome = self._deliver_pass(
+            lambda: mail_file.run(self._blocks()), Outcome(self._name, "converted")
+        )
+        return mail_file.described(outcome)
 
     def _copy(self, outcome: Outcome) -> Outcome:
         """What needs no conversion still belongs in the output."""
@@ -146,12 +155,17 @@ class Job:
             self._pipeline = Pipeline(source, self._settings, self._head)
             return self._pipeline.run(self._blocks())
 
+        outcome = self._deliver_pass(one_pass, outcome)
+        if outcome.status == "unchanged":
+            return outcome
+        assert self._pipeline is not None
+        return _with_findings(outcome, self._pipeline, source)
+
+    def _deliver_pass(self, one_pass: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
         output = list(one_pass()).copy if self._size <= HELD_WHOLE else one_pass
         if _are_same(output(), self._blocks(is_progress=False)):
             return self._copy(outcome._replace(status="unchanged"))
-        outcome = self._deliver(output, outcome)
-        assert self._pipeline is not None
-        return _with_findings(outcome, self._pipeline, source)
+        return self._deliver(output, outcome)
 
     def _deliver(self, output: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
         destination, is_new = self._destination, outcome.status == "converted"

@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        """False if the input still needs converting, and nothing usable was written for it."""
+        """False if the input still needs converting: all of it, or some parts of mail."""
         return self.status not in NEEDS_ATTENTION
 
     def as_dict(self) -> dict[str, Any]:
