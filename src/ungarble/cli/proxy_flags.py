@@ -71,6 +71,14 @@ def add_flags(parser: argparse.ArgumentParser, upstream: tuple[str, str] | None)
     add("--log-encodings", action="store_true", help="end lines with the encodings read and sent")
 
 
+def add_scripts_flag(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--convert-scripts",
+        action="store_true",
+        help="convert script and style files too, which breaks integrity= (default: label them)",
+    )
+
+
 def parse(
     parser: argparse.ArgumentParser, argv: list[str], upstream: str | None
 ) -> argparse.Namespace:
@@ -78,10 +86,10 @@ def parse(
     if flags.config is not None:
         from_file = _read_config(parser, flags.config, upstream)
         # A repeated flag replaces the file's list rather than adding to it.
-        start = {name: [] for name, value in vars(from_file).items() if isinstance(value, list)}
+        start = {name: None for name, value in vars(from_file).items() if isinstance(value, list)}
         flags = parser.parse_args(argv, argparse.Namespace(**vars(from_file) | start))
         for name, value in vars(flags).items():
-            if value is None or value == []:
+            if value is None:
                 setattr(flags, name, getattr(from_file, name))
     if upstream and not getattr(flags, upstream):
         parser.error(f"name the {upstream.upper()} to stand in front of")
@@ -91,7 +99,8 @@ def parse(
 
 
 def options(flags: argparse.Namespace) -> Options:
-    values = vars(flags) | {"listeners": tuple(flags.listen), "allow": tuple(flags.allow or ())}
+    values: dict[str, Any] = vars(flags).copy()
+    values.update(listeners=tuple(flags.listen), allow=tuple(flags.allow or ()))
     return Options(**{field.name: values[field.name] for field in fields(Options)})
 
 

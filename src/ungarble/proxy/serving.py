@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
+from multiprocessing.context import SpawnProcess
 from typing import NamedTuple, Protocol
 
 from ungarble.proxy.access_log import AccessLog
@@ -40,11 +41,12 @@ class Context:
         self.log = log
         self._connections = 0
 
+    def allows(self, client: str) -> bool:
+        return not self.options.allow or is_among(client, self.options.allow)
+
     def admit(self, client: str) -> bool:
         """Whether to serve a new connection. If so, call `leave` when it ends."""
-        if self.options.allow and not is_among(client, self.options.allow):
-            return False
-        if self._connections >= self.options.max_connections:
+        if not self.allows(client) or self._connections >= self.options.max_connections:
             return False
         self._connections += 1
         return True
@@ -101,6 +103,7 @@ async def _run(
     await service.start(ports, context)
     ready()
     await stopping.wait()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
     await service.stop()
 
 
@@ -127,11 +130,9 @@ def _supervise(
     """A worker stops when its pipe closes, so none outlives this process, however that ends."""
     spawning = multiprocessing.get_context("spawn")
     alarm, ring = socket.socketpair()
-    workers, pipes = [], []
-    _on_signals(
-        stop=lambda: ring.send(b"!"),
-        hang_up=lambda: [os.kill(each.pid, signal.SIGHUP) for each in workers if each.pid],
-    )
+    workers: list[SpawnProcess] = []
+    pipes: list[Connection] = []
+    _on_signals(stop=lambda: ring.send(b"!"), hang_up=lambda: _hang_up(workers))
     try:
         for _ in range(options.workers):
             ours, theirs = spawning.Pipe()
@@ -150,10 +151,18 @@ def _supervise(
             "a worker process ended unexpectedly; the rest were stopped"
         ) from None
     finally:
-        for each in (*pipes, *(port.socket for port in ports)):
-            each.close()
+        for port in ports:
+            port.socket.close()
+        for pipe in pipes:
+            pipe.close()
         for worker in workers:
             worker.join()
+
+
+def _hang_up(workers: list[SpawnProcess]) -> None:
+    for worker in workers:
+        if worker.pid is not None:
+            os.kill(worker.pid, signal.SIGHUP)
 
 
 def _work(service: Service, ports: list[Port], options: Options, pipe: Connection) -> None:

@@ -1,0 +1,244 @@
+"""Send a server's response on: converted and relabelled if it is text, else as it came."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from ungarble.api import detect
+from ungarble.charsets import labels
+from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import Charset
+from ungarble.convert import targets
+from ungarble.convert.transcoding import Transcoder
+from ungarble.declared.browser import browser_encoding
+from ungarble.declared.scanner import header_label, media_type
+from ungarble.proxy.http import bodies, fields, negotiation, queries
+from ungarble.proxy.http.fields import Refusal
+from ungarble.proxy.http.gateway import Gateway, Page
+from ungarble.proxy.http.messages import Reply, Request
+from ungarble.proxy.http.rewriting import PAGES, EditTag, Kind, Rewriter, kind_of
+from ungarble.proxy.http.upstream import Response
+from ungarble.proxy.options import LEAST_CONFIDENCE
+from ungarble.result import Detection
+from ungarble.stream.decoder import Decoder
+from ungarble.web.decompression import DecompressionError
+
+if TYPE_CHECKING:
+    from ungarble.api import Hints
+
+REPLACED_FIELD = "Ungarble-Replaced"
+
+
+def not_acceptable() -> Refusal:
+    return Refusal(406, "the text cannot be given in any encoding that Accept-Charset allows")
+
+
+class Delivery:
+    """`choices` are the encodings that the client takes, best first."""
+
+    def __init__(
+        self,
+        gateway: Gateway,
+        request: Request,
+        response: Response,
+        reply: Reply,
+        choices: tuple[Target, ...],
+    ) -> None:
+        self._gateway = gateway
+        self._request = request
+        self._response = response
+        self._reply = reply
+        self._head = response.fields
+        self._content_type = self._head.getall("Content-Type", [""])[-1]
+        self._kind = kind_of(self._content_type)
+        self._choices = (targets.UTF8,) if self._kind == "json" else choices
+        self._is_only_labelled = self._kind in ("script", "style") and not gateway.converts_scripts
+        self._is_free = self._kind is not None and self._may_change()
+        self._page_charset: Charset | None = None
+
+    @property
+    def needs_whole(self) -> bool:
+        """Whether this is a range of something that would be converted."""
+        if self._response.status != 206:
+            return False
+        is_hidden = media_type(self._content_type) == "multipart/byteranges"
+        return is_hidden or (self._is_free and not self._is_only_labelled)
+
+    async def run(self) -> None:
+        status, kind = self._response.status, self._kind
+        if kind is None or not self._is_free or status in (204, 206, 304):
+            await self._send_unchanged(b"")
+            return
+        if not self._is_only_labelled:
+            self._head["Accept-Ranges"] = "none"
+        if self._request.method == "HEAD":
+            self._head["Content-Type"] = fields.with_charset(self._content_type, None)
+            if not self._is_only_labelled:
+                self._forget_bytes(None)
+            await self._relay(b"")
+            return
+        body = bodies.Body(self._response)
+        try:
+            await body.peek()
+            detection = self._detect(body)
+        except DecompressionError:
+            detection = None
+        if detection is None:
+            await self._send_unchanged(body.raw_prefix)
+        elif self._is_only_labelled:
+            await self._send_labelled(body, detection)
+        else:
+            await self._send_converted(body, detection, kind)
+
+    def _may_change(self) -> bool:
+        if "no-transform" in fields.members(self._request.fields, "Cache-Control"):
+            fields.add_vary(self._head, "Cache-Control")
+            return False
+        return bodies.is_readable(self._head) and not fields.forbids_change(self._head)
+
+    def _hints(self) -> Hints:
+        declared, content_type = self._gateway.declared, self._content_type
+        return {
+            "content_type": fields.with_charset(content_type, declared.label)
+            if declared
+            else content_type,
+            "content_language": self._head.get("Content-Language"),
+            "url": f"http://{self._request.fields['Host']}/",
+        }
+
+    def _detect(self, body: bodies.Body) -> Detection | None:
+        """None unless it is text whose encoding is beyond doubt."""
+        detection, declared = detect(body.prefix, **self._hints()), self._gateway.declared
+        is_vouched_for = declared is not None and detection.agrees_with(declared)
+        if detection.charset is None or not body.prefix:
+            return None
+        self._reply.source = detection.label
+        return detection if is_vouched_for or detection.confidence >= LEAST_CONFIDENCE else None
+
+    async def _send_unchanged(self, first: bytes) -> None:
+        if self._kind in PAGES and self._request.method != "HEAD" and self._response.status != 304:
+            self._gateway.note_page(self._request, None)
+        await self._relay(first)
+
+    async def _send_labelled(self, body: bodies.Body, detection: Detection) -> None:
+        """Without a label, a script would inherit the new encoding of its page."""
+        label = detection.label
+        if detection.encoding == "ascii":
+            declared = self._gateway.declared
+            unseen = declared.label if declared else None
+            label = header_label(self._content_type) or ("UTF-8" if body.is_whole else unseen)
+        self._set_label(label)
+        await self._relay(body.raw_prefix)
+
+    async def _send_converted(self, body: bodies.Body, detection: Detection, kind: Kind) -> None:
+        if kind in PAGES:
+            self._page_charset = self._charset_of_forms(body, detection)
+            page = Page(self._response.status, self._page_charset, detection)
+            self._gateway.note_page(self._request, page)
+        decoder = None
+        if body.is_whole:
+            reader = Transcoder(detection.plan, targets.UTF8, errors="replace")
+            text = reader.feed(body.prefix, final=True)
+        else:
+            decoder = Decoder(**self._hints())
+            text = (
+                decoder.decode(body.prefix) + (decoder.flush() if body.is_live else "")
+            ).encode()
+        target, rewriter, output = self._first_fit(text, kind, body.is_whole, decoder)
+        if kind != "json" or header_label(self._content_type):
+            self._set_label(target.label)
+        is_same = body.is_whole and output == body.prefix
+        if is_same or (decoder and self._goes_on_alike(body, detection, target, output)):
+            await self._relay(body.raw_prefix)
+            return
+        self._forget_bytes(target)
+        if body.is_whole:
+            self._head["Content-Length"] = str(len(output))
+            if rewriter.lost:
+                self._head[REPLACED_FIELD] = str(rewriter.lost)
+        await self._start(output)
+        if decoder is not None:
+            await self._stream(body, decoder, rewriter)
+
+    def _charset_of_forms(self, body: bodies.Body, detection: Detection) -> Charset | None:
+        charset = detection.charset
+        if detection.encoding == "ascii":
+            label = browser_encoding(body.prefix, content_type=self._content_type)
+            charset = self._gateway.declared or labels.for_reading(label or "")
+        return queries.submitted_in(charset) if charset else None
+
+    def _first_fit(
+        self, text: bytes, kind: Kind, is_whole: bool, decoder: Decoder | None
+    ) -> tuple[Target, Rewriter, bytes]:
+        """The first choice that loses no character, and what it makes of `text`."""
+        may_refuse = self._request.listener.target is None and self._response.status == 200
+        may_refuse &= self._request.method == "GET"  # other methods have had their effect by now
+        choices = self._choices or (() if may_refuse else (targets.UTF8,))
+        for target in choices:
+            rewriter = Rewriter(kind, target, self._editor(target, decoder))
+            output = rewriter.feed(text, is_whole)
+            if not rewriter.lost or (target is choices[-1] and not may_refuse):
+                return target, rewriter, output
+        raise not_acceptable()
+
+    def _editor(self, target: Target, decoder: Decoder | None) -> EditTag | None:
+        if self._kind not in PAGES:
+            return None
+        if decoder is None or decoder.decided:
+            return self._gateway.editor(self._request, self._page_charset, target)
+        edit, is_settled = self._gateway.editor(self._request, self._page_charset, target), False
+
+        def edit_as_far_as_known(tag: str) -> str:
+            nonlocal edit, is_settled
+            if not is_settled and (found := decoder.detection) and found.charset:
+                is_settled = True
+                if found.encoding != "ascii":
+                    charset = queries.submitted_in(found.charset)
+                    self._gateway.note_page(self._request, Page(self._reply.status, charset, found))
+                    edit = self._gateway.editor(self._request, charset, target)
+            return edit(tag) if edit else tag
+
+        return edit_as_far_as_known
+
+    def _goes_on_alike(
+        self, body: bodies.Body, detection: Detection, target: Target, output: bytes
+    ) -> bool:
+        """Whether a long body that needs no change so far can be trusted to need none."""
+        is_as_asked = detection.label == target.label and detection.encoding != "ascii"
+        return is_as_asked and self._kind not in PAGES and body.prefix.startswith(output)
+
+    def _set_label(self, label: str | None) -> None:
+        self._reply.target = label
+        self._head["Content-Type"] = fields.with_charset(self._content_type, label)
+
+    def _forget_bytes(self, target: Target | None) -> None:
+        """Drop what speaks of the server's bytes. With no `target`, the new tag is not known."""
+        fields.remove(self._head, ("Content-Length", "Content-Encoding"))
+        fields.remove_digests(self._head)
+        tags = self._head.popall("ETag", None)
+        if tags and target is not None:
+            self._head["ETag"] = negotiation.converted_tag(tags[0], target)
+
+    async def _start(self, first: bytes) -> None:
+        response = self._response
+        await self._reply.start(response.status, response.message.reason, self._head, first)
+
+    async def _relay(self, first: bytes) -> None:
+        response = self._response
+        await self._start(first or response.body.read_nowait())
+        while not response.body.at_eof():
+            await self._reply.write(await response.peer.read(response.body))
+        await self._reply.end()
+
+    async def _stream(self, body: bodies.Body, decoder: Decoder, rewriter: Rewriter) -> None:
+        async for piece in body.rest():
+            text = decoder.flush() if piece is None else decoder.decode(piece)
+            await self._reply.write(rewriter.feed(text.encode()))
+        await self._reply.write(rewriter.feed(decoder.decode(b"", True).encode(), final=True))
+        await self._reply.end()
+        if decoder.detection is not None:
+            self._reply.source = decoder.detection.label
+        if rewriter.lost:  # too late for a header field
+            notice = f"{rewriter.lost:,} characters that {self._reply.target} lacks were sent as ?"
+            print(f"ungarble: {self._request.client_host}: {notice}", file=sys.stderr)

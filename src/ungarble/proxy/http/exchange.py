@@ -1,0 +1,151 @@
+"""One request, from its head to its line in the log."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from ungarble.charsets.labels import Target
+from ungarble.proxy.http import bodies, fields, negotiation, tunnels
+from ungarble.proxy.http.delivery import Delivery, not_acceptable
+from ungarble.proxy.http.fields import Fields, Refusal
+from ungarble.proxy.http.gateway import Gateway
+from ungarble.proxy.http.messages import Reply, Request
+from ungarble.proxy.http.rewriting import kind_of
+from ungarble.proxy.http.upstream import BROKEN, Response, Upstream, refusal_for
+
+_SECRETS = ("Authorization", "Cookie")
+_MOST_FORWARDS_DIGITS = 9
+
+
+class Exchange:
+    """`pseudonym` is this proxy's name in Via."""
+
+    def __init__(
+        self, gateway: Gateway, upstream: Upstream, pseudonym: str, request: Request, reply: Reply
+    ) -> None:
+        self._gateway = gateway
+        self._upstream = upstream
+        self._pseudonym = pseudonym
+        self._request = request
+        self._reply = reply
+        self._client_tags: dict[str, str] = {}
+
+    async def run(self) -> None:
+        """Raises Refusal; after the head has gone, also whatever broke either connection."""
+        request = self._request
+        request.check()
+        if self._pseudonym in "".join(request.fields.getall("Via", ())):
+            raise Refusal(508, "the request has come back to the proxy that sent it")
+        request.fields.add("Via", f"1.{request.message.version.minor} {self._pseudonym}")
+        if request.method == "CONNECT":
+            await self._tunnel()
+        elif "Max-Forwards" not in request.fields or not await self._answers_as_last_hop():
+            choices = self._choices()
+            self._prepare(choices)
+            with ExitStack() as cleanup:
+                await self._gateway.route(request, self._reply, cleanup)
+                if not await self._fetch(choices):
+                    fields.remove(request.fields, ("Range", "If-Range"))
+                    await self._fetch(choices)
+
+    async def _tunnel(self) -> None:
+        peer = await self._gateway.open_tunnel(self._request, self._upstream)
+        try:
+            await self._reply.start_tunnel(200, "Connection established", Fields())
+            await tunnels.relay(self._request.client, peer, self._reply)
+        finally:
+            peer.close()
+
+    async def _answers_as_last_hop(self) -> bool:
+        request = self._request
+        if request.method not in ("TRACE", "OPTIONS"):
+            return False
+        count = request.fields["Max-Forwards"]
+        if not (count.isascii() and count.isdecimal() and len(count) <= _MOST_FORWARDS_DIGITS):
+            raise Refusal(400, "Max-Forwards is not a number")
+        if int(count):
+            request.fields["Max-Forwards"] = str(int(count) - 1)
+            return False
+        head, body = Fields(), b""
+        if request.method == "TRACE":
+            fields.remove(request.fields, _SECRETS)
+            body = fields.head(f"TRACE {request.path} HTTP/1.1", request.fields)
+            head["Content-Type"] = "message/http"
+        head["Content-Length"] = str(len(body))
+        await self._reply.start(200, "OK", head, body)
+        return True
+
+    def _choices(self) -> tuple[Target, ...]:
+        request = self._request
+        if request.listener.target is not None:
+            return (request.listener.target,)
+        choices = negotiation.acceptable(",".join(request.fields.getall("Accept-Charset", ())))
+        if not choices and request.method not in ("GET", "HEAD"):
+            raise not_acceptable()  # now, before the request has any effect
+        return choices
+
+    def _prepare(self, choices: tuple[Target, ...]) -> None:
+        request, head = self._request, self._request.fields
+        bodies.limit_codings(head)
+        head.popall("Accept-Charset", None)  # any will do, and the server must not refuse for it
+        if request.is_old:
+            head.popall("Expect", None)
+        if request.upgrade:
+            head["Connection"], head["Upgrade"] = "upgrade", request.upgrade
+        if tags := head.getall("If-None-Match", None):
+            undone = negotiation.original_tags(", ".join(tags), choices)
+            head["If-None-Match"], self._client_tags = undone
+
+    async def _fetch(self, choices: tuple[Target, ...]) -> bool:
+        """False if the server sent a range that cannot be converted."""
+        request, reply = self._request, self._reply
+        response = await self._upstream.ask(request, reply)
+        try:
+            self._adjust(response)
+            if response.status == 101:
+                await self._upgrade(response)
+                return True
+            delivery = Delivery(self._gateway, request, response, reply, choices)
+            if "Range" in request.fields and not request.has_body and delivery.needs_whole:
+                return False
+            await delivery.run()
+            return True
+        except BROKEN as error:
+            if reply.status:
+                raise
+            raise refusal_for(error, request.server) from error
+        finally:
+            self._upstream.release(request, response)
+
+    async def _upgrade(self, response: Response) -> None:
+        if response.peer.tunnel is None:
+            raise Refusal(502, "the server switched protocols without naming one")
+        head = response.fields
+        head["Connection"], head["Upgrade"] = "upgrade", response.message.headers["Upgrade"]
+        await self._reply.start_tunnel(101, response.message.reason, head)
+        await tunnels.relay(self._request.client, response.peer, self._reply)
+
+    def _adjust(self, response: Response) -> None:
+        request, head = self._request, response.fields
+        if response.status == 407:
+            raise Refusal(
+                502, "the parent proxy wants a login: give --via http://USER:PASSWORD@HOST"
+            )
+        head.add("Via", f"1.{response.message.version.minor} {self._pseudonym}")
+        self._gateway.adjust(request, head)
+        if response.status == 304:
+            self._adjust_not_modified(head)
+        if request.listener.target is None and (
+            response.status == 304 or kind_of(head.get("Content-Type", ""))
+        ):
+            fields.add_vary(head, "Accept-Charset")
+
+    def _adjust_not_modified(self, head: Fields) -> None:
+        """A cache copies these fields onto what it holds, which may have been converted."""
+        fields.remove(head, ("Content-Type", "Content-Length", "Content-Encoding", "Accept-Ranges"))
+        fields.remove_digests(head)
+        if "If-None-Match" not in self._request.fields:
+            head.popall("ETag", None)
+        elif "ETag" in head:
+            bare = head["ETag"].removeprefix("W/").strip('"')
+            head["ETag"] = self._client_tags.get(f'"{bare}"', head["ETag"])

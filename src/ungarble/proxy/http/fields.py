@@ -1,0 +1,80 @@
+"""Header fields: what stays on one hop, and how a head is written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from multidict import CIMultiDict, CIMultiDictProxy
+
+Fields = CIMultiDict[str]
+
+# Trailers are not relayed, so `Trailer` would promise what never comes.
+_HOP_BY_HOP = frozenset(
+    {"connection", "proxy-connection", "keep-alive", "te", "trailer", "transfer-encoding"}
+    | {"upgrade", "proxy-authorization", "proxy-authenticate"}
+)
+# A message that named these in `Connection` would lose its framing or its address.
+_INDISPENSABLE = frozenset({"content-length", "host"})
+_DIGESTS = ("Content-Digest", "Repr-Digest", "Digest", "Content-MD5")
+_CHARSET_PARAMETER = re.compile(r"""[;,\s]+charset\s*[=:]\s*(?:"[^"]*"|[^;]*)""", re.IGNORECASE)
+
+
+class Refusal(Exception):
+    """The proxy answers this request itself. The message is for the client."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def members(fields: Fields | CIMultiDictProxy[str], name: str) -> list[str]:
+    """The items of a list that may be spread over several fields, in lower case."""
+    if name not in fields:
+        return []
+    items = ",".join(fields.getall(name)).lower().split(",")
+    return [item.strip() for item in items if item.strip()]
+
+
+def end_to_end(received: CIMultiDictProxy[str]) -> Fields:
+    fields = received.copy()
+    for name in received:
+        if name.lower() in _HOP_BY_HOP:
+            fields.popall(name, None)
+    if received.get("Connection", "keep-alive") != "keep-alive" or len(received) - len(fields) > 1:
+        remove(fields, set(members(received, "Connection")) - _INDISPENSABLE)
+    return fields
+
+
+def remove(fields: Fields, names: Iterable[str]) -> None:
+    for name in names:
+        fields.popall(name, None)
+
+
+def remove_digests(fields: Fields) -> None:
+    remove(fields, _DIGESTS)
+
+
+def forbids_change(fields: Fields) -> bool:
+    return "Signature" in fields or "no-transform" in members(fields, "Cache-Control")
+
+
+def add_vary(fields: Fields, name: str) -> None:
+    if not {"*", name.lower()} & set(members(fields, "Vary")):
+        fields["Vary"] = ", ".join([*fields.getall("Vary", ()), name])
+
+
+def with_charset(content_type: str, label: str | None) -> str:
+    bare = _CHARSET_PARAMETER.sub("", content_type).rstrip("; ")
+    return f"{bare}; charset={label}" if label else bare
+
+
+def head(start_line: str, fields: Fields) -> bytes:
+    """The parsers let no line break into a field, and keep each 8-bit byte as a surrogate."""
+    lines = [start_line, *map(": ".join, fields.items()), "\r\n"]
+    return "\r\n".join(lines).encode("utf-8", "surrogateescape")
+
+
+def chunk(data: bytes) -> bytes:
+    """With no data, the last chunk."""
+    return b"%x\r\n%b\r\n" % (len(data), data)

@@ -1,0 +1,55 @@
+"""Which encoding a client gets, and the entity tags that tell the results apart."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from ungarble.charsets import labels
+from ungarble.charsets.labels import Target
+from ungarble.convert.targets import UTF8
+
+MOST_CHOICES = 8  # each may cost a trial conversion
+
+_WEIGHT = re.compile(r";\s*q\s*=\s*([01]?(?:\.\d*)?)\s*$", re.IGNORECASE)
+_ENTITY_TAG = re.compile(r'(?:W/)?"([^"]*)"')
+
+
+@lru_cache(64)
+def acceptable(accept_charset: str) -> tuple[Target, ...]:
+    """The encodings that a value of Accept-Charset allows and we can write, best first."""
+    if not accept_charset.strip(", \t"):
+        return (UTF8,)
+    weights: dict[Target, float] = {}
+    wildcard = 0.0
+    for item in accept_charset.split(","):
+        name, found = item.partition(";")[0].strip(' \t"'), _WEIGHT.search(item)
+        weight = float(f"0{found[1]}") if found else 1.0
+        if name == "*":
+            wildcard = weight
+        elif target := labels.exact(name):
+            weights.setdefault(UTF8 if target.name == UTF8.name else target, weight)
+    for target in (UTF8, labels.exact("gb18030")):  # both have every character
+        if target is not None:
+            weights.setdefault(target, wildcard)
+    ranked = sorted(weights, key=lambda target: -weights[target])
+    return tuple(target for target in ranked if weights[target])[:MOST_CHOICES]
+
+
+def converted_tag(tag: str, target: Target) -> str:
+    bare = tag.removeprefix("W/").strip('"')
+    return f'W/"{bare}-{target.label.lower()}"'
+
+
+def original_tags(if_none_match: str, targets: tuple[Target, ...]) -> tuple[str, dict[str, str]]:
+    """The field for the server, and for each tag that was changed in it, the client's."""
+    changed: dict[str, str] = {}
+
+    def original(match: re.Match[str]) -> str:
+        for target in targets if match[0].startswith("W/") else ():
+            if (bare := match[1].removesuffix(f"-{target.label.lower()}")) != match[1]:
+                changed[f'"{bare}"'] = match[0]
+                return f'"{bare}"'
+        return match[0]
+
+    return _ENTITY_TAG.sub(original, if_none_match), changed
