@@ -165,6 +165,13 @@ def test_redirects_to_the_origin_point_at_the_proxy(origin, ports):
         assert (head["Location"], head["Refresh"]) == (expected, f"1; URL={expected}")
 
 
+def test_a_form_after_a_long_ascii_start_is_pinned_once_its_encoding_shows(origin):
+    page = f"{'<p>plain words' * 50_000}<p>{RUSSIAN}<form>".encode("koi8-r")
+    with proxy("forward", "--listen=0") as it:
+        body = ask(it.port, origin.url + origin.add(page)).body
+    assert body.decode().endswith(f'{RUSSIAN}<form accept-charset="KOI8-R">')
+
+
 def edited(page, pieces=None):
     rewriter = Rewriter("html", find_target("cp1251"), TagEditor(BY_NAME["koi8_r"]))
     output = [rewriter.feed(piece.encode()) for piece in pieces or [page]]

@@ -56,6 +56,11 @@ def test_both_connections_are_kept_alive_and_pipelining_keeps_order(origin, port
     assert len({seen.client_address for seen in origin.seen[-40:]}) == 1
 
 
+def test_a_flood_of_pipelined_requests_is_cut_short_cleanly(origin, port):
+    answers = talk(port, request(origin.url, "Max-Forwards: 0", method="OPTIONS") * 300)
+    assert answers.count(OK) in range(128, 301) and answers.endswith(b"\r\n\r\n")
+
+
 def test_a_connection_that_was_logged_in_is_not_shared(origin, port):
     ask(port, origin.url, Authorization="NTLM abc")
     ask(port, origin.url)
@@ -186,6 +191,7 @@ def test_slow_peers_time_out_and_disturb_no_one(origin):
     with proxy("forward", "--listen=0", "--idle-timeout=0.5") as it, ExitStack() as stack:
         waiting, silent = (stack.enter_context(connect(it.port)) for _ in range(2))
         waiting.sendall(request(slow))
+        silent.sendall(b"\r\n")
         assert ask(it.port, origin.url).status == 200
         assert waiting.recv(99).startswith(b"HTTP/1.1 504 ")
         assert silent.recv(99) == b""

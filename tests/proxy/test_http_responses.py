@@ -186,6 +186,12 @@ def test_a_long_ascii_start_defers_the_decision(origin, ports, label):
     assert response.body.decode(PORTS[label]) == start + RUSSIAN
 
 
+@pytest.mark.parametrize("size", [900, 900_000])
+def test_binary_data_after_a_long_ascii_start_is_kept(origin, ports, size):
+    body = b"echo unpacking\n" * 60_000 + b"\x1f\x8b\x08\0" + random.Random(1).randbytes(size)
+    assert ask(ports["UTF-8"], origin.add(body, "text/x-sh")).body == body
+
+
 def test_chunks_may_cut_anything(origin, ports):
     unit = f"<p>{RUSSIAN} €</p><script>'€'</script>\n"
     data, chance, pieces = unit.encode() * 2000, random.Random(1), []

@@ -96,10 +96,12 @@ async def _run(
     service: Service, ports: list[Port], context: Context, ready: Callable[[], None]
 ) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-    _on_signals(
-        stop=lambda: loop.is_closed() or loop.call_soon_threadsafe(stopping.set),
-        hang_up=lambda: loop.is_closed() or loop.call_soon_threadsafe(context.log.reopen),
-    )
+    if os.name == "posix":  # a plain handler could miss a loop that is about to sleep
+        for number in _STOP_SIGNALS:
+            loop.add_signal_handler(number, stopping.set)
+        loop.add_signal_handler(signal.SIGHUP, context.log.reopen)
+    else:
+        _on_stop_signal(lambda: loop.call_soon_threadsafe(stopping.set))
     await service.start(ports, context)
     ready()
     await stopping.wait()
@@ -107,11 +109,9 @@ async def _run(
     await service.stop()
 
 
-def _on_signals(stop: Callable[[], object], hang_up: Callable[[], object]) -> None:
+def _on_stop_signal(stop: Callable[[], object]) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: stop())
-    if os.name == "posix":
-        signal.signal(signal.SIGHUP, lambda *_: hang_up())
 
 
 def _allow_many_descriptors() -> None:
@@ -132,7 +132,9 @@ def _supervise(
     alarm, ring = socket.socketpair()
     workers: list[SpawnProcess] = []
     pipes: list[Connection] = []
-    _on_signals(stop=lambda: ring.send(b"!"), hang_up=lambda: _hang_up(workers))
+    _on_stop_signal(lambda: ring.send(b"!"))
+    if os.name == "posix":
+        signal.signal(signal.SIGHUP, lambda *_: _hang_up(workers))
     try:
         for _ in range(options.workers):
             ours, theirs = spawning.Pipe()

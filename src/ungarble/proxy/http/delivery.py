@@ -18,10 +18,10 @@ from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
 from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.rewriting import PAGES, EditTag, Kind, Rewriter, kind_of
+from ungarble.proxy.http.streaming import LongText
 from ungarble.proxy.http.upstream import Response
 from ungarble.proxy.options import LEAST_CONFIDENCE
 from ungarble.result import Detection
-from ungarble.stream.decoder import Decoder
 from ungarble.web.decompression import DecompressionError
 
 if TYPE_CHECKING:
@@ -136,20 +136,21 @@ class Delivery:
             self._page_charset = self._charset_of_forms(body, detection)
             page = Page(self._response.status, self._page_charset, detection)
             self._gateway.note_page(self._request, page)
-        decoder = None
+        stream = None
         if body.is_whole:
             reader = Transcoder(detection.plan, targets.UTF8, errors="replace")
             text = reader.feed(body.prefix, final=True)
         else:
-            decoder = Decoder(**self._hints())
-            text = (
-                decoder.decode(body.prefix) + (decoder.flush() if body.is_live else "")
-            ).encode()
-        target, rewriter, output = self._first_fit(text, kind, body.is_whole, decoder)
+            stream = LongText(self._hints())
+            text = stream.feed(body.prefix, is_paused=body.is_live)
+            if stream.binary is not None:
+                await self._send_unchanged(body.raw_prefix)
+                return
+        target, rewriter, output = self._first_fit(text, kind, body.is_whole, stream)
         if kind != "json" or header_label(self._content_type):
             self._set_label(target.label)
         is_same = body.is_whole and output == body.prefix
-        if is_same or (decoder and self._goes_on_alike(body, detection, target, output)):
+        if is_same or (stream and self._goes_on_alike(body, detection, target, output)):
             await self._relay(body.raw_prefix)
             return
         self._forget_bytes(target)
@@ -158,8 +159,8 @@ class Delivery:
             if rewriter.lost:
                 self._head[REPLACED_FIELD] = str(rewriter.lost)
         await self._start(output)
-        if decoder is not None:
-            await self._stream(body, decoder, rewriter)
+        if stream is not None:
+            await self._stream(body, stream, rewriter)
 
     def _charset_of_forms(self, body: bodies.Body, detection: Detection) -> Charset | None:
         charset = detection.charset
@@ -169,29 +170,29 @@ class Delivery:
         return queries.submitted_in(charset) if charset else None
 
     def _first_fit(
-        self, text: bytes, kind: Kind, is_whole: bool, decoder: Decoder | None
+        self, text: bytes, kind: Kind, is_whole: bool, stream: LongText | None
     ) -> tuple[Target, Rewriter, bytes]:
         """The first choice that loses no character, and what it makes of `text`."""
         may_refuse = self._request.listener.target is None and self._response.status == 200
         may_refuse &= self._request.method == "GET"  # other methods have had their effect by now
         choices = self._choices or (() if may_refuse else (targets.UTF8,))
         for target in choices:
-            rewriter = Rewriter(kind, target, self._editor(target, decoder))
+            rewriter = Rewriter(kind, target, self._editor(target, stream))
             output = rewriter.feed(text, is_whole)
             if not rewriter.lost or (target is choices[-1] and not may_refuse):
                 return target, rewriter, output
         raise not_acceptable()
 
-    def _editor(self, target: Target, decoder: Decoder | None) -> EditTag | None:
+    def _editor(self, target: Target, stream: LongText | None) -> EditTag | None:
         if self._kind not in PAGES:
             return None
-        if decoder is None or decoder.decided:
+        if stream is None or stream.detection is not None:
             return self._gateway.editor(self._request, self._page_charset, target)
         edit, is_settled = self._gateway.editor(self._request, self._page_charset, target), False
 
         def edit_as_far_as_known(tag: str) -> str:
             nonlocal edit, is_settled
-            if not is_settled and (found := decoder.detection) and found.charset:
+            if not is_settled and (found := stream.detection) and found.charset:
                 is_settled = True
                 if found.encoding != "ascii":
                     charset = queries.submitted_in(found.charset)
@@ -206,7 +207,7 @@ class Delivery:
     ) -> bool:
         """Whether a long body that needs no change so far can be trusted to need none."""
         is_as_asked = detection.label == target.label and detection.encoding != "ascii"
-        return is_as_asked and self._kind not in PAGES and body.prefix.startswith(output)
+        return is_as_asked and not self._editor(target, None) and body.prefix.startswith(output)
 
     def _set_label(self, label: str | None) -> None:
         self._reply.target = label
@@ -231,14 +232,21 @@ class Delivery:
             await self._reply.write(await response.peer.read(response.body))
         await self._reply.end()
 
-    async def _stream(self, body: bodies.Body, decoder: Decoder, rewriter: Rewriter) -> None:
-        async for piece in body.rest():
-            text = decoder.flush() if piece is None else decoder.decode(piece)
-            await self._reply.write(rewriter.feed(text.encode()))
-        await self._reply.write(rewriter.feed(decoder.decode(b"", True).encode(), final=True))
+    async def _stream(self, body: bodies.Body, stream: LongText, rewriter: Rewriter) -> None:
+        write, rest = self._reply.write, body.rest()
+        async for piece in rest:
+            await write(rewriter.feed(stream.feed(piece or b"", is_paused=piece is None)))
+            if stream.binary is not None:
+                last = b""
+                break
+        else:
+            last = stream.feed(b"", final=True)
+        await write(rewriter.feed(last, final=True) + (stream.binary or b""))
+        async for piece in rest:
+            await write(piece or b"")
         await self._reply.end()
-        if decoder.detection is not None:
-            self._reply.source = decoder.detection.label
+        if stream.detection is not None:
+            self._reply.source = stream.detection.label
         if rewriter.lost:  # too late for a header field
             notice = f"{rewriter.lost:,} characters that {self._reply.target} lacks were sent as ?"
             print(f"ungarble: {self._request.client_host}: {notice}", file=sys.stderr)

@@ -17,7 +17,9 @@ _HOP_BY_HOP = frozenset(
 # A message that named these in `Connection` would lose its framing or its address.
 _INDISPENSABLE = frozenset({"content-length", "host"})
 _DIGESTS = ("Content-Digest", "Repr-Digest", "Digest", "Content-MD5")
-_CHARSET_PARAMETER = re.compile(r"""[;,\s]+charset\s*[=:]\s*(?:"[^"]*"|[^;]*)""", re.IGNORECASE)
+_CHARSET_PARAMETER = re.compile(
+    r"""(?<![;,\s])[;,\s]+charset\s*[=:]\s*(?:"[^"]*"|[^;]*)""", re.IGNORECASE
+)
 
 
 class Refusal(Exception):

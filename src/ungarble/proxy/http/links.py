@@ -48,8 +48,8 @@ class TagEditor:
         edits = []
         for found in attributes:
             name = found[1].lower()
-            values.setdefault(name, found)
-            if name in _ADDRESSES and "?" in (address := _value(found)):
+            is_first = values.setdefault(name, found) is found  # browsers ignore the others
+            if is_first and name in _ADDRESSES and "?" in (address := _value(found)):
                 edits.append((*found.span(found.lastindex or 0), self._address(address)))
         if element[1].lower() == "base" and "href" in values:
             self._base_is_own = self._comes_back(_value(values["href"]))

@@ -30,6 +30,7 @@ def split(
     parts: list[tuple[int, int, bytes]] = []
     at: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t
+    mark: cython.Py_ssize_t = -1  # of the next question mark
     while True:
         if closer:
             end = scan.find_word(closer, at, scan.size)
@@ -38,7 +39,7 @@ def split(
                 parts.append((at, end, closer))
                 return parts, end, closer
             parts.append((at, end, closer))
-            at = end + len(closer)
+            at, closer = end + len(closer), b""
         at = scan.find_byte(ord("<"), at, scan.size)
         if at == scan.size:
             return parts, at, b""
@@ -46,10 +47,12 @@ def split(
         if end > scan.size:
             if not is_last and scan.size - at < LONGEST_TAG:
                 return parts, at, b""
-            end, closer = scan.size, b""
-        else:
+            end = scan.size
+        elif end > at + 1:
             closer = _closer(scan, at, end, is_xml)
-            if _needs_editing(scan, at, end):
+            if mark < at:
+                mark = scan.find_byte(ord("?"), at, scan.size)
+            if _needs_editing(scan, at, mark, end):
                 parts.append((at, end, TAG))
         at = end
 
@@ -92,7 +95,7 @@ def _opening_end(scan: Scan, at: cython.Py_ssize_t, is_xml: cython.bint) -> cyth
 @cython.cfunc
 @cython.exceptval(check=False)
 def _is_named(scan: Scan, at: cython.Py_ssize_t, name: cython.p_const_char) -> cython.bint:
-    if not scan.has(at + 1, name):
+    if scan.data[at + 1] | 32 != name[0] or not scan.has(at + 1, name):
         return False
     following: cython.int = scan.at(at + 1 + len(name))
     return is_blank(following) or following == ord(">") or following == ord("/")
@@ -102,10 +105,12 @@ def _is_named(scan: Scan, at: cython.Py_ssize_t, name: cython.p_const_char) -> c
 def _closer(
     scan: Scan, at: cython.Py_ssize_t, end: cython.Py_ssize_t, is_xml: cython.bint
 ) -> bytes:
-    if scan.has(at, b"<!--"):
-        return COMMENT
+    if scan.data[at + 1] == ord("!"):
+        if is_xml and scan.has(at, b"<![cdata["):
+            return CDATA
+        return COMMENT if scan.has(at, b"<!--") else b""
     if is_xml:
-        return CDATA if scan.has(at, b"<![cdata[") else b""
+        return b""
     if _is_named(scan, at, b"script"):
         is_markup = scan.find_word(b"text/html", at, end) < end
         return TEMPLATE if is_markup or scan.find_word(b'template"', at, end) < end else SCRIPT
@@ -118,12 +123,14 @@ def _closer(
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _needs_editing(scan: Scan, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
-    if not is_letter(scan.at(at + 1)):
+def _needs_editing(
+    scan: Scan, at: cython.Py_ssize_t, mark: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.bint:
+    if not is_letter(scan.data[at + 1]):
         return False
     if _is_named(scan, at, b"form") or _is_named(scan, at, b"base"):
         return True
-    at = scan.find_byte(ord("?"), at, end)
+    at = mark
     while at < end:
         byte: cython.int = scan.data[at]
         at += 1

@@ -16,7 +16,7 @@ from ungarble.proxy.http.queries import Recoding, Submission
 LARGEST_TEXT = 1 << 20  # all that is not the content of a file
 
 _BOUNDARY = re.compile(r';\s*boundary\s*=\s*(?:"([^"]+)"|([^;\s]+))', re.IGNORECASE)
-_NAMES = re.compile(rb'(;\s*(name|filename)\s*=\s*)("(?:.*?)"(?=\s*(?:;|$))|[^;\r]*)', re.I | re.M)
+_NAMES = re.compile(rb'(;\s*(name|filename)\s*=\s*)((?:"[^"\r]*")?[^;\r]*)', re.IGNORECASE)
 _CONTENT_TYPE = re.compile(rb"^(content-type:\s*)([^\r]*)", re.IGNORECASE | re.MULTILINE)
 _FILE_NAME = re.compile(rb";\s*filename\*?\s*=", re.IGNORECASE)
 _ENCODED = re.compile(rb"^content-transfer-encoding:\s*(?:base64|quoted)", re.I | re.MULTILINE)

@@ -30,7 +30,7 @@ HEAD_TIMEOUT = 15
 # How long to read on after an early answer: closing with unread input would reset it away.
 LINGER = 2
 READ_AHEAD = 64 << 10  # reading pauses at twice this
-MOST_PIPELINED = 16
+MOST_PIPELINED = 128  # the connection ends after these, and the client sends the rest anew
 
 _LIMITS: dict[str, Any] = {
     "max_line_size": LARGEST_HEAD,
@@ -78,8 +78,6 @@ class Peer(BaseProtocol):
                 raise self.error
             self._waiter = self._loop.create_future()
             await self.wait(self._waiter)
-        if len(self._messages) == MOST_PIPELINED:
-            self._resume_reading_for_buffer()
         return self._messages.popleft()
 
     async def read(self, body: StreamReader) -> bytes:
@@ -104,6 +102,8 @@ class Peer(BaseProtocol):
         self._extend()
         if self._paused:
             await self.wait(self._drain_helper())
+            if self.closed.done():
+                raise ConnectionResetError("the connection was closed")
 
     def start_tunnel(self, first: bytes = b"") -> StreamReader:
         self._upgraded = True
@@ -152,19 +152,21 @@ class Peer(BaseProtocol):
 
     def _parse(self, data: bytes) -> None:
         assert self._parser is not None
-        size = self.head_size + len(data)
+        # Old browsers send a line end after a form, which begins no head.
+        size = self.head_size + len(data if self.head_size else data.lstrip(b"\r\n"))
         was_in_body = self.is_in_body
         messages, is_upgraded, tail = self._parser.feed_data(data)
         self.head_size = 0 if messages or was_in_body else size
         if size > LARGEST_HEAD and (self.head_size or any(_is_too_large(m) for m, _ in messages)):
             raise HttpProcessingError(message=f"the head is over {LARGEST_HEAD:,} bytes")
-        if messages:
-            self._messages += messages
-            self._body = messages[-1][1]
+        room = MOST_PIPELINED - len(self._messages)
+        if taken := messages[:room]:
+            self._messages += taken
+            self._body = taken[-1][1]
             self._wake()
-            if len(self._messages) >= MOST_PIPELINED:
-                self._pause_reading_for_buffer()
-        if is_upgraded:
+        if len(messages) > room:
+            self.fail(ConnectionAbortedError("too many messages at once"))
+        elif is_upgraded:
             self.start_tunnel(tail)
 
     # What asyncio and aiohttp's streams call.

@@ -19,7 +19,6 @@ from ungarble.proxy.http.peer import ClientPeer, Peer
 from ungarble.proxy.http.upstream import BROKEN, Upstream, complaint_of
 from ungarble.proxy.options import Listener
 from ungarble.proxy.serving import BACKLOG, Context, Port
-from ungarble.reading import NotTextError
 from ungarble.web.decompression import DecompressionError
 
 # One sweep over all connections costs far less than a timer for each read. In seconds.
@@ -93,7 +92,7 @@ class HttpService:
             while await self._serve_one(peer, host, listener):
                 pass
             await peer.finish()
-        except (*BROKEN, Refusal, DecompressionError, NotTextError):
+        except (*BROKEN, Refusal, DecompressionError):
             pass  # too late for a status; the reset below tells the client
         finally:
             peer.reset()

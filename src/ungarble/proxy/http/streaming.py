@@ -1,0 +1,40 @@
+"""Read a body that is too long to be judged whole."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ungarble.reading import NotTextError
+from ungarble.result import Detection
+from ungarble.stream.decoder import Decoder
+
+if TYPE_CHECKING:
+    from ungarble.api import Hints
+
+
+class LongText:
+    """To UTF-8. What begins as ASCII may turn out to be binary, such as a script with a payload."""
+
+    def __init__(self, hints: Hints) -> None:
+        self.binary: bytes | None = None
+        """Once it has: the bytes that were taken and not given as text."""
+        self._decoder = Decoder(**hints)
+        self._undecided = b""
+
+    @property
+    def detection(self) -> Detection | None:
+        return self._decoder.detection
+
+    def feed(self, data: bytes, *, is_paused: bool = False, final: bool = False) -> bytes:
+        decoder = self._decoder
+        if not decoder.decided:
+            self._undecided += data
+        text = ""
+        try:
+            text = decoder.decode(data, final)
+            text += decoder.flush() if is_paused else ""
+        except NotTextError:
+            self.binary = self._undecided[len(text) :]
+        # Until the decision, each character that comes out is one byte that went in.
+        self._undecided = b"" if decoder.decided else self._undecided[len(text) :]
+        return text.encode()
