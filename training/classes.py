@@ -67,11 +67,18 @@ def rule_sections() -> dict[str, bytes]:
     return {
         "classes": "\n".join(each.name for each in CLASSES).encode(),
         "kinds": bytes(KINDS[each.kind] for each in CLASSES),
+        "twins": bytes(INDEX[_twin(each)] for each in CLASSES),
         "slots": bytes(multi.index(each.codec) if each.codec in multi else 0 for each in CLASSES),
         "lengths": b"".join(map(_lengths, multi)),
         "invalid": np.packbits(invalid, axis=-1, bitorder="little").tobytes(),
         "differences": np.packbits(differences, axis=-1, bitorder="little").tobytes(),
     }
+
+
+def _twin(each: Class) -> str:
+    if each.codec not in OFTEN_CUT:
+        return each.name
+    return each.codec if each.variant else f"{each.codec}/cut"
 
 
 def _is_damage(byte: int, char: str) -> bool:

@@ -91,14 +91,11 @@ class Placings:
 
 
 def _prior_sections(usage: Floats) -> dict[str, bytes]:
-    """How common each class is, and how many times more so in each language."""
+    """How many times more common than overall each class is in each language."""
     overall = (usage.sum(0) + 1) / usage.sum()
     by_language = usage[:NO_LANGUAGE] / usage[:NO_LANGUAGE].sum(1, keepdims=True).clip(1)
     affinity = by_language / overall
     for index, each in enumerate(CLASSES):
         if each.kind in ("utf8", "utf16-le", "utf16-be", "binary"):  # any language, or none
             affinity[:, index] = 1
-    return {
-        "log_priors": np.log(overall).astype("<f4").tobytes(),
-        "affinities": affinity.astype("<f4").tobytes(),
-    }
+    return {"affinities": affinity.astype("<f4").tobytes()}

@@ -196,7 +196,7 @@ PHRASES: Urn[Phrase] = Urn(
         signed: 12,
         named: 5,
         paragraph: 6,
-        rare_letter: 5,
+        rare_letter: 8,
         among_latin: 1.5,
         initials: 1.2,
     }.items()

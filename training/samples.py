@@ -36,6 +36,7 @@ SYMBOL_RANGES = Urn({
     (0x80, 0x9F): 0.5,
 }.items())  # fmt: skip
 STRAYS = b"\x80\x81\x85\x8d\x8f\x90\x92\x96\x98\x9d\xa0\xfe\xff"  # pasted in, or left by faults
+ANY_IN_GB18030 = 0.0005  # it holds every language
 ATTEMPTS = 30
 NO_LANGUAGE = len(LANGUAGES)
 LANGUAGE_INDEX = {language: index for index, language in enumerate(LANGUAGES)}
@@ -73,7 +74,7 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
 
 def legacy(rng: Random, library: Library) -> Sample | None:
     language = LEGACY_LANGUAGES.draw(rng)
-    name = ENCODINGS[language].draw(rng)
+    name = ENCODINGS[language].draw(rng) if rng.random() > ANY_IN_GB18030 else "gb18030"
     for _ in range(ATTEMPTS if language != "en" else 3):
         data = _legacy_text(rng, library, language, name)
         if not data.isascii():
@@ -85,7 +86,7 @@ def legacy(rng: Random, library: Library) -> Sample | None:
 def _damaged(rng: Random, data: bytes, name: str) -> tuple[bytes, str]:
     """Mostly the sample as it is. The longer it is, the likelier it holds a stray byte."""
     choice = rng.random()
-    if len(data) > 60 and choice < min(len(data) / 6000, 0.15):
+    if len(data) > 60 and choice < min(len(data) / 10_000, 0.1):
         data = _with_strays(rng, data)
     elif choice > 0.88 and name in OFTEN_CUT and len(data) > 8:
         start = rng.randrange(len(data) - 6)
@@ -99,8 +100,8 @@ def _damaged(rng: Random, data: bytes, name: str) -> tuple[bytes, str]:
 def _with_strays(rng: Random, data: bytes) -> bytes:
     for _ in range(rng.randint(1, 3)):
         place = rng.randrange(len(data))
-        place = max(data.find(b" ", place), 0) if rng.random() < 0.5 else place
-        stray = rng.choice((rng.randrange(0x80, 0x100), rng.choice(STRAYS)))
+        place = max(data.find(b" ", place), 0) if rng.random() < 0.7 else place
+        stray = rng.choice(STRAYS) if rng.random() < 0.94 else rng.randrange(0x80, 0x100)
         data = data[:place] + bytes([stray]) + data[place:]
     return data
 

@@ -43,7 +43,7 @@ USAGE: dict[str, tuple[float, Shares]] = {
     "ro": (1.3, CENTRAL | {"iso8859_16": 2.5}),
     "sr-Latn": (0.2, CENTRAL),
     **dict.fromkeys(("lt", "lv"), (1.3, BALTIC)),
-    "et": (1.2, {"cp1257": 44, "cp1252": 36, "iso8859_15": 14, "iso8859_13": 2, "iso8859_4": 1.5,
+    "et": (1.2, {"cp1257": 44, "cp1252": 36, "iso8859_15": 14, "iso8859_13": 1, "iso8859_4": 1,
                  "cp775": 2.5}),
     "tr": (1.5, {"cp1254": 86, "cp857": 10, "mac_turkish": 3, "iso8859_3": 1}),
     "az": (0.04, {"cp1254": 100}),

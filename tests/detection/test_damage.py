@@ -79,6 +79,12 @@ def test_lines_that_are_utf8_by_chance_stay_legacy(language, encoding, lines):
     assert ungarble.decode(text.encode(encoding)) == text
 
 
+@pytest.mark.parametrize("start", ["的\n", "日本語の文章です。これは表示のテストa"])
+def test_sound_text_is_not_taken_for_cut(start):
+    text = start + TEXTS["zh"] * 40
+    assert ungarble.decode(text.encode("gb18030")) == text
+
+
 def test_characters_that_only_browsers_know():
     data = TEXTS["ja"].encode("euc_jp") + b"\xad\xa1"
     assert ungarble.decode(data) == TEXTS["ja"] + "①"

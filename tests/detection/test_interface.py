@@ -78,7 +78,8 @@ def test_no_large_or_mutable_input_is_kept():
 @pytest.mark.parametrize("language", TEXTS)
 def test_language(language):
     script = "<script>var width = screen.width; if (width > 800) { load('wide'); }</script>\n"
-    page = f"<html><head>{script * 200}</head><body><p>{TEXTS[language]}</p></body></html>"
+    paragraph = f"<p>{TEXTS[language]}</p>\n"
+    page = f"<html><head>{script * 200}</head><body>{paragraph * 30}</body></html>"
     assert ungarble.detect(TEXTS[language].encode()).language == language
     assert ungarble.detect(page.encode()).language == language
 

@@ -7,6 +7,7 @@ from ungarble.content.language_model import LanguageModel
 from ungarble.content.prose import stretches
 
 SURE_ENOUGH = 0.5
+CERTAIN = 0.95
 SHORT = 300  # characters that are judged as they stand
 PARTS, PART_SIZE = 8, 1024  # what is searched of a long text
 MOST_STRETCHES = 24
@@ -24,9 +25,13 @@ def language_of(text: str) -> str | None:
         name, probability = _guess(text)
         return name if probability >= SURE_ENOUGH else None
     votes: dict[str, float] = {}
-    foreign = []
-    for score, passage in _passages(text):
+    foreign, agreed = [], None
+    for number, (score, passage) in enumerate(_passages(text)):
         name, probability = _guess(passage)
+        if number < 2 and probability >= CERTAIN and (name != "en" or text.isascii()):
+            if name and name == agreed:  # the two best passages are enough
+                return name
+            agreed = name
         if name and name != "en":
             foreign.append(passage)
         if name and probability >= SURE_ENOUGH:

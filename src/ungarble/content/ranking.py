@@ -16,6 +16,7 @@ from cython.cimports.ungarble.content.network import address_of, attach, evaluat
 from cython.cimports.ungarble.content.sampling import sample_evenly, sample_values
 from cython.cimports.ungarble.content.structs import (
     MAX_CLASSES,
+    MULTI_BYTE_CUT,
     PLACINGS,
     SINGLE_BYTE,
     ByteSet,
@@ -34,12 +35,13 @@ from cython.cimports.ungarble.content.validity import (
 # Distances below the best score, in units of log-probability.
 NEGLIGIBLE = cython.declare(cython.float, 11)
 RIVAL = cython.declare(cython.float, 9)
-# Bytes that two encodings read alike say little about which it is, so a look at them alone
-# may not put one further behind than this.
-UNDECIDED = cython.declare(cython.float, 10)
-# Each look includes how common an encoding is. Taking that out of the second one would
-# magnify the model's noise on rare encodings, were it not capped.
-MOST_RARITY = cython.declare(cython.float, 4)
+# Bytes that two encodings read alike tell only how common each is in that language, which the
+# second look knows too. So a lead that rests on them is capped, and counts by half.
+UNDECIDED = cython.declare(cython.float, 12)
+# Whether the first character is cut shows in the first few; the rest only drowns it.
+START = cython.declare(cython.Py_ssize_t, 32)
+# Garbling the start of sound text is worse than garbling that of cut text.
+DOUBT_OF_CUT = cython.declare(cython.float, 2)
 PLACING_STEP = 0.125  # of the eight-bit weights
 STEP = cython.declare(cython.float, PLACING_STEP)
 MOST_LOOKS = cython.declare(cython.int, 4)
@@ -54,7 +56,6 @@ class Ranker:
     sections: dict[str, memoryview]
     network: Network
     rules: Rules
-    log_priors: cython.p_const_float
     placings: cython.p_const_schar
     visual: cython.int
 
@@ -64,7 +65,6 @@ class Ranker:
         network: cython.pointer[Network] = cython.address(self.network)
         attach(network, sections["table"], sections["hidden"], sections["output"])
         load_rules(cython.address(self.rules), sections)
-        self.log_priors = cython.cast(cython.p_const_float, address_of(sections["log_priors"]))
         self.placings = cython.cast(cython.p_const_schar, address_of(sections["placings"]))
 
     def rank(self, data: bytes, log_odds: bytes | None) -> Ranking:
@@ -111,7 +111,10 @@ class Ranker:
                 scores[i] += odds[i]
         self.charge_damage(cython.address(sample), scores)
         present[0] = seen = sample.seen
-        if sample.complete or not self.may_be_single_byte(scores):
+        complete: cython.bint = sample.complete
+        if size > START and data[0] >= 0x80:
+            self.look_at_start(cython.address(sample), scores)
+        if complete or not self.may_be_single_byte(scores):
             return
         add_high_bytes(data, size, present)
         _look: cython.int
@@ -166,6 +169,27 @@ class Ranker:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def look_at_start(self, sample: cython.pointer[Sample], scores: cython.p_float) -> cython.void:
+        """Share the leader's score anew with its twin, which reads from the second byte on."""
+        rules: cython.pointer[Rules] = cython.address(self.rules)
+        leader: cython.int = highest(scores, rules.classes, 0)
+        twin: cython.int = rules.twins[leader]
+        if twin == leader or scores[twin] < scores[leader] - RIVAL:
+            return
+        more = cython.declare("float[MAX_CLASSES]")
+        size: cython.Py_ssize_t = sample.size
+        sample_evenly(sample, sample.data, START)
+        self.ask_model(sample, more)
+        sample.size = size  # the end of this sample is no cut
+        lead: cython.float = more[leader] - damage_cost(rules, leader, sample)
+        lead -= more[twin] - damage_cost(rules, twin, sample)
+        lead += -DOUBT_OF_CUT if rules.kinds[leader] == MULTI_BYTE_CUT else DOUBT_OF_CUT
+        scores[twin] = scores[leader] - max(lead, 0)
+        scores[leader] += min(lead, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def look_again(
         self,
         sample: cython.pointer[Sample],
@@ -177,7 +201,8 @@ class Ranker:
         rules: cython.pointer[Rules] = cython.address(self.rules)
         leader: cython.int = highest(scores, rules.classes, 0)
         best: cython.float = scores[leader]
-        rivals: cython.ulonglong = reading_alike(rules, leader, seen)
+        alike: cython.ulonglong = reading_alike(rules, leader, seen)
+        rivals: cython.ulonglong = alike
         telling = cython.declare(ByteSet)
         memset(cython.address(telling), 0, cython.sizeof(ByteSet))
         i: cython.Py_ssize_t
@@ -198,9 +223,9 @@ class Ranker:
         self.ask_model(sample, more)
         for i in range(rules.classes):
             if rivals >> i & 1:
-                rarity: cython.float = self.log_priors[leader] - self.log_priors[i]
-                rarity = max(min(rarity, MOST_RARITY), -MOST_RARITY)
-                scores[i] = max(scores[i] - best, -UNDECIDED) + rarity
+                scores[i] -= best
+                if alike >> i & 1:
+                    scores[i] = max(scores[i], -UNDECIDED) / 2
                 scores[i] += more[i] - damage_cost(rules, i, sample)
             else:
                 scores[i] -= best + 1000  # out of the running, but still in order

@@ -63,5 +63,6 @@ cdef struct Rules:
     const unsigned char* kinds
     const ByteSet* invalid       # [class]: bytes that a single-byte class leaves undefined
     const ByteSet* differences   # [class][class]: bytes that the two read differently
+    const unsigned char* twins   # [class]: the same encoding cut, or uncut; else itself
     const unsigned char* slots   # [class]: its table in `lengths`
     const unsigned char* lengths # [slot][lead - 128][next byte]: length of that character, or 0

@@ -55,6 +55,7 @@ UTF16_HEAD = cython.declare(cython.Py_ssize_t, 256)
 def load_rules(rules: cython.pointer[Rules], sections: dict[str, memoryview]) -> cython.void:
     rules.classes = len(sections["kinds"])
     rules.kinds = address_of(sections["kinds"])
+    rules.twins = address_of(sections["twins"])
     rules.slots = address_of(sections["slots"])
     rules.lengths = address_of(sections["lengths"])
     rules.invalid = cython.cast("const ByteSet*", address_of(sections["invalid"]))
