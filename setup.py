@@ -12,16 +12,17 @@ CHECKED = os.environ.get("UNGARBLE_CHECKED") == "1"
 # UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on. It is not the default because
 # under the limited API Cython imports `inspect`, which doubles the time to a first answer.
 ABI3 = os.environ.get("UNGARBLE_ABI3") == "1"
-SANITIZER = ["-fsanitize=address"]
 
 if os.name == "nt":
     COMPILE, LINK = ["/O2"], []
 elif CHECKED:
-    COMPILE, LINK = ["-O1", "-g", *SANITIZER], SANITIZER
+    COMPILE, LINK = ["-O0", "-g1", "-fsanitize=address"], ["-fsanitize=address"]
 else:
-    COMPILE, LINK = ["-O3", "-g0", "-fno-math-errno"], []
+    # Many builds of Python default to -O2, at which GCC leaves the kernel's loops scalar.
+    LEVEL = [] if "-O0" in os.environ.get("CFLAGS", "") else ["-O3"]
+    COMPILE, LINK = [*LEVEL, "-g0", "-fno-math-errno"], []
 
-extensions = [
+EXTENSIONS = [
     Extension(
         ".".join(path.relative_to(SOURCE).with_suffix("").parts),
         [path.as_posix()],
@@ -34,20 +35,23 @@ extensions = [
     if path.read_bytes().startswith(b"# cython:")
 ]
 
-setup(
-    ext_modules=cythonize(
-        extensions,
-        build_dir="build/checked" if CHECKED else "build/c",
-        include_path=[str(SOURCE)],
-        compiler_directives={
-            "boundscheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "initializedcheck": False,
+if __name__ == "__main__":  # Cython's worker processes import this file too
+    setup(
+        ext_modules=cythonize(
+            EXTENSIONS,
+            build_dir="build/checked" if CHECKED else "build/c",
+            include_path=[str(SOURCE)],
+            nthreads=os.cpu_count(),
+            quiet=True,
+            compiler_directives={
+                "boundscheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+                "initializedcheck": False,
+            },
+        ),
+        options={
+            "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {},
+            "build_ext": {"parallel": os.cpu_count()},
         },
-    ),
-    options={
-        "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {},
-        "build_ext": {"parallel": os.cpu_count()},
-    },
-)
+    )
