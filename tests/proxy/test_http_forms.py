@@ -158,6 +158,7 @@ def test_redirects_to_the_origin_point_at_the_proxy(origin, ports):
         (f"{origin.url}/a?b#c", "http://site.test:81/a?b#c"),
         (f"//{origin.authority}", "http://site.test:81/"),
         (f"{origin.url}0/a", f"{origin.url}0/a"),
+        ("https://site.test:81/a", "https://site.test:81/a"),
         ("mailto:a?subject=%C1", "mailto:a?subject=%C1"),
     ]:
         path = origin.add(b"", status=302, Location=given_out, Refresh=f"1; URL={given_out}")

@@ -109,10 +109,11 @@ class Reverse(Gateway):
                 url = urls.parse(whole)
             except ValueError:
                 return address
-            if url.server != self._origin.server and url.authority.lower() != host.lower():
+            if url.server == self._origin.server:
+                is_secure = request.fields.get("X-Forwarded-Proto") == "https"
+                address = f"{'https' if is_secure else 'http'}://{host}{url.target}{url.fragment}"
+            elif url.authority.lower() != host.lower():
                 return address
-            is_secure = request.fields.get("X-Forwarded-Proto") == "https"
-            address = f"{'https' if is_secure else 'http'}://{host}{url.target}{url.fragment}"
         return self._with_query_for_client(request, address)
 
     def _with_query_for_client(self, request: Request, address: str) -> str:
