@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ungarble.cli import arguments, status, terminal
+from ungarble.cli.manners import add_manners_flags
 from ungarble.cli.progress import Progress
 from ungarble.cli.text import add_text_flags
 from ungarble.corpus import CorpusError, Summary, build
@@ -80,36 +81,14 @@ def _parser() -> arguments.Parser:
         default=Manners.max_bytes // _MEGABYTE,
         help="the largest document, once decompressed (default: %(default)s)",
     )
-    _add_fetching_flags(parser)
+    add = parser.add_argument_group("fetching").add_argument
+    add_manners_flags(add)
+    add("--retry-failed", action="store_true", help="fetch again the URLs that failed before")
     add = parser.add_argument_group("scale").add_argument
     add("-j", "--jobs", metavar="N", type=int, help="processes (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
     add("--sharded", action="store_true", help="keep the rows in shards/ only, with no index")
     return parser
-
-
-def _add_fetching_flags(parser: arguments.Parser) -> None:
-    add = parser.add_argument_group("fetching").add_argument
-    for flag, metavar, kind, default, meaning in (
-        ("--delay", "SECONDS", float, Manners.delay, "between requests to one host; 0 for none"),
-        ("--per-host", "N", int, Manners.per_host, "requests to one host at once"),
-        ("--retries", "N", int, Manners.retries, "more tries after a passing fault"),
-        ("--timeout", "SECONDS", float, Manners.timeout, "give up on a URL after this long"),
-    ):
-        add(
-            flag,
-            metavar=metavar,
-            type=kind,
-            default=default,
-            help=f"{meaning} (default: {default:g})",
-        )
-    add("--retry-failed", action="store_true", help="fetch again the URLs that failed before")
-    add(
-        "--ignore-robots",
-        dest="obey_robots",
-        action="store_false",
-        help="do not read robots.txt; for sites of your own",
-    )
 
 
 class _Stages(ExitStack):

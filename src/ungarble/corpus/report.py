@@ -2,7 +2,6 @@
 
 import os
 from http import HTTPStatus
-from urllib.parse import unquote
 
 from ungarble.caveats import DOUBTFUL_BELOW
 from ungarble.corpus.layout import Row
@@ -15,7 +14,6 @@ from ungarble.web.report.parts import Bar, Cell, Tone, badge, note, share
 
 # A browser opens a page with this many rows in well under a second.
 MOST_ROWS = 5000
-_LONGEST_ADDRESS = 120
 
 _HEADINGS = (
     "Source",
@@ -163,19 +161,11 @@ def _cells(row: Row) -> list[str | Cell | None]:
 def _source(row: Row) -> Html:
     """A local file gets no link, since a browser would run its scripts."""
     address = row["url"] or row["source"]
-    name = _readable(address) if row["url"] else os.path.basename(address) or address
+    name = parts.address(address) if row["url"] else os.path.basename(address) or address
     link = parts.web_link(name, row["url"] or "")
     files = (("saved page", row["raw_file"]), ("text", row["text_file"]))
     links = [parts.file_link(text, path) for text, path in files if path]
     return join(tag("div", link, title=address), note(*links) if links else None)
-
-
-def _readable(url: str) -> str:
-    """Escapes are undone in the path alone, where they cannot pass for another host."""
-    host, slash, path = url.split("://", 1)[-1].partition("/")
-    plain = unquote(path)
-    name = host + slash + (path if "\N{REPLACEMENT CHARACTER}" in plain else plain)
-    return name if len(name) <= _LONGEST_ADDRESS else name[:_LONGEST_ADDRESS] + "…"
 
 
 def _labels(row: Row) -> Html:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from ungarble.web.report.markup import Html, join, tag
 
@@ -11,6 +11,7 @@ Tone = Literal["plain", "good", "doubtful", "bad", "faint"]
 MOST_BARS = 7
 # Rows past these are hidden until asked for, since laying out a table is what makes it slow.
 ROWS_AT_FIRST = 50
+_LONGEST_ADDRESS = 120
 
 
 class Bar(NamedTuple):
@@ -46,7 +47,9 @@ def tiles(*each: Html) -> Html:
     return tag("div", *each, class_="tiles")
 
 
-def chart(title: str, bars: Sequence[Bar], whole: int, most: int = MOST_BARS) -> Html:
+def chart(
+    title: str, bars: Sequence[Bar], whole: int, most: int = MOST_BARS, remark: str = ""
+) -> Html:
     """Bars in the order given, each with its share of `whole`. Those past `most` are pooled."""
     if len(bars) > most:
         rest = bars[most - 1 :]
@@ -64,7 +67,7 @@ def chart(title: str, bars: Sequence[Bar], whole: int, most: int = MOST_BARS) ->
         for bar in bars
     ]
     body = tag("ol", *lines) if lines else note("Nothing to count")
-    return tag("figure", tag("figcaption", title), body)
+    return tag("figure", tag("figcaption", title), body, remark and note(remark))
 
 
 def charts(*each: Html) -> Html:
@@ -88,6 +91,14 @@ def sample(text: str, language: str | None = None) -> Html:
 def language(bcp47: str) -> Html:
     """A language's tag, which the page's script replaces with its name."""
     return tag("span", bcp47, class_="language", title=bcp47)
+
+
+def address(url: str) -> str:
+    """A URL to show. Escapes are undone in the path alone, where they cannot pass for a host."""
+    host, slash, path = url.split("://", 1)[-1].partition("/")
+    plain = unquote(path)
+    name = host + slash + (path if "\N{REPLACEMENT CHARACTER}" in plain else plain)
+    return name if len(name) <= _LONGEST_ADDRESS else name[:_LONGEST_ADDRESS] + "…"
 
 
 def web_link(text: str, url: str) -> Html:
