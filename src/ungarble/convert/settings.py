@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ungarble.api import detect
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert import substitutes, targets
+from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from typing import Unpack
@@ -68,7 +68,7 @@ def make_settings(
         raise ValueError(f"{target.label} has no byte order mark; only UTF-8, 16 and 32 do")
     if force and encoding is None:
         raise ValueError("there is nothing to force: name the source encoding too")
-    detect(b"", **hints)
+    hints = lasting(hints)
     source = None if encoding is None else source_named(encoding)
     return Settings(target, source, force, errors, substitute, bom, edit, backup, dry_run, hints)
 

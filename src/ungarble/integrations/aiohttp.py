@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import aiohttp
 
-from ungarble.integrations.responses import checked, detect_body
+from ungarble.integrations.responses import detect_body
 from ungarble.reading import read
+from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from aiohttp.typedefs import JSONDecoder
@@ -26,7 +27,7 @@ class Response(aiohttp.ClientResponse):
     @classmethod
     def with_hints(cls, **hints: Unpack[Hints]) -> type[Response]:
         """A response class that adds these hints to each response's own."""
-        return type(cls.__name__, (cls,), {"_hints": checked(hints)})
+        return type(cls.__name__, (cls,), {"_hints": lasting(hints)})
 
     @property
     def detection(self) -> Detection | None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import httpx
 
-from ungarble.integrations.responses import checked, detect_body
+from ungarble.integrations.responses import detect_body
 from ungarble.reading import read
+from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from ungarble.api import Hints
@@ -19,7 +20,7 @@ Client = TypeVar("Client", bound=httpx.Client | httpx.AsyncClient)
 
 def install(client: Client, **hints: Unpack[Hints]) -> Client:
     """Make `text`, `encoding` and `json()` of the client's responses follow the bytes."""
-    hints = checked(hints)
+    hints = lasting(hints)
 
     # A hook is not told whether the response will be streamed, so it must not read the body.
     def hook(response: httpx.Response) -> None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import requests
 
-from ungarble.integrations.responses import checked, detect_body
+from ungarble.integrations.responses import detect_body
 from ungarble.reading import read
+from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from ungarble.api import Hints
@@ -19,7 +20,7 @@ Session = TypeVar("Session", bound=requests.Session)
 
 def install(session: Session, **hints: Unpack[Hints]) -> Session:
     """Make `text`, `encoding` and `json()` of the session's responses follow the bytes."""
-    session.hooks["response"].append(partial(hook, hints=checked(hints)))
+    session.hooks["response"].append(partial(hook, hints=lasting(hints)))
     return session
 
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Self, Unpack
 from scrapy.http import Request, Response, TextResponse
 from w3lib.encoding import resolve_encoding
 
-from ungarble.integrations.responses import checked, detect_body
+from ungarble.integrations.responses import detect_body
 from ungarble.reading import read
+from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -23,7 +24,7 @@ class Middleware:
     """Makes `text` and the selectors follow the bytes. Hints come from `UNGARBLE_HINTS`."""
 
     def __init__(self, **hints: Unpack[Hints]) -> None:
-        self._hints = checked(hints)
+        self._hints = lasting(hints)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
