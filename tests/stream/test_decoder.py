@@ -250,3 +250,28 @@ def test_flush_keeps_half_a_character(encoding):
     decoder, data = Decoder(), (JAPANESE * 3).encode(encoding)
     parts = [data[:81], *(bytes([byte]) for byte in data[81:])]
     assert "".join(decoder.decode(part) + decoder.flush() for part in parts) == JAPANESE * 3
+
+
+def flushed(data, size, **hints):
+    decoder = Decoder(**hints)
+    parts = (data[start : start + size] for start in range(0, len(data), size))
+    text = "".join(decoder.decode(part) + decoder.flush() for part in parts)
+    return text + decoder.decode(b"", True)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "iso2022_jp"])
+def test_flush_does_not_decide_on_half_a_sign(encoding, size):
+    assert flushed(JAPANESE.encode(encoding), size) == JAPANESE
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+@pytest.mark.parametrize("encoding", ["cp932", "euc_jp"])
+def test_a_line_in_flushed_scraps_is_judged_whole(encoding, size):
+    text = JAPANESE * 3
+    assert flushed(text.encode(encoding), size).endswith(text[8:])
+
+
+def test_flush_gives_a_last_letter_where_utf8_is_not_allowed():
+    decoder = Decoder(encodings=["cp1252"])
+    assert decoder.decode(b"Caf\xe9") + decoder.flush() == "Café"

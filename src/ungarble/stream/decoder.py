@@ -14,9 +14,10 @@ import codecs
 
 from ungarble.api import byte_view
 from ungarble.charsets import decoding
+from ungarble.charsets.registry import BOMS, BY_NAME
 from ungarble.content.blocks import line_cut
 from ungarble.content.survey import find_high
-from ungarble.reading import NotTextError, read_with
+from ungarble.reading import NotTextError, pieces, read_with
 from ungarble.stream.evidence import BY_LINE, LONGEST_OPENING, WINDOW, Evidence
 
 TYPE_CHECKING = False
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
     from ungarble.api import Hints
+    from ungarble.charsets.registry import Charset
     from ungarble.content.plans import Plan
     from ungarble.result import Detection
 
@@ -35,8 +37,12 @@ HEAD = 512  # as far as the survey looks for controls
 LONGEST_LEAD = 4096  # ASCII that is kept as the context of its line's first other byte
 # Long input is taken in parts, since each step copies what is left of the buffer.
 LONGEST_PART = 1 << 18
+# A line that comes in flushed scraps is kept up to this length, and judged whole each time.
+LONGEST_PROMPT = 256
 
-_UNFINISHED_SHIFTS = (b"\x1b(", b"\x1b", b"~")
+_UTF8 = BY_NAME["utf-8"]
+_UNFINISHED_ESCAPES = (b"\x1b(", b"\x1b")
+_UNFINISHED_SHIFTS = (*_UNFINISHED_ESCAPES, b"~")  # a prompt may well end in a tilde
 _MAY_CONTINUE_A_CHARACTER = bytes(range(0x30, 0x100))
 
 
@@ -49,8 +55,8 @@ class Decoder(codecs.IncrementalDecoder):
 
     _longest_line = WINDOW + 1  # with the line end before it
 
-    # The line being read, after the line end before it. Its first `_sent` bytes are ASCII and
-    # have been given out, but a line in mixed input is judged as a whole.
+    # The line being read, after the line end before it. Its first `_sent` bytes have been given
+    # out, as ASCII or at a flush, but a line is judged as a whole.
     _buffer: bytes
     _sent: int
     _offset: int  # of the first byte not given out; it stops counting after the opening
@@ -150,8 +156,9 @@ class Decoder(codecs.IncrementalDecoder):
         end = self._evidence.next_mark(buffer, sent)
         if end == sent:
             return self._decide_first(push)
-        if end == len(buffer) and not push:
-            end -= next((len(part) for part in _UNFINISHED_SHIFTS if buffer.endswith(part)), 0)
+        if end == len(buffer) and push != "final":
+            held = _UNFINISHED_ESCAPES if push else _UNFINISHED_SHIFTS
+            end -= next((len(part) for part in held if buffer.endswith(part)), 0)
         return self._give_opening(end) if end > sent else None
 
     def _give_opening(self, end: int) -> str:
@@ -166,7 +173,7 @@ class Decoder(codecs.IncrementalDecoder):
     def _decide_first(self, push: Push) -> str | None:
         lead = self._buffer[: self._sent]
         window = self._window(self._sent, push)
-        if window is None:
+        if window is None or (push == "flush" and self._is_half_a_sign(window)):
             return None
         evidence, end = self._evidence, len(lead) + len(window)
         evidence.weigh_first(lead, window, self._offset)
@@ -177,6 +184,16 @@ class Decoder(codecs.IncrementalDecoder):
         if push == "final" and end == len(self._buffer) and charset and charset.kind in BY_LINE:
             return self._give_lines(self._buffer, evidence.plan)  # nothing in it can be news
         return ""
+
+    def _is_half_a_sign(self, window: bytes) -> bool:
+        """Is it only the start of a byte order mark, a shifted run or a first UTF-8 character?"""
+        if not self._offset and any(mark.startswith(window) and mark != window for mark, _ in BOMS):
+            return True
+        if window.isascii():
+            is_closed = b"\x1b(" in window[:-1] or b"\x0f" in window or b"\n" in window
+            return b"\x1b$".startswith(window[:2]) and not is_closed
+        last = window[find_high(window, 0) :]
+        return self._evidence.allows(_UTF8) and not _whole_characters(last, _UTF8)
 
     def _window(self, start: int, push: Push) -> bytes | None:
         """The bytes to weigh, from `start` on, once they are all there."""
@@ -189,26 +206,27 @@ class Decoder(codecs.IncrementalDecoder):
         return None
 
     def _read_lines(self, plan: Plan, push: Push) -> str | None:
+        assert plan.charset is not None
         buffer = self._buffer
         end = _after_last_line(buffer, self._sent, self._longest_line)
+        is_prompt = not end and push == "flush" and len(buffer) <= LONGEST_PROMPT
         if not end:
             if len(buffer) > self._longest_line:
-                end = _long_line_cut(buffer[: self._longest_line], plan)
+                end = _long_line_cut(buffer[: self._longest_line], plan.charset)
             elif push == "final":
                 end = len(buffer)
-            else:
-                end = _whole_characters(buffer, plan) if push else find_high(buffer, self._sent)
-                if end <= self._sent:
-                    return None
-                if not push:
-                    return self._give_ascii(end)
+            elif not push:
+                end = find_high(buffer, self._sent)
+                return self._give_ascii(end) if end > self._sent else None
+            elif (end := _whole_characters(buffer, plan.charset)) <= self._sent:
+                return None
         lines = buffer[:end]
         if news := self._evidence.first_news(lines):
             start, end = news
             if start <= 1:
                 return self._decide_again(lines[start:end], push)
             lines = lines[:start]
-        return self._give_lines(lines, plan)
+        return self._give_lines(lines, plan, keep=is_prompt)
 
     def _decide_again(self, news: bytes, push: Push) -> str | None:
         window = self._window(0, push)
@@ -222,11 +240,12 @@ class Decoder(codecs.IncrementalDecoder):
         self._count_to(end)
         return text
 
-    def _give_lines(self, lines: bytes, plan: Plan) -> str:
+    def _give_lines(self, lines: bytes, plan: Plan, keep: bool = False) -> str:
         # The line end in front keeps a later line from being taken for the start of the input.
-        text = read_with(lines, plan, self.errors)[self._sent :]
+        text = _read_from(self._sent, lines, plan, self.errors)
         self._count_to(max(len(lines), self._sent))
-        self._drop(len(lines))
+        if not keep:
+            self._drop(len(lines))
         return text
 
     def _count_to(self, end: int) -> None:
@@ -244,15 +263,26 @@ def _after_last_line(data: bytes, start: int, end: int) -> int:
     return max(line_feed, data.rfind(b"\r", max(line_feed, start), end)) + 1
 
 
-def _long_line_cut(line: bytes, plan: Plan) -> int:
+def _read_from(sent: int, lines: bytes, plan: Plan, errors: str) -> str:
+    """The text after `sent` bytes, and of a character that an earlier decision cut there."""
+    if lines[:sent].isascii():
+        return read_with(lines, plan, errors)[sent:]
+    texts = []
+    for start, end, charset in pieces(lines, plan):
+        if end > sent:
+            first = start + _whole_characters(lines[start:sent], charset)
+            texts.append(decoding.decode(lines[first:end], charset, errors))
+    return "".join(texts)
+
+
+def _long_line_cut(line: bytes, charset: Charset) -> int:
     """After a space or a sign if there is one, since that suits both encodings of mixed input."""
     end = len(line.rstrip(_MAY_CONTINUE_A_CHARACTER))
-    return end if end > len(line) // 2 else _whole_characters(line, plan)
+    return end if end > len(line) // 2 else _whole_characters(line, charset)
 
 
-def _whole_characters(data: bytes, plan: Plan) -> int:
+def _whole_characters(data: bytes, charset: Charset) -> int:
     """The length of `data` without a character that is cut at its end."""
-    assert plan.charset is not None
-    decoder = decoding.incremental_decoder(plan.charset)
+    decoder = decoding.incremental_decoder(charset)
     decoder.decode(data)
     return len(data) - len(decoder.getstate()[0])

@@ -12,12 +12,14 @@ from ungarble.content import blocks, digest, runs
 from ungarble.content.plans import Plan
 from ungarble.content.survey import ASCII, UTF8, find_fault, find_high, high_bytes, survey
 from ungarble.detection import weigh
+from ungarble.stream.hints import lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ungarble.api import Hints
+    from ungarble.charsets.registry import Charset
     from ungarble.content.mixture import Span
     from ungarble.result import Detection
 
@@ -43,11 +45,8 @@ class Evidence:
     """The latest decision on one stream, and all that is needed to make it again."""
 
     def __init__(self, hints: Hints) -> None:
-        encodings = hints.get("encodings")
-        if encodings is not None and not isinstance(encodings, str):
-            hints["encodings"] = tuple(encodings)
-        self._hints = hints
-        self._priors = priors_for(b"", **hints)  # now, so that a bad hint fails at once
+        self._hints = lasting(hints)
+        self._priors = priors_for(b"", **self._hints)
         self.detection: Detection | None = None
         self.plan: Plan | None = None  # None for as long as all is ASCII
         self._opening = bytearray()
@@ -63,6 +62,10 @@ class Evidence:
         """Take a decision made on the whole input, to which nothing is news."""
         self.detection, self.plan = detection, detection.plan
         self._news_in_legacy = self._news_in_utf8 = 0
+
+    def allows(self, charset: Charset) -> bool:
+        allowed = self._priors and self._priors.allowed
+        return not allowed or charset in allowed
 
     def is_plain(self, head: bytes) -> bool:
         """Is the head of the stream ASCII that stands for itself?"""
@@ -105,6 +108,8 @@ class Evidence:
 
     def weigh_again(self, window: bytes, news: bytes) -> None:
         """Decide on a later window, which starts with the line `news`."""
+        if self._excerpts and window.lstrip(b"\n").startswith(self._excerpts[-1].lstrip(b"\n")):
+            self._excerpts.pop()  # the start of this very line, perhaps cut inside a character
         detection = weigh(b"\n".join([*self._excerpts, window]), self._priors)
         self._strike_off(news)
         self._unstudied = window
@@ -132,8 +137,7 @@ class Evidence:
 
     def _weigh_after_ascii(self, sample: bytes) -> Detection:
         """Only encodings that read the ASCII already given out are still alive."""
-        allowed = self._priors and self._priors.allowed
-        alive = [each.name for each in allowed or CHARSETS if each.kind in BY_LINE]
+        alive = [each.name for each in CHARSETS if each.kind in BY_LINE and self.allows(each)]
         hints: Hints = {**self._hints, "encodings": alive}
         return weigh(sample, priors_for(sample, **hints))
 
