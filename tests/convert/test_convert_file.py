@@ -229,3 +229,41 @@ def test_mail_is_told_from_a_memo():
     assert is_mail("inbox", b"From a@b Mon Jan  1 00:00:00 2001\nFrom: a\nSubject: b\n\n")
     assert is_mail("A.EML", b"")
     assert not is_mail("memo.txt", b"From: Ann\nTo: All\nSubject: Lunch\nDate: Monday\n\n")
+
+
+KAZAKH = "Қазақстанның мемлекеттік тілі қазақ тілі болып табылады, әрбір азамат үшін.\n"
+
+
+@pytest.mark.parametrize("repeats", [1, 5000])
+def test_a_label_that_detection_cannot_weigh_is_not_overruled(converted, repeats):
+    text = "<meta charset={}><p>" + KAZAKH * repeats
+    data = text.format("kz-1048").encode("kz1048")
+    outcome, output = converted(data)
+    assert (outcome.status, output) == ("doubtful", b"")
+    assert outcome.remedy.startswith("-f kz1048 ")
+    assert converted(data, encoding="kz1048")[1] == text.format("UTF-8").encode()
+
+
+def test_such_a_label_is_no_obstacle_if_it_gives_the_same_text(converted):
+    assert converted(page("kz-1048", "kz1048"))[1] == page("UTF-8", "utf-8")
+
+
+def test_hints_in_any_form_that_detect_takes(converted):
+    hints = {"encodings": iter(["cp1251"]), "content_type": b"text/html", "language": None}
+    assert converted(RUSSIAN.encode("cp1251"), **hints)[1] == RUSSIAN.encode()
+
+
+def test_an_empty_destination_does_not_mean_in_place(path):
+    path.write_bytes(RUSSIAN.encode("cp1251"))
+    with pytest.raises(ValueError, match="destination is empty"):
+        convert_file(path, "")
+    assert path.read_bytes() == RUSSIAN.encode("cp1251")
+
+
+def test_files_with_the_longest_names_each_get_a_backup(tmp_path):
+    for number in (1, 2):
+        path, data = tmp_path / f"{'я' * 125}{number}.txt", RUSSIAN.encode("cp1251") * number
+        path.write_bytes(data)
+        outcome = convert_file(os.fsencode(path))
+        assert path.read_bytes() == RUSSIAN.encode() * number
+        assert (tmp_path / outcome.backup).read_bytes() == data

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from ungarble.caveats import is_doubtful
+from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.content.plans import PLAIN, Plan
 from ungarble.convert.outcome import Candidate, Outcome
 from ungarble.convert.settings import Settings
+from ungarble.convert.targets import find_target
+from ungarble.declared.listing import declarations
 from ungarble.display import whole_percent
 from ungarble.reading import NotTextError, read_with
 from ungarble.result import Detection
@@ -25,15 +29,36 @@ _MOST_PASSAGES = 2000
 
 
 def choose(
-    name: str, found: Detection, sample: bytes, settings: Settings
+    name: str, found: Detection, head: bytes, sample: Callable[[], bytes], settings: Settings
 ) -> tuple[Plan | Charset | None, Outcome]:
-    """The reading, or None if the file is not to be converted, and the outcome so far."""
+    """The reading, or None if the file is not to be converted, and the outcome so far.
+
+    `sample` gives the input, or a digest of a large one.
+    """
     outcome = Outcome(name, "converted", found.encoding, found.confidence)
     if settings.source is not None:
         return _as_told(settings.source, found, settings, outcome)
+    if claimed := _unweighed_claim(found, head, sample, settings):
+        reason = f"labelled {claimed.label}, which is never detected, but may be {found.label}"
+        remedy = f"-f {claimed.name} if the label is true, else -f {found.encoding}"
+        return None, outcome._replace(status="doubtful", reason=reason, remedy=remedy)
     if is_doubtful(found):
-        return None, _in_doubt(found, sample, outcome)
+        return None, _in_doubt(found, sample(), outcome)
     return (found.plan, outcome) if found.charset else (None, _binary(found, outcome))
+
+
+def _unweighed_claim(
+    found: Detection, head: bytes, sample: Callable[[], bytes], settings: Settings
+) -> Target | None:
+    """A declared encoding that gives another text, and that the confidence takes no account of."""
+    if found.charset is None or found.charset.kind not in _LEGACY or "encodings" in settings.hints:
+        return None
+    for declaration in declarations(head, settings.hints.get("content_type")):
+        if declaration.is_undetectable:
+            claimed, data = find_target(declaration.label), sample()
+            is_same = data.decode(claimed.name, "replace") == read_with(data, found.plan, "replace")
+            return None if is_same else claimed
+    return None
 
 
 def _binary(found: Detection, outcome: Outcome) -> Outcome:

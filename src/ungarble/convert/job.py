@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import io
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -11,8 +10,9 @@ from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
-from ungarble.api import detect, detect_sample
+from ungarble.api import detect, detect_file
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
+from ungarble.content import blocks
 from ungarble.content.blocks import BLOCK
 from ungarble.content.plans import Plan
 from ungarble.convert import mail, naming, targets, writing
@@ -21,13 +21,13 @@ from ungarble.convert.outcome import Outcome
 from ungarble.convert.pipeline import Pipeline
 from ungarble.convert.settings import Settings, make_settings
 from ungarble.convert.transcoding import Transcoder, UndecodableError
+from ungarble.large import sample_of
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
-USUAL_LINE = 1024
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -47,9 +47,13 @@ def convert_file(
     A doubtful or lossy file is not written: look at the outcome's `ok`. Mail is written even so,
     with such parts left as they were. Raises OSError.
     """
-    name, settings = os.fspath(source), make_settings(**options)
-    if destination is None or isinstance(destination, str | os.PathLike):
-        return Job(name, os.fspath(destination or name), settings).run()
+    name, settings = os.fsdecode(source), make_settings(**options)
+    if destination is None:
+        return Job(name, name, settings).run()
+    if isinstance(destination, str | bytes | os.PathLike):
+        if not (path := os.fsdecode(destination)):
+            raise ValueError("the destination is empty; leave it out to convert in place")
+        return Job(name, path, settings).run()
     return Job(name, Sink(destination), settings).run()
 
 
@@ -97,8 +101,7 @@ class Job:
     def run(self, stream: IO[bytes] | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
         if stream is not None:
-            with _spooled(stream) as spool:
-                return self._read(spool, spool.seek(0, io.SEEK_END))
+            return self._read_spooled(stream)
         with open(self._name, "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
@@ -106,6 +109,15 @@ class Job:
             self._status = status
             # Files that the system makes up as they are read claim to be empty.
             return self._read(file, status.st_size) if status.st_size else self.run(file)
+
+    def _read_spooled(self, stream: IO[bytes]) -> Outcome:
+        """A pipe can be read only once, and nothing is written before all of it has been seen."""
+        from shutil import copyfileobj
+        from tempfile import SpooledTemporaryFile
+
+        with SpooledTemporaryFile(HELD_WHOLE) as spool:
+            copyfileobj(stream, spool, BLOCK)
+            return self._read(spool, spool.tell())
 
     def _read(self, file: IO[bytes], size: int) -> Outcome:
         """What a log gains beyond `size` is not converted, so that the run ends."""
@@ -116,11 +128,12 @@ class Job:
         if self._head.startswith(b"{\\rtf"):
             return self._copy(Outcome(self._name, "skipped", reason="RTF has its own code pages"))
         if size <= BLOCK:
-            found, sample = detect(self._head, **self._settings.hints), self._head
+            found = detect(self._head, **self._settings.hints)
         else:
             file.seek(0)
-            found, sample = detect_sample(file, **self._settings.hints)
-        source, outcome = choose(self._name, found, sample, self._settings)
+            # This puts off the pass that lists damage for good: the transcoder meets it anyway.
+            found = detect_file(file, reopen=lambda: file, **self._settings.hints)
+        source, outcome = choose(self._name, found, self._head, self._sample, self._settings)
         if source is None:
             return self._copy(outcome) if outcome.ok else outcome
         try:
@@ -133,6 +146,12 @@ class Job:
         if isinstance(self._destination, Sink) and self._size > HELD_WHOLE:
             reason += "; its output stops before that"
         return outcome._replace(status="lossy", reason=reason, remedy=remedy)
+
+    def _sample(self) -> bytes:
+        return self._head if self._size <= BLOCK else sample_of(self._read_at, None)[0]
+
+    def _read_at(self, offset: int, size: int) -> bytes:
+        return blocks.of_file(self._file)(offset, max(min(size, self._size - offset), 0))
 
     def _convert_mail(self) -> Outcome:
         from ungarble.convert.mail.mailbox import MailFile  # most runs meet no mail
@@ -214,25 +233,14 @@ class Job:
 
     def _blocks(self, is_progress: bool = True) -> Iterator[bytes]:
         """The input from its start. Several of these may be under way at once."""
-        block, done = self._head, 0
-        while block:
-            yield block
-            done += len(block)
-            if done >= self._size:
-                return
+        done = len(self._head)
+        if done:
+            yield self._head
+        for block in blocks.blocks(self._read_at, done) if done < self._size else ():
             if is_progress and self._on_progress:
                 self._on_progress(done)
-            block = self._lines_at(done)
-
-    def _lines_at(self, start: int) -> bytes:
-        """A block that ends with a line if one is near, which spares the transcoder a copy."""
-        end = min(start + BLOCK, self._size)
-        if end < self._size:
-            self._file.seek(end - USUAL_LINE)
-            if last := self._file.read(USUAL_LINE).rfind(b"\n") + 1:
-                end -= USUAL_LINE - last
-        self._file.seek(start)
-        return self._file.read(end - start)
+            yield block
+            done += len(block)
 
     def _place_of(self, character: str, source: Plan | Charset) -> str:
         transcoder, line = Transcoder(source, targets.UTF8, errors="replace"), 1
@@ -256,21 +264,6 @@ def _with_findings(outcome: Outcome, finished: Pipeline, source: Plan | Charset)
         repaired=finished.edited,
         notes=notes,
     )
-
-
-def _spooled(stream: IO[bytes]) -> IO[bytes]:
-    """A pipe can be read only once, and nothing is written before all of it has been seen."""
-    first = stream.read(HELD_WHOLE)
-    second = stream.read(HELD_WHOLE) if first else b""
-    if not second:
-        return io.BytesIO(first)
-    from shutil import copyfileobj
-    from tempfile import TemporaryFile
-
-    spool = TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    spool.writelines((first, second))
-    copyfileobj(stream, spool, BLOCK)
-    return spool
 
 
 def _are_same(chunks: Iterable[bytes], others: Iterator[bytes]) -> bool:

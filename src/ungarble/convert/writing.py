@@ -16,6 +16,7 @@ from itertools import count
 
 _OWN_FILE = re.compile(r"\.ungarble(?:(?:-\d+)?\.bak|-[0-9a-f]+\.tmp)\Z")
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_LONGEST_STEM = 255 - len(".ungarble-9999.bak")  # most file systems allow names of 255 bytes
 _PRIVATE = 0o600
 _PERMISSIONS = 0o777
 
@@ -106,7 +107,8 @@ def _copy_attributes(source: str, status: os.stat_result, copy: str) -> None:
 
 def _back_up(path: str, status: os.stat_result) -> str:
     """Keep the old file under the first free name. A second link to it takes no time or space."""
-    names = (f"{path}.ungarble{f'-{number}' if number > 1 else ''}.bak" for number in count(1))
+    stem = _with_room_for_a_suffix(path)
+    names = (f"{stem}.ungarble{f'-{number}' if number > 1 else ''}.bak" for number in count(1))
     name = next(name for name in names if not os.path.lexists(name))
     # A file with other names could be changed through them, and the backup with it.
     if status.st_nlink > 1 or not _link(path, name):
@@ -116,6 +118,13 @@ def _back_up(path: str, status: os.stat_result) -> str:
             os.replace(copy, name)
     _sync_folder(path)
     return name
+
+
+def _with_room_for_a_suffix(path: str) -> str:
+    folder, name = os.path.split(path)
+    while len(os.fsencode(name)) > _LONGEST_STEM:
+        name = name[:-1]
+    return os.path.join(folder, name)
 
 
 def _link(path: str, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ungarble.charsets.labels import for_reading
+from ungarble.charsets.labels import exact, for_reading
 from ungarble.charsets.registry import BOMS, Charset
 from ungarble.declared.scanner import find_declarations, find_header_declarations, media_type
 
@@ -74,6 +74,11 @@ class Declaration:
         """It is in the head, or starts within the first 1,024 bytes."""
         self.after_text = after_text
         """Text for the reader, such as a title, comes before it."""
+
+    @property
+    def is_undetectable(self) -> bool:
+        """It names a real encoding, which detection can neither answer nor weigh."""
+        return self.charset is None and exact(self.label) is not None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Declaration) and all(
