@@ -267,3 +267,17 @@ def test_files_with_the_longest_names_each_get_a_backup(tmp_path):
         outcome = convert_file(os.fsencode(path))
         assert path.read_bytes() == RUSSIAN.encode() * number
         assert (tmp_path / outcome.backup).read_bytes() == data
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [
+        ("BEGIN:VCARD\r\nVERSION:2.1\r\nNOTE;CHARSET=Windows-1251:", 3),
+        ("% draft\r\\usepackage[cp1251]{inputenc}\r", 2),
+        ("<meta charset=cp1251>\n<?php header('Content-Type: text/html; charset=cp1251') ?>", 2),
+        ("<meta charset=cp1251><script charset=utf-8></script>", None),
+    ],
+)
+def test_a_label_that_stays_is_pointed_out(converted, start, line):
+    outcome, _ = converted((start + RUSSIAN).encode("cp1251"))
+    assert [note.split()[1] for note in outcome.notes] == ([str(line)] if line else [])

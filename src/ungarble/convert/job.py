@@ -17,6 +17,7 @@ from ungarble.content.blocks import BLOCK
 from ungarble.content.plans import Plan
 from ungarble.convert import mail, naming, targets, writing
 from ungarble.convert.choosing import choose
+from ungarble.convert.leftovers import leftover
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.pipeline import Pipeline
 from ungarble.convert.settings import Settings, make_settings
@@ -178,6 +179,10 @@ class Job:
         if outcome.status == "unchanged":
             return outcome
         assert self._pipeline is not None
+        charset = source.charset if isinstance(source, Plan) else source
+        content_type = self._settings.hints.get("content_type")
+        if charset and (note := leftover(self._head, charset, self._settings.target, content_type)):
+            outcome = outcome._replace(notes=(*outcome.notes, note))
         return _with_findings(outcome, self._pipeline, source)
 
     def _deliver_pass(self, one_pass: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
