@@ -1,13 +1,16 @@
+import asyncio
 import gzip
 import json
 import os
+import subprocess
 import sys
 
 import pytest
 
 import ungarble
 from tests.canned_server import CannedServer, response
-from tests.command_line import run, run_on_terminal
+from tests.command_line import COMMAND, run, run_on_terminal
+from ungarble.cli import detect
 from ungarble.display import width
 
 RUSSIAN = "Сегодня утром мы долго гуляли по городу и говорили о новых книгах.\n".encode("cp1251")
@@ -92,10 +95,30 @@ def test_urls_are_fetched_and_their_headers_weighed():
     headers = "Content-Type: text/plain; charset=windows-1251", "Content-Encoding: gzip"
     with CannedServer() as server:
         url = server.serve("/", response(gzip.compress(RUSSIAN), *headers))
-        status, output, errors = run("detect", "--json", f"{url}missing", url)
+        status, output, errors = run("detect", "--json", "--delay", "0", f"{url}missing", url)
     row = json.loads(output)
     assert (row["input"], row["encoding"], row["basis"]) == (url, "cp1251", "header")
     assert (status, errors) == (
         1,
         f"ungarble: {url}missing: the server answered HTTP 404 Not Found\n",
     )
+
+
+@pytest.mark.parametrize("delay", ["0", "0.25"])
+def test_requests_to_one_host_keep_the_delay(delay, monkeypatch, capsys):
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(seconds))
+    monkeypatch.setenv("no_proxy", "*")
+    with CannedServer() as server:
+        urls = [server.serve(f"/{number}", response(RUSSIAN)) for number in range(4)]
+        assert detect.run(["--delay", delay, *urls]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == urls
+    assert any(waits) == (delay != "0")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell that closes a descriptor")
+@pytest.mark.parametrize("closing", [">&-", "2>&-"])
+def test_a_closed_stream_is_no_fault(closing):
+    script = ["sh", "-c", f'"$@" {closing}', "sh", *COMMAND, "detect"]
+    done = subprocess.run(script, input=RUSSIAN, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")

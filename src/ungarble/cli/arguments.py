@@ -48,6 +48,14 @@ def seconds(text: str) -> float:
     return value
 
 
+def pause(text: str) -> float:
+    """The argument type of a wait, which may be none."""
+    value = float(text)
+    if not 0 <= value < float("inf"):
+        raise argparse.ArgumentTypeError("give a number of seconds, or 0 for none")
+    return value
+
+
 def positive(text: str) -> int:
     """The argument type of a count."""
     if not text.isdecimal() or not int(text):

@@ -11,7 +11,8 @@ from contextlib import ExitStack, closing
 from threading import Lock
 
 from ungarble.cli import arguments, inputs
-from ungarble.cli.convert_report import Console, Report
+from ungarble.cli.convert_report import Report
+from ungarble.cli.progress import Progress
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
 from ungarble.convert.outcome import Outcome
@@ -49,6 +50,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--json", action="store_true", help="report each file as a line of JSON")
     group.add_argument("-q", "--quiet", action="store_true", help="report only what went wrong")
     inputs.add_fetch_flags(parser)
+    inputs.add_delay_flag(parser)
 
 
 def run(
@@ -141,7 +143,7 @@ class _Meter:
         megabytes = sum(task.size for task in planned if isinstance(task, Task)) // _MEGABYTE
         self._by_size = is_shown and megabytes > len(planned)
         self._by_files = is_shown and not self._by_size
-        self.progress = Console(megabytes, "MB") if self._by_size else Console(len(planned))
+        self.progress = Progress(megabytes, "MB") if self._by_size else Progress(len(planned))
         self._bytes = 0
         self._lock = Lock()
 

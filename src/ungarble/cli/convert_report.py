@@ -22,9 +22,7 @@ _LABELS = {
 }
 
 
-class Console(Progress):
-    def warn(self, line: str) -> None:
-        self._write(line, sys.stderr)
+Console = Progress
 
 
 class Report:
@@ -32,7 +30,7 @@ class Report:
 
     def __init__(
         self,
-        progress: Console,
+        progress: Progress,
         settings: Settings,
         *,
         as_json: bool,

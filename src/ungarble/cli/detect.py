@@ -45,12 +45,13 @@ def run(argv: list[str]) -> int:
     with Progress() as progress:
         names = list(inputs.expand(inputs.or_stdin(parser, flags.inputs), progress.fail))
         if not names and not progress.failures:
-            print(terminal.complaint(", ".join(flags.inputs), "holds no files"), file=sys.stderr)
+            progress.warn(terminal.complaint(", ".join(flags.inputs), "holds no files"))
         progress.total = len(names)
         make_line = _json_line if flags.json else _columns(names) if sys.stdout.isatty() else _tabs
+        open_input = inputs.opener(names, flags)
         for name in names:
             try:
-                file, all_hints = inputs.open_input(name, given, flags.timeout)
+                file, all_hints = open_input(name, given)
                 with file:
                     detection = ungarble.detect_file(file, **all_hints)
             except OSError as error:
@@ -72,6 +73,7 @@ def _parser() -> arguments.Parser:
     )
     parser.add_argument("--json", action="store_true", help="print JSON Lines with every field")
     inputs.add_fetch_flags(parser)
+    inputs.add_delay_flag(parser)
     hints.add_flags(parser)
     return parser
 

@@ -34,6 +34,7 @@ def run(argv: list[str]) -> int:
     )
     parser.add_argument("--json", action="store_true", help="print the evidence as a line of JSON")
     inputs.add_fetch_flags(parser)
+    inputs.add_delay_flag(parser)
     hints.add_flags(parser)
     flags = parser.parse_args(argv)
     given = hints.from_flags(parser, flags)

@@ -10,11 +10,12 @@ from ungarble.cli import arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from argparse import ArgumentParser
+    from argparse import ArgumentParser, Namespace
     from collections.abc import Callable, Iterable, Iterator
     from typing import BinaryIO
 
     from ungarble.cli.hints import Hints
+    from ungarble.web.fetching import Page
 
 STDIN = "-"
 
@@ -25,6 +26,15 @@ def add_fetch_flags(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         type=arguments.seconds,
         help="give up on a URL after this long (default: 30)",
+    )
+
+
+def add_delay_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--delay",
+        metavar="SECONDS",
+        type=arguments.pause,
+        help="with several URLs, between requests to one host; 0 for none (default: 1)",
     )
 
 
@@ -50,6 +60,18 @@ def expand(names: Iterable[str], on_error: Callable[[str, OSError], object]) -> 
             yield name
 
 
+def opener(names: list[str], flags: Namespace) -> Callable[[str, Hints], tuple[BinaryIO, Hints]]:
+    """`open_input` for each of `names`, with `--delay` kept between requests to one host."""
+    if sum(map(is_url, names)) < 2:
+        return lambda name, hints: open_input(name, hints, flags.timeout)
+    from ungarble.web.pacing import paced_fetch
+
+    fetch = paced_fetch(flags.delay, flags.timeout)
+    return lambda name, hints: (
+        _opened(fetch(name), hints) if is_url(name) else open_input(name, hints, None)
+    )
+
+
 def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
     """The input's bytes, and `hints` on top of any that came with them. Raises OSError."""
     if name == STDIN:
@@ -68,7 +90,10 @@ def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO
 def _download(url: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
     from ungarble.web import fetching
 
-    page = fetching.fetch(url, timeout=timeout or fetching.TIMEOUT)
+    return _opened(fetching.fetch(url, timeout=timeout or fetching.TIMEOUT), hints)
+
+
+def _opened(page: Page, hints: Hints) -> tuple[BinaryIO, Hints]:
     if not page.succeeded:
-        raise fetching.FetchError(f"the server answered HTTP {page.status} {page.reason}".strip())
+        raise OSError(f"the server answered HTTP {page.status} {page.reason}".strip())
     return io.BytesIO(page.body), page.hints | hints

@@ -53,10 +53,13 @@ class Progress:
     def print(self, line: str) -> None:
         self._write(line, sys.stdout)
 
+    def warn(self, line: str) -> None:
+        self._write(line, sys.stderr)
+
     def fail(self, name: str, cause: Exception | str) -> None:
         """Report an input that could not be dealt with, and count it in `failures`."""
         self.failures += 1
-        self._write(terminal.complaint(name, cause), sys.stderr)
+        self.warn(terminal.complaint(name, cause))
 
     def _write(self, line: str, stream: TextIO) -> None:
         if self._bar is not None and stream.isatty():

@@ -18,7 +18,13 @@ _STYLES = {"strong": "1", "faint": "2", "bad": "31", "good": "32", "doubtful": "
 
 
 def tolerate_any_text() -> None:
-    """Print an escape for a character that the terminal's encoding lacks, rather than fail."""
+    """Print an escape for a character that the terminal's encoding lacks, rather than fail.
+
+    What is printed to a stream that the caller has closed goes nowhere.
+    """
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", errors="replace"))  # noqa: SIM115 (kept open)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
