@@ -225,3 +225,8 @@ def test_reported_cases_fit_one_screen(shared_data):
         lines = check(base64.b64decode(case["data_b64"]), content_type=case["content_type"])
         assert len(lines) <= 30, case["id"]
         assert max(map(width, lines)) <= 80, case["id"]
+
+
+def test_a_label_of_mixed_input_is_not_said_to_fit_it():
+    data = b"\xef\xbb\xbf" + "Сегодня утром мы долго гуляли по городу.".encode("cp1251")
+    assert ungarble.explain(data).claims[0].reason == "it holds for a part only"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ungarble.charsets.labels import exact
+from ungarble.caveats import mixed_in
 from ungarble.charsets.registry import Charset
 from ungarble.declared.listing import Declaration
 from ungarble.display import whole_percent
@@ -40,13 +40,15 @@ class Judge:
         if answer is None:
             return "ignored", "this is not text"
         if claimed is None:
-            if exact(declaration.label):
+            if declaration.is_undetectable:
                 return "ignored", "not an encoding that ungarble can detect"
             return "ignored", "no encoding has this name"
         if not fits(claimed, self.detection):
             return "overruled", self._objection(claimed, answer)
         if answer.kind == "ascii":
             return "agrees", "plain ASCII reads the same in it"
+        if mixed_in(self.detection):
+            return "agrees", "it holds for a part only"
         is_same = claimed.label == answer.label
         return "agrees", "the bytes fit it" if is_same else "it gives the same text"
 
