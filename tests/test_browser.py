@@ -77,3 +77,7 @@ def test_takes_any_bytes_like_object_but_not_text():
         browser_encoding(META.decode())
     with pytest.raises(TypeError, match="bytes-like"):
         browser_encoding(5)
+
+
+def test_a_header_may_be_bytes():
+    assert browser_encoding(b"<p>", content_type=b"text/html; charset=gb2312") == "GBK"

@@ -38,7 +38,9 @@ class BrowserChoice:
         return f"<BrowserChoice {self.encoding} from {self.declaration}>"
 
 
-def browser_encoding(data: ReadableBuffer, *, content_type: str | None = None) -> str | None:
+def browser_encoding(
+    data: ReadableBuffer, *, content_type: str | bytes | None = None
+) -> str | None:
     """The WHATWG name of the encoding that a browser would use, or None if it is undeclared.
 
     Without a media type in `content_type`, the document is taken to be HTML.
@@ -46,9 +48,13 @@ def browser_encoding(data: ReadableBuffer, *, content_type: str | None = None) -
     return browser_choice(data, content_type=content_type).encoding
 
 
-def browser_choice(data: ReadableBuffer, *, content_type: str | None = None) -> BrowserChoice:
+def browser_choice(
+    data: ReadableBuffer, *, content_type: str | bytes | None = None
+) -> BrowserChoice:
     """`browser_encoding`, with the declaration that decided."""
     data = as_bytes(data)
+    if isinstance(content_type, bytes):  # some clients keep headers as they came
+        content_type = content_type.decode("latin-1")
     media = media_type(content_type or "")
     syntax = _syntax(media)
     default = "UTF-8" if syntax in ("xml", "json") else None
