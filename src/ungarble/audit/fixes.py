@@ -1,0 +1,80 @@
+"""The exact change for each kind of fault. Labels here come from the registry, never the page."""
+
+from collections.abc import Set
+
+from ungarble.audit.results import Fix
+from ungarble.audit.subject import Subject
+from ungarble.explanation.browsing import browser_name
+
+_CONVERT = "ungarble convert --in-place FILE"
+
+
+def right_label(page: Subject) -> str | None:
+    """What to declare for the page as it stands; None if it has to be converted first."""
+    charset = page.detection.charset
+    if page.is_ascii or (charset is not None and charset.kind == "utf8"):
+        return "utf-8"
+    if charset is None or page.is_wide or browser_name(charset) is None:
+        return None
+    return page.detection.label if charset.kind == "single" else browser_name(charset)
+
+
+def declare(page: Subject, advice: str, *, meta: bool = False, header: bool = False) -> Fix:
+    label = right_label(page)
+    if label is None:
+        return convert(page)
+    return _declaration(advice, label, meta, header and page.content_type is not None)
+
+
+def convert(page: Subject, advice: str = "Save the page as UTF-8, and declare that.") -> Fix:
+    fix = _declaration(advice, "utf-8", True, page.content_type is not None)
+    return fix._replace(command=_CONVERT)
+
+
+def _declaration(advice: str, label: str, meta: bool, header: bool) -> Fix:
+    return Fix(
+        advice,
+        html=f'<meta charset="{label}">' if meta else None,
+        nginx=f"charset {label};" if header else None,
+        apache=f"AddDefaultCharset {label}" if header else None,
+    )
+
+
+def relabel(page: Subject, kinds: Set[str]) -> Fix:
+    """Mend the declarations of these kinds."""
+    steps = {
+        "bom": "remove the byte order mark",
+        "header": "correct the header where it is set (server, application or CDN)",
+        "meta": "replace the <meta> tag",
+        "xml": "remove the XML declaration and add a <meta> tag",
+    }
+    advice = ", and ".join(step for kind, step in steps.items() if kind in kinds)
+    lacks_meta = "bom" in kinds and page.meta is None
+    return declare(
+        page,
+        f"{advice[0].upper()}{advice[1:]}{', and add a <meta> tag' * lacks_meta}.",
+        meta=lacks_meta or not kinds <= {"header", "bom"},
+        header="header" in kinds,
+    )
+
+
+def move_meta(page: Subject) -> Fix:
+    return declare(page, "Make the <meta> tag the first thing in <head>.", meta=True)
+
+
+def repair() -> Fix:
+    return Fix(
+        "Repair the text where it is stored: in the file, or the database behind it.",
+        command="ungarble convert --repair --in-place FILE",
+    )
+
+
+def decompress(page: Subject, coding: str) -> Fix:
+    if page.content_type is None:
+        return Fix("Unpack the file: a server would send it as it is.")
+    return Fix(
+        "Store the page unpacked, and let the server alone compress it, once; or have it "
+        f"send 'Content-Encoding: {coding}' for this file only.",
+        nginx=f"gzip off; add_header Content-Encoding {coding};",
+        apache=f"Header set Content-Encoding {coding}",
+    )

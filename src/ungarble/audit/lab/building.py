@@ -1,0 +1,94 @@
+"""How a page of the lab is put together. Nothing here or in the cases asks the audit."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ungarble.audit.results import Severity
+
+BOM = b"\xef\xbb\xbf"
+_OPENING = "<!doctype html>\n<html>\n<head>\n"
+_LINE = "." * 79 + "\n"
+_SCRIPT = 'document.getElementById("used").textContent = document.characterSet'
+
+
+class Sample(NamedTuple):
+    label: str  # the WHATWG name
+    codec: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    sample: Sample
+    body: bytes
+    header: str | None  # the charset of the Content-Type
+    meta: str | None
+    meta_offset: int | None
+    browser: str | None  # `document.characterSet` in Chromium; None where it guesses
+    findings: dict[str, Severity]
+    is_readable: bool = True  # whether the right encoding gives the sample's text
+
+    @property
+    def content_type(self) -> str:
+        return f"text/html; charset={self.header}" if self.header else "text/html"
+
+    @property
+    def path(self) -> str:
+        return f"/case/{self.name}"
+
+    @property
+    def has_bom(self) -> bool:
+        return self.body.startswith((BOM, b"\xff\xfe", b"\xfe\xff"))
+
+    def as_dict(self, root: str) -> dict[str, Any]:
+        """An item of /cases.json."""
+        return {
+            "name": self.name,
+            "url": root + self.path,
+            "encoding": self.sample.codec,
+            "label": self.sample.label,
+            "header": self.header,
+            "meta": self.meta,
+            "meta_offset": self.meta_offset,
+            "bom": self.has_bom,
+            "title": self.sample.title,
+            "text": self.sample.text,
+            "readable": self.is_readable,
+            "browser_encoding": self.browser,
+            "findings": [{"code": c, "severity": s} for c, s in sorted(self.findings.items())],
+        }
+
+
+def meta_tag(label: str) -> str:
+    return f'<meta charset="{label}">'
+
+
+def padding(size: int) -> str:
+    """A comment of exactly this many bytes."""
+    filler = size - len("<!---->")
+    return f"<!--{(_LINE * (filler // len(_LINE) + 1))[:filler]}-->"
+
+
+def with_meta_at(sample: Sample, label: str, offset: int) -> str:
+    """At offset 0 the tag comes even before the doctype."""
+    if offset == 0:
+        return meta_tag(label) + document(sample)
+    return document(sample, head=padding(offset - len(_OPENING)) + meta_tag(label))
+
+
+def document(sample: Sample, *, head: str = "", after_title: str = "", body: str = "") -> str:
+    """The expected text also stands in character references, which no encoding can garble.
+
+    Each passage ends in a space, so that a wrong multi-byte decoder cannot swallow a "<".
+    """
+    expected = sample.text.encode("ascii", "xmlcharrefreplace").decode()
+    return (
+        f"{_OPENING}{head}\n<title>{sample.title} </title>{after_title}\n</head>\n<body>{body}\n"
+        f'<h1 id="text">{sample.text} </h1>\n'
+        f'<p>It should read: <span id="expected">{expected}</span></p>\n'
+        f"<p>The page is in <b>{sample.label}</b>. "
+        f'This browser reads it as <b id="used">(no script)</b>.</p>\n'
+        f'<p><a href="/">All cases</a></p>\n<script>{_SCRIPT}</script>\n</body>\n</html>\n'
+    )

@@ -1,0 +1,117 @@
+"""What an audit says of one page. Text in these records is raw: escape it for display."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+# Of the JSON. It goes up only when a field is removed or changes its meaning.
+FORMAT = 1
+
+Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")  # the worst first
+Outcome = Literal["right", "garbled", "guesses"]
+
+
+class Fix(NamedTuple):
+    """What to do, with the exact text for each place where it can be done."""
+
+    advice: str
+    command: str | None = None
+    html: str | None = None
+    nginx: str | None = None
+    apache: str | None = None
+
+    @property
+    def snippets(self) -> list[tuple[str, str]]:
+        """(place, text) for each that applies."""
+        places = ("run", "HTML", "nginx", "Apache")
+        return [(place, text) for place, text in zip(places, self[1:], strict=True) if text]
+
+
+class Finding(NamedTuple):
+    code: str
+    severity: Severity
+    message: str
+    fix: Fix
+
+
+class Meta(NamedTuple):
+    """A <meta> tag that declares an encoding. It takes the bytes from `offset` up to `end`."""
+
+    label: str
+    offset: int
+    end: int
+    in_head: bool
+
+
+class Sight(NamedTuple):
+    """What one reader makes of a page. Where it guesses, the rest may be unknown."""
+
+    outcome: Outcome
+    encoding: str | None = None
+    source: str | None = None  # what it goes by: bom, header, meta, xml, content or default
+    title: str | None = None
+    sample: str | None = None
+
+
+class Origin(NamedTuple):
+    """The same page from the origin server."""
+
+    url: str
+    error: str | None = None
+    header_charset: str | None = None
+    encoding: str | None = None
+    label: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PageAudit:
+    url: str | None  # for a file, its path
+    final_url: str | None = None
+    status: int | None = None
+    error: str | None = None  # why it could not be audited
+    skipped: str | None = None  # why it need not be
+    content_type: str | None = None  # None where no server is known, "" where one sent none
+    header_charset: str | None = None
+    bom: str | None = None
+    metas: tuple[Meta, ...] = ()
+    meta_offset: int | None = None
+    encoding: str | None = None
+    label: str | None = None
+    confidence: float | None = None
+    title: str | None = None
+    sample: str | None = None
+    findings: tuple[Finding, ...] = ()  # the worst first
+    readers: dict[str, Sight] = field(default_factory=dict)
+    origin: Origin | None = None
+
+    @property
+    def is_audited(self) -> bool:
+        return self.error is None and self.skipped is None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether something that was asked for could not be checked."""
+        return bool(self.error or (self.origin and self.origin.error))
+
+    @property
+    def severity(self) -> Severity | None:
+        """That of the worst finding. A page that could not be checked counts as an error."""
+        if self.has_failed:
+            return "error"
+        return self.findings[0].severity if self.findings else None
+
+    def as_dict(self) -> dict[str, Any]:
+        """A line of `ungarble audit --json`."""
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        nested = {
+            "metas": [meta._asdict() for meta in self.metas],
+            "findings": [each._asdict() | {"fix": each.fix._asdict()} for each in self.findings],
+            "readers": {name: sight._asdict() for name, sight in self.readers.items()},
+            "origin": self.origin and self.origin._asdict(),
+        }
+        return {"format": FORMAT} | fields | nested
+
+
+def rank(severity: Severity | None) -> int:
+    """Sorts the worst first."""
+    return len(SEVERITIES) if severity is None else SEVERITIES.index(severity)

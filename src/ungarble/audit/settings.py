@@ -1,0 +1,14 @@
+"""The settings of an audit, apart from the HTTP client, which is slow to import."""
+
+from dataclasses import dataclass, field
+
+from ungarble.web.manners import Manners
+
+
+@dataclass(frozen=True)
+class Settings:
+    manners: Manners = field(default_factory=Manners)
+    crawl: int = 0  # links are followed until a site has this many pages
+    max_pages: int = 50_000  # from all sitemaps together
+    origin: str | None = None  # to compare with
+    content_type: str | None = None  # what files will be served with

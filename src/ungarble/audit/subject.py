@@ -1,0 +1,104 @@
+"""The evidence on one page, gathered once for the checks and for the readers."""
+
+import re
+from functools import cached_property
+
+from ungarble.api import detect
+from ungarble.audit import markup
+from ungarble.caveats import lost_places, mixed_in
+from ungarble.charsets.labels import whatwg_name
+from ungarble.declared.browser import BrowserChoice, browser_choice
+from ungarble.declared.listing import Declaration, declarations
+from ungarble.explanation import browsing, claims
+from ungarble.reading import read
+from ungarble.result import Detection
+
+# How far the HTML Standard has a browser look for a <meta> before it starts to parse.
+PRESCAN_BYTES = 1024
+_BEFORE_SAMPLE = 12
+_SAMPLE_CHARACTERS = 40
+# Not the no-break space, of which many pages have nothing to show.
+_BEYOND_ASCII = re.compile("[^\0-\x7f\xa0]")
+
+
+class Subject:
+    """`content_type` is None for a file, whose server is unknown."""
+
+    def __init__(
+        self, body: bytes, content_type: str | None, url: str | None, language: str | None
+    ) -> None:
+        self.body, self.content_type = body, content_type
+        self._hints = {"url": url, "content_language": language}
+        self.detection = self._detect(body)
+        found = declarations(body, content_type or "text/html", encoding=self.detection.encoding)
+        self.bom = next((each for each in found if each.kind == "bom"), None)
+        self.metas = [each for each in found if each.kind == "meta"]
+        self.meta = next(filter(is_understood, self.metas), self.metas[0] if self.metas else None)
+        self.header = browser_choice(b"", content_type=content_type).declaration
+        # Even one that browsers pass over.
+        self.written_header = self.header or next((d for d in found if d.kind == "header"), None)
+        self.choice = browser_choice(body, content_type=content_type)
+        self.after_bom = body[self.bom.end :] if self.bom else body
+        self.skipped_bytes = 0  # before those that `detection` speaks of
+        if self.bom and self.detection.plan.legacy:  # the mark is a label too, and may be wrong
+            self.detection = self._detect(self.after_bom)
+            self.skipped_bytes = self.bom.end
+
+    def _detect(self, body: bytes) -> Detection:
+        return detect(body, content_type=self.content_type or "text/html", **self._hints)
+
+    @cached_property
+    def text(self) -> str:
+        return read(self.body[self.skipped_bytes :], self.detection)
+
+    @cached_property
+    def title(self) -> str | None:
+        return markup.title_of(self.text)
+
+    @cached_property
+    def prose(self) -> str:
+        return markup.prose_of(self.text)
+
+    @cached_property
+    def sample(self) -> str | None:
+        """The first words that a wrong encoding would change."""
+        found = _BEYOND_ASCII.search(self.prose)
+        return excerpt(self.prose, found.start()) if found else None
+
+    @property
+    def is_ascii(self) -> bool:
+        """Whether every encoding that extends ASCII reads it right, a UTF-8 mark aside."""
+        return self.detection.encoding == "ascii" or (
+            self.detection.encoding == "utf-8-sig" and self.after_bom.isascii()
+        )
+
+    @property
+    def is_wide(self) -> bool:
+        return self.detection.charset is not None and self.detection.charset.kind == "wide"
+
+    @cached_property
+    def is_sound(self) -> bool:
+        """Whether any one encoding reads all of it."""
+        return not (mixed_in(self.detection) or lost_places(self.detection))
+
+    def reads_right_as(self, name: str) -> bool:
+        """Whether a browser that takes this WHATWG encoding gets the text, damage aside."""
+        charset = browsing.browser_charset(BrowserChoice(name, None, None), self.detection)
+        if charset is None:
+            return False
+        return claims.fits(charset, self.detection) or (self.is_ascii and charset.kind != "wide")
+
+
+def is_understood(declaration: Declaration) -> bool:
+    """Whether browsers know its label."""
+    return whatwg_name(declaration.label) is not None
+
+
+def excerpt(text: str, place: int) -> str:
+    """A few words of one line, from the word that holds `place`."""
+    first = max(place - _BEFORE_SAMPLE, 0)
+    start = max(text.rfind(" ", first, place), text.rfind("\n", first, place), first - 1) + 1
+    words = text[start : start + _SAMPLE_CHARACTERS].partition("\n")[0]
+    if len(words) == _SAMPLE_CHARACTERS and " " in words[_SAMPLE_CHARACTERS // 2 :]:
+        words = words.rpartition(" ")[0]
+    return words.strip(" \t")

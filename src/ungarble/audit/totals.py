@@ -1,0 +1,123 @@
+"""Figures across pages and sites."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from math import ceil
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from ungarble.audit.readers import READERS
+from ungarble.audit.results import FORMAT, Finding, PageAudit, Severity, rank
+
+PERCENTILES = (50, 90, 99, 100)
+# Where a bar of the histogram starts. The prescan ends at 1,024, and BeautifulSoup's at 2,048.
+_EDGES = (0, 64, 256, 1024, 2048, 16_384, 131_072)
+
+
+class Bucket(NamedTuple):
+    start: int
+    stop: int | None
+    pages: int
+
+    def __str__(self) -> str:
+        return f"{self.start:,} to {self.stop - 1:,}" if self.stop else f"{self.start:,} or more"
+
+
+class Task(NamedTuple):
+    """The pages that share a finding's code and severity."""
+
+    code: str
+    severity: Severity
+    cases: list[tuple[PageAudit, Finding]]
+
+    @property
+    def example(self) -> tuple[PageAudit, Finding]:
+        """The first of those that need the commonest fix."""
+        fixes = Counter(finding.fix for _, finding in self.cases)
+        return max(self.cases, key=lambda case: fixes[case[1].fix])
+
+
+class Totals:
+    def __init__(self, pages: Sequence[PageAudit]) -> None:
+        self.pages = pages
+        self.audited = audited = [page for page in pages if page.is_audited]
+        self.failed = sum(page.has_failed for page in pages)
+        self.skipped = sum(page.skipped is not None for page in pages)
+        self.worst = Counter(
+            page.findings[0].severity if page.findings else None for page in audited
+        )
+        self.served = sum(page.content_type is not None for page in audited)
+        self.with_header = sum(page.header_charset is not None for page in audited)
+        self.with_bom = sum(page.bom is not None for page in audited)
+        self.offsets = sorted(page.meta_offset for page in audited if page.meta_offset is not None)
+        self.encodings = Counter(page.label for page in audited if page.label)
+        self.findings = Counter(finding.code for page in audited for finding in page.findings)
+        self.readers: dict[str, Counter[str]] = defaultdict(Counter)
+        for page in audited:
+            for name, sight in page.readers.items():
+                self.readers[name][sight.outcome] += 1
+
+    def percentiles(self) -> dict[int, int]:
+        """Of the offset of the <meta> tag, by nearest rank, so that each is a real page's."""
+        size = len(self.offsets)
+        return {p: self.offsets[ceil(p * size / 100) - 1] for p in PERCENTILES if size}
+
+    def histogram(self) -> list[Bucket]:
+        counts = Counter(bisect_right(_EDGES, offset) - 1 for offset in self.offsets)
+        spans = pairwise((*_EDGES, None))
+        return [Bucket(start or 0, stop, counts[n]) for n, (start, stop) in enumerate(spans)]
+
+    def tasks(self) -> list[Task]:
+        """The worst first, and among those the commonest."""
+        cases = defaultdict(list)
+        for page in self.audited:
+            for finding in page.findings:
+                cases[finding.code, finding.severity].append((page, finding))
+        tasks = (Task(code, severity, each) for (code, severity), each in cases.items())
+        return sorted(tasks, key=lambda task: (rank(task.severity), -len(task.cases), task.code))
+
+    def by_site(self) -> dict[str, "Totals"]:
+        """The sites with the most pages first."""
+        pages = defaultdict(list)
+        for page in self.pages:
+            pages[_site(page.url or "")].append(page)
+        return {site: Totals(pages[site]) for site in sorted(pages, key=lambda s: -len(pages[s]))}
+
+    def as_dict(self) -> dict[str, Any]:
+        sites = {site: totals._figures() for site, totals in self.by_site().items()}
+        return {"format": FORMAT} | self._figures() | {"sites": sites}
+
+    def _figures(self) -> dict[str, Any]:
+        return {
+            "pages": len(self.audited),
+            "failed": self.failed,
+            "skipped": self.skipped,
+            "header_charset": _part(self.with_header, self.served),
+            "bom": _part(self.with_bom, len(self.audited)),
+            "meta": _part(len(self.offsets), len(self.audited)),
+            "findings": {c: _part(n, len(self.audited)) for c, n in self.findings.most_common()},
+            "encodings": dict(self.encodings.most_common()),
+            "readers": {name: dict(outcomes) for name, outcomes in self.readers.items()},
+            "meta_offset": {
+                "percentiles": {str(p): offset for p, offset in self.percentiles().items()},
+                "histogram": [bucket._asdict() for bucket in self.histogram()],
+            },
+        }
+
+
+def reader_title(name: str) -> str:
+    """A stored audit may name a reader that this release does not know."""
+    return READERS[name].title if name in READERS else name
+
+
+def _part(pages: int, whole: int) -> dict[str, float | None]:
+    return {"pages": pages, "share": pages / whole if whole else None}
+
+
+def _site(url: str) -> str:
+    try:
+        return (urlsplit(url).netloc.lower() if "://" in url else "") or "files"
+    except ValueError:
+        return "files"
