@@ -2,12 +2,13 @@ import json
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ungarble
 from ungarble.web.spacing import collapse
-from ungarble.web.text import extract, from_html, type_of_file
+from ungarble.web.text import _from_markup, extract, from_html, read, type_of_file
+from ungarble.web.thinning import thin
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,14 @@ from ungarble.web.text import extract, from_html, type_of_file
         ("<noscript><p>a<p>b</noscript><script>c</script>", "a\n\nb"),
         ("<frameset><noframes><body><p>a</body></noframes></frameset>", "a"),
         ("<a><h2>a</h2></a><x-card><p>b</p></x-card>c", "a\n\nb\n\nc"),
+        (
+            "<xmp>a<b>&amp;</xmp>c&#13;d<!-- > -->&lt;&gt;<plaintext></p>",
+            "a<b>&amp;\n\nc d<>\n\n</p>",
+        ),
+        ("<math><mi title='>'>a</mi><!--b>c--><?d e?></math>", "a"),
+        ("&am<b>p; <<i>a> a</div>b", "&amp; <a> ab"),
+        ("<script><!--<script></script>a</script>b", "b"),
+        ("<span><svg></span>a", "a"),
         ("", ""),
     ],
 )
@@ -78,12 +87,41 @@ def test_file_names_say_what_is_html():
     assert [*map(type_of_file, ["A.HTM", "b.txt", "c.php"])] == ["text/html", "text/plain", None]
 
 
-@given(st.text(" \t\n\r\x1f\xa0\u2003\u3000aé\u2010\u3001😀"))
+@given(st.text(" \t\n\r\x1e\x1f\xa0\u2003\u3000aé\u2010\u3001😀"))
 def test_collapsing_keeps_words_and_leaves_no_runs(text):
-    collapsed = collapse(text)
+    collapsed = collapse(text.encode())
     assert collapsed.split() == text.split()
     assert collapsed == collapsed.strip()
     assert set(re.findall(r"\s{2,}", collapsed)) <= {"\n\n"}
+
+
+def test_thinning_leaves_only_structure_and_text():
+    page = b"<div id='>'>\n  <a href=x>a</a><!-- b --><script>'</p>'</script>\n</div>\n<p>c"
+    assert thin(page) == b"<div>a\n</div><p>c"
+
+
+# Not in a table outside its cells, where the parser moves text and leaves lone blanks behind.
+_NAMES = "a b span div p li br pre script SCRIPT style title textarea xmp iframe noscript svg rt"
+_SIGNS = "<!-- --> --!> <! <? </ <![CDATA[ ]]> < > /> / - = ' \" & &amp amp; # 3 x é <svg/>"
+_PIECES = [
+    *(form.format(name) for name in _NAMES.split() for form in ("<{}>", "</{}>", "<{} ", "</{}")),
+    *_SIGNS.split(),
+    *(" ", "\n", "\r", "\0", "\xa0", "<table><td>", "<template>", "</template>", "<frameset>"),
+]
+
+
+@settings(max_examples=1000, derandomize=True)
+@given(st.lists(st.sampled_from(_PIECES), min_size=4, max_size=24).map("".join))
+def test_thinning_changes_no_text(html):
+    assert from_html(html) == _from_markup(html)
+
+
+def test_thinning_changes_no_real_page(shared_data):
+    listing = (shared_data / "real.jsonl").read_text("utf-8").splitlines()
+    for name in [each["file"] for each in map(json.loads, listing) if each["kind"] == "html"]:
+        body = (shared_data / "real" / name).read_bytes()
+        whole = _from_markup(ungarble.decode(body))
+        assert read(body, ungarble.detect(body), "text/html") == whole, name
 
 
 def test_real_pages_and_feeds_all_give_text(shared_data):

@@ -4,13 +4,12 @@ import sys
 from typing import Any
 
 import ungarble
-from ungarble import reading
 from ungarble.caveats import is_doubtful
 from ungarble.cli import arguments, hints, inputs, status
 from ungarble.cli.progress import Progress
 from ungarble.display import whole_percent
 from ungarble.web.manners import Manners
-from ungarble.web.text import extract, type_of_file
+from ungarble.web.text import read, type_of_file
 
 _DESCRIPTION = """
 Print the text of web pages and feeds as UTF-8, whatever their encoding: no tags,
@@ -89,8 +88,7 @@ def _read(
     all_hints = {"content_type": type_of_file(name)} | all_hints
     body = bytes(data)
     detection = ungarble.detect(body, **all_hints)
-    document = reading.read(body, detection)
-    return extract(document, all_hints["content_type"], main=main).text, detection
+    return read(body, detection, all_hints["content_type"], main=main).text, detection
 
 
 def _write(separator: bytes, text: str) -> None:

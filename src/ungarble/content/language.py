@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from ungarble.content import model
 from ungarble.content.language_model import LanguageModel
-from ungarble.content.prose import stretches
+from ungarble.content.prose import best_stretches
 
 SURE_ENOUGH = 0.5
 CERTAIN = 0.95
 SHORT = 300  # characters that are judged as they stand
 PARTS, PART_SIZE = 8, 1024  # what is searched of a long text
-MOST_STRETCHES = 24
 MOST_GUESSES = 6
 GUESS_SCORE = 80  # stretches are joined until they say this much
 # Comments in code, and the untranslated half of a translation file, are English too.
@@ -60,9 +59,8 @@ def _passages(text: str) -> list[tuple[int, str]]:
         if step == PART_SIZE
         else [(at, at + PART_SIZE) for at in range(0, len(text), step)]
     )
-    found = sorted((each for span in spans for each in stretches(text, *span)), reverse=True)
     passages: list[tuple[int, str]] = []
-    for score, start, end in found[:MOST_STRETCHES]:
+    for score, start, end in best_stretches(text, spans):
         stretch = _unescaped(text[start:end])
         if passages and passages[-1][0] < GUESS_SCORE:
             passages[-1] = passages[-1][0] + score, f"{passages[-1][1]} {stretch}"

@@ -5,7 +5,6 @@ from typing import Literal
 import orjson
 
 import ungarble
-from ungarble import reading
 from ungarble.charsets.labels import for_reading
 from ungarble.charsets.registry import Charset
 from ungarble.content.language import language_of
@@ -15,7 +14,7 @@ from ungarble.declared.scanner import document_label, header_label, media_type
 from ungarble.declared.standing import document_charset
 from ungarble.explanation.claims import fits
 from ungarble.result import Detection
-from ungarble.web.text import extract
+from ungarble.web.text import read
 
 Verdict = Literal["right", "missing", "conflict", "wrong"]
 
@@ -104,7 +103,7 @@ def _fill(row: Row, document: Document, options: Options) -> Charset | None:
         language=options.language,
         encodings=options.encodings,
     )
-    title, text = extract(reading.read(body, detection), content_type, main=options.main)
+    title, text = read(body, detection, content_type, main=options.main)
     if options.repair:
         mended = title and ungarble.repair(title), ungarble.repair(text)
         row["repaired"] = mended != (title, text)

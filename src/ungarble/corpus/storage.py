@@ -8,6 +8,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple, cast
 
+# With Python's own 8 KB, every row would be a system call.
+_BUFFER = 120 * 1024
+
 
 class CorpusError(Exception):
     """A run cannot start or go on. What is already in its folder is kept."""
@@ -45,7 +48,9 @@ def _system(path: str) -> Any:
 
 
 def open_file(path: str, mode: str = "rb") -> BinaryIO:
-    return cast(BinaryIO, _system(path).open(path, mode) if is_remote(path) else open(path, mode))
+    return cast(
+        BinaryIO, _system(path).open(path, mode) if is_remote(path) else open(path, mode, _BUFFER)
+    )
 
 
 def exists(path: str) -> bool:

@@ -3,8 +3,12 @@
 
 import cython
 
-# Stands between table cells, where a tab would be collapsed by the HTML renderer.
-CELL_MARK = "\x1f"
+# These stand for the breaks that markup makes, since a line end in a page is only a blank.
+LINE_MARK, CELL_MARK = 0x1E, 0x1F
+# The bytes that start no blank character.
+PLAIN = cython.declare("unsigned char[256]")
+for _byte in range(256):
+    PLAIN[_byte] = _byte > 0x20 and _byte not in (0xC2, 0xE2, 0xE3)
 
 
 @cython.cfunc
@@ -35,7 +39,7 @@ def _separator(
             out[index] = run[index]
         return size
     for index in range(size):
-        breaks += run[index] == ord("\n")
+        breaks += run[index] == 0x1E
         cells |= run[index] == 0x1F
     out[0] = ord("\n") if breaks else ord("\t") if cells else ord(" ")
     if breaks < 2:
@@ -44,9 +48,8 @@ def _separator(
     return 2
 
 
-def collapse(text: str) -> str:
-    """`text` with each run of blanks as one space, tab, line break or empty line; ends trimmed."""
-    data: bytes = text.encode("utf-8", "replace")
+def collapse(data: bytes) -> str:
+    """UTF-8 with each run of blanks as one space, or the break that it marks; ends trimmed."""
     size: cython.Py_ssize_t = len(data)
     buffer: bytearray = bytearray(size)
     source: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
@@ -59,7 +62,12 @@ def collapse(text: str) -> str:
             read += _blank_size(source + read)
         if read > start and read < size and written:
             written += _separator(source + start, read - start, out + written)
-        while read < size and not _blank_size(source + read):
+        # A lone space is copied without a branch, which would be mispredicted at every word.
+        while PLAIN[source[read]] | (source[read] == 0x20) & PLAIN[source[read + (read < size)]]:
+            out[written] = source[read]
+            written += 1
+            read += 1
+        if read < size and not _blank_size(source + read):
             out[written] = source[read]
             written += 1
             read += 1

@@ -7,8 +7,13 @@ from typing import NamedTuple
 
 import turbohtml
 
+from ungarble import reading
+from ungarble.charsets.decoding import decode
 from ungarble.declared.scanner import media_type
-from ungarble.web.spacing import CELL_MARK, collapse
+from ungarble.result import Detection
+from ungarble.web.rendering import FALLBACKS, render
+from ungarble.web.spacing import collapse
+from ungarble.web.thinning import thin
 
 _TYPES_BY_SUFFIX = {
     **dict.fromkeys((".html", ".htm", ".shtml", ".xhtml"), "text/html"),
@@ -33,23 +38,6 @@ _FEED_FIELD = re.compile(
     re.DOTALL,
 )
 
-_CODE = ("head", "title", "script", "style", "template", "svg", "iframe", "noembed")
-_FORM_DATA = ("select", "datalist", "textarea")
-_RUBY_NOTES = ("rt", "rp")  # they would split the words that they stand over
-_FALLBACKS = ("noscript", "noframes")
-_CELLS = frozenset({"td", "th", "button"})
-# What the HTML standard renders as a block, besides `div` and `pre`.
-_BLOCKS = frozenset(
-    {
-        *("p", "h1", "h2", "h3", "h4", "h5", "h6", "hgroup", "hr", "address", "blockquote"),
-        *("article", "aside", "footer", "header", "main", "nav", "search", "section", "center"),
-        *("ul", "ol", "li", "dl", "dt", "dd", "dir", "menu", "table", "caption", "tr"),
-        *("figure", "figcaption", "form", "fieldset", "legend", "details", "summary", "dialog"),
-        *("listing", "marquee", "plaintext", "xmp"),
-    }
-)
-_ADJUSTED = (*_CODE, *_FORM_DATA, *_RUBY_NOTES, *_FALLBACKS, *_CELLS, *_BLOCKS)
-
 
 class Extract(NamedTuple):
     title: str | None
@@ -59,6 +47,19 @@ class Extract(NamedTuple):
 def type_of_file(name: str) -> str | None:
     """The Content-Type that a file's name implies, where that decides whether it is HTML."""
     return _TYPES_BY_SUFFIX.get(os.path.splitext(name)[1].lower())
+
+
+def read(
+    body: bytes, detection: Detection, content_type: str | None = None, *, main: bool = False
+) -> Extract:
+    """`extract` for bytes. Most pages are thinned first, which leaves a fifth to be decoded."""
+    plan, is_html = detection.plan, media_type(content_type or "") == "text/html"
+    is_bytewise = plan.charset is not None and plan.charset.kind in ("ascii", "utf8", "single")
+    if is_html and is_bytewise and not main and not detection.damage:
+        match [*reading.pieces(body, plan)]:
+            case [(start, _, charset)]:
+                return _from_markup(decode(thin(body[start:]), charset))
+    return extract(reading.read(body, detection), content_type, main=main)
 
 
 def extract(document: str, content_type: str | None = None, *, main: bool = False) -> Extract:
@@ -79,13 +80,18 @@ def extract(document: str, content_type: str | None = None, *, main: bool = Fals
 
 def from_html(html: str, *, main: bool = False) -> Extract:
     """A page with no main part gives all its text; one with no text gives its fallback's."""
+    if main:  # which is found by its attributes and links
+        return _from_markup(html, main)
+    return _from_markup(thin(html.encode("utf-8", "replace")).decode())
+
+
+def _from_markup(html: str, main: bool = False) -> Extract:
     page = _parse(html)
     title = _title(page)
-    fallbacks = [element.text for element in page.iter_elements(_FALLBACKS)]
-    content = page.main_content() if main else None
-    text = _render(content) or _render(page.root)
+    fallbacks = [element.text for element in page.iter_elements(FALLBACKS)]
+    text = (main and render(page.main_content())) or render(page.root)
     if not text and fallbacks:
-        text = _render(_parse("<p>".join(fallbacks)).root)
+        text = render(_parse("<p>".join(fallbacks)).root)
     return Extract(title, text)
 
 
@@ -99,28 +105,7 @@ def _title(page: turbohtml.Document) -> str | None:
     title = next(page.iter_elements("title"), None)
     if title is None or title.namespace is not turbohtml.Namespace.HTML:
         return None
-    return collapse(title.text.replace("\n", " ")) or None
-
-
-def _render(root: turbohtml.Element | None) -> str:
-    """The text of a tree, which is first reduced to plain blocks.
-
-    Left to itself, turbohtml flattens a page that is laid out with a table into padded lines, and
-    joins the last word of a block to the next if an inline element, such as a link, is around it.
-    """
-    if root is None:
-        return ""
-    root.tag = "div"
-    for element in list(root.iter_elements(_ADJUSTED)):
-        tag = element.tag
-        if tag in _BLOCKS:
-            element.tag = "div"
-        elif tag in _CELLS:
-            element.insert_after(turbohtml.Text(CELL_MARK))
-        else:
-            element.extract()
-    root.strip_tags(":not(div, br, pre)")
-    return collapse(root.to_text().replace("\N{SOFT HYPHEN}", ""))
+    return collapse(title.text.encode("utf-8", "replace")) or None
 
 
 def _feed_as_html(feed: str) -> str:

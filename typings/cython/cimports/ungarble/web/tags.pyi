@@ -1,0 +1,1 @@
+from ungarble.web.tags import TagTable as TagTable
