@@ -96,6 +96,14 @@ def test_a_host_gets_only_so_many_requests_at_once(server):
     assert all(b - a >= 0.1 for a, b in zip(answer.times, answer.times[2:], strict=False))
 
 
+def test_redirects_from_other_hosts_keep_a_hosts_limit(server):
+    slow = InTurn(response(b"a"), seconds=0.1)
+    with CannedServer() as other:
+        led = other.serve("/", redirect(server.serve("/", slow)))
+        crawl(server.url + "/", led, per_host=1)
+    assert slow.times[1] - slow.times[0] >= 0.1
+
+
 def test_passing_faults_are_retried_and_lasting_ones_not(server):
     busy, cut = response(status="503 Busy"), response(b"abc")[:-1]
     mending, hopeless = InTurn(busy, cut, response(b"a")), InTurn(busy)

@@ -3,7 +3,10 @@
 import asyncio
 import re
 import ssl
+import time
 import urllib.request
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from os import strerror
 from typing import Self
@@ -15,18 +18,20 @@ from yarl import URL
 import ungarble
 from ungarble.web import addresses
 from ungarble.web.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
+from ungarble.web.manners import Manners
 
 USER_AGENT = f"ungarble/{ungarble.__version__} (character encoding detector)"
-# Seconds for a whole fetch, redirects included, so a server that drips bytes gains nothing.
-TIMEOUT = 30.0
-# Pages are held in memory. This is far above any real one, and applies after decompression too.
-MAX_BYTES = 64 * 1024 * 1024
+TIMEOUT = Manners.timeout
 # The Fetch standard's figure.
 MAX_REDIRECTS = 20
 # Real Content-Security-Policy headers outgrow aiohttp's default of 8 KB.
 _MAX_HEADER_BYTES = 64 * 1024
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+
+# Entered around each request, redirects included, with its URL and whether it must stay on the
+# public internet. It may wait, which does not count as the fetch's time, or raise a FetchError.
+Gate = Callable[[URL, bool], AbstractAsyncContextManager[None]]
 
 
 class FetchError(OSError):
@@ -80,7 +85,14 @@ class Fetcher:
     Connections are reused. The caller decides how many fetches run at once.
     """
 
-    def __init__(self, *, timeout: float = TIMEOUT, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(
+        self,
+        *,
+        timeout: float = TIMEOUT,
+        max_bytes: int = Manners.max_bytes,
+        gate: Gate = lambda url, public_only: nullcontext(),
+    ) -> None:
+        self._gate = gate
         self._timeout = timeout
         self._max_bytes = max_bytes
         # Not aiohttp's `trust_env`, which also sends the passwords in ~/.netrc to the sites.
@@ -96,11 +108,12 @@ class Fetcher:
         await self._anywhere.close()
         await self._public_only.close()
 
-    async def fetch(self, url: str) -> Page:
+    async def fetch(self, url: str, *, public_only: bool = False) -> Page:
         """GET `url` and follow its redirects. An HTTP error status is a `Page` like any other."""
         try:
-            async with asyncio.timeout(self._timeout):
-                return await self._follow(_web_url(url))
+            return await self._follow(_web_url(url), public_only)
+        except FetchError:
+            raise
         except TimeoutError as error:
             raise FetchError(f"no complete answer within {self._timeout:g} seconds") from error
         except DecompressionError as error:
@@ -108,18 +121,21 @@ class Fetcher:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise FetchError(_cause(error)) from error
 
-    async def _follow(self, url: URL) -> Page:
+    async def _follow(self, url: URL, public_only: bool) -> Page:
         visited: list[URL] = []
-        public_only = False
+        seconds_left = self._timeout
         while len(visited) <= MAX_REDIRECTS:
             visited.append(url)
             proxy = self._proxy_for(url)
-            response = await self._request(url, proxy, public_only)
-            async with response:
-                location = response.headers.get("Location")
-                if response.status not in _REDIRECTS or location is None:
-                    return await self._read(url, response)
-            public_only = public_only or not await _is_private(url, None if proxy else response)
+            async with self._gate(url, public_only), asyncio.timeout(seconds_left):
+                started = time.monotonic()
+                response = await self._request(url, proxy, public_only)
+                async with response:
+                    location = response.headers.get("Location")
+                    if response.status not in _REDIRECTS or location is None:
+                        return await self._read(url, response)
+                public_only = public_only or not await _is_private(url, None if proxy else response)
+            seconds_left -= time.monotonic() - started
             url = _redirect_target(url, location)
         if url in visited:
             raise FetchError("the server redirects in a loop")
@@ -181,7 +197,10 @@ def fetch(url: str, *, timeout: float = TIMEOUT) -> Page:
 
 def _session(socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, socket_factory=socket_factory),
+        # The system's resolver, as in `addresses`, even where aiodns happens to be installed.
+        connector=aiohttp.TCPConnector(
+            limit=0, socket_factory=socket_factory, resolver=aiohttp.ThreadedResolver()
+        ),
         headers={"User-Agent": USER_AGENT, "Accept-Encoding": ACCEPT_ENCODING},
         response_class=_Response,
         cookie_jar=aiohttp.DummyCookieJar(),

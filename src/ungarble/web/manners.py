@@ -6,9 +6,11 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Manners:
     delay: float = 1.0  # seconds between the starts of two requests to one host
-    per_host: int = 4  # fetches at once
+    per_host: int = 4  # requests at once
     retries: int = 2
-    timeout: float = 30.0  # for each try, not counting waits for a turn
+    # For each try, redirects included, so a server that drips bytes gains nothing.
+    timeout: float = 30.0
+    # Pages are held in memory. This is far above any real one, and applies after decompression too.
     max_bytes: int = 64 * 1024 * 1024
     obey_robots: bool = True
 

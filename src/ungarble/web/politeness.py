@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 
@@ -11,7 +12,6 @@ import aiohttp
 from protego import Protego
 from yarl import URL
 
-from ungarble.web import fetching
 from ungarble.web.fetching import Fetcher, FetchError, Page
 from ungarble.web.manners import Manners
 
@@ -38,6 +38,7 @@ class _Pace:
     """When one host may next be asked."""
 
     delay: float
+    places: asyncio.Semaphore  # redirects bring requests from other hosts' lanes
     last_start: float = float("-inf")
     paused_until: float = float("-inf")
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -62,20 +63,24 @@ class Crawler:
 
     def __init__(self, manners: Manners) -> None:
         self.manners = manners
-        self._paces: dict[str, _Pace] = defaultdict(lambda: _Pace(manners.delay))
+        self._paces: dict[str, _Pace] = defaultdict(
+            lambda: _Pace(manners.delay, asyncio.Semaphore(manners.per_host))
+        )
         self._robots: dict[tuple[URL, bool], asyncio.Task[Protego | FetchError]] = {}
 
     async def fetch_all(
         self, urls: Iterable[str], on_outcome: Callable[[str, Outcome], object]
     ) -> None:
         """Call `on_outcome` once for each URL, in the order in which they finish."""
-        lanes = self._lanes(urls)
+        lanes, manners = self._lanes(urls), self.manners
+        gate = self._leave if manners.obey_robots else self._turn
 
         async def work() -> None:
             for lane in lanes:
-                async with _Visitor(self) as visitor:  # its connections close with the lane
+                fetcher = Fetcher(timeout=manners.timeout, max_bytes=manners.max_bytes, gate=gate)
+                async with fetcher:  # its connections close with the lane
                     for url in lane:
-                        on_outcome(url, await visitor.visit(url))
+                        on_outcome(url, await self._visit(fetcher, url))
 
         workers = [asyncio.create_task(work()) for _ in range(MAX_LANES)]
         try:
@@ -93,10 +98,45 @@ class Crawler:
         for lane in range(self.manners.per_host):
             yield from (queue for queue, size in queues if size > lane)
 
-    def pace_of(self, url: str | URL) -> _Pace:
+    async def _visit(self, fetcher: Fetcher, url: str, public_only: bool = False) -> Outcome:
+        outcome, may_pass = await self._try(fetcher, url, public_only)
+        for retry in range(self.manners.retries):
+            if not may_pass:
+                break
+            await asyncio.sleep(min(FIRST_BACK_OFF * 2**retry, LONGEST_WAIT))
+            outcome, may_pass = await self._try(fetcher, url, public_only)
+        return outcome
+
+    async def _try(self, fetcher: Fetcher, url: str, public_only: bool) -> tuple[Outcome, bool]:
+        """The outcome, and whether another try may end better."""
+        try:
+            page = await fetcher.fetch(url, public_only=public_only)
+        except FetchError as error:
+            return error, _is_broken_connection(error)
+        if page.status not in _PASSING_STATUSES:
+            return page, False
+        asked = _retry_after(page)
+        self._pace_of(page.url).pause(asked)
+        return page, asked <= LONGEST_WAIT
+
+    @asynccontextmanager
+    async def _turn(self, url: URL, public_only: bool) -> AsyncIterator[None]:
+        pace = self._pace_of(url)
+        async with pace.places:
+            await pace.take_turn()
+            yield
+
+    @asynccontextmanager
+    async def _leave(self, url: URL, public_only: bool) -> AsyncIterator[None]:
+        """A turn, if robots.txt allows the request."""
+        await self._check_robots(url, public_only)
+        async with self._turn(url, public_only):
+            yield
+
+    def _pace_of(self, url: str | URL) -> _Pace:
         return self._paces[_host_of(url)]
 
-    async def check_robots(self, url: URL, public_only: bool) -> None:
+    async def _check_robots(self, url: URL, public_only: bool) -> None:
         """Raise unless the site's rules could be read and allow `url`."""
         origin = url.origin()
         # A refusal that is due to a redirect must not count against a URL that the user gave.
@@ -112,8 +152,8 @@ class Crawler:
 
     async def _read_robots(self, origin: URL, public_only: bool) -> Protego | FetchError:
         """As RFC 9309 has it: a missing file allows everything, an unreachable one nothing."""
-        async with _Visitor(self, for_robots=True, public_only=public_only) as visitor:
-            page = await visitor.visit(str(origin / "robots.txt"))
+        async with Fetcher(timeout=self.manners.timeout, gate=self._turn) as fetcher:
+            page = await self._visit(fetcher, str(origin / "robots.txt"), public_only)
         if isinstance(page, FetchError):
             is_about_host = isinstance(page.__cause__, aiohttp.ClientConnectorError)
             return FetchError(str(page) if is_about_host else f"cannot read robots.txt: {page}")
@@ -124,65 +164,9 @@ class Crawler:
         delay = rules.crawl_delay(ROBOT_NAME) or 0
         if delay > max(LONGEST_WAIT, self.manners.delay):
             return RobotsError(f"robots.txt asks for {delay:g} seconds between requests")
-        pace = self.pace_of(origin)
+        pace = self._pace_of(origin)
         pace.delay = max(pace.delay, delay)
         return rules
-
-
-class _Visitor(Fetcher):
-    """Fetches one URL at a time, and asks leave before every request, redirects included."""
-
-    def __init__(
-        self, crawler: Crawler, *, for_robots: bool = False, public_only: bool = False
-    ) -> None:
-        self._crawler, self._manners = crawler, crawler.manners
-        self._checks_robots = self._manners.obey_robots and not for_robots
-        self._stays_public = public_only
-        # The time limit is kept in `_follow`, where it can stop for the waits.
-        max_bytes = fetching.MAX_BYTES if for_robots else self._manners.max_bytes
-        super().__init__(timeout=float("inf"), max_bytes=max_bytes)
-
-    async def visit(self, url: str) -> Outcome:
-        outcome, may_pass = await self._try(url)
-        for retry in range(self._manners.retries):
-            if not may_pass:
-                break
-            await asyncio.sleep(min(FIRST_BACK_OFF * 2**retry, LONGEST_WAIT))
-            outcome, may_pass = await self._try(url)
-        return outcome
-
-    async def _try(self, url: str) -> tuple[Outcome, bool]:
-        """The outcome, and whether another try may end better."""
-        try:
-            page = await self.fetch(url)
-        except FetchError as error:
-            if isinstance(error.__cause__, RobotsError):  # `fetch` wraps whatever stops it
-                return error.__cause__, False
-            return error, _is_broken_connection(error)
-        if page.status not in _PASSING_STATUSES:
-            return page, False
-        asked = _retry_after(page)
-        self._crawler.pace_of(page.url).pause(asked)
-        return page, asked <= LONGEST_WAIT
-
-    async def _follow(self, url: URL) -> Page:
-        try:
-            async with asyncio.timeout(self._manners.timeout) as self._deadline:
-                return await super()._follow(url)
-        except TimeoutError:
-            limit = self._manners.timeout
-            raise FetchError(f"no complete answer within {limit:g} seconds") from None
-
-    async def _request(self, url: URL, proxy: str | None, public_only: bool) -> fetching._Response:
-        public_only = public_only or self._stays_public
-        clock = asyncio.get_running_loop().time
-        left = (self._deadline.when() or 0) - clock()
-        self._deadline.reschedule(None)
-        if self._checks_robots:
-            await self._crawler.check_robots(url, public_only)
-        await self._crawler.pace_of(url).take_turn()
-        self._deadline.reschedule(clock() + left)
-        return await super()._request(url, proxy, public_only)
 
 
 def _host_of(url: str | URL) -> str:
