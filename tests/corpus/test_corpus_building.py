@@ -2,6 +2,8 @@ import asyncio
 import gzip
 import json
 import os
+import shutil
+import subprocess
 import sys
 import time
 
@@ -164,6 +166,57 @@ def test_an_input_left_half_done_is_named(pages, tmp_path, out):
         next(read_rows(out))
     assert "did not finish" in build([], out).errors[str(pages)]
     assert build(pages, out).documents == 4
+
+
+def test_an_index_whose_shards_were_deleted_is_not_overwritten(pages, tmp_path, out):
+    (tmp_path / "new.html").write_bytes(html(GREEK))
+    build(pages, out)
+    shutil.rmtree(out / "shards")
+    before = files_in(out)
+    with pytest.raises(CorpusError, match="has lost the rows"):
+        build(tmp_path / "new.html", out)
+    assert files_in(out) == before
+    assert build([pages, tmp_path / "new.html"], out).documents == 5
+
+
+def test_text_files_go_with_their_rows(tmp_path, out):
+    (folder := tmp_path / "in").mkdir()
+    for name in "ab":
+        (folder / f"{name}.html").write_bytes(html(GREEK))
+    build(folder, out, txt=True)
+    (folder / "a.html").unlink()
+    build(folder, out, txt=True)
+    assert [*out.glob("text/*/*")] == [out / row["text_file"] for row in rows_in(out)]
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="pipes have no names here")
+def test_a_list_from_a_pipe_does_not_replace_the_last(server, out):
+    urls = [server.serve(f"/{name}", response(html(GREEK), HTML)) for name in "ab"]
+    for url in urls:
+        command = [sys.executable, "-m", "ungarble", "corpus", "--urls", "/dev/stdin", "-o", out]
+        subprocess.run([*command, "--delay", "0"], input=url.encode(), check=True)
+    assert [row["url"] for row in rows_in(out)] == urls
+
+
+def test_a_bomb_of_tags_costs_only_itself(tmp_path, out):
+    headers = ("Content-Type", "text/html"), ("Content-Encoding", "gzip")
+    bomb = record("http://a.test/1", gzip.compress(b"<p>x" * 3_000_000, 1), *headers)
+    (tmp_path / "a.warc.gz").write_bytes(bomb + record("http://a.test/2", html(GREEK)))
+    build(tmp_path / "a.warc.gz", out)
+    outcomes = [(row["error_kind"], row["text"]) for row in rows_in(out)]
+    assert outcomes == [("size", None), (None, GREEK)]
+
+
+def test_a_failing_progress_callback_is_not_blamed_on_the_archive(tmp_path, out):
+    (tmp_path / "a.warc.gz").write_bytes(record("http://a.test/", html(GREEK)) * 3)
+    faults = [InterruptedError()]
+
+    def fail_once(stage, done, total):
+        if faults:
+            raise faults.pop()
+
+    with pytest.raises(InterruptedError):
+        build(tmp_path / "a.warc.gz", out, progress=fail_once)
 
 
 def test_the_output_may_lie_inside_an_input(pages):

@@ -71,6 +71,8 @@ def test_main_content_drops_menus_but_never_everything():
         ("a &amp; b", "TEXT/HTML; charset=x", "a & b"),
         ("<?xml version='1.0'?><html><p>a</p></html>", "application/xhtml+xml", "a"),
         ("<?xml version='1.0'?><a>1</a><b>2</b>", None, "<?xml version='1.0'?><a>1</a><b>2</b>"),
+        ("<html><title/><script src='a'/><p>b</p></html>", "application/xhtml+xml", "b"),
+        ("<?xml version='1.0'?><html><title/><p>b</p></html>", "text/html", "b"),
         (
             "<rss><title>a &amp;amp; b</title><link>x</link><summary/>"
             "<description>&lt;p>c&lt;/p></description><title><![CDATA[<i>d</i>]]></title></rss>",
@@ -80,7 +82,9 @@ def test_main_content_drops_menus_but_never_everything():
     ],
 )
 def test_only_markup_is_parsed(document, content_type, text):
+    body = document.encode()
     assert extract(document, content_type).text == text
+    assert read(body, ungarble.detect(body), content_type).text == text
 
 
 def test_file_names_say_what_is_html():

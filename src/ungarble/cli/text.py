@@ -9,7 +9,7 @@ from ungarble.cli import arguments, hints, inputs, status
 from ungarble.cli.progress import Progress
 from ungarble.display import whole_percent
 from ungarble.web.manners import Manners
-from ungarble.web.text import read, type_of_file
+from ungarble.web.text import TooManyTagsError, read, type_of_file
 
 _DESCRIPTION = """
 Print the text of web pages and feeds as UTF-8, whatever their encoding: no tags,
@@ -40,7 +40,7 @@ def run(argv: list[str]) -> int:
         for name in names:
             try:
                 text, detection = _read(name, given, flags.timeout, flags.main)
-            except (OSError, ungarble.NotTextError) as error:
+            except (OSError, ungarble.NotTextError, TooManyTagsError) as error:
                 progress.fail(name, error)
             else:
                 if text:

@@ -138,13 +138,14 @@ class _Run:
 
     def _kept(self, before: Manifest, sources: list[Source]) -> dict[str, list[str]]:
         """The finished shards of earlier runs. An input that they left half done gets a row."""
+        named = {source.key for source in sources}
         if before.finished:
+            self._check_shards({key: before.sources[key] for key in before.sources.keys() - named})
             return before.sources
         kept = {
             key: [name for name in names if self.folder.has(layout.tally_of(name))]
             for key, names in before.sources.items()
         }
-        named = {source.key for source in sources}
         fault = Fault("file", "an earlier run did not finish this input; name it again")
         sources[-1].items += [
             Unreadable(key, fault)
@@ -152,6 +153,16 @@ class _Run:
             if kept[key] != names and key not in named
         ]
         return kept
+
+    def _check_shards(self, earlier: dict[str, list[str]]) -> None:
+        """The index is made anew from the shards, and may by now be the only copy of their rows."""
+        for key, names in earlier.items():
+            files = (path(name) for name in names for path in (layout.rows_of, layout.tally_of))
+            if key != planning.UNOPENED and not all(map(self.folder.has, files)):
+                raise CorpusError(
+                    f"{self.folder.path('shards')} has lost the rows of {key}; "
+                    "name that input too, or choose another folder"
+                )
 
     def _download(self, urls: list[str]) -> dict[str, Download]:
         if not urls:
@@ -165,8 +176,10 @@ class _Run:
 
     def _make_shards(self, to_do: list[Shard], before: Manifest, manifest: Manifest) -> None:
         self.folder.write_manifest(manifest)
-        for name in set(before.shards) - set(manifest.shards):
-            self.folder.remove(layout.tally_of(name), layout.rows_of(name), layout.parquet_of(name))
+        dropped = set(before.shards) - set(manifest.shards)
+        # Here and not in the tasks, since a document may move from one shard to another.
+        for name in dropped | {shard.name for shard in to_do}.intersection(before.shards):
+            shards.discard(name, self.folder)
         tasks = [
             Task(partial(shards.process, shard, self.options, self.folder), shard.size)
             for shard in to_do

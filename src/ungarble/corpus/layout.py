@@ -23,7 +23,8 @@ PARQUET_INDEX = "index.parquet"
 REPORT = "report.html"
 JOURNAL = "fetched.jsonl"
 SCRATCH = ".unfinished"
-_OWN_NAMES = (INDEX, PARQUET_INDEX, REPORT, JOURNAL, SCRATCH, "shards", "raw", "text")
+TEXTS = "text"
+_OWN_NAMES = (INDEX, PARQUET_INDEX, REPORT, JOURNAL, SCRATCH, "shards", "raw", TEXTS)
 
 # At four bytes a character, a name still fits every file system.
 _SLUG_CHARACTERS = 48
@@ -128,7 +129,12 @@ def raw_file(url: str, key: str) -> str:
 
 
 def text_file(group: str, name: str, key: str) -> str:
-    return f"text/{slug(group)}/{slug(name)}-{key}.txt"
+    return f"{TEXTS}/{slug(group)}/{slug(name)}-{key}.txt"
+
+
+def is_text_file(name: str) -> bool:
+    """Whether a name read from a row is one that `text_file` gives, and so within the folder."""
+    return re.fullmatch(rf"{TEXTS}/[\w-]+/[\w-]+\.txt", name) is not None
 
 
 def slug(name: str) -> str:

@@ -112,7 +112,10 @@ def _source(name: str, output: str) -> Source:
 
 def _url_list(path: str) -> Source:
     group = os.path.splitext(os.path.basename(path))[0]
-    return Source(os.path.abspath(path), group, urls=url_lists.read_list(path), is_own_group=True)
+    key, urls = os.path.abspath(path), url_lists.read_list(path)
+    if not os.path.isfile(path):  # every pipe has the same name, and must not replace the last
+        key = f"{key}-{layout.digest(*map(url_lists.without_credentials, urls))}"
+    return Source(key, group, urls=urls, is_own_group=True)
 
 
 def _folder(path: str, output: str) -> Source:

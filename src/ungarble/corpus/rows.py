@@ -14,7 +14,7 @@ from ungarble.declared.scanner import document_label, header_label, media_type
 from ungarble.declared.standing import document_charset
 from ungarble.explanation.claims import fits
 from ungarble.result import Detection
-from ungarble.web.text import read
+from ungarble.web.text import TooManyTagsError, read
 
 Verdict = Literal["right", "missing", "conflict", "wrong"]
 
@@ -70,6 +70,8 @@ def make_row(document: Document, group: str, options: Options) -> tuple[Row, Cha
             rival = _fill(row, document, options)
         except ungarble.NotTextError as error:
             fault = Fault("binary", f"not text: {error.format or 'binary'} data")
+        except TooManyTagsError as error:
+            fault = Fault("size", str(error))
         except Exception as error:  # one page in a billion must not end a run of days
             fault = Fault("processing", f"{type(error).__name__}: {error}")
     if fault is not None:

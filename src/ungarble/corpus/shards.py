@@ -3,8 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
+
+import orjson
 
 from ungarble.corpus import layout, storage, warc
 from ungarble.corpus.documents import Document, Fault, Options, file_fault, size_fault
@@ -85,6 +88,17 @@ def process(shard: Shard, options: Options, folder: Folder, on_bytes: OnBytes) -
         file.write(f"{json.dumps(head)}\n{json.dumps(vars(tally))}\n".encode())
 
 
+def discard(name: str, folder: Folder) -> None:
+    """Remove a shard and its text files, which would else pass for part of the corpus."""
+    folder.remove(layout.tally_of(name))
+    if folder.has(layout.TEXTS):
+        with suppress(FileNotFoundError, ValueError), folder.open(layout.rows_of(name)) as file:
+            for row in map(orjson.loads, file):
+                if layout.is_text_file(row["text_file"] or ""):
+                    folder.remove(row["text_file"])
+    folder.remove(layout.rows_of(name), layout.parquet_of(name))
+
+
 def is_done(shard: Shard, options: Options, folder: Folder) -> bool:
     try:
         with folder.open(layout.tally_of(shard.name)) as file:
@@ -122,16 +136,20 @@ def _documents(
 
 def _archived(archive: File, source: str, max_bytes: int, on_bytes: OnBytes) -> Iterator[Document]:
     reached = 0
+    for document in _records(archive.path, source, max_bytes):
+        yield document
+        if reached < (offset := document.offset or 0) < archive.size:
+            on_bytes(offset - reached)
+            reached = offset
+    on_bytes(archive.size - reached)
+
+
+def _records(path: str, source: str, max_bytes: int) -> Iterator[Document]:
     try:
-        with storage.open_file(archive.path) as file:
-            for document in warc.documents(file, source, max_bytes):
-                yield document
-                if reached < (document.offset or 0) < archive.size:
-                    on_bytes((document.offset or 0) - reached)
-                    reached = document.offset or 0
+        with storage.open_file(path) as file:
+            yield from warc.documents(file, source, max_bytes)
     except Exception as error:  # each remote file system has exceptions of its own
         yield Document(source, fault=file_fault(error))
-    on_bytes(archive.size - reached)
 
 
 def _downloaded(download: Download, source: str, max_bytes: int, folder: Folder) -> Document:

@@ -37,6 +37,17 @@ _FEED_FIELD = re.compile(
     r"(.*?)(?:</\1\s*>|\Z)",
     re.DOTALL,
 )
+# In XHTML these are empty. An HTML parser would take the rest of the page for their content.
+_SELF_CLOSED = re.compile(
+    r"<(?:script|style|title|textarea|iframe|noscript|select|template|rt|rp)(?:\s[^<>]*)?/>"
+)
+_XML_OPENING = "<?xml"
+# A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
+MOST_TAGS = 2_000_000
+
+
+class TooManyTagsError(ValueError):
+    """A page is within the limit of size, but its tree would not fit in memory."""
 
 
 class Extract(NamedTuple):
@@ -57,7 +68,7 @@ def read(
     is_bytewise = plan.charset is not None and plan.charset.kind in ("ascii", "utf8", "single")
     if is_html and is_bytewise and not main and not detection.damage:
         match [*reading.pieces(body, plan)]:
-            case [(start, _, charset)]:
+            case [(start, _, charset)] if not body.startswith(_XML_OPENING.encode(), start):
                 return _from_markup(decode(thin(body[start:]), charset))
     return extract(reading.read(body, detection), content_type, main=main)
 
@@ -65,21 +76,23 @@ def read(
 def extract(document: str, content_type: str | None = None, *, main: bool = False) -> Extract:
     """The title and text of any document. With `main`, HTML loses its menus and footers."""
     media = media_type(content_type) if content_type else None
+    is_xml = media is not None and media.endswith("xml")
     if media == "text/html":
         return from_html(document, main=main)
-    is_xml = media is not None and media.endswith("xml")
     if is_xml or media in _VAGUE_TYPES:
         head = document[:_SNIFFED_CHARACTERS].lstrip()
         root = _ROOT.search(head)
         if root and not root[1]:
             return from_html(_feed_as_html(document))
-        if root or (not is_xml and not head.startswith("<?xml") and _HTML_TAG.search(head)):
-            return from_html(document, main=main)
+        if root or (not is_xml and not head.startswith(_XML_OPENING) and _HTML_TAG.search(head)):
+            return from_html(document, main=main, is_xml=is_xml)
     return Extract(None, document)
 
 
-def from_html(html: str, *, main: bool = False) -> Extract:
+def from_html(html: str, *, main: bool = False, is_xml: bool = False) -> Extract:
     """A page with no main part gives all its text; one with no text gives its fallback's."""
+    if is_xml or html.startswith(_XML_OPENING):
+        html = _SELF_CLOSED.sub("<!>", html)
     if main:  # which is found by its attributes and links
         return _from_markup(html, main)
     return _from_markup(thin(html.encode("utf-8", "replace")).decode())
@@ -96,6 +109,8 @@ def _from_markup(html: str, main: bool = False) -> Extract:
 
 
 def _parse(html: str) -> turbohtml.Document:
+    if len(html) > MOST_TAGS and html.count("<") > MOST_TAGS:
+        raise TooManyTagsError(f"more than the limit of {MOST_TAGS:,} tags; split the page")
     return turbohtml.parse(
         html, positions=False, scripting=True, allow_declarative_shadow_roots=False
     )
