@@ -7,6 +7,7 @@ included. Times are the CPU time of that process, and its wall time, the least o
 """
 
 import json
+import subprocess
 import sys
 import tempfile
 import threading
@@ -83,6 +84,8 @@ def speed(pages):
             root = f"http://127.0.0.1:{server.server_port}"
             urls.write_text("\n".join(root + path for path in server.pages))
             audit = ["-m", "ungarble", "audit", "--urls", urls, "--delay", "0", "--json"]
+            rows = subprocess.run([sys.executable, *audit], capture_output=True).stdout.splitlines()
+            assert sum(json.loads(row)["error"] is None for row in rows) == PAGES
             cpu, wall = timed([sys.executable, *audit])
             print(f"{'ungarble audit --json':40}{cpu:7.2f} s CPU{wall:7.2f} s wall")
             for parser in ("lxml", "html.parser"):

@@ -45,6 +45,17 @@ def test_many_pages_are_summed_up_within_the_terminal(lab):
     assert max(len(line) for line in out.splitlines() if "http://" not in line) <= 80
 
 
+def test_a_terminal_that_has_only_ascii(lab):
+    status, out, err = audit(lab.url + CASES[WRONG].path, PYTHONIOENCODING="ascii")
+    assert (status, err) == (1, "") and "Caf\\xc3\\xa9" in out
+
+
+def test_an_empty_export_does_not_pass(tmp_path):
+    (tmp_path / "sitemap.xml").touch()
+    status, out, _ = audit(tmp_path / "sitemap.xml")
+    assert status == 1 and "the file is empty" in out
+
+
 def test_a_folder_and_fail_on(folder):
     status, out, _ = audit(folder, "--json")
     rows = [json.loads(line) for line in out.splitlines()]

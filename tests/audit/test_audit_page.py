@@ -118,6 +118,7 @@ def test_what_is_not_a_page():
     png = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
     assert audit_page(png, content_type=HEADER).error == "not text, but PNG data"
     assert audit_page(png, content_type="image/png").skipped == "not HTML, but image/png"
+    assert audit_page(b"").skipped == "empty"
     with pytest.raises(TypeError, match="expected bytes"):
         audit_page("<p>text")
 

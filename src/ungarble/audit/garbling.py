@@ -14,7 +14,8 @@ from ungarble.mojibake.repairing import repair
 _WORTH_WEIGHING = 12
 # A few signs alone in quotation marks are being talked about, as in a text on byte order marks.
 _MENTION = re.compile(r"""["'“‘«](?<![^\s(].)[^\0-\x7f]{1,4}["'”’»](?![^\s.,;:)])""")
-_HYPHENATION = re.compile("\xad(?<=[A-Za-z]\xad)")
+# Soft hyphens where they cannot be a misread byte of a longer character.
+_HYPHENATION = re.compile("\xad(?:(?<=[A-Za-z].)|(?<=[à-ÿ].)(?=[a-z]))")
 
 
 class Garbling(NamedTuple):

@@ -35,6 +35,8 @@ def audit_page(
     media = media_type(content_type or "")
     if media is not None and media not in HTML_TYPES:
         return replace(row, skipped=f"not HTML, but {media}")
+    if not body:
+        return replace(row, skipped="empty")
     page = Subject(body, content_type, url, content_language)
     header = page.written_header.label if page.written_header else None
     if packed := checks.compression(page):

@@ -101,7 +101,7 @@ def _task(task: Task, whole: int) -> Row:
         join(finding.message, note(_link(page))),
         join(
             _fix(finding.fix),
-            note(f"{others:,} of them need another fix; see each page") if others else None,
+            note(f"The fix differs for {others:,} of them: see below") if others else None,
         ),
     )
     return Row(cells, STYLES[task.severity])

@@ -63,6 +63,8 @@ class Run:
     def _any_file(self, path: str) -> list[PageAudit] | None:
         if not os.path.exists(path):
             raise OSError("no such file or folder; a web address must start with http(s)://")
+        if os.path.isfile(path) and not os.path.getsize(path):
+            raise OSError("the file is empty")
         if path.lower().endswith(stored.SUFFIXES):
             return list(stored.read_results(path))
         body = self._bytes(path)

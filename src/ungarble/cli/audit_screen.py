@@ -171,7 +171,7 @@ class Screen:
         line = f"{count(len(totals.audited), 'page')}: {', '.join(parts)}"
         if totals.failed:
             line += "; " + self._paint(f"{totals.failed:,} not checked", "bad")
-        yield line + (f"; {totals.skipped:,} not HTML" if totals.skipped else "")
+        yield line + (f"; {totals.skipped:,} skipped" if totals.skipped else "")
         if saved:
             yield self._safe(f"Wrote {' and '.join(saved)}")
         elif len(totals.pages) > _PAGES_IN_FULL and totals.findings:
