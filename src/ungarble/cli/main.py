@@ -16,8 +16,11 @@ COMMANDS = {
     "detect": "name the encoding and language of files, folders and web pages",
     "explain": "show the evidence for one input's encoding, and how to fix it",
     "convert": "convert files, folders or standard input to UTF-8 or another encoding",
+    "repair": "undo mojibake in files, a string or file names",
     "text": "print the plain text of web pages",
     "corpus": "turn URL lists, folders and WARC files into text, with a report",
+    "audit": "find the pages of a site that browsers or crawlers will garble",
+    "lab": "serve mislabelled test pages for browsers and crawlers",
     "proxy": "give each client text in the encoding that it asks for",
 }
 
