@@ -15,31 +15,43 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from training.ornaments import ornament
 from training.phrases import ENDINGS, phrase
-from training.texts import Library
+from training.settings import Setting, alone, file_name
+from training.texts import Library, Urn
 from training.usage import LANGUAGES, USAGE
 from training.writing import HALF_WIDTH_KANA, SUBSTITUTES
 from ungarble.mojibake.plausibility import SHAPE
 
 Array = NDArray[Any]
 
-BUCKETS = 110_000
-CHARACTERS_PER_WEIGHT = 1_400_000
+BUCKETS = 104_000
+CHARACTERS_PER_WEIGHT = 1_200_000
 LEAST_WEIGHT = 0.2
 # Ideographs need more text for the same cover.
-EXTRA_WEIGHT = {"zh": 2, "zh-Hant": 2, "ja": 2, "ko": 2, "th": 1.5, "ru": 1.5}
+EXTRA_WEIGHT = {"zh": 2.5, "zh-Hant": 2.5, "ja": 2.5, "ko": 2, "th": 1.5, "ru": 1.5}
 NAME_SHARE, OLD_SPELLING_SHARE = 0.04, 0.3
-OLD_SPELLINGS = {"ro": "cp1250", "fa": "cp1256", "vi": "cp1258"}
+OLD_SPELLINGS = {"ro": "cp1250", "fa": "cp1256", "vi": "cp1258", "be": "cp866"}
+ORNAMENT_SHARE = 0.02
 HALF_WIDTH_SHARE = 0.03
+# Cyrillic and Greek are sometimes typed with the Latin letters that look the same.
+LOOKALIKES = str.maketrans("аеорсухјіАЕОТМКНСВοΑΕΟΤ", "aeopcyxjiAEOTMKHCBoAEOT")
+LOOKALIKE_SHARE = 0.04
+DECOMPOSED_SHARE = 0.01  # as macOS writes file names
+LEAST_NAMES = 100  # fewer would be learnt by heart
+SHORT = 30
+# All emoji beyond U+FFFF are one symbol to the model.
+EMOJI = [*"😀" * 24, "❤\ufe0f", "❤", *"♥✨✅✔⭐☺⚡☀★♪→"]
 
 # Phrases are drawn with replacement, so a count of two or three may be a single sighting.
 DISCOUNT = 2.5
 # Users' text is not the training text: every context leaves at least this to a shorter one.
 LEAST_BACKOFF = 0.12
 # A repair changes no ASCII, so n-grams of ASCII alone matter little.
-ASCII_WORTH = 0.05
-# Among n-grams of one count, the shorter says more that is new.
-WORTH_BY_LENGTH = (1e6, 4, 2, 1.3, 1)
+ASCII_WORTH = 0.08
+# An n-gram that says nothing new still tells how far to trust what follows it.
+AS_CONTEXT = 0.15
+SIGHTING_BITS = 27
 ORNAMENT_FLATTENING = 0.25
 
 NOT_A_LETTER, LOWER, UPPER, CASELESS = range(4)
@@ -82,20 +94,56 @@ def _text_of(library: Library, language: str) -> str:
     rng = Random(f"plausibility {language}")
     weight = max(LEAST_WEIGHT, min(2, USAGE.get(language, (0,))[0]))
     wanted = CHARACTERS_PER_WEIGHT * weight * EXTRA_WEIGHT.get(language, 1)
-    names, lines = library.names.get(language, ()), []
+    lines = []
     while wanted > 0:
-        line = phrase(rng, library, language)
-        if len(names) > 100 and rng.random() < NAME_SHARE:
-            line = rng.choice(names) + ENDINGS.draw(rng)
-        if language in OLD_SPELLINGS and rng.random() < OLD_SPELLING_SHARE:
-            line = line.translate(SUBSTITUTES[OLD_SPELLINGS[language]])
-        elif language == "ja" and rng.random() < HALF_WIDTH_SHARE:
-            line = line.translate(HALF_WIDTH_KANA)
-        elif rng.random() < 0.01:  # as macOS writes file names
-            line = unicodedata.normalize("NFD", line)
-        lines.append(line)
-        wanted -= len(line)
+        lines.append(line_in(rng, library, language))
+        wanted -= len(lines[-1])
     return "\n".join(lines)
+
+
+def line_in(rng: Random, library: Library, language: str) -> str:
+    if rng.random() < ORNAMENT_SHARE:
+        return ornament(rng, library)
+    names = library.names.get(language, ())
+    if len(names) > LEAST_NAMES and rng.random() < NAME_SHARE:
+        line = rng.choice(names) + ENDINGS.draw(rng)
+    else:
+        line = phrase(rng, library, language)
+    line = _respelled(rng, line, language)
+    return SETTINGS.draw(rng)(rng, library, line) if len(line) <= SHORT else line
+
+
+def _respelled(rng: Random, line: str, language: str) -> str:
+    if language in OLD_SPELLINGS and rng.random() < OLD_SPELLING_SHARE:
+        return line.translate(SUBSTITUTES[OLD_SPELLINGS[language]])
+    if rng.random() < LOOKALIKE_SHARE:
+        chosen = rng.sample(list(LOOKALIKES.items()), rng.randint(4, len(LOOKALIKES)))
+        line = line.translate(dict(chosen))
+    if language == "ja" and rng.random() < HALF_WIDTH_SHARE:
+        return line.translate(HALF_WIDTH_KANA)
+    return unicodedata.normalize("NFD", line) if rng.random() < DECOMPOSED_SHARE else line
+
+
+def _numbered(rng: Random, library: Library, piece: str) -> str:
+    return f"{rng.randrange(30):02}{rng.choice((' - ', '. ', ' ', '_', ''))}{piece}"
+
+
+def _in_english(rng: Random, library: Library, piece: str) -> str:
+    before, after = (library.english.words.draw(rng) for _ in range(2))
+    return rng.choice(("{} {} {}", "{}: {}", "{} - {} ({})", "{}/{}/{}")).format(
+        before, piece, after
+    )
+
+
+def _with_emoji(rng: Random, library: Library, piece: str) -> str:
+    emoji = rng.choice(EMOJI) * rng.choice((1, 1, 1, 2, 3))
+    return piece + rng.choice(("", " ", " ")) + emoji
+
+
+# Where a short phrase stands. Mojibake is mostly met in file names, tags and messages.
+SETTINGS: Urn[Setting] = Urn(
+    {alone: 74, file_name: 9, _numbered: 5, _in_english: 8, _with_emoji: 4}.items()
+)
 
 
 def _costs(chances: Array) -> Array:
@@ -125,9 +173,11 @@ def _group(symbol: str) -> str:
         return f"signs {ord(symbol)}"
     if unicodedata.category(symbol) in ("Cc", "Cn", "Co", "Cs"):
         return "no character"
+    if (name := unicodedata.name(symbol, "unnamed")).startswith("BOX DRAWINGS"):
+        return name.split()[2] if name.split()[2] in ("LIGHT", "DOUBLE", "HEAVY") else "MIXED BOX"
     if _case(symbol) == NOT_A_LETTER:
         return f"signs {ord(symbol) >> 8}"
-    return unicodedata.name(symbol, "unnamed").split()[0]
+    return name.split()[0]
 
 
 def _characters(counts: Array) -> Array:
@@ -168,7 +218,7 @@ def _transitions(groups: Array, cases: Array) -> Array:
     counts[np.arange(4, 2 * size), np.arange(4, 2 * size) // 2] += 100
     counts += 100 * overall
     # The training text keeps to one script far more than titles and file names do.
-    mixing = np.tile([0.05, 0.002], size)[:, None]
+    mixing = np.tile([0.1, 0.002], size)[:, None]
     return _costs((1 - mixing) * counts / counts.sum(1, keepdims=True) + mixing * overall)
 
 
@@ -189,24 +239,43 @@ def _mixed(values: Array) -> Array:
 
 
 def _count_grams(symbols: Array) -> list[Grams]:
+    """An n-gram's value is the key of its context with its last symbol in the low 16 bits."""
     values, is_marked = symbols.astype(np.uint64), symbols >= 0x80
-    found = []
-    for worth_of_length in WORTH_BY_LENGTH:
-        marked, marked_counts = np.unique(values[is_marked], return_counts=True)
-        plain, plain_counts = np.unique(values[~is_marked], return_counts=True)
-        grams = np.concatenate([marked, plain])
-        counts = np.concatenate([marked_counts, plain_counts])
-        worth = np.concatenate([marked_counts, plain_counts * ASCII_WORTH]) * worth_of_length
-        context_keys, contexts = np.unique(grams >> np.uint64(16), return_inverse=True)
-        shares = (counts - DISCOUNT) / np.bincount(contexts, counts)[contexts] * (1 - LEAST_BACKOFF)
-        often = counts > DISCOUNT
-        found.append(
-            Grams(_mixed(grams[often]), contexts[often], context_keys, shares[often], worth[often])
-        )
-        symbols = symbols[1:]
-        values = _mixed(values[:-1]) >> np.uint64(16) << np.uint64(16) | symbols
+    found = [_count(values, is_marked)]
+    for _ in range(1, SHAPE["order"]):
+        keys, symbols = _mixed(values), symbols[1:]
+        values = keys[:-1] >> np.uint64(16) << np.uint64(16) | symbols
         is_marked = is_marked[:-1] | (symbols >= 0x80)
+        grams = _count(values, is_marked)
+        novelty = _novelty(grams, _mixed(values), found[-1], keys[1:])
+        found.append(grams._replace(worth=grams.worth * novelty))
+    found[0].worth[:] = np.inf
     return found
+
+
+def _count(values: Array, is_marked: Array) -> Grams:
+    marked, marked_counts = np.unique(values[is_marked], return_counts=True)
+    plain, plain_counts = np.unique(values[~is_marked], return_counts=True)
+    grams = np.concatenate([marked, plain])
+    counts = np.concatenate([marked_counts, plain_counts])
+    worth = np.concatenate([marked_counts - DISCOUNT, (plain_counts - DISCOUNT) * ASCII_WORTH])
+    context_keys, contexts = np.unique(grams >> np.uint64(16), return_inverse=True)
+    shares = (counts - DISCOUNT) / np.bincount(contexts, counts)[contexts] * (1 - LEAST_BACKOFF)
+    often = counts > DISCOUNT
+    return Grams(_mixed(grams[often]), contexts[often], context_keys, shares[often], worth[often])
+
+
+def _novelty(grams: Grams, keys: Array, shorter: Grams, shorter_keys: Array) -> Array:
+    """How far each n-gram's share is from that of its ending. The keys are of every position."""
+    # A hash table is many times faster than a sort; the few that collide get a middling value.
+    shift = np.uint64(64 - SIGHTING_BITS)
+    sightings = np.zeros(1 << SIGHTING_BITS, np.int32)
+    sightings[keys >> shift] = np.arange(len(keys), dtype=np.int32)
+    places = sightings[grams.keys >> shift]
+    order = np.argsort(shorter.keys)
+    endings = order[np.searchsorted(shorter.keys[order], shorter_keys[places]) % len(order)]
+    distance = np.log(grams.shares / shorter.shares[endings])
+    return np.where(keys[places] == grams.keys, np.maximum(distance, -distance / 2) + AS_CONTEXT, 1)
 
 
 def _table(lengths: list[Grams]) -> Array:

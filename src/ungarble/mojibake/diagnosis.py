@@ -8,12 +8,12 @@ from math import exp
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ungarble.mojibake.losses import Loss, find_loss
-from ungarble.mojibake.repairing import Record, undo
+from ungarble.mojibake.repairing import undo
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ungarble.mojibake.search import Finding
+    from ungarble.mojibake.finding import Finding, Run
 
 _TIMES = {1: "", 2: " twice"}
 
@@ -78,13 +78,16 @@ class Diagnosis(NamedTuple):
 
 def diagnose(text: str) -> Diagnosis:
     """Tell how `text` was garbled, if it was, and whether that can be undone."""
-    record = Record()
-    repaired = undo(text, record)
-    chains = Counter(chain for steps in record.blocks for chain in _chains(steps))
-    steps = [step for block in record.blocks for step in block]
+    runs: list[Run] = []
+    repaired = undo(text, runs)
+    changed = [run.steps for run in runs if run.steps]
+    chains = Counter(chain for steps in changed for chain in _chains(steps))
     # An outer layer's gap is an unreadable byte to the next, so they do not add up.
-    gaps = sum(max(step.splice.gaps for step in block) for block in record.blocks)
-    confidence = min((step.probability for step in steps), default=1 / (1 + exp(record.doubt)))
+    gaps = sum(max(step.gaps for step in steps) for steps in changed)
+    if changed:
+        confidence = min(step.probability for steps in changed for step in steps)
+    else:
+        confidence = 1 / (1 + max((exp(run.doubt) for run in runs), default=0))
     ranked = tuple(chain for chain, _ in chains.most_common())
     return Diagnosis(repaired, ranked, confidence, find_loss(repaired, gaps))
 
@@ -93,7 +96,7 @@ def _chains(steps: list[Finding]) -> Iterator[Chain]:
     """A step that changes what the step before it made is a deeper layer of the same chain."""
     chain: Chain = ()
     for before, step in zip([None, *steps], steps, strict=False):
-        place = _first_difference(step.original, step.splice.text)
+        place = _first_difference(step.original, step.text)
         if before and step.original[max(0, place - 1) : place + 3] in before.original:
             yield chain
             chain = ()

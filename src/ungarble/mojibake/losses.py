@@ -16,9 +16,10 @@ LEAST_CONTROL_KINDS = 3  # one or two are likelier to be separators or colour co
 HEAD = 4096
 
 # Question marks where letters belong, rather than after a question or in a URL or a program.
-_LOST_LETTERS = re.compile(r"(?<![^\s(\"])(?:[^\W\d_]*\?{1,3}[a-z]+)+(?![^\s,.:;!)\"])")
-_LOST_PHRASE = re.compile(r"(?<![^\s:,\"])\?{4,}|(?<!\S)\?{2,},? \?{2,}")
-LEAST_LOST_LETTERS = 2
+_LOST_LETTERS = re.compile(r"(?<!\S)[^\W\d_]*+(?:\?{1,3}+[a-z][^\W\d_]*+)++(?=[,.!]?(?!\S))")
+_LOST_PHRASE = re.compile(r"(?<![^\s,;>/])(?:\?{4}|\?{2,3},? \?{2})")
+# A language that loses letters loses them all the time.
+LEAST_LOST_LETTERS, CHARACTERS_PER_LOST_WORD = 2, 1000
 
 NEED_BYTES = "the original bytes are needed"
 
@@ -45,8 +46,8 @@ def find_loss(text: str, gaps: int) -> Loss | None:
     if replaced > gaps:
         return Loss(
             "replaced",
-            f"{_characters(replaced)} replaced by U+FFFD, as happens when a legacy encoding "
-            f"is read as UTF-8. That information is gone for good: {NEED_BYTES}",
+            f"{_characters(replaced)} replaced by U+FFFD, most often a sign of a legacy "
+            f"encoding read as UTF-8. That information is gone for good: {NEED_BYTES}",
         )
     if gaps:
         return Loss(
@@ -74,7 +75,8 @@ def _binary(text: str) -> Loss:
 def _has_lost_letters(text: str) -> bool:
     if _LOST_PHRASE.search(text):
         return True
-    return len(_LOST_LETTERS.findall(text)) >= LEAST_LOST_LETTERS
+    words = _LOST_LETTERS.findall(text)
+    return len(words) >= LEAST_LOST_LETTERS + len(text) // CHARACTERS_PER_LOST_WORD
 
 
 def _characters(count: int) -> str:

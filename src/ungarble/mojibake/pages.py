@@ -20,6 +20,16 @@ MISREAD_COSTS = {
     "cp1256": 4, "cp1257": 4, "cp874": 4, "euc_jp": 5, "cp852": 5,
 }  # fmt: skip
 RARELY_MISREAD = 6.5
+# Likewise for how often each is the right one. Latin text that is mostly still legible stays
+# garbled for longest, as in subtitles.
+RARITIES = {
+    **dict.fromkeys(("cp1250", "cp1254", "cp1257"), -2),
+    **dict.fromkeys(("cp1252", "cp1251", "gb18030", "cp932", "cp949", "cp950", "iso8859_2"), 0),
+    **dict.fromkeys(("cp1253", "cp1255", "cp1256", "cp874"), 0.5),
+    **dict.fromkeys(("iso8859_7", "koi8_r", "cp866", "euc_jp"), 1),
+    **dict.fromkeys(("koi8_u", "cp437", "cp850", "mac_roman", "cp1258", "iso8859_15"), 2.5),
+}
+RARELY_WRITTEN = 5
 # Never the default of a system, so nothing is read in them by mistake.
 NEVER_MISREAD = ("big5hkscs", "euc_tw", "johab")
 # What people call these, where the label differs.
@@ -27,38 +37,42 @@ NAMES = {"gb18030": "GBK", "iso8859_8": "ISO-8859-8"}
 # Other codecs for the same bytes, which give a few signs other code points.
 VARIANTS = {"gb18030": ("gbk", "gb2312"), "cp932": ("shift_jis",), "cp950": ("big5", "big5hkscs")}
 
+_tables: dict[tuple[str, str], bytes] = {}
+
 
 class Page:
     """An encoding. Its tables hold 16-bit numbers, 0 for none, and are made on first use."""
 
-    __slots__ = ("_reads", "_writes", "charset", "codec", "cost", "is_multi", "name")
+    __slots__ = ("charset", "codec", "cost", "is_multi", "name", "rarity", "reads", "writes")
+
+    reads: bytes
+    """The character for each byte, or for each two as a big-endian number."""
+    writes: bytes
+    """The byte or two for each character up to U+FFFF."""
 
     def __init__(self, codec: str, name: str, charset: Charset | None) -> None:
         """`charset` is None for true Latin-1, which detection always widens to windows-1252."""
         self.codec, self.name, self.charset = codec, NAMES.get(codec, name), charset
         self.is_multi = charset is not None and charset.kind == "multi"
         self.cost = MISREAD_COSTS.get(codec, RARELY_MISREAD)
-        self._reads = self._writes = b""
+        self.rarity = RARITIES.get(codec, RARELY_WRITTEN)
 
-    @property
-    def reads(self) -> bytes:
-        """The character for each byte, or for each two as a big-endian number."""
-        if not self._reads:
+    def __getattr__(self, name: str) -> bytes:
+        """Fills a slot, after which the kernel reads it at no cost."""
+        if name == "reads":
             table = memoryview(bytearray(2 << (16 if self.is_multi else 8))).cast("H")
             for sequence, character in self._characters(()):
                 table[sequence] = ord(character)
-            self._reads = table.tobytes()
-        return self._reads
-
-    @property
-    def writes(self) -> bytes:
-        """The byte or two for each character up to U+FFFF."""
-        if not self._writes:
+        elif name == "writes":
             table = memoryview(bytearray(2 << 16)).cast("H")
             for sequence, character in self._characters(VARIANTS.get(self.codec, ())):
                 table[ord(character)] = table[ord(character)] or sequence
-            self._writes = table.tobytes()
-        return self._writes
+        else:
+            raise AttributeError(name)
+        # The first to finish wins: another thread may already be reading its table.
+        made = _tables.setdefault((self.codec, name), table.tobytes())
+        setattr(self, name, made)
+        return made
 
     def _characters(self, variants: tuple[str, ...]) -> Iterator[tuple[int, str]]:
         """(bytes as a number, character) for all that lies outside ASCII."""

@@ -26,7 +26,9 @@ from cython.cimports.ungarble.mojibake.structs import (
     STEPS,
     Character,
     Context,
+    Cost,
     Ornament,
+    Place,
 )
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
@@ -42,28 +44,24 @@ UNKNOWN = cython.declare(cython.float, 6)
 # Any ASCII may turn up anywhere, in code and markup.
 MOST_FOR_ASCII = cython.declare(cython.float, 9)
 
-# The costs of ornament: to begin and to end it, for a letter of ASCII within it, for a
-# character that repeats a recent one or follows the last in Unicode, and for the choice of group.
-BEGIN = cython.declare(cython.float, 7)
+# The costs of ornament: to begin and to end it; for ASCII within it; for the choice of group
+# and case; for a character that repeats a recent one, or comes soon after the last in Unicode.
+BEGIN = cython.declare(cython.float, 6)
+BEGIN_IN_WORD = cython.declare(cython.float, 9)
 END = cython.declare(cython.float, 1)
 DRIFT = cython.declare(cython.float, 1)
-ECHO = cython.declare(cython.float, 2.5)
-SAME_GROUP = cython.declare(cython.float, 1)
-OTHER_GROUP = cython.declare(cython.float, 4.5)
-MOST_FOR_CASE = cython.declare(cython.float, 1.5)
+SEPARATOR = cython.declare(cython.float, 1.5)
+SAME_GROUP = cython.declare(cython.float, 0.7)
+GROUP_BEFORE = cython.declare(cython.float, 3)
+OTHER_GROUP = cython.declare(cython.float, 4)
+OTHER_CASE = cython.declare(cython.float, 2.5)
+ECHO = cython.declare(cython.float, 2.4)
+NEXT = cython.declare(cython.float, 2.4)
+STILL_NEXT = cython.declare(cython.float, 0.7)
+LONGEST_STEP = cython.declare(cython.int, 8)
 
-# What a character of good text may cost without raising suspicion; an ideograph says more.
-USUAL = cython.declare(cython.float, 3.5)
-USUAL_IDEOGRAPH = cython.declare(cython.float, 7)
-FIRST_IDEOGRAPH = cython.declare(cython.uint, 0x3400)
-LAST_IDEOGRAPH = cython.declare(cython.uint, 0xD7FF)
-# Suspicion fades by this much over each character of plain ASCII.
-FADING = cython.declare(cython.float, 0.15)
-# No repair gains enough on a stretch that is less surprising than this.
-SUSPICIOUS = cython.declare(cython.float, 8)
-# A suspect ends where this much good text has followed its worst, or at this length.
-RECOVERED = cython.declare(cython.float, 12)
-LONGEST_SUSPECT = cython.declare(cython.int, 96)
+# Far enough into a run of ASCII, every reading of a text costs the same, so nothing is scored.
+SCORED_ASCII = cython.declare(cython.int, 7)
 
 
 @cython.final
@@ -93,67 +91,50 @@ class Model:
         for cost in range(256):
             self.chances[cost] = expf(-cost / cython.cast(cython.float, STEPS))
 
-    def costs(self, codes: bytes, lenient: cython.bint) -> bytearray:
-        """A float for each character of `codes`, which is UTF-32, and one for the end."""
+    def costs(self, codes: bytes) -> bytearray:
+        """A Cost for each character of `codes`, which is UTF-32, and one for the end."""
         count: cython.Py_ssize_t = len(codes) // 4
         text = cython.cast(cython.p_const_uint, cython.cast(cython.p_const_uchar, codes))
-        result = bytearray(4 * (count + 1))
-        costs = cython.cast(cython.p_float, cython.cast(cython.p_uchar, result))
+        result = bytearray(cython.sizeof(Cost) * (count + 1))
+        costs = cython.cast("Cost *", cython.cast(cython.p_uchar, result))
+        held = bytearray(cython.sizeof(Place) * (count + 2))
+        places = cython.cast("Place *", cython.cast(cython.p_uchar, held))
+        used: cython.Py_ssize_t = choose_places(text, count, places)
+        self.look_up_all(places, used)
         context = cython.declare(Context)
         ornament = cython.declare(Ornament)
+        memset(cython.address(context), 0, cython.sizeof(Context))
         memset(cython.address(ornament), 0, cython.sizeof(Ornament))
-        ornament.behind = BEGIN
-        self.begin(cython.address(context))
+        ornament.behind = BEGIN_IN_WORD
         i: cython.Py_ssize_t
-        for i in range(count + 1):
-            code: cython.uint = text[i] if i < count else SPACE
-            costs[i] = self.step(cython.address(context), code)
-            if lenient:
-                costs[i] = self.excuse(cython.address(ornament), code, costs[i], context.case_cost)
-        return result
-
-    def suspects(self, text: str) -> list[tuple[float, int, int]]:
-        """(surprise, start, end) of each stretch that is unlikely as language, in order."""
-        found: list[tuple[float, int, int]] = []
-        context = cython.declare(Context)
-        self.begin(cython.address(context))
-        count: cython.Py_ssize_t = len(text)
-        fed: cython.Py_ssize_t = 0
-        marked: cython.Py_ssize_t = -ORDER  # the last character outside ASCII
-        start: cython.Py_ssize_t = 0
-        end: cython.Py_ssize_t = 0
-        surprise: cython.float = 0
-        worst: cython.float = 0
-        i: cython.Py_ssize_t
-        for i in range(count + 1):
-            code: cython.uint = ord(text[i]) if i < count else SPACE
-            if code >= 0x80:
-                marked = i
-                if surprise <= 0:
-                    start, surprise = i, 0
-            if i - marked < ORDER - 1:
-                fed = max(fed, i - ORDER + 1)
-                while fed < i:
-                    self.step(cython.address(context), ord(text[fed]))
-                    fed += 1
-                surprise += excess(code, self.step(cython.address(context), code), surprise)
-                fed += 1
+        for i in range(1, used):
+            place: cython.pointer[Place] = places + i
+            cost: cython.float = self.step(cython.address(context), place)
+            if place.index < 0:
+                ornament.behind = BEGIN_IN_WORD
             else:
-                surprise -= FADING
-            if surprise > worst:
-                worst, end = surprise, marked + 1
-            is_over = surprise <= max(0, worst - RECOVERED) or i - start >= LONGEST_SUSPECT
-            if is_over or i == count:
-                if worst >= SUSPICIOUS:
-                    found.append((worst, start, end))
-                surprise = worst = 0
-        return found
+                costs[place.index].strict = cost
+                costs[place.index].lenient = self.excuse(cython.address(ornament), place.code, cost)
+        return result
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def begin(self, context: cython.pointer[Context]) -> cython.void:
-        memset(context, 0, cython.sizeof(Context))
-        self.step(context, SPACE)
+    def look_up_all(self, places: cython.pointer[Place], used: cython.Py_ssize_t) -> cython.void:
+        """Apart from the arithmetic, so that many cache misses are under way at once."""
+        keys = cython.declare("unsigned long long[ORDER]")
+        memset(keys, 0, 8 * ORDER)
+        i: cython.Py_ssize_t
+        n: cython.int
+        for i in range(used):
+            symbol: cython.uint = self.describe(places[i].code).symbol
+            for n in range(ORDER - 1, -1, -1):
+                key: cython.ulonglong = ((keys[n - 1] >> 16 << 16 if n else 0) | symbol) * MIX
+                keys[n] = key = (key ^ key >> 32) * MIX
+                places[i].buckets[n] = ((key >> 32) * self.buckets >> 32) * SLOTS
+                places[i].entries[n] = key >> 16 & 0xFFFF
+        for i in range(used):
+            for n in range(ORDER):
+                places[i].entries[n] = find(self.grams + places[i].buckets[n], places[i].entries[n])
 
     @cython.cfunc
     @cython.inline
@@ -164,89 +145,111 @@ class Model:
         return self.characters + code
 
     @cython.cfunc
-    @cython.inline
     @cython.exceptval(check=False)
-    def look_up(self, key: cython.ulonglong) -> cython.uint:
-        """An n-gram's entry, or 0: a fingerprint, its own cost, and the cost of backing off."""
-        bucket: cython.p_const_uint = self.grams + ((key >> 32) * self.buckets >> 32) * SLOTS
-        fingerprint: cython.uint = key >> 16 & 0xFFFF
-        entry: cython.uint = 0
-        slot: cython.int
-        for slot in range(SLOTS):
-            entry |= bucket[slot] if bucket[slot] >> 16 == fingerprint else 0
-        return entry
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def step(self, context: cython.pointer[Context], code: cython.uint) -> cython.float:
+    def step(self, context: cython.pointer[Context], place: cython.pointer[Place]) -> cython.float:
         """The cost of the next character, which becomes part of the context."""
+        code: cython.uint = place.code
         character: cython.pointer[Character] = self.describe(code)
         row: cython.int = 2 * context.script + (context.cases % CASES != 0)
         chance: cython.float = self.chances[self.transitions[row * GROUPS + character.group]]
         chance *= self.chances[character.in_group]
-        before: cython.ulonglong = 0
-        backoff: cython.uint = 0
         n: cython.int
-        for n in range(ORDER):
-            key: cython.ulonglong = (before >> 16 << 16 | character.symbol) * MIX
-            key = (key ^ key >> 32) * MIX
-            entry: cython.uint = self.look_up(key)
-            chance *= self.chances[backoff]
-            chance += self.chances[entry >> 8 & 0xFF] if entry and n else 0
-            before, backoff = context.keys[n], context.backoffs[n]
-            context.keys[n], context.backoffs[n] = key, entry & 0xFF
+        for n in range(1, ORDER):
+            chance *= self.chances[(place - 1).entries[n - 1] & 0xFF]
+            chance += self.chances[place.entries[n] >> 8 & 0xFF] * (place.entries[n] != 0)
         history: cython.int = 2 * context.cases + (code >= 0x80)
-        context.case_cost = self.cases[history * CASES + character.case]
-        context.case_cost /= STEPS
+        cost: cython.float = self.cases[history * CASES + character.case] + character.in_symbol
         context.cases = context.cases % CASES * CASES + character.case
         if character.case:
             context.script = character.group
         if code == REPLACEMENT:
             return UNKNOWN
-        cost: cython.float = character.in_symbol
-        cost = cost / STEPS + context.case_cost - logf(chance + self.chances[255])
+        cost = cost / STEPS - logf(chance + self.chances[255])
         return min(cost, MOST_FOR_ASCII) if code < 0x80 else cost
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def excuse(
-        self,
-        ornament: cython.pointer[Ornament],
-        code: cython.uint,
-        cost: cython.float,
-        case_cost: cython.float,
+        self, ornament: cython.pointer[Ornament], code: cython.uint, cost: cython.float
     ) -> cython.float:
         """What a character adds to the cheapest division of the text into language and ornament."""
         character: cython.pointer[Character] = self.describe(code)
-        own: cython.float = cost + (DRIFT if character.case else 0)
-        i: cython.int
+        own: cython.float = cost  # of a control character
         if code >= 0xA0:
-            is_recent = character.group in (ornament.group, ornament.group_before)
-            own = character.as_ornament
-            own = own / STEPS + (SAME_GROUP if is_recent else OTHER_GROUP)
-            own += min(case_cost, MOST_FOR_CASE)
-            for i in range(RECENT):
-                if code == ornament.recent[i]:
-                    own = min(own, ECHO)
-            if code - ornament.recent[0] <= 1:
-                own = min(own, ECHO / 2)
-            if character.group != ornament.group:
-                ornament.group, ornament.group_before = character.group, ornament.group
-        if code != SPACE:
+            own = ornament_cost(ornament, character, code)
+        elif code < 0x80:
+            own = cost + DRIFT if character.case else min(cost, SEPARATOR + (code != SPACE))
+        i: cython.int
+        if code >= 0x80 or character.case:
             for i in range(RECENT - 1, 0, -1):
                 ornament.recent[i] = ornament.recent[i - 1]
-            ornament.recent[0] = code
+            ornament.recent[0] = character.symbol
+        begin: cython.float = BEGIN_IN_WORD if ornament.case else BEGIN
+        ornament.case = character.case
         as_language: cython.float = cost + min(max(-ornament.behind, 0), END)
-        as_ornament: cython.float = own + min(max(ornament.behind, 0), BEGIN)
-        ornament.behind = as_ornament - as_language
+        as_ornament: cython.float = own + min(max(ornament.behind, 0), begin)
+        if code < 0x80:  # ornament goes on through ASCII, but does not begin there
+            as_ornament = own + max(ornament.behind, 0)
+        ornament.behind = min(as_ornament - as_language, BEGIN_IN_WORD)
         return min(as_language, as_ornament)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def choose_places(
+    text: cython.p_const_uint, count: cython.Py_ssize_t, places: cython.pointer[Place]
+) -> cython.Py_ssize_t:
+    """List the characters to score, and those that are their context, between two spaces."""
+    places[0].code = SPACE
+    used: cython.Py_ssize_t = 1
+    listed: cython.Py_ssize_t = 0
+    marked: cython.Py_ssize_t = -SCORED_ASCII - 1  # the last character outside ASCII
+    i: cython.Py_ssize_t
+    k: cython.Py_ssize_t
+    for i in range(count + 1):
+        marked = i if i < count and text[i] >= 0x80 else marked
+        if i - marked <= SCORED_ASCII:
+            for k in range(max(listed, i - ORDER + 1), i + 1):
+                places[used].code = text[k] if k < count else SPACE
+                places[used].index = k if k == i else -1
+                used += 1
+            listed = i + 1
+    return used
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def excess(code: cython.uint, cost: cython.float, surprise: cython.float) -> cython.float:
-    """What a character adds to the surprise. ASCII can add to it, but not begin it."""
-    if code < 0x80:
-        return max(cost - USUAL, -2 * FADING) if surprise > 0 else 0
-    return cost - (USUAL_IDEOGRAPH if FIRST_IDEOGRAPH <= code <= LAST_IDEOGRAPH else USUAL)
+def find(bucket: cython.p_const_uint, fingerprint: cython.uint) -> cython.uint:
+    """An n-gram's entry, or 0: its fingerprint, its own cost, and the cost of backing off."""
+    entry: cython.uint = 0
+    slot: cython.int
+    for slot in range(SLOTS):
+        entry += bucket[slot] * (bucket[slot] >> 16 == fingerprint)
+    return entry
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def ornament_cost(
+    ornament: cython.pointer[Ornament], character: cython.pointer[Character], code: cython.uint
+) -> cython.float:
+    """Ornament keeps to one group and case, repeats itself, and lists things in order."""
+    cost: cython.float = character.as_ornament
+    cost /= STEPS
+    if code <= 0xFFFF:
+        step: cython.int = character.symbol - cython.cast(cython.int, ornament.recent[0])
+        if 0 <= step <= LONGEST_STEP:
+            cost = min(cost, (STILL_NEXT if ornament.in_order else NEXT) + logf(max(step, 1)))
+        ornament.in_order = 0 <= step <= LONGEST_STEP
+        i: cython.int
+        for i in range(RECENT):
+            cost = min(cost, ECHO) if character.symbol == ornament.recent[i] else cost
+    if character.group == ornament.group:
+        cost += SAME_GROUP
+    else:
+        cost += GROUP_BEFORE if character.group == ornament.group_before else OTHER_GROUP
+        ornament.group, ornament.group_before = character.group, ornament.group
+    if character.case and ornament.case and character.case != ornament.case:
+        cost += OTHER_CASE
+    return cost

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from ungarble.mojibake.model import MODEL
+import re
+import unicodedata
+
+from ungarble.mojibake.model import GATE
+from ungarble.mojibake.search import is_patchwork, unravel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ungarble.mojibake.search import Finding
+    from ungarble.mojibake.finding import Run
 
 # Evidence is pooled within a block: some lines of a page, and a bound on the cost of a step.
 BLOCK = 2048
-MOST_STEPS = 64  # in one block
-
-
-class Record:
-    """What a repair did and weighed."""
-
-    def __init__(self) -> None:
-        self.blocks: list[list[Finding]] = []  # the steps in each, outermost layer first
-        self.doubt = float("-inf")  # the evidence for the best repair that was not made
+LONGEST_BLOCK = 1 << 18  # where there is no space or punctuation to end one at
+MOST_PASSES = 4
+_COMBINING = re.compile("[\u0300-\u0328\u3099\u309a]")
+# ASCII below "?", which may stand for a lost byte, as a space may for a no-break space.
+_BREAK = re.compile(r"[\0-\x1f!->]| (?=[\0-\x7f])")
 
 
 def repair(text: str) -> str:
@@ -31,44 +31,62 @@ def repair(text: str) -> str:
     return undo(text, None)
 
 
-def undo(text: str, record: Record | None) -> str:
+def undo(text: str, record: list[Run] | None) -> str:
     """As `repair`, keeping a record if one is given."""
     if not isinstance(text, str):
         raise _not_text(text)
     if text.isascii():
         return text
     text = str.__str__(text)
-    if len(text) <= BLOCK:
+    if len(text) <= BLOCK and "\n" not in text:
         return _undo_block(text, record)
-    repaired = "".join([_undo_block(block, record) for block in blocks(text)])
-    return repaired if repaired == text else undo(repaired, record)
+    # A repair moves the edges of the blocks, so only a pass that changes nothing is the last.
+    for _ in range(MOST_PASSES):
+        before, text = text, "".join([_undo_block(block, record) for block in _blocks(text)])
+        if text == before:
+            break
+    return text
 
 
-def blocks(text: str) -> Iterator[str]:
+def _blocks(text: str) -> Iterator[str]:
     start = 0
     while len(text) - start > BLOCK:
-        low, high = start + BLOCK // 4, min(start + BLOCK, len(text) - BLOCK // 4)
-        end = text.rfind("\n", low, high) + 1 or text.rfind(" ", low, high) + 1 or high
+        end = _block_end(text, start)
         yield text[start:end]
         start = end
     yield text[start:]
 
 
-def _undo_block(text: str, record: Record | None) -> str:
-    steps: list[Finding] = []
-    while len(steps) < MOST_STEPS and (suspects := MODEL.suspects(text)):
-        from ungarble.mojibake.search import best_finding
+def _block_end(text: str, start: int) -> int:
+    """After a line if possible, and never inside the bytes of what was one character."""
+    low, high = start + BLOCK // 4, min(start + BLOCK, len(text) - BLOCK // 4)
+    if end := text.rfind("\n", low, high) + 1:
+        return end
+    limit = start + LONGEST_BLOCK
+    found = _BREAK.search(text, high, limit)
+    return found.end() if found else text.rfind(" ", low, limit) + 1 or limit
 
-        found = best_finding(text, suspects)
-        if found is None or not found.is_enough:
-            if found and record:
-                record.doubt = max(record.doubt, found.evidence)
-            break
-        steps.append(found)
-        text = found.splice.text
-    if steps and record:
-        record.blocks.append(steps)
-    return text
+
+def _undo_block(block: str, record: list[Run] | None) -> str:
+    if _COMBINING.search(block) and unicodedata.is_normalized("NFD", block):
+        # macOS splits the accents off in file names, those of mojibake too.
+        composed = unicodedata.normalize("NFC", block)
+        if composed != block and (repaired := _undo_composed(composed, record)) != composed:
+            return repaired
+    return _undo_composed(block, record)
+
+
+def _undo_composed(block: str, record: list[Run] | None) -> str:
+    if not GATE.suspects(block):
+        return block
+    runs = [unravel(block)]
+    if "\n" in block.strip() and is_patchwork(runs[0]):
+        # A misreading that suits some lines would spoil those that were garbled otherwise.
+        runs = [unravel(line) for line in block.split("\n")]
+        runs.append(unravel("\n".join([run.text for run in runs])))
+    if record is not None:
+        record += runs
+    return runs[-1].text
 
 
 def _not_text(value: object) -> TypeError:

@@ -7,6 +7,7 @@ cdef enum:
     STEPS = 8            # stored costs are whole numbers of 1 / STEPS
     CASES = 4            # not a letter, lower case, upper case, a letter without case
     CASE_HISTORIES = 32  # the two cases before, and whether the character is ASCII
+    GATE_BITS = 19       # of an index into the gate's weights
     RECENT = 4           # characters that ornament may repeat cheaply
 
 cdef packed struct Character:
@@ -17,18 +18,28 @@ cdef packed struct Character:
     unsigned char in_group     # the cost of its symbol, given its group
     unsigned char as_ornament  # the same where frequency matters little
 
+# A character of a text, with the n-grams that end at it.
+cdef struct Place:
+    unsigned int code
+    int index  # in the text; -1 if it is there only as context
+    unsigned int buckets[ORDER]
+    unsigned int entries[ORDER]
+
 cdef struct Context:
-    unsigned long long keys[ORDER]  # of the n-grams that end at the last character
-    unsigned int backoffs[ORDER]
     int script  # the group of the last letter
     int cases   # of the last two characters
-    float case_cost
 
 cdef struct Ornament:
     float behind  # how much more the text costs if it ends in ornament
     int group
     int group_before
+    int case
+    bint in_order  # the last character came soon after the one before it in Unicode
     unsigned int recent[RECENT]
+
+cdef struct Cost:
+    float strict   # as language
+    float lenient  # as language or ornament
 
 cdef struct Byte:
     int value
@@ -39,6 +50,8 @@ cdef struct Unit:
     int old_end
     int new_end
     int kind
+    bint changes
+    float gain
     bint was_garbled[2]  # on the best path to each state: was the unit before it garbled?
     bint is_garbled
 

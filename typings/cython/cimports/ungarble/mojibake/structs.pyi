@@ -6,11 +6,14 @@ GROUPS: int
 STEPS: int
 CASES: int
 CASE_HISTORIES: int
+GATE_BITS: int
 RECENT: int
 
 Character: TypeAlias = Any
 Context: TypeAlias = Any
 Ornament: TypeAlias = Any
+Place: TypeAlias = Any
+Cost: TypeAlias = Any
 Byte: TypeAlias = Any
 Unit: TypeAlias = Any
 
