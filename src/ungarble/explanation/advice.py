@@ -10,11 +10,14 @@ from ungarble.charsets.registry import Charset
 from ungarble.explanation.browsing import browser_name
 from ungarble.explanation.evidence import BrowserView, Claim, Fix
 from ungarble.explanation.wording import KINDS
+from ungarble.mojibake.diagnosis import diagnose
+from ungarble.reading import read
 from ungarble.result import Detection
 
 _COMPRESSED = ("gzip", "zlib", "bzip2", "xz", "zstd", "zip", "7z", "RAR", "tar")
 # The only labels that a browser reads, so the only ones whose spelling it matters to.
 _WEB_KINDS = ("header", "meta", "xml", "css")
+_MOJIBAKE_REACH = 1 << 18  # bytes
 
 
 def fixes(
@@ -56,6 +59,18 @@ def fixes(
         yield from _relabel(wrong, label, media)
     elif is_unheard:
         yield _declare(claims, label, media, is_html)
+
+
+def for_mojibake(head: bytes, detection: Detection) -> Iterator[Fix]:
+    """The bytes may be read rightly, and still hold text that was garbled before it was saved."""
+    if detection.charset is None or is_doubtful(detection):
+        return
+    diagnosis = diagnose(read(head[:_MOJIBAKE_REACH], detection, "ignore"))
+    if diagnosis.chain:
+        advice = f"The text was already garbled when it was saved (mojibake): {diagnosis}"
+        yield Fix("repair", advice, "ungarble repair FILE")
+    elif diagnosis.loss and diagnosis.loss.kind == "replaced":
+        yield Fix("damage", f"The text was already damaged when it was saved. {diagnosis}")
 
 
 def _suits_the_web(charset: Charset) -> bool:

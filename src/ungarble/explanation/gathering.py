@@ -72,6 +72,7 @@ def _gather(source: Source, detection: Detection, hints: Hints) -> Explanation:
     judged = tuple(judge.claims(declared, source))
     browser = browsing.view(choice, detection)
     fixes = tuple(advice.fixes(detection, judged, browser, media, is_html))
+    fixes += tuple(advice.for_mojibake(head, detection))
     return Explanation(detection, source.size, judged, candidates, words, shown, browser, fixes)
 
 

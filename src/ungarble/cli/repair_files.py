@@ -1,0 +1,175 @@
+"""`repair` on the contents of files: the jobs of `convert`, with the repair as their edit."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import json
+import signal
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import IO
+
+from ungarble.cli import hints, inputs, status
+from ungarble.cli.convert_files import _convert_stream, _output, _plan, _stop
+from ungarble.cli.convert_report import Console, reading_line
+from ungarble.cli.repair_report import as_fields, diff_lines
+from ungarble.convert.batch import Batch
+from ungarble.convert.job import Sink
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.settings import Settings, make_settings
+from ungarble.convert.tasks import Task, failure
+from ungarble.display import count, escape
+from ungarble.mojibake.diagnosis import Diagnosis, diagnose
+
+
+class Examination:
+    """An edit that repairs each part of a file, and gathers their diagnoses into one."""
+
+    def __init__(self) -> None:
+        self.diagnosis = Diagnosis("", (), 1.0, None)
+
+    def __call__(self, text: str) -> str:
+        known, new = self.diagnosis, diagnose(text)
+        chains = tuple(dict.fromkeys(known.chains + new.chains))
+        # Doubt about a clean part says nothing of the repair of another.
+        confidences = [each.confidence for each in (known, new) if each.chains or not chains]
+        self.diagnosis = Diagnosis("", chains, min(confidences), known.loss or new.loss)
+        return new.text
+
+
+def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
+    try:
+        settings = make_settings(
+            encoding=flags.encoding,
+            backup=not flags.no_backup,
+            dry_run=flags.dry_run and not flags.diff,
+            **hints.from_flags(parser, flags),
+        )
+    except ValueError as error:
+        parser.error(str(error))
+    names = inputs.or_stdin(parser, flags.inputs)
+    output, device = _output(flags.output)
+    flags.dry_run |= flags.diff or (flags.json and not (flags.in_place or flags.output))
+    planned = _plan(parser, flags, names, output)
+    if not planned and (names[0] == inputs.STDIN or inputs.is_url(names[0])):
+        planned = [Task(names[0], output)]
+    signal.signal(signal.SIGTERM, _stop)
+    with ExitStack() as stack:
+        sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
+        repairs = Repairs(flags, settings, sink, stack.enter_context(Console(len(planned))))
+        for task in planned:
+            repairs.take(task)
+    return repairs.finish(names)
+
+
+class Repairs:
+    """One run: each file is repaired, then reported."""
+
+    def __init__(
+        self, flags: argparse.Namespace, settings: Settings, sink: Sink, console: Console
+    ) -> None:
+        self._flags, self._settings, self._sink, self._console = flags, settings, sink, console
+        self._counts: Counter[str] = Counter()
+
+    def take(self, task: Task | Outcome) -> None:
+        examination, fields = Examination(), {}
+        settings = self._settings._replace(edit=examination)
+        if isinstance(task, Outcome):
+            outcome = task
+        elif self._flags.diff:
+            outcome = self._show_diff(task, settings)
+        elif self._flags.in_place:
+            outcome = self._in_place(task, settings)
+        elif self._flags.json and self._flags.output is None and not settings.dry_run:
+            outcome = self._convert(task, settings, Sink(held := io.BytesIO()))
+            is_text = outcome.status in ("converted", "unchanged")
+            fields["text"] = held.getvalue().decode("utf-8-sig", "replace") if is_text else None
+        else:
+            outcome = self._convert(task, settings, self._sink)
+        self._report(outcome, examination.diagnosis, fields)
+        self._console.advance()
+
+    def finish(self, names: list[str]) -> int:
+        counts = self._counts
+        total = counts.total()
+        if not total:
+            self._console.fail(", ".join(names), "no files to repair")
+        elif total > 1 and not (self._flags.quiet or self._flags.json):
+            parts = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()))
+            remark = " Nothing was written." if self._flags.dry_run else ""
+            self._console.warn(f"{count(total, 'file')}: {parts}.{remark}")
+        return status.INCOMPLETE if counts["failed"] or counts["with losses"] else status.DONE
+
+    def _convert(self, task: Task, settings: Settings, sink: Sink) -> Outcome:
+        batch = Batch(settings, sink)
+        if task.name == inputs.STDIN or inputs.is_url(task.name):
+            return _convert_stream(batch, task, self._flags.timeout)
+        return batch.convert(task)
+
+    def _in_place(self, task: Task, settings: Settings) -> Outcome:
+        """A file without mojibake is left alone, whatever its encoding and labels."""
+        trial = self._convert(task, settings._replace(dry_run=True), self._sink)
+        if trial.status == "converted" and not trial.repaired:
+            return trial._replace(status="unchanged", relabelled=0)
+        return self._convert(task, settings, self._sink) if trial.repaired else trial
+
+    def _show_diff(self, task: Task, settings: Settings) -> Outcome:
+        with TemporaryFile() as copy, TemporaryFile() as before, TemporaryFile() as after:
+            try:
+                stream, known = inputs.open_input(
+                    task.name, dict(settings.hints), self._flags.timeout
+                )
+                with stream:
+                    copyfileobj(stream, copy)
+            except OSError as error:
+                return failure(task.name, error)
+            settings = settings._replace(hints=known)  # type: ignore[arg-type]
+            for edit, result in ((str, before), (settings.edit, after)):
+                copy.seek(0)
+                outcome = Batch(settings._replace(edit=edit), Sink(result)).convert(task, copy)
+            if outcome.repaired and outcome.ok:
+                for line in diff_lines(task.name, _lines(before), _lines(after)):
+                    self._console.print(escape(line) if sys.stdout.isatty() else line)
+        return outcome
+
+    def _report(
+        self, outcome: Outcome, diagnosis: Diagnosis, fields: dict[str, str | None]
+    ) -> None:
+        verdict = _verdict(outcome, diagnosis)
+        self._counts[verdict] += 1
+        if self._flags.json:
+            about = {"input": outcome.input, "status": verdict, **as_fields(diagnosis)}
+            kept = ("encoding", "output", "backup", "reason")
+            self._console.print(
+                json.dumps(about | {key: getattr(outcome, key) for key in kept} | fields)
+            )
+            return
+        sys.stdout.flush()
+        if not outcome.ok:
+            self._console.fail(outcome.input, f"not repaired: {outcome.reason}")
+            for reading in outcome.readings:
+                self._console.warn(f"  -f {reading_line(reading)}")
+        elif diagnosis.loss:
+            self._console.fail(outcome.input, str(diagnosis))
+        elif not self._flags.quiet and (verdict != "clean" or self._console.total == 1):
+            what = f"skipped: {outcome.reason}" if verdict == "skipped" else str(diagnosis)
+            backup = f" The old file is kept as {outcome.backup}." if outcome.backup else ""
+            self._console.warn(escape(f"{outcome.input}: {what}{backup}"))
+
+
+def _verdict(outcome: Outcome, diagnosis: Diagnosis) -> str:
+    if not outcome.ok:
+        return "failed"
+    if outcome.status in ("binary", "skipped"):
+        return "skipped"
+    return "with losses" if diagnosis.loss else "repaired" if diagnosis.chains else "clean"
+
+
+def _lines(file: IO[bytes]) -> Iterator[str]:
+    file.seek(0)
+    return (line.removesuffix(b"\n").decode(errors="replace") for line in file)
