@@ -230,3 +230,8 @@ def test_reported_cases_fit_one_screen(shared_data):
 def test_a_label_of_mixed_input_is_not_said_to_fit_it():
     data = b"\xef\xbb\xbf" + "Сегодня утром мы долго гуляли по городу.".encode("cp1251")
     assert ungarble.explain(data).claims[0].reason == "it holds for a part only"
+
+
+def test_a_header_may_be_bytes():
+    explanation = ungarble.explain(b"plain", content_type=b"text/plain; charset=koi8-r")
+    assert explanation.claims[0].declaration.label == "koi8-r"

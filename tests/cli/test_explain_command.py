@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import ungarble
 from tests.canned_server import CannedServer, response
 from tests.command_line import run, run_on_terminal
@@ -45,3 +47,14 @@ def test_exit_statuses(tmp_path):
         "ungarble: missing: No such file or directory\n",
     )
     assert run("explain", ".", cwd=tmp_path)[0] == 2
+
+
+@pytest.mark.parametrize(
+    "encodings", [["koi8_r"], ["utf-16-le"], ["iso2022_jp"], ["utf-8", "utf-8", "cp1251"]]
+)
+def test_the_command_that_is_advised_converts_the_file(encodings, tmp_path):
+    line = "Сегодня утром мы долго гуляли по городу.\n"
+    (tmp_path / "FILE").write_bytes(b"".join(map(line.encode, encodings)))
+    fixes = json.loads(run("explain", "--json", "FILE", cwd=tmp_path)[1])["fixes"]
+    assert run(*fixes[0]["snippet"].split()[1:], cwd=tmp_path)[0] == 0
+    assert (tmp_path / "NEW-FILE").read_bytes() == line.encode() * len(encodings)

@@ -32,9 +32,10 @@ def fixes(
     if charset is None:
         yield _for_binary(detection.format)
         return
-    if charset.kind != "ascii" and (unknown := next(filter(_is_undetectable, claims), None)):
-        name = unknown.declaration.label
-        yield Fix("confirm", f'The label "{name}" may well be true: try reading it as that first.')
+    unknown = [claim.declaration.label for claim in claims if claim.declaration.is_undetectable]
+    if charset.kind != "ascii" and unknown and (named := exact(unknown[0])):
+        advice = f'The label "{unknown[0]}" may well be true: try reading it as that first.'
+        yield Fix("confirm", advice, f"ungarble convert -f {named.name} FILE")
         return
     if is_doubtful(detection):
         yield Fix(
@@ -85,12 +86,13 @@ def _for_binary(file_format: str | None) -> Fix:
 
 def _conversion(detection: Detection, is_mixed: bool) -> Fix:
     if is_mixed:
-        advice = "Save all of it as UTF-8. ungarble.decode() reads each part in its own encoding."
-        return Fix("convert", advice)
-    return Fix(
-        "convert",
-        f"Open it as {detection.label} and save it as UTF-8, which today's programs expect.",
-    )
+        advice = "Convert all of it to UTF-8. This reads each part in its own encoding:"
+    else:
+        advice = "Convert it to UTF-8, which today's programs expect:"
+    # Naming the encoding settles any doubt, and stands in for the hints that were given here.
+    source = detection.plan.legacy or detection.charset
+    flag = f" -f {source.name}" if source and source.kind != "utf8" else ""
+    return Fix("convert", advice, f"ungarble convert{flag} FILE -o NEW-FILE")
 
 
 def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[Fix]:
@@ -107,14 +109,10 @@ def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[
 def _is_wrong(claim: Claim) -> bool:
     declaration = claim.declaration
     if claim.verdict in ("overruled", "ignored"):
-        return not _is_undetectable(claim)
+        return not declaration.is_undetectable
     is_web_encoding = declaration.charset is not None and browser_name(declaration.charset)
     is_misspelt = bool(is_web_encoding) and whatwg_name(declaration.label) is None
     return declaration.kind in _WEB_KINDS and is_misspelt
-
-
-def _is_undetectable(claim: Claim) -> bool:
-    return claim.declaration.charset is None and exact(claim.declaration.label) is not None
 
 
 def _header(label: str, media: str | None, advice: str = "Have the web server send:") -> Fix:

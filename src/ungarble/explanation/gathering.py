@@ -19,6 +19,7 @@ from ungarble.explanation import advice, browsing, claims, comparison, excerpts
 from ungarble.explanation.evidence import Candidate, Explanation, Word
 from ungarble.explanation.source import Source, keeps_ascii
 from ungarble.result import Detection
+from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -44,8 +45,7 @@ def explain_file(file: BinaryIO, **hints: Unpack[Hints]) -> Explanation:
             shutil.copyfileobj(file, copy)
             copy.seek(0)
             return explain_file(copy, **hints)
-    if isinstance(names := hints.get("encodings"), Iterator):
-        hints["encodings"] = tuple(names)  # they are read more than once
+    hints = lasting(hints)
     origin = file.tell()
     detection = detect_file(file, **hints)
     return _gather(Source(file, origin, detection.charset), detection, hints)
