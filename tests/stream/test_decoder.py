@@ -275,3 +275,14 @@ def test_a_line_in_flushed_scraps_is_judged_whole(encoding, size):
 def test_flush_gives_a_last_letter_where_utf8_is_not_allowed():
     decoder = Decoder(encodings=["cp1252"])
     assert decoder.decode(b"Caf\xe9") + decoder.flush() == "Café"
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8_r"])
+def test_no_start_of_a_flushed_line_binds_the_rest(encoding):
+    line = "Иванов Пётр, Москва: заказ отправлен вчера вечером, ждём подтверждения.\n"
+    for start in range(20):
+        assert flushed(line[start:].encode(encoding), 2).endswith(line[-30:])
+
+
+def test_flush_takes_ebcdic_where_nothing_else_is_allowed():
+    assert flushed("Hi there".encode("cp037"), 2, encodings=["cp037"]) == "Hi there"

@@ -176,7 +176,7 @@ class Decoder(codecs.IncrementalDecoder):
         if window is None or (push == "flush" and self._is_half_a_sign(window)):
             return None
         evidence, end = self._evidence, len(lead) + len(window)
-        evidence.weigh_first(lead, window, self._offset)
+        evidence.weigh_first(lead, window, self._offset, is_early=push == "flush")
         self._past_head = True
         if evidence.plan is None:
             return self._give_opening(end)

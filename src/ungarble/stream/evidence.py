@@ -6,6 +6,7 @@ Nothing is decided here: each window goes to `detection.weigh`, with what came b
 from __future__ import annotations
 
 from ungarble.api import priors_for
+from ungarble.caveats import is_doubtful
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import CHARSETS
 from ungarble.content import blocks, digest, runs
@@ -85,14 +86,19 @@ class Evidence:
         if offset <= len(self._opening) < LONGEST_OPENING:
             self._opening += data[len(self._opening) - offset : LONGEST_OPENING - offset]
 
-    def weigh_first(self, lead: bytes, window: bytes, offset: int) -> None:
-        """Decide on a window after `offset` bytes of ASCII, of which `lead` is the last."""
+    def weigh_first(self, lead: bytes, window: bytes, offset: int, is_early: bool) -> None:
+        """Decide on a window after `offset` bytes of ASCII, of which `lead` is the last.
+
+        UTF-16 and EBCDIC cannot be left again, so an early decision takes them only if it is sure.
+        """
         is_whole = offset < LONGEST_OPENING
         sample = bytes(self._opening[:offset]) + (window if is_whole else lead + window)
         self._priors = priors_for(sample, **self._hints)
         detection = weigh(sample, self._priors)
-        if offset and _kind(detection) in ("wide", "ebcdic"):
-            detection = self._weigh_after_ascii(sample)
+        if _kind(detection) in ("wide", "ebcdic") and (
+            offset or (is_early and is_doubtful(detection))
+        ):
+            detection = self._weigh_by_line(sample) or detection
         if _kind(detection) in BY_LINE and window.isascii():
             self._marks = _SHIFTS
             return
@@ -135,11 +141,11 @@ class Evidence:
             found += _first_with(lines, spans, self._news_in_utf8)
         return min(found, default=None)
 
-    def _weigh_after_ascii(self, sample: bytes) -> Detection:
-        """Only encodings that read the ASCII already given out are still alive."""
+    def _weigh_by_line(self, sample: bytes) -> Detection | None:
+        """Among the encodings in which ASCII is itself, if any is allowed."""
         alive = [each.name for each in CHARSETS if each.kind in BY_LINE and self.allows(each)]
         hints: Hints = {**self._hints, "encodings": alive}
-        return weigh(sample, priors_for(sample, **hints))
+        return weigh(sample, priors_for(sample, **hints)) if alive else None
 
     def _study(self) -> None:
         """Remember the last window. Put off until now, since most streams end with it."""
