@@ -179,6 +179,47 @@ def test_an_index_whose_shards_were_deleted_is_not_overwritten(pages, tmp_path, 
     assert build([pages, tmp_path / "new.html"], out).documents == 5
 
 
+@pytest.mark.parametrize("pattern", ["*.tally", "*.jsonl"])
+def test_a_shard_that_was_cut_short_is_made_again(pages, out, pattern):
+    build(pages, out)
+    before = files_in(out)
+    for path in (out / "shards").glob(pattern):
+        path.write_bytes(path.read_bytes()[:-9])
+    build(pages, out)
+    assert files_in(out) == before
+
+
+def test_a_second_run_at_once_is_refused(pages, out):
+    command = [sys.executable, "-m", "ungarble", "corpus", pages, "-o", out]
+    others = []
+
+    def start_another(stage, done, total):
+        if not others:
+            others.append(subprocess.run(command, capture_output=True, text=True, check=False))
+
+    assert build(pages, out, progress=start_another).documents == 4
+    assert "another run is using" in others[0].stderr
+
+
+def test_lists_of_one_name_stay_apart_across_runs(server, tmp_path, out):
+    for name in ("ru", "el"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "urls.txt").write_text(server.serve(f"/{name}", response(b"a")))
+        build(tmp_path / name / "urls.txt", out, delay=0)
+        with (out / "fetched.jsonl").open("a") as journal:
+            journal.write("{}\n[]\n")
+    assert [row["group"] for row in rows_in(out)] == ["urls", "el/urls"]
+
+
+@pytest.mark.parametrize("length", [None, "\N{SUPERSCRIPT TWO}", "9" * 30])
+def test_an_empty_archive_or_a_false_length_is_no_success(tmp_path, out, length):
+    content = record("http://a.test/", html(GREEK), gzip=False)
+    content = content.replace(b"Content-Length: ", f"Content-Length: {length}".encode(), 1)
+    (tmp_path / "a.warc").write_bytes(content if length else b"")
+    summary = build(tmp_path / "a.warc", out)
+    assert summary.failed == summary.documents > 0
+
+
 def test_text_files_go_with_their_rows(tmp_path, out):
     (folder := tmp_path / "in").mkdir()
     for name in "ab":

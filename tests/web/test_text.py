@@ -73,6 +73,7 @@ def test_main_content_drops_menus_but_never_everything():
         ("<?xml version='1.0'?><a>1</a><b>2</b>", None, "<?xml version='1.0'?><a>1</a><b>2</b>"),
         ("<html><title/><script src='a'/><p>b</p></html>", "application/xhtml+xml", "b"),
         ("<?xml version='1.0'?><html><title/><p>b</p></html>", "text/html", "b"),
+        ("\n<rss><title>a</title><link>x</link><title>b</title></rss>", "text/html", "a\n\nb"),
         (
             "<rss><title>a &amp;amp; b</title><link>x</link><summary/>"
             "<description>&lt;p>c&lt;/p></description><title><![CDATA[<i>d</i>]]></title></rss>",

@@ -46,6 +46,11 @@ def test_a_missing_scheme_is_supplied_and_a_stray_line_kept(saved):
     assert read_list(saved(text)) == expected
 
 
+def test_a_password_needs_no_scheme(tmp_path):
+    (path := tmp_path / "list.txt").write_text("me:pw@a.test/x\nmailto:me@a.test\n")
+    assert read_list(str(path)) == ["http://me:pw@a.test/x", "mailto:me@a.test"]
+
+
 @pytest.mark.parametrize("text", ["", "\0\1\2\0\0\0\3", f"Dear all,\nplease read\n{A}\nThanks"])
 def test_documents_are_not_lists(saved, text):
     assert not looks_like_list(saved(text))

@@ -76,6 +76,8 @@ def build(
     ungarble.detect(b"", language=language, encodings=encodings)  # a bad hint fails here, once
     if jobs is not None and jobs < 1:
         raise ValueError(f"jobs must be 1 or more, not {jobs}")
+    if not os.fspath(output):
+        raise ValueError("the name of the output folder is empty")
     run = _Run(
         Folder(storage.absolute(os.fspath(output))),
         Options(main, repair, txt, language, encodings, max_bytes),
@@ -110,8 +112,12 @@ class _Run:
 
     def build(self, inputs: list[str], lists: list[str]) -> Summary:
         self._check_extras()
-        before = self.folder.read_manifest()
-        sources = planning.plan(inputs, lists, self.folder.root)
+        earlier = self.folder.read_manifest().sources  # a stranger's folder is refused unlocked
+        sources = planning.plan(inputs, lists, self.folder.root, earlier)
+        with storage.locked(self.folder.path(layout.LOCK)):
+            return self._update(self.folder.read_manifest(), sources)
+
+    def _update(self, before: Manifest, sources: list[Source]) -> Summary:
         if not self.folder.has(layout.MANIFEST):
             self.folder.write_manifest(before)
         kept = self._kept(before, sources)
@@ -143,7 +149,7 @@ class _Run:
             self._check_shards({key: before.sources[key] for key in before.sources.keys() - named})
             return before.sources
         kept = {
-            key: [name for name in names if self.folder.has(layout.tally_of(name))]
+            key: [name for name in names if shards.head_of(name, self.folder)]
             for key, names in before.sources.items()
         }
         fault = Fault("file", "an earlier run did not finish this input; name it again")
@@ -157,8 +163,7 @@ class _Run:
     def _check_shards(self, earlier: dict[str, list[str]]) -> None:
         """The index is made anew from the shards, and may by now be the only copy of their rows."""
         for key, names in earlier.items():
-            files = (path(name) for name in names for path in (layout.rows_of, layout.tally_of))
-            if key != planning.UNOPENED and not all(map(self.folder.has, files)):
+            if key != planning.UNOPENED and not all(shards.head_of(n, self.folder) for n in names):
                 raise CorpusError(
                     f"{self.folder.path('shards')} has lost the rows of {key}; "
                     "name that input too, or choose another folder"

@@ -67,10 +67,10 @@ def _read_journal(journal: BinaryIO, folder: Folder, retry_failed: bool) -> dict
     for line in journal:
         try:
             entry = json.loads(line)
-        except ValueError:  # torn by a kill, so its URL is still to do
+            entry["fault"] = entry["fault"] and Fault(*entry["fault"])
+            known[entry["key"]] = Download(*(entry[name] for name in Download._fields))
+        except (ValueError, LookupError, TypeError):  # torn by a kill, so its URL is still to do
             continue
-        entry["fault"] = entry["fault"] and Fault(*entry["fault"])
-        known[entry["key"]] = Download(*(entry[name] for name in Download._fields))
     if not line.endswith(b"\n"):
         journal.write(b"\n")
     return {

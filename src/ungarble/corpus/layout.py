@@ -23,6 +23,7 @@ PARQUET_INDEX = "index.parquet"
 REPORT = "report.html"
 JOURNAL = "fetched.jsonl"
 SCRATCH = ".unfinished"
+LOCK = ".ungarble-lock"
 TEXTS = "text"
 _OWN_NAMES = (INDEX, PARQUET_INDEX, REPORT, JOURNAL, SCRATCH, "shards", "raw", TEXTS)
 

@@ -63,7 +63,9 @@ def _batches(items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
         yield tuple(batch)
 
 
-def plan(inputs: Iterable[str], lists: Iterable[str], output: str) -> list[Source]:
+def plan(
+    inputs: Iterable[str], lists: Iterable[str], output: str, earlier: Iterable[str]
+) -> list[Source]:
     """The sources in the order given, each once. The last holds what could not be opened."""
     sources: dict[str, Source] = {}
     unopened = Source(UNOPENED, "unopened inputs")
@@ -79,7 +81,8 @@ def plan(inputs: Iterable[str], lists: Iterable[str], output: str) -> list[Sourc
             unopened.items.append(
                 Unreadable(url_lists.without_credentials(name), _why(name, error))
             )
-    _tell_groups_apart([source for source in sources.values() if source.is_own_group])
+    others = {os.path.basename(key) for key in earlier if key not in sources}
+    _tell_groups_apart([source for source in sources.values() if source.is_own_group], others)
     return [*sources.values(), unopened]
 
 
@@ -153,9 +156,9 @@ def _as_item(file: File) -> Item:
     return Archive(file) if warc.has_archive_name(file.path) else file
 
 
-def _tell_groups_apart(sources: list[Source]) -> None:
+def _tell_groups_apart(sources: list[Source], earlier_names: set[str]) -> None:
     """ru/urls.txt and el/urls.txt become the groups ru/urls and el/urls."""
     uses = Counter(source.group for source in sources)
     for source in sources:
-        if uses[source.group] > 1:
+        if uses[source.group] > 1 or os.path.basename(source.key) in earlier_names:
             source.group = f"{os.path.basename(os.path.dirname(source.key))}/{source.group}"

@@ -1,6 +1,7 @@
 """report.html: totals and charts for all documents, and for each group a table of the worst."""
 
 import os
+from functools import lru_cache
 from http import HTTPStatus
 
 from ungarble.caveats import DOUBTFUL_BELOW
@@ -137,25 +138,40 @@ def _table(group: str, tally: Tally, quota: int) -> Html:
 
 
 def _cells(row: Row) -> list[str | Cell | None]:
-    status = str(row["status"] or "")
-    cells = [_source(row), badge(status, _status_tone(status)) if status else None]
+    cells = [_source(row), _status(str(row["status"] or ""))]
     if row["error"] is not None:
         error = tag("span", row["error"], class_="error")
         return [*cells, None, Cell(None, -1), None, None, error, None]
-    marks = [badge(f"{row['lost']:,} damaged", "doubtful")] if row["lost"] else []
-    marks += [badge("repaired")] if row["repaired"] else []
-    confidence = f"{whole_percent(row['confidence'])}%"
-    if row["confidence"] < DOUBTFUL_BELOW:
-        confidence = badge(confidence, "doubtful")
     return [
         *cells,
-        Cell(join(tag("div", row["encoding"]), *marks), row["encoding"]),
-        Cell(confidence, row["confidence"]),
-        row["language"] and parts.language(row["language"]),
-        _labels(row),
+        _encoding(row["encoding"], row["lost"], row["repaired"]),
+        _confidence(row["confidence"]),
+        row["language"] and _language(row["language"]),
+        _labels(row["labels"], row["header_label"], row["document_label"]),
         parts.sample(row["preview"], row["language"]),
         row["rival"] and join(parts.sample(row["rival_preview"]), note(f"as {row['rival']}")),
     ]
+
+
+# Most rows repeat these cells.
+_language = lru_cache(parts.language)
+
+
+@lru_cache
+def _status(status: str) -> Html | None:
+    return badge(status, _status_tone(status)) if status else None
+
+
+@lru_cache
+def _encoding(name: str, lost: int, is_repaired: bool) -> Cell:
+    marks = [badge(f"{lost:,} damaged", "doubtful")] if lost else []
+    marks += [badge("repaired")] if is_repaired else []
+    return Cell(join(tag("div", name), *marks), name)
+
+
+def _confidence(confidence: float) -> Cell:
+    shown = f"{whole_percent(confidence)}%"
+    return Cell(badge(shown, "doubtful") if confidence < DOUBTFUL_BELOW else shown, confidence)
 
 
 def _source(row: Row) -> Html:
@@ -168,8 +184,9 @@ def _source(row: Row) -> Html:
     return join(tag("div", link, title=address), note(*links) if links else None)
 
 
-def _labels(row: Row) -> Html:
-    name, tone = _LABELS[row["labels"]]
-    claims = (("header", row["header_label"]), ("document", row["document_label"]))
+@lru_cache
+def _labels(verdict: str, header: str | None, document: str | None) -> Html:
+    name, tone = _LABELS[verdict]
+    claims = (("header", header), ("document", document))
     notes = [note(f"{place} {label}") for place, label in claims if label]
     return join(badge(name.lower(), tone), *notes)

@@ -82,8 +82,10 @@ def process(shard: Shard, options: Options, folder: Folder, on_bytes: OnBytes) -
             file.write(as_line(row))
             tally.add(row, document.body, rival)
             is_whole &= row["error_kind"] != "file"
+        size = file.tell()
     # A file that could not be read is tried again by the next run.
-    head = {"fingerprint": shard.fingerprint(options) if is_whole else None, "group": shard.group}
+    fingerprint = shard.fingerprint(options) if is_whole else None
+    head = {"fingerprint": fingerprint, "group": shard.group, "size": size}
     with folder.replacing(layout.tally_of(shard.name)) as file:
         file.write(f"{json.dumps(head)}\n{json.dumps(vars(tally))}\n".encode())
 
@@ -100,13 +102,19 @@ def discard(name: str, folder: Folder) -> None:
 
 
 def is_done(shard: Shard, options: Options, folder: Folder) -> bool:
+    return head_of(shard.name, folder).get("fingerprint") == shard.fingerprint(options)
+
+
+def head_of(name: str, folder: Folder) -> dict[str, Any]:
+    """Empty unless both files of the shard are whole, which a power cut may undo."""
     try:
-        with folder.open(layout.tally_of(shard.name)) as file:
-            head: dict[str, Any] = json.loads(file.readline())
+        with folder.open(layout.tally_of(name)) as file:
+            first, second = file
+        head: dict[str, Any] = json.loads(first)
+        size = storage.describe(folder.path(layout.rows_of(name))).size
     except (FileNotFoundError, ValueError):
-        return False
-    is_current: bool = head["fingerprint"] == shard.fingerprint(options)
-    return is_current and folder.has(layout.rows_of(shard.name))
+        return {}
+    return head if second.endswith(b"\n") and head.get("size", size) == size else {}
 
 
 def read_tally(name: str, folder: Folder) -> tuple[str, Tally]:

@@ -2,14 +2,17 @@
 
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple, cast
 
 # With Python's own 8 KB, every row would be a system call.
 _BUFFER = 120 * 1024
+# With no wait, two runs that start together would both be refused.
+_LOCK_SECONDS = 0.5
 
 
 class CorpusError(Exception):
@@ -99,6 +102,24 @@ def make_parent(path: str) -> None:
         _system(path).makedirs(folder, exist_ok=True)
     else:
         os.makedirs(folder, exist_ok=True)
+
+
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Hold a local file against other runs. SQLite's lock is portable, and dies with a kill."""
+    if is_remote(path):
+        yield
+        return
+    make_parent(path)
+    open(path, "ab").close()  # for an error that names its cause
+    with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:  # some shared disks have no locks at all
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                folder = os.path.dirname(path)
+                raise CorpusError(f"another run is using {folder}; wait for it to end") from error
+        yield
 
 
 def write(path: str, content: bytes) -> None:

@@ -14,6 +14,7 @@ from ungarble.corpus.documents import Document, Fault, http_fault, size_fault
 from ungarble.web.decompression import DecompressionError, Decompressor, TooLargeError
 
 _NAME = re.compile(r"\.(?:warc|wet)(?:\.(?:gz|zst|lz4))?(?:\.open)?$", re.IGNORECASE)
+_LENGTH = re.compile(r"[0-9]{1,18}")  # FastWARC takes anything else for 0
 _WITH_CONTENT = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
 # Crawlers file their own logs and look-ups under these schemes.
 _BOOKKEEPING = ("dns:", "metadata:", "urn:", "whois:")
@@ -40,7 +41,10 @@ def opens_as_archive(head: bytes) -> bool:
 
 
 def documents(file: BinaryIO, source: str, max_bytes: int) -> Iterator[Document]:
-    is_gzip = file.read(len(_GZIP)) == _GZIP
+    if not (opening := file.read(len(_GZIP))):
+        yield Document(source, fault=Fault("archive", "the archive is empty; download it again"))
+        return
+    is_gzip = opening == _GZIP
     start: int | None = 0
     while start is not None:
         file.seek(start)
@@ -81,7 +85,7 @@ def _is_damage(error: OSError) -> bool:
 def _document(record: WarcRecord, source: str, max_bytes: int) -> Document | None:
     url = (record.headers.get("WARC-Target-URI") or "").strip("<>") or None
     document = Document(source, url, url, offset=record.stream_pos)
-    if not (record.headers.get("Content-Length") or "").isdigit():
+    if not _LENGTH.fullmatch(record.headers.get("Content-Length") or ""):
         document.fault = _NO_LENGTH
     elif record.record_type not in _WITH_CONTENT or (url or "").startswith(_BOOKKEEPING):
         return document if _skip(record, document) else None

@@ -65,29 +65,26 @@ def _marked(markup: bytes) -> bytes:
     written: cython.Py_ssize_t = 0
     open_pres: cython.int = 0
     while at < size:
+        while PLAIN[source[at]]:
+            out[written] = source[at]
+            written, at = written + 1, at + 1
         byte: cython.uchar = source[at]
         at += 1
-        if PLAIN[byte]:
-            pass
-        elif byte == ord("<"):
+        if byte == ord("<"):
             is_end: cython.bint = source[at] == ord("/")
             role: cython.int = _role(source + at + is_end)
             open_pres += (role == PREFORMATTED) * (-1 if is_end else 1)
             at = _markup_end(source, at, size)
             written += _mark(role, is_end, out + written)
-            continue
         elif byte == ord("&"):  # one of &amp; &lt; &gt; &nbsp; and &#13;
             written += _unescape(source[at], out + written)
             while at < size and source[at - 1] != ord(";"):
                 at += 1
-            continue
         elif byte == 0xC2 and source[at] == 0xAD:  # a soft hyphen
             at += 1
-            continue
-        elif byte == ord("\n") and open_pres:
-            byte = LINE_MARK
-        out[written] = byte
-        written += 1
+        elif byte:
+            out[written] = LINE_MARK if byte == ord("\n") and open_pres else byte
+            written += 1
     return out[:written]
 
 

@@ -41,7 +41,8 @@ _FEED_FIELD = re.compile(
 _SELF_CLOSED = re.compile(
     r"<(?:script|style|title|textarea|iframe|noscript|select|template|rt|rp)(?:\s[^<>]*)?/>"
 )
-_XML_OPENING = "<?xml"
+_XML_OPENING = re.compile(r"\s{0,64}<(?:\?xml|rss|feed|rdf:)")
+_OPENING_BYTES = 80
 # A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
 MOST_TAGS = 2_000_000
 
@@ -68,8 +69,9 @@ def read(
     is_bytewise = plan.charset is not None and plan.charset.kind in ("ascii", "utf8", "single")
     if is_html and is_bytewise and not main and not detection.damage:
         match [*reading.pieces(body, plan)]:
-            case [(start, _, charset)] if not body.startswith(_XML_OPENING.encode(), start):
-                return _from_markup(decode(thin(body[start:]), charset))
+            case [(start, _, charset)]:
+                if not _XML_OPENING.match(body[start:_OPENING_BYTES].decode("latin-1")):
+                    return _from_markup(decode(thin(body[start:]), charset))
     return extract(reading.read(body, detection), content_type, main=main)
 
 
@@ -77,21 +79,22 @@ def extract(document: str, content_type: str | None = None, *, main: bool = Fals
     """The title and text of any document. With `main`, HTML loses its menus and footers."""
     media = media_type(content_type) if content_type else None
     is_xml = media is not None and media.endswith("xml")
-    if media == "text/html":
-        return from_html(document, main=main)
-    if is_xml or media in _VAGUE_TYPES:
-        head = document[:_SNIFFED_CHARACTERS].lstrip()
+    opens_as_xml = _XML_OPENING.match(document) is not None
+    is_html = media == "text/html"  # which is also what a script that makes a feed sends by default
+    if is_xml or media in _VAGUE_TYPES or (is_html and opens_as_xml):
+        head = document[:_SNIFFED_CHARACTERS]
         root = _ROOT.search(head)
         if root and not root[1]:
             return from_html(_feed_as_html(document))
-        if root or (not is_xml and not head.startswith(_XML_OPENING) and _HTML_TAG.search(head)):
-            return from_html(document, main=main, is_xml=is_xml)
+        is_html |= bool(root or (not is_xml and not opens_as_xml and _HTML_TAG.search(head)))
+    if is_html:
+        return from_html(document, main=main, is_xml=is_xml or opens_as_xml)
     return Extract(None, document)
 
 
 def from_html(html: str, *, main: bool = False, is_xml: bool = False) -> Extract:
     """A page with no main part gives all its text; one with no text gives its fallback's."""
-    if is_xml or html.startswith(_XML_OPENING):
+    if is_xml:
         html = _SELF_CLOSED.sub("<!>", html)
     if main:  # which is found by its attributes and links
         return _from_markup(html, main)
@@ -101,9 +104,9 @@ def from_html(html: str, *, main: bool = False, is_xml: bool = False) -> Extract
 def _from_markup(html: str, main: bool = False) -> Extract:
     page = _parse(html)
     title = _title(page)
-    fallbacks = [element.text for element in page.iter_elements(FALLBACKS)]
     text = (main and render(page.main_content())) or render(page.root)
-    if not text and fallbacks:
+    if not text:  # parsed again, since rendering has taken the fallbacks out
+        fallbacks = [element.text for element in _parse(html).iter_elements(FALLBACKS)]
         text = render(_parse("<p>".join(fallbacks)).root)
     return Extract(title, text)
 

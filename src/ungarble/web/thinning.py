@@ -33,6 +33,14 @@ FATES = cython.declare(TagTable, TagTable(_NAMES))
 # Longer than any entity's name.
 LONGEST_REFERENCE = cython.declare(cython.int, 40)
 FAILED = cython.declare(cython.Py_ssize_t, -1)
+# What a byte ends, as bits. NUL stops the search too, since it may be the page's end.
+TAG_NAME = cython.declare(cython.uchar, 1)
+ATTRIBUTE_NAME = cython.declare(cython.uchar, 2)
+BARE_VALUE = cython.declare(cython.uchar, 4)
+ENDS = cython.declare("unsigned char[256]")
+for _char in "\0 \t\n\r\f>":
+    ENDS[ord(_char)] = TAG_NAME | ATTRIBUTE_NAME | BARE_VALUE
+ENDS[ord("/")], ENDS[ord("=")] = TAG_NAME | ATTRIBUTE_NAME, ATTRIBUTE_NAME
 
 
 @cython.cfunc
@@ -119,9 +127,7 @@ class _Thinner:
         """Deal with a tag, and with the content that is no markup. Gives the place after them."""
         is_end: cython.bint = self.page[start + 1] == ord("/")
         name: cython.Py_ssize_t = start + 1 + is_end
-        name_end: cython.Py_ssize_t = name
-        while name_end < self.size and not _ends_name(self.page[name_end]):
-            name_end += 1
+        name_end: cython.Py_ssize_t = self.end_of(TAG_NAME, name)
         end: cython.Py_ssize_t = self.tag_end(name_end)
         fate: cython.int = FATES.get(self.page + name, name_end - name)
         if end == FAILED or fate == UNSURE or (fate == INLINE and self.open_svgs):
@@ -135,6 +141,9 @@ class _Thinner:
             return self.raw_text(start, name_end, end, fate)
         if fate == SVG:
             self.open_svgs = max(self.open_svgs + (-1 if is_end else not self.is_self_closing), 0)
+        if fate == BREAK and not is_end and not self.keeps_blanks:
+            while self.written and _is_blank(self.out[self.written - 1]):
+                self.written -= 1
         self.copy(start, name_end)
         if self.is_self_closing:
             self.put(ord("/"))
@@ -154,8 +163,7 @@ class _Thinner:
             at += 1
             if _ends_name(page[at - 1]):
                 continue
-            while at < self.size and page[at] not in b" \t\n\r\f/>=":
-                at += 1
+            at = self.end_of(ATTRIBUTE_NAME, at)
             while _is_blank(page[at]):
                 at += 1
             if page[at] == ord("="):
@@ -170,9 +178,18 @@ class _Thinner:
             at += 1
         if self.page[at] in b"\"'":
             return self.find(self.page[at], at + 1) + 1
-        while at < self.size and self.page[at] not in b" \t\n\r\f>":
+        return self.end_of(BARE_VALUE, at)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def end_of(self, token: cython.uchar, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        while True:
+            while not ENDS[self.page[at]] & token:
+                at += 1
+            if self.page[at] or at == self.size:
+                return at
             at += 1
-        return at
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -13,6 +13,7 @@ import ungarble
 _COMMENT = re.compile(r"^\s*(?:#|//\s|;\s|```).*|\s#.*")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _BARE_HOST = re.compile(
+    r"(?:(?!mailto:)[^\s/:@]+:[^\s/@]*@)?"  # a user and password, but no mail address
     r"(?:(?:[^\s./:@,;\"<>]+\.)+[^\W\d_][\w-]+\.?|[\d.]{7,15}|localhost|\[[\da-f:]+\])"
     r"(?::(\d+))?(?:[/?#]|$)",
     re.IGNORECASE,
