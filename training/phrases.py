@@ -135,7 +135,11 @@ def signed(rng: Random, library: Library, text: Text) -> str:
         "'" in line or text.language == "en"
     ):
         if "'" not in line:
-            line = _insert(rng, line, text.words.draw(rng) + rng.choice(CONTRACTIONS))
+            word = text.words.draw(rng)
+            name = rng.choice(("O'", "O'", "D'", "d'")) + word.capitalize()
+            line = _insert(
+                rng, line, name if rng.random() < 0.15 else word + rng.choice(CONTRACTIONS)
+            )
         line = line.replace("'", APOSTROPHES.draw(rng))
     elif text.language in ("ja", "zh", "zh-Hant", "ko"):
         line = _insert(rng, line, rng.choice(EAST_ASIAN_SIGNS) * rng.choice((1, 1, 1, 3, 12)))
@@ -145,6 +149,15 @@ def signed(rng: Random, library: Library, text: Text) -> str:
             line = _insert(rng, line, _fill(rng, pattern, text))
             pattern = pattern if rng.random() < 0.6 else SIGNS.draw(rng)
     return _maybe_short(rng, line, text)
+
+
+def lone_sign(rng: Random, library: Library, text: Text) -> str:
+    """A sign with no prose around it: a table's cell, a bullet, a rule, or glue between words."""
+    sign = "".join(char for char in SIGNS.draw(rng) if not char.isascii())[:1]
+    shape = rng.choice(
+        ("@", "@", "@", "@@", "@@@@@@", "@.", "(@)", "{}@#", "#@{}", "{}@{}", "@ @ @")
+    )
+    return _fill(rng, shape.replace("@", sign), text)
 
 
 def _maybe_short(rng: Random, line: str, text: Text) -> str:
@@ -206,7 +219,7 @@ SPARSE_PHRASES: Urn[Phrase] = Urn(
     {sentence: 16, fragment: 22, salad: 22, signed: 23, named: 14, paragraph: 3}.items()
 )
 ENGLISH_PHRASES: Urn[Phrase] = Urn(
-    {sentence: 5, fragment: 2, salad: 5, signed: 68, named: 16, paragraph: 4}.items()
+    {sentence: 5, fragment: 2, salad: 5, signed: 62, lone_sign: 9, named: 16, paragraph: 4}.items()
 )
 CYRILLIC = frozenset({"ru", "uk", "be", "bg", "sr", "mk"})
 # Latin letters for Cyrillic ones of the same shape, as old networks, converters and spam put them.

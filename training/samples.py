@@ -37,6 +37,7 @@ SYMBOL_RANGES = Urn({
 }.items())  # fmt: skip
 STRAYS = b"\x80\x81\x85\x8d\x8f\x90\x92\x96\x98\x9d\xa0\xfe\xff"  # pasted in, or left by faults
 ANY_IN_GB18030 = 0.0005  # it holds every language
+EBCDIC = ("cp037", "cp500")
 ATTEMPTS = 30
 NO_LANGUAGE = len(LANGUAGES)
 LANGUAGE_INDEX = {language: index for index, language in enumerate(LANGUAGES)}
@@ -58,8 +59,10 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
     text = phrase(rng, library, language)
     if name.endswith("/visual") or (codec == "cp862" and rng.random() < 0.4):
         text = "\n".join(line[::-1] for line in text.split("\n"))
-    elif language == "ja" and rng.random() < (0.06 if codec == "cp932" else 0.005):
-        text = "".join(char for char in text.translate(HALF_WIDTH_KANA) if not "一" <= char <= "鿿")
+    elif language == "ja" and rng.random() < (0.1 if codec == "cp932" else 0.005):
+        text = _half_width(rng, library)
+    elif codec in EBCDIC and language == "en":
+        text = _punctuated(rng, library)
     elif codec == "gb18030" and rng.random() < 0.02:
         text += _symbols(rng) + phrase(rng, library, language)
     if codec in DRAWS_BOXES and rng.random() < (
@@ -67,9 +70,26 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
     ):
         text = settings.framed(rng, library, text)
     data = write(_placed(rng, library, language, text), codec)
-    if codec in ("cp037", "cp500") and rng.random() < 0.5:
+    if codec in EBCDIC and rng.random() < 0.5:
         data = data.replace(b"\x25", rng.choice((b"\x15", b"\x40" * 20)))
     return data
+
+
+def _half_width(rng: Random, library: Library) -> str:
+    """Words and names spelt out in narrow kana, as in bank records."""
+    words, count = [], rng.choice((1, 2, 2, 3, 5, 9))
+    while len(words) < count:
+        word = library.texts["ja"].words.draw(rng).translate(HALF_WIDTH_KANA)
+        if len(word) > 1 and all("ｦ" <= char <= "ﾟ" for char in word):
+            words.append(word)
+    return "".join(word + rng.choice(("", " ", " ", ",")) for word in words)
+
+
+def _punctuated(rng: Random, library: Library) -> str:
+    """The two forms of EBCDIC differ only in a few signs."""
+    line = library.plain_english.draw(rng)
+    word = rng.choice(line.split())
+    return line.replace(word, rng.choice(("{}", "{}!", "[{}]", "{}[0]", "| {}")).format(word), 1)
 
 
 def legacy(rng: Random, library: Library) -> Sample | None:
@@ -206,7 +226,7 @@ def binary(rng: Random, library: Library) -> Sample | None:
 
 Maker = Callable[[Random, Library], Sample | None]
 MAKERS: Urn[Maker] = Urn(
-    {legacy: 87, utf8: 7.5, damaged_utf8: 2.2, utf8_by_chance: 0.5, utf16: 1.2, binary: 0.8}.items()
+    {legacy: 87, utf8: 9, damaged_utf8: 2.2, utf8_by_chance: 0.45, utf16: 1.2, binary: 0.8}.items()
 )
 
 

@@ -26,6 +26,7 @@ MAIL_HEAD = (
     "X-Mailer: {host} 5.0",
     "X-Priority: 3",
 )
+CELLS = ("{0}", "{0}", "{0} {1}", '"{0}"', "{1}", "{1}", "{1}.50", "2021-03-{1}", "item{1}", "")
 FRAMES = ("─│┌┐└┘", "═║╔╗╚╝", "━┃┏┓┗┛", "─┃├┤┬┴", "▄█▄▄▀▀", "░░░░░░")
 
 
@@ -73,6 +74,23 @@ def table(rng: Random, library: Library, piece: str) -> str:
     return "\r\n".join(map(separator.join, rows))
 
 
+def one_cell(rng: Random, library: Library, piece: str) -> str:
+    """A long table that is plain but for a word or two in one cell."""
+    words = piece.split(" ")
+    marked = next((place for place, word in enumerate(words) if not word.isascii()), 0)
+    start = max(marked - rng.randrange(2), 0)
+    cell = " ".join(words[start : start + rng.randint(marked - start + 1, 3)])[:40]
+    columns = rng.choices(CELLS, k=rng.randint(2, 6))
+    rows = [
+        [column.format(_word(rng, library).title(), rng.randrange(1000)) for column in columns]
+        for _ in range(5)
+    ]
+    rng.choice(rows[1:])[rng.randrange(len(columns))] = cell
+    separator = rng.choice(",,,;\t")
+    lines = [separator.join(row) + "\r\n" for row in rows]
+    return lines[0] * rng.choice((0, 3, 60)) + "".join(lines)
+
+
 def mail(rng: Random, library: Library, piece: str) -> str:
     lines = rng.sample(MAIL_HEAD, rng.randint(2, len(MAIL_HEAD)))
     lines.insert(rng.randint(0, len(lines)), rng.choice(MAIL_FIELDS))
@@ -110,6 +128,7 @@ SETTINGS: Urn[Setting] = Urn(
         markup: 6,
         code: 3,
         table: 3,
+        one_cell: 1.5,
         mail: 2,
         subtitle: 1,
         file_name: 1.5,
@@ -117,5 +136,14 @@ SETTINGS: Urn[Setting] = Urn(
 )
 # English is what most long, nearly plain documents are written in.
 ENGLISH_SETTINGS: Urn[Setting] = Urn(
-    {alone: 30, english: 27, markup: 24, code: 7, table: 5, mail: 6, subtitle: 1}.items()
+    {
+        alone: 30,
+        english: 27,
+        markup: 24,
+        code: 7,
+        table: 4,
+        one_cell: 14,
+        mail: 6,
+        subtitle: 1,
+    }.items()
 )

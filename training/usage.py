@@ -17,14 +17,14 @@ BALTIC: Shares = {"cp1257": 52, "iso8859_13": 22, "iso8859_4": 20, "cp775": 6}
 BALKAN: Shares = {"cp1251": 64, "iso8859_5": 24, "cp855": 6, "mac_cyrillic": 5}
 # A sign in English is nearly always Windows; the rest is mail written on East Asian systems.
 ENGLISH: Shares = {
-    "cp1252": 94, "mac_roman": 1.6, "cp437": 0.9, "cp850": 0.5, "iso8859_15": 0.8, "cp858": 0.05,
+    "cp1252": 94, "mac_roman": 0.9, "cp437": 0.6, "cp850": 0.3, "iso8859_15": 0.8, "cp858": 0.05,
     "gb18030": 0.4, "cp932": 0.3, "cp950": 0.2, "cp949": 0.2, "euc_jp": 0.1,
     "cp037": 1.2, "cp500": 0.8,
 }  # fmt: skip
 
 # language: (weight, shares of its encodings)
 USAGE: dict[str, tuple[float, Shares]] = {
-    "en": (5, ENGLISH),
+    "en": (6, ENGLISH),
     **dict.fromkeys(("de", "es", "fr"), (2, WESTERN)),
     "pt": (1.8, WESTERN | {"cp860": 1.2}),
     **dict.fromkeys(("it", "nl"), (1.4, WESTERN)),
@@ -40,7 +40,7 @@ USAGE: dict[str, tuple[float, Shares]] = {
     **dict.fromkeys(("eo", "mt"), (0.12, {"iso8859_3": 100})),
     **dict.fromkeys(("cs", "pl", "hu"), (1.6, CENTRAL)),
     **dict.fromkeys(("hr", "sk", "sl"), (1.2, CENTRAL)),
-    "ro": (1.3, CENTRAL | {"iso8859_16": 2.5}),
+    "ro": (1.3, CENTRAL | {"iso8859_16": 0.6}),
     "sr-Latn": (0.2, CENTRAL),
     **dict.fromkeys(("lt", "lv"), (1.3, BALTIC)),
     "et": (1.2, {"cp1257": 44, "cp1252": 36, "iso8859_15": 14, "iso8859_13": 1, "iso8859_4": 1,

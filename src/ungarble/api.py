@@ -95,22 +95,10 @@ def detect_file(
     if len(head) <= BLOCK:
         return weigh(head, priors_for(head, **hints))
     if start is None:
-        return _detect_spooled(head, file, hints)
+        with blocks.spooled(file, head) as spool:  # damage is found in a second pass
+            return detect_file(spool, **hints)
     read = blocks.of_file(file, start)
     return large.detect_large(read, priors_for(read(0, DECLARATION_REACH), **hints), reopen)
-
-
-def detect_sample(file: IO[bytes], **hints: Unpack[Hints]) -> tuple[Detection, bytes]:
-    """As `detect_file` for a seekable file, in one pass, with the bytes that were weighed.
-
-    Those are a digest if the file is large, and then `damage` speaks of the digest alone.
-    """
-    read = blocks.of_file(file, file.tell())
-    sample = read(0, DECLARATION_REACH)
-    priors = priors_for(sample, **hints)
-    if len(sample) > BLOCK:
-        sample = large.sample_of(read, priors)[0]
-    return weigh(sample, priors), sample
 
 
 def detect_content(data: ReadableBuffer, **hints: Unpack[Hints]) -> Detection:
@@ -198,15 +186,3 @@ def _plain_utf8(data: bytes) -> str | None:
     except UnicodeDecodeError:
         return None
     return text if is_plain_utf8(data, len(text)) else None
-
-
-def _detect_spooled(head: bytes, pipe: IO[bytes], hints: Hints) -> Detection:
-    """A pipe can be read only once, and damage is found in a second pass."""
-    from shutil import copyfileobj
-    from tempfile import TemporaryFile
-
-    with TemporaryFile() as spool:
-        spool.write(head)
-        copyfileobj(pipe, spool)
-        spool.seek(0)
-        return detect_file(spool, **hints)

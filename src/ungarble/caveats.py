@@ -24,7 +24,13 @@ def foreign_charset(place: Damage, detection: Detection) -> Charset | None:
     None if nothing reads it, or if it is only a character that CPython's codec lacks.
     """
     other, own = BY_NAME.get(place.encoding or ""), detection.charset
-    return other if other and own and (other.kind == "utf8") != (own.kind == "utf8") else None
+    if (
+        other
+        and own
+        and (detection.plan.two_widths or (other.kind == "utf8") != (own.kind == "utf8"))
+    ):
+        return other
+    return None
 
 
 def mixed_in(detection: Detection) -> list[Charset]:

@@ -36,13 +36,29 @@ _LEGACY_ONLY = pack_odds(NOT_LEGACY)
 def weigh(data: bytes, priors: Priors | None) -> Detection:
     """Decide on a whole input, or on the digest of one."""
     kind = survey(data)
+    if kind < UNUSUAL:
+        return _by_content(data, kind, None, priors)
+    kind -= UNUSUAL
     settled = None
-    if kind >= UNUSUAL:
-        kind -= UNUSUAL
-        if charset := structure.marked_charset(data):
-            settled = _marked(data, charset, kind, priors)
-        elif plan := structure.settle(data, priors.declared if priors else ()):
-            settled = _settled(data, plan, priors)
+    if charset := structure.marked_charset(data):
+        settled = _marked(data, charset, kind, priors)
+    elif plan := structure.settle(data, priors.declared if priors else ()):
+        settled = _settled(data, plan, priors)
+    found = _by_content(data, kind, settled, priors)
+    if found.charset and (appended := structure.appended_lines(data, found.charset)):
+        from ungarble.records import Damage
+
+        damage = (Damage(appended[0], len(data), appended[1]),)
+        return found.replanned(Plan(found.charset, two_widths=True), 0.0, data).knowing(
+            damage=damage
+        )
+    return found
+
+
+@cython.cfunc
+def _by_content(
+    data: bytes, kind: int, settled: Detection | None, priors: Priors | None
+) -> Detection:
     if settled is None and kind <= UTF8:
         settled = _settled(data, _ASCII if kind == ASCII else _UTF8, priors)
     if priors is not None and priors.allowed is not None:

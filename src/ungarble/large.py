@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Of binary data and wide encodings, which excerpts would cut in the wrong places.
 TELLING_HEAD = 1 << 15
+TELLING_TAIL = 1 << 12  # shows lines that were appended in units of another width
 
 
 def detect_large(read: ReadAt, priors: Priors | None, reopen: Reopen | None = None) -> Detection:
@@ -36,13 +37,14 @@ def detect_large(read: ReadAt, priors: Priors | None, reopen: Reopen | None = No
 
 
 def sample_of(read: ReadAt, priors: Priors | None) -> tuple[bytes, bool]:
-    """What to weigh in place of the input, and whether that is just its head."""
+    """What to weigh in place of the input, and whether that is just its two ends."""
     head = read(0, TELLING_HEAD)
     if survey(head) & UNUSUAL:
         charset = weigh(head, priors).charset
         if charset is None or charset.kind == "wide":
-            return head, True
-    return digest.digest(blocks(read)), False
+            return head + read(-TELLING_TAIL, TELLING_TAIL), True
+    sample, tail = digest.digest(blocks(read)), read(-TELLING_TAIL, TELLING_TAIL)
+    return sample + b"\n" + tail if tail.endswith(b"\n\0") else sample, False
 
 
 def sample_of_utf8(data: bytes) -> bytes | None:

@@ -61,9 +61,9 @@ def run(
 ) -> int:
     """Do what the flags of `add_flags` ask, and return the exit status."""
     names = inputs.or_stdin(parser, flags.inputs)
-    output, device = _output(flags.output)
-    planned = _plan(parser, flags, names, output)
-    signal.signal(signal.SIGTERM, _stop)
+    output, device = output_of(flags.output)
+    planned = plan_tasks(parser, flags, names, output)
+    signal.signal(signal.SIGTERM, stop_on_signal)
     with ExitStack() as stack:
         sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
         meter = _Meter(planned, is_shown=not (flags.quiet or settle))
@@ -76,7 +76,7 @@ def run(
         )
         batch = Batch(settings, sink, meter.add_bytes)
         if _is_stream(names[0]):
-            report.add(_convert_stream(batch, Task(names[0], output), flags.timeout))
+            report.add(convert_stream(batch, Task(names[0], output), flags.timeout))
             return report.finish(names)
         outcomes = stack.enter_context(closing(batch.run(planned, flags.jobs)))
         for task, outcome in zip(planned, outcomes, strict=True):
@@ -91,7 +91,7 @@ def _is_stream(name: str) -> bool:
     return name == inputs.STDIN or inputs.is_url(name)
 
 
-def _output(path: str | None) -> tuple[str | None, str | None]:
+def output_of(path: str | None) -> tuple[str | None, str | None]:
     """The path as a file or folder, or else as a device or pipe, which cannot be replaced."""
     if path is None or path in ("-", "/dev/stdout"):
         return None, None
@@ -99,7 +99,7 @@ def _output(path: str | None) -> tuple[str | None, str | None]:
     return (None, path) if is_device else (path, None)
 
 
-def _plan(
+def plan_tasks(
     parser: argparse.ArgumentParser, flags: argparse.Namespace, names: list[str], output: str | None
 ) -> list[Task | Outcome]:
     if output == "":
@@ -121,7 +121,7 @@ def _plan(
     return planner.plan(names)
 
 
-def _convert_stream(batch: Batch, task: Task, timeout: float | None) -> Outcome:
+def convert_stream(batch: Batch, task: Task, timeout: float | None) -> Outcome:
     try:
         stream, hints = inputs.open_input(task.name, dict(batch.settings.hints), timeout)
     except OSError as error:
@@ -131,7 +131,7 @@ def _convert_stream(batch: Batch, task: Task, timeout: float | None) -> Outcome:
         return batch.convert(task, stream)
 
 
-def _stop(signal_number: int, frame: object) -> None:
+def stop_on_signal(signal_number: int, frame: object) -> None:
     """Unwind, so that no temporary file stays behind."""
     sys.exit(_SIGNALLED + signal_number)
 

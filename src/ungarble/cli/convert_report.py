@@ -22,9 +22,6 @@ _LABELS = {
 }
 
 
-Console = Progress
-
-
 class Report:
     """Lines go to standard output unless the text does. Trouble goes to standard error."""
 

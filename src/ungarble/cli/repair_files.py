@@ -15,8 +15,9 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from ungarble.cli import hints, inputs, status
-from ungarble.cli.convert_files import _convert_stream, _output, _plan, _stop
-from ungarble.cli.convert_report import Console, reading_line
+from ungarble.cli.convert_files import convert_stream, output_of, plan_tasks, stop_on_signal
+from ungarble.cli.convert_report import reading_line
+from ungarble.cli.progress import Progress
 from ungarble.cli.repair_report import as_fields, diff_lines
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
@@ -53,15 +54,15 @@ def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
     except ValueError as error:
         parser.error(str(error))
     names = inputs.or_stdin(parser, flags.inputs)
-    output, device = _output(flags.output)
+    output, device = output_of(flags.output)
     flags.dry_run |= flags.diff or (flags.json and not (flags.in_place or flags.output))
-    planned = _plan(parser, flags, names, output)
+    planned = plan_tasks(parser, flags, names, output)
     if not planned and (names[0] == inputs.STDIN or inputs.is_url(names[0])):
         planned = [Task(names[0], output)]
-    signal.signal(signal.SIGTERM, _stop)
+    signal.signal(signal.SIGTERM, stop_on_signal)
     with ExitStack() as stack:
         sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
-        repairs = Repairs(flags, settings, sink, stack.enter_context(Console(len(planned))))
+        repairs = Repairs(flags, settings, sink, stack.enter_context(Progress(len(planned))))
         for task in planned:
             repairs.take(task)
     return repairs.finish(names)
@@ -71,7 +72,7 @@ class Repairs:
     """One run: each file is repaired, then reported."""
 
     def __init__(
-        self, flags: argparse.Namespace, settings: Settings, sink: Sink, console: Console
+        self, flags: argparse.Namespace, settings: Settings, sink: Sink, console: Progress
     ) -> None:
         self._flags, self._settings, self._sink, self._console = flags, settings, sink, console
         self._counts: Counter[str] = Counter()
@@ -108,7 +109,7 @@ class Repairs:
     def _convert(self, task: Task, settings: Settings, sink: Sink) -> Outcome:
         batch = Batch(settings, sink)
         if task.name == inputs.STDIN or inputs.is_url(task.name):
-            return _convert_stream(batch, task, self._flags.timeout)
+            return convert_stream(batch, task, self._flags.timeout)
         return batch.convert(task)
 
     def _in_place(self, task: Task, settings: Settings) -> Outcome:

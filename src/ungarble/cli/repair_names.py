@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from ungarble.cli import status
-from ungarble.cli.convert_report import Console
+from ungarble.cli.progress import Progress
 from ungarble.convert import renaming
 from ungarble.convert.tasks import Selection
 from ungarble.display import count, escape
@@ -15,7 +15,7 @@ from ungarble.display import count, escape
 
 def run(flags: argparse.Namespace, hints: dict[str, Any]) -> int:
     done = 0
-    with Console() as console:
+    with Progress() as console:
         selection = Selection(flags.include, flags.exclude)
         # Planned in full first, so that the plan shown without --apply is the one carried out.
         for step in list(renaming.plan(flags.inputs, selection, console.fail, **hints)):

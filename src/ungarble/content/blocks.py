@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import IO
 
-    # (offset, size) to bytes; fewer only at the end of the input.
+    # (offset, size) to bytes; fewer only at the end, from which a negative offset counts.
     ReadAt = Callable[[int, int], bytes]
 
 # Small enough to stay in the processor's cache.
@@ -39,15 +39,27 @@ def line_cut(block: bytes) -> int:
 
 
 def of_buffer(data: bytes | memoryview) -> ReadAt:
-    return lambda offset, size: bytes(data[offset : offset + size])
+    return lambda offset, size: bytes(data[offset : offset + size or None])
 
 
 def of_file(file: IO[bytes], start: int = 0) -> ReadAt:
     def read(offset: int, size: int) -> bytes:
-        file.seek(start + offset)
+        file.seek(offset + (start if offset >= 0 else file.seek(0, 2)))
         return read_fully(file, size)
 
     return read
+
+
+def spooled(pipe: IO[bytes], head: bytes = b"") -> IO[bytes]:
+    """A copy that can seek, for the caller to close. `head` is what was read of it already."""
+    from shutil import copyfileobj
+    from tempfile import SpooledTemporaryFile
+
+    spool = SpooledTemporaryFile(4 * BLOCK)  # noqa: SIM115
+    spool.write(head)
+    copyfileobj(pipe, spool, BLOCK)
+    spool.seek(0)
+    return spool
 
 
 def read_fully(file: IO[bytes], size: int) -> bytes:

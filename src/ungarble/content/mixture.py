@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Log-odds that a doubtful line is UTF-8, on top of the model's own.
 AMONG_UTF8 = 3.0
 AMONG_BOTH = -2.0
-AMONG_LEGACY = -9.0  # a clean file must never be touched
+AMONG_LEGACY = -11.0  # a clean file must never be touched
 # Evidence is the continuation bytes of a line's distinct characters. In a two-byte encoding
 # each is there by chance one time in six, so a long list of names has lines with a few.
 SURE_EVIDENCE, LEAST_EVIDENCE_AMONG_PAIRS = 12, 5

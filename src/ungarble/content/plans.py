@@ -8,7 +8,7 @@ from ungarble.charsets.registry import CHARSETS, Charset
 class Plan:
     """An encoding, and what else a reader must know. Never changed once made."""
 
-    __slots__ = ("charset", "format", "label", "leads", "legacy", "starts_cut")
+    __slots__ = ("charset", "format", "label", "leads", "legacy", "starts_cut", "two_widths")
 
     def __init__(
         self,
@@ -19,12 +19,14 @@ class Plan:
         legacy: Charset | None = None,
         leads: int = 0,
         format: str | None = None,
+        two_widths: bool = False,
     ) -> None:
         self.charset = charset  # None for binary
         self.label = label or (charset.label if charset else None)
         self.starts_cut = starts_cut  # the first byte is the second half of a character
         self.legacy = legacy  # where UTF-8 is mixed with another encoding, that one
         self.leads = leads  # in mixed input, the lead bytes of its UTF-8
+        self.two_widths = two_widths  # UTF-16 and one-byte lines together, which no plan reads
         self.format = format  # of binary data, where its signature is known
 
 

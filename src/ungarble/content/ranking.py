@@ -41,7 +41,7 @@ UNDECIDED = cython.declare(cython.float, 12)
 # Whether the first character is cut shows in the first few; the rest only drowns it.
 START = cython.declare(cython.Py_ssize_t, 32)
 # Garbling the start of sound text is worse than garbling that of cut text.
-DOUBT_OF_CUT = cython.declare(cython.float, 2)
+DOUBT_OF_CUT = cython.declare(cython.float, 3)
 PLACING_STEP = 0.125  # of the eight-bit weights
 STEP = cython.declare(cython.float, PLACING_STEP)
 MOST_LOOKS = cython.declare(cython.int, 4)
@@ -181,9 +181,12 @@ class Ranker:
         sample_evenly(sample, sample.data, START)
         self.ask_model(sample, more)
         sample.size = size  # the end of this sample is no cut
-        lead: cython.float = more[leader] - damage_cost(rules, leader, sample)
-        lead -= more[twin] - damage_cost(rules, twin, sample)
-        lead += -DOUBT_OF_CUT if rules.kinds[leader] == MULTI_BYTE_CUT else DOUBT_OF_CUT
+        is_cut: cython.bint = rules.kinds[leader] == MULTI_BYTE_CUT
+        own_cost: cython.float = damage_cost(rules, leader, sample)
+        twin_cost: cython.float = damage_cost(rules, twin, sample)
+        lead: cython.float = (more[leader] - own_cost) - (more[twin] - twin_cost)
+        if (twin_cost if is_cut else own_cost) == 0:
+            lead += -DOUBT_OF_CUT if is_cut else DOUBT_OF_CUT
         scores[twin] = scores[leader] - max(lead, 0)
         scores[leader] += min(lead, 0)
 

@@ -22,6 +22,7 @@ KINDS_OF_CONTROL_WITH_NUL = 4
 _BLANKS_AND_ESCAPE = b"\t\n\v\f\r\x1b"
 _NOT_CONTROLS = _BLANKS_AND_ESCAPE + bytes(range(0x20, 0x100))
 _CONTROLS = bytes(range(0x20))
+_WIDE_LINE_END = "\r\n".encode("utf-16-le")
 _DESIGNATIONS = (
     ("iso2022_kr", (b"\x1b$)C",)),
     ("iso2022_cn", (b"\x1b$)A", b"\x1b$)G", b"\x1b$*H")),
@@ -56,6 +57,20 @@ def settle(data: bytes, declared: tuple[Charset, ...]) -> Plan | None:
             return Plan(None, format=name) if (name := format_of(data)) else BINARY
     charset = _shifted(data, declared)
     return PLAIN[charset] if charset else None
+
+
+def appended_lines(data: bytes, charset: Charset) -> tuple[int, str | None] | None:
+    """Where UTF-16 turns into one-byte lines or the reverse, and the encoding from there on.
+
+    On Windows, cmd and PowerShell each append to a file in their own encoding.
+    """
+    if charset.name in ("utf-16", "utf-16-le"):
+        start = data.rfind(b"\0") + 1
+        if data.endswith(b"\r\n") and _WIDE_LINE_END in data:
+            return start, "ascii" if data[start:].isascii() else None
+    elif charset.kind != "wide" and data.endswith(_WIDE_LINE_END):
+        return data.rfind(b"\n", 0, data.find(_WIDE_LINE_END)) + 1, "utf-16-le"
+    return None
 
 
 def _unpadded(units: bytes) -> bytes:

@@ -233,6 +233,15 @@ def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cyt
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def is_unusual(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """At its start, or by ending as a line of UTF-16 does."""
+    ends_wide: cython.bint = size >= 2 and data[size - 1] == 0 and data[size - 2] == 0x0A
+    return ends_wide or starts_unusually(data, size)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def next_pair(
     data: cython.p_const_uchar,
     end: cython.Py_ssize_t,
@@ -303,7 +312,7 @@ def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
             kind = 3 if next_fault(data, at + length, size) < size else 1
         else:
             at = next_high(data, at + length, size)
-    if starts_unusually(data, size) or (kind != 1 and next_shift(data, size) < size):
+    if is_unusual(data, size) or (kind != 1 and next_shift(data, size) < size):
         kind += 4
     return kind
 
@@ -322,7 +331,7 @@ def survey(data: bytes) -> int:
 def is_plain_utf8(data: bytes, characters: cython.Py_ssize_t) -> bool:
     """Would `survey` answer UTF8 for input that is known to decode to so many characters?"""
     start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-    return len(data) - characters >= SURE_UTF8_BYTES and not starts_unusually(start, len(data))
+    return len(data) - characters >= SURE_UTF8_BYTES and not is_unusual(start, len(data))
 
 
 def find_high(data: bytes, at: cython.Py_ssize_t) -> int:

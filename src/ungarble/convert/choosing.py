@@ -42,6 +42,10 @@ def choose(
         reason = f"labelled {claimed.label}, which is never detected, but may be {found.label}"
         remedy = f"-f {claimed.name} if the label is true, else -f {found.encoding}"
         return None, outcome._replace(status="doubtful", reason=reason, remedy=remedy)
+    if found.plan.two_widths:
+        reason = "one part is UTF-16 and another is not, as when cmd and PowerShell both append"
+        remedy = "split it where `ungarble explain` shows, and convert each part"
+        return None, outcome._replace(status="doubtful", reason=reason, remedy=remedy)
     if is_doubtful(found):
         return None, _in_doubt(found, sample(), outcome)
     return (found.plan, outcome) if found.charset else (None, _binary(found, outcome))

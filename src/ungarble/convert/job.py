@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 from ungarble.api import detect, detect_file
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.content import blocks
-from ungarble.content.blocks import BLOCK
+from ungarble.content.blocks import BLOCK, spooled
 from ungarble.content.plans import Plan
 from ungarble.convert import mail, naming, targets, writing
 from ungarble.convert.choosing import choose
@@ -102,7 +102,8 @@ class Job:
     def run(self, stream: IO[bytes] | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
         if stream is not None:
-            return self._read_spooled(stream)
+            with spooled(stream) as spool:  # nothing is written before all has been seen
+                return self._read(spool, spool.seek(0, os.SEEK_END))
         with open(self._name, "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
@@ -110,15 +111,6 @@ class Job:
             self._status = status
             # Files that the system makes up as they are read claim to be empty.
             return self._read(file, status.st_size) if status.st_size else self.run(file)
-
-    def _read_spooled(self, stream: IO[bytes]) -> Outcome:
-        """A pipe can be read only once, and nothing is written before all of it has been seen."""
-        from shutil import copyfileobj
-        from tempfile import SpooledTemporaryFile
-
-        with SpooledTemporaryFile(HELD_WHOLE) as spool:
-            copyfileobj(stream, spool, BLOCK)
-            return self._read(spool, spool.tell())
 
     def _read(self, file: IO[bytes], size: int) -> Outcome:
         """What a log gains beyond `size` is not converted, so that the run ends."""

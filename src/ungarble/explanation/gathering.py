@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import io
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO, Unpack
 
 from ungarble.api import DECLARATION_REACH, byte_view, detect_content, detect_file, priors_for
 from ungarble.caveats import is_doubtful
 from ungarble.charsets.registry import BY_NAME, Charset
+from ungarble.content.blocks import spooled
 from ungarble.declared.browser import browser_choice
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.declared.scanner import media_type
@@ -41,9 +40,7 @@ def explain(data: ReadableBuffer, **hints: Unpack[Hints]) -> Explanation:
 def explain_file(file: BinaryIO, **hints: Unpack[Hints]) -> Explanation:
     """`explain` for an open binary file of any size, in bounded memory."""
     if not file.seekable():
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(file, copy)
-            copy.seek(0)
+        with spooled(file) as copy:
             return explain_file(copy, **hints)
     hints = lasting(hints)
     origin = file.tell()
