@@ -211,3 +211,50 @@ def test_any_link_that_is_converted_is_restored(value, name, is_known):
     sent = queries.to_client(query, origin, client) or query + b"&" + queries.KEEP
     back, _ = queries.to_origin(sent, queries.Submission(origin, client, is_known))
     assert unquote_to_bytes(back) == b"q=" + value
+
+
+@pytest.mark.parametrize("word", ["привет", "Москва", "новости"])
+def test_a_word_from_no_known_page_is_converted_only_if_it_needs_it(origin, ports, word):
+    for sent in (koi8(word), windows(word)):
+        ask(ports["windows-1251"], f"/?q={sent}")
+        assert origin.seen[-1].path == f"/?q={koi8(word)}"
+
+
+@pytest.mark.parametrize("word", ["СССР", "ООО", "я"])
+def test_short_utf8_is_left_alone_on_an_8_bit_port(origin, ports, word):
+    ask(ports["windows-1251"], f"/?q={quote(word)}")
+    assert origin.seen[-1].path == f"/?q={quote(word)}"
+
+
+def test_other_answers_at_a_pages_address_do_not_change_how_its_forms_are_read(origin):
+    latin = "text/html; charset=iso-8859-1"
+    others = [
+        (origin.add(b"", status=302), {}),
+        (origin.add(b'<a href="/?a=1">Moved</a>', latin, 302), {}),
+        (origin.add(b"Try later", latin, 503), {}),
+        (origin.add(b"\xd1"), {"body": b"a=1"}),
+        (origin.add(b"\xd1"), {"X_Requested_With": "XMLHttpRequest"}),
+        (origin.add(b"<form>"), {"Cache_Control": "no-transform", "User_Agent": "another"}),
+    ]
+    with proxy("reverse", origin.url, LISTEN[0]) as it:
+        for other, request in others:
+            ask(it.port, page := origin.add(RUSSIAN.encode("koi8-r")))
+            origin.answers[page] = origin.answers[other]
+            ask(it.port, page, **request)
+            ask(it.port, "/?q=%E4%E0", Referer=f"http://127.0.0.1:{it.port}{page}")
+            assert origin.seen[-1].path == f"/?q={koi8('да')}"
+
+
+def test_the_client_that_forbade_conversion_keeps_its_forms_as_they_are(origin, ports):
+    port = ports["windows-1251"]
+    ask(port, page := origin.add(RUSSIAN.encode("koi8-r")), Cache_Control="no-transform")
+    ask(port, "/?q=%E4%E0", Referer=f"http://127.0.0.1:{port}{page}")
+    assert origin.seen[-1].path == "/?q=%E4%E0"
+
+
+def test_a_script_that_shows_no_encoding_is_labelled_with_that_of_its_page(origin):
+    with proxy("reverse", origin.url, "--listen=0") as it:
+        ask(it.port, origin.add(RUSSIAN.encode("koi8-r")))
+        for start in ("", "var a;" * 60_000):
+            path = origin.add(f'{start}alert("Да")'.encode("koi8-r"), "text/javascript")
+            assert ask(it.port, path).headers["Content-Type"] == "text/javascript; charset=KOI8-R"

@@ -13,6 +13,8 @@ import pytest
 import ungarble
 from tests.proxy.http_origin import RUSSIAN, ask, connect, read_until, serving
 from tests.proxy.http_programs import proxy
+from ungarble.convert.targets import UTF8
+from ungarble.proxy.http.rewriting import Rewriter
 
 PORTS = {
     "UTF-8": "utf-8",
@@ -279,3 +281,42 @@ def test_the_origin_encoding_settles_short_text_but_not_against_the_bytes(origin
         for text, encoding in [("яд", "koi8-r"), (RUSSIAN, "cp1251"), (RUSSIAN, "utf-8")]:
             path = origin.add(text.encode(encoding), "text/plain; charset=iso-8859-1")
             assert ask(process.port, path).body.decode() == text
+        for text in ("Ошибка", "Нет доступа"):
+            path = origin.add(text.encode("cp1251"), "text/plain; charset=windows-1251")
+            assert ask(process.port, path).body.decode() == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("repeats", [1, 3000])
+def test_a_file_for_saving_keeps_its_byte_order_mark(origin, ports, encoding, repeats):
+    text = RUSSIAN * repeats
+    table = origin.add(text.encode(encoding), "text/csv")
+    attached = origin.add(text.encode(encoding), "text/plain", Content_Disposition="attachment")
+    for path in (table, attached):
+        assert ask(ports["UTF-8"], path).body == text.encode("utf-8-sig")
+        assert ask(ports["KOI8-R"], path).body == text.encode("koi8-r")
+
+
+@pytest.mark.parametrize("markup", ["<größe>{}</größe>", "<a größe='1'>{}</a>"])
+def test_xml_whose_names_the_port_lacks_is_sent_in_utf8(origin, ports, markup):
+    path = origin.add(body := markup.format(RUSSIAN).encode(), "text/xml")
+    response = ask(ports["KOI8-R"], path)
+    assert (response.body, response.headers["Content-Type"]) == (body, "text/xml; charset=UTF-8")
+    assert ask(ports["auto"], path, Accept_Charset="koi8-r").status == 406
+
+
+def test_a_meta_is_corrected_wherever_the_head_is_cut():
+    page = b'<html><head><title>a</title><META charset="koi8-r"></head><body>a < b'
+    for cut in range(len(page)):
+        rewriter = Rewriter("html", UTF8)
+        output = rewriter.feed(page[:cut]) + rewriter.feed(page[cut:])
+        assert output == page.replace(b"koi8-r", b"UTF-8")
+
+
+@pytest.mark.parametrize(("content_type", "status"), [("text/plain", 200), ("image/png", 416)])
+def test_resuming_past_the_origins_length_still_gets_the_text(origin, ports, content_type, status):
+    whole, beyond = origin.add(KOI8, content_type), origin.add(b"Too far", status=416)
+    path = origin.script(lambda it: origin.answers[beyond if it.headers["Range"] else whole](it))
+    response = ask(ports["UTF-8"], path, Range=f"bytes={len(KOI8) + 1}-")
+    assert response.status == status
+    assert response.body == (RUSSIAN.encode() if status == 200 else b"Too far")

@@ -14,8 +14,6 @@ Network = IPv4Network | IPv6Network
 LOOPBACK = "127.0.0.1"
 AUTO = "auto"
 HIGHEST_PORT = 65535
-# Below this, a wrong conversion is too likely: the bytes and their labels pass unchanged.
-LEAST_CONFIDENCE = 0.9
 
 
 class Address(NamedTuple):

@@ -52,6 +52,10 @@ class Body:
         self._pending: Iterator[bytes] = iter(())
         self._received = self._inflated = 0
 
+    @property
+    def whole(self) -> bytes | None:
+        return self.prefix if self.is_whole else None
+
     async def peek(self) -> None:
         """Raises DecompressionError if the body is not what its Content-Encoding says."""
         response = self._response

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from ungarble.api import detect
+from ungarble.api import detect, detect_content
+from ungarble.caveats import is_doubtful
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
@@ -20,7 +21,6 @@ from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.rewriting import PAGES, EditTag, Kind, Rewriter, kind_of
 from ungarble.proxy.http.streaming import LongText
 from ungarble.proxy.http.upstream import Response
-from ungarble.proxy.options import LEAST_CONFIDENCE
 from ungarble.result import Detection
 from ungarble.web.decompression import DecompressionError
 
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ungarble.api import Hints
 
 REPLACED_FIELD = "Ungarble-Replaced"
+
+_TABLES = ("text/csv", "application/csv", "text/tab-separated-values")
 
 
 def not_acceptable() -> Refusal:
@@ -55,20 +57,28 @@ class Delivery:
         self._choices = (targets.UTF8,) if self._kind == "json" else choices
         self._is_only_labelled = self._kind in ("script", "style") and not gateway.converts_scripts
         self._is_free = self._kind is not None and self._may_change()
+        self._declared = gateway.declared
         self._page_charset: Charset | None = None
 
     @property
+    def may_convert(self) -> bool:
+        return self._is_free and not self._is_only_labelled
+
+    @property
+    def is_whole_text(self) -> bool:
+        return self._response.status == 200 and self.may_convert
+
+    @property
     def needs_whole(self) -> bool:
-        """Whether this is a range of something that would be converted."""
+        """Whether this answers for a range of something that might be converted."""
         if self._response.status != 206:
-            return False
-        is_hidden = media_type(self._content_type) == "multipart/byteranges"
-        return is_hidden or (self._is_free and not self._is_only_labelled)
+            return self._response.status == 416  # the converted text may be longer
+        return self.may_convert or media_type(self._content_type) == "multipart/byteranges"
 
     async def run(self) -> None:
         status, kind = self._response.status, self._kind
         if kind is None or not self._is_free or status in (204, 206, 304):
-            await self._send_unchanged(b"")
+            await self._send_unchanged(None)
             return
         if not self._is_only_labelled:
             self._head["Accept-Ranges"] = "none"
@@ -81,11 +91,12 @@ class Delivery:
         body = bodies.Body(self._response)
         try:
             await body.peek()
+            self._declared = self._expected(body.prefix)
             detection = self._detect(body)
         except DecompressionError:
             detection = None
         if detection is None:
-            await self._send_unchanged(body.raw_prefix)
+            await self._send_unchanged(body)
         elif self._is_only_labelled:
             await self._send_labelled(body, detection)
         else:
@@ -97,8 +108,21 @@ class Delivery:
             return False
         return bodies.is_readable(self._head) and not fields.forbids_change(self._head)
 
+    def _expected(self, prefix: bytes) -> Charset | None:
+        """The encoding to weigh in place of the response's label."""
+        declared = self._gateway.declared
+        own = labels.for_reading(header_label(self._content_type) or "")
+        if declared is None:
+            inherits = self._kind in ("script", "style") and not prefix.startswith(b"@charset")
+            return self._gateway.inherited(self._request) if inherits and own is None else None
+        if own is None or own is declared:
+            return declared
+        found = detect_content(prefix, encodings=(own.name, declared.name))
+        is_own_right = found.agrees_with(own) and not found.agrees_with(declared)
+        return None if is_own_right and not is_doubtful(found) else declared
+
     def _hints(self) -> Hints:
-        declared, content_type = self._gateway.declared, self._content_type
+        declared, content_type = self._declared, self._content_type
         return {
             "content_type": fields.with_charset(content_type, declared.label)
             if declared
@@ -109,24 +133,24 @@ class Delivery:
 
     def _detect(self, body: bodies.Body) -> Detection | None:
         """None unless it is text whose encoding is beyond doubt."""
-        detection, declared = detect(body.prefix, **self._hints()), self._gateway.declared
+        detection, declared = detect(body.prefix, **self._hints()), self._declared
         is_vouched_for = declared is not None and detection.agrees_with(declared)
         if detection.charset is None or not body.prefix:
             return None
         self._reply.source = detection.label
-        return detection if is_vouched_for or detection.confidence >= LEAST_CONFIDENCE else None
+        return detection if is_vouched_for or not is_doubtful(detection) else None
 
-    async def _send_unchanged(self, first: bytes) -> None:
-        if self._kind in PAGES and self._request.method != "HEAD" and self._response.status != 304:
-            self._gateway.note_page(self._request, None)
-        await self._relay(first)
+    async def _send_unchanged(self, body: bodies.Body | None) -> None:
+        if self._kind in PAGES and self._request.method != "HEAD":
+            page = Page(self._response.status, body.whole if body else None)
+            self._gateway.note_page(self._request, page)
+        await self._relay(body.raw_prefix if body else b"")
 
     async def _send_labelled(self, body: bodies.Body, detection: Detection) -> None:
         """Without a label, a script would inherit the new encoding of its page."""
         label = detection.label
         if detection.encoding == "ascii":
-            declared = self._gateway.declared
-            unseen = declared.label if declared else None
+            unseen = self._declared.label if self._declared else None
             label = header_label(self._content_type) or ("UTF-8" if body.is_whole else unseen)
         self._set_label(label)
         await self._relay(body.raw_prefix)
@@ -134,7 +158,7 @@ class Delivery:
     async def _send_converted(self, body: bodies.Body, detection: Detection, kind: Kind) -> None:
         if kind in PAGES:
             self._page_charset = self._charset_of_forms(body, detection)
-            page = Page(self._response.status, self._page_charset, detection)
+            page = Page(self._response.status, body.whole, detection, self._page_charset)
             self._gateway.note_page(self._request, page)
         stream = None
         if body.is_whole:
@@ -144,9 +168,10 @@ class Delivery:
             stream = LongText(self._hints())
             text = stream.feed(body.prefix, is_paused=body.is_live)
             if stream.binary is not None:
-                await self._send_unchanged(body.raw_prefix)
+                await self._send_unchanged(body)
                 return
-        target, rewriter, output = self._first_fit(text, kind, body.is_whole, stream)
+        keeps_mark = detection.basis == "bom" and kind != "json" and self._is_for_saving()
+        target, rewriter, output = self._first_fit(text, kind, keeps_mark, stream)
         if kind != "json" or header_label(self._content_type):
             self._set_label(target.label)
         is_same = body.is_whole and output == body.prefix
@@ -162,6 +187,11 @@ class Delivery:
         if stream is not None:
             await self._stream(body, stream, rewriter)
 
+    def _is_for_saving(self) -> bool:
+        """A saved file has no header, and spreadsheets then go by its byte order mark."""
+        is_attached = self._head.get("Content-Disposition", "").lower().startswith("attachment")
+        return is_attached or media_type(self._content_type) in _TABLES
+
     def _charset_of_forms(self, body: bodies.Body, detection: Detection) -> Charset | None:
         charset = detection.charset
         if detection.encoding == "ascii":
@@ -170,16 +200,16 @@ class Delivery:
         return queries.submitted_in(charset) if charset else None
 
     def _first_fit(
-        self, text: bytes, kind: Kind, is_whole: bool, stream: LongText | None
+        self, text: bytes, kind: Kind, keeps_mark: bool, stream: LongText | None
     ) -> tuple[Target, Rewriter, bytes]:
         """The first choice that loses no character, and what it makes of `text`."""
         may_refuse = self._request.listener.target is None and self._response.status == 200
         may_refuse &= self._request.method == "GET"  # other methods have had their effect by now
-        choices = self._choices or (() if may_refuse else (targets.UTF8,))
-        for target in choices:
-            rewriter = Rewriter(kind, target, self._editor(target, stream))
-            output = rewriter.feed(text, is_whole)
-            if not rewriter.lost or (target is choices[-1] and not may_refuse):
+        for target in self._choices if may_refuse else (*self._choices, targets.UTF8):
+            rewriter = Rewriter(kind, target, self._editor(target, stream), keeps_mark)
+            output = rewriter.feed(text, final=stream is None)
+            is_fit = not rewriter.lost or (not may_refuse and target is self._choices[-1])
+            if is_fit and not rewriter.has_broken(output):
                 return target, rewriter, output
         raise not_acceptable()
 
@@ -196,7 +226,8 @@ class Delivery:
                 is_settled = True
                 if found.encoding != "ascii":
                     charset = queries.submitted_in(found.charset)
-                    self._gateway.note_page(self._request, Page(self._reply.status, charset, found))
+                    page = Page(self._reply.status, None, found, charset)
+                    self._gateway.note_page(self._request, page)
                     edit = self._gateway.editor(self._request, charset, target)
             return edit(tag) if edit else tag
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from ungarble.charsets.labels import Target
@@ -44,9 +45,7 @@ class Exchange:
             self._prepare(choices)
             with ExitStack() as cleanup:
                 await self._gateway.route(request, self._reply, cleanup)
-                if not await self._fetch(choices):
-                    fields.remove(request.fields, ("Range", "If-Range"))
-                    await self._fetch(choices)
+                await self._answer(choices)
 
     async def _tunnel(self) -> None:
         peer = await self._gateway.open_tunnel(self._request, self._upstream)
@@ -96,20 +95,37 @@ class Exchange:
             undone = negotiation.original_tags(", ".join(tags), choices)
             head["If-None-Match"], self._client_tags = undone
 
-    async def _fetch(self, choices: tuple[Target, ...]) -> bool:
-        """False if the server sent a range that cannot be converted."""
+    async def _answer(self, choices: tuple[Target, ...]) -> None:
+        """The server counts a range in its own bytes, so text is asked for again, whole."""
+        request = self._request
+        if "Range" in request.fields and request.method == "GET" and not request.has_body:
+            refused = await self._fetch(choices, unless=lambda it: it.needs_whole)
+            if refused is None:
+                return
+            with_range = request.fields.copy()
+            fields.remove(request.fields, ("Range", "If-Range"))
+            if refused == 416:  # it does not tell the type, and is right for all but text
+                if await self._fetch(choices, unless=lambda it: not it.is_whole_text) is None:
+                    return
+                request.fields = with_range
+        await self._fetch(choices)
+
+    async def _fetch(
+        self, choices: tuple[Target, ...], unless: Callable[[Delivery], bool] | None = None
+    ) -> int | None:
+        """Ask, and send the response on. If `unless` holds it back, returns its status."""
         request, reply = self._request, self._reply
         response = await self._upstream.ask(request, reply)
         try:
             self._adjust(response)
             if response.status == 101:
                 await self._upgrade(response)
-                return True
+                return None
             delivery = Delivery(self._gateway, request, response, reply, choices)
-            if "Range" in request.fields and not request.has_body and delivery.needs_whole:
-                return False
+            if unless is not None and unless(delivery):
+                return response.status
             await delivery.run()
-            return True
+            return None
         except BROKEN as error:
             if reply.status:
                 raise

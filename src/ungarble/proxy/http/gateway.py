@@ -19,11 +19,12 @@ from ungarble.result import Detection
 
 
 class Page(NamedTuple):
-    """A page that is being converted."""
+    """A response in HTML."""
 
     status: int
-    charset: Charset | None  # of its forms, had it not been; None if nothing tells
-    detection: Detection
+    body: bytes | None  # None unless all of it has been seen
+    detection: Detection | None = None  # None if it passes unchanged
+    charset: Charset | None = None  # of its forms before conversion; None if nothing tells
 
 
 class Gateway:
@@ -44,8 +45,12 @@ class Gateway:
     def adjust(self, request: Request, response: Fields) -> None:
         """Correct the fields of any response."""
 
-    def note_page(self, request: Request, page: Page | None) -> None:
-        """Told of each page that the client gets; None if it passed unchanged."""
+    def note_page(self, request: Request, page: Page) -> None:
+        """Told of each page that the client gets."""
+
+    def inherited(self, request: Request) -> Charset | None:
+        """The old encoding of the page that a request comes from, if that is known."""
+        return None
 
     def editor(self, request: Request, charset: Charset | None, target: Target) -> EditTag | None:
         """For a page whose forms were in `charset`."""

@@ -32,6 +32,9 @@ class Pages:
     def note_converted(self, target: str, charset: Charset | None) -> None:
         slot, key = _place(target)
         self._converted[slot] = key | (_CODES[charset] if charset else _UNKNOWN)
+
+    def forget_unchanged(self, target: str) -> None:
+        slot, key = _place(target)
         if self._unchanged[slot] == key:
             self._unchanged[slot] = 0
 

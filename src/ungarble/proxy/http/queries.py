@@ -14,13 +14,15 @@ from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert import targets
 from ungarble.convert.substitutes import Substitute, character_reference, refuse
-from ungarble.proxy.options import LEAST_CONFIDENCE
 
 UTF8 = BY_NAME["utf-8"]
 CHARSET_FIELD = b"_charset_"
 # The proxy puts this field in links and forms whose data must not be converted, and takes it out.
 KEEP_NAME, KEEP_VALUE = "_ungarble_", "keep"
 KEEP = f"{KEEP_NAME}={KEEP_VALUE}".encode()
+# Data is held to be in the port's encoding until the odds against that are 50 to 1. Of single
+# Russian words, fewer than 1 in 400 are then left by mistake.
+SURELY_OTHERWISE = 0.98
 
 _NOT_PLAIN = re.compile(rb"[\x80-\xff\x1b]|%(?:[89a-f][0-9a-f]|1b)", re.IGNORECASE)
 _SEPARATOR = re.compile(rb"([=+;])")  # none is the second byte of a character
@@ -92,11 +94,12 @@ class Submission(NamedTuple):
         rivals = [UTF8] if self.is_from_known_page else [UTF8, self.origin]
         found = detect(
             sample,
-            content_type=f"text/plain; charset={client.label}",
+            # Common Chinese words are also a letter or two of UTF-8, so there the port is a label.
+            content_type=None if client.kind == "single" else f"text/plain; charset={client.label}",
             encodings=[charset.name for charset in (client, *rivals)],
         )
         is_rival = not found.agrees_with(client) and any(map(found.agrees_with, rivals))
-        return is_rival and found.confidence >= LEAST_CONFIDENCE
+        return is_rival and found.confidence >= SURELY_OTHERWISE
 
 
 def without_keep(query: bytes) -> bytes:

@@ -19,6 +19,7 @@ from ungarble.proxy.http.rewriting import EditTag
 
 _HOST = re.compile(urls.AUTHORITY, re.ASCII)
 _REFRESH = re.compile(r"""(.*?url\s*=\s*['"]?)([^'"]*)(.*)""", re.IGNORECASE)
+_SUBMITS = re.compile(rb"<form|\?\w+=", re.IGNORECASE)
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
 
@@ -55,24 +56,36 @@ class Reverse(Gateway):
         if "Refresh" in response and (found := _REFRESH.fullmatch(response["Refresh"])):
             response["Refresh"] = found[1] + self._address_for_client(request, found[2]) + found[3]
 
-    def note_page(self, request: Request, page: Page | None) -> None:
-        target = _own_target(request)
-        if page is None:
-            self._pages.note_unchanged(target)
-            return
-        self._pages.note_converted(target, page.charset)
+    def note_page(self, request: Request, page: Page) -> None:
+        if _may_be_referer(request, page):
+            self._note_referer(request, page)
         # Error pages are often the server's own, not the site's.
-        if page.charset is not None and page.status == 200:
+        if page.detection is not None and page.charset is not None and page.status == 200:
             is_shown = page.detection.encoding != "ascii"
             site = self._pages.site
             is_alike = is_shown and site is not None and page.detection.agrees_with(site)
             self._pages.note_site(site if site and is_alike else page.charset, is_shown=is_shown)
+
+    def inherited(self, request: Request) -> Charset | None:
+        page = _referer(request)
+        return (self._pages.recall(page)[1] if page else None) or self._pages.site
 
     def editor(self, request: Request, charset: Charset | None, target: Target) -> EditTag | None:
         client, origin = _client_charset(request), self._fixed or charset or self._pages.site
         if client is None or origin is None or client is origin:
             return super().editor(request, charset or origin, target)
         return TagEditor(charset or origin, _own_host(request).lower(), (client, origin))
+
+    def _note_referer(self, request: Request, page: Page) -> None:
+        target = _own_target(request)
+        personal = _for_this_client(request, target)
+        if page.detection is not None:
+            self._pages.note_converted(target, page.charset)
+            self._pages.forget_unchanged(target)
+            self._pages.forget_unchanged(personal)
+        else:  # one client's wish says nothing of the page that others have
+            is_wished = fields.forbids_change(request.fields)
+            self._pages.note_unchanged(personal if is_wished else target)
 
     def _address_to_origin(self, request: Request) -> None:
         head, host = request.fields, _own_host(request)
@@ -89,17 +102,15 @@ class Reverse(Gateway):
 
     def _submission(self, request: Request) -> Submission | None:
         """None if the request must stay as it is, or the origin's encoding is not known."""
-        head = request.message.headers
-        page = _within(head.get("Referer", ""), _own_host(request))
-        is_known, charset = self._pages.recall(page) if page else (False, None)
-        origin = self._fixed or charset or self._pages.site
+        origin = self._fixed or self.inherited(request)
         if origin is None or fields.forbids_change(request.fields):
             return None
-        client = None if page and self._pages.is_unchanged(page) else _client_charset(request)
-        is_from_script = head.get("Sec-Fetch-Dest") == "empty" or (
-            head.get("X-Requested-With", "").lower() == "xmlhttprequest"
-        )
-        return Submission(origin, client, is_known, is_from_script)
+        client, is_known = _client_charset(request), False
+        if page := _referer(request):
+            is_known = self._pages.recall(page)[0]
+            if any(map(self._pages.is_unchanged, (page, _for_this_client(request, page)))):
+                client = None
+        return Submission(origin, client, is_known, _is_from_script(request))
 
     def _address_for_client(self, request: Request, address: str) -> str:
         host = _own_host(request)
@@ -125,6 +136,30 @@ class Reverse(Gateway):
             converted = queries.to_client(query, submission.origin, submission.client)
             address = f"{path}?{(converted or query + b'&' + queries.KEEP).decode()}"
         return address + mark + fragment
+
+
+def _may_be_referer(request: Request, page: Page) -> bool:
+    """A redirect, an error or a script's answer must not take the place of the page at its URL."""
+    if page.status == 204 or 300 <= page.status < 400 or _is_from_script(request):
+        return False
+    if request.method == "GET" and page.status == 200:
+        return True
+    return page.body is None or _SUBMITS.search(page.body) is not None
+
+
+def _is_from_script(request: Request) -> bool:
+    head = request.message.headers
+    is_named = head.get("X-Requested-With", "").lower() == "xmlhttprequest"
+    return is_named or head.get("Sec-Fetch-Dest") == "empty"
+
+
+def _referer(request: Request) -> str | None:
+    """Its target, if it is on this site."""
+    return _within(request.message.headers.get("Referer", ""), _own_host(request))
+
+
+def _for_this_client(request: Request, target: str) -> str:
+    return f"{target} {request.client_host} {request.message.headers.get('User-Agent')}"
 
 
 def _client_charset(request: Request) -> Charset | None:

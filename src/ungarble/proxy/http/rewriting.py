@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal
 
 from ungarble.charsets.labels import Target
 from ungarble.convert import targets
-from ungarble.convert.relabelling import relabel
+from ungarble.convert.relabelling import MARKUP_REACH, relabel
 from ungarble.convert.substitutes import Substitute, character_reference, question_mark
 from ungarble.declared.scanner import media_type
 from ungarble.proxy.http import markup
@@ -18,6 +19,12 @@ Kind = Literal["html", "xhtml", "xml", "plain", "script", "style", "json"]
 EditTag = Callable[[str], str]
 
 PAGES = ("html", "xhtml")
+
+# The rest of a page's head may come in later pieces, and a <meta> with it.
+_END_OF_HEAD = re.compile(rb"</head|<body", re.IGNORECASE)
+_CUT_META = re.compile(rb"<(?:m|me|met|meta[^<>]{0,1024})?\Z", re.IGNORECASE)
+# In the name of an element or of an attribute.
+_REFERENCE_IN_NAME = re.compile(rb"""<[^\s<>!?&"']*+&#|&#\d+;[^\s<>&"'=]*+\s*=\s*["']""")
 
 _KINDS: dict[str, Kind | None] = {
     "text/html": "html",
@@ -72,9 +79,11 @@ _BY_PART: dict[bytes, Substitute] = {
 
 
 class Rewriter:
-    """Feed it UTF-8, cut between characters. The labels must be within the first piece."""
+    """Feed it UTF-8, cut between characters. Labels but <meta> must be within the first piece."""
 
-    def __init__(self, kind: Kind, target: Target, edit: EditTag | None = None) -> None:
+    def __init__(
+        self, kind: Kind, target: Target, edit: EditTag | None = None, keeps_mark: bool = False
+    ) -> None:
         self._kind = kind
         self._target = target
         self._edit = edit
@@ -82,25 +91,38 @@ class Rewriter:
         is_utf8 = targets.body_codec(target) == "utf-8"
         self._encoder = None if is_utf8 else targets.Encoder(target, self._substitute)
         self._has_parts = kind in (*PAGES, "xml") and not (is_utf8 and edit is None)
-        self._is_at_start = True
-        self._held = self._closer = b""
+        self._mark = targets.mark_of(target) if keeps_mark or targets.needs_mark(target) else b""
+        self._label_reach = 0 if kind == "json" else MARKUP_REACH  # what is left of it
+        self._cut_meta = self._held = self._closer = b""
 
     @property
     def lost(self) -> int:
         """How many characters have become question marks."""
         return self._encoder.substituted if self._encoder and self._kind == "plain" else 0
 
+    def has_broken(self, output: bytes) -> bool:
+        """Whether a name in XML needed a character reference, which no parser takes there."""
+        has_references = self._encoder is not None and self._encoder.substituted > 0
+        return self._kind == "xml" and has_references and bool(_REFERENCE_IN_NAME.search(output))
+
     def feed(self, text: bytes, final: bool = False) -> bytes:
-        mark = b""
-        if self._is_at_start and text:
-            self._is_at_start = False
-            if self._kind != "json":
-                text = relabel(text, self._target, as_html=self._kind == "html")
-            mark = targets.mark_of(self._target) if targets.needs_mark(self._target) else b""
+        mark, self._mark = self._mark, b""
+        text, self._cut_meta = self._cut_meta + text, b""
+        if text and self._label_reach > 0:
+            text = self._relabelled(text, final)
         output = self._in_parts(text, final) if self._has_parts else self._encoded(text)
         if final and self._encoder is not None:
             output += self._encoder.encode("", True)
         return mark + output
+
+    def _relabelled(self, text: bytes, final: bool) -> bytes:
+        if final or self._kind != "html" or _END_OF_HEAD.search(text):
+            self._label_reach = 0
+        else:
+            self._label_reach -= len(text)
+            if cut := _CUT_META.search(text, max(text.rfind(b"<"), 0)):
+                text, self._cut_meta = text[: cut.start()], cut[0]
+        return relabel(text, self._target, as_html=self._kind == "html")
 
     def _in_parts(self, text: bytes, final: bool) -> bytes:
         text = self._held + text
