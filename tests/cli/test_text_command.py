@@ -1,6 +1,9 @@
+import asyncio
+
 from tests.canned_server import CannedServer, response
 from tests.command_line import run, run_on_terminal
 from tests.corpus.samples import DOUBTFUL, FRENCH, GREEK, PNG, RUSSIAN, html
+from ungarble.cli import text
 
 
 def test_files_urls_and_a_bad_input_among_them(tmp_path):
@@ -35,3 +38,15 @@ def test_a_doubtful_page_is_printed_with_a_warning():
 def test_a_page_cannot_steer_the_terminal(tmp_path):
     (tmp_path / "a.txt").write_text("a\x1b[2Jb\r\n", "utf-8", newline="")
     assert run_on_terminal("text", "a.txt", cwd=tmp_path) == (0, "a\ufffd[2Jb\n")
+
+
+def test_requests_to_one_host_keep_the_delay(monkeypatch, capsys):
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(seconds))
+    monkeypatch.setenv("no_proxy", "*")
+    with CannedServer() as server:
+        page = response(html(RUSSIAN, "koi8-r"), "Content-Type: text/html")
+        urls = [server.serve(f"/{number}", page) for number in range(3)]
+        assert text.run(["--delay", "0.25", *urls]) == 0
+    assert capsys.readouterr().out.count(RUSSIAN) == 3
+    assert any(waits)

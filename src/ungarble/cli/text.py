@@ -1,7 +1,7 @@
 """`ungarble text`: HTML in any encoding to plain UTF-8 text."""
 
 import sys
-from typing import Any
+from typing import Any, BinaryIO
 
 import ungarble
 from ungarble.caveats import is_doubtful
@@ -37,9 +37,10 @@ def run(argv: list[str]) -> int:
     with Progress() as progress:
         names = list(inputs.expand(inputs.or_stdin(parser, flags.inputs), progress.fail))
         progress.total = len(names)
+        open_input = inputs.opener(names, flags)
         for name in names:
             try:
-                text, detection = _read(name, given, flags.timeout, flags.main)
+                text, detection = _read(name, *open_input(name, given), flags.main)
             except (OSError, ungarble.NotTextError, TooManyTagsError) as error:
                 progress.fail(name, error)
             else:
@@ -63,6 +64,7 @@ def _parser() -> arguments.Parser:
     )
     add_text_flags(parser)
     inputs.add_fetch_flags(parser)
+    inputs.add_delay_flag(parser)
     hints.add_flags(parser)
     return parser
 
@@ -75,9 +77,8 @@ def add_text_flags(parser: arguments.Parser) -> None:
 
 
 def _read(
-    name: str, given: dict[str, Any], timeout: float | None, main: bool
+    name: str, file: BinaryIO, known: dict[str, Any], main: bool
 ) -> tuple[str, ungarble.Detection]:
-    file, all_hints = inputs.open_input(name, given, timeout)
     with file:
         data = bytearray()
         while len(data) <= Manners.max_bytes and (block := file.read(_BLOCK)):
@@ -85,7 +86,7 @@ def _read(
     if len(data) > Manners.max_bytes:
         limit = f"{Manners.max_bytes:,} bytes"
         raise OSError(f"larger than the limit of {limit}; for plain text use 'ungarble convert'")
-    all_hints = {"content_type": type_of_file(name)} | all_hints
+    all_hints = {"content_type": type_of_file(name)} | known
     body = bytes(data)
     detection = ungarble.detect(body, **all_hints)
     return read(body, detection, all_hints["content_type"], main=main).text, detection
