@@ -342,7 +342,7 @@ def test_large_runs_keep_only_shards_and_parquet_follows(pages, out, monkeypatch
 )
 def test_a_missing_extra_is_named_before_any_work(pages, out, monkeypatch, module, keywords, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(CorpusError, match=rf"pip install 'ungarble\[{extra}\]'"):
+    with pytest.raises(CorpusError, match=rf'pip install "\.\[{extra}\]"'):
         build(**{"inputs": pages, "output": out} | keywords)
     assert not out.exists()
 

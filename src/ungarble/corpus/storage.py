@@ -30,8 +30,8 @@ def extra(module: str, name: str, purpose: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        advice = f"pip install 'ungarble[{name}]'"
-        raise CorpusError(f"{purpose} needs {module}, which is missing; run: {advice}") from error
+        advice = f'in the ungarble checkout, run: pip install ".[{name}]"'
+        raise CorpusError(f"{purpose} needs {module}, which is missing; {advice}") from error
 
 
 def is_remote(path: str) -> bool:
