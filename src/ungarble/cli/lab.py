@@ -16,7 +16,7 @@ with its text and what a browser and the audit should make of it.
 _EXAMPLES = """
 ungarble lab
 ungarble lab --port 0
-ungarble audit http://127.0.0.1:8400/sitemap.xml --delay 0
+ungarble audit http://127.0.0.1:8400/sitemap.xml --delay 0 --fail-on never
 """
 _PORT = 8400
 
