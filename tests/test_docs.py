@@ -1,17 +1,22 @@
-"""The manual's Python examples run, and the README's main job prints what it says."""
+"""The manual's Python examples run, its links lead somewhere, and its lists are complete."""
 
+import inspect
 import re
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+import ungarble
 from tests.chromium import site  # noqa: F401
+from ungarble.cli.main import COMMANDS
+from ungarble.cli.proxy import MODES
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TABLE = "город,товар,цена\r\nМосква,свежий хлеб,45\r\nКазань,зелёный чай,120\r\n"
 
@@ -41,7 +46,41 @@ def test_the_main_job():
         assert line.split() in shown
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8").lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), name
+
+
+@pytest.mark.parametrize("name", ["", ".audit", ".chardet", ".convert", ".corpus"])
+def test_the_api_page_has_every_public_name_and_true_signatures(name):
+    module = import_module(f"ungarble{name}")
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    section = page.partition(f"## `ungarble{name}`\n")[2].partition("\n## ")[0]
+    public = module.__all__ if name else ungarble._HOMES
+    assert [each for each in public if not re.search(rf"`{each}[`(]", section)] == []
+    for function, shown in re.findall(r"\[`(\w+)\((.*?)\)`\]", section):
+        real = inspect.signature(getattr(module, function)).parameters
+        for parameter, default in re.findall(r"(?:^|, )(\w+)(?:=([^,]+))?", shown):
+            assert parameter in real, function
+            assert not default or default.replace('"', "'") == repr(real[parameter].default)
+
+
+def test_the_table_of_commands_is_complete():
+    page = (ROOT / "docs" / "command-line.md").read_text("utf-8")
+    names = [*COMMANDS, *(f"proxy {mode}" for mode in MODES)]
+    assert [name for name in names if f"| [`{name}" not in page] == []
+
+
+def test_nothing_advises_installing_by_name():
+    """The project is installed from its checkout. On PyPI its name could be anyone's."""
+    advice = re.compile(r"pip install (?:-\S+ )*['\"]?ungarble|ungarble\[")
+    files = [*PAGES, *(ROOT / "src").rglob("*.py")]
+    assert [file.name for file in files if advice.search(file.read_text("utf-8"))] == []
