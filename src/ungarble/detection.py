@@ -45,13 +45,11 @@ def weigh(data: bytes, priors: Priors | None) -> Detection:
     elif plan := structure.settle(data, priors.declared if priors else ()):
         settled = _settled(data, plan, priors)
     found = _by_content(data, kind, settled, priors)
-    if found.charset and (appended := structure.appended_lines(data, found.charset)):
+    if found.charset and (place := structure.lines_of_another_width(data, found.charset)):
         from ungarble.records import Damage
 
-        damage = (Damage(appended[0], len(data), appended[1]),)
-        return found.replanned(Plan(found.charset, two_widths=True), 0.0, data).knowing(
-            damage=damage
-        )
+        plan = Plan(found.charset, two_widths=True)
+        return found.replanned(plan, 0.0, data).knowing(damage=(Damage(*place),))
     return found
 
 

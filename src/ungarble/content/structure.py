@@ -6,7 +6,7 @@ from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, BY_NAME, Charset
 from ungarble.content.plans import BINARY, PLAIN, Plan
 from ungarble.content.signatures import SURE_SIGNATURES, format_of
-from ungarble.content.survey import count_utf16_faults, find_shift
+from ungarble.content.survey import count_utf16_faults, find_fault, find_shift
 
 HEAD = 2048  # bytes; enough units to judge by
 SHIFT_SAMPLE = 4096
@@ -59,17 +59,19 @@ def settle(data: bytes, declared: tuple[Charset, ...]) -> Plan | None:
     return PLAIN[charset] if charset else None
 
 
-def appended_lines(data: bytes, charset: Charset) -> tuple[int, str | None] | None:
-    """Where UTF-16 turns into one-byte lines or the reverse, and the encoding from there on.
+def lines_of_another_width(data: bytes, charset: Charset) -> tuple[int, int, str | None] | None:
+    """One-byte lines in UTF-16, or UTF-16 lines after others: their range and their encoding.
 
     On Windows, cmd and PowerShell each append to a file in their own encoding.
     """
     if charset.name in ("utf-16", "utf-16-le"):
-        start = data.rfind(b"\0") + 1
-        if data.endswith(b"\r\n") and _WIDE_LINE_END in data:
-            return start, "ascii" if data[start:].isascii() else None
+        first = data.find(b"\r\n")  # as a unit, U+0A0D, which is no character
+        if first >= 4 and min(data[first - 4 : first]) >= 0x20:  # not Malayalam, whose page is 0D
+            start, end = data.rfind(b"\0", 0, first) + 1, data.rfind(b"\r\n") + 2
+            lines = data[start:end]
+            return start, end, None if b"\0" in lines or find_fault(lines) < len(lines) else "utf-8"
     elif charset.kind != "wide" and data.endswith(_WIDE_LINE_END):
-        return data.rfind(b"\n", 0, data.find(_WIDE_LINE_END)) + 1, "utf-16-le"
+        return data.rfind(b"\n", 0, data.find(_WIDE_LINE_END)) + 1, len(data), "utf-16-le"
     return None
 
 

@@ -44,7 +44,7 @@ def choose(
         return None, outcome._replace(status="doubtful", reason=reason, remedy=remedy)
     if found.plan.two_widths:
         reason = "one part is UTF-16 and another is not, as when cmd and PowerShell both append"
-        remedy = "split it where `ungarble explain` shows, and convert each part"
+        remedy = "splitting it where `ungarble explain` shows, and converting each part"
         return None, outcome._replace(status="doubtful", reason=reason, remedy=remedy)
     if is_doubtful(found):
         return None, _in_doubt(found, sample(), outcome)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, BinaryIO, Unpack
+from typing import IO, TYPE_CHECKING, Unpack
 
 from ungarble.api import DECLARATION_REACH, byte_view, detect_content, detect_file, priors_for
 from ungarble.caveats import is_doubtful
@@ -37,7 +37,7 @@ def explain(data: ReadableBuffer, **hints: Unpack[Hints]) -> Explanation:
     return explain_file(io.BytesIO(data if type(data) is bytes else byte_view(data)), **hints)
 
 
-def explain_file(file: BinaryIO, **hints: Unpack[Hints]) -> Explanation:
+def explain_file(file: IO[bytes], **hints: Unpack[Hints]) -> Explanation:
     """`explain` for an open binary file of any size, in bounded memory."""
     if not file.seekable():
         with spooled(file) as copy:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
-from typing import BinaryIO
+from typing import IO
 
 from ungarble.charsets.decoding import incremental_decoder
 from ungarble.charsets.registry import Charset
@@ -23,7 +23,7 @@ class Source:
     _counted: int
     _line: int
 
-    def __init__(self, file: BinaryIO, origin: int, charset: Charset | None) -> None:
+    def __init__(self, file: IO[bytes], origin: int, charset: Charset | None) -> None:
         self._file = file
         self._origin = origin
         self._charset = charset
