@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.proxy.http_origin import RUSSIAN, ask, serving
+from tests.proxy.http_origin import RUSSIAN, ask
 from tests.proxy.http_programs import proxy
 from ungarble.charsets.registry import BY_NAME
 from ungarble.convert.targets import find_target
@@ -27,12 +27,6 @@ def koi8(text):
 
 def windows(text):
     return quote(text, "=&+", "cp1251")
-
-
-@pytest.fixture(scope="module")
-def origin():
-    with serving() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +78,12 @@ def test_a_chunked_form_gets_a_length_and_a_true_label(origin, ports):
 def test_other_bodies_are_left_alone(origin, ports, fields):
     ask(ports["UTF-8"], "/", "q=привет".encode(), **fields)
     assert origin.seen[-1].body == "q=привет".encode()
+
+
+@pytest.mark.parametrize("body", ['{"q": "да"}', '\n["да"]', '[1, "да"]', "<q a='1'>да</q>"])
+def test_a_document_under_a_forms_type_is_left_alone(origin, ports, body):
+    ask(ports["UTF-8"], "/", body.encode(), Content_Type=FORM)
+    assert origin.seen[-1].body == body.encode()
 
 
 def multipart(encoding, label, file):
@@ -188,6 +188,12 @@ def edited(page, pieces=None):
             "<a title='>?я' href='/я?я&amp;b=&#1103;#я'>",
             "<a title='>?я' href='/я?%D1&amp;b=%D1#я'>",
         ),
+        ('<img srcset="a?я,я 1x, b?я, c 3x">', '<img srcset="a?%D1,%D1 1x, b?%D1, c 3x">'),
+        (
+            """<meta content="0; URL='/я?я'" http-equiv=Refresh>""",
+            """<meta content="0; URL='/я?%D1'" http-equiv=Refresh>""",
+        ),
+        ('<meta name=description content="url=/?я">', None),
         ("<img src=?q=&copy;&copy=1>", "<img src=?q=%BF&copy=1>"),
         ('<a href="mailto:a?subject=я"><a href="#?я"><a href="?%D1">', None),
         ("<textarea><form></textarea><script>'<form>'</script><!-- <form> --><formula>", None),

@@ -15,12 +15,6 @@ OK = b"HTTP/1.1 200 OK\r\n"
 
 
 @pytest.fixture(scope="module")
-def origin():
-    with serving() as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
 def port(origin):
     with proxy("forward", "--listen=0", "--connect-port", origin.server_port) as process:
         yield process.port

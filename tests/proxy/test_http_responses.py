@@ -11,7 +11,7 @@ import brotli
 import pytest
 
 import ungarble
-from tests.proxy.http_origin import RUSSIAN, ask, connect, read_until, serving
+from tests.proxy.http_origin import RUSSIAN, ask, connect, read_until
 from tests.proxy.http_programs import proxy
 from ungarble.convert.targets import UTF8
 from ungarble.proxy.http.rewriting import Rewriter
@@ -28,12 +28,6 @@ PORTS = {
 }
 KOI8 = RUSSIAN.encode("koi8-r")
 CHUNKED = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
-
-
-@pytest.fixture(scope="module")
-def origin():
-    with serving() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.command_line import run
-from tests.proxy.http_origin import RUSSIAN, ask, connect, read_until, serving, talk
+from tests.proxy.http_origin import RUSSIAN, ask, connect, read_until, talk
 from tests.proxy.http_programs import proxy
 from ungarble.proxy.http.forward import is_exposed
 from ungarble.proxy.options import Options, parse_listener
@@ -18,12 +18,6 @@ from ungarble.proxy.options import Options, parse_listener
 KOI8 = RUSSIAN.encode("koi8-r")
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-
-
-@pytest.fixture(scope="module")
-def origin():
-    with serving() as server:
-        yield server
 
 
 def eventually(condition):

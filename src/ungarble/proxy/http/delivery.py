@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 REPLACED_FIELD = "Ungarble-Replaced"
 
+_INHERITING = ("script", "style")  # without a label, these are read as their page is
 _TABLES = ("text/csv", "application/csv", "text/tab-separated-values")
 
 
@@ -55,7 +56,7 @@ class Delivery:
         self._content_type = self._head.getall("Content-Type", [""])[-1]
         self._kind = kind_of(self._content_type)
         self._choices = (targets.UTF8,) if self._kind == "json" else choices
-        self._is_only_labelled = self._kind in ("script", "style") and not gateway.converts_scripts
+        self._is_only_labelled = self._kind in _INHERITING and not gateway.converts_scripts
         self._is_free = self._kind is not None and self._may_change()
         self._declared = gateway.declared
         self._page_charset: Charset | None = None
@@ -111,10 +112,12 @@ class Delivery:
     def _expected(self, prefix: bytes) -> Charset | None:
         """The encoding to weigh in place of the response's label."""
         declared = self._gateway.declared
+        if declared is None and self._kind not in _INHERITING:
+            return None
         own = labels.for_reading(header_label(self._content_type) or "")
         if declared is None:
-            inherits = self._kind in ("script", "style") and not prefix.startswith(b"@charset")
-            return self._gateway.inherited(self._request) if inherits and own is None else None
+            has_own = own is not None or prefix.startswith(b"@charset")
+            return None if has_own else self._gateway.inherited(self._request)
         if own is None or own is declared:
             return declared
         found = detect_content(prefix, encodings=(own.name, declared.name))

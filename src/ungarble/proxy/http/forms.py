@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -19,6 +20,8 @@ LARGEST_FORM = 256 << 20  # with its files; all above LARGEST_TEXT waits in a te
 _PIECE = 256 << 10
 
 _URL_ENCODED, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+# curl and urllib send JSON and XML under a form's type. In a form these signs would be escaped.
+_DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:[{<]|\[[^="]*+")')
 
 
 def is_form(request: Request) -> bool:
@@ -38,11 +41,11 @@ async def to_origin(
     pieces: list[bytes | range]
     if media_type(content_type) == _MULTIPART:
         pieces, is_recoded = multipart.to_origin(body, content_type, submission)
+    elif _DOCUMENT.match(body) or (not isinstance(body, bytes) and queries.is_plain(body)):
+        pieces, is_recoded = [range(len(body))], False
     elif isinstance(body, bytes):
         form, is_recoded = queries.to_origin(body, submission, label)
         pieces = [form]
-    elif queries.is_plain(body):  # type: ignore[arg-type]
-        pieces, is_recoded = [range(len(body))], False
     else:
         raise multipart.too_much_text()
     if is_recoded:

@@ -15,10 +15,18 @@ from urllib.parse import quote_from_bytes
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import Charset
-from ungarble.proxy.http import queries
+from ungarble.proxy.http import queries, urls
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""", re.ASCII)
-_ADDRESSES = frozenset({"href", "src", "action", "formaction", "data", "poster", "background"})
+_WHOLE, _IN_SET = re.compile(r"(.+)", re.DOTALL), re.compile(r"([^\s,]++(?:,++[^\s,]++)*+)")
+# Where the addresses are in each attribute that has any.
+_ADDRESSES = {
+    **dict.fromkeys(
+        ("href", "src", "action", "formaction", "data", "poster", "background"), _WHOLE
+    ),
+    **dict.fromkeys(("srcset", "imagesrcset"), _IN_SET),
+    "content": urls.IN_REFRESH,
+}
 _START = re.compile(r"\s*(?:([a-z][a-z0-9+.-]*):)?(?:[/\\]{2}([^/\\?#]*))?", re.IGNORECASE)
 # In an attribute, "&#" begins a character reference rather than the fragment.
 _QUERY = re.compile(r"((?:[^?#]|(?<=&)#)*+\?)((?:[^#]|(?<=&)#)*+)(.*)", re.DOTALL)
@@ -45,12 +53,15 @@ class TagEditor:
     def __call__(self, tag: str) -> str:
         element, *attributes = _ATTRIBUTE.finditer(tag, 1)
         values: dict[str, re.Match[str]] = {}
-        edits = []
         for found in attributes:
-            name = found[1].lower()
-            is_first = values.setdefault(name, found) is found  # browsers ignore the others
-            if is_first and name in _ADDRESSES and "?" in (address := _value(found)):
-                edits.append((*found.span(found.lastindex or 0), self._address(address)))
+            values.setdefault(found[1].lower(), found)  # browsers ignore the others
+        if "http-equiv" not in values or _value(values["http-equiv"]).lower() != "refresh":
+            values.pop("content", None)
+        edits = []
+        for name, found in values.items():
+            if name in _ADDRESSES and "?" in (value := _value(found)):
+                edited = urls.edit_each(_ADDRESSES[name], self._address, value)
+                edits.append((*found.span(found.lastindex or 0), edited))
         if element[1].lower() == "base" and "href" in values:
             self._base_is_own = self._comes_back(_value(values["href"]))
         elif element[1].lower() == "form":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
+from mmap import mmap
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -42,7 +43,7 @@ def encode(text: str, charset: Charset, substitute: Substitute = character_refer
     return targets.Encoder(_writing(charset), substitute).encode(text, True)
 
 
-def is_plain(escaped: bytes) -> bool:
+def is_plain(escaped: bytes | mmap) -> bool:
     """Whether it reads the same in every encoding."""
     return not _NOT_PLAIN.search(escaped)
 

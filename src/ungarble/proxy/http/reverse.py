@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import ExitStack
+from functools import partial
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
@@ -18,7 +19,6 @@ from ungarble.proxy.http.queries import Submission
 from ungarble.proxy.http.rewriting import EditTag
 
 _HOST = re.compile(urls.AUTHORITY, re.ASCII)
-_REFRESH = re.compile(r"""(.*?url\s*=\s*['"]?)([^'"]*)(.*)""", re.IGNORECASE)
 _SUBMITS = re.compile(rb"<form|\?\w+=", re.IGNORECASE)
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
@@ -53,8 +53,9 @@ class Reverse(Gateway):
         for name in ("Location", "Content-Location"):
             if name in response:
                 response[name] = self._address_for_client(request, response[name])
-        if "Refresh" in response and (found := _REFRESH.fullmatch(response["Refresh"])):
-            response["Refresh"] = found[1] + self._address_for_client(request, found[2]) + found[3]
+        if "Refresh" in response:
+            edit = partial(self._address_for_client, request)
+            response["Refresh"] = urls.edit_each(urls.IN_REFRESH, edit, response["Refresh"])
 
     def note_page(self, request: Request, page: Page) -> None:
         if _may_be_referer(request, page):

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ungarble.proxy.http.messages import Server
 from ungarble.proxy.options import parse_address
 
 AUTHORITY = r"(?:[\w.~-]+|\[[\w:.]+\])(?::\d*)?"
+# The address in a Refresh field, or in the content of its <meta>.
+IN_REFRESH = re.compile(r"""url\s*=\s*['"]?([^'"]*)""", re.IGNORECASE)
 
 _URL = re.compile(rf"(https?)://(?:([^/?#]*)@)?({AUTHORITY})([/?][^#]*)?(#.*)?", re.I | re.ASCII)
 _PORTS = {"http": 80, "https": 443}
@@ -38,6 +41,11 @@ def parse(text: str) -> Url:
     scheme, authority = found[1].lower(), found[3].removesuffix(":")
     server = Server(parse_address(authority.lower(), _PORTS[scheme]), scheme == "https")
     return Url(scheme, found[2], authority, found[4] or "", found[5] or "", server)
+
+
+def edit_each(place: re.Pattern[str], edit: Callable[[str], str], text: str) -> str:
+    """`place` ends with a group, which is an address."""
+    return place.sub(lambda found: found[0].removesuffix(found[1]) + edit(found[1]), text)
 
 
 def parse_server(text: str) -> Url:
