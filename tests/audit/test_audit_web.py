@@ -69,6 +69,13 @@ def test_a_crawl_keeps_to_the_site_and_its_rules(server, other):
     assert (other.requests, notes) == ([], [])
 
 
+def test_a_crawl_writes_queries_in_the_pages_encoding_as_browsers_do(server):
+    page = '<a href="/я?q=да#я">Вечером над рекой поднялся туман</a>'.encode("koi8-r")
+    server.serve("/", response(page, "Content-Type: text/html; charset=koi8-r"))
+    audit(server.url + "/", crawl=2)
+    assert asked(server)[-1] == "/%D1%8F?q=%C4%C1"
+
+
 def test_a_crawl_stops_at_its_limit_and_says_so(server):
     for number in range(40):
         server.serve(f"/{number}", html(f"/{2 * number + 1}", f"/{2 * number + 2}"))

@@ -6,6 +6,8 @@ from itertools import filterfalse
 
 import turbohtml
 
+from ungarble.charsets.registry import Charset
+from ungarble.convert.submitting import escape_query, submitted_in
 from ungarble.display import clip
 
 # Enough to recognise a page by, and to see the garbling.
@@ -47,8 +49,8 @@ def prose_of(html: str) -> str:
     return "\n".join(dict.fromkeys(p for p in passages if not p.replace("\xa0", " ").isascii()))
 
 
-def links_of(html: str) -> tuple[str, Iterator[str]]:
-    """The page's <base>, and as written the links that it lets a robot follow."""
+def links_of(html: str, charset: Charset) -> tuple[str, Iterator[str]]:
+    """The page's <base>, and the links that it lets a robot follow. It was in `charset`."""
     page = _parse(html)
     base = page.select_one("base[href]")
     links = (
@@ -56,7 +58,13 @@ def links_of(html: str) -> tuple[str, Iterator[str]]:
         for element in page.iter_elements(tuple(_LINK_ATTRIBUTES))
         if "nofollow" not in (element.attr("rel") or "").lower()
     )
-    return (base.attr("href") or "") if base is not None else "", filter(None, links)
+    followed = (_as_followed(link, charset) for link in links if link)
+    return (base.attr("href") or "") if base is not None else "", followed
+
+
+def _as_followed(link: str, charset: Charset) -> str:
+    path, mark, query = link.partition("#")[0].partition("?")
+    return path + mark + escape_query(query, submitted_in(charset))
 
 
 def _parse(html: str) -> turbohtml.Document:

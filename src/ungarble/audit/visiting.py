@@ -127,7 +127,8 @@ class Tour:
     def _look(self, url: str, outcome: Outcome) -> _Visit:
         page = _audited(url, outcome)
         if isinstance(outcome, Page) and self._settings.crawl and page.encoding:
-            base, links = markup.links_of(decode(outcome.body, BY_NAME[page.encoding]))
+            charset = BY_NAME[page.encoding]
+            base, links = markup.links_of(decode(outcome.body, charset), charset)
             return _Visit(page, tuple(dict.fromkeys(links)), base)
         return _Visit(page, is_forbidden=isinstance(outcome, RobotsError))
 

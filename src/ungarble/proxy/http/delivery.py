@@ -11,10 +11,11 @@ from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.convert import targets
+from ungarble.convert.submitting import submitted_in
 from ungarble.convert.transcoding import Transcoder
 from ungarble.declared.browser import browser_encoding
 from ungarble.declared.scanner import header_label, media_type
-from ungarble.proxy.http import bodies, fields, negotiation, queries
+from ungarble.proxy.http import bodies, fields, negotiation
 from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
 from ungarble.proxy.http.messages import Reply, Request
@@ -200,7 +201,7 @@ class Delivery:
         if detection.encoding == "ascii":
             label = browser_encoding(body.prefix, content_type=self._content_type)
             charset = self._gateway.declared or labels.for_reading(label or "")
-        return queries.submitted_in(charset) if charset else None
+        return submitted_in(charset) if charset else None
 
     def _first_fit(
         self, text: bytes, kind: Kind, keeps_mark: bool, stream: LongText | None
@@ -228,7 +229,7 @@ class Delivery:
             if not is_settled and (found := stream.detection) and found.charset:
                 is_settled = True
                 if found.encoding != "ascii":
-                    charset = queries.submitted_in(found.charset)
+                    charset = submitted_in(found.charset)
                     page = Page(self._reply.status, None, found, charset)
                     self._gateway.note_page(self._request, page)
                     edit = self._gateway.editor(self._request, charset, target)

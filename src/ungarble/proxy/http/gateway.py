@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.proxy.http import queries
+from ungarble.convert.submitting import submitted_in
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.links import TagEditor
 from ungarble.proxy.http.messages import Reply, Request
@@ -54,6 +54,6 @@ class Gateway:
 
     def editor(self, request: Request, charset: Charset | None, target: Target) -> EditTag | None:
         """For a page whose forms were in `charset`."""
-        if charset is None or (target.charset and queries.submitted_in(target.charset)) is charset:
+        if charset is None or (target.charset and submitted_in(target.charset)) is charset:
             return None
         return TagEditor(charset)

@@ -11,10 +11,10 @@ import html
 import re
 from functools import lru_cache
 from html.entities import html5
-from urllib.parse import quote_from_bytes
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import Charset
+from ungarble.convert.submitting import escape_query
 from ungarble.proxy.http import queries, urls
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""", re.ASCII)
@@ -31,7 +31,6 @@ _START = re.compile(r"\s*(?:([a-z][a-z0-9+.-]*):)?(?:[/\\]{2}([^/\\?#]*))?", re.
 # In an attribute, "&#" begins a character reference rather than the fragment.
 _QUERY = re.compile(r"((?:[^?#]|(?<=&)#)*+\?)((?:[^#]|(?<=&)#)*+)(.*)", re.DOTALL)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]+;))")
-_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _LONGEST_REMEMBERED = 512
 _KEEP_INPUT = f'<input type="hidden" name="{queries.KEEP_NAME}" value="{queries.KEEP_VALUE}"/>'
 
@@ -115,7 +114,7 @@ def _scheme_and_host(address: str) -> tuple[str, str | None]:
 
 def _query(written: str, page: Charset, port: tuple[Charset, Charset] | None) -> str:
     text = _REFERENCE.sub(_resolved_unless_ascii, written)
-    pinned = _NOT_ASCII.sub(lambda run: quote_from_bytes(queries.encode(run[0], page), ""), text)
+    pinned = escape_query(text, page)
     if port is None or queries.is_plain(pinned.encode()):
         return pinned
     client, origin = port

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from mmap import mmap
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from ungarble.api import detect
 from ungarble.charsets import decoding, labels
-from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert import targets
+from ungarble.convert.submitting import encode, submitted_in
 from ungarble.convert.substitutes import Substitute, character_reference, refuse
 
 UTF8 = BY_NAME["utf-8"]
@@ -27,20 +25,6 @@ SURELY_OTHERWISE = 0.98
 
 _NOT_PLAIN = re.compile(rb"[\x80-\xff\x1b]|%(?:[89a-f][0-9a-f]|1b)", re.IGNORECASE)
 _SEPARATOR = re.compile(rb"([=+;])")  # none is the second byte of a character
-
-
-def submitted_in(charset: Charset) -> Charset:
-    """The encoding of the forms and queries of a page in `charset`."""
-    return charset if charset.kind in ("single", "multi", "escape") else UTF8
-
-
-@cache
-def _writing(charset: Charset) -> Target:
-    return targets.find_target(charset.name)
-
-
-def encode(text: str, charset: Charset, substitute: Substitute = character_reference) -> bytes:
-    return targets.Encoder(_writing(charset), substitute).encode(text, True)
 
 
 def is_plain(escaped: bytes | mmap) -> bool:

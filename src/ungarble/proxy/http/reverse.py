@@ -8,6 +8,7 @@ from functools import partial
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
+from ungarble.convert.submitting import submitted_in
 from ungarble.proxy.http import fields, forms, queries, urls
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
@@ -29,7 +30,7 @@ class Reverse(Gateway):
     def __init__(self, origin: urls.Url, declared: Charset | None) -> None:
         self.declared = declared
         self._origin = origin
-        self._fixed = queries.submitted_in(declared) if declared else None
+        self._fixed = submitted_in(declared) if declared else None
         self._pages = Pages()
 
     async def route(self, request: Request, reply: Reply, cleanup: ExitStack) -> None:
@@ -165,7 +166,7 @@ def _for_this_client(request: Request, target: str) -> str:
 
 def _client_charset(request: Request) -> Charset | None:
     target = request.listener.target
-    return queries.submitted_in(target.charset) if target and target.charset else None
+    return submitted_in(target.charset) if target and target.charset else None
 
 
 def _own_host(request: Request) -> str:
