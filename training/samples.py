@@ -89,7 +89,9 @@ def _punctuated(rng: Random, library: Library) -> str:
     """The two forms of EBCDIC differ only in a few signs."""
     line = library.plain_english.draw(rng)
     word = rng.choice(line.split())
-    return line.replace(word, rng.choice(("{}", "{}!", "[{}]", "{}[0]", "| {}")).format(word), 1)
+    return line.replace(
+        word, rng.choice(("{}", "{}!", "{}!", "[{}]", "[{} it]", "{}[0]", "| {}")).format(word), 1
+    )
 
 
 def legacy(rng: Random, library: Library) -> Sample | None:

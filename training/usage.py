@@ -36,7 +36,7 @@ USAGE: dict[str, tuple[float, Shares]] = {
     **dict.fromkeys(("id", "ms", "sw", "tl"), (0.08, {"cp1252": 97, "mac_roman": 2, "cp850": 1})),
     "gd": (0.25, WESTERN | {"iso8859_14": 3}),
     "cy": (0.2, {"cp1252": 55, "iso8859_14": 45}),
-    "se": (0.08, {"iso8859_10": 75, "iso8859_4": 25}),
+    "se": (0.12, {"iso8859_10": 85, "iso8859_4": 15}),
     **dict.fromkeys(("eo", "mt"), (0.12, {"iso8859_3": 100})),
     **dict.fromkeys(("cs", "pl", "hu"), (1.6, CENTRAL)),
     **dict.fromkeys(("hr", "sk", "sl"), (1.2, CENTRAL)),

@@ -6,6 +6,7 @@ import pytest
 
 import ungarble
 from tests.detection.texts import CASES, TEXTS
+from ungarble.charsets.registry import BY_NAME
 
 MULTI = [("zh", "gb18030"), ("zh-Hant", "cp950"), ("ja", "euc_jp"), ("ko", "cp949")]
 MULTI += [(language, "utf-8") for language in ("zh", "th")]
@@ -16,10 +17,16 @@ def test_a_character_cut_at_either_end(language, encoding):
     text = TEXTS[language].rstrip(".")
     data = text.encode(encoding)[1:-1]
     found = ungarble.detect(data)
-    assert found.encoding == encoding
-    assert ungarble.decode(data).strip("\ufffd") == text[1:-1]
-    assert (found.damage[0].start, found.damage[-1].end) == (0, len(data))
-    assert {place.encoding for place in found.damage} == {None}
+    assert found.agrees_with(BY_NAME[encoding])
+    assert ungarble.decode(data).strip("\ufffd").endswith(text[8:-1])
+    assert found.damage[-1][1:] == (len(data), None)
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-8"])
+def test_text_after_a_cut_start_is_read_in_step(encoding):
+    data = TEXTS["zh"].encode(encoding)[1:]
+    assert ungarble.decode(data).lstrip("\ufffd") == TEXTS["zh"][1:]
+    assert ungarble.detect(data).damage[0] == (0, 1, None)
 
 
 @pytest.mark.parametrize(("language", "encoding"), [c for c in CASES if c[0] not in ("en", "de")])

@@ -86,6 +86,7 @@ def test_names(text, encoding, name, label):
         ("The log ends here.\n" + "\0" * 500, "ascii"),
         ('(format nil "~{~A~^, ~}" names) and "~{ab~}"', "ascii"),
         ("x = a+b-c;", "ascii"),
+        ("https://example.org/some/page\n" * 12 + "a\0b\nhttps://example.org/é\n", "utf-8"),
     ],
 )
 def test_little_to_go_on(text, encoding):

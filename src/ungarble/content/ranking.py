@@ -213,10 +213,12 @@ class Ranker:
         for i in range(rules.classes):
             rivals |= cython.cast(cython.ulonglong, scores[i] > best - RIVAL) << i
             if rivals >> i & 1 and i != leader:
-                for k in range(2, 4):
+                # Among one-byte encodings only EBCDIC differs below 128.
+                both_single: cython.bint = rules.kinds[i] == rules.kinds[leader] == SINGLE_BYTE
+                for k in range(1 if both_single else 2, 4):
                     differ: cython.ulonglong = rules.differences[leader * MAX_CLASSES + i].words[k]
                     telling.words[k] |= differ & present.words[k] & ~seen.words[k]
-        if not telling.words[2] | telling.words[3]:
+        if not telling.words[1] | telling.words[2] | telling.words[3]:
             return False
 
         more = cython.declare("float[MAX_CLASSES]")

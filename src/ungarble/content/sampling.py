@@ -399,11 +399,11 @@ def sample_values(
     size: cython.Py_ssize_t,
     wanted: cython.pointer[cython.const[ByteSet]],
 ) -> cython.void:
-    """A second look: the first two windows in which each of the `wanted` high bytes occurs."""
+    """A second look: the first two windows in which each of the `wanted` bytes occurs."""
     begin(sample, data, size)
     byte: cython.int
     _try: cython.int
-    for byte in range(0x80, 0x100):
+    for byte in range(0x40, 0x100):
         if not (wanted.words[byte >> 6] & ~sample.seen.words[byte >> 6]) >> (byte & 63) & 1:
             continue
         at: cython.Py_ssize_t = 0
@@ -413,7 +413,10 @@ def sample_values(
             if not found or taken == 2 or is_full(sample):
                 break
             at = found - data
-            start: cython.Py_ssize_t = character_start(data, at, size)
+            high: cython.Py_ssize_t = next_high(data, max(at - (byte < 0x80), 0), size)
+            if high == size:
+                break
+            start: cython.Py_ssize_t = character_start(data, high, size)
             if is_in_utf8(data, start, size):
                 at += 1
                 continue

@@ -64,9 +64,9 @@ def lines_of_another_width(data: bytes, charset: Charset) -> tuple[int, int, str
 
     On Windows, cmd and PowerShell each append to a file in their own encoding.
     """
-    if charset.name in ("utf-16", "utf-16-le"):
-        first = data.find(b"\r\n")  # as a unit, U+0A0D, which is no character
-        if first >= 4 and min(data[first - 4 : first]) >= 0x20:  # not Malayalam, whose page is 0D
+    if charset.name.startswith("utf-16"):
+        first = data.find(b"\r\n")
+        if first >= 4 and min(data[first - 4 : first]) >= 0x20:  # only Malayalam has such units
             start, end = data.rfind(b"\0", 0, first) + 1, data.rfind(b"\r\n") + 2
             lines = data[start:end]
             return start, end, None if b"\0" in lines or find_fault(lines) < len(lines) else "utf-8"

@@ -45,6 +45,7 @@ FAULT_COST = cython.declare(cython.float, 7)
 BYTE_FAULT_COST = cython.declare(cython.float, 3)  # the placings of such a byte cost the rest
 CUT_COST = cython.declare(cython.float, 3)
 NO_CONTROL_COST = cython.declare(cython.float, 0.05)  # one UTF-16 unit in ten has a control byte
+PLAIN_RUN_COST = cython.declare(cython.float, 0.15)  # even in kana, one byte in seven is not plain
 IMPOSSIBLE = cython.declare(cython.float, 200)
 MOST_FAULTS = cython.declare(cython.int, 8)  # more change nothing, so counting stops
 ODD_CONTROLS = cython.declare(cython.ulonglong, 0xF7FFC1FF)  # all below 32 but blanks and ESC
@@ -109,6 +110,20 @@ def multi_byte_cost(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def longest_plain_run(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Of printable ASCII and line ends, any two of which also spell a character of UTF-16."""
+    longest: cython.Py_ssize_t = 0
+    run: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
+    for at in range(size):
+        run = run + 1 if 0x20 <= data[at] < 0x7F or data[at] in (0x0A, 0x0D) else 0
+        longest = max(longest, run)
+    return longest
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def damage_cost(
     rules: cython.pointer[cython.const[Rules]],
     index: cython.int,
@@ -133,7 +148,7 @@ def damage_cost(
     cost: cython.float = FAULT_COST * min(faults, MOST_FAULTS) + CUT_COST * (sample.size & 1)
     if not starts_unusually(sample.data, sample.size):
         cost += NO_CONTROL_COST * min(sample.size, 512)
-    return cost
+    return cost + PLAIN_RUN_COST * longest_plain_run(sample.data, min(sample.size, UTF16_HEAD))
 
 
 @cython.cfunc
