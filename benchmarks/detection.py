@@ -1,15 +1,16 @@
 """Accuracy and time of `detect` beside every installed peer and `file -i`.
 
-    python -m benchmarks.detection [--alone]
+    python -m benchmarks.detection [--alone] [--chart FILE.svg]
 
 A detector is right when its answer gives the expected text. Peers get the benefit of supersets;
 ungarble is judged by `decode`. Times are mean CPU microseconds of one call.
 """
 
-import sys
+import argparse
+from pathlib import Path
 
 import ungarble
-from benchmarks import cases, peers
+from benchmarks import cases, chart, peers
 from benchmarks.measuring import microseconds, process_seconds
 
 
@@ -27,10 +28,11 @@ def we_are_right(case):
 
 def compare(title, group, rivals):
     print(f"\n{title}: {len(group)} cases, {sum(len(c.data) for c in group) // len(group)} bytes")
-    ours = microseconds(our_answer, group)
+    ours, rows = microseconds(our_answer, group), {}
 
     def row(name, right, spent):
         share = 100 * sum(right) / len(group)
+        rows[name] = share, spent
         print(f"  {name:20}{share:7.2f}%{spent:10.1f} µs{spent / ours:8.1f}x")
 
     row("ungarble", map(we_are_right, group), ours)
@@ -41,6 +43,7 @@ def compare(title, group, rivals):
         with folder:
             right = map(peers.is_right, peers.file_answers(command), group)
             row("file -i", right, process_seconds(command, 1) / len(group) * 1e6)
+    return rows
 
 
 def calibration(title, group):
@@ -67,7 +70,11 @@ def languages(sentences):
 
 
 def main():
-    rivals = {} if "--alone" in sys.argv else peers.installed()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--alone", action="store_true", help="leave out the peers")
+    parser.add_argument("--chart", type=Path, help="draw the README's chart into this file")
+    flags = parser.parse_args()
+    rivals = {} if flags.alone else peers.installed()
     sentences, words = cases.short_texts(), cases.short_texts(cases.three_words)
     legacy_files, utf8_files = cases.real_files()
     groups = {
@@ -81,8 +88,11 @@ def main():
         "The same, labels struck out": [cases.undeclared(case) for case in legacy_files],
         "Real files, UTF-8": utf8_files,
     }
-    for title, group in groups.items():
-        compare(title, group, rivals)
+    results = {title: compare(title, group, rivals) for title, group in groups.items()}
+    if flags.chart:
+        rows = {name: row for name, row in results["Sentences"].items() if name != "file -i"}
+        title = "One news sentence in a legacy encoding, 43 languages"
+        flags.chart.write_text(chart.draw(title, rows), "utf-8")
     plain = microseconds(lambda case: case.data.decode(), utf8_files)
     print(
         f"  {'bytes.decode':28}{plain:10.1f} µs{plain / microseconds(our_answer, utf8_files):8.1f}x"
