@@ -217,6 +217,18 @@ def test_binary_is_refused_and_can_be_had_back(data):
     assert decoder.getstate()[0] == data
 
 
+@pytest.mark.parametrize("size", [900, 300_000])
+@pytest.mark.parametrize("lines", [100, 60_000])
+def test_no_byte_is_lost_when_binary_follows_ascii(lines, size):
+    first = b"echo a\n" * 60_000
+    second = b"echo b\n" * lines + b"\x1f\x8b\x08\0" + random.Random(1).randbytes(size)
+    decoder = Decoder()
+    given = decoder.decode(first)
+    with pytest.raises(NotTextError):
+        decoder.decode(second, True)
+    assert given.encode() + decoder.getstate()[0] == first + second
+
+
 def test_junk_in_the_middle_does_not_end_the_text():
     text = RUSSIAN.encode() * 1000
     read = streamed(text + random.Random(1).randbytes(99999) + b"\n" + text, 8192)

@@ -49,7 +49,7 @@ _MAY_CONTINUE_A_CHARACTER = bytes(range(0x30, 0x100))
 class Decoder(codecs.IncrementalDecoder):
     """Decodes a stream whose encoding is unknown, in bounded memory. Takes the hints of `detect`.
 
-    Raises NotTextError for binary data; `getstate()[0]` then has the bytes that it took.
+    Raises NotTextError for binary data; `getstate()[0]` then has all that was not returned.
     One decoder serves one stream: `reset` goes back to its start, and keeps the decision.
     """
 
@@ -132,6 +132,8 @@ class Decoder(codecs.IncrementalDecoder):
             if plan is None:
                 text = self._pass_ascii(push)
             elif plan.charset is None:
+                # The ASCII of this call will not be returned, so it is held again.
+                self._buffer, self._sent = "".join(texts).encode() + self._buffer[self._sent :], 0
                 raise NotTextError(plan.format)
             elif plan.charset.kind in BY_LINE:
                 text = self._read_lines(plan, push)

@@ -19,7 +19,6 @@ class LongText:
         self.binary: bytes | None = None
         """Once it has: the bytes that were taken and not given as text."""
         self._decoder = Decoder(**hints)
-        self._undecided = b""
 
     @property
     def detection(self) -> Detection | None:
@@ -27,14 +26,10 @@ class LongText:
 
     def feed(self, data: bytes, *, is_paused: bool = False, final: bool = False) -> bytes:
         decoder = self._decoder
-        if not decoder.decided:
-            self._undecided += data
         text = ""
         try:
             text = decoder.decode(data, final)
             text += decoder.flush() if is_paused else ""
         except NotTextError:
-            self.binary = self._undecided[len(text) :]
-        # Until the decision, each character that comes out is one byte that went in.
-        self._undecided = b"" if decoder.decided else self._undecided[len(text) :]
+            self.binary = decoder.getstate()[0]
         return text.encode()
