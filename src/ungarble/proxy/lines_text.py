@@ -101,11 +101,18 @@ class Detected(Text):
             if self._reader is None or self._reader.charset is not found.charset:
                 data = self._reader.unread + data if self._reader else data
                 self._reader = _Reader(found.charset)
-                self.source = targets.find_target(found.charset.name)
             self._reader.plan = found.plan
+            self._note_source(found.charset, found.plan.legacy)
         if self._reader is None:
             return data
         return self._encoder.encode(self._reader.read(data, final), final)
+
+    def _note_source(self, charset: Charset, legacy: Charset | None) -> None:
+        """Where UTF-8 and another encoding are mixed, the server's own is the one it began in."""
+        if self.source is None or legacy is None:
+            self.source = targets.find_target(charset.name)
+        elif self.source.name != targets.UTF8.name:
+            self.source = targets.find_target(legacy.name)
 
     def _is_news(self, data: bytes) -> bool:
         if self._found is not None:

@@ -99,7 +99,9 @@ def to_origin(query: bytes, submission: Submission, label: str | None = None) ->
     named = [at for at, field in enumerate(fields) if field[:10].lower() == CHARSET_FIELD + b"="]
     if named:
         label = unquote_to_bytes(fields[named[0]].partition(b"=")[2]).decode("latin-1") or label
-    values = (unquote_to_bytes(each.replace(b"+", b" ")) for each in fields if not is_plain(each))
+    # Without the plain names, beside which a word would look like part of a formula.
+    parts = (part for field in fields for part in field.split(b"=") if not is_plain(part))
+    values = (unquote_to_bytes(part.replace(b"+", b" ")) for part in parts)
     recoding = submission.recoding(values, label)
     if recoding is None:
         return query, False
