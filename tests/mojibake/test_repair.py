@@ -101,6 +101,8 @@ def test_layers(text, layers):
         ("ï»¿id,name", "id,name"),
         ("cafA\u0303© crA\u0303¨me", "café crème"),
         ("cafe\u0301 cre\u0300me", "cafe\u0301 cre\u0300me"),
+        ("cafA\u0303© fermA\u0303©\ncrÃ¨me\nnaïve", "café fermé\ncrème\nnaïve"),
+        ("cafA\u0303© fermA\u0303©\ncre\u0300me", "café fermé\ncre\u0300me"),
         ("Il est dÃ©jÃ  lÃ , Ã  cÃ´tÃ©", "Il est déjà là, à côté"),
         ("Je suis allÃ© Ã la gare", "Je suis allé à la gare"),
         ("Crème brûlée et cafÃ© glacÃ© à volonté", "Crème brûlée et café glacé à volonté"),

@@ -68,12 +68,31 @@ def _block_end(text: str, start: int) -> int:
 
 
 def _undo_block(block: str, record: list[Run] | None) -> str:
-    if _COMBINING.search(block) and unicodedata.is_normalized("NFD", block):
-        # macOS splits the accents off in file names, those of mojibake too.
-        composed = unicodedata.normalize("NFC", block)
-        if composed != block and (repaired := _undo_composed(composed, record)) != composed:
-            return repaired
+    if _COMBINING.search(block) and (repaired := _undo_decomposed(block, record)) is not None:
+        return repaired
     return _undo_composed(block, record)
+
+
+def _undo_decomposed(block: str, record: list[Run] | None) -> str | None:
+    """macOS splits the accents off in file names, those of mojibake too.
+
+    None unless such a line is repaired. Clean lines keep their form.
+    """
+    lines = block.split("\n")
+    composed = [
+        unicodedata.normalize("NFC", line) if unicodedata.is_normalized("NFD", line) else line
+        for line in lines
+    ]
+    if composed == lines:
+        return None
+    runs: list[Run] = []
+    repaired = _undo_composed("\n".join(composed), runs).split("\n")
+    stages = list(zip(lines, composed, repaired, strict=True))
+    if not any(old != joined != new for old, joined, new in stages):
+        return None
+    if record is not None:
+        record += runs
+    return "\n".join([old if new == joined else new for old, joined, new in stages])
 
 
 def _undo_composed(block: str, record: list[Run] | None) -> str:
