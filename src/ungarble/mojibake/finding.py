@@ -1,12 +1,17 @@
+# cython: language_level=3, annotation_typing=False
 """One way to explain a text, and the evidence for it."""
 
 from __future__ import annotations
 
 from math import exp, inf
 
+from ungarble.mojibake.model import GATE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.mojibake.pages import Page
+
+    Suspect = tuple[float, int, int]
 
 # Odds of twenty to one, since a false repair is worse than a missed one.
 ENOUGH = 3.0
@@ -27,14 +32,15 @@ class Finding:
     gaps = 0
     oddity = 0.0
     """The share of restored characters that are hardly ever met where they stand."""
-    odds_left = 0.0
-    """The gate's, that `text` is still garbled."""
     is_whole = True
     """Nothing outside ASCII was left as it stood."""
 
     def __init__(self, original: str, text: str, wrong: Page, right: Page, cost: float) -> None:
         self.original, self.text = original, text
         self.wrong, self.right, self.cost = wrong, right, cost
+        self.suspects: list[Suspect] = GATE.suspects(text)
+        self.odds_left = total_odds(self.suspects)
+        """The gate's, that `text` is still garbled."""
 
     @property
     def is_enough(self) -> bool:
@@ -45,12 +51,17 @@ class Finding:
         return 1 / (1 + exp(-self.evidence) + exp(-self.lead))
 
 
+def total_odds(suspects: list[Suspect]) -> float:
+    """The gate's log-odds that a text is garbled."""
+    return sum([suspect[0] for suspect in suspects])
+
+
 class Run:
-    """The repairs made to one text, outermost layer first."""
+    """The repairs made to one text, outermost layer first, and the gate's odds before them."""
 
     doubt = -inf
     """The evidence for the best repair that was not made."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, odds: float) -> None:
+        self.text, self.odds = text, odds
         self.steps: list[Finding] = []

@@ -1,14 +1,16 @@
+# cython: language_level=3
+# mypy: warn-return-any=False
 """The encodings that text may have been read in or written in, as tables for the kernel."""
 
 from __future__ import annotations
 
-from ungarble.charsets import decoding
+import cython
+
+from ungarble.charsets import decoding, recovery
 from ungarble.charsets.registry import BY_NAME, CHARSETS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from ungarble.charsets.registry import Charset
 
 # Minus the log of how often each encoding is the wrong one, beside windows-1252. Estimates:
@@ -37,18 +39,17 @@ NAMES = {"gb18030": "GBK", "iso8859_8": "ISO-8859-8"}
 # Other codecs for the same bytes, which give a few signs other code points.
 VARIANTS = {"gb18030": ("gbk", "gb2312"), "cp932": ("shift_jis",), "cp950": ("big5", "big5hkscs")}
 
-_tables: dict[tuple[str, str], bytes] = {}
+# The second bytes of pairs. Each sequence that a codec rejects is a slow call, so few are asked.
+_EUC = bytes(range(0xA1, 0xFF))
+_ANY_TRAIL, _BIG5 = bytes((*range(0x40, 0x7F), *range(0x80, 0xFF))), bytes(range(0x40, 0x7F)) + _EUC
+_TRAILS = {"euc_jp": _EUC, "euc_tw": _EUC, "cp950": _BIG5, "big5hkscs": _BIG5}
+
+LINE_END = cython.declare(cython.uint, 0x0A)
+REPLACEMENT = cython.declare(cython.uint, 0xFFFD)
 
 
 class Page:
     """An encoding. Its tables hold 16-bit numbers, 0 for none, and are made on first use."""
-
-    __slots__ = ("charset", "codec", "cost", "is_multi", "name", "rarity", "reads", "writes")
-
-    reads: bytes
-    """The character for each byte, or for each two as a big-endian number."""
-    writes: bytes
-    """The byte or two for each character up to U+FFFF."""
 
     def __init__(self, codec: str, name: str, charset: Charset | None) -> None:
         """`charset` is None for true Latin-1, which detection always widens to windows-1252."""
@@ -56,42 +57,77 @@ class Page:
         self.is_multi = charset is not None and charset.kind == "multi"
         self.cost = MISREAD_COSTS.get(codec, RARELY_MISREAD)
         self.rarity = RARITIES.get(codec, RARELY_WRITTEN)
+        self._reads = self._writes = b""
+        self._decoded: tuple[bytes, str] | None = None
 
-    def __getattr__(self, name: str) -> bytes:
-        """Fills a slot, after which the kernel reads it at no cost."""
-        if name == "reads":
-            table = memoryview(bytearray(2 << (16 if self.is_multi else 8))).cast("H")
-            for sequence, character in self._characters(()):
-                table[sequence] = ord(character)
-        elif name == "writes":
-            table = memoryview(bytearray(2 << 16)).cast("H")
-            for sequence, character in self._characters(VARIANTS.get(self.codec, ())):
-                table[ord(character)] = table[ord(character)] or sequence
-        else:
-            raise AttributeError(name)
-        # The first to finish wins: another thread may already be reading its table.
-        made = _tables.setdefault((self.codec, name), table.tobytes())
-        setattr(self, name, made)
-        return made
+    def reads(self) -> cython.p_ushort:
+        """The character for each byte, or for each two as a big-endian number."""
+        if not self._reads:
+            table = self._table((), False)
+            # The first to finish wins: another thread may already be reading its table.
+            self._reads = self._reads or table
+        return cython.cast(cython.p_ushort, cython.cast(cython.p_const_uchar, self._reads))
 
-    def _characters(self, variants: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-        """(bytes as a number, character) for all that lies outside ASCII."""
-        numbers = list(range(0x80, 0x100))
-        if self.charset is None:
-            readings = [list(map(chr, numbers))]
-        elif not self.is_multi:
-            readings = [list(decoding.byte_table(self.charset)[0x80:])]
-        else:
-            numbers += [number for number in range(0x8100, 0xFF00) if number & 0xFF >= 0x40]
-            # Two line ends, since a codec may take the first for part of a bad sequence.
-            data = b"\n\n".join([n.to_bytes(2 if n > 0xFF else 1) for n in numbers])
-            texts = [decoding.decode(data, self.charset)]
-            texts += [data.decode(codec, "replace") for codec in variants]
-            readings = [text.split("\n\n") for text in texts]
-        for reading in readings:
-            for number, text in zip(numbers, reading, strict=True):
-                if len(text) == 1 and "\x80" <= text < "\ufffd":
-                    yield number, text
+    def writes(self) -> cython.p_ushort:
+        """The byte or two for each character up to U+FFFF."""
+        if not self._writes:
+            table = self._table(VARIANTS.get(self.codec, ()), True)
+            self._writes = self._writes or table
+        return cython.cast(cython.p_ushort, cython.cast(cython.p_const_uchar, self._writes))
+
+    def _table(self, variants: tuple[str, ...], is_for_writing: cython.bint) -> bytes:
+        if self._decoded is None:
+            leads = bytes(recovery.CODECS.get(self.codec, _EUC)) if self.is_multi else b""
+            data = _listing(leads, _TRAILS.get(self.codec, _ANY_TRAIL))
+            text = decoding.decode(data, self.charset) if self.charset else data.decode(self.codec)
+            self._decoded = data, text
+        data, text = self._decoded
+        readings = [text] + [data.decode(codec, "replace") for codec in variants]
+        return _tabulate(data, readings, is_for_writing)
+
+
+def _listing(leads: bytes, trails: bytes) -> bytes:
+    """Every high byte and every pair, in four bytes each.
+
+    At least two are line ends, since a codec may take the first for part of a bad sequence.
+    """
+    held = bytearray(b"\n") * (4 * (0x80 + len(leads) * len(trails)))
+    data = cython.cast(cython.p_uchar, held)
+    lead: cython.uchar
+    trail: cython.uchar
+    i: cython.int
+    for i in range(0x80):
+        data[4 * i] = 0x80 + i
+    data += 4 * 0x80
+    for lead in leads:
+        for trail in trails:
+            data[0], data[1] = lead, trail
+            data += 4
+    return bytes(held)
+
+
+def _tabulate(listed: bytes, readings: list[str], is_for_writing: cython.bint) -> bytes:
+    """A table from decodings of a `_listing`, of which the earlier prevail."""
+    held = bytearray(2 << (16 if is_for_writing or len(listed) > 4 * 0x80 else 8))
+    table = cython.cast(cython.p_ushort, cython.cast(cython.p_uchar, held))
+    data = cython.cast(cython.p_const_uchar, listed)
+    reading: str
+    i: cython.Py_ssize_t
+    for reading in readings:
+        at: cython.Py_ssize_t = 0
+        size: cython.Py_ssize_t = len(reading)
+        for i in range(0, len(listed), 4):
+            sequence: cython.uint = data[i] << 8 | data[i + 1] if i >= 4 * 0x80 else data[i]
+            start: cython.Py_ssize_t = at
+            while at < size and ord(reading[at]) != LINE_END:
+                at += 1
+            code: cython.uint = ord(reading[start]) if at == start + 1 else 0
+            if 0x80 <= code < REPLACEMENT:
+                index: cython.uint = code if is_for_writing else sequence
+                table[index] = table[index] or (sequence if is_for_writing else code)
+            while at < size and ord(reading[at]) == LINE_END:
+                at += 1
+    return bytes(held)
 
 
 UTF8 = Page("utf-8", "UTF-8", BY_NAME["utf-8"])

@@ -29,6 +29,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     Cost,
     Ornament,
     Place,
+    prefetch,
 )
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
@@ -131,6 +132,7 @@ class Model:
                 key: cython.ulonglong = ((keys[n - 1] >> 16 << 16 if n else 0) | symbol) * MIX
                 keys[n] = key = (key ^ key >> 32) * MIX
                 places[i].buckets[n] = ((key >> 32) * self.buckets >> 32) * SLOTS
+                prefetch(self.grams + places[i].buckets[n])
                 places[i].entries[n] = key >> 16 & 0xFFFF
         for i in range(used):
             for n in range(ORDER):

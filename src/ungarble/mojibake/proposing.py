@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False, wraparound=True
 """What a stretch might really be, given the encoding that it may have been read in.
 
 Each misreading comes with its cost: minus the natural log of the odds that a string has suffered
@@ -13,13 +14,10 @@ from ungarble.mojibake.pages import LATIN1, LEGACY, UTF8
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ungarble.mojibake.pages import Page
     from ungarble.mojibake.splicing import Passage
 
     Rights = list[tuple[Page, float]]
-    Proposer = Callable[[Passage, Page, int, int, float], Rights]
 
 UTF8_COST, LEGACY_COST = 5.0, 7.0
 # A legacy encoding is nearly always misread as the system's default; UTF-8 as anything.
@@ -37,19 +35,12 @@ FORMULA_COSTS = {
     **dict.fromkeys(("cp1250", "cp1254", "cp1257"), 6),
     "cp1252": 4,
 }
-UTF8_TAIL = 3  # a suspect may begin or end inside a character
-LEAST_UTF8_SHARE = 0.35  # double-byte text reaches about this by chance
 # The detector sees the suspect, the rest of its words, and this much ASCII around them.
 REST_OF_WORD, CONTEXT = 8, 40
 LEAST_PROBABILITY = 1e-3
 
 WINDOWS_1252 = LEGACY["cp1252"]
 _ASCII = "".join(map(chr, range(0x80)))
-
-
-def as_utf8(passage: Passage, wrong: Page, start: int, end: int, affordable: float) -> Rights:
-    is_possible = passage.utf8_share(wrong, start - UTF8_TAIL, end + UTF8_TAIL) >= LEAST_UTF8_SHARE
-    return [(UTF8, misreading_cost(wrong, UTF8))] if is_possible else []
 
 
 def as_legacy(passage: Passage, wrong: Page, start: int, end: int, affordable: float) -> Rights:

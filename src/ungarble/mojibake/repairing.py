@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False, wraparound=True
 """`repair`: a text of any length, block by block and layer by layer."""
 
 from __future__ import annotations
@@ -96,13 +97,14 @@ def _undo_decomposed(block: str, record: list[Run] | None) -> str | None:
 
 
 def _undo_composed(block: str, record: list[Run] | None) -> str:
-    if not GATE.suspects(block):
+    if not (suspects := GATE.suspects(block)):
         return block
-    runs = [unravel(block)]
+    runs = [unravel(block, suspects)]
     if "\n" in block.strip() and is_patchwork(runs[0]):
         # A misreading that suits some lines would spoil those that were garbled otherwise.
-        runs = [unravel(line) for line in block.split("\n")]
-        runs.append(unravel("\n".join([run.text for run in runs])))
+        runs = [unravel(line, GATE.suspects(line)) for line in block.split("\n")]
+        joined = "\n".join([run.text for run in runs])
+        runs.append(unravel(joined, GATE.suspects(joined)))
     if record is not None:
         record += runs
     return runs[-1].text

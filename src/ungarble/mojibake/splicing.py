@@ -15,11 +15,18 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.string import memset
-from cython.cimports.ungarble.mojibake.structs import Byte, Cost, Reading, Unit
+from cython.cimports.ungarble.mojibake.pages import Page
+from cython.cimports.ungarble.mojibake.structs import (
+    Byte,
+    Cost,
+    Reading,
+    Unit,
+    sequence_of,
+    test_and_set,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.pages import Page
     from ungarble.mojibake.plausibility import Model
 
 # Values of a Byte beside 0 to 255: a character that the encoding lacks, a decoder's mark for
@@ -44,9 +51,6 @@ REPLACEMENT = cython.declare(cython.uint, 0xFFFD)
 # Windows reads a bad Shift_JIS sequence as a middle dot, whose own bytes are these.
 MIDDLE_DOT = cython.declare(cython.uint, 0x30FB)
 MIDDLE_DOT_BYTES = cython.declare(cython.uint, 0x8145)
-
-# Nothing is read in a multi-byte encoding without characters from here on.
-FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
 
 # The price of an edge between garbled and good text, by where it lies.
 EDGE_AT_WORD = cython.declare(cython.float, 4.5)
@@ -152,50 +156,6 @@ class Passage:
             total += self.costs[i].lenient
         return total
 
-    def possible_pages(
-        self, pages: list[Page], dearest: float, start: cython.int, end: cython.int
-    ) -> list[Page]:
-        """Those that have most of a stretch, and write the passage as no earlier one does."""
-        found: list[Page] = []
-        near: cython.int = self.list_distinct(start, end, self.fresh)
-        anywhere: cython.p_uint = self.fresh + near
-        count: cython.int = self.list_distinct(0, self.count, anywhere)
-        highest: cython.uint = 0
-        i: cython.int
-        for i in range(near):
-            highest = max(highest, self.fresh[i])
-        for page in pages:
-            if page.cost > dearest:
-                break
-            if highest < FIRST_EAST_ASIAN and page.is_multi:
-                continue
-            writes: cython.p_ushort = table_of(page.writes)
-            has: cython.int = 0
-            for i in range(near):
-                has += writes[self.fresh[i]] != 0
-            if has and 2 * has >= near:
-                for earlier in found:
-                    if adds_nothing(writes, table_of(earlier.writes), anywhere, count):
-                        break
-                else:
-                    found.append(page)
-        return found
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def list_distinct(self, start: cython.int, end: cython.int, found: cython.p_uint) -> cython.int:
-        """The characters of a stretch that tell one page from another."""
-        is_listed = cython.declare("unsigned char[8192]")
-        memset(is_listed, 0, 8192)
-        count: cython.int = 0
-        i: cython.int
-        for i in range(max(start, 0), min(end, self.count)):
-            code: cython.uint = self.codes[i]
-            if 0x80 <= code < REPLACEMENT and not test_and_set(is_listed, code):
-                found[count] = code
-                count += 1
-        return count
-
     def written_in(self, wrong: Page, start: cython.int, end: cython.int) -> bytes:
         """The bytes of a stretch, with a space for each character that has none."""
         self.write(wrong, max(start, 0), min(end, self.count), False)
@@ -228,7 +188,7 @@ class Passage:
         is_utf8: cython.bint = right.codec == "utf-8"
         self.write(wrong, 0, self.count, is_utf8)
         self.splits_no_word = not (is_utf8 or self.is_multi)
-        reads: cython.p_ushort = cython.NULL if is_utf8 else table_of(right.reads)
+        reads: cython.p_ushort = cython.NULL if is_utf8 else right.reads()
         units: cython.int = self.align(reads, right.is_multi, keeps_space)
         if not units:
             return None
@@ -248,7 +208,7 @@ class Passage:
     def write(
         self, wrong: Page, start: cython.int, end: cython.int, is_utf8: cython.bint
     ) -> cython.void:
-        writes: cython.p_ushort = table_of(wrong.writes)
+        writes: cython.p_ushort = wrong.writes()
         self.is_multi, self.no_break_space = wrong.is_multi, writes[NO_BREAK_SPACE]
         size: cython.int = 0
         i: cython.int
@@ -498,57 +458,6 @@ class Passage:
         data: bytes = cython.cast(cython.p_uchar, joined)[: 4 * filled]
         splice.text, splice.proof, splice.gain = str(data, UTF32, "surrogatepass"), proof, gain
         return None if splice.text == self.text else splice
-
-
-def written_whole(text: str, wrong: Page) -> bytes | None:
-    """The bytes of a text, if the encoding has all its characters."""
-    writes: cython.p_ushort = table_of(wrong.writes)
-    held = bytearray(2 * len(text))
-    data = cython.cast(cython.p_uchar, held)
-    size: cython.Py_ssize_t = 0
-    i: cython.Py_ssize_t
-    for i in range(len(text)):
-        sequence: cython.uint = sequence_of(ord(text[i]), writes)
-        if not sequence:
-            return None
-        data[size] = sequence >> 8
-        size += sequence > 0xFF
-        data[size] = sequence & 0xFF
-        size += 1
-    return data[:size]
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def adds_nothing(
-    writes: cython.p_ushort, other: cython.p_ushort, codes: cython.p_uint, count: cython.int
-) -> cython.bint:
-    i: cython.int = 0
-    while i < count and writes[codes[i]] in (0, other[codes[i]]):
-        i += 1
-    return i == count
-
-
-@cython.cfunc
-def table_of(table: bytes) -> cython.p_ushort:
-    """The page keeps its tables alive."""
-    return cython.cast(cython.p_ushort, cython.cast(cython.p_const_uchar, table))
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def sequence_of(code: cython.uint, writes: cython.p_ushort) -> cython.uint:
-    return code if code < 0x80 else writes[code] if code <= 0xFFFF else 0
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def test_and_set(bits: cython.p_uchar, index: cython.uint) -> cython.bint:
-    was_set: cython.bint = bits[index >> 3] >> (index & 7) & 1 != 0
-    bits[index >> 3] |= 1 << (index & 7)
-    return was_set
 
 
 @cython.cfunc

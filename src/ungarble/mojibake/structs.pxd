@@ -1,4 +1,4 @@
-# The C records of the plausibility model and of splicing.
+# The C records of the plausibility model and of splicing, and what their loops inline.
 
 cdef enum:
     ORDER = 5            # characters in the longest n-gram
@@ -59,3 +59,21 @@ cdef struct Reading:
     unsigned int code
     int size
     int kind
+
+cdef inline unsigned int sequence_of(unsigned int code, unsigned short *writes) noexcept:
+    return code if code < 0x80 else writes[code] if code <= 0xFFFF else 0
+
+cdef inline bint test_and_set(unsigned char *bits, unsigned int index) noexcept:
+    cdef bint was_set = bits[index >> 3] >> (index & 7) & 1 != 0
+    bits[index >> 3] |= 1 << (index & 7)
+    return was_set
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define ungarble_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define ungarble_prefetch(address) ((void) 0)
+    #endif
+    """
+    void prefetch "ungarble_prefetch" (const void *address) noexcept

@@ -17,6 +17,10 @@ Cost: TypeAlias = Any
 Byte: TypeAlias = Any
 Unit: TypeAlias = Any
 
+def sequence_of(code: int, writes: Any) -> int: ...
+def test_and_set(bits: Any, index: int) -> bool: ...
+def prefetch(address: Any) -> None: ...
+
 class Reading:
     code: int
     size: int

@@ -1,0 +1,1 @@
+from ungarble.mojibake.pages import *  # noqa: F403
