@@ -361,3 +361,10 @@ def test_inside_a_running_event_loop(server, out):
         return build(server.serve("/", response(html(FRENCH))), out, delay=0)
 
     assert asyncio.run(notebook()).languages == {"fr": 1}
+
+
+@pytest.mark.parametrize("content", [b"", b"name,url\r\n"])
+def test_a_list_without_addresses_is_a_failure(tmp_path, out, content):
+    (tmp_path / "export.csv").write_bytes(content)
+    assert build([], out, urls=tmp_path / "export.csv", jobs=1).failed == 1
+    assert [row["error"] for row in read_rows(out)] == ["it lists no URL"]

@@ -91,8 +91,7 @@ class Run:
         return replace(audit_page(body, content_type=self._settings.content_type), url=path)
 
     def _list_file(self, path: str) -> None:
-        if not (urls := url_lists.read_list(path)):
-            raise OSError("it lists no URL")
+        urls = url_lists.read_list(path)
         self._urls += urls
 
     def _sitemap_file(self, path: str) -> None:

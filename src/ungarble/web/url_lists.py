@@ -32,10 +32,13 @@ def read_list(path: str) -> list[str]:
     """The entries of a list in any encoding, in order, without repeats.
 
     A line that holds no address is kept, so that it fails where the user will see it.
-    Raises OSError, or NotTextError for a binary file.
+    Raises OSError, also for an empty list, or NotTextError for a binary file.
     """
     with open(path, "rb") as file:
-        return without_repeats(_entries(ungarble.decode(file.read()), path))
+        entries = without_repeats(_entries(ungarble.decode(file.read()), path))
+    if not entries:
+        raise OSError("it lists no URL")
+    return entries
 
 
 def looks_like_list(path: str) -> bool:
