@@ -7,31 +7,31 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.api import decode as decode
-    from ungarble.api import detect as detect
-    from ungarble.api import detect_file as detect_file
     from ungarble.declared.browser import browser_encoding as browser_encoding
+    from ungarble.detection.api import decode as decode
+    from ungarble.detection.api import detect as detect
+    from ungarble.detection.api import detect_file as detect_file
+    from ungarble.detection.reading import NotTextError as NotTextError
+    from ungarble.detection.result import Detection as Detection
     from ungarble.explanation import Explanation as Explanation
     from ungarble.explanation import explain as explain
     from ungarble.mojibake.diagnosis import Diagnosis as Diagnosis
     from ungarble.mojibake.diagnosis import diagnose as diagnose
     from ungarble.mojibake.repairing import repair as repair
-    from ungarble.reading import NotTextError as NotTextError
-    from ungarble.result import Detection as Detection
     from ungarble.stream.decoder import Decoder as Decoder
     from ungarble.stream.files import open as open
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
     "Decoder": "stream.decoder",
-    "Detection": "result",
+    "Detection": "detection.result",
     "Diagnosis": "mojibake.diagnosis",
     "Explanation": "explanation",
-    "NotTextError": "reading",
+    "NotTextError": "detection.reading",
     "browser_encoding": "declared.browser",
-    "decode": "api",
-    "detect": "api",
-    "detect_file": "api",
+    "decode": "detection.api",
+    "detect": "detection.api",
+    "detect_file": "detection.api",
     "diagnose": "mojibake.diagnosis",
     "explain": "explanation",
     "open": "stream.files",

@@ -244,7 +244,7 @@ def test_writing_is_refused(saved, mode):
 
 def test_the_codec_is_registered_on_import_and_loaded_on_use():
     program = (
-        "import sys, ungarble; assert 'ungarble.api' not in sys.modules;"
+        "import sys, ungarble; assert 'ungarble.detection.api' not in sys.modules;"
         "assert b'caf\\xc3\\xa9'.decode('ungarble') == 'caf\\xe9'"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

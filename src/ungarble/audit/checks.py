@@ -8,9 +8,9 @@ from ungarble.audit import fixes
 from ungarble.audit.garbling import find_garbling
 from ungarble.audit.results import Finding, Fix, Severity, rank
 from ungarble.audit.subject import PRESCAN_BYTES, Subject, excerpt, is_understood
-from ungarble.caveats import DOUBTFUL_BELOW, foreign_charset, is_doubtful, mixed_in
 from ungarble.charsets.labels import exact, whatwg_name
 from ungarble.declared.listing import Declaration
+from ungarble.detection.caveats import DOUBTFUL_BELOW, foreign_charset, is_doubtful, mixed_in
 from ungarble.display import clip, count, whole_percent
 from ungarble.explanation.wording import KINDS
 from ungarble.web.decompression import DecompressionError, Decompressor

@@ -3,15 +3,15 @@
 import re
 from functools import cached_property
 
-from ungarble.api import detect
 from ungarble.audit import markup
-from ungarble.caveats import lost_places, mixed_in
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.browser import BrowserChoice, browser_choice
 from ungarble.declared.listing import Declaration, declarations
+from ungarble.detection.api import detect
+from ungarble.detection.caveats import lost_places, mixed_in
+from ungarble.detection.reading import read
+from ungarble.detection.result import Detection
 from ungarble.explanation import browsing, claims
-from ungarble.reading import read
-from ungarble.result import Detection
 
 # How far the HTML Standard has a browser look for a <meta> before it starts to parse.
 PRESCAN_BYTES = 1024
@@ -49,7 +49,7 @@ class Subject:
 
     @cached_property
     def text(self) -> str:
-        return read(self.body[self.skipped_bytes :], self.detection)
+        return read(self.body[self.skipped_bytes :], self.detection.plan)
 
     @cached_property
     def title(self) -> str | None:

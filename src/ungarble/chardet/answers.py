@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from ungarble import api
 from ungarble.chardet import names
 from ungarble.chardet.enums import EncodingEra
 from ungarble.charsets import labels
 from ungarble.declared.scanner import find_declarations
-from ungarble.reading import read
+from ungarble.detection import api
+from ungarble.detection.reading import read
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from _typeshed import ReadableBuffer
 
-    from ungarble.result import Detection
+    from ungarble.detection.result import Detection
 
 MINIMUM_THRESHOLD = 0.2  # `detect_all` leaves out readings this unlikely
 FALLBACK_CONFIDENCE = 0.1  # what chardet gives an answer that is not based on the bytes
@@ -132,7 +132,7 @@ class Question:
         is_wanting = any(damage.encoding for damage in found.damage)
         if codecs[0] == own and not is_wanting:
             return names.spelled(own, self._compat_names)
-        text = read(data, found)
+        text = read(data, found.plan)
         for codec in codecs:
             if (codec == own and not is_wanting) or data.decode(codec, "replace") == text:
                 return names.spelled(codec, self._compat_names)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Unpack
 
-from ungarble.api import byte_view
 from ungarble.chardet.answers import MINIMUM_THRESHOLD, DetectionDict, Options, Question
 from ungarble.chardet.enums import EncodingEra, LanguageFilter
 from ungarble.content.survey import ASCII, survey
+from ungarble.detection.api import byte_view
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

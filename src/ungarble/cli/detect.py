@@ -5,16 +5,16 @@ from __future__ import annotations
 import sys
 
 import ungarble
-from ungarble.caveats import is_doubtful, lost_places, mixed_in
 from ungarble.cli import arguments, hints, inputs, status, terminal
 from ungarble.cli.progress import Progress
+from ungarble.detection.caveats import is_doubtful, lost_places, mixed_in
 from ungarble.display import count, escape, pad, whole_percent, width
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ungarble import Detection
+    from ungarble.detection.result import Detection
 
     LineMaker = Callable[[str, Detection], str]
 

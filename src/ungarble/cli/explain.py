@@ -5,8 +5,8 @@ import os
 import sys
 from functools import partial
 
-from ungarble.caveats import is_doubtful
 from ungarble.cli import arguments, hints, inputs, status, terminal
+from ungarble.detection.caveats import is_doubtful
 from ungarble.explanation import explain_file
 from ungarble.explanation.screen import Screen
 

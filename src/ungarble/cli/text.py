@@ -4,9 +4,9 @@ import sys
 from typing import Any, BinaryIO
 
 import ungarble
-from ungarble.caveats import is_doubtful
 from ungarble.cli import arguments, hints, inputs, status
 from ungarble.cli.progress import Progress
+from ungarble.detection.caveats import is_doubtful
 from ungarble.display import whole_percent
 from ungarble.web.manners import Manners
 from ungarble.web.text import TooManyTagsError, read, type_of_file

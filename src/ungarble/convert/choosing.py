@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ungarble.caveats import is_doubtful
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.content.plans import PLAIN, Plan
@@ -13,9 +12,10 @@ from ungarble.convert.outcome import Candidate, Outcome
 from ungarble.convert.settings import Settings
 from ungarble.convert.targets import find_target
 from ungarble.declared.listing import declarations
+from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.reading import NotTextError, read
+from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
-from ungarble.reading import NotTextError, read_with
-from ungarble.result import Detection
 
 # Only a detection as sure as this speaks against an encoding that the user named.
 SURE = 0.99
@@ -60,7 +60,7 @@ def _unweighed_claim(
     for declaration in declarations(head, settings.hints.get("content_type")):
         if declaration.is_undetectable:
             claimed, data = find_target(declaration.label), sample()
-            is_same = data.decode(claimed.name, "replace") == read_with(data, found.plan, "replace")
+            is_same = data.decode(claimed.name, "replace") == read(data, found.plan, "replace")
             return None if is_same else claimed
     return None
 
@@ -122,7 +122,7 @@ def _excerpts(sample: bytes, charsets: list[Charset]) -> list[str]:
     if not passages or any(charset.kind in ("wide", "ebcdic") for charset in charsets):
         passages = [sample[: 2 * EXCERPT_BYTES]]
     readings = (
-        [read_with(passage, PLAIN[charset], "replace").strip() for charset in charsets]
+        [read(passage, PLAIN[charset], "replace").strip() for charset in charsets]
         for passage in passages
     )
     return max(readings, key=lambda texts: (len(set(texts[:2])), len(set(texts))))

@@ -10,7 +10,6 @@ from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
-from ungarble.api import detect, detect_file
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.content import blocks
 from ungarble.content.blocks import BLOCK, spooled
@@ -22,7 +21,8 @@ from ungarble.convert.outcome import Outcome
 from ungarble.convert.pipeline import Pipeline
 from ungarble.convert.settings import Settings, make_settings
 from ungarble.convert.transcoding import Transcoder, UndecodableError
-from ungarble.large import sample_of
+from ungarble.detection.api import detect, detect_file
+from ungarble.detection.large import sample_of
 
 if TYPE_CHECKING:
     from _typeshed import StrPath

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 # These may hold a meta without beginning as markup does.
 _HTML_SUFFIXES = frozenset(["html", "htm", "shtml"])

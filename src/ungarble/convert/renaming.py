@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
-from ungarble.api import decode, detect
-from ungarble.caveats import is_doubtful
 from ungarble.convert.tasks import Selection
 from ungarble.convert.walking import VERSION_CONTROL
+from ungarble.detection.api import decode, detect
+from ungarble.detection.caveats import is_doubtful
 from ungarble.mojibake.repairing import repair
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 OnError = Callable[[str, OSError], object]
 

@@ -13,7 +13,7 @@ from ungarble.stream.hints import lasting
 if TYPE_CHECKING:
     from typing import Unpack
 
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 Errors = Literal["strict", "replace", "ignore"]
 

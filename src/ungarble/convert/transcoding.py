@@ -17,7 +17,7 @@ from ungarble.content.survey import find_fault
 from ungarble.convert import targets
 from ungarble.convert.pairs import PairTable
 from ungarble.convert.substitutes import Substitute, refuse
-from ungarble.reading import NotTextError, pieces
+from ungarble.detection.reading import NotTextError, pieces
 
 # Learning a text's pairs takes as long as the codecs need for about this much of it.
 TABLE_PAYS_AFTER = 1 << 18

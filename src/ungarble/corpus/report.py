@@ -4,9 +4,9 @@ import os
 from functools import lru_cache
 from http import HTTPStatus
 
-from ungarble.caveats import DOUBTFUL_BELOW
 from ungarble.corpus.layout import Row
 from ungarble.corpus.tally import CONCERNS, LISTED_PER_GROUP, Tally
+from ungarble.detection.caveats import DOUBTFUL_BELOW
 from ungarble.display import count, whole_percent
 from ungarble.web.report import parts
 from ungarble.web.report.markup import Html, join, tag

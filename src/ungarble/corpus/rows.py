@@ -12,8 +12,8 @@ from ungarble.corpus.documents import Document, Fault, Options
 from ungarble.corpus.layout import FORMAT, Row
 from ungarble.declared.scanner import document_label, header_label, media_type
 from ungarble.declared.standing import document_charset
+from ungarble.detection.result import Detection
 from ungarble.explanation.claims import fits
-from ungarble.result import Detection
 from ungarble.web.text import TooManyTagsError, read
 
 Verdict = Literal["right", "missing", "conflict", "wrong"]

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ungarble.caveats import DOUBTFUL_BELOW
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.corpus import previews
 from ungarble.corpus.layout import Row
+from ungarble.detection.caveats import DOUBTFUL_BELOW
 
 # The gravest thing that can be said of a row, in the order in which the report lists them.
 CONCERNS = ("doubtful", "failed", "damaged", "overruled", "binary", "fine")

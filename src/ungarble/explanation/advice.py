@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ungarble.caveats import is_doubtful, lost_places, mixed_in
 from ungarble.charsets.labels import exact, whatwg_name
 from ungarble.charsets.registry import Charset
+from ungarble.detection.caveats import is_doubtful, lost_places, mixed_in
+from ungarble.detection.reading import read
+from ungarble.detection.result import Detection
 from ungarble.explanation.browsing import browser_name
 from ungarble.explanation.evidence import BrowserView, Claim, Fix
 from ungarble.explanation.wording import KINDS
 from ungarble.mojibake.diagnosis import diagnose
-from ungarble.reading import read
-from ungarble.result import Detection
 
 _COMPRESSED = ("gzip", "zlib", "bzip2", "xz", "zstd", "zip", "7z", "RAR", "tar")
 # The only labels that a browser reads, so the only ones whose spelling it matters to.
@@ -66,7 +66,7 @@ def for_mojibake(head: bytes, detection: Detection) -> Iterator[Fix]:
     """The bytes may be read rightly, and still hold text that was garbled before it was saved."""
     if detection.charset is None or is_doubtful(detection):
         return
-    diagnosis = diagnose(read(head[:_MOJIBAKE_REACH], detection, "ignore"))
+    diagnosis = diagnose(read(head[:_MOJIBAKE_REACH], detection.plan, "ignore"))
     if diagnosis.chain:
         advice = f"The text was already garbled when it was saved (mojibake): {diagnosis}"
         yield Fix("repair", advice, "ungarble repair FILE")

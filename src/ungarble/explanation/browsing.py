@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ungarble.caveats import lost_places, mixed_in
 from ungarble.charsets.labels import for_reading, whatwg_name
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.declared.browser import BrowserChoice
+from ungarble.detection.caveats import lost_places, mixed_in
+from ungarble.detection.result import Detection
 from ungarble.explanation.evidence import BrowserView, Outcome
 from ungarble.explanation.wording import KINDS
-from ungarble.result import Detection
 
 _REFUSED = "replacement"  # the Encoding Standard's name for encodings that browsers refuse
 # Chromium's guess for a served page never is one of these; in English it takes windows-1252.

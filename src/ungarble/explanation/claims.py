@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ungarble.caveats import mixed_in
 from ungarble.charsets.registry import Charset
 from ungarble.declared.listing import Declaration
+from ungarble.detection.caveats import mixed_in
+from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
 from ungarble.explanation.evidence import Claim, Verdict
 from ungarble.explanation.source import Source, keeps_ascii
-from ungarble.result import Detection
 
 
 def fits(charset: Charset, detection: Detection) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from ungarble.declared.listing import Declaration
-    from ungarble.result import Detection
+    from ungarble.detection.result import Detection
 
 Verdict = Literal["believed", "agrees", "overruled", "ignored"]
 Outcome = Literal["right", "garbled", "guesses", "not-text"]

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from ungarble.caveats import foreign_charset
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import Charset
 from ungarble.declared.listing import bom_declaration
+from ungarble.detection.caveats import foreign_charset
+from ungarble.detection.records import Damage
+from ungarble.detection.result import Detection
 from ungarble.explanation.comparison import Difference
 from ungarble.explanation.evidence import Excerpt
 from ungarble.explanation.source import Source
 from ungarble.explanation.wording import describe_character
-from ungarble.records import Damage
-from ungarble.result import Detection
 
 MAX_DAMAGED = 3
 # A row of the view holds this many bytes, of which at most `_MARKED` are the ones that matter.

@@ -7,23 +7,29 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Unpack
 
-from ungarble.api import DECLARATION_REACH, byte_view, detect_content, detect_file, priors_for
-from ungarble.caveats import is_doubtful
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.content.blocks import spooled
 from ungarble.declared.browser import browser_choice
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.declared.scanner import media_type
+from ungarble.detection.api import (
+    DECLARATION_REACH,
+    byte_view,
+    detect_content,
+    detect_file,
+    priors_for,
+)
+from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.result import Detection
 from ungarble.explanation import advice, browsing, claims, comparison, excerpts
 from ungarble.explanation.evidence import Candidate, Explanation, Word
 from ungarble.explanation.source import Source, keeps_ascii
-from ungarble.result import Detection
 from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 MAX_CANDIDATES = 4
 # A runner-up below this is shown only when there is nothing else to compare with.

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import aiohttp
 
+from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
-from ungarble.reading import read
 from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from aiohttp.typedefs import JSONDecoder
 
-    from ungarble.api import Hints
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
 
 
 class Response(aiohttp.ClientResponse):
@@ -44,7 +44,7 @@ class Response(aiohttp.ClientResponse):
         if self._body is None:
             await self.read()
         if encoding is None and self._body and self.detection and self.detection.encoding:
-            return read(self._body, self.detection, errors or "replace")
+            return read(self._body, self.detection.plan, errors or "replace")
         return await super().text(encoding, errors or "strict")
 
     async def json(

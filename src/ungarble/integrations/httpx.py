@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import httpx
 
+from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
-from ungarble.reading import read
 from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
 
 Client = TypeVar("Client", bound=httpx.Client | httpx.AsyncClient)
 
@@ -65,7 +65,7 @@ class Response(httpx.Response):
     @property
     def text(self) -> str:
         if not hasattr(self, "_text") and (detection := self._text_detection()):
-            self._text = read(self.content, detection)
+            self._text = read(self.content, detection.plan)
         return super().text
 
     def json(self, **kwargs: Any) -> Any:

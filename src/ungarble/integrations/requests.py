@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import requests
 
+from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
-from ungarble.reading import read
 from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
 
 Session = TypeVar("Session", bound=requests.Session)
 
@@ -48,4 +48,4 @@ class Response(requests.Response):
     def text(self) -> str:
         if self.encoding != self.detection.encoding:  # the caller has set it
             return super().text
-        return read(self.content or b"", self.detection)
+        return read(self.content or b"", self.detection.plan)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ungarble.api import detect
+from ungarble.detection.api import detect
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from ungarble.api import Hints
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
 
 
 def detect_body(body: bytes, headers: Mapping[str, str], url: object, hints: Hints) -> Detection:

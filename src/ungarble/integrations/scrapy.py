@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Self, Unpack
 from scrapy.http import Request, Response, TextResponse
 from w3lib.encoding import resolve_encoding
 
+from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
-from ungarble.reading import read
 from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 
 class Middleware:
@@ -43,7 +43,7 @@ class Middleware:
         detection = detect_body(response.body, headers, response.url, self._hints)
         if detection.label is None:
             return response
-        text = read(response.body, detection)
+        text = read(response.body, detection.plan)
         if response.text == text:
             return response
         # The body is kept where possible: links and forms are encoded as the page is.

@@ -10,7 +10,7 @@ from cython.cimports.ungarble.mojibake.structs import test_and_set
 
 from ungarble.charsets import decoding
 from ungarble.content import survey
-from ungarble.detection import weigh
+from ungarble.detection.weighing import weigh
 from ungarble.mojibake.explaining import OVERWHELMING_ODDS
 from ungarble.mojibake.finding import Finding
 from ungarble.mojibake.model import MODEL

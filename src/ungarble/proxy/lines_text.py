@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 
-from ungarble.api import detect
-from ungarble.caveats import is_doubtful
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
@@ -16,8 +14,10 @@ from ungarble.convert import targets
 from ungarble.convert.settings import source_named
 from ungarble.convert.substitutes import question_mark
 from ungarble.convert.transcoding import Transcoder
-from ungarble.reading import read_with
-from ungarble.result import Detection
+from ungarble.detection.api import detect
+from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.reading import read
+from ungarble.detection.result import Detection
 from ungarble.stream.evidence import AMPLE
 
 LONGEST_SAMPLE = 4096  # of a server's latest text; past it, more would not settle a doubt
@@ -155,7 +155,7 @@ class _Reader:
             return self._decoder.decode(data, final)
         start, end = data.find(b"\n") + 1 if self.unread else 0, data.rfind(b"\n") + 1
         before = self._decoder.decode(data[:start])
-        lines = read_with(data[start:end], self.plan, "replace", at_start=False)
+        lines = read(data[start:end], self.plan, "replace", at_start=False)
         return before + lines + self._decoder.decode(data[end:], final)
 
 

@@ -6,7 +6,7 @@ import codecs
 import io
 from contextvars import ContextVar
 
-from ungarble import api
+from ungarble.detection import api
 from ungarble.stream.decoder import Decoder
 from ungarble.stream.positions import TellingDecoder
 

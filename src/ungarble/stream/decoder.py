@@ -12,12 +12,12 @@ from __future__ import annotations
 
 import codecs
 
-from ungarble.api import byte_view
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, BY_NAME
 from ungarble.content.blocks import line_cut
 from ungarble.content.survey import find_high
-from ungarble.reading import NotTextError, pieces, read_with
+from ungarble.detection.api import byte_view
+from ungarble.detection.reading import NotTextError, pieces, read
 from ungarble.stream.evidence import BY_LINE, LONGEST_OPENING, WINDOW, Evidence
 
 TYPE_CHECKING = False
@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 
     from _typeshed import ReadableBuffer
 
-    from ungarble.api import Hints
     from ungarble.charsets.registry import Charset
     from ungarble.content.plans import Plan
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
 
     Push = Literal["flush", "final"] | None
 
@@ -268,7 +268,7 @@ def _after_last_line(data: bytes, start: int, end: int) -> int:
 def _read_from(sent: int, lines: bytes, plan: Plan, errors: str) -> str:
     """The text after `sent` bytes, and of a character that an earlier decision cut there."""
     if lines[:sent].isascii():
-        return read_with(lines, plan, errors)[sent:]
+        return read(lines, plan, errors)[sent:]
     texts = []
     for start, end, charset in pieces(lines, plan):
         if end > sent:

@@ -5,24 +5,24 @@ Nothing is decided here: each window goes to `detection.weigh`, with what came b
 
 from __future__ import annotations
 
-from ungarble.api import priors_for
-from ungarble.caveats import is_doubtful
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import CHARSETS
 from ungarble.content import blocks, digest, runs
 from ungarble.content.plans import Plan
 from ungarble.content.survey import ASCII, UTF8, find_fault, find_high, high_bytes, survey
-from ungarble.detection import weigh
+from ungarble.detection.api import priors_for
+from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.weighing import weigh
 from ungarble.stream.hints import lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ungarble.api import Hints
     from ungarble.charsets.registry import Charset
     from ungarble.content.mixture import Span
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
 
 WINDOW = 1 << 16  # bytes held back for one decision
 # ASCII kept from the start, for its declarations. With a window it is still weighed whole.

@@ -7,9 +7,9 @@ import io
 import os
 import weakref
 
-from ungarble.api import detect_file
 from ungarble.charsets.decoding import incremental_decoder
-from ungarble.reading import NotTextError
+from ungarble.detection.api import detect_file
+from ungarble.detection.reading import NotTextError
 from ungarble.stream.codec import wrap
 from ungarble.stream.decoder import Decoder
 from ungarble.stream.evidence import BY_LINE
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
     from _typeshed import FileDescriptorOrPath, ReadableBuffer
 
-    from ungarble.api import Hints
-    from ungarble.large import Reopen
-    from ungarble.result import Detection
+    from ungarble.detection.api import Hints
+    from ungarble.detection.large import Reopen
+    from ungarble.detection.result import Detection
 
     class TextFile(io.TextIOWrapper[IO[bytes]]):
         """For type checkers only: a real subclass would read lines up to 1.7 times slower."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ungarble.api import priors_for
+from ungarble.detection.api import priors_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 
 def lasting(hints: Hints) -> Hints:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import turbohtml
 
-from ungarble import reading
 from ungarble.charsets.decoding import decode
 from ungarble.declared.scanner import media_type
-from ungarble.result import Detection
+from ungarble.detection import reading
+from ungarble.detection.result import Detection
 from ungarble.web.rendering import FALLBACKS, render
 from ungarble.web.spacing import collapse
 from ungarble.web.thinning import thin
@@ -72,7 +72,7 @@ def read(
             case [(start, _, charset)]:
                 if not _XML_OPENING.match(body[start:_OPENING_BYTES].decode("latin-1")):
                     return _from_markup(decode(thin(body[start:]), charset))
-    return extract(reading.read(body, detection), content_type, main=main)
+    return extract(reading.read(body, detection.plan), content_type, main=main)
 
 
 def extract(document: str, content_type: str | None = None, *, main: bool = False) -> Extract:

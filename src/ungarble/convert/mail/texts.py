@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from ungarble.api import detect
-from ungarble.caveats import is_doubtful
 from ungarble.charsets import decoding, labels
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.content.plans import PLAIN, Plan
 from ungarble.convert import targets
 from ungarble.convert.settings import Settings, source_named
 from ungarble.convert.substitutes import Substitute
+from ungarble.detection.api import detect
+from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.reading import read
+from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
-from ungarble.reading import read_with
-from ungarble.result import Detection
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 Cause = Literal["doubtful", "lossy", "malformed"]
 
@@ -54,7 +54,7 @@ class Texts:
         assert charset is not None
         try:
             if isinstance(source, Plan):
-                text = read_with(data, source, self._settings.errors)
+                text = read(data, source, self._settings.errors)
             else:
                 text = decoding.decode(data, source, self._settings.errors)
         except UnicodeDecodeError:

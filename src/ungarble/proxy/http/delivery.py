@@ -5,8 +5,6 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from ungarble.api import detect, detect_content
-from ungarble.caveats import is_doubtful
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
@@ -15,6 +13,9 @@ from ungarble.convert.submitting import submitted_in
 from ungarble.convert.transcoding import Transcoder
 from ungarble.declared.browser import browser_encoding
 from ungarble.declared.scanner import header_label, media_type
+from ungarble.detection.api import detect, detect_content
+from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.result import Detection
 from ungarble.proxy.http import bodies, fields, negotiation
 from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
@@ -22,11 +23,10 @@ from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.rewriting import PAGES, EditTag, Kind, Rewriter, kind_of
 from ungarble.proxy.http.streaming import LongText
 from ungarble.proxy.http.upstream import Response
-from ungarble.result import Detection
 from ungarble.web.decompression import DecompressionError
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 REPLACED_FIELD = "Ungarble-Replaced"
 

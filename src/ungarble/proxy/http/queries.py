@@ -8,11 +8,11 @@ from mmap import mmap
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from ungarble.api import detect
 from ungarble.charsets import decoding, labels
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert.submitting import encode, submitted_in
 from ungarble.convert.substitutes import Substitute, character_reference, refuse
+from ungarble.detection.api import detect
 
 UTF8 = BY_NAME["utf-8"]
 CHARSET_FIELD = b"_charset_"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ungarble.reading import NotTextError
-from ungarble.result import Detection
+from ungarble.detection.reading import NotTextError
+from ungarble.detection.result import Detection
 from ungarble.stream.decoder import Decoder
 
 if TYPE_CHECKING:
-    from ungarble.api import Hints
+    from ungarble.detection.api import Hints
 
 
 class LongText:

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.content.plans import Plan
     from ungarble.content.ranking import Ranking
-    from ungarble.records import Reading
+    from ungarble.detection.records import Reading
 
 MOST_ALTERNATIVES = 5
 LEAST_PROBABILITY = 1e-4
@@ -17,7 +17,7 @@ LEAST_PROBABILITY = 1e-4
 def other_readings(ranking: Ranking | None, confidence: float, chosen: Plan) -> tuple[Reading, ...]:
     if ranking is None or ranking.probability > 1 - LEAST_PROBABILITY:
         return ()
-    from ungarble.records import Reading
+    from ungarble.detection.records import Reading
 
     # The confidence may allow for doubts that lie outside this ranking.
     scale = min(1.0, confidence / ranking.probability)

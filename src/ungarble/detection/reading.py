@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
     from ungarble.charsets.registry import Charset
     from ungarble.content.plans import Plan
-    from ungarble.result import Detection
 
     Piece = tuple[int, int, Charset]
 
@@ -34,12 +33,7 @@ class NotTextError(ValueError):
         return f"this is {what}, not text; open it with a program for its format"
 
 
-def read(data: bytes, detection: Detection, errors: str = "replace") -> str:
-    """The text of the input that `detection` was made from."""
-    return read_with(data, detection.plan, errors)
-
-
-def read_with(data: bytes, plan: Plan, errors: str, at_start: bool = True) -> str:
+def read(data: bytes, plan: Plan, errors: str = "replace", at_start: bool = True) -> str:
     """The text of an input or, unless its encoding is wide or has shifts, of some of its lines."""
     if plan.charset is None:
         raise NotTextError(plan.format)

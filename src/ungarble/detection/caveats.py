@@ -7,8 +7,8 @@ from ungarble.charsets.registry import BY_NAME
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
-    from ungarble.records import Damage
-    from ungarble.result import Detection
+    from ungarble.detection.records import Damage
+    from ungarble.detection.result import Detection
 
 # Wrong more than one time in ten: too often to act on without asking.
 DOUBTFUL_BELOW = 0.9

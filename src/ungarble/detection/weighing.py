@@ -18,14 +18,14 @@ from ungarble.content.model import NOT_LEGACY, PLANS, RANKER, UTF8_CLASS, mask_o
 from ungarble.content.plans import PLAIN, Plan
 from ungarble.content.survey import ASCII, NOT_UTF8, UNUSUAL, UTF8, survey
 from ungarble.content.validity import EXTENDED
-from ungarble.result import Detection
+from ungarble.detection.result import Detection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.content.ranking import Ranking
-    from ungarble.priors import Priors
-    from ungarble.result import Basis
+    from ungarble.detection.priors import Priors
+    from ungarble.detection.result import Basis
 
 _ASCII, _UTF8, _UTF8_SIG = (PLAIN[BY_NAME[name]] for name in ("ascii", "utf-8", "utf-8-sig"))
 _BIG5, _HKSCS = BY_NAME["cp950"], BY_NAME["big5hkscs"]
@@ -46,7 +46,7 @@ def weigh(data: bytes, priors: Priors | None) -> Detection:
         settled = _settled(data, plan, priors)
     found = _by_content(data, kind, settled, priors)
     if found.charset and (place := structure.lines_of_another_width(data, found.charset)):
-        from ungarble.records import Damage
+        from ungarble.detection.records import Damage
 
         plan = Plan(found.charset, two_widths=True)
         return found.replanned(plan, 0.0, data).knowing(damage=(Damage(*place),))

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 import cython
 
-from ungarble import large
 from ungarble.content import blocks
 from ungarble.content.survey import is_plain_utf8
 from ungarble.declared.scanner import document_claims, header_label, media_type
-from ungarble.detection import weigh
-from ungarble.reading import read_with
+from ungarble.detection import large
+from ungarble.detection.reading import read
+from ungarble.detection.weighing import weigh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
     from _typeshed import ReadableBuffer
 
-    from ungarble.large import Reopen
-    from ungarble.priors import Priors
-    from ungarble.result import Detection
+    from ungarble.detection.large import Reopen
+    from ungarble.detection.priors import Priors
+    from ungarble.detection.result import Detection
 
     class Hints(TypedDict, total=False):
         content_type: str | None
@@ -77,9 +77,9 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     if priors is not None and priors.expects_utf8 and (text := _plain_utf8(data)) is not None:
         return text
     if len(data) <= BLOCK:
-        return read_with(data, weigh(data, priors).plan, errors)
+        return read(data, weigh(data, priors).plan, errors)
     sample = large.sample_of_utf8(data) or large.sample_of(blocks.of_buffer(data), priors)[0]
-    return read_with(data, weigh(sample, priors).plan, errors)
+    return read(data, weigh(sample, priors).plan, errors)
 
 
 def detect_file(
@@ -97,8 +97,8 @@ def detect_file(
     if start is None:
         with blocks.spooled(file, head) as spool:  # damage is found in a second pass
             return detect_file(spool, **hints)
-    read = blocks.of_file(file, start)
-    return large.detect_large(read, priors_for(read(0, DECLARATION_REACH), **hints), reopen)
+    read_at = blocks.of_file(file, start)
+    return large.detect_large(read_at, priors_for(read_at(0, DECLARATION_REACH), **hints), reopen)
 
 
 def detect_content(data: ReadableBuffer, **hints: Unpack[Hints]) -> Detection:
@@ -133,7 +133,7 @@ def priors_for(
     if content_language is not None:
         content_language = _text_hint("content_language", content_language)
     if url is not None:
-        from ungarble.locales import domain_of
+        from ungarble.detection.locales import domain_of
 
         url = domain_of(str(url))
     if encodings is not None:
@@ -141,7 +141,7 @@ def priors_for(
     key = (header, document, declared_language or content_language, url, language, encodings)
     priors = _priors.get(key)
     if priors is None:
-        from ungarble.priors import Priors
+        from ungarble.detection.priors import Priors
 
         if len(_priors) >= MOST_REMEMBERED:
             _priors.clear()

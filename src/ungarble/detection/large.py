@@ -5,7 +5,7 @@ from __future__ import annotations
 from ungarble.content import digest
 from ungarble.content.blocks import blocks
 from ungarble.content.survey import NOT_UTF8, UNUSUAL, UTF8, survey
-from ungarble.detection import weigh
+from ungarble.detection.weighing import weigh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from typing import IO
 
     from ungarble.content.blocks import ReadAt
-    from ungarble.priors import Priors
-    from ungarble.result import Detection
+    from ungarble.detection.priors import Priors
+    from ungarble.detection.result import Detection
 
     Reopen = Callable[[], IO[bytes]]
 
@@ -31,7 +31,7 @@ def detect_large(read: ReadAt, priors: Priors | None, reopen: Reopen | None = No
         return detection.knowing(damage=())
     if reopen is not None:
         return detection.knowing(reopen=reopen)
-    from ungarble.damage import find_damage
+    from ungarble.detection.damage import find_damage
 
     return detection.knowing(damage=find_damage(read, detection.plan))
 

@@ -10,7 +10,7 @@ from ungarble.content.blocks import BLOCK, blocks
 from ungarble.content.model import RANKER, classes_of
 from ungarble.content.survey import find_fault
 from ungarble.content.validity import DOUBTFUL
-from ungarble.reading import pieces
+from ungarble.detection.reading import pieces
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.content.blocks import ReadAt
     from ungarble.content.plans import Plan
-    from ungarble.records import Damage
+    from ungarble.detection.records import Damage
 
 MOST_RANGES = 1000
 # CPython's codecs that have characters which browsers accept under a relative's name.
@@ -43,7 +43,7 @@ def _in_blocks(read: ReadAt, plan: Plan, charset: Charset) -> Iterator[Damage]:
     for block in _wide_blocks(read, charset, opening) if charset.kind == "wide" else blocks(read):
         prefix = opening if offset else b""
         for start, end, encoding in _in_block(prefix + block, plan, at_start=not offset):
-            from ungarble.records import Damage
+            from ungarble.detection.records import Damage
 
             yield Damage(offset + start - len(prefix), offset + end - len(prefix), encoding)
         offset += len(block)

@@ -8,7 +8,7 @@ import cython
 from ungarble.content.blocks import of_file
 from ungarble.content.digest import prose_sample
 from ungarble.content.model import mask_of
-from ungarble.reading import read_with
+from ungarble.detection.reading import read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.content.plans import Plan
     from ungarble.content.ranking import Ranking
-    from ungarble.records import Damage, Reading
+    from ungarble.detection.records import Damage, Reading
 
     Basis = Literal["bom", "header", "document", "content"]
 
@@ -93,7 +93,7 @@ class Detection:
 
     @property
     def plan(self) -> Plan:
-        """All that `ungarble.reading` needs to read the input."""
+        """All that `ungarble.detection.reading` needs to read the input."""
         return self._plan
 
     @property
@@ -110,7 +110,7 @@ class Detection:
         """Other encodings that give another text, with their probabilities, best first."""
         known = self._remembered()
         if "alternatives" not in known:
-            from ungarble.alternatives import other_readings
+            from ungarble.detection.alternatives import other_readings
 
             known["alternatives"] = other_readings(self._ranking, self._confidence, self._plan)
         alternatives: tuple[Reading, ...] = known["alternatives"]
@@ -123,7 +123,7 @@ class Detection:
         if "damage" not in known:
             from io import BytesIO
 
-            from ungarble.damage import find_damage
+            from ungarble.detection.damage import find_damage
 
             with known["reopen"]() if "reopen" in known else BytesIO(self._sample) as file:
                 known["damage"] = find_damage(of_file(file), self._plan)
@@ -205,4 +205,4 @@ def _language(sample: bytes, plan: Plan) -> str | None:
         return None
     if plan.charset.kind not in ("wide", "escape"):
         sample = prose_sample(sample)
-    return language_of(read_with(sample, plan, "ignore"))
+    return language_of(read(sample, plan, "ignore"))

@@ -1,0 +1,1 @@
+"""Where evidence is weighed, and the answer that comes of it."""
