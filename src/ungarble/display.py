@@ -51,6 +51,20 @@ def clip(text: str, columns: int) -> str:
     return text + "..."
 
 
+def wrap(text: str, columns: int, first_indent: str, indent: str) -> list[str]:
+    """Lines broken only at spaces, so that addresses and names of encodings can be copied."""
+    import textwrap
+
+    return textwrap.wrap(
+        text,
+        columns,
+        initial_indent=first_indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
 def whole_percent(probability: float) -> int:
     """Rounded down, so that a doubtful 0.897 never shows as 90; only float noise rounds up."""
     return int(probability * 100 + 1e-4)

@@ -46,6 +46,13 @@ def test_wrong_usage_is_named(arguments, complaint):
     assert status == 2 and complaint in errors
 
 
+@pytest.mark.parametrize("nobody", ["[]", "false"])
+def test_a_file_that_allows_nobody_does_not_admit_everybody(tmp_path, nobody):
+    (tmp_path / "site.toml").write_text(f'listen = "0"\nallow = {nobody}\n')
+    status, _, errors = run("proxy", "forward", f"--config={tmp_path / 'site.toml'}")
+    assert status == 2 and "`allow` names no client" in errors
+
+
 @pytest.mark.parametrize(
     ("listen", "expected"),
     [

@@ -1,6 +1,5 @@
 """An audit on the terminal: a few pages in full, or the figures across many."""
 
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
@@ -9,7 +8,7 @@ from ungarble.audit.results import Fix, PageAudit
 from ungarble.audit.totals import Totals, reader_title
 from ungarble.audit.wording import STYLES
 from ungarble.cli import terminal
-from ungarble.display import clip, count, pad, width
+from ungarble.display import clip, count, pad, width, wrap
 from ungarble.web.report.parts import share
 
 # More pages than this are summed up instead of shown in full.
@@ -183,14 +182,7 @@ class Screen:
         yield from rest
 
     def _wrap(self, text: str, indent: str) -> list[str]:
-        return textwrap.wrap(
-            self._safe(text),
-            self._columns,
-            initial_indent=indent,
-            subsequent_indent=indent,
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
+        return wrap(self._safe(text), self._columns, indent, indent)
 
     def _safe(self, text: str) -> str:
         return terminal.printable(text, self._stream)

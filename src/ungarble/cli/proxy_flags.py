@@ -123,6 +123,8 @@ def _read_config(
         if name not in known:
             listing = ", ".join(sorted(each.replace("_", "-") for each in known))
             parser.error(f"{path}: no option named {key!r}; choose from {listing}")
+        if name == "allow" and value in ([], {}, False):  # as no flag at all, it would admit all
+            parser.error(f"{path}: `allow` names no client; list some, or remove the line")
         argv += [str(value)] if name == upstream else _as_flags(name, value)
     reader = copy.copy(parser)
     reader.prog = f"{parser.prog} --config {path}"

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ungarble.detection.caveats import is_doubtful, lost_places, mixed_in
-from ungarble.display import clip, count, escape, pad, whole_percent, width
+from ungarble.display import clip, count, escape, pad, whole_percent, width, wrap
 from ungarble.explanation.evidence import Candidate, Claim, Excerpt, Explanation
 from ungarble.explanation.wording import KINDS, label_of, language_name
 
@@ -180,11 +179,4 @@ class Screen:
         return self.paint(line, style) if style else line
 
     def _wrap(self, text: str, first_indent: str, indent: str) -> list[str]:
-        return textwrap.wrap(
-            self.printable(text),
-            self.columns,
-            initial_indent=first_indent,
-            subsequent_indent=indent,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        return wrap(self.printable(text), self.columns, first_indent, indent)
