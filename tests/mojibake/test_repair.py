@@ -31,6 +31,13 @@ SENTENCES = {
 AMBIGUOUS = {"āčēģīķļņšūž"}
 
 
+@pytest.mark.parametrize("name", ["Ivan", "Ниси Лулуза", "Salu ✅", "Renée\0"])
+def test_neighbouring_rows_that_were_garbled_in_different_ways(name):
+    rows = f"1,{name},{{}},12.5\n2,{{}},3.25\n3,José García,Málaga,7\n"
+    garbled = rows.format("ZÃ¼rich", "Èâàí Ïåòðîâ,Ìîñêâà ñòîëèöà")
+    assert repair(garbled) == rows.format("Zürich", "Иван Петров,Москва столица")
+
+
 def test_odd_but_clean_strings_stay():
     assert {text for text in clean_strings() if repair(text) != text} <= AMBIGUOUS
 
@@ -44,6 +51,14 @@ def test_near_misses_do_not_add_up_over_a_document():
 def test_repetition_is_no_evidence(piece):
     for text in (piece * 80, f"100%|{piece * 40}| 5/5", f"{piece * 30}\n" * 100):
         assert repair(text) == text
+
+
+@pytest.mark.parametrize("codec", ["cp932", "gbk", "cp950", "cp949"])
+def test_charts_of_ideographs_stay(codec):
+    for lead in range(0xE0, 0xFD):
+        row = [bytes((lead, trail)).decode(codec, "replace") for trail in range(0xE0, 0xFB)]
+        line = " ".join(each for each in row if len(each) == 1 and each.isalpha())
+        assert repair(line) == line
 
 
 def test_drawn_tables_stay():

@@ -53,8 +53,10 @@ def unravel(text: str, suspects: list[Suspect]) -> Run:
 def is_patchwork(run: Run) -> bool:
     """Did the text hold mojibake that no one misreading accounts for?"""
     kinds = {(step.wrong, step.right) for step in run.steps}
-    if len(kinds) != 1:
-        return bool(kinds)
+    if not kinds:  # one suspect may span lines that no one misreading fits
+        return run.odds >= STRONG_ODDS and not is_binary(run.text)
+    if len(kinds) > 1:
+        return True
     first = run.steps[0]
     # A line of the commonest mojibake may be UTF-8 in its neighbours' page too.
     if (

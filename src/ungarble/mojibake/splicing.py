@@ -391,8 +391,12 @@ class Passage:
             is_repeat = test_and_set(is_seen, (context * MIX + last) * MIX >> 48)
             if (is_repeat or context == last) and unit.kind != INVALID:
                 unit.gain = -STUTTER_COST if unit.changes and context == last else 0
+            # An ideograph between spaces is two letters in a one-byte page, and still no word.
+            after: cython.int = (
+                unit.new_end if self.is_multi and unit.old_end == old + 1 else new + 1
+            )
             is_alone = (new == 0 or not is_letter(self.fresh[new - 1])) and (
-                i == units - 1 or not is_letter(self.fresh[new + 1])
+                i == units - 1 or not is_letter(self.fresh[after])
             )
             is_usual = (is_commonest and code <= 0xFF) or not is_letter(code)
             if unit.changes and unit.gain > 0 and is_alone and not is_usual:
