@@ -10,6 +10,7 @@ from training import settings
 from training.classes import INDEX, OFTEN_CUT
 from training.phrases import few_words, phrase
 from training.texts import Library, Urn
+from training.twins import EBCDIC, telling_text
 from training.usage import LANGUAGES, UNICODE_ONLY, USAGE
 from training.writing import HALF_WIDTH_KANA, write
 from ungarble.content.survey import FEW_UTF8, NOT_UTF8, UNUSUAL, survey
@@ -37,7 +38,6 @@ SYMBOL_RANGES = Urn({
 }.items())  # fmt: skip
 STRAYS = b"\x80\x81\x85\x8d\x8f\x90\x92\x96\x98\x9d\xa0\xfe\xff"  # pasted in, or left by faults
 ANY_IN_GB18030 = 0.0005  # it holds every language
-EBCDIC = ("cp037", "cp500")
 ATTEMPTS = 30
 NO_LANGUAGE = len(LANGUAGES)
 LANGUAGE_INDEX = {language: index for index, language in enumerate(LANGUAGES)}
@@ -61,8 +61,8 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
         text = "\n".join(line[::-1] for line in text.split("\n"))
     elif language == "ja" and rng.random() < (0.1 if codec == "cp932" else 0.005):
         text = _half_width(rng, library)
-    elif codec in EBCDIC and language == "en":
-        text = _punctuated(rng, library)
+    elif codec in EBCDIC and language == "en":  # which needs no marked letter to leave ASCII
+        text = library.plain_english.draw(rng)
     elif codec == "gb18030" and rng.random() < 0.02:
         text += _symbols(rng) + phrase(rng, library, language)
     if codec in DRAWS_BOXES and rng.random() < (
@@ -85,15 +85,6 @@ def _half_width(rng: Random, library: Library) -> str:
     return "".join(word + rng.choice(("", " ", " ", ",")) for word in words)
 
 
-def _punctuated(rng: Random, library: Library) -> str:
-    """The two forms of EBCDIC differ only in a few signs."""
-    line = library.plain_english.draw(rng)
-    word = rng.choice(line.split())
-    return line.replace(
-        word, rng.choice(("{}", "{}!", "{}!", "[{}]", "[{} it]", "{}[0]", "| {}")).format(word), 1
-    )
-
-
 def legacy(rng: Random, library: Library) -> Sample | None:
     language = LEGACY_LANGUAGES.draw(rng)
     name = ENCODINGS[language].draw(rng) if rng.random() > ANY_IN_GB18030 else "gb18030"
@@ -103,6 +94,11 @@ def legacy(rng: Random, library: Library) -> Sample | None:
             data, name = _damaged(rng, data, name)
             return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
     return None
+
+
+def near_twin(rng: Random, library: Library) -> Sample | None:
+    text, language, name = telling_text(rng, library)
+    return Sample(write(text, name), INDEX[name], LANGUAGE_INDEX[language])
 
 
 def _damaged(rng: Random, data: bytes, name: str) -> tuple[bytes, str]:
@@ -228,7 +224,15 @@ def binary(rng: Random, library: Library) -> Sample | None:
 
 Maker = Callable[[Random, Library], Sample | None]
 MAKERS: Urn[Maker] = Urn(
-    {legacy: 87, utf8: 9, damaged_utf8: 2.2, utf8_by_chance: 0.45, utf16: 1.2, binary: 0.8}.items()
+    {
+        legacy: 87,
+        near_twin: 0.8,
+        utf8: 9,
+        damaged_utf8: 2.2,
+        utf8_by_chance: 0.45,
+        utf16: 1.2,
+        binary: 0.8,
+    }.items()
 )
 
 

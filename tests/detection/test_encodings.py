@@ -108,6 +108,9 @@ def test_little_to_go_on(text, encoding):
             "Žürii sõi šokolaadi.\n",
             "cp1257",
         ),
+        ("Το τρένο φεύγει στις οκτώ το πρωί.\n", "Έλα απ’ το σπίτι.\n", "iso8859_7"),
+        ("Le train part à huit heures, même en été.\n", "Ma sœur le prend.\n", "iso8859_15"),
+        ("Le train part à huit heures, même en été.\n", "Ajoutez ½ litre de lait.\n", "cp1252"),
         ("Copyright © the authors\n", TEXTS["ru"], "cp1251"),
     ],
 )
