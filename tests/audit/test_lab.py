@@ -92,8 +92,6 @@ def test_its_own_pages_are_clean(lab, path):
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_command_serves_until_interrupted():
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # A background job inherits "ignore" for this signal.
-    streams["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*COMMAND, "lab", "--port", "0"], env=environment(), **streams) as lab:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+/", lab.stdout.readline())[0]

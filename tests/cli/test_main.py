@@ -73,8 +73,6 @@ def test_an_interruption_is_quiet_and_keeps_what_was_done():
     with subprocess.Popen(
         [*COMMAND, "detect", __file__, "missing", "-"],
         env=environment(),
-        # A shell makes its background jobs, and so perhaps these tests, ignore the signal.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **pipes,
     ) as process:
         assert b"missing" in process.stderr.readline()
