@@ -139,7 +139,7 @@ def share_right(path, pages, extract):
 def warc(pages, archives, folder):
     from resiliparse.extract.html2text import extract_plain_text
 
-    from ungarble.web.text import extract as own_text
+    from ungarble.html.text import extract as own_text
 
     archives = archives[:10]
     peer = measure("-c", WARC_PEER, folder / "peer.jsonl", *archives)

@@ -28,8 +28,8 @@ import psutil
 from benchmarks.convert import CONVERT, DATA, cost
 from tests.mail import servers
 from tests.mail.letters import RUSSIAN, TOP, crlf, letter, multipart, text_part, word
-from ungarble.convert.mail.message import convert_message
-from ungarble.convert.settings import make_settings
+from ungarble.mail.message import convert_message
+from ungarble.transcode.settings import make_settings
 
 ROUTE = b"Received: from a.example.org by b.example.org\n\twith ESMTP; 1 Jan 2001 00:00 +0000\n" * 8
 SENDER = b"Reply-To: " + word("Иван Петров", "koi8-r") + b" <ivan@example.org>\n"

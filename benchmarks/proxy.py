@@ -24,8 +24,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.proxy.http_origin import RUSSIAN, ask, serving
-from tests.proxy.http_programs import free_port, nginx, program, proxy, running
+from tests.proxy.http.origin import RUSSIAN, ask, serving
+from tests.proxy.http.programs import free_port, nginx, program, proxy, running
 
 ITEM = f'<div class="item"><a href="/news?id=7&amp;page=2">Новости</a><p>{RUSSIAN}</p></div>\n'
 TOP = '<!doctype html><title>Река</title><form action="/find"><input name="q"></form>\n'

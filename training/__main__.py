@@ -17,7 +17,7 @@ from training import compiling, gate, plausibility, samples, texts
 from training.classes import rule_sections
 from training.sources import build_text
 from training.usage import LANGUAGES
-from ungarble.content import model_file
+from ungarble.kernel import model_file
 
 T = TypeVar("T")
 
@@ -79,8 +79,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, default=compiling.ROOT / ".cache")
     parser.add_argument("--only", choices=("detection", "mojibake"))
-    parser.add_argument("--output", type=Path, default=package / "content/model.bin")
-    parser.add_argument("--mojibake-output", type=Path, default=package / "mojibake/model.bin")
+    parser.add_argument("--output", type=Path, default=package / "kernel/model.bin")
+    parser.add_argument("--mojibake-output", type=Path, default=package / "language/characters.bin")
     arguments = parser.parse_args()
     folder = build_text(arguments.cache)
     gc.disable()  # millions of small, acyclic objects

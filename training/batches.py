@@ -6,9 +6,8 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.ungarble.content.language_model import describe
-from cython.cimports.ungarble.content.sampling import sample_evenly
-from cython.cimports.ungarble.content.structs import (
+from cython.cimports.ungarble.kernel.features import sample_evenly
+from cython.cimports.ungarble.kernel.structs import (
     MAX_CLASSES,
     MAX_PLACINGS,
     MEASURES,
@@ -20,7 +19,8 @@ from cython.cimports.ungarble.content.structs import (
     Rules,
     Sample,
 )
-from cython.cimports.ungarble.content.validity import damage_cost, load_rules, reading_alike
+from cython.cimports.ungarble.kernel.validity import damage_cost, load_rules, reading_alike
+from cython.cimports.ungarble.language.network import describe
 
 
 @cython.cfunc

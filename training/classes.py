@@ -8,7 +8,7 @@ import numpy as np
 
 from ungarble.charsets.decoding import UNDEFINED, byte_table, decode
 from ungarble.charsets.registry import BY_NAME, CHARSETS
-from ungarble.content.validity import DOUBTFUL, EXTENDED, KINDS
+from ungarble.kernel.validity import DOUBTFUL, EXTENDED, KINDS
 
 SLOTS = 64  # the kernel's room for classes
 # Common enough to be worth a class for input that starts in the middle of a character.

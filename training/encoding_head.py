@@ -9,7 +9,7 @@ from training.batches import Batch
 from training.classes import CLASSES, SLOTS
 from training.network import BATCH, Floats, Network, schedule, softmax
 from training.samples import NO_LANGUAGE, Sample
-from ungarble.content.ranking import PLACING_STEP
+from ungarble.kernel.ranking import PLACING_STEP
 
 ROWS = 3 << 16
 DROPOUT = 0.1

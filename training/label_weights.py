@@ -14,8 +14,8 @@ from training.samples import ENCODINGS, Sample
 from training.texts import Urn
 from training.usage import LANGUAGES
 from ungarble.charsets.registry import BY_NAME
-from ungarble.content.ranking import Ranker
 from ungarble.declared.standing import label_terms
+from ungarble.kernel.ranking import Ranker
 
 # Estimates of the web. A server's header is set for a whole site, so it is wrong more often.
 PRESENT = {"header": 0.6, "document": 0.7}

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from training.batches import Batch
 from training.classes import rule_sections
-from ungarble.content.network import SHAPE
+from ungarble.kernel.network import SHAPE
 
 Floats = NDArray[np.float32]
 

@@ -21,7 +21,7 @@ from training.settings import Setting, alone, file_name
 from training.texts import Library, Urn
 from training.usage import LANGUAGES, USAGE
 from training.writing import HALF_WIDTH_KANA, SUBSTITUTES
-from ungarble.mojibake.plausibility import SHAPE
+from ungarble.language.plausibility import SHAPE
 
 Array = NDArray[Any]
 

@@ -13,7 +13,7 @@ from training.texts import Library, Urn
 from training.twins import EBCDIC, telling_text
 from training.usage import LANGUAGES, UNICODE_ONLY, USAGE
 from training.writing import HALF_WIDTH_KANA, write
-from ungarble.content.survey import FEW_UTF8, NOT_UTF8, UNUSUAL, survey
+from ungarble.kernel.scans import FEW_UTF8, NOT_UTF8, UNUSUAL, survey
 
 LEGACY_LANGUAGES = Urn((language, weight) for language, (weight, _) in USAGE.items())
 ENCODINGS = {language: Urn(shares.items()) for language, (_, shares) in USAGE.items()}

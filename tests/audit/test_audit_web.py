@@ -11,7 +11,7 @@ from ungarble.audit import sitemaps, visiting
 from ungarble.audit.lab import CASES
 from ungarble.audit.running import Run
 from ungarble.audit.settings import Settings
-from ungarble.web.manners import Manners
+from ungarble.fetch.options import FetchOptions
 
 CLEAN = CASES["clean"].body
 
@@ -34,8 +34,8 @@ def index(*urls):
 
 def audit(*inputs, maps=(), delay=0, **settings):
     pages, notes = [], []
-    manners = Manners(delay=delay, retries=0)
-    Run(Settings(manners, **settings), pages.append, notes.append).audit(inputs, [], maps)
+    fetch_options = FetchOptions(delay=delay, retries=0)
+    Run(Settings(fetch_options, **settings), pages.append, notes.append).audit(inputs, [], maps)
     return pages, notes
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from ungarble.convert import convert_file
 from ungarble.convert.job import HELD_WHOLE, Job
-from ungarble.convert.mail import is_mail
 from ungarble.convert.naming import hints_of
-from ungarble.convert.settings import make_settings
+from ungarble.mail import is_mail
+from ungarble.transcode.settings import make_settings
 
 RUSSIAN = "Вчера вечером мы долго гуляли по городу и говорили о книгах.\r\n"
 FRENCH = "Où étiez-vous l’été dernier ? Le café coûtait déjà très cher.\n"

@@ -5,8 +5,8 @@ import email
 import email.policy
 import quopri
 
-from ungarble.convert.mail.message import convert_message
-from ungarble.convert.settings import make_settings
+from ungarble.mail.message import convert_message
+from ungarble.transcode.settings import make_settings
 
 RUSSIAN = "Здравствуйте! Отчёт за март готов, посмотрите его, пожалуйста, до пятницы.\n"
 SUBJECT = "Отчёт о работе за март"

@@ -22,9 +22,9 @@ from tests.mail.letters import (
 )
 from ungarble import repair
 from ungarble.convert import convert_file
-from ungarble.convert.mail.mailbox import MailFile
-from ungarble.convert.mail.message import LARGEST_MESSAGE
-from ungarble.convert.settings import make_settings
+from ungarble.convert.mailbox import MailFile
+from ungarble.mail.message import LARGEST_MESSAGE
+from ungarble.transcode.settings import make_settings
 
 SEPARATOR = b"From ann@example.org Mon Jan  1 00:00:00 2001\n"
 DOUBTFUL = TOP + b"\n\xe4\xc1\n"

@@ -24,7 +24,7 @@ from tests.mail.letters import (
     text_part,
     word,
 )
-from ungarble.convert.mail import message as limits
+from ungarble.mail import message as limits
 
 DOUBTFUL = b"Content-Type: text/plain\n\n\xe4\xc1"
 

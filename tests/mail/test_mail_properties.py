@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests.mail import letters
 from tests.mail.letters import TEXTS, convert, crlf, multipart, parse, text_of, text_part
-from ungarble.convert.mail.mailbox import MailFile
-from ungarble.convert.settings import make_settings
-from ungarble.proxy.pop3_wire import Wire, stuffed, unstuffed
+from ungarble.convert.mailbox import MailFile
+from ungarble.proxy.pop3.framing import Wire, stuffed, unstuffed
+from ungarble.transcode.settings import make_settings
 
 AWKWARD = [".\n", "..\n", "-- \n", "\n", "a=b ==\t\n", ">From x\n", "--\n", "x" * 200, "=?x?="]
 SIGNS = [

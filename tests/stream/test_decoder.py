@@ -22,7 +22,7 @@ from tests.stream.samples import (
     streamed,
 )
 from ungarble import Decoder, NotTextError
-from ungarble.content.survey import ASCII, survey
+from ungarble.kernel.scans import ASCII, survey
 from ungarble.stream.decoder import HEAD
 from ungarble.stream.evidence import WINDOW
 

@@ -10,10 +10,10 @@ from ungarble.audit.results import Finding, Fix, Severity, rank
 from ungarble.audit.subject import PRESCAN_BYTES, Subject, excerpt, is_understood
 from ungarble.charsets.labels import exact, whatwg_name
 from ungarble.declared.listing import Declaration
-from ungarble.detection.caveats import DOUBTFUL_BELOW, foreign_charset, is_doubtful, mixed_in
+from ungarble.detection.policy import DOUBTFUL_BELOW, foreign_charset, is_doubtful, mixed_in
 from ungarble.display import clip, count, whole_percent
 from ungarble.explanation.wording import KINDS
-from ungarble.web.decompression import DecompressionError, Decompressor
+from ungarble.fetch.decompression import DecompressionError, Decompressor
 
 Fault = tuple[Severity, str, Fix] | None
 

@@ -12,11 +12,11 @@ _CONVERT = "ungarble convert --in-place FILE"
 def right_label(page: Subject) -> str | None:
     """What to declare for the page as it stands; None if it has to be converted first."""
     charset = page.detection.charset
-    if page.is_ascii or (charset is not None and charset.kind == "utf8"):
+    if page.is_ascii or (charset is not None and charset.is_utf8):
         return "utf-8"
     if charset is None or page.is_wide or browser_name(charset) is None:
         return None
-    return page.detection.label if charset.kind == "single" else browser_name(charset)
+    return page.detection.label if charset.is_single_byte else browser_name(charset)
 
 
 def declare(page: Subject, advice: str, *, meta: bool = False, header: bool = False) -> Fix:

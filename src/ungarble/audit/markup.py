@@ -7,8 +7,8 @@ from itertools import filterfalse
 import turbohtml
 
 from ungarble.charsets.registry import Charset
-from ungarble.convert.submitting import escape_query, submitted_in
 from ungarble.display import clip
+from ungarble.transcode.forms import escape_query, submitted_in
 
 # Enough to recognise a page by, and to see the garbling.
 _TITLE_COLUMNS = 200

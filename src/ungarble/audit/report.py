@@ -8,10 +8,10 @@ from ungarble.audit.subject import PRESCAN_BYTES
 from ungarble.audit.totals import Task, Totals, reader_title
 from ungarble.audit.wording import STYLES
 from ungarble.display import count
-from ungarble.web.report import parts
-from ungarble.web.report.markup import Html, join, tag
-from ungarble.web.report.page import page as frame
-from ungarble.web.report.parts import Bar, Cell, Row, badge, note, share
+from ungarble.report import parts
+from ungarble.report.markup import Html, join, tag
+from ungarble.report.page import page as frame
+from ungarble.report.parts import Bar, Cell, Row, badge, note, share
 
 # With their findings and readers, this many rows make a file of a few megabytes.
 MOST_ROWS = 2000

@@ -10,8 +10,8 @@ from ungarble.audit.pages import audit_page
 from ungarble.audit.results import PageAudit
 from ungarble.audit.settings import Settings
 from ungarble.convert.walking import walk
-from ungarble.web import url_lists
-from ungarble.web.text import type_of_file
+from ungarble.fetch import url_lists
+from ungarble.html.text import type_of_file
 
 
 class Run:
@@ -98,7 +98,7 @@ class Run:
         self._sitemaps.append((path, sitemaps.read(self._bytes(path))))
 
     def _bytes(self, path: str) -> bytes:
-        limit = self._settings.manners.max_bytes
+        limit = self._settings.fetch_options.max_bytes
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
             if size > limit or len(body := file.read((size or limit) + 1)) > limit:

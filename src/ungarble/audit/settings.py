@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from ungarble.web.manners import Manners
+from ungarble.fetch.options import FetchOptions
 
 
 @dataclass(frozen=True)
 class Settings:
-    manners: Manners = field(default_factory=Manners)
+    fetch_options: FetchOptions = field(default_factory=FetchOptions)
     crawl: int = 0  # links are followed until a site has this many pages
     max_pages: int = 50_000  # from all sitemaps together
     origin: str | None = None  # to compare with

@@ -76,7 +76,7 @@ class _Readings:
             return Sight("garbled", label)
         # Multi-byte relatives differ in their vendor's choice of some signs, which harms no one.
         charset = target.charset if target and is_valid else None
-        is_relative = charset and charset.kind == "multi" and fits(charset, page.detection)
+        is_relative = charset and charset.is_multi_byte and fits(charset, page.detection)
         if page.is_sound and (text.removeprefix(_MARK) == page.text or is_relative):
             return Sight("right", label, title=page.title)
         sample = self._sample(codec) if on_invalid == "replaces" else None

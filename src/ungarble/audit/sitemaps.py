@@ -5,8 +5,8 @@ from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
 import ungarble
-from ungarble.web.decompression import DecompressionError, Decompressor
-from ungarble.web.url_lists import has_scheme
+from ungarble.fetch.decompression import DecompressionError, Decompressor
+from ungarble.fetch.url_lists import has_scheme
 
 # Both from sitemaps.org. The size is that of the unpacked file.
 MAX_BYTES = 50 * 1024 * 1024

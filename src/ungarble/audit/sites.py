@@ -2,7 +2,7 @@
 
 from yarl import URL
 
-from ungarble.web.url_lists import without_credentials
+from ungarble.fetch.url_lists import without_credentials
 
 # The sitemap protocol's limit. Longer links come from calendars and filters that never end.
 LONGEST_URL = 2048

@@ -8,7 +8,7 @@ from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.browser import BrowserChoice, browser_choice
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.detection.api import detect
-from ungarble.detection.caveats import lost_places, mixed_in
+from ungarble.detection.policy import lost_places, mixed_in
 from ungarble.detection.reading import read
 from ungarble.detection.result import Detection
 from ungarble.explanation import browsing, claims
@@ -74,7 +74,7 @@ class Subject:
 
     @property
     def is_wide(self) -> bool:
-        return self.detection.charset is not None and self.detection.charset.kind == "wide"
+        return self.detection.charset is not None and self.detection.charset.is_wide
 
     @cached_property
     def is_sound(self) -> bool:
@@ -86,7 +86,7 @@ class Subject:
         charset = browsing.browser_charset(BrowserChoice(name, None, None), self.detection)
         if charset is None:
             return False
-        return claims.fits(charset, self.detection) or (self.is_ascii and charset.kind != "wide")
+        return claims.fits(charset, self.detection) or (self.is_ascii and not charset.is_wide)
 
 
 def is_understood(declaration: Declaration) -> bool:

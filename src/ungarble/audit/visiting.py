@@ -19,9 +19,9 @@ from ungarble.audit.sites import Site, site_of
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.display import count
-from ungarble.web.fetching import FetchError, Page
-from ungarble.web.politeness import Crawler, Outcome, RobotsError
-from ungarble.web.url_lists import has_scheme, identity, without_credentials
+from ungarble.fetch.client import FetchError, Page
+from ungarble.fetch.crawler import Crawler, Outcome, RobotsError
+from ungarble.fetch.url_lists import has_scheme, identity, without_credentials
 
 # An index may not list indexes, but some do; robots.txt is one more level.
 MAX_SITEMAP_DEPTH = 4
@@ -63,7 +63,7 @@ class Tour:
         on_note: Callable[[str], object],
     ) -> None:
         self._settings, self._on_page, self._on_note = settings, on_page, on_note
-        self._crawler = Crawler(settings.manners)
+        self._crawler = Crawler(settings.fetch_options)
         self._seen: set[str] = set()
         self._crawls: dict[str | None, _Crawl] = {}
         self._listed: list[str] = []  # the pages that sitemaps name

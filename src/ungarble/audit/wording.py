@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ungarble.audit.results import PageAudit, Sight
 from ungarble.audit.totals import Totals, reader_title
-from ungarble.web.report.parts import Tone
+from ungarble.report.parts import Tone
 
 STYLES: dict[str, Tone] = {
     "error": "bad",

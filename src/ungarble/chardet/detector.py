@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from ungarble.chardet.answers import MINIMUM_THRESHOLD, DetectionDict, Options, Question
 from ungarble.chardet.enums import EncodingEra, LanguageFilter
-from ungarble.content.survey import ASCII, survey
 from ungarble.detection.api import byte_view
+from ungarble.kernel.scans import ASCII, survey
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

@@ -57,13 +57,13 @@ def decode(data: ReadableBuffer, charset: Charset, errors: str = "replace") -> s
 
 def incremental_decoder(charset: Charset, errors: str = "replace") -> codecs.IncrementalDecoder:
     """A decoder that gives the text of `decode`, however the input is cut into chunks."""
-    if charset.kind in ("single", "ebcdic"):
+    if charset.is_code_page:
         return _TableDecoder(charset, errors)
     if charset.name in _BYTE_ORDERS:
         return _MarkedDecoder(charset, errors)
     if charset.name in recovery.CODECS:
         return _MultibyteDecoder(charset, errors)
-    if charset.kind == "escape":
+    if charset.has_escapes:
         return _escape_decoder(charset)(errors)
     return codecs.getincrementaldecoder(charset.name)(errors)
 
@@ -72,7 +72,7 @@ def byte_table(charset: Charset) -> str:
     """The character for each of the 256 bytes, or UNDEFINED, in a one-byte encoding."""
     if table := _byte_tables.get(charset):
         return table
-    if charset.kind not in ("ascii", "single", "ebcdic"):
+    if not (charset.is_ascii or charset.is_code_page):
         raise ValueError(f"{charset.name} has no byte table: its characters take several bytes")
     table = _byte_tables[charset] = "".join(
         (recovery.missing_byte(charset, byte) or UNDEFINED) if character == "\ufffd" else character
@@ -86,7 +86,7 @@ def gaps(data: ReadableBuffer, charset: Charset) -> Iterator[Gap]:
 
     `supplied` says that `decode` reads it all the same. Gaps come in order and on demand.
     """
-    if charset.kind == "escape":
+    if charset.has_escapes:
         return _escape_decoder(charset)().gaps(bytes(data))
     view = memoryview(data).cast("B")
     if charset.name in _BYTE_ORDERS:
@@ -113,20 +113,20 @@ def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterat
         supplied = None
         if charset.name in recovery.CODECS:
             end, supplied = recovery.recover(charset.name, view, start)
-        elif charset.kind == "single":
+        elif charset.is_single_byte:
             supplied = recovery.missing_byte(charset, view[start])
         yield start, end, supplied is not None
         position, window = end, _SMALLEST_WINDOW
 
 
 def _make_decoder(charset: Charset) -> Decode:
-    if charset.kind in ("single", "ebcdic"):
+    if charset.is_code_page:
         return _table_decoder(charset)
-    if charset.kind == "utf8" and charset.name not in _BYTE_ORDERS:
+    if charset.is_utf8 and charset.name not in _BYTE_ORDERS:
         return lambda data, errors: codecs.utf_8_decode(data, errors, True)
     if charset.name in _BYTE_ORDERS:
         return lambda data, errors: _decode_marked(memoryview(data).cast("B"), charset, errors)
-    if charset.kind == "escape":
+    if charset.has_escapes:
         return _escape_decoder(charset).decode_whole
     decoder: Decode = codecs.getdecoder(charset.name)
     if charset.name in recovery.CODECS:
@@ -139,7 +139,7 @@ def _table_decoder(charset: Charset) -> Decode:
     table = byte_table(charset)
     # An undefined byte becomes a lone surrogate, which sends the input to the codec's handler.
     units = table.replace(UNDEFINED, "\udc00").encode("utf-16-le", "surrogatepass")
-    quick_sizes = _WORTH_WIDENING if charset.kind == "single" else range(0)
+    quick_sizes = _WORTH_WIDENING if charset.is_single_byte else range(0)
 
     def by_table(data: ReadableBuffer, errors: str) -> tuple[str, int]:
         if type(data) is bytes and len(data) in quick_sizes:

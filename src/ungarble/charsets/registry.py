@@ -13,11 +13,25 @@ if TYPE_CHECKING:
 
     Kind = Literal["ascii", "utf8", "single", "multi", "escape", "wide", "ebcdic"]
 
+_TRAITS = {
+    "is_ascii": ("ascii",),
+    "is_utf8": ("utf8",),
+    "is_single_byte": ("single",),
+    "is_multi_byte": ("multi",),
+    "has_escapes": ("escape",),
+    "is_wide": ("wide",),
+    "is_ebcdic": ("ebcdic",),
+    "is_legacy": ("single", "multi"),
+    "is_code_page": ("single", "ebcdic"),
+    "extends_ascii": ("ascii", "utf8", "single", "multi"),
+    "keeps_ascii": ("ascii", "utf8", "single", "multi", "escape"),
+}
+
 
 class Charset:
     """One encoding. There is a single instance of each, so compare them with `is`."""
 
-    __slots__ = ("kind", "label", "name", "title")
+    __slots__ = ("kind", "label", "name", "title", *_TRAITS)
 
     name: str
     """The name of the Python codec."""
@@ -26,6 +40,23 @@ class Charset:
     title: str
     """What it is, in plain words."""
     kind: Kind
+    is_ascii: bool
+    is_utf8: bool
+    is_single_byte: bool
+    is_multi_byte: bool
+    has_escapes: bool
+    """It switches character sets with escape sequences, as ISO-2022 and HZ do."""
+    is_wide: bool
+    """UTF-16 or UTF-32."""
+    is_ebcdic: bool
+    is_legacy: bool
+    """A single-byte or multi-byte extension of ASCII, other than UTF-8."""
+    is_code_page: bool
+    """One table of 256 characters: single-byte or EBCDIC."""
+    extends_ascii: bool
+    """ASCII text is itself, and a line can be read without those before it."""
+    keeps_ascii: bool
+    """ASCII text is itself, at least until an escape sequence."""
 
     def __init__(self, name: str, label: str, kind: Kind, title: str) -> None:
         assign = object.__setattr__
@@ -33,6 +64,8 @@ class Charset:
         assign(self, "label", label)
         assign(self, "kind", kind)
         assign(self, "title", title)
+        for trait, kinds in _TRAITS.items():  # stored, since hot paths ask
+            assign(self, trait, kind in kinds)
 
     def __setattr__(self, attribute: str, value: object) -> NoReturn:
         raise AttributeError(f"cannot set {attribute!r}: a Charset is immutable")

@@ -12,10 +12,10 @@ from ungarble.audit.sites import site_of
 from ungarble.audit.totals import Totals
 from ungarble.cli import arguments, status, terminal
 from ungarble.cli.audit_screen import Screen
-from ungarble.cli.manners import add_manners_flags
+from ungarble.cli.fetch_flags import add_fetch_flags
 from ungarble.cli.progress import Progress
 from ungarble.convert.writing import write_file
-from ungarble.web.manners import Manners
+from ungarble.fetch.options import FetchOptions
 
 _DESCRIPTION = """
 Find the pages that browsers or crawlers will garble: what each declares, what it
@@ -103,12 +103,12 @@ def _settings(parser: arguments.Parser, flags: Namespace) -> Settings:
         if path is not None and (fault := _output_fault(path, sign)):
             parser.error(f"{flag} {path}: {fault}")
     try:
-        manners = Manners(
+        fetch_options = FetchOptions(
             flags.delay, flags.per_host, flags.retries, flags.timeout, obey_robots=flags.obey_robots
         )
     except ValueError as error:
         parser.error(str(error))
-    return Settings(manners, flags.crawl, flags.max_pages, flags.compare, flags.content_type)
+    return Settings(fetch_options, flags.crawl, flags.max_pages, flags.compare, flags.content_type)
 
 
 def _output_fault(path: str, sign: bytes) -> str | None:
@@ -167,5 +167,5 @@ def _parser() -> arguments.Parser:
         default="error",
         help="exit with 1 from this severity up: error (the default), warning, info or never",
     )
-    add_manners_flags(parser.add_argument_group("fetching").add_argument)
+    add_fetch_flags(parser.add_argument_group("fetching").add_argument)
     return parser

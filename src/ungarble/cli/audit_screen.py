@@ -9,7 +9,7 @@ from ungarble.audit.totals import Totals, reader_title
 from ungarble.audit.wording import STYLES
 from ungarble.cli import terminal
 from ungarble.display import clip, count, pad, width, wrap
-from ungarble.web.report.parts import share
+from ungarble.report.parts import share
 
 # More pages than this are summed up instead of shown in full.
 _PAGES_IN_FULL = 3

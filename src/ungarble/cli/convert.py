@@ -10,8 +10,8 @@ import ungarble
 from ungarble.cli import arguments, convert_files, hints, inputs
 from ungarble.cli.convert_report import reading_line
 from ungarble.convert.outcome import Outcome
-from ungarble.convert.settings import Settings, make_settings, source_named
 from ungarble.display import escape
+from ungarble.transcode.settings import Settings, make_settings, source_named
 
 _DESCRIPTION = """
 Convert text to UTF-8, or to the encoding given with -t. A document's own

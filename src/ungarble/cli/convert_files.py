@@ -16,8 +16,8 @@ from ungarble.cli.progress import Progress
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
 from ungarble.convert.outcome import Outcome
-from ungarble.convert.settings import Settings
 from ungarble.convert.tasks import Planner, Selection, Task, failure
+from ungarble.transcode.settings import Settings
 
 # Given a doubtful outcome, the settings to try again with, or None to leave the file.
 Settle = Callable[[Outcome], Settings | None]

@@ -8,8 +8,8 @@ from collections import Counter
 from ungarble.cli import status, terminal
 from ungarble.cli.progress import Progress
 from ungarble.convert.outcome import NEEDS_ATTENTION, Candidate, Outcome
-from ungarble.convert.settings import Settings
 from ungarble.display import count, escape, pad, whole_percent
+from ungarble.transcode.settings import Settings
 
 _LABELS = {
     "converted": "converted",

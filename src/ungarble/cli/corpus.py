@@ -8,12 +8,12 @@ from itertools import islice
 from typing import Any
 
 from ungarble.cli import arguments, status, terminal
-from ungarble.cli.manners import add_manners_flags
+from ungarble.cli.fetch_flags import add_fetch_flags
 from ungarble.cli.progress import Progress
 from ungarble.cli.text import add_text_flags
 from ungarble.corpus import CorpusError, Summary, build
 from ungarble.display import count, escape
-from ungarble.web.manners import Manners
+from ungarble.fetch.options import FetchOptions
 
 _DESCRIPTION = """
 Turn web pages into clean UTF-8 text. DIR gets index.jsonl, with a row for each
@@ -78,11 +78,11 @@ def _parser() -> arguments.Parser:
         "--max-size",
         metavar="MB",
         type=int,
-        default=Manners.max_bytes // _MEGABYTE,
+        default=FetchOptions.max_bytes // _MEGABYTE,
         help="the largest document, once decompressed (default: %(default)s)",
     )
     add = parser.add_argument_group("fetching").add_argument
-    add_manners_flags(add)
+    add_fetch_flags(add)
     add("--retry-failed", action="store_true", help="fetch again the URLs that failed before")
     add = parser.add_argument_group("scale").add_argument
     add("-j", "--jobs", metavar="N", type=int, help="processes (default: one for each core)")

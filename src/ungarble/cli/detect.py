@@ -7,7 +7,7 @@ import sys
 import ungarble
 from ungarble.cli import arguments, hints, inputs, status, terminal
 from ungarble.cli.progress import Progress
-from ungarble.detection.caveats import is_doubtful, lost_places, mixed_in
+from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.display import count, escape, pad, whole_percent, width
 
 TYPE_CHECKING = False

@@ -6,7 +6,7 @@ import sys
 from functools import partial
 
 from ungarble.cli import arguments, hints, inputs, status, terminal
-from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.policy import is_doubtful
 from ungarble.explanation import explain_file
 from ungarble.explanation.screen import Screen
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from ungarble.cli.hints import Hints
-    from ungarble.web.fetching import Page
+    from ungarble.fetch.client import Page
 
 STDIN = "-"
 
@@ -64,7 +64,7 @@ def opener(names: list[str], flags: Namespace) -> Callable[[str, Hints], tuple[B
     """`open_input` for each of `names`, with `--delay` kept between requests to one host."""
     if sum(map(is_url, names)) < 2:
         return lambda name, hints: open_input(name, hints, flags.timeout)
-    from ungarble.web.pacing import paced_fetch
+    from ungarble.fetch.pacing import paced_fetch
 
     fetch = paced_fetch(flags.delay, flags.timeout)
     return lambda name, hints: (
@@ -88,9 +88,9 @@ def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO
 
 
 def _download(url: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
-    from ungarble.web import fetching
+    from ungarble.fetch import client
 
-    return _opened(fetching.fetch(url, timeout=timeout or fetching.TIMEOUT), hints)
+    return _opened(client.fetch(url, timeout=timeout or client.TIMEOUT), hints)
 
 
 def _opened(page: Page, hints: Hints) -> tuple[BinaryIO, Hints]:

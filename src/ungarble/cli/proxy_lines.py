@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 
-from ungarble.convert.mail.message import check_target
-from ungarble.convert.targets import find_target
-from ungarble.proxy.lines import USUAL_IDLE_TIMEOUT, LinesProxy
+from ungarble.mail.message import check_target
+from ungarble.proxy.lines.session import USUAL_IDLE_TIMEOUT, LinesProxy
 from ungarble.proxy.options import AUTO, Options, parse_address
 from ungarble.proxy.relaying import check_listeners
 from ungarble.proxy.serving import Service
 from ungarble.proxy.streams import StreamService
+from ungarble.transcode.targets import find_target
 
 DESCRIPTION = """
 Stand in front of a server that speaks lines of text (telnet, IRC, a MUD, whois),

@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 from typing import get_args
 
-from ungarble.convert.settings import source_named
-from ungarble.proxy import pop3_server
 from ungarble.proxy.options import Options, parse_address
-from ungarble.proxy.pop3 import LEAST_IDLE_TIMEOUT, Pop3Proxy
+from ungarble.proxy.pop3 import upstream
+from ungarble.proxy.pop3.session import LEAST_IDLE_TIMEOUT, Pop3Proxy
 from ungarble.proxy.relaying import check_listeners
 from ungarble.proxy.serving import Service
 from ungarble.proxy.streams import StreamService
+from ungarble.transcode.settings import source_named
 
 DESCRIPTION = """
 Stand in front of a POP3 server, and convert the text and headers of its mail.
@@ -30,7 +30,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("mail").add_argument
     add(
         "--tls",
-        choices=get_args(pop3_server.Security),
+        choices=get_args(upstream.Security),
         help="towards the server (default: implicit on port 995, none on loopback, else starttls)",
     )
     add("--ca-file", metavar="FILE", help="trust these certificates in place of the system's")
@@ -44,17 +44,17 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def service(flags: argparse.Namespace, options: Options) -> Service:
     check_listeners(options)
-    usual_port = pop3_server.TLS_PORT if flags.tls == "implicit" else pop3_server.PLAIN_PORT
+    usual_port = upstream.TLS_PORT if flags.tls == "implicit" else upstream.PLAIN_PORT
     address = parse_address(flags.server, usual_port)
-    security = flags.tls or pop3_server.usual_security(address)
+    security = flags.tls or upstream.usual_security(address)
     if flags.ca_file:
         if security == "none":
             raise ValueError("--ca-file needs TLS: add --tls implicit or --tls starttls")
         try:
-            pop3_server.tls_context(flags.ca_file)
+            upstream.tls_context(flags.ca_file)
         except OSError as error:
             raise ValueError(f"{flags.ca_file}: no certificates: {error.strerror}") from None
     if flags.server_encoding:
         source_named(flags.server_encoding)
-    server = pop3_server.Server(address, security, flags.ca_file)
+    server = upstream.Server(address, security, flags.ca_file)
     return StreamService(Pop3Proxy(server, flags.server_encoding, flags.exact_sizes))

@@ -6,11 +6,11 @@ import argparse
 
 from ungarble.charsets.registry import Charset
 from ungarble.cli.proxy_flags import add_scripts_flag, checked
-from ungarble.convert.targets import find_target
 from ungarble.proxy.http import urls
 from ungarble.proxy.http.reverse import Reverse
 from ungarble.proxy.http.service import HttpService
 from ungarble.proxy.options import Options
+from ungarble.transcode.targets import find_target
 
 DESCRIPTION = """
 Serve one site in several encodings, a port for each. A port set to `auto`

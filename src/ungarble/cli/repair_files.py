@@ -22,10 +22,10 @@ from ungarble.cli.repair_report import as_fields, diff_lines
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
 from ungarble.convert.outcome import Outcome
-from ungarble.convert.settings import Settings, make_settings
 from ungarble.convert.tasks import Task, failure
 from ungarble.display import count, escape
 from ungarble.mojibake.diagnosis import Diagnosis, diagnose
+from ungarble.transcode.settings import Settings, make_settings
 
 
 class Examination:

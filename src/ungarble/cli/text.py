@@ -6,10 +6,10 @@ from typing import Any, BinaryIO
 import ungarble
 from ungarble.cli import arguments, hints, inputs, status
 from ungarble.cli.progress import Progress
-from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.policy import is_doubtful
 from ungarble.display import whole_percent
-from ungarble.web.manners import Manners
-from ungarble.web.text import TooManyTagsError, read, type_of_file
+from ungarble.fetch.options import FetchOptions
+from ungarble.html.text import TooManyTagsError, read, type_of_file
 
 _DESCRIPTION = """
 Print the text of web pages and feeds as UTF-8, whatever their encoding: no tags,
@@ -81,10 +81,10 @@ def _read(
 ) -> tuple[str, ungarble.Detection]:
     with file:
         data = bytearray()
-        while len(data) <= Manners.max_bytes and (block := file.read(_BLOCK)):
+        while len(data) <= FetchOptions.max_bytes and (block := file.read(_BLOCK)):
             data += block
-    if len(data) > Manners.max_bytes:
-        limit = f"{Manners.max_bytes:,} bytes"
+    if len(data) > FetchOptions.max_bytes:
+        limit = f"{FetchOptions.max_bytes:,} bytes"
         raise OSError(f"larger than the limit of {limit}; for plain text use 'ungarble convert'")
     all_hints = {"content_type": type_of_file(name)} | known
     body = bytes(data)

@@ -13,8 +13,8 @@ from typing import IO
 
 from ungarble.convert.job import HELD_WHOLE, Job, Sink
 from ungarble.convert.outcome import Outcome
-from ungarble.convert.settings import Settings
 from ungarble.convert.tasks import Task, failure
+from ungarble.transcode.settings import Settings
 
 # More would only wait for the disk or the GIL, and each may hold 12 MB of a page.
 MOST_THREADS = 3

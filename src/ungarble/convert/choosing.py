@@ -7,22 +7,21 @@ from collections.abc import Callable
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.content.plans import PLAIN, Plan
 from ungarble.convert.outcome import Candidate, Outcome
-from ungarble.convert.settings import Settings
-from ungarble.convert.targets import find_target
 from ungarble.declared.listing import declarations
-from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.plans import PLAIN, Plan
+from ungarble.detection.policy import is_doubtful
 from ungarble.detection.reading import NotTextError, read
 from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
+from ungarble.transcode.settings import Settings
+from ungarble.transcode.targets import find_target
 
 # Only a detection as sure as this speaks against an encoding that the user named.
 SURE = 0.99
 LEAST_SHOWN = 0.005  # the probability of a rival worth listing
 EXCERPT_BYTES = 32
 
-_LEGACY = ("single", "multi")
 # From a few words before a byte that is not ASCII, to the end of a word: no character is cut.
 _PASSAGE = rb"(?:(?<![^\x00- ])[ -~]{1,20})?[\x80-\xff][^\r\n]{0,%d}[^\x00- ]{0,16}" % EXCERPT_BYTES
 _MOST_PASSAGES = 2000
@@ -55,7 +54,7 @@ def _unweighed_claim(
     found: Detection, head: bytes, sample: Callable[[], bytes], settings: Settings
 ) -> Target | None:
     """A declared encoding that gives another text, and that the confidence takes no account of."""
-    if found.charset is None or found.charset.kind not in _LEGACY or "encodings" in settings.hints:
+    if found.charset is None or not found.charset.is_legacy or "encodings" in settings.hints:
         return None
     for declaration in declarations(head, settings.hints.get("content_type")):
         if declaration.is_undetectable:
@@ -76,25 +75,25 @@ def _as_told(
     outcome = detected._replace(encoding=told.name, confidence=None)
     seen, is_known = found.charset, told in PLAIN
     if seen is None:
-        may_be_text = settings.force or not is_known or told.kind in ("wide", "ebcdic")
+        may_be_text = settings.force or not is_known or not told.keeps_ascii
         if found.format or not may_be_text:
             return None, _binary(found, detected)
     elif settings.force:
         pass
-    elif told.kind == "wide" and found.agrees_with(told):
+    elif told.is_wide and found.agrees_with(told):
         return found.plan, outcome  # it knows the byte order
-    elif found.plan.legacy and told.kind in _LEGACY and is_known:
-        main = seen if seen.kind == "utf8" else told
+    elif found.plan.legacy and told.is_legacy and is_known:
+        main = seen if seen.is_utf8 else told
         return Plan(main, legacy=told, leads=found.plan.leads), outcome
-    elif found.confidence >= SURE and seen.kind != "ascii" and not found.agrees_with(told):
+    elif found.confidence >= SURE and not seen.is_ascii and not found.agrees_with(told):
         doubt = f"looks like {found.label}, not {told.label}"
-        if seen.kind == "utf8" and settings.target.name.startswith("utf-8"):
+        if seen.is_utf8 and settings.target.name.startswith("utf-8"):
             return found.plan, detected._replace(notes=(f"{doubt}, and was read so",))
-        if seen.kind in ("utf8", "wide") or seen is settings.target.charset:
+        if seen.is_utf8 or seen.is_wide or seen is settings.target.charset:
             remedy = "leave out -f, or add --force"
             return None, detected._replace(status="doubtful", reason=doubt, remedy=remedy)
         outcome = outcome._replace(notes=(doubt,) if is_known else ())
-    is_literal = not is_known or (settings.force and told.kind in _LEGACY)
+    is_literal = not is_known or (settings.force and told.is_legacy)
     return told if is_literal else PLAIN[told], outcome
 
 
@@ -119,7 +118,7 @@ def _in_doubt(found: Detection, sample: bytes, outcome: Outcome) -> Outcome:
 def _excerpts(sample: bytes, charsets: list[Charset]) -> list[str]:
     """The passage that tells most of the readings apart, in each of them."""
     passages = re.findall(_PASSAGE, sample)[:_MOST_PASSAGES]
-    if not passages or any(charset.kind in ("wide", "ebcdic") for charset in charsets):
+    if not passages or any(not charset.keeps_ascii for charset in charsets):
         passages = [sample[: 2 * EXCERPT_BYTES]]
     readings = (
         [read(passage, PLAIN[charset], "replace").strip() for charset in charsets]

@@ -10,19 +10,21 @@ from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
+from ungarble import mail
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
-from ungarble.content import blocks
-from ungarble.content.blocks import BLOCK, spooled
-from ungarble.content.plans import Plan
-from ungarble.convert import mail, naming, targets, writing
+from ungarble.convert import naming, writing
 from ungarble.convert.choosing import choose
 from ungarble.convert.leftovers import leftover
 from ungarble.convert.outcome import Outcome
-from ungarble.convert.pipeline import Pipeline
-from ungarble.convert.settings import Settings, make_settings
-from ungarble.convert.transcoding import Transcoder, UndecodableError
+from ungarble.detection import blocks
 from ungarble.detection.api import detect, detect_file
+from ungarble.detection.blocks import BLOCK, spooled
 from ungarble.detection.large import sample_of
+from ungarble.detection.plans import Plan
+from ungarble.transcode import targets
+from ungarble.transcode.pipeline import Pipeline
+from ungarble.transcode.settings import Settings, make_settings
+from ungarble.transcode.transcoder import Transcoder, UndecodableError
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -147,7 +149,7 @@ class Job:
         return blocks.of_file(self._file)(offset, max(min(size, self._size - offset), 0))
 
     def _convert_mail(self) -> Outcome:
-        from ungarble.convert.mail.mailbox import MailFile  # most runs meet no mail
+        from ungarble.convert.mailbox import MailFile  # most runs meet no mail
 
         try:
             mail_file = MailFile(self._settings)

@@ -10,8 +10,8 @@ import re
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.convert.relabelling import PLAIN_REACH
 from ungarble.declared.listing import declarations
+from ungarble.transcode.relabelling import PLAIN_REACH
 
 # Apart and in lower case, since a pattern that starts with a fixed word is far quicker.
 _PATTERNS = (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 from ungarble.convert.tasks import Selection
 from ungarble.convert.walking import VERSION_CONTROL
 from ungarble.detection.api import decode, detect
-from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.policy import is_doubtful
 from ungarble.mojibake.repairing import repair
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def _new_names(names: list[str], hints: Hints) -> dict[str, str | None]:
     if raw:  # bytes that are not in the file system's encoding, as unzip leaves them
         data = b"\n".join(map(os.fsencode, raw))
         detection = detect(data, **hints)
-        if is_doubtful(detection) or not detection.charset or detection.charset.kind == "wide":
+        if is_doubtful(detection) or not detection.charset or detection.charset.is_wide:
             doubtful = dict.fromkeys(raw)
         else:
             texts |= zip(raw, decode(data, **hints).split("\n"), strict=False)

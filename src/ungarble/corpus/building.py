@@ -16,7 +16,7 @@ from ungarble.corpus.runners import Task
 from ungarble.corpus.shards import Download, Shard, Unreadable
 from ungarble.corpus.storage import CorpusError
 from ungarble.corpus.tally import Tally
-from ungarble.web.manners import Manners
+from ungarble.fetch.options import FetchOptions
 
 Path = str | os.PathLike[str]
 # Called with a stage ("fetching" counts URLs; "reading" and "converting", bytes), done and total.
@@ -55,11 +55,11 @@ def build(
     sharded: bool = False,
     language: str | None = None,
     encodings: Iterable[str] | None = None,
-    delay: float = Manners.delay,
-    per_host: int = Manners.per_host,
-    retries: int = Manners.retries,
-    timeout: float = Manners.timeout,
-    max_bytes: int = Manners.max_bytes,
+    delay: float = FetchOptions.delay,
+    per_host: int = FetchOptions.per_host,
+    retries: int = FetchOptions.retries,
+    timeout: float = FetchOptions.timeout,
+    max_bytes: int = FetchOptions.max_bytes,
     obey_robots: bool = True,
     retry_failed: bool = False,
     jobs: int | None = None,
@@ -81,7 +81,7 @@ def build(
     run = _Run(
         Folder(storage.absolute(os.fspath(output))),
         Options(main, repair, txt, language, encodings, max_bytes),
-        Manners(delay, per_host, retries, timeout, max_bytes, obey_robots),
+        FetchOptions(delay, per_host, retries, timeout, max_bytes, obey_robots),
         retry_failed,
         parquet,
         sharded,
@@ -102,7 +102,7 @@ def _names(paths: Path | Iterable[Path]) -> list[str]:
 class _Run:
     folder: Folder
     options: Options
-    manners: Manners
+    fetch_options: FetchOptions
     retry_failed: bool
     wants_parquet: bool
     wants_shards: bool
@@ -177,7 +177,7 @@ class _Run:
         from ungarble.corpus.downloads import download  # aiohttp is slow to import
 
         on_progress = partial(self.progress, "fetching")
-        return download(urls, self.folder, self.manners, self.retry_failed, on_progress)
+        return download(urls, self.folder, self.fetch_options, self.retry_failed, on_progress)
 
     def _make_shards(self, to_do: list[Shard], before: Manifest, manifest: Manifest) -> None:
         self.folder.write_manifest(manifest)

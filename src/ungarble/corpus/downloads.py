@@ -12,10 +12,10 @@ from ungarble.corpus import layout, storage
 from ungarble.corpus.documents import Fault, http_fault
 from ungarble.corpus.layout import Folder
 from ungarble.corpus.shards import Download
-from ungarble.web.fetching import FetchError
-from ungarble.web.manners import Manners
-from ungarble.web.politeness import Crawler, Outcome, RobotsError
-from ungarble.web.url_lists import has_scheme, identity, without_credentials
+from ungarble.fetch.client import FetchError
+from ungarble.fetch.crawler import Crawler, Outcome, RobotsError
+from ungarble.fetch.options import FetchOptions
+from ungarble.fetch.url_lists import has_scheme, identity, without_credentials
 
 _NO_ADDRESS = Fault("fetch", "not a web address; put # before a line that is a comment")
 
@@ -23,7 +23,7 @@ _NO_ADDRESS = Fault("fetch", "not a web address; put # before a line that is a c
 def download(
     urls: Iterable[str],
     folder: Folder,
-    manners: Manners,
+    fetch_options: FetchOptions,
     retry_failed: bool,
     on_progress: Callable[[int, int], object],
 ) -> dict[str, Download]:
@@ -44,7 +44,7 @@ def download(
             on_progress(total - len(wanted), total)
 
         if wanted:
-            _fetch_all(list(wanted.values()), manners, record)
+            _fetch_all(list(wanted.values()), fetch_options, record)
     unasked = Download("", fault=_NO_ADDRESS)
     return {
         url: known.get(key, unasked)._replace(url=without_credentials(url))
@@ -52,8 +52,10 @@ def download(
     }
 
 
-def _fetch_all(urls: list[str], manners: Manners, record: Callable[[str, Outcome], None]) -> None:
-    fetching = Crawler(manners).fetch_all(urls, record)
+def _fetch_all(
+    urls: list[str], fetch_options: FetchOptions, record: Callable[[str, Outcome], None]
+) -> None:
+    fetching = Crawler(fetch_options).fetch_all(urls, record)
     if asyncio._get_running_loop() is None:
         asyncio.run(fetching)
     else:  # a notebook has a loop running in this thread

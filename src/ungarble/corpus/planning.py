@@ -12,8 +12,8 @@ from ungarble.corpus.documents import Fault, file_fault
 from ungarble.corpus.shards import Archive, Download, Item, Shard, Unreadable, size_of
 from ungarble.corpus.storage import File
 from ungarble.corpus.tally import LISTED_PER_SHARD
-from ungarble.web import url_lists
-from ungarble.web.text import type_of_file
+from ungarble.fetch import url_lists
+from ungarble.html.text import type_of_file
 
 # No more documents than a tally lists, so that the report of a small corpus has every row.
 SHARD_DOCUMENTS = LISTED_PER_SHARD

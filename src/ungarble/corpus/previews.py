@@ -34,7 +34,7 @@ def side_by_side(body: bytes, own: Charset, rival: Charset) -> tuple[str, str] |
     best = b""
     while len(best) < _TELLING_BYTES and (passage := next(candidates, None)):
         best = max(best, passage, key=len)
-    if not best or own.kind not in ("utf8", "single", "multi"):
+    if not best or not (own.is_utf8 or own.is_legacy):
         return None
     return _shortened(unescape(decode(best, own))), _shortened(unescape(decode(best, rival)))
 

@@ -6,12 +6,12 @@ from http import HTTPStatus
 
 from ungarble.corpus.layout import Row
 from ungarble.corpus.tally import CONCERNS, LISTED_PER_GROUP, Tally
-from ungarble.detection.caveats import DOUBTFUL_BELOW
+from ungarble.detection.policy import DOUBTFUL_BELOW
 from ungarble.display import count, whole_percent
-from ungarble.web.report import parts
-from ungarble.web.report.markup import Html, join, tag
-from ungarble.web.report.page import page
-from ungarble.web.report.parts import Bar, Cell, Tone, badge, note, share
+from ungarble.report import parts
+from ungarble.report.markup import Html, join, tag
+from ungarble.report.page import page
+from ungarble.report.parts import Bar, Cell, Tone, badge, note, share
 
 # A browser opens a page with this many rows in well under a second.
 MOST_ROWS = 5000

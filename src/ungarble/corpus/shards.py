@@ -15,7 +15,7 @@ from ungarble.corpus.layout import Folder
 from ungarble.corpus.rows import as_line, make_row
 from ungarble.corpus.storage import File
 from ungarble.corpus.tally import Tally
-from ungarble.web.text import type_of_file
+from ungarble.html.text import type_of_file
 
 # Told how many more bytes of input have been dealt with.
 OnBytes = Callable[[int], object]

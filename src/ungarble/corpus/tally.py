@@ -7,7 +7,7 @@ from typing import Any, Self
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.corpus import previews
 from ungarble.corpus.layout import Row
-from ungarble.detection.caveats import DOUBTFUL_BELOW
+from ungarble.detection.policy import DOUBTFUL_BELOW
 
 # The gravest thing that can be said of a row, in the order in which the report lists them.
 CONCERNS = ("doubtful", "failed", "damaged", "overruled", "binary", "fine")

@@ -11,7 +11,7 @@ from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
 
 import ungarble
 from ungarble.corpus.documents import Document, Fault, http_fault, size_fault
-from ungarble.web.decompression import DecompressionError, Decompressor, TooLargeError
+from ungarble.fetch.decompression import DecompressionError, Decompressor, TooLargeError
 
 _NAME = re.compile(r"\.(?:warc|wet)(?:\.(?:gz|zst|lz4))?(?:\.open)?$", re.IGNORECASE)
 _LENGTH = re.compile(r"[0-9]{1,18}")  # FastWARC takes anything else for 0

@@ -11,7 +11,7 @@ AGREEMENT = "agreement"  # corrects for one label being a copy of the other
 def document_charset(label: str) -> Charset | None:
     """A document whose label could be read as ASCII is not UTF-16; the standard takes UTF-8."""
     charset = labels.for_reading(label)
-    return BY_NAME["utf-8"] if charset and charset.kind == "wide" else charset
+    return BY_NAME["utf-8"] if charset and charset.is_wide else charset
 
 
 def label_terms(header: str | None, document: str | None) -> list[tuple[str, Charset]]:
@@ -28,7 +28,7 @@ def label_terms(header: str | None, document: str | None) -> list[tuple[str, Cha
 
 def _kind(label: str, charset: Charset) -> str:
     """Labels that software sets by default say less than those that someone had to choose."""
-    if charset.kind == "utf8":
+    if charset.is_utf8:
         return "utf-8"
     if charset.name == "cp1252" and "1252" not in label:
         return "latin-1"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ungarble.content.model import PLANS
+from ungarble.detection.model import PLANS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.content.plans import Plan
-    from ungarble.content.ranking import Ranking
+    from ungarble.detection.plans import Plan
     from ungarble.detection.records import Reading
+    from ungarble.kernel.ranking import Ranking
 
 MOST_ALTERNATIVES = 5
 LEAST_PROBABILITY = 1e-4

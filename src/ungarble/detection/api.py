@@ -5,12 +5,11 @@ from __future__ import annotations
 
 import cython
 
-from ungarble.content import blocks
-from ungarble.content.survey import is_plain_utf8
 from ungarble.declared.scanner import document_claims, header_label, media_type
-from ungarble.detection import large
+from ungarble.detection import blocks, large
 from ungarble.detection.reading import read
-from ungarble.detection.weighing import weigh
+from ungarble.detection.score import weigh
+from ungarble.kernel.scans import is_plain_utf8
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,19 +6,19 @@ from itertools import islice
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS
-from ungarble.content.blocks import BLOCK, blocks
-from ungarble.content.model import RANKER, classes_of
-from ungarble.content.survey import find_fault
-from ungarble.content.validity import DOUBTFUL
+from ungarble.detection.blocks import BLOCK, blocks
+from ungarble.detection.model import RANKER, classes_of
 from ungarble.detection.reading import pieces
+from ungarble.kernel.scans import find_fault
+from ungarble.kernel.validity import DOUBTFUL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ungarble.charsets.registry import Charset
-    from ungarble.content.blocks import ReadAt
-    from ungarble.content.plans import Plan
+    from ungarble.detection.blocks import ReadAt
+    from ungarble.detection.plans import Plan
     from ungarble.detection.records import Damage
 
 MOST_RANGES = 1000
@@ -28,7 +28,7 @@ _KOREAN_DESIGNATION = b"\x1b$)C"
 
 
 def find_damage(read: ReadAt, plan: Plan) -> tuple[Damage, ...]:
-    if plan.charset is None or plan.charset.kind == "ascii":
+    if plan.charset is None or plan.charset.is_ascii:
         return ()
     return tuple(islice(_in_blocks(read, plan, plan.charset), MOST_RANGES))
 
@@ -36,11 +36,11 @@ def find_damage(read: ReadAt, plan: Plan) -> tuple[Damage, ...]:
 def _in_blocks(read: ReadAt, plan: Plan, charset: Charset) -> Iterator[Damage]:
     # What a later block needs in front of it to be read alone.
     opening = _KOREAN_DESIGNATION if charset.name == "iso2022_kr" else b""
-    if charset.kind == "wide":
+    if charset.is_wide:
         marks = (mark for mark, marked in BOMS if marked is charset)
         opening = next(filter(read(0, 4).startswith, marks), b"")
     offset = 0
-    for block in _wide_blocks(read, charset, opening) if charset.kind == "wide" else blocks(read):
+    for block in _wide_blocks(read, charset, opening) if charset.is_wide else blocks(read):
         prefix = opening if offset else b""
         for start, end, encoding in _in_block(prefix + block, plan, at_start=not offset):
             from ungarble.detection.records import Damage
@@ -63,7 +63,7 @@ def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, i
     assert plan.charset is not None
     for start, end, charset in pieces(block, plan, at_start):
         piece = block[start:end]
-        if charset.kind == "ascii":
+        if charset.is_ascii:
             yield start, end, None
         elif charset.kind != plan.charset.kind:
             yield start, end, None if "\ufffd" in decoding.decode(piece, charset) else charset.name
@@ -75,15 +75,15 @@ def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, i
 
 def _may_have_gaps(piece: bytes, charset: Charset) -> bool:
     """Several times quicker than the codec, on the clean input that most is."""
-    if charset.kind in ("single", "multi"):
+    if charset.is_legacy:
         return bool(RANKER.marks_in(piece, classes_of(charset)[0]) & DOUBTFUL)
-    return charset.kind != "utf8" or find_fault(piece) < len(piece)
+    return not charset.is_utf8 or find_fault(piece) < len(piece)
 
 
 def _reader_of(sequence: bytes, charset: Charset) -> str:
     """A codec that has this character, or else the web's name for the encoding, which has."""
     text = decoding.decode(sequence, charset)
-    relatives = () if charset.kind == "escape" else _RELATIVES
+    relatives = () if charset.has_escapes else _RELATIVES
     return next(
         (codec for codec in relatives if sequence.decode(codec, "ignore") == text), charset.label
     )

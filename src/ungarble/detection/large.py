@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from ungarble.content import digest
-from ungarble.content.blocks import blocks
-from ungarble.content.survey import NOT_UTF8, UNUSUAL, UTF8, survey
-from ungarble.detection.weighing import weigh
+from ungarble.detection import digest
+from ungarble.detection.blocks import blocks
+from ungarble.detection.score import weigh
+from ungarble.kernel.scans import NOT_UTF8, UNUSUAL, UTF8, survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import IO
 
-    from ungarble.content.blocks import ReadAt
+    from ungarble.detection.blocks import ReadAt
     from ungarble.detection.priors import Priors
     from ungarble.detection.result import Detection
 
@@ -41,7 +41,7 @@ def sample_of(read: ReadAt, priors: Priors | None) -> tuple[bytes, bool]:
     head = read(0, TELLING_HEAD)
     if survey(head) & UNUSUAL:
         charset = weigh(head, priors).charset
-        if charset is None or charset.kind == "wide":
+        if charset is None or charset.is_wide:
             return head + read(-TELLING_TAIL, TELLING_TAIL), True
     sample, tail = digest.digest(blocks(read)), read(-TELLING_TAIL, TELLING_TAIL)
     return sample + b"\n" + tail if tail.endswith(b"\n\0") else sample, False

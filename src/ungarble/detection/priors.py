@@ -6,8 +6,8 @@ from math import log
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import BY_NAME
-from ungarble.content import model
 from ungarble.declared.standing import document_charset, label_terms
+from ungarble.detection import model
 from ungarble.detection.locales import languages_of_domain, model_languages
 
 TYPE_CHECKING = False

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME
-from ungarble.content import mixture
+from ungarble.detection import mixture
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ungarble.charsets.registry import Charset
-    from ungarble.content.plans import Plan
+    from ungarble.detection.plans import Plan
 
     Piece = tuple[int, int, Charset]
 
@@ -51,11 +51,11 @@ def pieces(data: bytes, plan: Plan, at_start: bool = True) -> Iterator[Piece]:
     """(start, end, encoding) for each stretch in one encoding; a cut character is "ascii"."""
     main, end = plan.charset, 0
     assert main is not None
-    if main.kind == "utf8":
+    if main.is_utf8:
         end = len(_UTF8_BOM) if at_start and data.startswith(_UTF8_BOM) else 0
         main, other = _UTF8, plan.legacy or _UTF8
         spans = mixture.legacy_spans(data, other, plan.leads) if plan.legacy else ()
-    elif main.kind in ("single", "multi"):
+    elif main.is_legacy:
         if at_start and plan.starts_cut:
             yield 0, (end := 1), _ASCII
         other, spans = _UTF8, mixture.utf8_spans(data, main, plan.legacy is not None)

@@ -5,9 +5,9 @@ from __future__ import annotations
 
 import cython
 
-from ungarble.content.blocks import of_file
-from ungarble.content.digest import prose_sample
-from ungarble.content.model import mask_of
+from ungarble.detection.blocks import of_file
+from ungarble.detection.digest import prose_sample
+from ungarble.detection.model import mask_of
 from ungarble.detection.reading import read
 
 TYPE_CHECKING = False
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from ungarble.charsets.registry import Charset
-    from ungarble.content.plans import Plan
-    from ungarble.content.ranking import Ranking
+    from ungarble.detection.plans import Plan
     from ungarble.detection.records import Damage, Reading
+    from ungarble.kernel.ranking import Ranking
 
     Basis = Literal["bom", "header", "document", "content"]
 
@@ -31,7 +31,6 @@ FIELDS = (
     "damage",
     "format",
 )
-_READ_ASCII = ("ascii", "utf8", "single", "multi", "escape")
 
 
 @cython.final
@@ -135,13 +134,13 @@ class Detection:
         own = self._plan.charset
         if own is None or own is charset:
             return own is charset
-        if own.kind == "ascii":
-            return charset.kind in _READ_ASCII
-        if own.kind in ("single", "ebcdic"):
+        if own.is_ascii:
+            return charset.keeps_ascii
+        if own.is_code_page:
             return bool(self._members() & mask_of(charset))
-        if own.kind == "wide":
+        if own.is_wide:
             return charset.name.startswith(own.name) or own.name.startswith(charset.name)
-        if own.kind == "escape":
+        if own.has_escapes:
             return own.name[:10] == charset.name[:10]  # the ISO-2022-JP family
         return mask_of(own) == mask_of(charset)
 
@@ -199,10 +198,10 @@ class Detection:
 
 
 def _language(sample: bytes, plan: Plan) -> str | None:
-    from ungarble.content.language import language_of
+    from ungarble.language.identify import language_of
 
     if plan.charset is None:
         return None
-    if plan.charset.kind not in ("wide", "escape"):
+    if not (plan.charset.is_wide or plan.charset.has_escapes):
         sample = prose_sample(sample)
     return language_of(read(sample, plan, "ignore"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ungarble.charsets.labels import exact, whatwg_name
 from ungarble.charsets.registry import Charset
-from ungarble.detection.caveats import is_doubtful, lost_places, mixed_in
+from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.detection.reading import read
 from ungarble.detection.result import Detection
 from ungarble.explanation.browsing import browser_name
@@ -33,7 +33,7 @@ def fixes(
         yield _for_binary(detection.format)
         return
     unknown = [claim.declaration.label for claim in claims if claim.declaration.is_undetectable]
-    if charset.kind != "ascii" and unknown and (named := exact(unknown[0])):
+    if not charset.is_ascii and unknown and (named := exact(unknown[0])):
         advice = f'The label "{unknown[0]}" may well be true: try reading it as that first.'
         yield Fix("confirm", advice, f"ungarble convert -f {named.name} FILE")
         return
@@ -47,13 +47,13 @@ def fixes(
         yield Fix("damage", "Get a fresh copy, or retype the damaged characters: they are lost.")
     is_for_web = is_html or media is not None
     is_mixed = bool(mixed_in(detection))
-    is_bare_legacy = not claims and charset.kind not in ("ascii", "utf8")
+    is_bare_legacy = not claims and not (charset.is_ascii or charset.is_utf8)
     if is_mixed or (not _suits_the_web(charset) if is_for_web else is_bare_legacy):
         yield _conversion(detection, is_mixed)
         label, is_unheard = "UTF-8", is_for_web and not claims
         wrong = [claim for claim in claims if whatwg_name(claim.declaration.label) != label]
     else:
-        label = "UTF-8" if charset.kind == "ascii" else detection.label or charset.label
+        label = "UTF-8" if charset.is_ascii else detection.label or charset.label
         is_unheard = browser.outcome == "guesses"
         wrong = list(filter(_is_wrong, claims))
     if wrong:
@@ -91,7 +91,7 @@ def _conversion(detection: Detection, is_mixed: bool) -> Fix:
         advice = "Convert it to UTF-8, which today's programs expect:"
     # Naming the encoding settles any doubt, and stands in for the hints that were given here.
     source = detection.plan.legacy or detection.charset
-    flag = f" -f {source.name}" if source and source.kind != "utf8" else ""
+    flag = f" -f {source.name}" if source and not source.is_utf8 else ""
     return Fix("convert", advice, f"ungarble convert{flag} FILE -o NEW-FILE")
 
 

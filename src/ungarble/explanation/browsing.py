@@ -5,7 +5,7 @@ from __future__ import annotations
 from ungarble.charsets.labels import for_reading, whatwg_name
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.declared.browser import BrowserChoice
-from ungarble.detection.caveats import lost_places, mixed_in
+from ungarble.detection.policy import lost_places, mixed_in
 from ungarble.detection.result import Detection
 from ungarble.explanation.evidence import BrowserView, Outcome
 from ungarble.explanation.wording import KINDS
@@ -56,7 +56,7 @@ def view(choice: BrowserChoice, detection: Detection) -> BrowserView:
 
 
 def _guess(charset: Charset) -> tuple[Outcome, str]:
-    if charset.kind == "ascii":
+    if charset.is_ascii:
         return "right", "Right, since plain ASCII needs no label."
     if browser_name(charset) is None:
         return "garbled", f"Garbled. Browsers cannot read {charset.label}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ungarble.charsets.registry import Charset
 from ungarble.declared.listing import Declaration
-from ungarble.detection.caveats import mixed_in
+from ungarble.detection.policy import mixed_in
 from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
 from ungarble.explanation.evidence import Claim, Verdict
@@ -45,7 +45,7 @@ class Judge:
             return "ignored", "no encoding has this name"
         if not fits(claimed, self.detection):
             return "overruled", self._objection(claimed, answer)
-        if answer.kind == "ascii":
+        if answer.is_ascii:
             return "agrees", "plain ASCII reads the same in it"
         if mixed_in(self.detection):
             return "agrees", "it holds for a part only"
@@ -70,7 +70,7 @@ class Judge:
         probability = dict(self.detection.alternatives).get(claimed.name, 0)
         if percent := whole_percent(probability):
             return f"its reading is only {percent}% likely"
-        if answer.kind == "utf8":
+        if answer.is_utf8:
             return "valid UTF-8 like this is rarely an accident"
         return "its reading is far less like real text"
 

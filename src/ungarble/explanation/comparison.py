@@ -77,7 +77,7 @@ def _blocks(source: Source, charset: Charset, skip: Sequence[Span]) -> Iterator[
     while block := source.read(offset, offset + BLOCK_SIZE):
         if len(block) == BLOCK_SIZE:
             block = block.rstrip(_NOT_PLAIN) or _whole_characters(block, charset)
-        if charset.kind == "escape" and (shift := _SHIFT.search(block)):
+        if charset.has_escapes and (shift := _SHIFT.search(block)):
             # What follows depends on the shifts before it, so only the first can be cut out.
             start = offset + shift.start()
             yield start, _whole_characters(source.read(start, start + _STRETCH), charset)
@@ -104,7 +104,7 @@ def _blanked(block: bytes, offset: int, skip: Sequence[Span]) -> bytes:
 
 def _words(offset: int, block: bytes, charset: Charset) -> Iterator[tuple[int, bytes]]:
     """Each word beyond ASCII with its offset, leaving out repeats."""
-    if charset.kind == "escape" or not keeps_ascii(charset):
+    if charset.has_escapes or not keeps_ascii(charset):
         yield offset, block
         return
     seen = set()

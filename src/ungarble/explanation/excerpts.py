@@ -8,7 +8,7 @@ from typing import Literal
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import Charset
 from ungarble.declared.listing import bom_declaration
-from ungarble.detection.caveats import foreign_charset
+from ungarble.detection.policy import foreign_charset
 from ungarble.detection.records import Damage
 from ungarble.detection.result import Detection
 from ungarble.explanation.comparison import Difference
@@ -47,9 +47,9 @@ def choose(
 def _damage(source: Source, place: Damage, detection: Detection, answer: Charset) -> str:
     start, end, encoding = place
     if encoding is None:
-        if answer.kind != "single" and end == source.size:
+        if not answer.is_single_byte and end == source.size:
             return "a character cut off by the end of the input"
-        if answer.kind != "single" and start == 0:
+        if not answer.is_single_byte and start == 0:
             return "the rest of a character from before the input's start"
         return f"not a character in {answer.label}"
     other = foreign_charset(place, detection)
@@ -59,7 +59,7 @@ def _damage(source: Source, place: Damage, detection: Detection, answer: Charset
     shown = describe_character(text) if len(text) == 1 else quoted
     if other:
         return f"{shown} in another encoding, {other.label}"
-    what = "a character" if answer.kind == "escape" else shown  # it needs the shift before it
+    what = "a character" if answer.has_escapes else shown  # it needs the shift before it
     return f"{what} that browsers accept in {answer.label}, but some programs reject"
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Unpack
 
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.content.blocks import spooled
 from ungarble.declared.browser import browser_choice
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.declared.scanner import media_type
@@ -19,7 +18,8 @@ from ungarble.detection.api import (
     detect_file,
     priors_for,
 )
-from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.blocks import spooled
+from ungarble.detection.policy import is_doubtful
 from ungarble.detection.result import Detection
 from ungarble.explanation import advice, browsing, claims, comparison, excerpts
 from ungarble.explanation.evidence import Candidate, Explanation, Word
@@ -118,7 +118,7 @@ def _rivals(
     if in_browser:
         yield in_browser, "browser"
     yield from runners_up[: max(notable, 1)]
-    if detection.charset and detection.charset.kind in ("single", "multi") and not declared:
+    if detection.charset and detection.charset.is_legacy and not declared:
         # What many programs assume, and so probably the garbling that the user has seen.
         western = BY_NAME["cp1252"]
         yield BY_NAME["utf-8"] if detection.agrees_with(western) else western, "default"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ungarble.detection.caveats import is_doubtful, lost_places, mixed_in
+from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.display import clip, count, escape, pad, whole_percent, width, wrap
 from ungarble.explanation.evidence import Candidate, Claim, Excerpt, Explanation
 from ungarble.explanation.wording import KINDS, label_of, language_name

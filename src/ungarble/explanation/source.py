@@ -14,7 +14,7 @@ BLOCK_SIZE = 64 * 1024
 
 def keeps_ascii(charset: Charset) -> bool:
     """Whether a line feed or a letter has the byte that it has in ASCII."""
-    return charset.kind not in ("wide", "ebcdic")
+    return charset.keeps_ascii
 
 
 class Source:
@@ -48,7 +48,7 @@ class Source:
 
     @property
     def _is_ebcdic(self) -> bool:
-        return self._charset is not None and self._charset.kind == "ebcdic"
+        return self._charset is not None and self._charset.is_ebcdic
 
     def _rewind(self) -> None:
         if self._charset is None or keeps_ascii(self._charset):

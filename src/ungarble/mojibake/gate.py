@@ -10,8 +10,9 @@ fits it. It only saves time: whether to repair is decided by the character model
 from __future__ import annotations
 
 import cython
-from cython.cimports.ungarble.content.network import address_of
-from cython.cimports.ungarble.mojibake.structs import CASES, GATE_BITS, STEPS, Character
+from cython.cimports.ungarble.kernel.network import address_of
+from cython.cimports.ungarble.language.structs import CASES, STEPS, Character
+from cython.cimports.ungarble.mojibake.structs import GATE_BITS
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 WINDOW = cython.declare(cython.int, 3)  # positions scored from each character outside ASCII

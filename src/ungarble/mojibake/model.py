@@ -1,11 +1,8 @@
 """The shipped models."""
 
-import os
-
-from ungarble.content import model_file
+from ungarble.kernel import model_file
+from ungarble.language.plausibility import Model
 from ungarble.mojibake.gate import Gate
-from ungarble.mojibake.plausibility import Model
 
-PATH = os.path.join(os.path.dirname(__file__), "model.bin")
-SECTIONS = model_file.read(PATH)
+SECTIONS = model_file.read("language/characters.bin")
 GATE, MODEL = Gate(SECTIONS), Model(SECTIONS)

@@ -54,7 +54,7 @@ class Page:
     def __init__(self, codec: str, name: str, charset: Charset | None) -> None:
         """`charset` is None for true Latin-1, which detection always widens to windows-1252."""
         self.codec, self.name, self.charset = codec, NAMES.get(codec, name), charset
-        self.is_multi = charset is not None and charset.kind == "multi"
+        self.is_multi = charset is not None and charset.is_multi_byte
         self.cost = MISREAD_COSTS.get(codec, RARELY_MISREAD)
         self.rarity = RARITIES.get(codec, RARELY_WRITTEN)
         self._reads = self._writes = b""
@@ -135,7 +135,7 @@ LATIN1 = Page("latin_1", "ISO-8859-1", None)
 LEGACY = {
     charset.name: Page(charset.name, charset.label, charset)
     for charset in CHARSETS
-    if charset.kind in ("single", "multi")
+    if charset.is_legacy
 }
 # Likeliest first.
 MISREADINGS = sorted(

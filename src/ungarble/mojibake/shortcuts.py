@@ -9,8 +9,8 @@ from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.mojibake.structs import test_and_set
 
 from ungarble.charsets import decoding
-from ungarble.content import survey
-from ungarble.detection.weighing import weigh
+from ungarble.detection.score import weigh
+from ungarble.kernel import scans
 from ungarble.mojibake.explaining import OVERWHELMING_ODDS
 from ungarble.mojibake.finding import Finding
 from ungarble.mojibake.model import MODEL
@@ -76,7 +76,7 @@ def plainly_other(
 
 def read_whole(data: bytes, right: Page) -> str | None:
     """The text, unless some bytes are not valid."""
-    if right is UTF8 and survey.survey(data) not in (survey.UTF8, survey.FEW_UTF8):
+    if right is UTF8 and scans.survey(data) not in (scans.UTF8, scans.FEW_UTF8):
         return None
     assert right.charset is not None
     text = decoding.decode(data, right.charset)

@@ -15,10 +15,10 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.string import memset
+from cython.cimports.ungarble.language.structs import Cost
 from cython.cimports.ungarble.mojibake.pages import Page
 from cython.cimports.ungarble.mojibake.structs import (
     Byte,
-    Cost,
     Reading,
     Unit,
     sequence_of,
@@ -27,7 +27,7 @@ from cython.cimports.ungarble.mojibake.structs import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.plausibility import Model
+    from ungarble.language.plausibility import Model
 
 # Values of a Byte beside 0 to 255: a character that the encoding lacks, a decoder's mark for
 # bytes it could not read, and the end of the passage.

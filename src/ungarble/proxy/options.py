@@ -7,7 +7,7 @@ from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_netw
 from typing import NamedTuple
 
 from ungarble.charsets.labels import Target
-from ungarble.convert.targets import find_target
+from ungarble.transcode.targets import find_target
 
 Network = IPv4Network | IPv6Network
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 
-from ungarble.convert.mail.message import check_target
 from ungarble.display import escape
+from ungarble.mail.message import check_target
 from ungarble.proxy.options import Address, Options
 from ungarble.proxy.streams import Client
 

@@ -14,11 +14,11 @@ import codecs
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, BY_NAME
-from ungarble.content.blocks import line_cut
-from ungarble.content.survey import find_high
 from ungarble.detection.api import byte_view
+from ungarble.detection.blocks import line_cut
 from ungarble.detection.reading import NotTextError, pieces, read
-from ungarble.stream.evidence import BY_LINE, LONGEST_OPENING, WINDOW, Evidence
+from ungarble.kernel.scans import find_high
+from ungarble.stream.evidence import LONGEST_OPENING, WINDOW, Evidence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
     from ungarble.charsets.registry import Charset
-    from ungarble.content.plans import Plan
     from ungarble.detection.api import Hints
+    from ungarble.detection.plans import Plan
     from ungarble.detection.result import Detection
 
     Push = Literal["flush", "final"] | None
@@ -135,7 +135,7 @@ class Decoder(codecs.IncrementalDecoder):
                 # The ASCII of this call will not be returned, so it is held again.
                 self._buffer, self._sent = "".join(texts).encode() + self._buffer[self._sent :], 0
                 raise NotTextError(plan.format)
-            elif plan.charset.kind in BY_LINE:
+            elif plan.charset.extends_ascii:
                 text = self._read_lines(plan, push)
             else:
                 self._codec = self._codec or decoding.incremental_decoder(plan.charset)
@@ -183,7 +183,7 @@ class Decoder(codecs.IncrementalDecoder):
         if evidence.plan is None:
             return self._give_opening(end)
         charset = evidence.plan.charset
-        if push == "final" and end == len(self._buffer) and charset and charset.kind in BY_LINE:
+        if push == "final" and end == len(self._buffer) and charset and charset.extends_ascii:
             return self._give_lines(self._buffer, evidence.plan)  # nothing in it can be news
         return ""
 

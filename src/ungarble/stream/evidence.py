@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import CHARSETS
-from ungarble.content import blocks, digest, runs
-from ungarble.content.plans import Plan
-from ungarble.content.survey import ASCII, UTF8, find_fault, find_high, high_bytes, survey
+from ungarble.detection import blocks, digest
 from ungarble.detection.api import priors_for
-from ungarble.detection.caveats import is_doubtful
-from ungarble.detection.weighing import weigh
+from ungarble.detection.plans import Plan
+from ungarble.detection.policy import is_doubtful
+from ungarble.detection.score import weigh
+from ungarble.kernel import runs
+from ungarble.kernel.scans import ASCII, UTF8, find_fault, find_high, high_bytes, survey
 from ungarble.stream.hints import lasting
 
 TYPE_CHECKING = False
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ungarble.charsets.registry import Charset
-    from ungarble.content.mixture import Span
     from ungarble.detection.api import Hints
+    from ungarble.detection.mixture import Span
     from ungarble.detection.result import Detection
 
 WINDOW = 1 << 16  # bytes held back for one decision
@@ -143,7 +144,7 @@ class Evidence:
 
     def _weigh_by_line(self, sample: bytes) -> Detection | None:
         """Among the encodings in which ASCII is itself, if any is allowed."""
-        alive = [each.name for each in CHARSETS if each.kind in BY_LINE and self.allows(each)]
+        alive = [each.name for each in CHARSETS if each.extends_ascii and self.allows(each)]
         hints: Hints = {**self._hints, "encodings": alive}
         return weigh(sample, priors_for(sample, **hints)) if alive else None
 
@@ -174,7 +175,7 @@ def _kind(detection: Detection) -> str | None:
 
 
 def _is_unmixed_legacy(plan: Plan) -> bool:
-    return not plan.legacy and plan.charset is not None and plan.charset.kind in ("single", "multi")
+    return not plan.legacy and plan.charset is not None and plan.charset.is_legacy
 
 
 def _forget_damage(detection: Detection) -> None:
@@ -210,7 +211,7 @@ def _telling_bytes(detection: Detection) -> int:
     tables = [
         decoding.byte_table(charset)[0x80:]
         for charset in CHARSETS
-        if charset.kind == "single" and detection.agrees_with(charset)
+        if charset.is_single_byte and detection.agrees_with(charset)
     ]
     columns = enumerate(zip(*tables, strict=True))
     return sum(1 << bit for bit, characters in columns if len(set(characters)) > 1)

@@ -12,7 +12,6 @@ from ungarble.detection.api import detect_file
 from ungarble.detection.reading import NotTextError
 from ungarble.stream.codec import wrap
 from ungarble.stream.decoder import Decoder
-from ungarble.stream.evidence import BY_LINE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,7 +113,7 @@ class _FileDecoder(Decoder):
         self._evidence.close(detection)
         if detection.plan.legacy:
             self._longest_line = LONGEST_MIXED_LINE
-        if detection.charset and detection.charset.kind not in BY_LINE:
+        if detection.charset and not detection.charset.extends_ascii:
             # Now, since a seek may bring it a state before the first read.
             self._codec = incremental_decoder(detection.charset)
 

@@ -7,10 +7,10 @@ from ungarble.audit.lab.cases import CASES
 from ungarble.audit.results import rank
 from ungarble.audit.wording import STYLES
 from ungarble.display import count
-from ungarble.web.report import parts
-from ungarble.web.report.markup import Html, join, tag
-from ungarble.web.report.page import page
-from ungarble.web.report.parts import Cell, Row, badge
+from ungarble.report import parts
+from ungarble.report.markup import Html, join, tag
+from ungarble.report.page import page
+from ungarble.report.parts import Cell, Row, badge
 
 _HEADINGS = ("Case", "Encoding", "Header", "Meta", "Offset", "BOM", "Chromium", "Findings")
 _STYLE = """

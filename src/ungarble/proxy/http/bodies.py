@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 
 from ungarble.charsets import labels
+from ungarble.fetch.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 from ungarble.proxy.http import fields
 from ungarble.proxy.http.fields import Fields
 from ungarble.proxy.http.upstream import Response
-from ungarble.web.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 
 # A body up to this size is judged whole and sent with its length.
 LONGEST_PREFIX = 256 << 10

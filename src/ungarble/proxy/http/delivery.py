@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.convert import targets
-from ungarble.convert.submitting import submitted_in
-from ungarble.convert.transcoding import Transcoder
 from ungarble.declared.browser import browser_encoding
 from ungarble.declared.scanner import header_label, media_type
 from ungarble.detection.api import detect, detect_content
-from ungarble.detection.caveats import is_doubtful
+from ungarble.detection.policy import is_doubtful
 from ungarble.detection.result import Detection
+from ungarble.fetch.decompression import DecompressionError
 from ungarble.proxy.http import bodies, fields, negotiation
 from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
@@ -23,7 +21,9 @@ from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.rewriting import PAGES, EditTag, Kind, Rewriter, kind_of
 from ungarble.proxy.http.streaming import LongText
 from ungarble.proxy.http.upstream import Response
-from ungarble.web.decompression import DecompressionError
+from ungarble.transcode import targets
+from ungarble.transcode.forms import submitted_in
+from ungarble.transcode.transcoder import Transcoder
 
 if TYPE_CHECKING:
     from ungarble.detection.api import Hints

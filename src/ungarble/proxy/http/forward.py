@@ -10,6 +10,7 @@ from urllib.parse import unquote_to_bytes
 
 from aiohttp.http import HttpProcessingError
 
+from ungarble.fetch import addresses
 from ungarble.proxy.http import fields, upstream, urls
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway
@@ -17,7 +18,6 @@ from ungarble.proxy.http.messages import Reply, Request, Server
 from ungarble.proxy.http.peer import MOST_FIELDS, ServerPeer
 from ungarble.proxy.http.upstream import Upstream
 from ungarble.proxy.options import Address, Network, Options, is_among, parse_address
-from ungarble.web import addresses
 
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (\d{3})\b")
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.convert.submitting import submitted_in
 from ungarble.detection.result import Detection
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.links import TagEditor
@@ -16,6 +15,7 @@ from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.peer import ServerPeer
 from ungarble.proxy.http.rewriting import EditTag
 from ungarble.proxy.http.upstream import Upstream
+from ungarble.transcode.forms import submitted_in
 
 
 class Page(NamedTuple):

@@ -14,8 +14,8 @@ from html.entities import html5
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import Charset
-from ungarble.convert.submitting import escape_query
 from ungarble.proxy.http import queries, urls
+from ungarble.transcode.forms import escape_query
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""", re.ASCII)
 _WHOLE, _IN_SET = re.compile(r"(.+)", re.DOTALL), re.compile(r"([^\s,]++(?:,++[^\s,]++)*+)")

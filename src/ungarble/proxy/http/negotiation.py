@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
-from ungarble.convert.targets import UTF8
+from ungarble.transcode.targets import UTF8
 
 MOST_CHOICES = 8  # each may cost a trial conversion
 

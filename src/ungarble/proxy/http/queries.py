@@ -10,9 +10,9 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from ungarble.charsets import decoding, labels
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert.submitting import encode, submitted_in
-from ungarble.convert.substitutes import Substitute, character_reference, refuse
 from ungarble.detection.api import detect
+from ungarble.transcode.forms import encode, submitted_in
+from ungarble.transcode.substitutes import Substitute, character_reference, refuse
 
 UTF8 = BY_NAME["utf-8"]
 CHARSET_FIELD = b"_charset_"
@@ -80,7 +80,7 @@ class Submission(NamedTuple):
         found = detect(
             sample,
             # Common Chinese words are also a letter or two of UTF-8, so there the port is a label.
-            content_type=None if client.kind == "single" else f"text/plain; charset={client.label}",
+            content_type=None if client.is_single_byte else f"text/plain; charset={client.label}",
             encodings=[charset.name for charset in (client, *rivals)],
         )
         is_rival = not found.agrees_with(client) and any(map(found.agrees_with, rivals))

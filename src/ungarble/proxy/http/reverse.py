@@ -8,7 +8,6 @@ from functools import partial
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.convert.submitting import submitted_in
 from ungarble.proxy.http import fields, forms, queries, urls
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
@@ -18,6 +17,7 @@ from ungarble.proxy.http.pages import Pages
 from ungarble.proxy.http.peer import escape_high_bytes
 from ungarble.proxy.http.queries import Submission
 from ungarble.proxy.http.rewriting import EditTag
+from ungarble.transcode.forms import submitted_in
 
 _HOST = re.compile(urls.AUTHORITY, re.ASCII)
 _SUBMITS = re.compile(rb"<form|\?\w+=", re.IGNORECASE)

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Literal
 
 from ungarble.charsets.labels import Target
-from ungarble.convert import targets
-from ungarble.convert.relabelling import MARKUP_REACH, relabel
-from ungarble.convert.substitutes import Substitute, character_reference, question_mark
 from ungarble.declared.scanner import media_type
 from ungarble.proxy.http import markup
+from ungarble.transcode import targets
+from ungarble.transcode.relabelling import MARKUP_REACH, relabel
+from ungarble.transcode.substitutes import Substitute, character_reference, question_mark
 
 # "json" stands for all formats that are UTF-8 by definition.
 Kind = Literal["html", "xhtml", "xml", "plain", "script", "style", "json"]

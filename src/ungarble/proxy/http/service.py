@@ -11,6 +11,7 @@ from time import monotonic
 
 from aiohttp.http import HttpProcessingError
 
+from ungarble.fetch.decompression import DecompressionError
 from ungarble.proxy.http.exchange import Exchange
 from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.gateway import Gateway
@@ -19,7 +20,6 @@ from ungarble.proxy.http.peer import ClientPeer, Peer
 from ungarble.proxy.http.upstream import BROKEN, Upstream, complaint_of
 from ungarble.proxy.options import Listener
 from ungarble.proxy.serving import BACKLOG, Context, Port
-from ungarble.web.decompression import DecompressionError
 
 # One sweep over all connections costs far less than a timer for each read. In seconds.
 SWEEP_INTERVAL = 0.25

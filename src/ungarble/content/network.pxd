@@ -1,5 +1,0 @@
-from ungarble.content.structs cimport Inputs, Network
-
-cdef void evaluate(const Network* network, const Inputs* inputs, float* scores) noexcept nogil
-cdef void attach(Network* network, memoryview table, memoryview hidden, memoryview output) except *
-cdef const unsigned char* address_of(object section) except *

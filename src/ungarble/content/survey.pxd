@@ -1,9 +1,0 @@
-from ungarble.content.structs cimport ByteSet
-
-cdef Py_ssize_t next_high(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
-cdef int utf8_length(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
-cdef Py_ssize_t next_fault(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
-cdef Py_ssize_t character_start(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
-cdef void add_high_bytes(const unsigned char* data, Py_ssize_t size, ByteSet* found) noexcept nogil
-cdef int utf16_faults(const unsigned char* data, Py_ssize_t size, int upper) noexcept nogil
-cdef bint starts_unusually(const unsigned char* data, Py_ssize_t size) noexcept nogil

@@ -1,5 +1,0 @@
-"""Mail, converted part by part. No I/O: files and the POP3 proxy share it."""
-
-from ungarble.convert.mail.signs import is_mail
-
-__all__ = ["is_mail"]

@@ -1,0 +1,1 @@
+"""HTML, feeds and plain text to the text that a reader sees."""

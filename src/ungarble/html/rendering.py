@@ -1,0 +1,136 @@
+# cython: language_level=3
+"""The text of a parsed page, read from the tidy markup that the parser writes for its tree.
+
+There every element is closed and every `<` starts a tag. Walking the nodes takes three times as
+long. turbohtml's own `to_text` flattens a page that is laid out with a table into padded lines,
+and joins the last word of a block to the next if an inline element, such as a link, is around it.
+"""
+
+import cython
+from cython.cimports.libc.string import memcmp
+from cython.cimports.ungarble.html.tags import TagTable
+from turbohtml import Element
+
+from ungarble.html import spacing
+
+FALLBACKS = ("noscript", "noframes")
+_CODE = ("head", "title", "script", "style", "template", "svg", "iframe", "noembed")
+_FORM_DATA = ("select", "datalist", "textarea")
+_RUBY_NOTES = ("rt", "rp")  # they would split the words that they stand over
+_UNESCAPED = ("plaintext", "xmp")  # their text would be written out as it stands
+_ADJUSTED = (*_CODE, *_FORM_DATA, *_RUBY_NOTES, *FALLBACKS, *_UNESCAPED)
+
+LINE_MARK = cython.declare(cython.uchar, spacing.LINE_MARK)
+CELL_MARK = cython.declare(cython.uchar, spacing.CELL_MARK)
+BLOCK = cython.declare(cython.int, 1)
+PREFORMATTED = cython.declare(cython.int, 2)
+CELL = cython.declare(cython.int, 3)
+LINE_BREAK = cython.declare(cython.int, 4)
+_NAMES = {
+    # What the HTML standard renders as a block.
+    BLOCK: """div p h1 h2 h3 h4 h5 h6 hgroup hr address blockquote article aside footer header main
+        nav search section center ul ol li dl dt dd dir menu table caption tr figure figcaption form
+        fieldset legend details summary dialog listing marquee""",
+    PREFORMATTED: "pre",
+    CELL: "td th button",
+    LINE_BREAK: "br",
+}
+ROLES = cython.declare(TagTable, TagTable(_NAMES))
+# The bytes that are copied as they are.
+PLAIN = cython.declare("unsigned char[256]")
+for _byte in range(256):
+    PLAIN[_byte] = _byte not in b"\0\n<&\xc2"
+
+
+def render(root: Element | None) -> str:
+    """Takes from the tree what is no part of the text."""
+    if root is None:
+        return ""
+    for element in list(root.iter_elements(_ADJUSTED)):
+        if element.tag in _UNESCAPED:
+            element.tag = "div"
+        else:
+            element.extract()
+    return spacing.collapse(_marked(root.html.encode("utf-8", "replace")))
+
+
+@cython.cfunc
+def _marked(markup: bytes) -> bytes:
+    """The text, with marks for the breaks that its tags make."""
+    size: cython.Py_ssize_t = len(markup)
+    buffer: bytearray = bytearray(size)
+    source: cython.p_const_uchar = cython.cast(cython.p_const_uchar, markup)
+    out: cython.p_uchar = cython.cast(cython.p_uchar, buffer)
+    at: cython.Py_ssize_t = 0
+    written: cython.Py_ssize_t = 0
+    open_pres: cython.int = 0
+    while at < size:
+        while PLAIN[source[at]]:
+            out[written] = source[at]
+            written, at = written + 1, at + 1
+        byte: cython.uchar = source[at]
+        at += 1
+        if byte == ord("<"):
+            is_end: cython.bint = source[at] == ord("/")
+            role: cython.int = _role(source + at + is_end)
+            open_pres += (role == PREFORMATTED) * (-1 if is_end else 1)
+            at = _markup_end(source, at, size)
+            written += _mark(role, is_end, out + written)
+        elif byte == ord("&"):  # one of &amp; &lt; &gt; &nbsp; and &#13;
+            written += _unescape(source[at], out + written)
+            while at < size and source[at - 1] != ord(";"):
+                at += 1
+        elif byte == 0xC2 and source[at] == 0xAD:  # a soft hyphen
+            at += 1
+        elif byte:
+            out[written] = LINE_MARK if byte == ord("\n") and open_pres else byte
+            written += 1
+    return out[:written]
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _role(name: cython.p_const_uchar) -> cython.int:
+    size: cython.Py_ssize_t = 0
+    while name[size] not in b"> \0":
+        size += 1
+    return ROLES.get(name, size)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _markup_end(
+    source: cython.p_const_uchar, at: cython.Py_ssize_t, size: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The place after a tag or a comment. In an attribute, `>` is escaped."""
+    is_comment: cython.bint = source[at] == ord("!")
+    at += len("!----") if is_comment else 0
+    while at < size and (
+        source[at] != ord(">") or (is_comment and memcmp(source + at - 2, b"--", 2))
+    ):
+        at += 1
+    return at + 1
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _mark(role: cython.int, is_end: cython.bint, out: cython.p_uchar) -> cython.int:
+    """Write what stands for a tag, and give its length."""
+    out[0] = CELL_MARK if role == CELL else LINE_MARK
+    if role in (BLOCK, PREFORMATTED):
+        out[1] = LINE_MARK
+        return 2
+    return role == LINE_BREAK or (role == CELL and is_end)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _unescape(initial: cython.uchar, out: cython.p_uchar) -> cython.int:
+    if initial == ord("n"):
+        out[0], out[1] = 0xC2, 0xA0
+        return 2
+    if initial == ord("#"):
+        out[0] = ord("\r")
+    else:
+        out[0] = ord("<") if initial == ord("l") else ord(">") if initial == ord("g") else ord("&")
+    return 1

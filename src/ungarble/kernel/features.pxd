@@ -1,0 +1,8 @@
+from ungarble.kernel.structs cimport ByteSet, Inputs, Pool, Sample
+
+cdef void clear(Inputs* inputs) noexcept nogil
+cdef void add_feature(Inputs* inputs, Pool* pool, unsigned long long key) noexcept nogil
+cdef void sample_evenly(Sample* sample, const unsigned char* data, Py_ssize_t size) noexcept nogil
+cdef void sample_values(
+    Sample* sample, const unsigned char* data, Py_ssize_t size, const ByteSet* wanted
+) noexcept nogil

@@ -1,0 +1,426 @@
+# cython: language_level=3
+"""What the model sees of an input: hashed n-grams from windows around its non-ASCII bytes.
+
+The first pool holds n-grams with a byte above 127; the second, the ASCII words nearby, which
+tell the language. Placings (a high byte and the kinds of its neighbours) bypass the network, so
+that one odd character counts in full however much text is around it. A feature counts once
+however often it occurs. Any change here calls for a new model.
+"""
+
+import cython
+from cython.cimports.libc.math import logf
+from cython.cimports.libc.string import memchr, memset
+from cython.cimports.ungarble.kernel.scans import character_start, next_high, utf8_length
+from cython.cimports.ungarble.kernel.structs import (
+    FILTER_WORDS,
+    MAX_FEATURES,
+    MAX_PLACINGS,
+    MAX_WINDOWS,
+    POOL_ROOM,
+    ByteSet,
+    Inputs,
+    Pool,
+    Sample,
+)
+
+# An input with more than this from its first high byte on is sampled in stretches.
+SHORT = cython.declare(cython.Py_ssize_t, 512)
+STRETCHES = cython.declare(cython.int, 8)
+# More features than these add time but no accuracy, since telling bytes get a second look.
+SHORT_FEATURES = cython.declare(cython.int, 208)
+SHORT_CONTEXT = cython.declare(cython.int, 160)
+LONG_CONTEXT = cython.declare(cython.int, 160)
+WINDOW_BYTES = cython.declare(cython.int, 18)  # of high bytes, in a long input
+WIDE_REACH = cython.declare(cython.Py_ssize_t, 80)
+NARROW_REACH = cython.declare(cython.Py_ssize_t, 24)
+MOST_TRIES = cython.declare(cython.int, 8)  # at finding a wanted byte outside UTF-8
+LONGEST_WORD = cython.declare(cython.Py_ssize_t, 24)
+
+MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
+WORD_MIX = cython.declare(cython.ulonglong, 0x100000001B3)
+KIND = cython.declare(cython.ulonglong, 1 << 56)  # times a small number, keeps features apart
+
+FOLDED = cython.declare("unsigned char[256]")  # letters in lower case, digits 0, blanks a space
+SHAPES = cython.declare("unsigned char[256]")  # as FOLDED, but a letter shows only its case
+IN_WORD = cython.declare("unsigned char[256]")
+LOG1P = cython.declare("float[1025]")
+
+
+def _fill_tables() -> None:
+    for code in range(256):
+        byte = bytes([code])
+        folded = b" " if byte.isspace() else b"0" if byte.isdigit() else byte.lower()
+        shape = b"a" if byte.islower() else b"A" if byte.isupper() else folded
+        FOLDED[code] = folded[0]
+        SHAPES[code] = shape[0] if code < 0x80 else code & 0xE0
+        IN_WORD[code] = byte.isalpha() or code >= 0x80
+    count: cython.int
+    for count in range(1025):
+        LOG1P[count] = logf(1 + count)
+
+
+_fill_tables()
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def clear(inputs: cython.pointer[Inputs]) -> cython.void:
+    inputs.first.count = inputs.second.count = 0
+    memset(inputs.measures, 0, cython.sizeof(inputs.measures))
+    memset(inputs.filter, 0, cython.sizeof(inputs.filter))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_feature(
+    inputs: cython.pointer[Inputs], pool: cython.pointer[Pool], key: cython.ulonglong
+) -> cython.void:
+    key *= MIX
+    hashed: cython.uint = ((key ^ key >> 32) * MIX) >> 32
+    slot: cython.uint = (hashed >> 6) % FILTER_WORDS
+    bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (hashed & 63)
+    count: cython.int = pool.count
+    pool.hashes[count] = hashed
+    pool.count = count + ((inputs.filter[slot] & bit == 0) & (count < POOL_ROOM - 1))
+    inputs.filter[slot] |= bit
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def take_context(
+    sample: cython.pointer[Sample],
+    start: cython.Py_ssize_t,
+    end: cython.Py_ssize_t,
+    most: cython.int,
+) -> cython.void:
+    """Add the ASCII words in a range, and their trigrams, to the second pool."""
+    inputs: cython.pointer[Inputs] = cython.address(sample.inputs)
+    pool: cython.pointer[Pool] = cython.address(inputs.second)
+    recent: cython.uint = 0x20
+    word: cython.ulonglong = 0
+    at: cython.Py_ssize_t
+    for at in range(start, end + 1):
+        byte: cython.uchar = sample.data[at] if at < end else 0x20
+        if not IN_WORD[byte]:
+            if word == 0:
+                continue
+            if pool.count >= most:
+                return
+            if recent & 0x8080 == 0:
+                add_feature(inputs, pool, KIND * 8 + ((recent & 0xFFFF) << 8 | 0x20))
+                add_feature(inputs, pool, word)
+            recent, word = 0x20, 0
+            continue
+        recent = (recent << 8 | FOLDED[byte]) & 0xFFFFFF
+        word = (word ^ FOLDED[byte]) * WORD_MIX | 1
+        if recent > 0xFFFF and recent & 0x808080 == 0:
+            add_feature(inputs, pool, KIND * 8 + recent)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def take_window(
+    sample: cython.pointer[Sample], start: cython.Py_ssize_t, quota: cython.int
+) -> cython.Py_ssize_t:
+    """Add n-grams from a high byte on, until plain ASCII or `quota` high bytes. Gives the end."""
+    data: cython.p_const_uchar = sample.data
+    size: cython.Py_ssize_t = sample.size
+    inputs: cython.pointer[Inputs] = cython.address(sample.inputs)
+    pool: cython.pointer[Pool] = cython.address(inputs.first)
+    recent: cython.ulonglong = 0x20  # the last folded bytes
+    word: cython.ulonglong = 0
+    at: cython.Py_ssize_t
+    for at in range(max(start - 4, 0), start):
+        recent = recent << 8 | FOLDED[data[at]]
+    at = start
+    while at > max(start - LONGEST_WORD, 0) and IN_WORD[data[at - 1]]:
+        at -= 1
+    while at < start:
+        word = (word ^ FOLDED[data[at]]) * WORD_MIX
+        at += 1
+
+    last: cython.uchar = data[start - 1] if start else 0x20
+    after_lead: cython.bint = False  # were this a two-byte encoding
+    last_high: cython.Py_ssize_t = start
+    word_is_marked: cython.bint = False
+    while at <= size and (quota > 0 or after_lead):
+        byte: cython.uchar = data[at] if at < size else 0x20
+        recent = recent << 8 | FOLDED[byte]
+        if byte >= 0x80:
+            following: cython.uchar = data[at + 1] if at + 1 < size else 0x20
+            # The offset's parity is what tells the byte orders of UTF-16 apart.
+            add_feature(inputs, pool, KIND + (at & 1) * 256 + byte)
+            if last < 0x80 or following < 0x80:
+                add_feature(
+                    inputs, pool, KIND * 6 + (SHAPES[last] << 16 | byte << 8 | SHAPES[following])
+                )
+            last_high, word_is_marked = at, True
+            quota -= 1
+        elif at - last_high > 4 and (not word_is_marked or at - last_high > LONGEST_WORD):
+            break
+        if after_lead:
+            add_feature(inputs, pool, KIND * 7 + (last << 8 | byte))
+        elif recent & 0x8080:
+            add_feature(inputs, pool, KIND * 2 + (recent & 0xFFFF))
+        if recent & 0x808080:
+            add_feature(inputs, pool, KIND * 3 + (recent & 0xFFFFFF))
+        add_long_grams(inputs, recent)
+        if IN_WORD[byte]:
+            word = (word ^ FOLDED[byte]) * WORD_MIX
+        else:
+            if word_is_marked:
+                add_feature(inputs, pool, word + 2)
+            word, word_is_marked = 0, False
+        after_lead = byte >= 0x80 and not after_lead
+        last = byte
+        at += 1
+    return min(at, size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_long_grams(inputs: cython.pointer[Inputs], recent: cython.ulonglong) -> cython.void:
+    """Four- and five-grams, where high bytes are sparse: dense scripts are plain without them."""
+    high: cython.ulonglong = recent & cython.cast(cython.ulonglong, 0x8080808080)
+    others: cython.ulonglong = high & (high - 1)
+    if high == 0 or others & (others - 1):
+        return
+    pool: cython.pointer[Pool] = cython.address(inputs.first)
+    if high << 32:
+        add_feature(inputs, pool, KIND * 4 + (recent << 32 >> 32))
+    add_feature(inputs, pool, KIND * 5 + (recent << 24 >> 24))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_placing(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
+    """A high byte with the kinds of its two neighbours."""
+    before: cython.uchar = sample.data[at - 1] if at else 0x20
+    after: cython.uchar = sample.data[at + 1] if at + 1 < sample.size else 0x20
+    neighbours: cython.uint = 3 * (IN_WORD[before] + (before >> 7)) + IN_WORD[after] + (after >> 7)
+    placing: cython.uint = neighbours << 7 | sample.data[at] & 0x7F
+    bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (placing & 63)
+    count: cython.int = sample.placing_count
+    sample.placings[count] = placing
+    sample.placing_count += (sample.placing_filter[placing >> 6] & bit == 0) & (
+        count < MAX_PLACINGS
+    )
+    sample.placing_filter[placing >> 6] |= bit
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def record_window(
+    sample: cython.pointer[Sample], start: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.void:
+    """Note where a window lies, which bytes it holds and how much of it is UTF-8."""
+    data: cython.p_const_uchar = sample.data
+    sample.starts[sample.windows], sample.ends[sample.windows] = start, end
+    sample.windows += 1
+    checked: cython.Py_ssize_t = start
+    if start == 0 or data[start - 1] >= 0x80:  # the window may open inside a character
+        while checked < min(start + 3, end) and data[checked] & 0xC0 == 0x80:
+            checked += 1
+        sample.utf8_cuts += start == 0 and checked > 0
+    at: cython.Py_ssize_t
+    for at in range(start, end):
+        byte: cython.uchar = data[at]
+        sample.seen.words[byte >> 6] |= cython.cast(cython.ulonglong, 1) << (byte & 63)
+        sample.high += byte >> 7
+        if byte < 0x80:
+            continue
+        add_placing(sample, at)
+        if at < checked:
+            continue
+        if at + 1 < sample.size and data[at + 1] & 0xC0 != 0x80:
+            sample.utf8_faults += 1
+            continue
+        length: cython.int = utf8_length(data, at, sample.size)
+        checked = at + (length if length > 0 else -length)
+        if length > 0:
+            sample.utf8_bytes += length
+        elif checked == sample.size and 0xC2 <= byte <= 0xF4:
+            sample.utf8_cuts += 1
+        else:
+            sample.utf8_faults += 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def begin(
+    sample: cython.pointer[Sample], data: cython.p_const_uchar, size: cython.Py_ssize_t
+) -> cython.void:
+    clear(cython.address(sample.inputs))
+    memset(cython.address(sample.seen), 0, cython.sizeof(ByteSet))
+    memset(sample.placing_filter, 0, cython.sizeof(sample.placing_filter))
+    sample.placing_count = 0
+    sample.data, sample.size, sample.complete = data, size, False
+    sample.windows = sample.high = sample.utf8_bytes = sample.utf8_faults = sample.utf8_cuts = 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def finish(sample: cython.pointer[Sample], size: cython.Py_ssize_t) -> cython.void:
+    measures: cython.p_float = sample.inputs.measures
+    measures[0] = LOG1P[sample.inputs.first.count] / 4
+    measures[1] = LOG1P[sample.inputs.second.count] / 4
+    measures[2] = LOG1P[min(size, 1024)] / 4
+    measures[3] = LOG1P[min(sample.high, 128)] / 2
+    if sample.utf8_bytes:
+        measures[4] = LOG1P[min(sample.utf8_bytes, 128)] / 2
+        measures[5] = 2 * cython.cast(cython.float, sample.utf8_bytes) / sample.high
+    measures[6] = sample.utf8_faults == 0
+    measures[7] = sample.utf8_faults == 0 and sample.utf8_cuts == 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def sample_short(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
+    covered: cython.Py_ssize_t = 0
+    while at < sample.size and sample.windows < MAX_WINDOWS:
+        room: cython.int = SHORT_FEATURES - sample.inputs.first.count
+        if room <= 0:
+            break
+        end: cython.Py_ssize_t = take_window(sample, at, 4 + room // 3)
+        record_window(sample, at, end)
+        if end > covered:
+            reach: cython.Py_ssize_t = min(end + WIDE_REACH, sample.size)
+            take_context(sample, max(covered, at - WIDE_REACH), reach, SHORT_CONTEXT)
+            covered = reach
+        at = next_high(sample.data, end, sample.size)
+    sample.complete = at == sample.size
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def take_with_context(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    reach: cython.Py_ssize_t = NARROW_REACH if sample.windows else WIDE_REACH
+    end: cython.Py_ssize_t = take_window(sample, at, WINDOW_BYTES)
+    record_window(sample, at, end)
+    if sample.inputs.second.count < LONG_CONTEXT:
+        take_context(sample, max(at - reach, 0), min(end + reach, sample.size), LONG_CONTEXT)
+    return end
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_full(sample: cython.pointer[Sample]) -> cython.bint:
+    return bool(sample.windows == MAX_WINDOWS or sample.inputs.first.count >= MAX_FEATURES)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def sample_long(sample: cython.pointer[Sample], first: cython.Py_ssize_t) -> cython.void:
+    """Take a window from each stretch in turn, so that no one part of the input decides."""
+    cursors = cython.declare("Py_ssize_t[9]")
+    limits = cython.declare("Py_ssize_t[9]")
+    i: cython.int
+    cursors[0], cursors[STRETCHES] = first, sample.size
+    for i in range(1, STRETCHES):
+        cursors[i] = first + (sample.size - first) // STRETCHES * i
+        if sample.data[cursors[i]] >= 0x80:
+            cursors[i] = character_start(sample.data, cursors[i], sample.size)
+    for i in range(STRETCHES):
+        limits[i] = cursors[i + 1]
+    while not sample.complete:
+        sample.complete = True
+        for i in range(STRETCHES):
+            cursors[i] = next_high(sample.data, cursors[i], limits[i])
+            if cursors[i] < limits[i]:
+                sample.complete = False
+                if is_full(sample):
+                    return
+                cursors[i] = take_with_context(sample, cursors[i])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def sample_evenly(
+    sample: cython.pointer[Sample], data: cython.p_const_uchar, size: cython.Py_ssize_t
+) -> cython.void:
+    """The first look: a bounded sample of the whole input."""
+    begin(sample, data, size)
+    first: cython.Py_ssize_t = next_high(data, 0, size)
+    if size - first <= SHORT:
+        sample_short(sample, first)
+    else:
+        sample_long(sample, first)
+    finish(sample, size)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_in_utf8(
+    data: cython.p_const_uchar, start: cython.Py_ssize_t, size: cython.Py_ssize_t
+) -> cython.bint:
+    """Is all around this character UTF-8? Such lines in a legacy file say nothing about it."""
+    end: cython.Py_ssize_t = min(start + NARROW_REACH, size)
+    before: cython.Py_ssize_t = start
+    while before > max(start - NARROW_REACH, 0) and data[before - 1] not in (0x0A, 0x0D):
+        before -= 1
+    at: cython.Py_ssize_t = next_high(data, before, end)
+    while at < start and data[at] < 0xC0:
+        at = next_high(data, at + 1, end)
+    characters: cython.int = 0
+    while at < end and data[at] not in (0x0A, 0x0D):
+        length: cython.int = utf8_length(data, at, size) if data[at] >= 0x80 else 1
+        if length < 0:
+            return False
+        characters += length > 1
+        at += length
+    return characters >= 2
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def sample_values(
+    sample: cython.pointer[Sample],
+    data: cython.p_const_uchar,
+    size: cython.Py_ssize_t,
+    wanted: cython.pointer[cython.const[ByteSet]],
+) -> cython.void:
+    """A second look: the first two windows in which each of the `wanted` bytes occurs."""
+    begin(sample, data, size)
+    byte: cython.int
+    _try: cython.int
+    for byte in range(0x40, 0x100):
+        if not (wanted.words[byte >> 6] & ~sample.seen.words[byte >> 6]) >> (byte & 63) & 1:
+            continue
+        at: cython.Py_ssize_t = 0
+        taken: cython.int = 0
+        for _try in range(MOST_TRIES):
+            found = cython.cast(cython.p_const_uchar, memchr(data + at, byte, size - at))
+            if not found or taken == 2 or is_full(sample):
+                break
+            at = found - data
+            high: cython.Py_ssize_t = next_high(data, max(at - (byte < 0x80), 0), size)
+            if high == size:
+                break
+            start: cython.Py_ssize_t = character_start(data, high, size)
+            if is_in_utf8(data, start, size):
+                at += 1
+                continue
+            start += max(at - start - 8, 0) & ~1  # close enough for the window to reach the byte
+            at = max(take_with_context(sample, start), at + 1)
+            taken += 1
+    finish(sample, sample.windows * NARROW_REACH)

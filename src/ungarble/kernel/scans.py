@@ -1,0 +1,380 @@
+# cython: language_level=3
+"""Questions asked of every byte: is it all ASCII, is it UTF-8, which byte values occur?
+
+The loops work on blocks without branches, so that the C compiler vectorises them.
+"""
+
+import cython
+from cython.cimports.libc.string import memchr, memcpy, memset
+from cython.cimports.ungarble.kernel.structs import ByteSet
+
+# What `survey` answers. UNUSUAL is added to any of the others where structure may have more to say.
+ASCII, UTF8, FEW_UTF8, NOT_UTF8, UNUSUAL = 0, 1, 2, 3, 4
+
+BLOCK = cython.declare(cython.Py_ssize_t, 64)
+HIGH_BITS = cython.declare(cython.ulonglong, 0x8080808080808080)
+# Legacy text passes for UTF-8 by chance about one character in five; twelve in a row do not.
+SURE_UTF8_BYTES = cython.declare(cython.int, 24)
+# Binary formats and wide encodings show a control byte well within this many bytes.
+HEAD = cython.declare(cython.Py_ssize_t, 512)
+# Below this, handing over the GIL costs more than the scan.
+LONG = cython.declare(cython.Py_ssize_t, 16384)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def word_at(data: cython.p_const_uchar) -> cython.ulonglong:
+    word: cython.ulonglong = 0
+    memcpy(cython.address(word), data, 8)
+    return word
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def block_has_high(data: cython.p_const_uchar) -> cython.bint:
+    front: cython.ulonglong = word_at(data) | word_at(data + 8)
+    back: cython.ulonglong = word_at(data + 32) | word_at(data + 40)
+    front |= word_at(data + 16) | word_at(data + 24)
+    back |= word_at(data + 48) | word_at(data + 56)
+    return (front | back) & HIGH_BITS != 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_high(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The offset of the next byte above 127, or `end`."""
+    if at + 8 <= end and not word_at(data + at) & HIGH_BITS:
+        while at + BLOCK <= end and not block_has_high(data + at):
+            at += BLOCK
+        while at + 8 <= end and not word_at(data + at) & HIGH_BITS:
+            at += 8
+    while at < end and data[at] < 0x80:
+        at += 1
+    return min(at, end)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def utf8_length(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.int:
+    """The length of the UTF-8 character at a high byte; negative for a broken one."""
+    lead: cython.uchar = data[at]
+    if lead < 0xC2 or lead > 0xF4:
+        return -1
+    length: cython.int = 2 + (lead >= 0xE0) + (lead >= 0xF0)
+    lowest: cython.uchar = 0xA0 if lead == 0xE0 else 0x90 if lead == 0xF0 else 0x80
+    highest: cython.uchar = 0x9F if lead == 0xED else 0x8F if lead == 0xF4 else 0xBF
+    taken: cython.int
+    for taken in range(1, length):
+        if at + taken >= end or data[at + taken] < lowest or data[at + taken] > highest:
+            return -taken
+        lowest, highest = 0x80, 0xBF
+    return length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.void:
+    """Check 32 bytes, from three after `before` on, each against the three before it."""
+    i: cython.Py_ssize_t
+    for i in range(32):
+        byte: cython.uchar = before[i + 3]
+        last: cython.uchar = before[i + 2]
+        expected: cython.uchar = (last >= 0xC0) | (before[i + 1] >= 0xE0) | (before[i] >= 0xF0)
+        # The leads that this byte may not follow: too long a form, a surrogate, or past Unicode.
+        three: cython.uchar = 0xE0 if byte < 0xA0 else 0xED
+        four: cython.uchar = 0xF0 if byte < 0x90 else 0xF4
+        faults[i] |= (
+            (expected ^ (cython.cast(cython.schar, byte) < -64))
+            | (byte >= 0xF5)
+            | ((byte & 0xFE) == 0xC0)
+            | (last == three)
+            | (last == four)
+        )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def blocks_have_fault(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Looking at the marks once, not after each block, keeps the processor from waiting on them."""
+    faults = cython.declare("unsigned char[32]")
+    memset(faults, 0, 32)
+    end: cython.p_const_uchar = data + size
+    while end - data > 0:
+        if (data - 1)[0] >= 0x80 or block_has_high(data):
+            mark_faults(data - 3, faults)
+            mark_faults(data + 29, faults)
+        data += BLOCK
+    return word_at(faults) | word_at(faults + 8) | word_at(faults + 16) | word_at(faults + 24) != 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def walk_utf8(
+    data: cython.p_const_uchar,
+    at: cython.Py_ssize_t,
+    stop: cython.Py_ssize_t,
+    end: cython.Py_ssize_t,
+) -> cython.Py_ssize_t:
+    """Step over whole characters up to `stop`; a result short of it is a fault's offset."""
+    while at < stop:
+        length: cython.int = 1 if data[at] < 0x80 else utf8_length(data, at, end)
+        if length < 0:
+            break
+        at += length
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_fault(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The offset of the next sequence that is not UTF-8, or `end`. `at` starts a character."""
+    at = next_high(data, at, end)
+    stop: cython.Py_ssize_t = min(at + 4, end)
+    at = walk_utf8(data, at, stop, end)
+    if at < stop or at == end:
+        return at
+    stride: cython.Py_ssize_t = BLOCK  # grows, so that an early fault is found early
+    while at + BLOCK <= end:
+        stride = min(2 * stride, 16 * BLOCK, (end - at) & -BLOCK)
+        if blocks_have_fault(data + at, stride):
+            break
+        at += stride
+    at -= 1
+    while data[at] & 0xC0 == 0x80:  # ends at a lead byte: all behind `at` has been checked
+        at -= 1
+    return walk_utf8(data, at, end, end)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def character_start(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """A place at or just before the high byte `at` that splits no UTF-8 or two-byte character."""
+    run: cython.Py_ssize_t = at
+    while run >= 8 and word_at(data + run - 8) & HIGH_BITS == HIGH_BITS:
+        run -= 8
+    while run > 0 and data[run - 1] >= 0x80:
+        run -= 1
+    if at - run <= 24:
+        return run
+    lead: cython.Py_ssize_t = at
+    while lead > at - 3 and data[lead] < 0xC0:
+        lead -= 1
+    stop: cython.Py_ssize_t = min(lead + 16, end)
+    if walk_utf8(data, lead, stop, end) >= stop:
+        return lead
+    return at - ((at - run) & 1)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def add_high_bytes(
+    data: cython.p_const_uchar, size: cython.Py_ssize_t, found: cython.pointer[ByteSet]
+) -> cython.void:
+    """Add every byte value above 127 to `found`, and with them some ASCII that stands nearby."""
+    occurs = cython.declare("unsigned char[256]")
+    memset(occurs, 0, 256)
+    at: cython.Py_ssize_t = 0
+    i: cython.int
+    k: cython.int
+    while at + BLOCK <= size:
+        if block_has_high(data + at):
+            for i in range(8):
+                word: cython.ulonglong = word_at(data + at + 8 * i)
+                for k in range(8):
+                    occurs[(word >> (8 * k)) & 0xFF] = 1
+        at += BLOCK
+    while at < size:
+        occurs[data[at]] = 1
+        at += 1
+    gather: cython.ulonglong = 0x0102040810204080  # brings bit 0 of eight bytes into the top one
+    for i in range(32):
+        found.words[i >> 3] |= (word_at(occurs + 8 * i) * gather) >> 56 << (8 * (i & 7))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Is there a sign of a byte order mark, a wide encoding or a binary format?"""
+    if size >= 2:
+        pair: cython.int = data[0] << 8 | data[1]
+        if pair in (0xEFBB, 0xFEFF, 0xFFFE, 0x2550):  # the marks, and the "%P" of a PDF
+            return True
+    controls: cython.uchar = 0
+    i: cython.Py_ssize_t
+    for i in range(min(size, HEAD)):
+        byte: cython.uchar = data[i]
+        controls |= (byte < 9) | ((byte > 13) & (byte < 0x20) & (byte != 0x1B))
+    return controls != 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_unusual(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """At its start, or by ending as a line of UTF-16 does."""
+    ends_wide: cython.bint = size >= 2 and data[size - 1] == 0 and data[size - 2] == 0x0A
+    return ends_wide or starts_unusually(data, size)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_pair(
+    data: cython.p_const_uchar,
+    end: cython.Py_ssize_t,
+    first: cython.int,
+    second: cython.int,
+    third: cython.int,
+) -> cython.Py_ssize_t:
+    """The offset of `first` followed by `second`, or by `(` and `third`; or `end`."""
+    at: cython.Py_ssize_t = 0
+    while at + 2 < end:
+        found: cython.p_const_uchar = cython.cast(
+            cython.p_const_uchar, memchr(data + at, first, end - 2 - at)
+        )
+        if not found:
+            break
+        if found[1] == second or (found[1] == 0x28 and found[2] == third):
+            return found - data
+        at = found - data + 1
+    return end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_shift(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """The offset of what may leave ASCII in ISO-2022 (`ESC $`, `ESC ( I`) or else HZ (`~{`)."""
+    escape: cython.Py_ssize_t = next_pair(data, size, 0x1B, 0x24, 0x49)
+    return escape if escape < size else next_pair(data, size, 0x7E, 0x7B, -1)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def utf16_faults(
+    data: cython.p_const_uchar, size: cython.Py_ssize_t, upper: cython.int
+) -> cython.int:
+    """Count controls, private use and lone surrogates; `upper` is the place of the high byte."""
+    faults: cython.int = 0
+    expects_low: cython.bint = False
+    at: cython.Py_ssize_t
+    for at in range(0, size - 1, 2):
+        unit: cython.int = data[at + upper] << 8 | data[at + 1 - upper]
+        faults += (
+            expects_low != (0xDC00 <= unit < 0xE000)
+            or unit < 9
+            or (13 < unit < 0x20 and unit not in (0x1A, 0x1B))  # DOS ends a file with 1A
+            or 0x7F <= unit < 0xA0
+            or 0xE000 <= unit < 0xF900
+            or unit >= 0xFFFD
+        )
+        expects_low = 0xD800 <= unit < 0xDC00
+    return faults
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
+    at: cython.Py_ssize_t = next_high(data, 0, size)
+    kind: cython.int = 0 if at == size else 2
+    count: cython.int = 0
+    while kind == 2 and at < size:
+        length: cython.int = utf8_length(data, at, size)
+        count += length
+        if length < 0:
+            kind = 3
+        elif count >= SURE_UTF8_BYTES:
+            kind = 3 if next_fault(data, at + length, size) < size else 1
+        else:
+            at = next_high(data, at + length, size)
+    if is_unusual(data, size) or (kind != 1 and next_shift(data, size) < size):
+        kind += 4
+    return kind
+
+
+def survey(data: bytes) -> int:
+    """ASCII, UTF8, FEW_UTF8 (valid, but perhaps by chance) or NOT_UTF8; plus UNUSUAL."""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    size: cython.Py_ssize_t = len(data)
+    if size < LONG:
+        return classify(start, size)
+    with cython.nogil:
+        answer: cython.int = classify(start, size)
+    return answer
+
+
+def is_plain_utf8(data: bytes, characters: cython.Py_ssize_t) -> bool:
+    """Would `survey` answer UTF8 for input that is known to decode to so many characters?"""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    return len(data) - characters >= SURE_UTF8_BYTES and not is_unusual(start, len(data))
+
+
+def find_high(data: bytes, at: cython.Py_ssize_t) -> int:
+    """The offset of the next byte above 127, or the length of `data`."""
+    return next_high(cython.cast(cython.p_const_uchar, data), max(at, 0), len(data))
+
+
+def find_fault(data: bytes) -> int:
+    """The offset of the first sequence that is not UTF-8, or the length of `data`."""
+    return next_fault(cython.cast(cython.p_const_uchar, data), 0, len(data))
+
+
+def find_shift(data: bytes) -> int:
+    """The offset of what may be the first shift of ISO-2022 or HZ, or the length of `data`."""
+    return next_shift(cython.cast(cython.p_const_uchar, data), len(data))
+
+
+def count_utf16_faults(data: bytes, little_endian: cython.bint) -> int:
+    return utf16_faults(cython.cast(cython.p_const_uchar, data), len(data), little_endian)
+
+
+def find_boundary(data: bytes, at: cython.Py_ssize_t) -> int:
+    """A place at or just before `at` where text in any ASCII-based encoding may be cut."""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    if at <= 0 or at >= len(data):
+        return max(0, min(at, len(data)))
+    if start[at] >= 0x80:
+        if at >= 2 and 0x30 <= start[at - 1] <= 0x39 and start[at - 2] >= 0x80:
+            at -= 2  # perhaps the middle of a four-byte character of GB18030
+        return character_start(start, at, len(data))
+    if start[at] >= 0x30 and start[at - 1] >= 0x80:  # perhaps a trail byte
+        return character_start(start, at - 1, len(data))
+    return at
+
+
+def high_bytes(data: bytes) -> int:
+    """The byte values above 127 that occur, as bits of a number: bit 0 is byte 128."""
+    found = cython.declare(ByteSet)
+    memset(cython.address(found), 0, cython.sizeof(ByteSet))
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    size: cython.Py_ssize_t = len(data)
+    with cython.nogil:
+        add_high_bytes(start, size, cython.address(found))
+    upper: int = found.words[3]
+    lower: int = found.words[2]
+    return upper << 64 | lower

@@ -1,0 +1,1 @@
+"""How likely a string is as text, and in which language."""

@@ -1,0 +1,80 @@
+"""The language of a text, judged by its best stretches of prose."""
+
+from __future__ import annotations
+
+from ungarble.kernel import model_file
+from ungarble.language.network import LanguageModel
+from ungarble.language.prose import best_stretches
+
+SURE_ENOUGH = 0.5
+CERTAIN = 0.95
+SHORT = 300  # characters that are judged as they stand
+PARTS, PART_SIZE = 8, 1024  # what is searched of a long text
+MOST_GUESSES = 6
+GUESS_SCORE = 80  # stretches are joined until they say this much
+# Comments in code, and the untranslated half of a translation file, are English too.
+ENGLISH_WEIGHT = 0.3
+
+_SECTIONS = model_file.read("kernel/model.bin")
+_NAMES = model_file.lines(_SECTIONS["languages"])
+_MODEL = LanguageModel(_SECTIONS, len(_NAMES) + 1)  # the last class is "none of these"
+
+
+def language_of(text: str) -> str | None:
+    if len(text) <= SHORT and "<" not in text:
+        name, probability = _guess(text)
+        return name if probability >= SURE_ENOUGH else None
+    votes: dict[str, float] = {}
+    foreign, agreed = [], None
+    for number, (score, passage) in enumerate(_passages(text)):
+        name, probability = _guess(passage)
+        if number < 2 and probability >= CERTAIN and (name != "en" or text.isascii()):
+            if name and name == agreed:  # the two best passages are enough
+                return name
+            agreed = name
+        if name and name != "en":
+            foreign.append(passage)
+        if name and probability >= SURE_ENOUGH:
+            weight = ENGLISH_WEIGHT if name == "en" else 1
+            votes[name] = votes.get(name, 0) + weight * probability * score
+    english = votes.pop("en", 0)
+    if english > sum(votes.values()):
+        return "en"
+    if len(votes) > 1:  # close languages are told apart best on all the text at once
+        name, probability = _guess(" ".join(foreign))
+        if name in votes and probability >= SURE_ENOUGH:
+            return name
+    return max(votes, key=votes.__getitem__, default=None)
+
+
+def _guess(text: str) -> tuple[str | None, float]:
+    index, probability = _MODEL.guess(text)
+    return _NAMES[index] if index < len(_NAMES) else None, probability
+
+
+def _passages(text: str) -> list[tuple[int, str]]:
+    """The best stretches with their scores, the short ones joined."""
+    step = max(len(text) // PARTS + 1, PART_SIZE)
+    spans = (
+        [(0, len(text))]
+        if step == PART_SIZE
+        else [(at, at + PART_SIZE) for at in range(0, len(text), step)]
+    )
+    passages: list[tuple[int, str]] = []
+    for score, start, end in best_stretches(text, spans):
+        stretch = _unescaped(text[start:end])
+        if passages and passages[-1][0] < GUESS_SCORE:
+            passages[-1] = passages[-1][0] + score, f"{passages[-1][1]} {stretch}"
+        elif len(passages) < MOST_GUESSES:
+            passages.append((score, stretch))
+        else:
+            break
+    return passages
+
+
+def _unescaped(stretch: str) -> str:
+    if "&" not in stretch or ";" not in stretch:
+        return stretch
+    from html import unescape  # slow to load, and seldom needed
+
+    return unescape(stretch)

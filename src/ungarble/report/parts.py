@@ -1,0 +1,149 @@
+"""What reports are made of. A plain string given to any of these is shown as text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+from ungarble.report.markup import Html, join, tag
+
+Tone = Literal["plain", "good", "doubtful", "bad", "faint"]
+
+MOST_BARS = 7
+# Rows past these are hidden until asked for, since laying out a table is what makes it slow.
+ROWS_AT_FIRST = 50
+_LONGEST_ADDRESS = 120
+
+
+class Bar(NamedTuple):
+    name: str
+    number: int
+    tone: Tone = "plain"
+
+
+class Cell(NamedTuple):
+    """Content that sorts by `order` rather than by its text."""
+
+    content: str | None
+    order: float | str
+
+
+class Row(NamedTuple):
+    cells: Sequence[str | Cell | None]
+    tone: Tone = "plain"  # doubtful and bad rows are marked, and count as problems
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that is 0 or 100 only when that is exact."""
+    percent = 100 * part / whole if whole else 0
+    return "<1%" if 0 < percent < 1 else ">99%" if 99 < percent < 100 else f"{percent:.0f}%"
+
+
+def tile(number: int, name: str, note: str, tone: Tone = "plain") -> Html:
+    parts = tag("b", f"{number:,}"), tag("span", name), tag("small", note)
+    return tag("div", *parts, class_=f"tile {tone if number else 'faint'}")
+
+
+def tiles(*each: Html) -> Html:
+    return tag("div", *each, class_="tiles")
+
+
+def chart(
+    title: str, bars: Sequence[Bar], whole: int, most: int = MOST_BARS, remark: str = ""
+) -> Html:
+    """Bars in the order given, each with its share of `whole`. Those past `most` are pooled."""
+    if len(bars) > most:
+        rest = bars[most - 1 :]
+        pooled = Bar(f"{len(rest):,} others", sum(bar.number for bar in rest), "faint")
+        bars = [*bars[: most - 1], pooled]
+    longest = max((bar.number for bar in bars), default=0) or 1
+    lines = [
+        tag(
+            "li",
+            tag("span", bar.name),
+            tag("progress", value=bar.number, max=longest, class_=bar.tone, aria_hidden="true"),
+            tag("b", f"{bar.number:,}"),
+            tag("small", share(bar.number, whole)),
+        )
+        for bar in bars
+    ]
+    body = tag("ol", *lines) if lines else note("Nothing to count")
+    return tag("figure", tag("figcaption", title), body, remark and note(remark))
+
+
+def charts(*each: Html) -> Html:
+    return tag("div", *each, class_="charts")
+
+
+def badge(text: str, tone: Tone = "plain") -> Html:
+    return tag("span", text, class_=f"badge {tone}")
+
+
+def note(*content: str | None) -> Html:
+    """A line of small print."""
+    return tag("small", *content, class_="note")
+
+
+def sample(text: str, language: str | None = None) -> Html:
+    """A passage of a document, in its own direction and its language's font."""
+    return tag("div", text, class_="sample", dir="auto", lang=language)
+
+
+def language(bcp47: str) -> Html:
+    """A language's tag, which the page's script replaces with its name."""
+    return tag("span", bcp47, class_="language", title=bcp47)
+
+
+def address(url: str) -> str:
+    """A URL to show. Escapes are undone in the path alone, where they cannot pass for a host."""
+    host, slash, path = url.split("://", 1)[-1].partition("/")
+    plain = unquote(path)
+    name = host + slash + (path if "\N{REPLACEMENT CHARACTER}" in plain else plain)
+    return name if len(name) <= _LONGEST_ADDRESS else name[:_LONGEST_ADDRESS] + "…"
+
+
+def web_link(text: str, url: str) -> Html:
+    """A link if `url` is on the web. Any other scheme could run a script, so it stays text."""
+    if not url.lower().startswith(("http://", "https://")):
+        return join(text)
+    breakable = Html(join(text).replace("/", "/<wbr>"))
+    return tag("a", breakable, href=url, rel="noreferrer")
+
+
+def file_link(text: str, path: str) -> Html:
+    """A link to a file below the report's folder."""
+    return tag("a", text, href="./" + quote(path), class_="file")
+
+
+def table(
+    title: str, remark: str, headings: Sequence[str], rows: Iterable[Row], kind: str = ""
+) -> Html:
+    """A section whose table sorts on any column and filters on any word.
+
+    `kind` is a class for the page's own style rules, such as the widths of columns.
+    """
+    lines = [_row(row, index >= ROWS_AT_FIRST) for index, row in enumerate(rows)]
+    controls = tag(
+        "div",
+        tag("label", tag("input", type="checkbox"), "Problems only"),
+        tag("input", type="search", placeholder="Filter", aria_label=f"Filter {title}"),
+        class_="controls",
+    )
+    head = tag("tr", *(tag("th", tag("button", name), scope="col") for name in headings))
+    return tag(
+        "section",
+        tag("header", tag("div", tag("h2", title), note(remark)), controls),
+        tag("div", tag("table", tag("thead", head), tag("tbody", *lines)), class_="scroll"),
+        tag("footer", tag("output"), tag("button", "Show more")),
+        class_=f"listing {kind}".strip(),
+        data_step=ROWS_AT_FIRST,
+    )
+
+
+def _row(row: Row, is_hidden: bool) -> Html:
+    cells = (
+        tag("td", cell.content, data_order=cell.order)
+        if isinstance(cell, Cell)
+        else tag("td", cell)
+        for cell in row.cells
+    )
+    return tag("tr", *cells, class_=row.tone, hidden="" if is_hidden else None)

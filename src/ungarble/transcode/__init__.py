@@ -1,0 +1,1 @@
+"""Streams between known encodings. No I/O."""

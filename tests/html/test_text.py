@@ -1,0 +1,139 @@
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ungarble
+from ungarble.html.spacing import collapse
+from ungarble.html.text import _from_markup, extract, from_html, read, type_of_file
+from ungarble.html.thinning import thin
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("caf&eacute; &#x416; &amp;lt;", "café Ж &lt;"),
+        ("<style>a{}</style>a<script>b</script><template>c</template><!-- d -->", "a"),
+        ("a<svg><style>b</style></svg><iframe><p>c</iframe><select><option>d</select>", "a"),
+        ("un<b>gar</b>b<wbr>l&shy;<a href=x>e</a>", "ungarble"),
+        ("<ruby>漢<rp>(<rt>かん<rp>)</ruby>字", "漢字"),
+        ("<h1>a</h1><p>b\n  c<br>d<br><br><br><br>e", "a\n\nb c\nd\n\ne"),
+        ("a&nbsp; &nbsp;b&nbsp;!<p>&nbsp;</p><pre>c    d\n\n\n e</pre>", "a b\xa0!\n\nc d\n\ne"),
+        ("<ol><li>a<li>b<ul><li>c</ul></ol>", "a\n\nb\n\nc"),
+        ("<table><tr><th>a<td>b<tr><td>long cell<td>d</table>", "a\tb\n\nlong cell\td"),
+        ("<table><tr><td><p>a<p>b<br>c<td>d</table>", "a\n\nb\nc\n\nd"),
+        ("a<center>b</center>c<form>d</form><button>e</button>f", "a\n\nb\n\nc\n\nd\n\ne\tf"),
+        ("<noscript>Turn on scripts</noscript><p>a", "a"),
+        ("<noscript><p>a<p>b</noscript><script>c</script>", "a\n\nb"),
+        ("<frameset><noframes><body><p>a</body></noframes></frameset>", "a"),
+        ("<a><h2>a</h2></a><x-card><p>b</p></x-card>c", "a\n\nb\n\nc"),
+        (
+            "<xmp>a<b>&amp;</xmp>c&#13;d<!-- > -->&lt;&gt;<plaintext></p>",
+            "a<b>&amp;\n\nc d<>\n\n</p>",
+        ),
+        ("<math><mi title='>'>a</mi><!--b>c--><?d e?></math>", "a"),
+        ("&am<b>p; <<i>a> a</div>b", "&amp; <a> ab"),
+        ("<script><!--<script></script>a</script>b", "b"),
+        ("<span><svg></span>a", "a"),
+        ("", ""),
+    ],
+)
+def test_html_becomes_paragraphs(html, text):
+    assert from_html(html).text == text
+
+
+@pytest.mark.parametrize("opening", ["<div>", "<table><tr><td>", "<ul><li>", "<blockquote>"])
+def test_deep_nesting_loses_nothing(opening):
+    assert from_html(opening * 5000 + "deep").text == "deep"
+
+
+def test_title_is_apart_from_the_text():
+    assert from_html("<title> A\n &amp; B </title>c") == ("A & B", "c")
+    assert from_html("<svg><title>icon</title></svg>c") == (None, "c")
+
+
+def test_main_content_drops_menus_but_never_everything():
+    prose = "A sentence of the article, long enough to count as prose, with commas. " * 6
+    page = f"<nav><a href=/>Home</a></nav><article><p>{prose}</article><footer>Legal</footer>"
+    assert from_html(page, main=True).text == prose.strip()
+    assert from_html("<nav>Home</nav>", main=True).text == "Home"
+
+
+@pytest.mark.parametrize(
+    ("document", "content_type", "text"),
+    [
+        ("a <b>c</b>", "text/plain", "a <b>c</b>"),
+        ("a <b>c</b>", None, "a c"),
+        ("if a<b and\n\n  c>d:", "text/x-python", "if a<b and\n\n  c>d:"),
+        ("1 < 2\n\n  3", None, "1 < 2\n\n  3"),
+        ("a &amp; b", "TEXT/HTML; charset=x", "a & b"),
+        ("<?xml version='1.0'?><html><p>a</p></html>", "application/xhtml+xml", "a"),
+        ("<?xml version='1.0'?><a>1</a><b>2</b>", None, "<?xml version='1.0'?><a>1</a><b>2</b>"),
+        ("<html><title/><script src='a'/><p>b</p></html>", "application/xhtml+xml", "b"),
+        ("<?xml version='1.0'?><html><title/><p>b</p></html>", "text/html", "b"),
+        ("\n<rss><title>a</title><link>x</link><title>b</title></rss>", "text/html", "a\n\nb"),
+        (
+            "<rss><title>a &amp;amp; b</title><link>x</link><summary/>"
+            "<description>&lt;p>c&lt;/p></description><title><![CDATA[<i>d</i>]]></title></rss>",
+            "application/rss+xml",
+            "a & b\n\nc\n\nd",
+        ),
+    ],
+)
+def test_only_markup_is_parsed(document, content_type, text):
+    body = document.encode()
+    assert extract(document, content_type).text == text
+    assert read(body, ungarble.detect(body), content_type).text == text
+
+
+def test_file_names_say_what_is_html():
+    assert [*map(type_of_file, ["A.HTM", "b.txt", "c.php"])] == ["text/html", "text/plain", None]
+
+
+@given(st.text(" \t\n\r\x1e\x1f\xa0\u2003\u3000aé\u2010\u3001😀"))
+def test_collapsing_keeps_words_and_leaves_no_runs(text):
+    collapsed = collapse(text.encode())
+    assert collapsed.split() == text.split()
+    assert collapsed == collapsed.strip()
+    assert set(re.findall(r"\s{2,}", collapsed)) <= {"\n\n"}
+
+
+def test_thinning_leaves_only_structure_and_text():
+    page = b"<div id='>'>\n  <a href=x>a</a><!-- b --><script>'</p>'</script>\n</div>\n<p>c"
+    assert thin(page) == b"<div>a\n</div><p>c"
+
+
+# Not in a table outside its cells, where the parser moves text and leaves lone blanks behind.
+_NAMES = "a b span div p li br pre script SCRIPT style title textarea xmp iframe noscript svg rt"
+_SIGNS = "<!-- --> --!> <! <? </ <![CDATA[ ]]> < > /> / - = ' \" & &amp amp; # 3 x é <svg/>"
+_PIECES = [
+    *(form.format(name) for name in _NAMES.split() for form in ("<{}>", "</{}>", "<{} ", "</{}")),
+    *_SIGNS.split(),
+    *(" ", "\n", "\r", "\0", "\xa0", "<table><td>", "<template>", "</template>", "<frameset>"),
+]
+
+
+@settings(max_examples=1000, derandomize=True)
+@given(st.lists(st.sampled_from(_PIECES), min_size=4, max_size=24).map("".join))
+def test_thinning_changes_no_text(html):
+    assert from_html(html) == _from_markup(html)
+
+
+def test_thinning_changes_no_real_page(shared_data):
+    listing = (shared_data / "real.jsonl").read_text("utf-8").splitlines()
+    for name in [each["file"] for each in map(json.loads, listing) if each["kind"] == "html"]:
+        body = (shared_data / "real" / name).read_bytes()
+        whole = _from_markup(ungarble.decode(body))
+        assert read(body, ungarble.detect(body), "text/html") == whole, name
+
+
+def test_real_pages_and_feeds_all_give_text(shared_data):
+    listing = (shared_data / "real.jsonl").read_text("utf-8").splitlines()
+    names = [each["file"] for each in map(json.loads, listing) if each["kind"] in ("html", "feed")]
+    for name in names:
+        document = ungarble.decode((shared_data / "real" / name).read_bytes())
+        text = extract(document, type_of_file(name)).text
+        assert text, name
+        assert "</rss>" not in text and "<![CDATA[" not in text, name

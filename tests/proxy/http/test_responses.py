@@ -1,0 +1,316 @@
+"""What the HTTP proxies make of each kind of response."""
+
+import gzip
+import http.client
+import json
+import random
+import threading
+import zlib
+
+import brotli
+import pytest
+
+import ungarble
+from tests.proxy.http.origin import RUSSIAN, ask, connect, read_until
+from tests.proxy.http.programs import proxy
+from ungarble.proxy.http.rewriting import Rewriter
+from ungarble.transcode.targets import UTF8
+
+PORTS = {
+    "UTF-8": "utf-8",
+    "KOI8-R": "koi8-r",
+    "windows-1251": "cp1251",
+    "ISO-8859-5": "iso8859-5",
+    "IBM866": "cp866",
+    "x-mac-cyrillic": "mac-cyrillic",
+    "UTF-16": "utf-16",
+    "ISO-2022-JP": "iso2022_jp",
+}
+KOI8 = RUSSIAN.encode("koi8-r")
+CHUNKED = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.fixture(scope="module")
+def ports(origin):
+    listen = [f"--listen=0={name}" for name in (*PORTS.values(), "auto")]
+    with proxy("reverse", origin.url, *listen) as process:
+        yield process.ports
+
+
+def chunk(data):
+    return b"%x\r\n%b\r\n" % (len(data), data)
+
+
+@pytest.mark.parametrize("label", PORTS)
+@pytest.mark.parametrize("claim", ["", "; charset=koi8-r", '; charset="windows-1251"'])
+def test_every_label_names_the_encoding_of_the_port(origin, ports, label, claim):
+    page = '<meta charset="{0}"><meta http-equiv=content-type content="text/html; charset={0}">'
+    path = origin.add(page.format("iso-8859-1").encode() + KOI8, "text/html" + claim)
+    response = ask(ports[label], path)
+    assert response.body.decode(PORTS[label]) == page.format(label) + RUSSIAN
+    assert response.headers["Content-Type"] == f"text/html; charset={label}"
+    assert int(response.headers["Content-Length"]) == len(response.body)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp866", "gb18030", "iso2022_jp"])
+def test_any_source_is_read(origin, ports, encoding):
+    text = {
+        "gb18030": "今天天气很好，我们在河边散步了很长时间。",
+        "iso2022_jp": "今日は天気が良いので、川の近くを散歩しました。",
+    }.get(encoding, RUSSIAN)
+    assert (
+        ask(ports["UTF-8"], origin.add(text.encode(encoding), "text/plain")).body == text.encode()
+    )
+
+
+@pytest.mark.parametrize(
+    ("content_type", "text", "expected"),
+    [
+        ("text/html", '<p title="€">€', '<p title="&#8364;">&#8364;'),
+        ("text/html", "<SCRIPT>'€😀'</script>€", r"<SCRIPT>'\u20ac\ud83d\ude00'</script>&#8364;"),
+        ("text/html", "<style>p{content:'€'}</style>", r"<style>p{content:'\20ac '}</style>"),
+        ("text/html", "<!--<script>-->€", "<!--<script>-->&#8364;"),
+        (
+            "text/html",
+            "<script type=text/html>€</script>",
+            "<script type=text/html>&#8364;</script>",
+        ),
+        ("text/xml", "<a><![CDATA[€]]></a>", "<a><![CDATA[]]>&#8364;<![CDATA[]]></a>"),
+        (
+            "text/xml",
+            '<?xml version="1.0"?><a>€',
+            '<?xml version="1.0" encoding="KOI8-R"?><a>&#8364;',
+        ),
+        ("text/plain", "€ €", "? ?"),
+    ],
+)
+def test_a_missing_character_is_escaped_as_its_place_needs(
+    origin, ports, content_type, text, expected
+):
+    response = ask(ports["KOI8-R"], origin.add((text + RUSSIAN).encode(), content_type))
+    assert response.body.decode("koi8-r") == expected + RUSSIAN
+    assert response.headers["Ungarble-Replaced"] == ("2" if "?" in expected[:1] else None)
+
+
+def doubtful_bytes():
+    pairs = (bytes([first, second]) for first in range(0xC0, 0x100) for second in (0xE0, 0xF1))
+    return next(data for data in pairs if ungarble.detect(data).confidence < 0.5)
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "fields"),
+    [
+        (KOI8, "image/png", {}),
+        (KOI8, None, {}),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "text/html; charset=koi8-r", {}),
+        (doubtful_bytes(), "text/plain", {}),
+        (KOI8, "text/plain", {"Cache_Control": "public, No-Transform"}),
+        (KOI8, "text/plain", {"Signature": "a=:b:"}),
+        (KOI8, "text/plain", {"Content_Encoding": "compress"}),
+        (KOI8, "text/plain", {"Content_Encoding": "gzip"}),
+        (gzip.compress(doubtful_bytes(), mtime=0), "text/plain", {"Content_Encoding": "gzip"}),
+        (b"", "text/plain", {}),
+    ],
+    ids=range(10),
+)
+def test_what_cannot_be_converted_passes_with_its_labels(origin, ports, body, content_type, fields):
+    response = ask(ports["UTF-8"], origin.add(body, content_type, ETag='"a"', **fields))
+    assert response.body == body
+    assert (response.headers["Content-Type"], response.headers["ETag"]) == (content_type, '"a"')
+    assert response.headers["Content-Encoding"] == fields.get("Content_Encoding")
+
+
+def test_a_request_may_forbid_conversion(origin, ports):
+    response = ask(ports["UTF-8"], origin.add(KOI8), Cache_Control="no-transform")
+    assert (response.body, response.headers["Vary"]) == (KOI8, "Cache-Control")
+
+
+@pytest.mark.parametrize("repeats", [1, 9000])
+@pytest.mark.parametrize(
+    ("coding", "compress"),
+    [("gzip", gzip.compress), ("deflate", zlib.compress), ("br", brotli.compress)],
+)
+def test_compressed_text_is_converted(origin, ports, coding, compress, repeats):
+    path = origin.add(compress(KOI8 * repeats), Content_Encoding=coding, Content_MD5="x")
+    response = ask(ports["UTF-8"], path, Accept_Encoding=f"sdch, {coding};q=0.5, *")
+    assert origin.seen[-1].headers["Accept-Encoding"] == f"{coding};q=0.5"
+    assert response.body == RUSSIAN.encode() * repeats
+    assert not {"Content-Encoding", "Content-MD5"} & set(response.headers)
+
+
+def test_a_compression_bomb_is_cut_off(origin, ports):
+    bomb = brotli.compress((KOI8 + b"\n") * 200_000, quality=4)
+    with pytest.raises((ConnectionError, http.client.IncompleteRead)):
+        ask(ports["UTF-8"], origin.add(bomb, "text/plain", Content_Encoding="br"))
+
+
+@pytest.mark.parametrize("repeats", [1, 3000])
+def test_text_that_is_right_already_keeps_its_tag_and_compression(origin, ports, repeats):
+    body = gzip.compress(RUSSIAN.encode() * repeats)
+    response = ask(
+        ports["UTF-8"], origin.add(body, "text/plain", Content_Encoding="gzip", ETag='"a"')
+    )
+    assert (response.body, response.headers["ETag"]) == (body, '"a"')
+    assert response.headers["Content-Type"] == "text/plain; charset=UTF-8"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_json_is_always_utf8(origin, ports, encoding):
+    body = json.dumps([RUSSIAN], ensure_ascii=False)
+    path = origin.add(body.encode(encoding), "application/json")
+    assert ask(ports["KOI8-R"], path).body == body.encode()
+
+
+@pytest.mark.parametrize("content_type", ["text/css", "application/javascript"])
+def test_scripts_are_only_labelled(origin, ports, content_type):
+    response = ask(ports["UTF-8"], origin.add(KOI8, content_type))
+    assert response.body == KOI8
+    assert response.headers["Content-Type"] == f"{content_type}; charset=KOI8-R"
+
+
+def test_scripts_are_converted_on_request(origin):
+    path = origin.add(f'@charset "koi8-r";/*{RUSSIAN}*/'.encode("koi8-r"), "text/css")
+    with proxy("reverse", origin.url, "--listen=0", "--convert-scripts") as process:
+        assert ask(process.port, path).body.decode() == f'@charset "UTF-8";/*{RUSSIAN}*/'
+
+
+@pytest.mark.parametrize("label", ["UTF-8", "windows-1251", "UTF-16"])
+def test_a_long_ascii_start_defers_the_decision(origin, ports, label):
+    start = "<p>plain words</p>\n" * 40_000
+    response = ask(ports[label], origin.add(start.encode() + KOI8))
+    assert response.headers["Content-Type"] == f"text/html; charset={label}"
+    assert response.body.decode(PORTS[label]) == start + RUSSIAN
+
+
+@pytest.mark.parametrize("size", [900, 900_000])
+def test_binary_data_after_a_long_ascii_start_is_kept(origin, ports, size):
+    body = b"echo unpacking\n" * 60_000 + b"\x1f\x8b\x08\0" + random.Random(1).randbytes(size)
+    assert ask(ports["UTF-8"], origin.add(body, "text/x-sh")).body == body
+
+
+def test_chunks_may_cut_anything(origin, ports):
+    unit = f"<p>{RUSSIAN} €</p><script>'€'</script>\n"
+    data, chance, pieces = unit.encode() * 2000, random.Random(1), []
+    while data:
+        size = chance.choice([1, 7, 300, 9000])
+        pieces.append(chunk(data[:size]))
+        data = data[size:]
+    path = origin.script(CHUNKED.replace(b"plain", b"html") + b"".join(pieces) + chunk(b""))
+    expected = unit.replace("'€", r"'\u20ac").replace("€", "&#8364;") * 2000
+    assert ask(ports["KOI8-R"], path).body == expected.encode("koi8-r")
+
+
+def test_a_live_feed_is_not_held_back(origin, ports):
+    heard = threading.Semaphore(0)
+
+    def feed(handler):
+        handler.wfile.write(CHUNKED)
+        for number in b"12":
+            handler.wfile.write(chunk(KOI8 + bytes([number])))
+            heard.acquire(timeout=30)
+        handler.wfile.write(chunk(b""))
+
+    with connect(ports["UTF-8"]) as client:
+        client.sendall(f"GET {origin.script(feed)} HTTP/1.1\r\nHost: a\r\n\r\n".encode())
+        for number in "12":
+            assert RUSSIAN.encode() in read_until(client, f"море.{number}".encode())
+            heard.release()
+
+
+def test_validators_tell_the_encodings_apart(origin, ports):
+    tag = ask(ports["UTF-8"], origin.add(KOI8, ETag='"v1"')).headers["ETag"]
+    assert tag == 'W/"v1-utf-8"'
+    path = origin.add(b"", "text/html; charset=koi8-r", 304, ETag='"v1"')
+    response = ask(ports["UTF-8"], path, If_None_Match=tag)
+    assert origin.seen[-1].headers["If-None-Match"] == '"v1"'
+    assert (response.status, response.headers["ETag"]) == (304, tag)
+    assert not {"Content-Type", "Content-Length"} & set(response.headers)
+    ask(ports["IBM866"], path, If_None_Match=tag)
+    assert origin.seen[-1].headers["If-None-Match"] == tag
+
+
+def test_head_claims_nothing_that_needs_the_body(origin, ports):
+    text = ask(ports["UTF-8"], origin.add(KOI8, "text/html; charset=koi8-r"), method="HEAD")
+    assert (text.headers["Content-Type"], text.headers["Content-Length"]) == ("text/html", None)
+    image = ask(ports["UTF-8"], origin.add(b"abc", "image/png"), method="HEAD")
+    assert image.headers["Content-Length"] == "3"
+
+
+@pytest.mark.parametrize(
+    ("accepted", "label"),
+    [
+        (None, "UTF-8"),
+        ("*", "UTF-8"),
+        ("KOI8-R", "KOI8-R"),
+        ("utf-8;q=0.5, cp1251 ; Q=0.9, nonsense", "windows-1251"),
+        ("iso-8859-1, ibm866;q=0.1", "IBM866"),
+        ("*, utf-8;q=0", "gb18030"),
+        ("iso-8859-1", None),
+        ("zlib, unicode_escape, utf-8;q=0", None),
+    ],
+)
+def test_auto_follows_accept_charset(origin, ports, accepted, label):
+    fields = {"Accept_Charset": accepted} if accepted else {}
+    response = ask(ports["auto"], origin.add(KOI8, "text/plain", Vary="Cookie"), **fields)
+    assert response.status == (200 if label else 406)
+    if label:
+        assert response.headers["Content-Type"] == f"text/plain; charset={label}"
+        assert response.body.decode(label) == RUSSIAN
+        assert response.headers["Vary"] == "Cookie, Accept-Charset"
+
+
+def test_406_spares_images_and_precedes_side_effects(origin, ports):
+    assert ask(ports["auto"], origin.add(b"a", "image/png"), Accept_Charset="none").status == 200
+    count = len(origin.seen)
+    assert ask(ports["auto"], "/", b"a=b", Accept_Charset="none").status == 406
+    assert len(origin.seen) == count
+
+
+def test_a_fixed_port_ignores_accept_charset(origin, ports):
+    assert ask(ports["UTF-8"], origin.add(KOI8), Accept_Charset="koi8-r").body == RUSSIAN.encode()
+
+
+def test_the_origin_encoding_settles_short_text_but_not_against_the_bytes(origin):
+    with proxy("reverse", origin.url, "--listen=0", "--origin-encoding=koi8-r") as process:
+        for text, encoding in [("яд", "koi8-r"), (RUSSIAN, "cp1251"), (RUSSIAN, "utf-8")]:
+            path = origin.add(text.encode(encoding), "text/plain; charset=iso-8859-1")
+            assert ask(process.port, path).body.decode() == text
+        for text in ("Ошибка", "Нет доступа"):
+            path = origin.add(text.encode("cp1251"), "text/plain; charset=windows-1251")
+            assert ask(process.port, path).body.decode() == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("repeats", [1, 3000])
+def test_a_file_for_saving_keeps_its_byte_order_mark(origin, ports, encoding, repeats):
+    text = RUSSIAN * repeats
+    table = origin.add(text.encode(encoding), "text/csv")
+    attached = origin.add(text.encode(encoding), "text/plain", Content_Disposition="attachment")
+    for path in (table, attached):
+        assert ask(ports["UTF-8"], path).body == text.encode("utf-8-sig")
+        assert ask(ports["KOI8-R"], path).body == text.encode("koi8-r")
+
+
+@pytest.mark.parametrize("markup", ["<größe>{}</größe>", "<a größe='1'>{}</a>"])
+def test_xml_whose_names_the_port_lacks_is_sent_in_utf8(origin, ports, markup):
+    path = origin.add(body := markup.format(RUSSIAN).encode(), "text/xml")
+    response = ask(ports["KOI8-R"], path)
+    assert (response.body, response.headers["Content-Type"]) == (body, "text/xml; charset=UTF-8")
+    assert ask(ports["auto"], path, Accept_Charset="koi8-r").status == 406
+
+
+def test_a_meta_is_corrected_wherever_the_head_is_cut():
+    page = b'<html><head><title>a</title><META charset="koi8-r"></head><body>a < b'
+    for cut in range(len(page)):
+        rewriter = Rewriter("html", UTF8)
+        output = rewriter.feed(page[:cut]) + rewriter.feed(page[cut:])
+        assert output == page.replace(b"koi8-r", b"UTF-8")
+
+
+@pytest.mark.parametrize(("content_type", "status"), [("text/plain", 200), ("image/png", 416)])
+def test_resuming_past_the_origins_length_still_gets_the_text(origin, ports, content_type, status):
+    whole, beyond = origin.add(KOI8, content_type), origin.add(b"Too far", status=416)
+    path = origin.script(lambda it: origin.answers[beyond if it.headers["Range"] else whole](it))
+    response = ask(ports["UTF-8"], path, Range=f"bytes={len(KOI8) + 1}-")
+    assert response.status == status
+    assert response.body == (RUSSIAN.encode() if status == 200 else b"Too far")

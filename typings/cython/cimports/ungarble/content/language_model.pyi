@@ -1,1 +1,0 @@
-from ungarble.content.language_model import *  # noqa: F403

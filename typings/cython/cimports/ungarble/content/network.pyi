@@ -1,1 +1,0 @@
-from ungarble.content.network import *  # noqa: F403

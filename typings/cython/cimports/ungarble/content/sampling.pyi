@@ -1,1 +1,0 @@
-from ungarble.content.sampling import *  # noqa: F403

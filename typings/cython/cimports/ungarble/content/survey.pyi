@@ -1,1 +1,0 @@
-from ungarble.content.survey import *  # noqa: F403

@@ -1,1 +1,0 @@
-from ungarble.content.validity import *  # noqa: F403

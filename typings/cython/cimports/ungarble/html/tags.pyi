@@ -1,0 +1,1 @@
+from ungarble.html.tags import TagTable as TagTable

@@ -1,0 +1,1 @@
+from ungarble.kernel.features import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.kernel.network import *  # noqa: F403

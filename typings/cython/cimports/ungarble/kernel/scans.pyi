@@ -1,0 +1,1 @@
+from ungarble.kernel.scans import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.kernel.validity import *  # noqa: F403

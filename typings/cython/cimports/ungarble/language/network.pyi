@@ -1,0 +1,1 @@
+from ungarble.language.network import *  # noqa: F403

@@ -1,1 +1,0 @@
-from ungarble.web.tags import TagTable as TagTable
