@@ -8,7 +8,7 @@ import cython
 from ungarble.declared.scanner import document_claims, header_label, media_type
 from ungarble.detection import blocks, large
 from ungarble.detection.reading import read
-from ungarble.detection.score import weigh
+from ungarble.detection.weighing import weigh
 from ungarble.kernel.scans import is_plain_utf8
 
 TYPE_CHECKING = False

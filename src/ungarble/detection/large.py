@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ungarble.detection import digest
 from ungarble.detection.blocks import blocks
-from ungarble.detection.score import weigh
+from ungarble.detection.weighing import weigh
 from ungarble.kernel.scans import NOT_UTF8, UNUSUAL, UTF8, survey
 
 TYPE_CHECKING = False

@@ -1,11 +1,10 @@
 # cython: language_level=3, annotation_typing=False
-"""The one place where evidence is weighed.
+"""The one place where evidence for an encoding is weighed, taking the input to be in just one.
 
 1. Structure settles what it can: a byte order mark, binary, wide units, shifts, ASCII, and
    UTF-8 with more than a few characters.
 2. Otherwise each encoding scores the model's log-probability plus the log-odds of every label
    and hint, and encodings that give the same text pool their probability.
-3. Where UTF-8 wins on bytes that are not all UTF-8, the rest is scored in the same way.
 """
 
 from __future__ import annotations
@@ -13,12 +12,11 @@ from __future__ import annotations
 import cython
 
 from ungarble.charsets.registry import BY_NAME
-from ungarble.detection import mixture, structure
-from ungarble.detection.model import NOT_LEGACY, PLANS, RANKER, UTF8_CLASS, mask_of, pack_odds
+from ungarble.detection import structure
+from ungarble.detection.model import NOT_LEGACY, PLANS, RANKER, mask_of, pack_odds
 from ungarble.detection.plans import PLAIN, Plan
 from ungarble.detection.result import Detection
-from ungarble.kernel import runs
-from ungarble.kernel.scans import ASCII, NOT_UTF8, UNUSUAL, UTF8, survey
+from ungarble.kernel.scans import ASCII, UNUSUAL, UTF8, survey
 from ungarble.kernel.validity import EXTENDED
 
 TYPE_CHECKING = False
@@ -28,30 +26,21 @@ if TYPE_CHECKING:
     from ungarble.detection.result import Basis
     from ungarble.kernel.ranking import Ranking
 
-_ASCII, _UTF8, _UTF8_SIG = (PLAIN[BY_NAME[name]] for name in ("ascii", "utf-8", "utf-8-sig"))
+_ASCII, _UTF8 = PLAIN[BY_NAME["ascii"]], PLAIN[BY_NAME["utf-8"]]
 _BIG5, _HKSCS = BY_NAME["cp950"], BY_NAME["big5hkscs"]
-_BOM_SIZE = 3
 _LEGACY_ONLY = pack_odds(NOT_LEGACY)
 
 
-def weigh(data: bytes, priors: Priors | None) -> Detection:
-    """Decide on a whole input, or on the digest of one."""
-    kind = survey(data)
+def score(data: bytes, kind: int, priors: Priors | None) -> Detection:
+    """The best single encoding for an input, or a sample of one. `kind` is its `survey`."""
     if kind < UNUSUAL:
         return _by_content(data, kind, None, priors)
-    kind -= UNUSUAL
     settled = None
     if charset := structure.marked_charset(data):
-        settled = _marked(data, charset, kind, priors)
+        settled = Detection(PLAIN[charset], 1.0, "bom", data, None)
     elif plan := structure.settle(data, priors.declared if priors else ()):
         settled = _settled(data, plan, priors)
-    found = _by_content(data, kind, settled, priors)
-    if found.charset and (place := structure.lines_of_another_width(data, found.charset)):
-        from ungarble.detection.records import Damage
-
-        plan = Plan(found.charset, two_widths=True)
-        return found.replanned(plan, 0.0, data).knowing(damage=(Damage(*place),))
-    return found
+    return _by_content(data, kind - UNUSUAL, settled, priors)
 
 
 @cython.cfunc
@@ -62,7 +51,7 @@ def _by_content(
         settled = _settled(data, _ASCII if kind == ASCII else _UTF8, priors)
     if priors is not None and priors.allowed is not None:
         return _among_allowed(data, kind, settled, priors, priors.allowed)
-    return _scored(data, kind, priors) if settled is None else settled
+    return _scored(data, priors) if settled is None else settled
 
 
 @cython.cfunc
@@ -83,23 +72,9 @@ def _basis(believed: Charset, priors: Priors) -> Basis:
     return "header" if believed is priors.header else "document"
 
 
-def _marked(data: bytes, charset: Charset, kind: int, priors: Priors | None) -> Detection:
-    if charset is not _UTF8_SIG.charset or kind != NOT_UTF8:
-        return Detection(PLAIN[charset], 1.0, "bom", data, None)
-    # A template's mark in front of legacy text is common, so the rest is still looked into.
-    leads = runs.utf8_leads(data[_BOM_SIZE:])
-    legacy = _legacy(mixture.legacy_part(data[_BOM_SIZE:], leads)[0], priors)
-    if legacy is None:
-        return Detection(_UTF8_SIG, 1.0, "bom", data, None)
-    plan = Plan(charset, legacy=legacy.charset, leads=leads)
-    return Detection(plan, legacy.confidence, "bom", data, None)
-
-
 @cython.cfunc
-def _scored(data: bytes, kind: int, priors: Priors | None) -> Detection:
+def _scored(data: bytes, priors: Priors | None) -> Detection:
     ranking = RANKER.rank(data, None if priors is None else priors.odds)
-    if kind == NOT_UTF8 and ranking.best == UTF8_CLASS:
-        return _mixed(data, ranking, priors)
     return _best_reading(data, ranking, priors)
 
 
@@ -121,21 +96,8 @@ def _best_reading(data: bytes, ranking: Ranking, priors: Priors | None) -> Detec
     return Detection(plan, ranking.probability, basis, data, ranking)
 
 
-def _mixed(data: bytes, ranking: Ranking, priors: Priors | None) -> Detection:
-    """UTF-8 is there, but not alone. The encoding of most lines gives the name."""
-    utf8 = _best_reading(data, ranking, priors)
-    leads = runs.utf8_leads(data)
-    rest, is_most = mixture.legacy_part(data, leads)
-    legacy = _legacy(rest, priors)
-    if legacy is None:
-        return utf8
-    main = legacy if is_most else utf8
-    plan = Plan(main.charset, label=main.label, legacy=legacy.charset, leads=leads)
-    return main.replanned(plan, utf8.confidence * legacy.confidence, data)
-
-
-def _legacy(rest: bytes, priors: Priors | None) -> Detection | None:
-    """The encoding of what is left when UTF-8 is taken out, if any reads it."""
+def score_legacy(rest: bytes, priors: Priors | None) -> Detection | None:
+    """The best legacy encoding for a part of mixed input, if any reads it."""
     if not rest:
         return None
     ranking = RANKER.rank(rest, _LEGACY_ONLY if priors is None else priors.legacy_odds)
@@ -157,7 +119,7 @@ def _among_allowed(
             if settled.plan is not _ASCII:  # it differs only by a mark or an extension
                 return settled
             return Detection(PLAIN[agreeing[0]], 1.0, "content", data, None)
-    found = _scored(data, kind, priors)
+    found = _scored(data, priors)
     if not any(found.agrees_with(charset) for charset in allowed):
         if found.charset is None and survey(data) & UNUSUAL:
             return found

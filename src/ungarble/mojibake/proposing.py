@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from math import exp, log
 
-from ungarble.detection.score import weigh
+from ungarble.detection.weighing import weigh
 from ungarble.mojibake.pages import LATIN1, LEGACY, UTF8
 
 TYPE_CHECKING = False

@@ -9,7 +9,7 @@ from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.mojibake.structs import test_and_set
 
 from ungarble.charsets import decoding
-from ungarble.detection.score import weigh
+from ungarble.detection.weighing import weigh
 from ungarble.kernel import scans
 from ungarble.mojibake.explaining import OVERWHELMING_ODDS
 from ungarble.mojibake.finding import Finding

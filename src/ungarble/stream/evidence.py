@@ -11,7 +11,7 @@ from ungarble.detection import blocks, digest
 from ungarble.detection.api import priors_for
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful
-from ungarble.detection.score import weigh
+from ungarble.detection.weighing import weigh
 from ungarble.kernel import runs
 from ungarble.kernel.scans import ASCII, UTF8, find_fault, find_high, high_bytes, survey
 from ungarble.stream.hints import lasting
