@@ -8,7 +8,16 @@ from ungarble.charsets.registry import CHARSETS, Charset
 class Plan:
     """An encoding, and what else a reader must know. Never changed once made."""
 
-    __slots__ = ("charset", "format", "label", "leads", "legacy", "starts_cut", "two_widths")
+    __slots__ = (
+        "charset",
+        "format",
+        "is_literal",
+        "label",
+        "leads",
+        "legacy",
+        "starts_cut",
+        "two_widths",
+    )
 
     def __init__(
         self,
@@ -20,6 +29,7 @@ class Plan:
         leads: int = 0,
         format: str | None = None,
         two_widths: bool = False,
+        is_literal: bool = False,
     ) -> None:
         self.charset = charset  # None for binary
         self.label = label or (charset.label if charset else None)
@@ -28,6 +38,12 @@ class Plan:
         self.leads = leads  # in mixed input, the lead bytes of its UTF-8
         self.two_widths = two_widths  # UTF-16 and one-byte lines together, which no plan reads
         self.format = format  # of binary data, where its signature is known
+        self.is_literal = is_literal  # every byte is in `charset`: no other is looked for
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether parts of the input are known to be in other encodings than `charset`."""
+        return self.legacy is not None
 
 
 PLAIN = {charset: Plan(charset) for charset in CHARSETS}

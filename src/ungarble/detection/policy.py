@@ -1,21 +1,159 @@
-"""What a user should be warned of in a `Detection`, by the same measure in every command."""
+"""From a `Detection`, and what the user said, to "act" or "doubt, because". Every threshold.
+
+The rules, in order:
+
+1. An encoding that the user named holds, unless following it would spoil input that is fine.
+2. Binary data is left alone.
+3. An encoding that the user vouched for, and that the bytes bear out, needs no confidence.
+4. Neighbours that are sure count as evidence.
+5. Otherwise, act only when the confidence is high enough.
+"""
 
 from __future__ import annotations
 
 from ungarble.charsets.registry import BY_NAME
+from ungarble.detection.plans import PLAIN, Plan
+from ungarble.detection.reading import NotTextError
+from ungarble.display import whole_percent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Literal
+
+    from ungarble.charsets.labels import Target
     from ungarble.charsets.registry import Charset
     from ungarble.detection.records import Damage
     from ungarble.detection.result import Detection
 
+    Cause = Literal["binary", "unsure", "contradicted"]
+    Ground = Literal["detected", "named", "vouched", "neighbours", "guessed"]
+
 # Wrong more than one time in ten: too often to act on without asking.
 DOUBTFUL_BELOW = 0.9
+# Odds of 50 to 1 speak against what a user said. Of single Russian words in the encoding that
+# was named, fewer than 1 in 400 are then taken for another.
+SURE = 0.98
+# How many times likelier an encoding is for being that of the rest of the same document, and of
+# other files in the same folder.
+NEIGHBOUR_ODDS, SIBLING_ODDS = 5000, 30
 
 
-def is_doubtful(detection: Detection) -> bool:
-    return detection.confidence < DOUBTFUL_BELOW
+class Verdict:
+    """Act by `plan`; or, where that is None, leave the input alone for `reason`."""
+
+    __slots__ = ("cause", "ground", "note", "plan", "reason")
+
+    def __init__(
+        self,
+        plan: Plan | None,
+        ground: Ground = "detected",
+        *,
+        cause: Cause | None = None,
+        reason: str | None = None,
+        note: str | None = None,
+    ) -> None:
+        self.plan = plan
+        self.ground = ground  # what the plan rests on
+        self.cause = cause
+        self.reason = reason  # a clause for the user, such as "only 61% sure of cp1250"
+        self.note = note  # what the user should hear although there is a plan
+
+
+def judge(
+    found: Detection,
+    *,
+    named: Charset | None = None,
+    force: bool = False,
+    target: Target | None = None,
+    vouched: Charset | None = None,
+    neighbours: Iterable[Charset] = (),
+    siblings: Iterable[Charset] = (),
+    guess: bool = False,
+) -> Verdict:
+    """Whether to act on a detection, and by which plan.
+
+    named: the encoding that the user says this input is in; with `force`, whatever the bytes say.
+    target: what the input is to be converted to.
+    vouched: the encoding that the user says such input is usually in.
+    neighbours: the encodings that other parts of the same document are surely in.
+    siblings: the encodings that other files in the same folder are surely in.
+    guess: act on the best reading however unsure it is.
+    """
+    if named is not None:
+        return _as_named(found, named, force, target)
+    if found.charset is None and not is_doubtful(found):
+        return _binary(found)
+    if vouched is not None and found.agrees_with(vouched):
+        return Verdict(found.plan, "vouched")
+    if settled := _by_company(found, neighbours, NEIGHBOUR_ODDS):
+        return settled
+    if not is_doubtful(found):
+        return Verdict(found.plan)
+    if settled := _by_company(found, siblings, SIBLING_ODDS):
+        return settled
+    reason = f"only {whole_percent(found.confidence)}% sure of {found.encoding or 'binary'}"
+    if guess and found.charset is not None:
+        return Verdict(found.plan, "guessed", note=reason)
+    return Verdict(None, cause="unsure", reason=reason)
+
+
+def is_doubtful(found: Detection | float) -> bool:
+    """Of a detection, or of a confidence that was stored."""
+    return (found if isinstance(found, float | int) else found.confidence) < DOUBTFUL_BELOW
+
+
+def is_sure(found: Detection) -> bool:
+    return found.confidence >= SURE
+
+
+def contradicts(found: Detection, expected: Charset) -> bool:
+    """Do the bytes speak against an encoding strongly enough to overrule who named it?"""
+    seen = found.charset
+    return bool(seen and not seen.is_ascii and is_sure(found) and not found.agrees_with(expected))
+
+
+def _binary(found: Detection) -> Verdict:
+    return Verdict(None, cause="binary", reason=str(NotTextError(found.format)).split(";")[0])
+
+
+def _by_company(found: Detection, company: Iterable[Charset], odds: float) -> Verdict | None:
+    """The one reading that its company makes sure, unless the detection is that already."""
+    if found.plan.is_mixed or found.basis == "bom":
+        return None
+    likely = [
+        charset
+        for charset in dict.fromkeys(company)
+        if charset.is_legacy and not is_doubtful(found.favouring(charset, odds))
+    ]
+    if all(map(found.agrees_with, likely)) and not is_doubtful(found):
+        return None
+    if len(likely) == 1 or (likely and all(map(found.agrees_with, likely))):
+        return Verdict(PLAIN.get(likely[0]) or Plan(likely[0], is_literal=True), "neighbours")
+    return None
+
+
+def _as_named(found: Detection, named: Charset, force: bool, target: Target | None) -> Verdict:
+    seen, is_known, note = found.charset, named in PLAIN, None
+    if seen is None:
+        if found.format or (is_known and named.keeps_ascii and not force):
+            return _binary(found)
+    elif force:
+        pass
+    elif named.is_wide and found.agrees_with(named):
+        return Verdict(found.plan, "named")  # it knows the byte order
+    elif found.plan.is_mixed and named.is_legacy and is_known:
+        main = seen if seen.is_utf8 else named
+        return Verdict(Plan(main, legacy=named, leads=found.plan.leads), "named")
+    elif contradicts(found, named):
+        note = f"looks like {found.label}, not {named.label}"
+        if seen.is_utf8 and target and target.name.startswith("utf-8"):
+            return Verdict(found.plan, note=f"{note}, and was read so")
+        if seen.is_utf8 or seen.is_wide or (target and seen is target.charset):
+            return Verdict(None, cause="contradicted", reason=note)
+    if not is_known or (force and named.is_legacy):
+        return Verdict(Plan(named, is_literal=True), "named")
+    return Verdict(PLAIN[named], "named", note=note)
 
 
 def foreign_charset(place: Damage, detection: Detection) -> Charset | None:

@@ -51,7 +51,9 @@ def pieces(data: bytes, plan: Plan, at_start: bool = True) -> Iterator[Piece]:
     """(start, end, encoding) for each stretch in one encoding; a cut character is "ascii"."""
     main, end = plan.charset, 0
     assert main is not None
-    if main.is_utf8:
+    if plan.is_literal:
+        other, spans = main, ()
+    elif main.is_utf8:
         end = len(_UTF8_BOM) if at_start and data.startswith(_UTF8_BOM) else 0
         main, other = _UTF8, plan.legacy or _UTF8
         spans = mixture.legacy_spans(data, other, plan.leads) if plan.legacy else ()

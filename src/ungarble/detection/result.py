@@ -144,6 +144,16 @@ class Detection:
             return own.name[:10] == charset.name[:10]  # the ISO-2022-JP family
         return mask_of(own) == mask_of(charset)
 
+    def favouring(self, charset: Charset, odds: float) -> float:
+        """The probability of the text that `charset` gives, were it `odds` times as common."""
+        if self._ranking is None or not mask_of(charset):
+            return self._confidence if self.agrees_with(charset) else 0.0
+        readings = self._ranking.readings()
+        share = sum(share for _, members, share in readings if members & mask_of(charset))
+        # What the confidence allows for outside the ranking is not lessened.
+        scale: float = min(1.0, self._confidence / self._ranking.probability)
+        return scale * odds * share / (odds * share + 1 - share)  # type: ignore[no-any-return]
+
     def replanned(self, plan: Plan, confidence: float, sample: bytes) -> Detection:
         """A copy with the same basis and rivals."""
         return Detection(plan, confidence, self._basis, sample, self._ranking)

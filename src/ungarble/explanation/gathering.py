@@ -19,12 +19,12 @@ from ungarble.detection.api import (
     priors_for,
 )
 from ungarble.detection.blocks import spooled
+from ungarble.detection.hints import lasting
 from ungarble.detection.policy import is_doubtful
 from ungarble.detection.result import Detection
 from ungarble.explanation import advice, browsing, claims, comparison, excerpts
 from ungarble.explanation.evidence import Candidate, Explanation, Word
 from ungarble.explanation.source import Source, keeps_ascii
-from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

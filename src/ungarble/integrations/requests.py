@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import requests
 
+from ungarble.detection.hints import lasting
 from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
-from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from ungarble.detection.api import Hints

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Self, Unpack
 from scrapy.http import Request, Response, TextResponse
 from w3lib.encoding import resolve_encoding
 
+from ungarble.detection.hints import lasting
 from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
-from ungarble.stream.hints import lasting
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

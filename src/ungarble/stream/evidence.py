@@ -9,12 +9,12 @@ from ungarble.charsets import decoding
 from ungarble.charsets.registry import CHARSETS
 from ungarble.detection import blocks, digest
 from ungarble.detection.api import priors_for
+from ungarble.detection.hints import lasting
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful
 from ungarble.detection.weighing import weigh
 from ungarble.kernel import runs
 from ungarble.kernel.scans import ASCII, UTF8, find_fault, find_high, high_bytes, survey
-from ungarble.stream.hints import lasting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

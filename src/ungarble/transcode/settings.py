@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.stream.hints import lasting
+from ungarble.detection.hints import lasting
 from ungarble.transcode import substitutes, targets
 
 if TYPE_CHECKING:

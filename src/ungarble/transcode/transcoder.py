@@ -71,7 +71,9 @@ class Transcoder:
         """How many sequences that are no character have been replaced or ignored."""
         self.sources: set[Charset] = set()
         """The encodings that parts of the input have been read in."""
-        self._plan = plan if charset.kind in _MAY_BE_MIXED else None
+        self._plan = (
+            plan if plan and charset.kind in _MAY_BE_MIXED and not plan.is_literal else None
+        )
         self._label = charset.label
         self._target = target
         self._errors = errors

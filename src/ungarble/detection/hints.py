@@ -1,4 +1,4 @@
-"""Hints that are kept, to serve more than one detection."""
+"""What a caller may know besides the bytes: the keywords of `detect`."""
 
 from __future__ import annotations
 
@@ -6,9 +6,24 @@ from ungarble.detection.api import priors_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from ungarble.detection.api import Hints
+
+
+def of_response(header: Callable[[str], str | Iterable[str] | None], url: object = None) -> Hints:
+    """What an HTTP response says. `header` gives a field's value, or all its values, by name."""
+
+    def joined(name: str) -> str | None:
+        values = header(name) or ()
+        return values if isinstance(values, str) else ", ".join(values) or None
+
+    return {
+        "content_type": joined("Content-Type"),
+        "content_language": joined("Content-Language"),
+        "url": None if url is None else str(url),
+    }
 
 
 def lasting(hints: Hints) -> Hints:

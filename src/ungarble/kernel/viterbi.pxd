@@ -1,0 +1,3 @@
+cdef void search(
+    float* costs, const float* prices, Py_ssize_t pieces, int states, unsigned char* path, float* work
+) noexcept nogil
