@@ -19,3 +19,18 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the third-party test data is not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _state_outside_the_home(tmp_path_factory):
+    """Backups go to the user's state directory, where no test may write."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture
+def state(tmp_path_factory, monkeypatch):
+    """A state directory that no other test has used."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+    return folder / "ungarble"

@@ -7,7 +7,7 @@ import pytest
 
 from ungarble.convert import convert_file
 from ungarble.convert.job import HELD_WHOLE, Job
-from ungarble.convert.naming import hints_of
+from ungarble.convert.filenames import hints_of
 from ungarble.mail import is_mail
 from ungarble.transcode.settings import make_settings
 

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from ungarble import mail
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
-from ungarble.convert import naming, writing
+from ungarble.convert import filenames, writing
 from ungarble.convert.choosing import choose
 from ungarble.convert.leftovers import leftover
 from ungarble.convert.outcome import Outcome
@@ -42,7 +42,7 @@ def convert_file(
     to: the target encoding, with iconv's //TRANSLIT or //IGNORE if wanted.
     encoding: the source's, if known; with `force`, even if the file plainly is in another.
     errors: "replace" or "ignore" to go on past bad bytes and characters that the target lacks.
-    bom: whether to write a byte order mark. By default a file keeps one that fits the target.
+    bom: whether to write a BOM. By default a file keeps one that fits the target.
     edit: a function applied to the text, whole lines at a time, such as `ungarble.repair`.
     backup: keep a file that is replaced (the default).  dry_run: write nothing.
     The hints of `detect` are taken too.
@@ -61,15 +61,15 @@ def convert_file(
 
 
 class Sink:
-    """A stream that takes one file after another, with a byte order mark at most at its start."""
+    """A stream that takes one file after another, with a BOM at most at its start."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream = stream
         self.has_failed = False
         self._has_started = False
 
-    def write(self, chunks: Iterable[bytes], mark: bytes) -> None:
-        unwanted = mark if self._has_started else b""
+    def write(self, chunks: Iterable[bytes], bom: bytes) -> None:
+        unwanted = bom if self._has_started else b""
         for chunk in chunks:
             self.has_failed = True  # unless the write returns
             self.stream.write(chunk.removeprefix(unwanted))
@@ -94,7 +94,7 @@ class Job:
     ) -> None:
         self._name = name
         self._destination = destination
-        named = naming.hints_of(name)
+        named = filenames.hints_of(name)
         self._settings = settings._replace(hints=named | settings.hints) if named else settings
         self._within = within
         self._on_progress = on_progress
@@ -195,7 +195,7 @@ class Job:
             for _ in output() if is_new else ():  # a loss may lie anywhere
                 pass
         elif isinstance(destination, Sink):
-            destination.write(output(), self._pipeline.mark if self._pipeline else b"")
+            destination.write(output(), self._pipeline.bom if self._pipeline else b"")
         else:
             return self._write(destination, output(), outcome)
         return outcome

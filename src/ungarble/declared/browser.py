@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from _typeshed import ReadableBuffer
 
-# Browsers know no UTF-32: they read its little-endian mark as that of UTF-16.
+# Browsers know no UTF-32: they read its little-endian BOM as that of UTF-16.
 _BOMS = ((b"\xef\xbb\xbf", "UTF-8"), (b"\xff\xfe", "UTF-16LE"), (b"\xfe\xff", "UTF-16BE"))
 _WIDE_XML = ((b"<\0?\0x\0", "UTF-16LE"), (b"\0<\0?\0x", "UTF-16BE"))
 # A browser sniffs a response of these types. It is taken to be a page.
@@ -58,8 +58,8 @@ def browser_choice(
     media = media_type(content_type or "")
     syntax = _syntax(media)
     default = "UTF-8" if syntax in ("xml", "json") else None
-    for mark, name in _BOMS:
-        if data.startswith(mark):
+    for bom, name in _BOMS:
+        if data.startswith(bom):
             return BrowserChoice(name, bom_declaration(data), default)
     if content_type and (header := _from_header(content_type)):
         return BrowserChoice(*header, default)

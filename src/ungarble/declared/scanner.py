@@ -9,8 +9,8 @@ Without it, tags count only in a document that begins as markup does.
 from __future__ import annotations
 
 import cython
-from cython.cimports.ungarble.declared.markup import scan_markup
 from cython.cimports.ungarble.declared.plain import scan_plain
+from cython.cimports.ungarble.declared.prescan import scan_markup
 from cython.cimports.ungarble.declared.scan import Scan, begin, is_quote
 
 from ungarble.charsets.labels import for_reading

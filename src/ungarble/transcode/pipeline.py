@@ -1,4 +1,4 @@
-"""One pass over a document: transcode, edit, relabel, mark. No I/O."""
+"""One pass over a document: transcode, edit, relabel, add a BOM. No I/O."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Pipeline:
     """Good for one pass. `head` is how the document begins."""
 
     def __init__(self, source: Plan | Charset, settings: Settings, head: bytes) -> None:
-        target, self.mark = _marked_target(settings, head)
+        target, self.bom = _target_and_bom(settings, head)
         # Editing and relabelling need UTF-8, or at least ASCII.
         is_direct = settings.edit is None and targets.extends_ascii(target)
         self._reader = self._writer = Transcoder(
@@ -57,13 +57,13 @@ class Pipeline:
         return unread + self._writer.encoder.substituted
 
     def run(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        mark = self.mark
-        for block, final in _with_last_marked(blocks):
+        bom = self.bom
+        for block, final in _with_final_flag(blocks):
             for stage in self._stages:
                 block = stage(block, final)
-            if block or (final and mark):
-                yield mark + block
-                mark = b""
+            if block or (final and bom):
+                yield bom + block
+                bom = b""
 
     def _edit(
         self, edit: Callable[[str], str], lines: WholeLines, data: bytes, final: bool
@@ -74,7 +74,7 @@ class Pipeline:
         return edited.encode()
 
 
-def _with_last_marked(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
+def _with_final_flag(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
     rest = iter(blocks)
     block = next(rest, b"")
     for following in rest:
@@ -83,22 +83,22 @@ def _with_last_marked(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
     yield block, True
 
 
-def _marked_target(settings: Settings, head: bytes) -> tuple[Target, bytes]:
-    """The target and its byte order mark. A file that has a fitting mark keeps it."""
+def _target_and_bom(settings: Settings, head: bytes) -> tuple[Target, bytes]:
+    """The target and its BOM. A file that has a fitting BOM keeps it."""
     target = settings.target
-    wants_mark = targets.needs_mark(target)
-    if wants_mark and target.name != "utf-8-sig":
+    wants_bom = targets.needs_mark(target)
+    if wants_bom and target.name != "utf-8-sig":
         big_endian = targets.find_target(f"{target.name}-be")
         target = big_endian if head.startswith(targets.mark_of(big_endian)) else target
-    mark = targets.mark_of(target)
-    wants_mark = (wants_mark or head.startswith(mark)) if settings.bom is None else settings.bom
-    if not (wants_mark and mark and head):
+    bom = targets.mark_of(target)
+    wants_bom = (wants_bom or head.startswith(bom)) if settings.bom is None else settings.bom
+    if not (wants_bom and bom and head):
         return target, b""
-    return _named_with_mark(target.name), mark
+    return _named_with_bom(target.name), bom
 
 
 @cache
-def _named_with_mark(name: str) -> Target:
-    """XML calls a document that has a mark UTF-16, in either byte order."""
+def _named_with_bom(name: str) -> Target:
+    """XML calls a document that has a BOM UTF-16, in either byte order."""
     target = targets.find_target(name)
     return Target(name, target.label.removesuffix("LE").removesuffix("BE"), target.charset)

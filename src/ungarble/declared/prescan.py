@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""Declarations in HTML and XML: the XML declaration, meta tags and the document's language.
+"""The prescan of HTML and XML: the XML declaration, meta tags and the document's language.
 
 Tags are told from comments, scripts and text as by the HTML Standard's tokenizer. The position
 only moves forward, so time is linear whatever is left unclosed.

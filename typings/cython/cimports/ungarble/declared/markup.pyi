@@ -1,1 +1,0 @@
-from ungarble.declared.markup import scan_markup as scan_markup

@@ -1,0 +1,1 @@
+from ungarble.declared.prescan import scan_markup as scan_markup
