@@ -9,9 +9,8 @@ from tests.chromium import chromium, page  # noqa: F401
 from tests.command_line import run, run_on_terminal
 from ungarble.audit import PageAudit, read_results
 from ungarble.audit.lab import CASES
-from ungarble.audit.lab.building import document, meta_tag
-from ungarble.audit.lab.samples import UTF8
-from ungarble.audit.totals import Totals
+from ungarble.audit.lab.pages import UTF8, document, meta_tag
+from ungarble.audit.summary import Totals
 
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
 WRONG = "utf-8/header-iso-8859-1/meta-utf-8-at-0"
@@ -118,6 +117,7 @@ def test_format_1_stays_readable():
     rows = [json.loads(line) for line in FORMAT_1.read_text().splitlines()]
     for row, stored in zip(rows, read_results(FORMAT_1), strict=True):
         assert {name: stored.as_dict()[name] for name in row} == row
+    assert len(rows) == 23
     status, out, _ = audit(FORMAT_1)
     assert status == 1 and "wrong-label" in out
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from ungarble.audit import fixes
-from ungarble.audit.garbling import find_garbling
+from ungarble.audit.evidence import PRESCAN_BYTES, Evidence, excerpt, is_understood
+from ungarble.audit.mojibake import find_mojibake
 from ungarble.audit.results import Finding, Fix, Severity, rank
-from ungarble.audit.subject import PRESCAN_BYTES, Subject, excerpt, is_understood
 from ungarble.charsets.labels import exact, whatwg_name
 from ungarble.declared.listing import Declaration
-from ungarble.detection.policy import DOUBTFUL_BELOW, foreign_charset, is_doubtful, mixed_in
+from ungarble.detection.policy import foreign_charset, is_doubtful, mixed_in
 from ungarble.display import clip, count, whole_percent
 from ungarble.explanation.wording import KINDS
 from ungarble.fetch.decompression import DecompressionError, Decompressor
@@ -24,7 +24,7 @@ _CODINGS = {"gzip": "gzip", "zlib": "deflate", "zstd": "zstd"}
 _CONTROL = re.compile("[\x80-\x9f]")
 
 
-def findings(page: Subject) -> tuple[Finding, ...]:
+def findings(page: Evidence) -> tuple[Finding, ...]:
     """For a page that is text; the worst first."""
     found = (Finding(code, *fault) for code, check in _CHECKS.items() if (fault := check(page)))
     return worst_first(*found)
@@ -34,7 +34,7 @@ def worst_first(*found: Finding) -> tuple[Finding, ...]:
     return tuple(sorted(found, key=lambda finding: rank(finding.severity)))
 
 
-def compression(page: Subject) -> Finding | None:
+def compression(page: Evidence) -> Finding | None:
     """The one finding that a body which is not text can have."""
     coding = _CODINGS.get(page.detection.format or "")
     if coding is None and not page.is_ascii and _is_brotli(page.body):
@@ -52,7 +52,7 @@ def _is_brotli(body: bytes) -> bool:
     return False
 
 
-def _undeclared(page: Subject) -> Fault:
+def _undeclared(page: Evidence) -> Fault:
     if page.choice.encoding or page.choice.default or (page.meta and is_understood(page.meta)):
         return None
     advice = "Declare it first in <head>" + ("." if page.content_type is None else ", and send it.")
@@ -62,7 +62,7 @@ def _undeclared(page: Subject) -> Fault:
     return "error", f"Nothing declares the encoding, which is {page.detection.label}.", fix
 
 
-def _wrong_label(page: Subject) -> Fault:
+def _wrong_label(page: Evidence) -> Fault:
     name, obeyed = page.choice.encoding or page.choice.default, page.choice.declaration
     if name is None or page.reads_right_as(name):
         return None
@@ -77,15 +77,15 @@ def _wrong_label(page: Subject) -> Fault:
     return "error", f"{claim}, but the page is {page.detection.label}.", fix
 
 
-def _header_meta_conflict(page: Subject) -> Fault:
+def _header_meta_conflict(page: Evidence) -> Fault:
     return _conflict(page, page.header, [page.meta]) if page.header else None
 
 
-def _bom_conflict(page: Subject) -> Fault:
+def _bom_conflict(page: Evidence) -> Fault:
     return _conflict(page, page.bom, [page.header, page.meta]) if page.bom else None
 
 
-def _conflict(page: Subject, first: Declaration, others: list[Declaration | None]) -> Fault:
+def _conflict(page: Evidence, first: Declaration, others: list[Declaration | None]) -> Fault:
     """An error where the two give different text, since readers differ in which they obey."""
     rivals = [
         other
@@ -104,19 +104,19 @@ def _conflict(page: Subject, first: Declaration, others: list[Declaration | None
 
 
 def _decoder(declaration: Declaration) -> str:
-    """The same for labels that browsers read alike. A mark or the bytes give a byte order."""
+    """The same for labels that browsers read alike. A BOM or the bytes give a byte order."""
     name = whatwg_name(declaration.label) or declaration.label
     return {"GBK": "gb18030", "UTF-16BE": "UTF-16LE"}.get(name, name)
 
 
-def _is_true(page: Subject, declaration: Declaration) -> bool:
+def _is_true(page: Evidence, declaration: Declaration) -> bool:
     name = whatwg_name(declaration.label)
     if page.is_wide and name is not None and name.startswith("UTF-16"):
         return (page.detection.label or "").startswith("UTF-16")
     return name is not None and page.reads_right_as(name)
 
 
-def _late_meta(page: Subject) -> Fault:
+def _late_meta(page: Evidence) -> Fault:
     if page.meta is None or page.meta.end <= PRESCAN_BYTES:
         return None
     message = f"The <meta> tag ends at byte {page.meta.end:,}, past the first {PRESCAN_BYTES:,}"
@@ -126,7 +126,7 @@ def _late_meta(page: Subject) -> Fault:
     return "error", f"{message}, and no header covers for it.", fixes.move_meta(page)
 
 
-def _meta_in_body(page: Subject) -> Fault:
+def _meta_in_body(page: Evidence) -> Fault:
     if page.meta is None or page.meta.in_head:
         return None
     message = "The <meta> tag comes after the end of <head>, or after a tag that ends it early."
@@ -134,7 +134,7 @@ def _meta_in_body(page: Subject) -> Fault:
     return "warning", message + ignored, fixes.move_meta(page)
 
 
-def _duplicate_meta(page: Subject) -> Fault:
+def _duplicate_meta(page: Evidence) -> Fault:
     if len(page.metas) < 2:
         return None
     fix = fixes.declare(page, "Keep one <meta> tag, first in <head>.", meta=True)
@@ -147,7 +147,7 @@ def _duplicate_meta(page: Subject) -> Fault:
     return "info", f"{message}, all the same one.", fix
 
 
-def _text_before_meta(page: Subject) -> Fault:
+def _text_before_meta(page: Evidence) -> Fault:
     if page.meta is None:
         return None
     before = page.body[page.bom.end if page.bom else 0 : page.meta.start]
@@ -155,15 +155,12 @@ def _text_before_meta(page: Subject) -> Fault:
         message = "Text beyond ASCII comes before the <meta> tag, which makes lxml ignore the tag."
         return "warning", message, fixes.move_meta(page)
     if page.meta.after_text:
-        return (
-            "info",
-            "Text, such as the title, comes before the <meta> tag.",
-            fixes.move_meta(page),
-        )
+        message = "Text, such as the title, comes before the <meta> tag."
+        return "info", message, fixes.move_meta(page)
     return None
 
 
-def _no_header_charset(page: Subject) -> Fault:
+def _no_header_charset(page: Evidence) -> Fault:
     if page.content_type is None or page.header:
         return None
     fix = fixes.declare(page, "Have the server name the encoding.", header=True)
@@ -172,11 +169,11 @@ def _no_header_charset(page: Subject) -> Fault:
     return "warning", "The server names no charset, so HTTP clients use their own default.", fix
 
 
-def _labels(page: Subject) -> Iterator[Declaration]:
+def _labels(page: Evidence) -> Iterator[Declaration]:
     return filter(None, (page.written_header, *page.metas))
 
 
-def _nonstandard_label(page: Subject) -> Fault:
+def _nonstandard_label(page: Evidence) -> Fault:
     faults = [(each, fault) for each in _labels(page) if (fault := _label_fault(page, each))]
     if not faults:
         return None
@@ -184,7 +181,7 @@ def _nonstandard_label(page: Subject) -> Fault:
     return "warning", f"{_named(faults[0][0], 'The')} {faults[0][1]}.", fix
 
 
-def _label_fault(page: Subject, declaration: Declaration) -> str | None:
+def _label_fault(page: Evidence, declaration: Declaration) -> str | None:
     name, target = whatwg_name(declaration.label), exact(declaration.label)
     if name is None or name == "replacement":
         return "names no encoding that browsers read"
@@ -196,7 +193,7 @@ def _label_fault(page: Subject, declaration: Declaration) -> str | None:
     return f"is not the standard name, {standard}; some programs do not know it"
 
 
-def _narrow_label(page: Subject) -> Fault:
+def _narrow_label(page: Evidence) -> Fault:
     if page.is_ascii or not page.is_sound:
         return None
     for declaration in (page.header, page.meta):
@@ -217,7 +214,7 @@ def _narrow_label(page: Subject) -> Fault:
     return None
 
 
-def _stray(page: Subject, label: str) -> str | None:
+def _stray(page: Evidence, label: str) -> str | None:
     """The first character that only the superset of the encoding so labelled has."""
     target = exact(label)
     if target is None or target.charset is None or target.name == target.charset.name:
@@ -234,7 +231,7 @@ def _stray(page: Subject, label: str) -> str | None:
     return None if _CONTROL.match(stray) else stray
 
 
-def _legacy_encoding(page: Subject) -> Fault:
+def _legacy_encoding(page: Evidence) -> Fault:
     name = page.choice.encoding if page.is_ascii else page.detection.label
     if name in (None, "UTF-8"):
         return None
@@ -242,7 +239,7 @@ def _legacy_encoding(page: Subject) -> Fault:
     return "info", message, fixes.convert(page)
 
 
-def _mixed_encodings(page: Subject) -> Fault:
+def _mixed_encodings(page: Evidence) -> Fault:
     for place in page.detection.damage:
         if other := foreign_charset(place, page.detection):
             message = (
@@ -254,7 +251,7 @@ def _mixed_encodings(page: Subject) -> Fault:
     return None
 
 
-def _invalid_bytes(page: Subject) -> Fault:
+def _invalid_bytes(page: Evidence) -> Fault:
     lost = [place.start for place in page.detection.damage if place.encoding is None]
     if not lost:
         return None
@@ -265,12 +262,12 @@ def _invalid_bytes(page: Subject) -> Fault:
     return "error", message, Fix("Retype the text there. Shorten text by characters, not bytes.")
 
 
-def _mojibake(page: Subject) -> Fault:
-    if found := find_garbling(page.prose):
+def _mojibake(page: Evidence) -> Fault:
+    if found := find_mojibake(page.prose):
         example = f'"{found.shown}" for "{found.meant}"'
         message = f"The text itself is garbled ({found.diagnosis.chain}): {example}."
-        is_sure = found.diagnosis.confidence >= DOUBTFUL_BELOW
-        return "error" if is_sure else "warning", message, fixes.repair()
+        is_unsure = is_doubtful(found.diagnosis.confidence)
+        return "warning" if is_unsure else "error", message, fixes.repair()
     if page.is_sound and (place := page.prose.find("\N{REPLACEMENT CHARACTER}")) >= 0:
         message = f'The text holds the sign of a lost character: "{excerpt(page.prose, place)}".'
         return "warning", message, Fix("Restore the text from its source, or retype it.")
@@ -286,7 +283,7 @@ def _named(declaration: Declaration, article: str = "the") -> str:
     return f"{article} {KINDS[declaration.kind][0]} ({label})"
 
 
-_CHECKS: dict[str, Callable[[Subject], Fault]] = {
+_CHECKS: dict[str, Callable[[Evidence], Fault]] = {
     "undeclared": _undeclared,
     "wrong-label": _wrong_label,
     "header-meta-conflict": _header_meta_conflict,

@@ -2,14 +2,14 @@
 
 from collections.abc import Set
 
+from ungarble.audit.evidence import Evidence
 from ungarble.audit.results import Fix
-from ungarble.audit.subject import Subject
 from ungarble.explanation.browsing import browser_name
 
 _CONVERT = "ungarble convert --in-place FILE"
 
 
-def right_label(page: Subject) -> str | None:
+def right_label(page: Evidence) -> str | None:
     """What to declare for the page as it stands; None if it has to be converted first."""
     charset = page.detection.charset
     if page.is_ascii or (charset is not None and charset.is_utf8):
@@ -19,14 +19,14 @@ def right_label(page: Subject) -> str | None:
     return page.detection.label if charset.is_single_byte else browser_name(charset)
 
 
-def declare(page: Subject, advice: str, *, meta: bool = False, header: bool = False) -> Fix:
+def declare(page: Evidence, advice: str, *, meta: bool = False, header: bool = False) -> Fix:
     label = right_label(page)
     if label is None:
         return convert(page)
     return _declaration(advice, label, meta, header and page.content_type is not None)
 
 
-def convert(page: Subject, advice: str = "Save the page as UTF-8, and declare that.") -> Fix:
+def convert(page: Evidence, advice: str = "Save the page as UTF-8, and declare that.") -> Fix:
     fix = _declaration(advice, "utf-8", True, page.content_type is not None)
     return fix._replace(command=_CONVERT)
 
@@ -40,7 +40,7 @@ def _declaration(advice: str, label: str, meta: bool, header: bool) -> Fix:
     )
 
 
-def relabel(page: Subject, kinds: Set[str]) -> Fix:
+def relabel(page: Evidence, kinds: Set[str]) -> Fix:
     """Mend the declarations of these kinds."""
     steps = {
         "bom": "remove the byte order mark",
@@ -58,7 +58,7 @@ def relabel(page: Subject, kinds: Set[str]) -> Fix:
     )
 
 
-def move_meta(page: Subject) -> Fix:
+def move_meta(page: Evidence) -> Fix:
     return declare(page, "Make the <meta> tag the first thing in <head>.", meta=True)
 
 
@@ -69,7 +69,7 @@ def repair() -> Fix:
     )
 
 
-def decompress(page: Subject, coding: str) -> Fix:
+def decompress(page: Evidence, coding: str) -> Fix:
     if page.content_type is None:
         return Fix("Unpack the file: a server would send it as it is.")
     return Fix(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ungarble.audit import checks, sights
+from ungarble.audit import checks, readers
+from ungarble.audit.evidence import Evidence
 from ungarble.audit.results import Finding, Fix, Meta, Origin, PageAudit
-from ungarble.audit.subject import Subject
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.listing import as_bytes
 from ungarble.declared.scanner import media_type
@@ -37,10 +37,10 @@ def audit_page(
         return replace(row, skipped=f"not HTML, but {media}")
     if not body:
         return replace(row, skipped="empty")
-    page = Subject(body, content_type, url, content_language)
+    page = Evidence(body, content_type, url, content_language)
     header = page.written_header.label if page.written_header else None
     if packed := checks.compression(page):
-        seen = sights.all_garbled(page)
+        seen = readers.all_garbled(page)
         return replace(row, header_charset=header, findings=(packed,), readers=seen)
     if page.detection.charset is None:
         what = f"not text, but {page.detection.format or 'binary'} data"
@@ -58,7 +58,7 @@ def audit_page(
         title=page.title,
         sample=page.sample,
         findings=checks.findings(page),
-        readers=sights.sights(page),
+        readers=readers.who_sees_what(page),
     )
 
 

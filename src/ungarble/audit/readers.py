@@ -1,7 +1,7 @@
-"""How each well-known reader picks an encoding, as data. The tests hold it to the real ones.
+"""Who sees what: how each well-known reader picks an encoding, and the text that it gets.
 
-A reader tries its sources in order, and takes the first label that its vocabulary knows.
-With none left, it guesses.
+A reader tries its sources in order, and takes the first label that its vocabulary knows. With
+none left, it guesses. The tests hold this model to the real readers.
 """
 
 import codecs
@@ -10,14 +10,19 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from ungarble.audit.subject import PRESCAN_BYTES, Subject
+from ungarble.audit import markup
+from ungarble.audit.evidence import PRESCAN_BYTES, Evidence
+from ungarble.audit.results import Sight
+from ungarble.charsets import decoding
 from ungarble.charsets.labels import exact, for_reading, whatwg_name
+from ungarble.charsets.registry import BY_NAME
 from ungarble.declared.browser import browser_choice
 from ungarble.declared.listing import declarations
 from ungarble.explanation.browsing import browser_charset
+from ungarble.explanation.claims import fits
 
 # Gives (the kind of evidence, a label) in order of preference.
-Source = Callable[[Subject], Iterator[tuple[str, str]]]
+Source = Callable[[Evidence], Iterator[tuple[str, str]]]
 
 
 class Codec(NamedTuple):
@@ -103,30 +108,30 @@ def _default(label: str) -> Source:
     return lambda page: iter([("default", label)])
 
 
-def _bom(page: Subject) -> Iterator[tuple[str, str]]:
+def _bom(page: Evidence) -> Iterator[tuple[str, str]]:
     if page.bom:
         is_utf16 = page.bom.label == "UTF-16"
         yield "bom", (is_utf16 and page.choice.encoding) or page.bom.label
 
 
-def _header(page: Subject) -> Iterator[tuple[str, str]]:
+def _header(page: Evidence) -> Iterator[tuple[str, str]]:
     if page.written_header:
         yield "header", page.written_header.label
 
 
-def _requests_default(page: Subject) -> Iterator[tuple[str, str]]:
+def _requests_default(page: Evidence) -> Iterator[tuple[str, str]]:
     if page.written_header:  # which Python does not know
         yield "default", "utf-8"
     elif "text" in (page.content_type or "").partition(";")[0]:
         yield "default", "iso-8859-1"
 
 
-def _blink(page: Subject) -> Iterator[tuple[str, str]]:
+def _blink(page: Evidence) -> Iterator[tuple[str, str]]:
     if name := page.choice.encoding or page.choice.default:
         yield page.choice.declaration.kind if page.choice.declaration else "default", name
 
 
-def _valid_utf8(page: Subject) -> Iterator[tuple[str, str]]:
+def _valid_utf8(page: Evidence) -> Iterator[tuple[str, str]]:
     if page.detection.label == "UTF-8" and page.is_sound:
         yield "content", "utf-8"
 
@@ -134,7 +139,7 @@ def _valid_utf8(page: Subject) -> Iterator[tuple[str, str]]:
 _RAW_TEXT_TAG = re.compile(rb"<(?=script|style|title|textarea|xmp|iframe|noframes)", re.IGNORECASE)
 
 
-def _prescan(page: Subject) -> Iterator[tuple[str, str]]:
+def _prescan(page: Evidence) -> Iterator[tuple[str, str]]:
     """It knows no raw text, so it also finds a tag that is quoted in a script."""
     head = _RAW_TEXT_TAG.sub(b"<x", page.body[:PRESCAN_BYTES])
     choice = browser_choice(head, content_type="text/html")
@@ -142,12 +147,12 @@ def _prescan(page: Subject) -> Iterator[tuple[str, str]]:
         yield choice.declaration.kind, choice.encoding
 
 
-def _browser_header(page: Subject) -> Iterator[tuple[str, str]]:
+def _browser_header(page: Evidence) -> Iterator[tuple[str, str]]:
     if page.header:
         yield "header", page.header.label
 
 
-def _html5lib_metas(page: Subject) -> Iterator[tuple[str, str]]:
+def _html5lib_metas(page: Evidence) -> Iterator[tuple[str, str]]:
     """It parses anew at any <meta>, however late. It knows no XML declaration."""
     if not page.is_wide:
         for meta in page.metas:
@@ -163,7 +168,7 @@ _SOUP_LEAST_WINDOW = 2048
 _SOUP_SHARE = 20  # it searches a twentieth of a larger page
 
 
-def _soup_search(page: Subject) -> Iterator[tuple[str, str]]:
+def _soup_search(page: Evidence) -> Iterator[tuple[str, str]]:
     """An XML declaration, else a pattern that also matches in comments and scripts."""
     if page.is_wide:
         return
@@ -176,7 +181,7 @@ def _soup_search(page: Subject) -> Iterator[tuple[str, str]]:
         yield "meta", meta[1].decode("latin-1")
 
 
-def _libxml2(page: Subject) -> Iterator[tuple[str, str]]:
+def _libxml2(page: Evidence) -> Iterator[tuple[str, str]]:
     """Any XML declaration means UTF-8. The first byte beyond ASCII ends the search for a tag."""
     if page.body.startswith(b"<?xm") or page.is_wide:
         yield "default", "utf-8"
@@ -186,7 +191,7 @@ def _libxml2(page: Subject) -> Iterator[tuple[str, str]]:
         yield "meta", meta.label
 
 
-def browser_guess(page: Subject) -> Codec | None:
+def browser_guess(page: Evidence) -> Codec | None:
     """What Chromium in English takes for an undeclared page, where that is known."""
     charset = browser_charset(page.choice, page.detection)
     return Codec(charset.name, as_browsers=True) if charset else None
@@ -226,3 +231,100 @@ READERS = {
     "html5lib": Reader("html5lib", "html5lib.parse(body)", (_bom, _html5lib_metas), _webencodings),
     "scrapy": Reader("Scrapy", "response.text", (_blink, _valid_utf8), _browsers),
 }
+
+
+_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+
+
+def who_sees_what(page: Evidence) -> dict[str, Sight]:
+    readings = _Readings(page)
+    return {name: _sight(name, reader, page, readings) for name, reader in _readers(page).items()}
+
+
+def all_garbled(page: Evidence) -> dict[str, Sight]:
+    return dict.fromkeys(_readers(page), Sight("garbled"))
+
+
+def _readers(page: Evidence) -> dict[str, Reader]:
+    is_served = page.content_type is not None
+    return {name: each for name, each in READERS.items() if is_served or not each.needs_server}
+
+
+def _sight(name: str, reader: Reader, page: Evidence, readings: "_Readings") -> Sight:
+    for source in reader.sources:
+        for kind, label in source(page):
+            if codec := reader.vocabulary(label):
+                sight = readings.of(codec, kind == "bom", reader.on_invalid)
+                return sight if sight.outcome == "guesses" else sight._replace(source=kind)
+    if page.detection.encoding == "ascii":
+        return Sight("right", "US-ASCII", "content", page.title)
+    if name == BROWSER and (codec := browser_guess(page)):
+        return readings.of(codec, False, "replaces")._replace(outcome="guesses", source="default")
+    return Sight("guesses")
+
+
+class _Readings:
+    """Most readers agree, so each way of reading the page is worked out once."""
+
+    def __init__(self, page: Evidence) -> None:
+        self._page = page
+        self._texts: dict[tuple[Codec, bool], tuple[str, int | None]] = {}
+        self._sights: dict[tuple[Codec, bool, str], Sight] = {}
+
+    def of(self, codec: Codec, obeys_bom: bool, on_invalid: str) -> Sight:
+        # A UTF-8 BOM that a reader does not know leaves a few signs outside the page's markup.
+        page = self._page
+        skips_bom = not page.is_wide or (obeys_bom and codec.name != "utf-32")
+        body = page.after_bom if skips_bom else page.body
+        if codec.name == "utf-8":  # all decode it alike, and libxml2 reads on after a bad byte
+            codec = Codec("utf-8")
+            on_invalid = "guesses" if on_invalid == "guesses" else "replaces"
+        if codec.name == page.detection.encoding and not page.detection.damage:
+            self._texts[codec, skips_bom] = page.text, None
+        elif (codec, skips_bom) not in self._texts:
+            self._texts[codec, skips_bom] = _decode(body, codec)
+        text, first_invalid = self._texts[codec, skips_bom]
+        key = codec, skips_bom, "replaces" if first_invalid is None else on_invalid
+        if key not in self._sights:
+            if key[2] == "stops":
+                text = _decode(body[:first_invalid], codec)[0]
+            self._sights[key] = self._judge(text, codec, first_invalid is None, key[2])
+        return self._sights[key]
+
+    def _judge(self, text: str, codec: Codec, is_valid: bool, on_invalid: str) -> Sight:
+        page, target = self._page, exact(codec.name)
+        label = target.label if target else None
+        if on_invalid == "guesses":
+            return Sight("guesses")
+        if on_invalid == "drops":
+            return Sight("garbled", label)
+        # Multi-byte relatives differ in their vendor's choice of some signs, which harms no one.
+        charset = target.charset if target and is_valid else None
+        is_relative = charset and charset.is_multi_byte and fits(charset, page.detection)
+        if page.is_sound and (text.removeprefix(_BOM) == page.text or is_relative):
+            return Sight("right", label, title=page.title)
+        sample = self._sample(codec) if on_invalid == "replaces" else None
+        return Sight("garbled", label, title=markup.title_of(text), sample=sample)
+
+    def _sample(self, codec: Codec) -> str | None:
+        """The page's sample as this codec reads it, if that is another text."""
+        page = self._page
+        if page.sample is None or page.detection.encoding is None or page.is_wide:
+            return None
+        own = "utf-8" if page.detection.label == "UTF-8" else page.detection.encoding
+        try:
+            read = _decode(page.sample.encode(own), codec)[0]
+        except UnicodeEncodeError:  # it is written with character references
+            return None
+        return read if read != page.sample else None
+
+
+def _decode(body: bytes, codec: Codec) -> tuple[str, int | None]:
+    """The text, and the offset of the first byte that the codec rejects."""
+    if codec.as_browsers:
+        charset = BY_NAME.get(codec.name)  # browsers refuse the others
+        return decoding.decode(body, charset) if charset else "\N{REPLACEMENT CHARACTER}", None
+    try:
+        return body.decode(codec.name), None
+    except UnicodeDecodeError as error:
+        return body.decode(codec.name, "replace"), error.start

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from ungarble.audit import wording
+from ungarble.audit import summary
+from ungarble.audit.evidence import PRESCAN_BYTES
 from ungarble.audit.results import Fix, PageAudit, rank
-from ungarble.audit.subject import PRESCAN_BYTES
-from ungarble.audit.totals import Task, Totals, reader_title
-from ungarble.audit.wording import STYLES
+from ungarble.audit.summary import STYLES, Task, Totals, reader_title
 from ungarble.display import count
 from ungarble.report import parts
 from ungarble.report.markup import Html, join, tag
@@ -80,7 +79,7 @@ def _charts(totals: Totals) -> Html:
         Bar(str(bucket), bucket.pages, "plain" if bucket.start < PRESCAN_BYTES else "doubtful")
         for bucket in totals.histogram()
     ]
-    figures = wording.percentiles(totals).replace(" ", "\xa0").replace(",\xa0", ", ")
+    figures = summary.percentiles(totals).replace(" ", "\xa0").replace(",\xa0", ", ")
     encodings = [Bar(*each) for each in totals.encodings.most_common()]
     return parts.charts(
         parts.chart("Findings", findings, whole, most=len(findings)),
@@ -151,7 +150,7 @@ def _cells(page: PageAudit) -> list[str | Cell | None]:
     if not page.is_audited:
         cause = tag("span", page.error, class_="cause") if page.error else note(page.skipped)
         return [name, None, None, Cell(cause, rank(page.severity)), None]
-    declared = wording.declared(page)
+    declared = summary.declared(page)
     if len(declared) > _MOST_DECLARATIONS:
         declared[_MOST_DECLARATIONS:] = [f"and {len(declared) - _MOST_DECLARATIONS} more"]
     return [
@@ -167,14 +166,14 @@ def _findings(page: PageAudit) -> Iterator[Html]:
     if page.origin and page.origin.error:
         yield tag("div", f"At the origin: {page.origin.error}", class_="cause")
     for finding in page.findings:
-        summary = tag("summary", badge(finding.code, STYLES[finding.severity]))
-        yield tag("details", summary, tag("div", finding.message, _fix(finding.fix)))
+        heading = tag("summary", badge(finding.code, STYLES[finding.severity]))
+        yield tag("details", heading, tag("div", finding.message, _fix(finding.fix)))
 
 
 def _views(page: PageAudit) -> Iterator[Html]:
-    views = wording.views(page)
+    views = summary.views(page)
     for sight, names in views:
-        text = wording.shown(page, sight)
+        text = summary.shown(page, sight)
         verdict = badge(sight.outcome, STYLES[sight.outcome])
         who = tag("small", names if len(views) > 1 else "every reader")
         yield tag("div", verdict, who, text and parts.sample(text), class_="view")

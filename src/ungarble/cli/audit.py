@@ -5,11 +5,11 @@ import os
 import sys
 from argparse import Namespace
 
+from ungarble.audit.inputs import Auditor
+from ungarble.audit.options import AuditOptions
 from ungarble.audit.results import SEVERITIES, PageAudit, rank
-from ungarble.audit.running import Run
-from ungarble.audit.settings import Settings
 from ungarble.audit.sites import site_of
-from ungarble.audit.totals import Totals
+from ungarble.audit.summary import Totals
 from ungarble.cli import arguments, status, terminal
 from ungarble.cli.audit_screen import Screen
 from ungarble.cli.fetch_flags import add_fetch_flags
@@ -38,7 +38,7 @@ _REPORT_HEAD = 1024
 def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
-    settings = _settings(parser, flags)
+    options = _options(parser, flags)
     pages: list[PageAudit] = []
     notes: list[str] = []
     try:
@@ -50,7 +50,7 @@ def run(argv: list[str]) -> int:
                 if flags.json:
                     progress.print(json.dumps(page.as_dict()))
 
-            Run(settings, record, notes.append).audit(flags.inputs, flags.urls, flags.sitemap)
+            Auditor(options, record, notes.append).audit(flags.inputs, flags.urls, flags.sitemap)
     except KeyboardInterrupt:
         _report(Totals(pages), [*notes, "interrupted, so these are not all the pages"], flags)
         raise
@@ -88,7 +88,7 @@ def _save(path: str, text: str) -> bool:
     return True
 
 
-def _settings(parser: arguments.Parser, flags: Namespace) -> Settings:
+def _options(parser: arguments.Parser, flags: Namespace) -> AuditOptions:
     if not (flags.inputs or flags.urls or flags.sitemap):
         parser.error("name a URL, a sitemap, a folder of HTML, or a list with --urls")
     if flags.compare is not None and site_of(flags.compare) is None:
@@ -108,7 +108,9 @@ def _settings(parser: arguments.Parser, flags: Namespace) -> Settings:
         )
     except ValueError as error:
         parser.error(str(error))
-    return Settings(fetch_options, flags.crawl, flags.max_pages, flags.compare, flags.content_type)
+    return AuditOptions(
+        fetch_options, flags.crawl, flags.max_pages, flags.compare, flags.content_type
+    )
 
 
 def _output_fault(path: str, sign: bytes) -> str | None:
@@ -149,7 +151,7 @@ def _parser() -> arguments.Parser:
         "--max-pages",
         metavar="N",
         type=arguments.positive,
-        default=Settings.max_pages,
+        default=AuditOptions.max_pages,
         help="the most pages to take from sitemaps (default: %(default)s)",
     )
     add("--compare", metavar="ORIGIN", help="also fetch each path from ORIGIN, behind the CDN")

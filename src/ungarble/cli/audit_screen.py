@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from ungarble.audit import wording
+from ungarble.audit import summary
 from ungarble.audit.results import Fix, PageAudit
-from ungarble.audit.totals import Totals, reader_title
-from ungarble.audit.wording import STYLES
+from ungarble.audit.summary import STYLES, Totals, reader_title
 from ungarble.cli import terminal
 from ungarble.display import clip, count, pad, width, wrap
 from ungarble.report.parts import share
@@ -42,7 +41,7 @@ class Screen:
             yield from self._entry(word, style, page.error or page.skipped or "")
             return
         facts = [f"is {page.label}"] if page.label else []
-        yield from self._wrap("; ".join([*facts, *wording.declared(page)]), "  ")
+        yield from self._wrap("; ".join([*facts, *summary.declared(page)]), "  ")
         if page.origin and page.origin.error:
             yield from self._entry("failed", "bad", f"{page.origin.url}: {page.origin.error}")
         fixes = set()
@@ -52,14 +51,14 @@ class Screen:
             if finding.fix not in fixes:
                 fixes.add(finding.fix)
                 yield from self._fix(finding.fix)
-        views = wording.views(page)
+        views = summary.views(page)
         if len(views) > 1:
             yield f"  {self._paint('Who sees what', 'strong')}"
         for sight, names in views:
             who = names if len(views) > 1 else "every reader"
             how = f" (as {sight.encoding})" if sight.encoding else ""
             yield from self._entry(sight.outcome, STYLES[sight.outcome], who + how)
-            if text := wording.shown(page, sight):
+            if text := summary.shown(page, sight):
                 yield f"{_MARGIN}  {clip(self._safe(text), self._columns - len(_MARGIN) - 2)}"
 
     def _heading(self, severity: str, code: str) -> str:
@@ -81,7 +80,7 @@ class Screen:
         yield from self._bars([*rows, ("<meta> tag", len(totals.offsets), whole)])
         if totals.offsets:
             yield ""
-            yield self._paint("Offset of the <meta> tag: ", "strong") + wording.percentiles(totals)
+            yield self._paint("Offset of the <meta> tag: ", "strong") + summary.percentiles(totals)
             buckets = totals.histogram()
             while not buckets[-1].pages:
                 buckets.pop()

@@ -2,10 +2,10 @@
 
 from importlib.resources import files
 
-from ungarble.audit.lab.building import Case
 from ungarble.audit.lab.cases import CASES
+from ungarble.audit.lab.pages import Case
 from ungarble.audit.results import rank
-from ungarble.audit.wording import STYLES
+from ungarble.audit.summary import STYLES
 from ungarble.display import count
 from ungarble.report import parts
 from ungarble.report.markup import Html, join, tag

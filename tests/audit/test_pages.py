@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 from tests.command_line import run
 from ungarble.audit import audit_page, read_results
 from ungarble.audit.lab import CASES
-from ungarble.audit.lab.building import document, meta_tag
-from ungarble.audit.lab.samples import CYRILLIC, UTF8
+from ungarble.audit.lab.pages import CYRILLIC, UTF8, document, meta_tag
 from ungarble.audit.report import render
-from ungarble.audit.totals import Totals
+from ungarble.audit.summary import Totals
 
 HEADER = "text/html; charset=utf-8"
 META = meta_tag("utf-8")

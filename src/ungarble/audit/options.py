@@ -1,4 +1,4 @@
-"""The settings of an audit, apart from the HTTP client, which is slow to import."""
+"""The options of an audit, apart from the HTTP client, which is slow to import."""
 
 from dataclasses import dataclass, field
 
@@ -6,7 +6,7 @@ from ungarble.fetch.options import FetchOptions
 
 
 @dataclass(frozen=True)
-class Settings:
+class AuditOptions:
     fetch_options: FetchOptions = field(default_factory=FetchOptions)
     crawl: int = 0  # links are followed until a site has this many pages
     max_pages: int = 50_000  # from all sitemaps together

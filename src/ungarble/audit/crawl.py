@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 from yarl import URL
 
 from ungarble.audit import markup, sitemaps
+from ungarble.audit.options import AuditOptions
 from ungarble.audit.pages import audit_page, compared
 from ungarble.audit.results import PageAudit
-from ungarble.audit.settings import Settings
 from ungarble.audit.sitemaps import Sitemap
 from ungarble.audit.sites import Site, site_of
 from ungarble.charsets.decoding import decode
@@ -36,7 +36,7 @@ _FILE_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf", "applic
 T = TypeVar("T")
 
 
-class _Visit(NamedTuple):
+class _Response(NamedTuple):
     """All that is kept of a response."""
 
     page: PageAudit
@@ -55,15 +55,15 @@ class _Crawl:
     has_more: bool = False
 
 
-class Tour:
+class WebAudit:
     def __init__(
         self,
-        settings: Settings,
+        options: AuditOptions,
         on_page: Callable[[PageAudit], object],
         on_note: Callable[[str], object],
     ) -> None:
-        self._settings, self._on_page, self._on_note = settings, on_page, on_note
-        self._crawler = Crawler(settings.fetch_options)
+        self._options, self._on_page, self._on_note = options, on_page, on_note
+        self._crawler = Crawler(options.fetch_options)
         self._seen: set[str] = set()
         self._crawls: dict[str | None, _Crawl] = {}
         self._listed: list[str] = []  # the pages that sitemaps name
@@ -72,24 +72,24 @@ class Tour:
         self._uncompared: list[tuple[PageAudit, str]] = []
         self._has_more_pages = False
 
-    def make(self, urls: list[str], maps: list[tuple[str, Sitemap | None]]) -> None:
+    def run(self, urls: list[str], maps: list[tuple[str, Sitemap | None]]) -> None:
         """A sitemap comes with its content if it is a file, and is fetched otherwise."""
         for name, sitemap in maps:
             if sitemap is not None:
                 self._take_sitemap(name, sitemap, None, 1)
             elif self._is_new(name):
                 self._sitemaps.append((name, 1))
-        asyncio.run(self._make(urls))
+        asyncio.run(self._run(urls))
 
-    async def _make(self, urls: list[str]) -> None:
-        await self._visit_all(list(filter(self._is_new, urls)), self._look_at_named, self._named)
+    async def _run(self, urls: list[str]) -> None:
+        await self._visit_all(list(filter(self._is_new, urls)), self._examine_named, self._named)
         await self._read_sitemaps()
-        await self._visit_all(self._listed, self._look, self._from_sitemap)
+        await self._visit_all(self._listed, self._examine, self._from_sitemap)
         while wave := dict(self._next_wave()):
-            await self._visit_all(list(wave), self._look, partial(self._linked, wave))
+            await self._visit_all(list(wave), self._examine, partial(self._linked, wave))
         for name, crawl in self._crawls.items():
             if crawl.waiting or crawl.has_more:
-                self._on_note(f"{name} has more links than --crawl {self._settings.crawl} follows")
+                self._on_note(f"{name} has more links than --crawl {self._options.crawl} follows")
 
     def _is_new(self, url: str) -> bool:
         known = len(self._seen)
@@ -99,14 +99,17 @@ class Tour:
     # Fetching
 
     async def _in_order(
-        self, urls: list[str], look: Callable[[str, Outcome], T], take: Callable[[str, T], object]
+        self,
+        urls: list[str],
+        examine: Callable[[str, Outcome], T],
+        take: Callable[[str, T], object],
     ) -> None:
-        """`look` reduces each response as it arrives; `take` gets them in the order of `urls`."""
+        """`examine` reduces each response as it comes; `take` gets them in the order of `urls`."""
         early: dict[str, T] = {}
         due = deque(urls)
 
         def arrived(url: str, outcome: Outcome) -> None:
-            early[url] = look(url, outcome)
+            early[url] = examine(url, outcome)
             while due and due[0] in early:
                 take(due[0], early.pop(due.popleft()))
 
@@ -116,24 +119,24 @@ class Tour:
     async def _visit_all(
         self,
         urls: list[str],
-        look: Callable[[str, Outcome], _Visit],
-        take: Callable[[str, _Visit], object],
+        examine: Callable[[str, Outcome], _Response],
+        take: Callable[[str, _Response], object],
     ) -> None:
-        step = _COMPARED_AT_ONCE if self._settings.origin else max(len(urls), 1)
+        step = _COMPARED_AT_ONCE if self._options.origin else max(len(urls), 1)
         for start in range(0, len(urls), step):
-            await self._in_order(urls[start : start + step], look, take)
+            await self._in_order(urls[start : start + step], examine, take)
             await self._compare()
 
-    def _look(self, url: str, outcome: Outcome) -> _Visit:
+    def _examine(self, url: str, outcome: Outcome) -> _Response:
         page = _audited(url, outcome)
-        if isinstance(outcome, Page) and self._settings.crawl and page.encoding:
+        if isinstance(outcome, Page) and self._options.crawl and page.encoding:
             charset = BY_NAME[page.encoding]
             base, links = markup.links_of(decode(outcome.body, charset), charset)
-            return _Visit(page, tuple(dict.fromkeys(links)), base)
-        return _Visit(page, is_forbidden=isinstance(outcome, RobotsError))
+            return _Response(page, tuple(dict.fromkeys(links)), base)
+        return _Response(page, is_forbidden=isinstance(outcome, RobotsError))
 
     def _report(self, page: PageAudit) -> None:
-        origin = self._settings.origin
+        origin = self._options.origin
         if origin is None:
             self._on_page(page)
         elif page.is_audited and page.url and page.final_url:
@@ -153,17 +156,17 @@ class Tour:
 
     # Pages that the user names
 
-    def _look_at_named(self, url: str, outcome: Outcome) -> _Visit:
+    def _examine_named(self, url: str, outcome: Outcome) -> _Response:
         if isinstance(outcome, Page) and sitemaps.is_sitemap(url, outcome.body):
-            return _look_at_sitemap(url, outcome)
-        return self._look(url, outcome)
+            return _examine_sitemap(url, outcome)
+        return self._examine(url, outcome)
 
-    def _named(self, url: str, visit: _Visit) -> None:
+    def _named(self, url: str, visit: _Response) -> None:
         if visit.sitemap is not None:
             self._fetched_sitemap({url: 1}, url, visit)
             return
         self._report(visit.page)
-        if self._settings.crawl and visit.page.is_audited and (final := visit.page.final_url):
+        if self._options.crawl and visit.page.is_audited and (final := visit.page.final_url):
             self._is_new(final)
             self._follow(self._crawls.setdefault(site_of(final), _Crawl(Site(url, final))), visit)
 
@@ -174,12 +177,12 @@ class Tour:
             size = min(_SITEMAPS_AT_ONCE, len(self._sitemaps))
             depths = dict(self._sitemaps.popleft() for _ in range(size))
             take = partial(self._fetched_sitemap, depths)
-            await self._in_order(list(depths), _look_at_sitemap, take)
+            await self._in_order(list(depths), _examine_sitemap, take)
         if self._has_more_pages:
-            most = count(self._settings.max_pages, "page")
+            most = count(self._options.max_pages, "page")
             self._on_note(f"only the first {most} of the sitemaps were audited; see --max-pages")
 
-    def _fetched_sitemap(self, depths: dict[str, int], url: str, visit: _Visit) -> None:
+    def _fetched_sitemap(self, depths: dict[str, int], url: str, visit: _Response) -> None:
         if visit.sitemap is None:
             self._on_page(visit.page)
         else:
@@ -200,7 +203,7 @@ class Tour:
                 "to audit them, save the sitemap and name the file"
             )
         for url in filter(self._is_new, pages):
-            self._has_more_pages = len(self._listed) >= self._settings.max_pages
+            self._has_more_pages = len(self._listed) >= self._options.max_pages
             if self._has_more_pages:
                 break
             self._listed.append(url)
@@ -214,7 +217,7 @@ class Tour:
         if faults:
             self._on_page(PageAudit(without_credentials(name), error="; ".join(faults)))
 
-    def _from_sitemap(self, url: str, visit: _Visit) -> None:
+    def _from_sitemap(self, url: str, visit: _Response) -> None:
         if site_of(visit.page.final_url or url) == site_of(url):
             self._named(url, visit)
         else:
@@ -224,10 +227,10 @@ class Tour:
 
     def _next_wave(self) -> Iterator[tuple[str, _Crawl]]:
         for crawl in self._crawls.values():
-            for _ in range(min(self._settings.crawl - crawl.pages, len(crawl.waiting))):
+            for _ in range(min(self._options.crawl - crawl.pages, len(crawl.waiting))):
                 yield crawl.waiting.popleft(), crawl
 
-    def _linked(self, wave: dict[str, _Crawl], url: str, visit: _Visit) -> None:
+    def _linked(self, wave: dict[str, _Crawl], url: str, visit: _Response) -> None:
         """A link that leads to no new page of the site is no fault, and takes no row."""
         page, crawl = visit.page, wave[url]
         final = page.final_url or url
@@ -238,14 +241,14 @@ class Tour:
             self._report(page)
             self._follow(crawl, visit)
 
-    def _follow(self, crawl: _Crawl, visit: _Visit) -> None:
+    def _follow(self, crawl: _Crawl, visit: _Response) -> None:
         crawl.pages += 1
         for link in visit.links:
             if crawl.has_more:
                 return
             url = crawl.site.admit(link, visit.page.final_url or "", visit.base)
             if url and not _names_a_file(url) and self._is_new(url):
-                crawl.has_more = crawl.queued >= REQUESTS_PER_CRAWLED_PAGE * self._settings.crawl
+                crawl.has_more = crawl.queued >= REQUESTS_PER_CRAWLED_PAGE * self._options.crawl
                 if not crawl.has_more:
                     crawl.queued += 1
                     crawl.waiting.append(url)
@@ -287,8 +290,8 @@ def _at_origin(url: str, outcome: Outcome) -> PageAudit:
     return page
 
 
-def _look_at_sitemap(url: str, outcome: Outcome) -> _Visit:
+def _examine_sitemap(url: str, outcome: Outcome) -> _Response:
     if failure := _failure(url, outcome):
-        return _Visit(failure)
+        return _Response(failure)
     assert isinstance(outcome, Page)
-    return _Visit(PageAudit(url, outcome.url), sitemap=sitemaps.read(outcome.body))
+    return _Response(PageAudit(url, outcome.url), sitemap=sitemaps.read(outcome.body))

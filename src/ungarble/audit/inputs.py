@@ -1,20 +1,20 @@
-"""An audit of many inputs. Files are dealt with here; the web is passed on."""
+"""An audit of many inputs. Files are read here; URLs go to `crawl`."""
 
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import ungarble
-from ungarble.audit import sitemaps, stored
+from ungarble.audit import sitemaps
+from ungarble.audit.options import AuditOptions
 from ungarble.audit.pages import audit_page
-from ungarble.audit.results import PageAudit
-from ungarble.audit.settings import Settings
+from ungarble.audit.results import SUFFIXES, PageAudit, read_results
 from ungarble.convert.walking import walk
 from ungarble.fetch import url_lists
 from ungarble.html.text import type_of_file
 
 
-class Run:
+class Auditor:
     """Each page goes to `on_page`, in an order that does not depend on timing.
 
     `on_note` hears of what a limit left out, where that is no failure.
@@ -22,11 +22,11 @@ class Run:
 
     def __init__(
         self,
-        settings: Settings,
+        options: AuditOptions,
         on_page: Callable[[PageAudit], object],
         on_note: Callable[[str], object],
     ) -> None:
-        self._settings, self._on_page, self._on_note = settings, on_page, on_note
+        self._options, self._on_page, self._on_note = options, on_page, on_note
         self._urls: list[str] = []
         self._sitemaps: list[tuple[str, sitemaps.Sitemap | None]] = []  # None: to be fetched
 
@@ -47,9 +47,9 @@ class Run:
             else:
                 self._read(name, self._sitemap_file)
         if self._urls or self._sitemaps:
-            from ungarble.audit.visiting import Tour
+            from ungarble.audit.crawl import WebAudit
 
-            Tour(self._settings, self._on_page, self._on_note).make(self._urls, self._sitemaps)
+            WebAudit(self._options, self._on_page, self._on_note).run(self._urls, self._sitemaps)
 
     def _read(self, path: str, read: Callable[[str], list[PageAudit] | None]) -> None:
         """Pages are passed on outside the `try`: a fault of the output is not one of the input."""
@@ -65,8 +65,8 @@ class Run:
             raise OSError("no such file or folder; a web address must start with http(s)://")
         if os.path.isfile(path) and not os.path.getsize(path):
             raise OSError("the file is empty")
-        if path.lower().endswith(stored.SUFFIXES):
-            return list(stored.read_results(path))
+        if path.lower().endswith(SUFFIXES):
+            return list(read_results(path))
         body = self._bytes(path)
         if type_of_file(path) != "text/html" and os.path.isfile(path):
             if sitemaps.is_sitemap(path, body):
@@ -88,17 +88,16 @@ class Run:
             self._read(path, lambda path: [self._audited(path, self._bytes(path))])
 
     def _audited(self, path: str, body: bytes) -> PageAudit:
-        return replace(audit_page(body, content_type=self._settings.content_type), url=path)
+        return replace(audit_page(body, content_type=self._options.content_type), url=path)
 
     def _list_file(self, path: str) -> None:
-        urls = url_lists.read_list(path)
-        self._urls += urls
+        self._urls += url_lists.read_list(path)
 
     def _sitemap_file(self, path: str) -> None:
         self._sitemaps.append((path, sitemaps.read(self._bytes(path))))
 
     def _bytes(self, path: str) -> bytes:
-        limit = self._settings.fetch_options.max_bytes
+        limit = self._options.fetch_options.max_bytes
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
             if size > limit or len(body := file.read((size or limit) + 1)) > limit:

@@ -15,8 +15,15 @@ from scrapy.http import HtmlResponse
 from tests.chromium import chromium, page  # noqa: F401
 from ungarble.audit import audit_page
 from ungarble.audit.lab import CASES
-from ungarble.audit.lab.building import Sample, document, meta_tag
-from ungarble.audit.lab.samples import CHINESE, CYRILLIC, JAPANESE, WESTERN
+from ungarble.audit.lab.pages import (
+    CHINESE,
+    CYRILLIC,
+    JAPANESE,
+    WESTERN,
+    Sample,
+    document,
+    meta_tag,
+)
 from ungarble.audit.readers import READERS
 from ungarble.charsets import whatwg
 from ungarble.charsets.labels import for_reading

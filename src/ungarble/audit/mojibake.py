@@ -1,10 +1,10 @@
 """Mojibake that is stored in a page, so that even the right encoding shows it."""
 
-import os
 import re
 from typing import NamedTuple
 
-from ungarble.audit.subject import excerpt
+from ungarble.audit.evidence import excerpt
+from ungarble.detection.differences import first_difference
 from ungarble.mojibake.diagnosis import Diagnosis, diagnose
 from ungarble.mojibake.model import GATE
 from ungarble.mojibake.repairing import repair
@@ -18,18 +18,18 @@ _MENTION = re.compile(r"""["'“‘«](?<![^\s(].)[^\0-\x7f]{1,4}["'”’»](?!
 _HYPHENATION = re.compile("\xad(?:(?<=[A-Za-z].)|(?<=[à-ÿ].)(?=[a-z]))")
 
 
-class Garbling(NamedTuple):
+class Mojibake(NamedTuple):
     diagnosis: Diagnosis
     shown: str  # the first place
     meant: str
 
 
-def find_garbling(prose: str) -> Garbling | None:
+def find_mojibake(prose: str) -> Mojibake | None:
     text = _suspect_lines(_HYPHENATION.sub("", _MENTION.sub(" ", prose)))
     if (repaired := repair(text)) == text:
         return None
-    place = len(os.path.commonprefix([text, repaired]))  # noqa: RUF071 (these are not paths)
-    return Garbling(diagnose(text), excerpt(text, place), excerpt(repaired, place))
+    place = first_difference(text, repaired)
+    return Mojibake(diagnose(text), excerpt(text, place), excerpt(repaired, place))
 
 
 def _suspect_lines(text: str) -> str:

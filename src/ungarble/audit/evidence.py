@@ -21,7 +21,7 @@ _SAMPLE_CHARACTERS = 40
 _BEYOND_ASCII = re.compile("[^\0-\x7f\xa0]")
 
 
-class Subject:
+class Evidence:
     """`content_type` is None for a file, whose server is unknown."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Subject:
         self.choice = browser_choice(body, content_type=content_type)
         self.after_bom = body[self.bom.end :] if self.bom else body
         self.skipped_bytes = 0  # before those that `detection` speaks of
-        if self.bom and self.detection.plan.legacy:  # the mark is a label too, and may be wrong
+        if self.bom and self.detection.plan.is_mixed:  # the BOM is a label too, and may be wrong
             self.detection = self._detect(self.after_bom)
             self.skipped_bytes = self.bom.end
 
@@ -67,7 +67,7 @@ class Subject:
 
     @property
     def is_ascii(self) -> bool:
-        """Whether every encoding that extends ASCII reads it right, a UTF-8 mark aside."""
+        """Whether every encoding that extends ASCII reads it right, a UTF-8 BOM aside."""
         return self.detection.encoding == "ascii" or (
             self.detection.encoding == "utf-8-sig" and self.after_bom.isascii()
         )

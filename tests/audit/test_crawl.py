@@ -7,10 +7,10 @@ import time
 import pytest
 
 from tests.canned_server import CannedServer, redirect, response
-from ungarble.audit import sitemaps, visiting
+from ungarble.audit import crawl, sitemaps
+from ungarble.audit.inputs import Auditor
 from ungarble.audit.lab import CASES
-from ungarble.audit.running import Run
-from ungarble.audit.settings import Settings
+from ungarble.audit.options import AuditOptions
 from ungarble.fetch.options import FetchOptions
 
 CLEAN = CASES["clean"].body
@@ -35,7 +35,9 @@ def index(*urls):
 def audit(*inputs, maps=(), delay=0, **settings):
     pages, notes = [], []
     fetch_options = FetchOptions(delay=delay, retries=0)
-    Run(Settings(fetch_options, **settings), pages.append, notes.append).audit(inputs, [], maps)
+    Auditor(AuditOptions(fetch_options, **settings), pages.append, notes.append).audit(
+        inputs, [], maps
+    )
     return pages, notes
 
 
@@ -90,7 +92,7 @@ def test_links_that_are_no_pages_are_limited_too(server):
         server.serve(f"/{number}", response(b"x", "Content-Type: text/plain"))
     pages, notes = audit(server.url + "/", crawl=3)
     assert (len(pages), len(notes)) == (1, 1)
-    assert len(asked(server)) == 2 + 3 * visiting.REQUESTS_PER_CRAWLED_PAGE
+    assert len(asked(server)) == 2 + 3 * crawl.REQUESTS_PER_CRAWLED_PAGE
 
 
 def test_the_pace_holds_across_a_crawl(server):
@@ -135,7 +137,7 @@ def test_an_endless_chain_of_indexes(server):
         server.serve(f"/{number}.xml", index(f"{server.url}/{number + 1}.xml"))
     [page], _ = audit(f"{server.url}/0.xml")
     assert "past the limit of 4 levels" in page.error
-    assert len(asked(server)) == 1 + visiting.MAX_SITEMAP_DEPTH
+    assert len(asked(server)) == 1 + crawl.MAX_SITEMAP_DEPTH
 
 
 def test_only_a_sitemap_file_may_name_other_sites(server, other, tmp_path):
