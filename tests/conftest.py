@@ -25,12 +25,18 @@ def shared_data():
 def _state_outside_the_home(tmp_path_factory):
     """Backups go to the user's state directory, where no test may write."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        _move_state(patch, tmp_path_factory)
         yield
 
 
 @pytest.fixture
 def state(tmp_path_factory, monkeypatch):
     """A state directory that no other test has used."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+    return _move_state(monkeypatch, tmp_path_factory)
+
+
+def _move_state(patch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("state")
+    for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        patch.setenv(name, str(folder))
     return folder / "ungarble"

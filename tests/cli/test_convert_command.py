@@ -7,6 +7,8 @@ import time
 import pytest
 
 from tests.command_line import COMMAND, environment, run
+from ungarble.cli import arguments
+from ungarble.cli.main import main
 
 RUSSIAN = "Вчера вечером мы долго гуляли по городу и говорили о книгах.\r\n"
 LEGACY, UTF8 = RUSSIAN.encode("cp1251"), RUSSIAN.encode()
@@ -58,9 +60,10 @@ def test_a_folder_is_mirrored_even_into_itself(tmp_path):
 
 def test_in_place_twice(tmp_path):
     make(tmp_path, {"in/a.txt": LEGACY, "in/.svn/b": LEGACY, "outside": LEGACY})
+    make(tmp_path, {"in/a.txt.ungarble.bak": LEGACY})
     (tmp_path / "in/away").symlink_to("../outside")
     (tmp_path / "in/near").symlink_to("a.txt")
-    expected = tree(tmp_path) | {"in/a.txt": UTF8, "in/near": UTF8, "in/a.txt.ungarble.bak": LEGACY}
+    expected = tree(tmp_path) | {"in/a.txt": UTF8, "in/near": UTF8}
     for names in (["in", "in/a.txt"], ["in"], ["in/a.txt.ungarble.bak", "in/.svn", "in/away"]):
         status, shown, _ = run("convert", "--in-place", *names, cwd=tmp_path)
         assert (status, tree(tmp_path)) == (0, expected)
@@ -166,3 +169,32 @@ def test_a_full_standard_output_ends_the_run(tmp_path):
     with open("/dev/full", "wb") as full, start("a", "b", cwd=tmp_path, stdout=full) as process:
         assert process.communicate()[1] == b"ungarble: output: No space left on device\n"
     assert process.returncode == 1
+
+
+@posix
+def test_a_folder_deeper_than_the_limit_of_recursion(tmp_path):
+    deep = "/".join("d" * 1200)
+    try:
+        subprocess.run(["mkdir", "-p", f"in/{deep}"], cwd=tmp_path, check=True)
+        (tmp_path / "in" / deep / "a.txt").write_bytes(LEGACY)
+        assert run("convert", "in", "-o", "out", cwd=tmp_path)[0] == 0
+        assert (tmp_path / "out" / deep / "a.txt").read_bytes() == UTF8
+        assert run("convert", "in", "--in-place", cwd=tmp_path)[0] == 0
+        assert run("undo")[0] == 0
+        assert (tmp_path / "in" / deep / "a.txt").read_bytes() == LEGACY
+    finally:  # pytest's own removal recurses
+        subprocess.run(["rm", "-rf", "in", "out"], cwd=tmp_path, check=True)
+
+
+def test_wildcards_are_expanded_where_the_shell_does_not(tmp_path, monkeypatch, capsys):
+    make(tmp_path, dict.fromkeys(("a[1].txt", "b.txt", "c.csv"), LEGACY))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(arguments, "EXPANDS_WILDCARDS", True)
+    assert main(["detect", "*.txt", "a[1].*", "*.none"]) == 1
+    printed = capsys.readouterr()
+    assert [line.split()[0] for line in printed.out.splitlines()] == [
+        "a[1].txt",
+        "b.txt",
+        "a[1].txt",
+    ]
+    assert "*.none: No such file" in printed.err

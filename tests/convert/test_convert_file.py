@@ -2,12 +2,13 @@ import codecs
 import io
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
 from ungarble.convert import convert_file
-from ungarble.convert.job import HELD_WHOLE, Job
 from ungarble.convert.filenames import hints_of
+from ungarble.convert.job import HELD_WHOLE, Job
 from ungarble.mail import is_mail
 from ungarble.transcode.settings import make_settings
 
@@ -89,7 +90,7 @@ def test_in_place_and_a_second_run_changes_nothing(path, case):
     before = path.stat()
     assert convert_file(path, **options).status == "unchanged"
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
-    assert sorted(each.read_bytes() for each in path.parent.iterdir()) == sorted([data, expected])
+    assert (list(path.parent.iterdir()), Path(outcome.backup).read_bytes()) == ([path], data)
 
 
 @pytest.mark.parametrize(
@@ -177,11 +178,25 @@ def test_an_output_is_as_private_as_its_input_and_keeps_what_it_replaces(path):
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
     assert convert_file(path, output).backup is None
     output.write_bytes(b"my edits")
-    assert convert_file(path, output).backup == f"{os.path.realpath(output)}.ungarble.bak"
-    assert sorted(each.read_bytes() for each in output.parent.iterdir()) == [
-        b"my edits",
-        RUSSIAN.encode(),
-    ]
+    assert Path(convert_file(path, output).backup).read_bytes() == b"my edits"
+    assert [each.read_bytes() for each in output.parent.iterdir()] == [RUSSIAN.encode()]
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="needs the list of open files")
+@pytest.mark.parametrize("lines", [1, 40_000])
+def test_no_file_is_open_when_it_is_replaced(path, lines, monkeypatch):
+    """Windows refuses to rename a file that is open, or over one."""
+    replace, checked = os.replace, []
+
+    def strict_replace(*paths):
+        opened = {os.path.realpath(entry) for entry in Path("/proc/self/fd").iterdir()}
+        checked.append(opened.isdisjoint(map(os.path.realpath, paths)))
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", strict_replace)
+    path.write_bytes(RUSSIAN.encode("cp1251") * lines)
+    assert convert_file(path).status == "converted"
+    assert checked and all(checked)
 
 
 @pytest.mark.parametrize(

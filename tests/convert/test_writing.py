@@ -1,9 +1,11 @@
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
-from ungarble.convert.writing import check_unchanged, is_own_file, write_file
+from ungarble.convert.backups import Journal, Run
+from ungarble.convert.writing import Draft, write_file
 
 
 @pytest.fixture
@@ -15,17 +17,6 @@ def old(tmp_path):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def test_backups_are_never_overwritten(old):
-    backups = [write_file(str(old), [content]) for content in (b"new", b"newer")]
-    assert contents(old.parent) == {
-        "a.txt": b"newer",
-        "a.txt.ungarble.bak": b"old",
-        "a.txt.ungarble-2.bak": b"new",
-    }
-    assert all(map(is_own_file, backups))
-    assert not is_own_file("a.txt.bak")
 
 
 def test_the_mode_is_kept(old):
@@ -46,23 +37,37 @@ def test_a_failure_midway_leaves_no_trace(old):
 
 
 def test_a_change_by_another_program_is_not_lost(old):
-    before = old.stat()
-
     def chunks():
         old.write_bytes(b"old, and more")
         yield b"new"
 
     with pytest.raises(OSError, match="changed during the run"):
-        write_file(str(old), chunks(), last_check=lambda: check_unchanged(str(old), before))
+        write_file(str(old), chunks())
     assert contents(old.parent) == {"a.txt": b"old, and more"}
+
+
+def test_a_save_during_the_backup_is_not_lost(old, state, monkeypatch):
+    link = os.link
+
+    def link_and_save(path, backup):
+        link(path, backup)
+        old.with_name("saved").write_bytes(b"my edits")
+        old.with_name("saved").replace(old)
+
+    monkeypatch.setattr(os, "link", link_and_save)
+    with pytest.raises(OSError, match="changed during the run"):
+        write_file(str(old), [b"new"], backup=(journal := Journal()))
+    assert contents(old.parent) == {"a.txt": b"my edits"}
+    assert (Run(journal.folder).steps, os.listdir(journal.folder)) == ([], ["journal.jsonl"])
 
 
 def test_the_backup_of_a_hard_link_is_a_copy(old):
     twin = old.with_name("twin")
     os.link(old, twin)
-    write_file(str(old), [b"new"])
+    backup = write_file(str(old), [b"new"], backup=Journal())
     twin.write_bytes(b"other")
-    assert contents(old.parent) == {"a.txt": b"new", "twin": b"other", "a.txt.ungarble.bak": b"old"}
+    assert contents(old.parent) == {"a.txt": b"new", "twin": b"other"}
+    assert Path(backup).read_bytes() == b"old"
 
 
 def test_a_link_stays_a_link_and_is_not_followed_out(old):
@@ -71,8 +76,8 @@ def test_a_link_stays_a_link_and_is_not_followed_out(old):
     link = folder / "link"
     link.symlink_to(old)
     with pytest.raises(OSError, match="leads out"):
-        write_file(str(link), [b"new"], within=str(folder))
+        Draft(str(link), within=str(folder))
     assert old.read_bytes() == b"old"
-    write_file(str(link), [b"new"], within=str(old.parent))
+    write_file(str(link), [b"new"])
     assert link.is_symlink()
     assert old.read_bytes() == b"new"

@@ -46,7 +46,7 @@ def test_a_mailbox_in_place(tmp_path):
     (tmp_path / "Inbox").write_bytes(old)
     status, report, _ = run("convert", "Inbox", "--in-place", cwd=tmp_path)
     assert status == 0 and "Inbox: koi8_r -> utf-8 (also cp1251" in report
-    assert (tmp_path / "Inbox.ungarble.bak").read_bytes() == old
+    assert [path.name for path in tmp_path.iterdir()] == ["Inbox"]
     with closing(mailbox.mbox(tmp_path / "Inbox")) as box:
         texts = [message.get_payload(decode=True).decode() for message in box]
     assert texts == [text + quoted for text in TEXTS.values()]

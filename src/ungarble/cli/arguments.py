@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 
 from ungarble.cli import status, terminal
@@ -10,10 +11,12 @@ from ungarble.display import escape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 # Prose is hard to read in longer lines.
 _MAX_HELP_WIDTH = 100
+# The shells of Windows leave that to each program.
+EXPANDS_WILDCARDS = os.name == "nt"
 
 
 class Parser(argparse.ArgumentParser):
@@ -29,9 +32,30 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
 
+    def parse_known_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
+        flags, rest = super().parse_known_intermixed_args(args, namespace)
+        if EXPANDS_WILDCARDS and isinstance(getattr(flags, "inputs", None), list):
+            flags.inputs = [path for name in flags.inputs for path in _matching(name)]
+        return flags, rest
+
     def error(self, message: str) -> NoReturn:
         advice = f"Run '{self.prog} --help' for options and examples."
         self.exit(status.WRONG_USAGE, f"{self.prog}: {escape(message)}\n{advice}\n")
+
+
+def _matching(name: str) -> list[str]:
+    """The paths that `*` and `?` stand for. Brackets are themselves, as they are to cmd."""
+    if "://" in name or not {"*", "?"} & set(name):
+        return [name]
+    from glob import glob
+
+    return sorted(glob(name.replace("[", "[[]"), recursive=True)) or [name]
+
+
+def add_selection(group: argparse._ActionsContainer) -> None:
+    for flag, verb in (("--include", "take only"), ("--exclude", "leave out")):
+        text = f"{verb} files and folders that match; may be repeated"
+        group.add_argument(flag, metavar="GLOB", action="append", default=[], help=text)
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:

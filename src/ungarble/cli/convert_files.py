@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import argparse
 import os
+import shlex
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from threading import Lock
 
 from ungarble.cli import arguments, inputs
 from ungarble.cli.convert_report import Report
 from ungarble.cli.progress import Progress
+from ungarble.cli.status import stop_on_signal as stop_on_signal
+from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.tasks import Planner, Selection, Task, failure
+from ungarble.display import escape
 from ungarble.transcode.settings import Settings
 
 # Given a doubtful outcome, the settings to try again with, or None to leave the file.
 Settle = Callable[[Outcome], Settings | None]
 
 _MEGABYTE = 1 << 20
-_SIGNALLED = 128  # a shell reports this plus the number of the signal
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -39,11 +42,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="FILE|DIR", help="write here; folders are mirrored under DIR"
     )
     where.add_argument("--in-place", action="store_true", help="rewrite the files themselves")
-    group.add_argument("--no-backup", action="store_true", help="keep no copy of what is replaced")
+    keep = group.add_mutually_exclusive_group().add_argument
+    keep("--backup-dir", metavar="DIR", help="keep what is replaced here, not in your state folder")
+    keep("--no-backup", action="store_true", help="keep no copy of what is replaced")
     group.add_argument("--dry-run", action="store_true", help="say what would be done")
-    for flag, verb in (("--include", "take only"), ("--exclude", "leave out")):
-        text = f"{verb} files and folders that match; may be repeated"
-        group.add_argument(flag, metavar="GLOB", action="append", default=[], help=text)
+    arguments.add_selection(group)
     group.add_argument(
         "--jobs", metavar="N", type=arguments.positive, help="files to work on at once"
     )
@@ -63,8 +66,7 @@ def run(
     names = inputs.or_stdin(parser, flags.inputs)
     output, device = output_of(flags.output)
     planned = plan_tasks(parser, flags, names, output)
-    signal.signal(signal.SIGTERM, stop_on_signal)
-    with ExitStack() as stack:
+    with journal_of(flags) as journal, ExitStack() as stack:
         sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
         meter = _Meter(planned, is_shown=not (flags.quiet or settle))
         report = Report(
@@ -74,17 +76,17 @@ def run(
             quiet=flags.quiet,
             stdout_is_free=bool(flags.in_place or flags.dry_run or output or device),
         )
-        batch = Batch(settings, sink, meter.add_bytes)
+        batch = Batch(settings, sink, meter.add_bytes, journal=journal)
         if _is_stream(names[0]):
             report.add(convert_stream(batch, Task(names[0], output), flags.timeout))
             return report.finish(names)
         outcomes = stack.enter_context(closing(batch.run(planned, flags.jobs)))
         for task, outcome in zip(planned, outcomes, strict=True):
             if settle and isinstance(task, Task) and outcome.readings and (new := settle(outcome)):
-                outcome = Batch(new, sink).convert(task)
+                outcome = Batch(new, sink, journal=journal).convert(task)
             report.add(outcome)
             meter.add_file()
-    return report.finish(names)
+        return report.finish(names)
 
 
 def _is_stream(name: str) -> bool:
@@ -131,9 +133,18 @@ def convert_stream(batch: Batch, task: Task, timeout: float | None) -> Outcome:
         return batch.convert(task, stream)
 
 
-def stop_on_signal(signal_number: int, frame: object) -> None:
-    """Unwind, so that no temporary file stays behind."""
-    sys.exit(_SIGNALLED + signal_number)
+@contextmanager
+def journal_of(flags: argparse.Namespace) -> Iterator[Journal]:
+    """The run's journal. However the run ends, the user is told where its backups are."""
+    journal = Journal(flags.backup_dir, shlex.join(["ungarble", *sys.argv[1:]]))
+    signal.signal(signal.SIGTERM, stop_on_signal)
+    try:
+        yield journal
+    finally:
+        if journal.steps and not (flags.quiet or flags.json):
+            sys.stdout.flush()
+            line = f"Backups are in {journal.folder}. To restore them, run: ungarble undo"
+            print(escape(line), file=sys.stderr)
 
 
 class _Meter:

@@ -40,11 +40,9 @@ class Report:
         self._quiet = quiet
         self._stdout_is_free = stdout_is_free
         self._counts: Counter[str] = Counter()
-        self._backups = 0
 
     def add(self, outcome: Outcome) -> None:
         self._counts[outcome.status] += 1
-        self._backups += outcome.backup is not None
         say = self._progress.print if self._stdout_is_free else self._progress.warn
         if self._as_json:
             import json
@@ -101,8 +99,6 @@ class Report:
         counts = self._counts
         parts = [f"{counts[key]:,} {label}" for key, label in _LABELS.items() if counts[key]]
         summary = f"{count(total, 'file')}: {', '.join(parts)}."
-        if self._backups:
-            summary += f" {count(self._backups, 'backup')} kept as *.ungarble*.bak."
         return f"{summary} Dry run: nothing was written." if self._settings.dry_run else summary
 
 

@@ -17,12 +17,18 @@ COMMANDS = {
     "explain": "show the evidence for one input's encoding, and how to fix it",
     "convert": "convert files, folders or standard input to UTF-8 or another encoding",
     "repair": "undo mojibake in files, a string or file names",
+    "undo": "restore the files that the last convert or repair changed",
     "text": "print the plain text of web pages",
     "corpus": "turn URL lists, folders and WARC files into text, with a report",
     "audit": "find the pages of a site that browsers or crawlers will garble",
     "lab": "serve mislabelled test pages for browsers and crawlers",
     "proxy": "give each client text in the encoding that it asks for",
 }
+
+# The libraries that only the extra `web` installs.
+_WEB_LIBRARIES = """
+aiohappyeyeballs aiohttp backports brotli fastwarc multidict orjson protego turbohtml yarl
+"""
 
 _EXAMPLES = """
 ungarble detect subtitles/
@@ -43,6 +49,12 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:
         _discard_output()
         return status.PIPE_CLOSED
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _WEB_LIBRARIES.split():
+            raise
+        advice = 'in the checkout of ungarble, run: pip install ".[web]"'
+        print(f"ungarble: this needs the extra 'web'; {advice}", file=sys.stderr)
+        return status.INCOMPLETE
     except OSError as error:  # commands report their inputs; this is a full disk or the like
         _discard_output()
         print(terminal.complaint(error.filename or "output", error), file=sys.stderr)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterable
 from functools import partial
 from typing import IO
 
+from ungarble.convert.backups import Journal
 from ungarble.convert.job import HELD_WHOLE, Job, Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.tasks import Task, failure
@@ -33,9 +34,12 @@ class Batch:
         settings: Settings,
         sink: Sink,
         on_progress: Callable[[int], object] = lambda size: None,
+        *,
+        journal: Journal | None = None,
     ) -> None:
         self.settings = settings
         self._sink = sink
+        self._journal = journal or Journal()
         self._on_progress = on_progress
         self._is_cancelled = False
 
@@ -58,7 +62,14 @@ class Batch:
                 reported = done
 
         destination = task.destination or self._sink
-        job = Job(task.name, destination, self.settings, within=task.within, on_progress=report)
+        job = Job(
+            task.name,
+            destination,
+            self.settings,
+            self._journal,
+            within=task.within,
+            on_progress=report,
+        )
         try:
             outcome = job.run(stream)
         except OSError as error:

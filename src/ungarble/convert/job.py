@@ -6,6 +6,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from typing import IO, TYPE_CHECKING, Any
 from ungarble import mail
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.convert import filenames, writing
+from ungarble.convert.backups import Journal
 from ungarble.convert.choosing import choose
 from ungarble.convert.leftovers import leftover
 from ungarble.convert.outcome import Outcome
@@ -35,7 +37,11 @@ _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def convert_file(
-    source: StrPath, destination: StrPath | IO[bytes] | None = None, **options: Any
+    source: StrPath,
+    destination: StrPath | IO[bytes] | None = None,
+    *,
+    backup_dir: StrPath | None = None,
+    **options: Any,
 ) -> Outcome:
     """Convert `source` to UTF-8: into a file or a binary stream, or without one in place.
 
@@ -44,19 +50,21 @@ def convert_file(
     errors: "replace" or "ignore" to go on past bad bytes and characters that the target lacks.
     bom: whether to write a BOM. By default a file keeps one that fits the target.
     edit: a function applied to the text, whole lines at a time, such as `ungarble.repair`.
-    backup: keep a file that is replaced (the default).  dry_run: write nothing.
+    backup: keep a file that is replaced (the default), in `backup_dir` or the user's state
+    directory, where `ungarble undo` finds it.  dry_run: write nothing.
     The hints of `detect` are taken too.
 
     A doubtful or lossy file is not written: look at the outcome's `ok`. Mail is written even so,
     with such parts left as they were. Raises OSError.
     """
     name, settings = os.fsdecode(source), make_settings(**options)
+    journal = Journal(os.fsdecode(backup_dir) if backup_dir else None, f"convert_file({name!r})")
     if destination is None:
-        return Job(name, name, settings).run()
+        return Job(name, name, settings, journal).run()
     if isinstance(destination, str | bytes | os.PathLike):
         if not (path := os.fsdecode(destination)):
             raise ValueError("the destination is empty; leave it out to convert in place")
-        return Job(name, path, settings).run()
+        return Job(name, path, settings, journal).run()
     return Job(name, Sink(destination), settings).run()
 
 
@@ -88,6 +96,7 @@ class Job:
         name: str,
         destination: str | Sink,
         settings: Settings,
+        journal: Journal | None = None,
         *,
         within: str | None = None,
         on_progress: Callable[[int], object] | None = None,
@@ -96,23 +105,32 @@ class Job:
         self._destination = destination
         named = filenames.hints_of(name)
         self._settings = settings._replace(hints=named | settings.hints) if named else settings
+        self._journal = (journal or Journal()) if settings.backup else None
         self._within = within
+        self._draft: writing.Draft | None = None
+        self._drafts = ExitStack()
         self._on_progress = on_progress
         self._status: os.stat_result | None = None  # of a regular file, before it was read
         self._pipeline: Pipeline | None = None  # of the latest pass
 
     def run(self, stream: IO[bytes] | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
+        with self._drafts:
+            outcome = self._open(stream)
+            # Only now that the input is closed: Windows does not replace an open file.
+            return self._commit(self._draft, outcome) if self._draft else outcome
+
+    def _open(self, stream: IO[bytes] | None) -> Outcome:
         if stream is not None:
             with spooled(stream) as spool:  # nothing is written before all has been seen
                 return self._read(spool, spool.seek(0, os.SEEK_END))
         with open(self._name, "rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
-                return self.run(file)
+                return self._open(file)
             self._status = status
             # Files that the system makes up as they are read claim to be empty.
-            return self._read(file, status.st_size) if status.st_size else self.run(file)
+            return self._read(file, status.st_size) if status.st_size else self._open(file)
 
     def _read(self, file: IO[bytes], size: int) -> Outcome:
         """What a log gains beyond `size` is not converted, so that the run ends."""
@@ -197,7 +215,7 @@ class Job:
         elif isinstance(destination, Sink):
             destination.write(output(), self._pipeline.bom if self._pipeline else b"")
         else:
-            return self._write(destination, output(), outcome)
+            self._write(destination, output())
         return outcome
 
     def _is_there(self, path: str, output: Callable[[], Iterable[bytes]]) -> bool:
@@ -214,18 +232,18 @@ class Job:
             raise OSError(errno.EACCES, "read-only; make it writable, or write elsewhere", path)
         return False
 
-    def _write(self, path: str, chunks: Iterable[bytes], outcome: Outcome) -> Outcome:
+    def _write(self, path: str, chunks: Iterable[bytes]) -> None:
+        mode = self._status.st_mode | stat.S_IWUSR if self._status else 0o666
+        draft = self._drafts.enter_context(writing.Draft(path, mode=mode, within=self._within))
+        writing.make_folders(os.path.dirname(draft.path))
+        draft.write(chunks)
+        self._draft = draft
+
+    def _commit(self, draft: writing.Draft, outcome: Outcome) -> Outcome:
         status = self._status
-        os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
-        backup = writing.write_file(
-            path,
-            chunks,
-            backup=self._settings.backup,
-            mode=status.st_mode | stat.S_IWUSR if status else 0o666,
-            within=self._within,
-            last_check=partial(writing.check_unchanged, self._name, status) if status else None,
-        )
-        if path == self._name and status and status.st_nlink > 1:
+        last_check = partial(writing.check_unchanged, self._name, status) if status else None
+        backup = draft.commit(self._journal, last_check=last_check)
+        if outcome.output == self._name and status and status.st_nlink > 1:
             notes = (*outcome.notes, "its other hard links keep the old bytes")
             outcome = outcome._replace(notes=notes)
         return outcome._replace(backup=backup)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ungarble.convert import writing
 from ungarble.convert.outcome import Outcome
-from ungarble.convert.walking import VERSION_CONTROL, walk
+from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, walk
 
 
 class Task(NamedTuple):
@@ -153,6 +153,8 @@ def _each_once(planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
             seen.add((folders[folder], name))
             if not VERSION_CONTROL.isdisjoint(folders[folder].split(os.sep)):
                 task = Outcome(task.name, "skipped", reason="it belongs to version control")
+            elif folders[folder].endswith(RUN_SUFFIX):
+                task = Outcome(task.name, "skipped", reason="a backup of an earlier run")
         yield task
 
 

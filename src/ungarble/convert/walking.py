@@ -10,15 +10,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".bzr", ".jj", ".pijul", "_darcs", "CVS"})
+RUN_SUFFIX = ".ungarble-run"  # of a folder of backups
 
 
-def walk(folder: str, on_error: Callable[[str, OSError], object]) -> Iterator[str]:
+def walk(
+    folder: str,
+    on_error: Callable[[str, OSError], object],
+    enters: Callable[[str], bool] = lambda path: True,
+) -> Iterator[str]:
     """The path of every regular file under `folder`, depth first, sorted by name.
 
     Links to files are listed. Links to folders are not entered, so there are no loops. Pipes,
-    sockets and devices, which could block a reader for ever, and version control's own files
-    are left out. What cannot be read (a closed folder, a broken link) goes to `on_error` with
-    its path, and the walk goes on.
+    sockets and devices, which could block a reader for ever, version control's own files and our
+    backups are left out, as is a folder that `enters` refuses. What cannot be read (a closed
+    folder, a broken link) goes to `on_error` with its path, and the walk goes on.
     """
     pending = _entries(folder, on_error)  # a stack, since folders may nest deeper than calls
     while pending:
@@ -30,7 +35,7 @@ def walk(folder: str, on_error: Callable[[str, OSError], object]) -> Iterator[st
         except OSError as error:
             on_error(entry.path, error)
             continue
-        if is_folder:
+        if is_folder and not entry.name.endswith(RUN_SUFFIX) and enters(entry.path):
             pending += _entries(entry.path, on_error)
         elif is_file:
             yield entry.path

@@ -1,4 +1,4 @@
-"""Write a file so that a kill, a crash or a full disk loses nothing.
+"""Write or rename a file so that a kill, a crash or a full disk loses nothing.
 
 The new content goes to a temporary file beside the old, reaches the disk, and takes the old one's
 name in one step. Until then the old file is not touched.
@@ -10,14 +10,17 @@ import errno
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, Literal, Self
 
+if TYPE_CHECKING:
+    from ungarble.convert.backups import Journal
+
+# Release 0.1.0 left its backups in the tree. They stay as they are.
 _OWN_FILE = re.compile(r"\.ungarble(?:(?:-\d+)?\.bak|-[0-9a-f]+\.tmp)\Z")
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-_LONGEST_STEM = 255 - len(".ungarble-9999.bak")  # most file systems allow names of 255 bytes
-_PRIVATE = 0o600
+CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+PRIVATE = 0o600
 _PERMISSIONS = 0o777
 
 
@@ -40,57 +43,103 @@ def check_unchanged(path: str, before: os.stat_result) -> None:
         raise OSError(errno.EBUSY, "it changed during the run; try again when nothing writes to it")
 
 
-def write_file(
-    path: str,
-    chunks: Iterable[bytes],
-    *,
-    backup: bool = True,
-    mode: int = 0o666,
-    within: str | None = None,
-    last_check: Callable[[], object] | None = None,
-) -> str | None:
-    """Make `chunks` the content of `path`, and return the path of the backup if one was made.
+def make_folders(path: str) -> None:
+    """As `os.makedirs`, which recurses and so fails at a depth of 1,000."""
+    missing = []
+    while not os.path.isdir(path) and path != (parent := os.path.dirname(path)):
+        missing.append(path)
+        path = parent
+    for folder in reversed(missing):
+        with suppress(FileExistsError):  # made by another thread
+            os.mkdir(folder)
+
+
+class Draft:
+    """The next content of `path`. Nothing changes before `commit`, and leaving discards the rest.
 
     A file that is replaced keeps its mode, owner and extended attributes; a new one gets `mode`,
     less the umask. A link is followed and stays a link, but never out of the folder `within`.
-    `last_check` runs when the content is on the disk. If it or `chunks` raises, nothing changes.
     """
-    if within is not None and not is_inside(path, within):
-        raise OSError(errno.EPERM, f"a link leads out of {within}, and is not followed", path)
-    path = os.path.realpath(path)
-    old = os.stat(path) if os.path.exists(path) else None
-    if old is not None and not stat.S_ISREG(old.st_mode):
-        raise OSError(errno.EEXIST, f"{path} is in the way, and is not a regular file", path)
-    with _temporary(path, chunks, _PRIVATE if old else mode & _PERMISSIONS) as temporary:
-        if old is not None:
-            _copy_attributes(path, old, temporary)
-            os.utime(temporary)
-        if last_check is not None:
-            last_check()
-        kept = _back_up(path, old) if backup and old is not None and old.st_size else None
-        try:
-            os.replace(temporary, path)
-        except OSError:
-            if kept:
-                os.unlink(kept)
-            raise
-    _sync_folder(path)
-    return kept
 
+    def __init__(self, path: str, *, mode: int = 0o666, within: str | None = None) -> None:
+        if within is not None and not is_inside(path, within):
+            raise OSError(errno.EPERM, f"a link leads out of {within}, and is not followed", path)
+        self.path = path = os.path.realpath(path)
+        self._old = old = os.stat(path) if os.path.exists(path) else None
+        if old is not None and not stat.S_ISREG(old.st_mode):
+            raise OSError(errno.EEXIST, f"{path} is in the way, and is not a regular file", path)
+        self._mode = PRIVATE if old else mode & _PERMISSIONS
+        self.temporary = os.path.join(os.path.dirname(path), f".ungarble-{os.urandom(8).hex()}.tmp")
 
-@contextmanager
-def _temporary(beside: str, chunks: Iterable[bytes], mode: int) -> Iterator[str]:
-    """A file with this content on the disk, removed at the end unless it has been renamed."""
-    path = os.path.join(os.path.dirname(beside), f".ungarble-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(os.open(path, _CREATE, mode), "wb") as file:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(OSError):
+            os.unlink(self.temporary)
+
+    def write(self, chunks: Iterable[bytes]) -> None:
+        with open(os.open(self.temporary, CREATE, self._mode), "wb") as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
-        yield path
-    finally:
-        with suppress(OSError):
-            os.unlink(path)
+
+    def commit(
+        self,
+        journal: Journal | None = None,
+        *,
+        last_check: Callable[[], object] | None = None,
+        mtime_ns: int | None = None,
+    ) -> str | None:
+        """Put the content in place, and return the path of the backup if one was made.
+
+        If `last_check` raises, or another program has written to the file, nothing changes.
+        """
+        old = self._old
+        if old is not None:
+            _copy_attributes(self.path, old, self.temporary)
+            os.utime(self.temporary)
+        if mtime_ns is not None:
+            os.utime(self.temporary, ns=(mtime_ns, mtime_ns))
+        keeping = None
+        if journal and old and old.st_size:
+            keeping = journal.replacing(self.path, old, self.temporary)
+        with keeping or nullcontext() as backup:
+            # Last of all: a backup can take long enough for an editor to save.
+            if last_check is not None:
+                last_check()
+            if old is not None:
+                check_unchanged(self.path, old)
+            os.replace(self.temporary, self.path)
+        sync_folder(os.path.dirname(self.path))
+        return backup
+
+
+def write_file(
+    path: str, chunks: Iterable[bytes], *, backup: Journal | Literal[False] = False
+) -> str | None:
+    """A `Draft`, written and committed."""
+    with Draft(path) as draft:
+        draft.write(chunks)
+        return draft.commit(backup or None)
+
+
+def rename(path: str, new_path: str) -> None:
+    """Raises FileExistsError rather than replace anything, even if it has only just appeared."""
+    if os.name == "nt":
+        os.rename(path, new_path)
+        return
+    # POSIX renames over what is there, so the name is first taken by something empty.
+    is_folder = os.path.isdir(path) and not os.path.islink(path)
+    if is_folder:
+        os.mkdir(new_path)
+    else:
+        os.close(os.open(new_path, CREATE, PRIVATE))
+    try:
+        os.rename(path, new_path)
+    except OSError:
+        (os.rmdir if is_folder else os.unlink)(new_path)
+        raise
 
 
 def _copy_attributes(source: str, status: os.stat_result, copy: str) -> None:
@@ -105,40 +154,10 @@ def _copy_attributes(source: str, status: os.stat_result, copy: str) -> None:
         copystat(source, copy)
 
 
-def _back_up(path: str, status: os.stat_result) -> str:
-    """Keep the old file under the first free name. A second link to it takes no time or space."""
-    stem = _with_room_for_a_suffix(path)
-    names = (f"{stem}.ungarble{f'-{number}' if number > 1 else ''}.bak" for number in count(1))
-    name = next(name for name in names if not os.path.lexists(name))
-    # A file with other names could be changed through them, and the backup with it.
-    if status.st_nlink > 1 or not _link(path, name):
-        with open(path, "rb") as old, _temporary(path, iter(old.read1, b""), _PRIVATE) as copy:
-            _copy_attributes(path, status, copy)
-            os.close(os.open(name, _CREATE, _PRIVATE))  # fails rather than overwrite
-            os.replace(copy, name)
-    _sync_folder(path)
-    return name
-
-
-def _with_room_for_a_suffix(path: str) -> str:
-    folder, name = os.path.split(path)
-    while len(os.fsencode(name)) > _LONGEST_STEM:
-        name = name[:-1]
-    return os.path.join(folder, name)
-
-
-def _link(path: str, name: str) -> bool:
-    try:
-        os.link(path, name)
-    except OSError:  # not every file system has hard links
-        return False
-    return True
-
-
-def _sync_folder(path: str) -> None:
+def sync_folder(path: str) -> None:
     """Make a new name last through a power cut, on the systems that can."""
     with suppress(OSError):
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
