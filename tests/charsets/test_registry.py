@@ -85,7 +85,7 @@ def test_python_aliases_keep_their_meaning():
 
 @pytest.mark.parametrize(
     "label",
-    ["", "None", "x", "cp", "utf-7", "zlib", "idna", "unicode_escape", "utf-8\0", "\ud800", "ütf8"],
+    ["", "None", "x", "cp", "zlib", "idna", "unicode_escape", "utf-8\0", "\ud800", "ütf8"],
 )
 def test_junk_is_no_label(label):
     assert for_reading(label) is exact(label) is whatwg_name(label) is None

@@ -34,6 +34,7 @@ _BYTE_ORDERS = {
     "utf-32": ("utf-32-le", "utf-32-be"),
 }
 _MARKS = {name: [mark for mark, each in BOMS if each.name == name] for name in _BYTE_ORDERS}
+_C1_CONTROLS = range(0x80, 0xA0)
 _LONGEST_SEQUENCE = 4
 # A UnicodeDecodeError copies the whole input, so the search for gaps looks through a window
 # that shrinks after each gap and grows over clean bytes.
@@ -75,7 +76,7 @@ def byte_table(charset: Charset) -> str:
     if not (charset.is_ascii or charset.is_code_page):
         raise ValueError(f"{charset.name} has no byte table: its characters take several bytes")
     table = _byte_tables[charset] = "".join(
-        (recovery.missing_byte(charset, byte) or UNDEFINED) if character == "\ufffd" else character
+        (_missing_byte(charset, byte) or UNDEFINED) if character == "\ufffd" else character
         for byte, character in enumerate(bytes(range(256)).decode(charset.name, "replace"))
     )
     return table
@@ -88,11 +89,21 @@ def gaps(data: ReadableBuffer, charset: Charset) -> Iterator[Gap]:
     """
     if charset.has_escapes:
         return _escape_decoder(charset)().gaps(bytes(data))
+    if charset.composes or charset.name == "cesu_8":  # longer sequences than a window allows for
+        decoder: StepDecoder = codecs.getincrementaldecoder(charset.name)()  # type: ignore[assignment]
+        return decoder.gaps(bytes(data))
     view = memoryview(data).cast("B")
     if charset.name in _BYTE_ORDERS:
         order, start = _byte_order(view, charset)
         return _stateless_gaps(view, BY_NAME[_BYTE_ORDERS[charset.name][order]], start)
     return _stateless_gaps(view, charset, 0)
+
+
+def _missing_byte(charset: Charset, byte: int) -> str | None:
+    """The standard's character for a byte that CPython's one-byte codec leaves undefined."""
+    if charset.name == "cp1255" and byte == 0xCA:
+        return "\u05ba"  # Hebrew point holam haser for vav
+    return chr(byte) if byte in _C1_CONTROLS and charset.label.startswith("windows-") else None
 
 
 def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterator[Gap]:
@@ -114,7 +125,7 @@ def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterat
         if charset.name in recovery.CODECS:
             end, supplied = recovery.recover(charset.name, view, start)
         elif charset.is_single_byte:
-            supplied = recovery.missing_byte(charset, view[start])
+            supplied = _missing_byte(charset, view[start])
         yield start, end, supplied is not None
         position, window = end, _SMALLEST_WINDOW
 
@@ -139,7 +150,8 @@ def _table_decoder(charset: Charset) -> Decode:
     table = byte_table(charset)
     # An undefined byte becomes a lone surrogate, which sends the input to the codec's handler.
     units = table.replace(UNDEFINED, "\udc00").encode("utf-16-le", "surrogatepass")
-    quick_sizes = _WORTH_WIDENING if charset.is_single_byte else range(0)
+    starts_as_ascii = charset.is_single_byte and not charset.redefines_ascii
+    quick_sizes = _WORTH_WIDENING if starts_as_ascii else range(0)
 
     def by_table(data: ReadableBuffer, errors: str) -> tuple[str, int]:
         if type(data) is bytes and len(data) in quick_sizes:

@@ -1,4 +1,4 @@
-"""Decoders for the seven-bit encodings that switch character sets: ISO-2022 and HZ.
+"""Decoders for the seven-bit encodings that switch character sets: ISO-2022, HZ and UTF-7.
 
 An error handler cannot mend CPython's: it is not told which set is in use, and a broken escape
 sequence takes the markup after it. So CPython reads only undamaged input, and these read the rest.
@@ -62,6 +62,16 @@ _JIS_X_0208 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$B"), jis_extension)
 _JIS_X_0212 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$(D"))
 _GB_2312 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$A"))
 _KS_X_1001 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$(C"))
+# Some codes of JIS X 0213 are two characters, so a run is one code.
+_PAIR = re.compile(rb"[!-~][!-~]")
+_JIS_X_0213 = {
+    escape: CharacterSet(2, _PAIR, _borrowed(escape, codec))
+    for escape, codec in (
+        (b"\x1b$(O", "iso2022_jp_3"),
+        (b"\x1b$(P", "iso2022_jp_2004"),
+        (b"\x1b$(Q", "iso2022_jp_2004"),
+    )
+}
 _LATIN_1 = CharacterSet(1, _SINGLES, _upper_half("latin-1"))
 _GREEK = CharacterSet(1, _SINGLES, _upper_half("iso8859_7"))
 
@@ -75,7 +85,7 @@ def _read_run(characters: CharacterSet, data: bytes, start: int, final: bool) ->
     byte = data[start]
     match = characters.run.match(data, start)
     if match and (text := characters.read(match[0])):
-        return start + characters.width * len(text), text, False
+        return min(start + characters.width * len(text), match.end()), text, False
     if byte < _GRAPHIC.start:
         return start + 1, chr(byte), byte == ord(" ")
     if match:
@@ -229,6 +239,15 @@ class _JapaneseExtended(_Japanese):
     name = "iso2022_jp_ext"
 
 
+class _Japanese2000(_Japanese):
+    name = "iso2022_jp_3"
+    slots = (_JAPANESE | _JIS_X_0213,)
+
+
+class _Japanese2004(_Japanese2000):
+    name = "iso2022_jp_2004"
+
+
 class _Multilingual(_Iso2022InCPython):
     name = "iso2022_jp_2"
     slots = (
@@ -301,7 +320,55 @@ class _Hz(_InCPython):
         return (start + 3, "", True) if after == b"\r\n" else (start + 1, "~", True)
 
 
+class _Utf7(StepDecoder):
+    """UTF-16 in base 64 after a plus sign (RFC 2152). CPython's lets half a pair through.
+
+    `mode` is 1 inside a long run, which is read eight digits (three units) at a time.
+    """
+
+    name = "utf-7"
+    _DIRECT = re.compile(rb"[^+\x80-\xff]+")
+    _DIGITS = re.compile(rb"[A-Za-z0-9+/]{0,%d}" % LONGEST_RUN)
+
+    def step(self, data: bytes, start: int, final: bool) -> Step:
+        if not self.mode and data[start] != ord("+"):
+            direct = self._DIRECT.match(data, start)
+            return (direct.end(), direct[0].decode(), False) if direct else (start + 1, None, True)
+        digits = next(self._DIGITS.finditer(data, start + 1 - self.mode))
+        run, end = digits[0], digits.end()
+        is_long = len(run) == LONGEST_RUN
+        if end == len(data) and not (final or is_long):
+            return start, None, True
+        text = self._read(run)
+        if is_long and text is None and (shorter := self._read(run[:-8])):
+            text, end = shorter, end - 8  # It was cut between the halves of a pair.
+        if not is_long and data[end : end + 1] == b"-":
+            text, end = "" if self.mode and not run else text, end + 1
+        elif not run:  # A long run has just ended, or the plus sign begins nothing.
+            was_inside, self.mode = self.mode, 0
+            return self.step(data, start, final) if was_inside else (end, None, True)
+        self.mode = int(is_long)
+        return end, text, text is None
+
+    @staticmethod
+    def _read(digits: bytes) -> str | None:
+        try:
+            return (b"+%s-" % digits).decode("utf-7").encode().decode()
+        except UnicodeError:
+            return None
+
+
 DECODERS: dict[str, type[StepDecoder]] = {
     decoder.name: decoder
-    for decoder in (_Japanese, _JapaneseExtended, _Multilingual, _Korean, ChineseDecoder, _Hz)
+    for decoder in (
+        _Japanese,
+        _JapaneseExtended,
+        _Multilingual,
+        _Japanese2000,
+        _Japanese2004,
+        _Korean,
+        ChineseDecoder,
+        _Hz,
+        _Utf7,
+    )
 }

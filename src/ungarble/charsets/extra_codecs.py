@@ -1,23 +1,56 @@
-"""Makes the encodings that CPython lacks known to `codecs`. Each loads on first use."""
+"""The codecs that CPython lacks. Each loads on first use."""
 
 from __future__ import annotations
 
 import codecs
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
-def find(name: str) -> codecs.CodecInfo | None:
-    """A search function for `codecs.register`, which gives `name` in lower case."""
-    folded = name.replace("-", "").replace("_", "").removeprefix("x").removeprefix("iso10646")
-    if folded == "euctw":
+
+def load(name: str) -> codecs.CodecInfo | None:
+    """The codec for a name in the registry, or None if it is one of CPython's."""
+    if name == "euc_tw":
         from ungarble.charsets import euc_tw
 
         return euc_tw.CODEC
-    if folded == "iso2022cn":
+    if name == "iso2022_cn":
         from ungarble.charsets import iso2022_cn
 
         return iso2022_cn.CODEC
-    if folded in ("ucs42143", "ucs43412"):
-        from ungarble.charsets import ucs4
+    if name.startswith(("ucs-4", "cesu")):
+        from ungarble.charsets import unicode_forms
 
-        return ucs4.ORDER_2143 if folded == "ucs42143" else ucs4.ORDER_3412
-    return None
+        return unicode_forms.CODECS[name]
+    from ungarble.charsets import tables
+
+    if name in tables.SINGLES:
+        from ungarble.charsets import composing
+
+        return composing.codec(name)
+    return _code_page(name, tables.CODE_PAGES[name]) if name in tables.CODE_PAGES else None
+
+
+def _code_page(name: str, table: str) -> codecs.CodecInfo:
+    # Of two bytes for one character, the first is written: ArmSCII repeats ASCII's punctuation.
+    once = "".join(c if table.index(c) == byte else "\ufffe" for byte, c in enumerate(table))
+    codes = codecs.charmap_build(once)
+
+    def encode(input: str, errors: str = "strict") -> tuple[bytes, int]:
+        return codecs.charmap_encode(input, errors, codes)
+
+    def decode(input: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
+        return codecs.charmap_decode(input, errors, table)
+
+    class Encoder(codecs.IncrementalEncoder):
+        def encode(self, input: str, final: bool = False) -> bytes:
+            return encode(input, self.errors)[0]
+
+    class Decoder(codecs.IncrementalDecoder):
+        def decode(self, input: ReadableBuffer, final: bool = False) -> str:
+            return decode(input, self.errors)[0]
+
+    reader = type("Reader", (codecs.StreamReader,), {"decode": staticmethod(decode)})
+    writer = type("Writer", (codecs.StreamWriter,), {"encode": staticmethod(encode)})
+    return codecs.CodecInfo(encode, decode, reader, writer, Encoder, Decoder, name)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from encodings.aliases import aliases as python_aliases
 
 from ungarble.charsets import whatwg
-from ungarble.charsets.registry import BY_NAME, CHARSETS, Charset
+from ungarble.charsets.registry import BY_NAME, Charset
 
 
 class Target:
@@ -17,13 +17,13 @@ class Target:
 
     __slots__ = ("charset", "label", "name")
 
-    def __init__(self, name: str, label: str, charset: Charset | None) -> None:
+    def __init__(self, name: str, label: str, charset: Charset) -> None:
         self.name = name
         """The name of the Python codec."""
         self.label = label
         """The name to put in headers and documents."""
         self.charset = charset
-        """The registry's encoding that reads it back, if there is one."""
+        """The registry's encoding that reads it back."""
 
     def __repr__(self) -> str:
         return f"<Target {self.name}>"
@@ -42,32 +42,6 @@ _OTHER_CODECS = (
     ("shift_jis", "Shift_JIS", "cp932"),
     ("euc_kr", "EUC-KR", "cp949"),
     ("iso2022_jp_1", "ISO-2022-JP-1", "iso2022_jp_ext"),
-    ("cp273", "IBM273", ""),
-    ("cp424", "IBM424", ""),
-    ("cp720", "DOS-720", ""),
-    ("cp856", "IBM856", ""),
-    ("cp861", "IBM861", ""),
-    ("cp863", "IBM863", ""),
-    ("cp864", "IBM864", ""),
-    ("cp869", "IBM869", ""),
-    ("cp875", "IBM875", ""),
-    ("cp1006", "IBM1006", ""),
-    ("cp1026", "IBM1026", ""),
-    ("cp1125", "IBM1125", ""),
-    ("cp1140", "IBM01140", ""),
-    ("euc_jis_2004", "EUC-JIS-2004", ""),
-    ("euc_jisx0213", "EUC-JISX0213", ""),
-    ("hp_roman8", "hp-roman8", ""),
-    ("iso2022_jp_3", "ISO-2022-JP-3", ""),
-    ("iso2022_jp_2004", "ISO-2022-JP-2004", ""),
-    ("koi8_t", "KOI8-T", ""),
-    ("kz1048", "KZ-1048", ""),
-    ("mac_croatian", "x-mac-croatian", ""),
-    ("mac_iceland", "x-mac-icelandic", ""),
-    ("mac_romanian", "x-mac-romanian", ""),
-    ("ptcp154", "PTCP154", ""),
-    ("shift_jis_2004", "Shift_JIS-2004", ""),
-    ("shift_jisx0213", "Shift_JISX0213", ""),
 )
 
 # IANA's aliases and spellings in the wild that neither Python nor the Encoding Standard has,
@@ -113,11 +87,50 @@ _SPELLINGS = {
     "iso2022_jp_ext": "cp50221",
     "cp949": "windows-949",
     "euc_kr": "cp51949",
+    "cp1125": "ruscii cp866u ibm848",
+    "mik": "bulgaria-mik",
+    "tcvn3": "tcvn-abc abc vn3 tcvn5712-3 x-viet-tcvn3",
+    "tcvn5712_1": "tcvn tcvn-5712 tcvn5712-1:1993 vscii vn1 x-viet-tcvn5712",
+    "vni": "vni-windows vni-win x-viet-vni",
+    "viscii": "viscii1.1-1",
+    "armscii_8": "armscii",
+    "georgian_ps": "geostd8",
+    "cp720": "asmo-720",
+    "kamenicky": "cp895 kamenický",
+    "mazovia": "cp667 cp790 cp991",
+    "mac_iceland": "mac-is cp10079",
+    "mac_croatian": "cp10082",
+    "mac_romanian": "mac-romania cp10010",
+    "hp_roman8": "hp8 cp1051",
+    "iso6937": "iso_6937:1992 iso-ir-156 iso_6937-2 iso_6937-2:1983 iso_6937-2-add cp20269",
+    "ansel": "marc-8 ansi_z39.47 z39.47 gedcom",
+    "shift_jis_2004": "sjis-2004",
+    "euc_jis_2004": "euc-jp-2004",
+    "utf-7": "csUnicode11UTF7 unicode-2-0-utf-7 cp65000",
+    "cp273": "ebcdic-de cp20273",
+    "cp277": "ebcdic-cp-dk ebcdic-cp-no cp20277",
+    "cp278": "ebcdic-cp-fi ebcdic-cp-se cp20278",
+    "cp280": "ebcdic-cp-it cp20280",
+    "cp284": "ebcdic-cp-es cp20284",
+    "cp285": "ebcdic-cp-gb cp20285",
+    "cp297": "ebcdic-cp-fr cp20297",
+    "cp871": "ebcdic-cp-is cp20871",
+    "cp875": "ebcdic-greek",
+    "cp1140": "ebcdic-us-37+euro",
+    "cp1141": "ebcdic-de-273+euro",
+    "cp1142": "ebcdic-dk-277+euro ebcdic-no-277+euro",
+    "cp1143": "ebcdic-fi-278+euro ebcdic-se-278+euro",
+    "cp1144": "ebcdic-it-280+euro",
+    "cp1145": "ebcdic-es-284+euro",
+    "cp1146": "ebcdic-gb-285+euro",
+    "cp1147": "ebcdic-fr-297+euro",
+    "cp1148": "ebcdic-international-500+euro",
+    "cp1149": "ebcdic-is-871+euro",
 }
 
 # Ways of saying "code page" before its number.
 _CODE_PAGE_WORDS = frozenset(
-    (b"", b"cp", b"codepage", b"windows", b"windowscp", b"win", b"wincp", b"ms", b"dos", b"ibm")
+    (b"", *b"cp codepage windows windowscp win wincp ms dos ibm ccsid ebcdic".split())
 )
 _PUNCTUATION = b" \t\n\f\r-_.:,;\"'\\"
 _ASCII_WHITESPACE = "\t\n\f\r "
@@ -131,9 +144,11 @@ def _fold(label: str) -> bytes:
 
 def _index_targets() -> dict[bytes, Target]:
     """Every known spelling, folded. Where sources disagree, the more exact one comes first."""
-    targets = {charset.name: Target(charset.name, charset.label, charset) for charset in CHARSETS}
+    targets = {
+        charset.name: Target(charset.name, charset.label, charset) for charset in BY_NAME.values()
+    }
     for name, label, superset in _OTHER_CODECS:
-        targets[name] = Target(name, label, BY_NAME.get(superset))
+        targets[name] = Target(name, label, BY_NAME[superset])
     index = {_fold(name): target for name, target in targets.items()}
     for name, spellings in _SPELLINGS.items():
         index.update(dict.fromkeys(map(_fold, spellings.split()), targets[name]))
@@ -150,7 +165,8 @@ _TARGETS = _index_targets()
 
 def _by_code_page(folded: bytes) -> Target | None:
     word = folded.rstrip(b"0123456789")
-    return _TARGETS.get(b"cp" + folded[len(word) :]) if word in _CODE_PAGE_WORDS else None
+    number = folded[len(word) :].lstrip(b"0").rjust(3, b"0")
+    return _TARGETS.get(b"cp" + number) if word in _CODE_PAGE_WORDS else None
 
 
 def exact(label: str) -> Target | None:

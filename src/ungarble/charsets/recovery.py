@@ -8,15 +8,10 @@ from __future__ import annotations
 
 import codecs
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ungarble.charsets.registry import Charset
-
 _HIGH = range(0x80, 0x100)
 _LEADS = range(0x81, 0xFF)
 _DIGITS = range(0x30, 0x3A)
 _EUC = range(0xA1, 0xFF)
-_C1_CONTROLS = range(0x80, 0xA0)
 
 # CPython's multi-byte codecs, and the bytes that begin a sequence in each.
 CODECS = {
@@ -28,13 +23,6 @@ CODECS = {
     "euc_jp": bytes((0x8E, 0x8F, *_EUC)),
     "johab": bytes((*range(0x84, 0xD4), *range(0xD8, 0xDF), *range(0xE0, 0xFA))),
 }
-
-
-def missing_byte(charset: Charset, byte: int) -> str | None:
-    """The standard's character for a byte that CPython's one-byte codec leaves undefined."""
-    if charset.name == "cp1255" and byte == 0xCA:
-        return "\u05ba"  # Hebrew point holam haser for vav
-    return chr(byte) if byte in _C1_CONTROLS and charset.label.startswith("windows-") else None
 
 
 def recover(codec: str, data: bytes | memoryview, start: int) -> tuple[int, str | None]:

@@ -4,34 +4,34 @@ from __future__ import annotations
 
 import codecs
 
-from ungarble.charsets import extra_codecs
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Literal, NoReturn
 
-    Kind = Literal["ascii", "utf8", "single", "multi", "escape", "wide", "ebcdic"]
+    Kind = Literal["ascii", "utf8", "single", "multi", "composing", "escape", "wide", "ebcdic"]
 
 _TRAITS = {
     "is_ascii": ("ascii",),
     "is_utf8": ("utf8",),
     "is_single_byte": ("single",),
-    "is_multi_byte": ("multi",),
+    "is_multi_byte": ("multi", "composing"),
+    "composes": ("composing",),
     "has_escapes": ("escape",),
     "is_wide": ("wide",),
     "is_ebcdic": ("ebcdic",),
-    "is_legacy": ("single", "multi"),
+    "is_legacy": ("single", "multi", "composing"),
     "is_code_page": ("single", "ebcdic"),
-    "extends_ascii": ("ascii", "utf8", "single", "multi"),
-    "keeps_ascii": ("ascii", "utf8", "single", "multi", "escape"),
+    "extends_ascii": ("ascii", "utf8", "single", "multi", "composing"),
+    "keeps_ascii": ("ascii", "utf8", "single", "multi", "composing", "escape"),
 }
+_REDEFINE_ASCII = ("viscii", "tcvn5712_1", "cp864", "shift_jis_2004", "shift_jisx0213")
 
 
 class Charset:
     """One encoding. There is a single instance of each, so compare them with `is`."""
 
-    __slots__ = ("kind", "label", "name", "title", *_TRAITS)
+    __slots__ = ("is_rare", "kind", "label", "name", "redefines_ascii", "title", *_TRAITS)
 
     name: str
     """The name of the Python codec."""
@@ -44,6 +44,8 @@ class Charset:
     is_utf8: bool
     is_single_byte: bool
     is_multi_byte: bool
+    composes: bool
+    """An accent is a byte of its own, before or after its letter, which may be ASCII."""
     has_escapes: bool
     """It switches character sets with escape sequences, as ISO-2022 and HZ do."""
     is_wide: bool
@@ -57,13 +59,19 @@ class Charset:
     """ASCII text is itself, and a line can be read without those before it."""
     keeps_ascii: bool
     """ASCII text is itself, at least until an escape sequence."""
+    redefines_ascii: bool
+    """An exception to the two above: a few controls or signs of ASCII are other characters."""
+    is_rare: bool
+    """The network has no class for it."""
 
-    def __init__(self, name: str, label: str, kind: Kind, title: str) -> None:
+    def __init__(self, name: str, label: str, kind: Kind, title: str, rare: bool = False) -> None:
         assign = object.__setattr__
         assign(self, "name", name)
         assign(self, "label", label)
         assign(self, "kind", kind)
         assign(self, "title", title)
+        assign(self, "is_rare", rare)
+        assign(self, "redefines_ascii", name in _REDEFINE_ASCII)
         for trait, kinds in _TRAITS.items():  # stored, since hot paths ask
             assign(self, trait, kind in kinds)
 
@@ -82,6 +90,10 @@ class Charset:
 
 def _unpickle(name: str) -> Charset:
     return BY_NAME[name]
+
+
+def _rare(name: str, label: str, kind: Kind, title: str) -> Charset:
+    return Charset(name, label, kind, title, rare=True)
 
 
 # Most common first: among encodings that read some bytes alike, the earliest gives the name.
@@ -156,10 +168,87 @@ CHARSETS = (
     Charset("ucs-4-3412", "X-ISO-10646-UCS-4-3412", "wide", "Unicode, UCS-4 in byte order 3412"),
 )
 
-BY_NAME = {charset.name: charset for charset in CHARSETS}
+# The long tail. A code page that CPython lacks also needs a line in tools/make_code_pages.py.
+RARE_CHARSETS = (
+    _rare("cp1125", "IBM1125", "single", "Ukrainian, DOS"),
+    _rare("kz1048", "KZ-1048", "single", "Kazakh, Windows"),
+    _rare("ptcp154", "PTCP154", "single", "Kazakh and other Asian Cyrillic, ParaType"),
+    _rare("koi8_t", "KOI8-T", "single", "Tajik, Unix"),
+    _rare("mik", "MIK", "single", "Bulgarian, DOS"),
+    _rare("tcvn3", "TCVN3", "single", "Vietnamese, ABC fonts"),
+    _rare("vni", "VNI", "composing", "Vietnamese, VNI fonts for Windows"),
+    _rare("viscii", "VISCII", "single", "Vietnamese, Unix and mail"),
+    _rare("tcvn5712_1", "TCVN5712-1", "single", "Vietnamese, TCVN 5712 with all capitals"),
+    _rare("armscii_8", "ARMSCII-8", "single", "Armenian"),
+    _rare("georgian_ps", "Georgian-PS", "single", "Georgian, Parliament"),
+    _rare("georgian_academy", "Georgian-Academy", "single", "Georgian, Academy"),
+    _rare("cp720", "DOS-720", "single", "Arabic, DOS"),
+    _rare("cp864", "IBM864", "single", "Arabic in joined forms, DOS"),
+    _rare("cp1006", "IBM1006", "single", "Urdu in joined forms, IBM"),
+    _rare("cp856", "IBM856", "single", "Hebrew, IBM PC"),
+    _rare("cp869", "IBM869", "single", "Greek, IBM PC"),
+    _rare("cp861", "IBM861", "single", "Icelandic, DOS"),
+    _rare("cp863", "IBM863", "single", "Canadian French, DOS"),
+    _rare("kamenicky", "KEYBCS2", "single", "Czech and Slovak, DOS (Kamenický)"),
+    _rare("mazovia", "Mazovia", "single", "Polish, DOS"),
+    _rare("mac_iceland", "x-mac-icelandic", "single", "Icelandic, classic Mac"),
+    _rare("mac_croatian", "x-mac-croatian", "single", "Croatian, classic Mac"),
+    _rare("mac_romanian", "x-mac-romanian", "single", "Romanian, classic Mac"),
+    _rare("hp_roman8", "hp-roman8", "single", "Western European, HP"),
+    _rare("iso6937", "ISO_6937", "composing", "Latin, television and teletext"),
+    _rare("ansel", "ANSEL", "composing", "Latin, GEDCOM and library records (MARC-8)"),
+    _rare("shift_jis_2004", "Shift_JIS-2004", "multi", "Japanese, Shift_JIS with JIS X 0213"),
+    _rare("euc_jis_2004", "EUC-JIS-2004", "multi", "Japanese, EUC with JIS X 0213"),
+    _rare("iso2022_jp_2004", "ISO-2022-JP-2004", "escape", "Japanese, mail with JIS X 0213"),
+    _rare(
+        "shift_jisx0213", "Shift_JISX0213", "multi", "Japanese, Shift_JIS with JIS X 0213 of 2000"
+    ),
+    _rare("euc_jisx0213", "EUC-JISX0213", "multi", "Japanese, EUC with JIS X 0213 of 2000"),
+    _rare("iso2022_jp_3", "ISO-2022-JP-3", "escape", "Japanese, mail with JIS X 0213 of 2000"),
+    _rare("cesu_8", "CESU-8", "multi", "Unicode, UTF-8 with surrogate pairs (Oracle, Java)"),
+    _rare("utf-7", "UTF-7", "escape", "Unicode in seven bits, mail"),
+    _rare("cp1047", "IBM1047", "ebcdic", "Unix on z/OS, IBM mainframe"),
+    _rare("cp273", "IBM273", "ebcdic", "German, IBM mainframe"),
+    _rare("cp277", "IBM277", "ebcdic", "Danish and Norwegian, IBM mainframe"),
+    _rare("cp278", "IBM278", "ebcdic", "Finnish and Swedish, IBM mainframe"),
+    _rare("cp280", "IBM280", "ebcdic", "Italian, IBM mainframe"),
+    _rare("cp284", "IBM284", "ebcdic", "Spanish, IBM mainframe"),
+    _rare("cp285", "IBM285", "ebcdic", "British, IBM mainframe"),
+    _rare("cp297", "IBM297", "ebcdic", "French, IBM mainframe"),
+    _rare("cp871", "IBM871", "ebcdic", "Icelandic, IBM mainframe"),
+    _rare("cp1140", "IBM01140", "ebcdic", "IBM037 with the euro sign"),
+    _rare("cp1141", "IBM01141", "ebcdic", "IBM273 with the euro sign"),
+    _rare("cp1142", "IBM01142", "ebcdic", "IBM277 with the euro sign"),
+    _rare("cp1143", "IBM01143", "ebcdic", "IBM278 with the euro sign"),
+    _rare("cp1144", "IBM01144", "ebcdic", "IBM280 with the euro sign"),
+    _rare("cp1145", "IBM01145", "ebcdic", "IBM284 with the euro sign"),
+    _rare("cp1146", "IBM01146", "ebcdic", "IBM285 with the euro sign"),
+    _rare("cp1147", "IBM01147", "ebcdic", "IBM297 with the euro sign"),
+    _rare("cp1148", "IBM01148", "ebcdic", "IBM500 with the euro sign"),
+    _rare("cp1149", "IBM01149", "ebcdic", "IBM871 with the euro sign"),
+    _rare("cp1026", "IBM1026", "ebcdic", "Turkish, IBM mainframe"),
+    _rare("cp875", "IBM875", "ebcdic", "Greek, IBM mainframe"),
+    _rare("cp424", "IBM424", "ebcdic", "Hebrew, IBM mainframe"),
+)
 
-# Every name above must work with `bytes.decode` and `open`.
-codecs.register(extra_codecs.find)
+BY_NAME = {charset.name: charset for charset in (*CHARSETS, *RARE_CHARSETS)}
+
+
+def _find_codec(wanted: str) -> codecs.CodecInfo | None:
+    """Makes every name and label above work with `bytes.decode` and `open`."""
+
+    def fold(name: str) -> str:
+        return name.lower().replace("-", "").replace("_", "").removeprefix("x")
+
+    for charset in BY_NAME.values():
+        if fold(wanted) in (fold(charset.name), fold(charset.label)):
+            from ungarble.charsets import extra_codecs
+
+            return extra_codecs.load(charset.name)
+    return None
+
+
+codecs.register(_find_codec)
 
 # The same bytes as iso8859_8, but with each line stored in the order it is displayed.
 VISUAL_HEBREW_LABEL = "ISO-8859-8"

@@ -1,0 +1,145 @@
+"""The codecs that write an accent as a byte of its own: ANSEL, ISO 6937 and VNI.
+
+They decode to composed letters (NFC) and encode from any normal form. An accent without a letter
+is an error of one byte, so it never takes a line end or a delimiter with it.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING
+from unicodedata import combining, normalize
+
+from ungarble.charsets.stepwise import ModalEncoder, StepDecoder, codec_info, handle
+from ungarble.charsets.tables import PAIRS, SINGLES
+
+if TYPE_CHECKING:
+    from ungarble.charsets.stepwise import Step
+
+_UNDEFINED = "\ufffe"
+_HORN = "\u031b"
+_MOST_ACCENTS = 8  # on one letter: more than any language has, and it bounds what a stream holds
+_REMEMBERED = 4096  # accented letters
+# What may be more than one byte: any character outside ASCII, with the accents that follow.
+_ACCENT = "[\u0300-\u036f\ufe20-\ufe2f]"
+_CLUSTER = re.compile(rf"(?s:.){_ACCENT}{{1,{_MOST_ACCENTS}}}|[^\x00-\x7f]")
+
+
+def _any_of(codes: Iterable[int]) -> bytes:
+    return b"[%s]" % re.escape(bytes(codes))
+
+
+class _Layout:
+    """An encoding of single bytes and of pairs, each a letter and its accent in either order."""
+
+    def __init__(self, name: str) -> None:
+        self.table = SINGLES[name]
+        self.pairs = {code.to_bytes(2): letter for code, letter in PAIRS.get(name, {}).items()}
+        singles = {
+            bytes((byte,)): found
+            for byte, found in enumerate(self.table)
+            if found != _UNDEFINED and not combining(found)
+        }
+        # Where two codes read alike, the first is written.
+        self.codes = {text: code for code, text in reversed((singles | self.pairs).items())}
+        if name == "iso6937":
+            self.codes["Ð"] = self.codes["Đ"]  # The standard has one capital for ð and đ.
+        accented, unfinished = self.patterns()
+        self.accented = re.compile(b"(%s)" % accented)
+        self.unfinished = re.compile(unfinished + rb"\Z")
+        self.run = re.compile(b"(?:%s|%s)++" % (accented, _any_of(b"".join(singles))))
+
+    def patterns(self) -> tuple[bytes, bytes]:
+        """What an accented letter looks like, and the start of one."""
+        by_first = groupby(sorted(self.pairs), key=lambda pair: pair[:1])
+        choices = (re.escape(first) + _any_of(p[1] for p in pairs) for first, pairs in by_first)
+        first = _any_of({pair[0] for pair in self.pairs})
+        return b"(?=%s)(?:%s)" % (first, b"|".join(choices)), first
+
+    def compose(self, accented: bytes) -> str:
+        return self.pairs[accented]
+
+    def code_of(self, cluster: str) -> bytes | None:
+        return self.codes.get(normalize("NFC", cluster))
+
+    def read(self, run: bytes) -> str:
+        parts = self.accented.split(run)
+        texts = [""] * len(parts)
+        texts[::2] = [codecs.charmap_decode(part, "strict", self.table)[0] for part in parts[::2]]
+        texts[1::2] = map(self.compose, parts[1::2])
+        return "".join(texts)
+
+
+class _Ansel(_Layout):
+    """Any accents may stand before any printed character."""
+
+    def __init__(self, name: str) -> None:
+        table = SINGLES[name]
+        self._accents = {found: byte for byte, found in enumerate(table) if combining(found)}
+        super().__init__(name)
+
+    def patterns(self) -> tuple[bytes, bytes]:
+        accents = b"%s{1,%d}" % (_any_of(self._accents.values()), _MOST_ACCENTS)
+        printed = (
+            byte for byte, c in enumerate(self.table) if c.isprintable() and not combining(c)
+        )
+        return accents + _any_of(printed), accents
+
+    def compose(self, accented: bytes) -> str:
+        letter_first = accented[-1:] + accented[:-1]
+        return normalize("NFC", codecs.charmap_decode(letter_first, "strict", self.table)[0])
+
+    def code_of(self, cluster: str) -> bytes | None:
+        if code := super().code_of(cluster):
+            return code
+        letter, *accents = normalize("NFD", cluster)
+        if _HORN in accents:  # ơ and ư are letters of their own
+            accents.remove(_HORN)
+            letter = normalize("NFC", letter + _HORN)
+        if letter not in self.codes or not self._accents.keys() >= set(accents):
+            return None
+        code = bytes(self._accents[accent] for accent in accents) + self.codes[letter]
+        return code if self.accented.fullmatch(code) else None
+
+
+def codec(codec_name: str) -> codecs.CodecInfo:
+    layout = (_Ansel if codec_name == "ansel" else _Layout)(codec_name)
+    code_of = lru_cache(_REMEMBERED)(layout.code_of)
+
+    class Decoder(StepDecoder):
+        name = codec_name
+
+        def step(self, data: bytes, start: int, final: bool) -> Step:
+            limit = len(data)
+            tail = max(start, limit - _MOST_ACCENTS)
+            if not final and (unfinished := layout.unfinished.search(data, tail)):
+                limit = unfinished.start()
+            if run := layout.run.match(data, start, limit):
+                return run.end(), layout.read(run[0]), False
+            return min(start + 1, limit), None, True
+
+    class Encoder(ModalEncoder):
+        """It holds nothing back, since `io.TextIOWrapper` never says that the text has ended."""
+
+        def encode(self, input: str, final: bool = False) -> bytes:
+            pieces = []
+            start = 0
+            while found := _CLUSTER.search(input, start):
+                at, end = found.span()
+                pieces.append(input[start:at].encode("ascii"))
+                while end > at and not (code := code_of(input[at:end])):
+                    end -= 1
+                code, start = (code, end) if end > at else self._replace(input, at)
+                pieces.append(code or b"")
+            return b"".join(pieces) + input[start:].encode("ascii")
+
+        def _replace(self, text: str, at: int) -> tuple[bytes, int]:
+            error = UnicodeEncodeError(codec_name, text, at, at + 1, "character has no code")
+            written, resume = handle(error, self.errors)
+            return Encoder().encode(written) if isinstance(written, str) else written, resume
+
+    return codec_info(Decoder, Encoder)
