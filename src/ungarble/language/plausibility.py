@@ -32,6 +32,8 @@ from cython.cimports.ungarble.language.structs import (
     prefetch,
 )
 
+from ungarble.kernel import model_file
+
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 SHAPE = {"order": ORDER, "slots": SLOTS, "groups": GROUPS, "steps": STEPS, "mix": MIX}
 
@@ -70,7 +72,7 @@ SCORED_ASCII = cython.declare(cython.int, 7)
 class Model:
     """Holds no state between calls."""
 
-    sections: dict[str, memoryview]
+    sections = cython.declare(dict, visibility="readonly")
     characters: cython.pointer[Character]
     grams: cython.p_const_uint
     buckets: cython.ulonglong
@@ -255,3 +257,6 @@ def ornament_cost(
     if character.case and ornament.case and character.case != ornament.case:
         cost += OTHER_CASE
     return cost
+
+
+CHARACTER_MODEL = Model(model_file.read("language/characters.bin"))

@@ -1,8 +1,8 @@
 """The shipped models."""
 
-from ungarble.kernel import model_file
-from ungarble.language.plausibility import Model
+from ungarble.language.plausibility import CHARACTER_MODEL as MODEL
 from ungarble.mojibake.gate import Gate
 
-SECTIONS = model_file.read("language/characters.bin")
-GATE, MODEL = Gate(SECTIONS), Model(SECTIONS)
+__all__ = ["GATE", "MODEL"]
+
+GATE = Gate(MODEL.sections)
