@@ -16,6 +16,7 @@ KINDS = {
     "coding-line": ("coding comment", "comment"),
     "mail": ("mail header", "mail"),
     "po": ("PO header", "PO"),
+    "directive": ("encoding directive", "directive"),
 }
 
 _LANGUAGES = """
