@@ -1,9 +1,11 @@
 """What reports are made of. A plain string given to any of these is shown as text."""
 
 from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+from ungarble.report import direction
 from ungarble.report.markup import Html, join, tag
 
 Tone = Literal["plain", "good", "doubtful", "bad", "faint"]
@@ -30,6 +32,7 @@ class Cell(NamedTuple):
 class Row(NamedTuple):
     cells: Sequence[str | Cell | None]
     tone: Tone = "plain"  # doubtful and bad rows are marked, and count as problems
+    tags: str = ""  # words by which a tile, a menu or the filter chooses the row
 
 
 def share(part: int, whole: int) -> str:
@@ -38,9 +41,11 @@ def share(part: int, whole: int) -> str:
     return "<1%" if 0 < percent < 1 else ">99%" if 99 < percent < 100 else f"{percent:.0f}%"
 
 
-def tile(number: int, name: str, note: str, tone: Tone = "plain") -> Html:
+def tile(number: int, name: str, note: str, tone: Tone = "plain", shows: str | None = None) -> Html:
+    """A total. A click leaves only the rows with the tag `shows`; "" leaves all."""
     parts = tag("b", f"{number:,}"), tag("span", name), tag("small", note)
-    return tag("div", *parts, class_=f"tile {tone if number else 'faint'}")
+    kind = "div" if shows is None else "button"
+    return tag(kind, *parts, class_=f"tile {tone if number else 'faint'}", data_shows=shows)
 
 
 def tiles(*each: Html) -> Html:
@@ -83,9 +88,38 @@ def note(*content: str | None) -> Html:
     return tag("small", *content, class_="note")
 
 
-def sample(text: str, language: str | None = None) -> Html:
-    """A passage of a document, in its own direction and its language's font."""
-    return tag("div", text, class_="sample", dir="auto", lang=language)
+def sample(text: str, language: str | None = None, is_visual: bool | None = None) -> Html:
+    """A passage of a document, in its own direction and its language's font.
+
+    `is_visual` is `direction.is_visual` of the whole document, for a caller that has it.
+    """
+    return _passage("div", "sample", text, join(text), language, is_visual)
+
+
+def title(text: str, language: str | None = None, is_visual: bool | None = None) -> Html:
+    """A document's title, as a line of small print in its own direction."""
+    return _passage("small", "note title", text, join(text), language, is_visual)
+
+
+def contrast(
+    text: str, other: str, language: str | None = None, is_visual: bool | None = None
+) -> Html:
+    """A `sample` that is never cut, and marks where it differs from `other`."""
+    changes = SequenceMatcher(None, text, other, autojunk=False).get_opcodes()
+    pieces = (
+        text[start:end] if change == "equal" else tag("mark", text[start:end])
+        for change, start, end, _, _ in changes
+        if start < end
+    )
+    return _passage("div", "sample whole", text, join(*pieces), language, is_visual)
+
+
+def _passage(
+    name: str, kind: str, text: str, content: Html, language: str | None, is_visual: bool | None
+) -> Html:
+    if direction.is_visual(text) if is_visual is None else is_visual:
+        return tag(name, tag("bdo", content, dir="ltr"), class_=f"{kind} visual", lang=language)
+    return tag(name, content, class_=kind, dir=direction.of(text), lang=language)
 
 
 def language(bcp47: str) -> Html:
@@ -98,7 +132,8 @@ def address(url: str) -> str:
     host, slash, path = url.split("://", 1)[-1].partition("/")
     plain = unquote(path)
     name = host + slash + (path if "\N{REPLACEMENT CHARACTER}" in plain else plain)
-    return name if len(name) <= _LONGEST_ADDRESS else name[:_LONGEST_ADDRESS] + "…"
+    half = _LONGEST_ADDRESS // 2  # addresses of one site differ at their ends
+    return name if len(name) <= _LONGEST_ADDRESS else f"{name[:half]}…{name[-half:]}"
 
 
 def web_link(text: str, url: str) -> Html:
@@ -109,23 +144,42 @@ def web_link(text: str, url: str) -> Html:
     return tag("a", breakable, href=url, rel="noreferrer")
 
 
-def file_link(text: str, path: str) -> Html:
-    """A link to a file below the report's folder."""
-    return tag("a", text, href="./" + quote(path), class_="file")
+def file_link(text: str, path: str, encoding: str | None = "utf-8") -> Html:
+    """A link to a text file below the report's folder. `encoding` is a label for browsers."""
+    return tag("a", text, href="./" + quote(path), class_="file", data_encoding=encoding)
+
+
+def menu(name: str, everything: str, tags: Iterable[str]) -> Html:
+    """A filter for `table`, which keeps the rows that have the chosen tag."""
+    options = [tag("option", everything, value=""), *(tag("option", each) for each in tags)]
+    return tag("select", *options, aria_label=name, autocomplete="off")
 
 
 def table(
-    title: str, remark: str, headings: Sequence[str], rows: Iterable[Row], kind: str = ""
+    title: str,
+    remark: str,
+    headings: Sequence[str],
+    rows: Iterable[Row],
+    kind: str = "",
+    menus: Sequence[Html] = (),
 ) -> Html:
     """A section whose table sorts on any column and filters on any word.
 
-    `kind` is a class for the page's own style rules, such as the widths of columns.
+    `kind` is a class for the page's own style rules, such as the widths of columns. With
+    `menus` it is the id too, and `<a href="#KIND" data-tags="a b">` sets them.
     """
     lines = [_row(row, index >= ROWS_AT_FIRST) for index, row in enumerate(rows)]
     controls = tag(
         "div",
-        tag("label", tag("input", type="checkbox"), "Problems only"),
-        tag("input", type="search", placeholder="Filter", aria_label=f"Filter {title}"),
+        join(*menus)
+        or tag("label", tag("input", type="checkbox", autocomplete="off"), "Problems only"),
+        tag(
+            "input",
+            type="search",
+            autocomplete="off",
+            placeholder="Filter",
+            aria_label=f"Filter {title}",
+        ),
         class_="controls",
     )
     head = tag("tr", *(tag("th", tag("button", name), scope="col") for name in headings))
@@ -135,6 +189,7 @@ def table(
         tag("div", tag("table", tag("thead", head), tag("tbody", *lines)), class_="scroll"),
         tag("footer", tag("output"), tag("button", "Show more")),
         class_=f"listing {kind}".strip(),
+        id=kind if menus else None,
         data_step=ROWS_AT_FIRST,
     )
 
@@ -146,4 +201,10 @@ def _row(row: Row, is_hidden: bool) -> Html:
         else tag("td", cell)
         for cell in row.cells
     )
-    return tag("tr", *cells, class_=row.tone, hidden="" if is_hidden else None)
+    return tag(
+        "tr",
+        *cells,
+        class_=row.tone,
+        data_tags=row.tags or None,
+        hidden="" if is_hidden else None,
+    )

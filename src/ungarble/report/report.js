@@ -11,64 +11,157 @@ function compare(a, b) {
   return typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b);
 }
 
-function enliven(listing) {
+// What the reader has chosen lives in the history entry, so Back and Reload bring it back.
+const chosen = history.state ?? { tag: "", listings: [] };
+
+function hasTag(element, tag) {
+  return (element.dataset.tags ?? "").split(" ").includes(tag);
+}
+
+function remember() {
+  history.replaceState(chosen, "");
+}
+
+// Gives the function that shows the listing's rows as they are now chosen.
+function enliven(listing, place) {
   const body = listing.querySelector("tbody");
   const filter = listing.querySelector("input[type=search]");
   const problemsOnly = listing.querySelector("input[type=checkbox]");
+  const menus = [...listing.querySelectorAll("select")];
   const more = listing.querySelector("footer button");
   const headings = [...listing.querySelectorAll("th")];
-  const step = Number(listing.dataset.step);
   const original = [...body.rows];
+  const obeysTiles = !menus.length && original.some((row) => row.dataset.tags);
+  const own = (chosen.listings[place] ??= { words: "", tags: [], limit: Number(listing.dataset.step) });
   let rows = original;
-  let limit = step;
+
+  function fitsTile(row) {
+    return !chosen.tag || !obeysTiles || hasTag(row, chosen.tag);
+  }
 
   function matches(row, words) {
-    if (problemsOnly.checked && !row.matches(".doubtful, .bad")) return false;
+    if (!fitsTile(row) || (own.problemsOnly && !row.matches(".doubtful, .bad"))) return false;
+    if (own.tags.some((tag) => tag && !hasTag(row, tag))) return false;
     if (!words.length) return true;
-    row.searched ??= [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
+    row.searched ??= [...[...row.cells].map((cell) => cell.textContent), row.dataset.tags]
+      .join(" ")
+      .toLowerCase();
     return words.every((word) => row.searched.includes(word));
   }
 
   function show() {
-    const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = own.words.toLowerCase().split(/\s+/).filter(Boolean);
     let found = 0;
-    for (const row of rows) row.hidden = !(matches(row, words) && ++found <= limit);
-    more.hidden = found <= limit;
+    for (const row of rows) {
+      row.hidden = !(matches(row, words) && ++found <= own.limit);
+      // A narrow screen has no columns, so each cell names its own.
+      if (!row.hidden) headings.forEach((each, at) => (row.cells[at].dataset.heading = each.textContent));
+    }
+    more.hidden = found <= own.limit;
+    listing.hidden = rows.length > 0 && !rows.some(fitsTile);
     listing.querySelector("output").value = found
-      ? `Showing ${Math.min(found, limit).toLocaleString()} of ${found.toLocaleString()}`
+      ? `Showing ${Math.min(found, own.limit).toLocaleString()} of ${found.toLocaleString()}`
       : "No row matches";
   }
 
-  // Each click moves on: ascending, descending, then the report's own order.
-  function sortBy(heading, column) {
-    const before = heading.getAttribute("aria-sort");
-    const direction = { null: "ascending", ascending: "descending" }[before];
+  function sort() {
     for (const each of headings) each.removeAttribute("aria-sort");
     rows = original;
-    if (direction) {
-      heading.setAttribute("aria-sort", direction);
-      const sign = direction === "ascending" ? 1 : -1;
+    if (own.direction) {
+      headings[own.column].setAttribute("aria-sort", own.direction);
+      const sign = own.direction === "ascending" ? 1 : -1;
       rows = original
-        .map((row) => [orderOf(row.cells[column]), row])
+        .map((row) => [orderOf(row.cells[own.column]), row])
         .sort(([a], [b]) => sign * compare(a, b))
         .map(([, row]) => row);
     }
     body.append(...rows);
-    show();
+  }
+
+  function setControls() {
+    filter.value = own.words;
+    if (problemsOnly) problemsOnly.checked = Boolean(own.problemsOnly);
+    menus.forEach((menu, at) => (menu.value = own.tags[at] ?? ""));
+  }
+
+  function on(element, event, change) {
+    element.addEventListener(event, () => {
+      change();
+      show();
+      remember();
+    });
   }
 
   headings.forEach((heading, column) => {
-    heading.addEventListener("click", () => sortBy(heading, column));
+    // Each click moves on: ascending, descending, then the report's own order.
+    on(heading, "click", () => {
+      own.direction = { null: "ascending", ascending: "descending" }[heading.getAttribute("aria-sort")];
+      own.column = column;
+      sort();
+    });
   });
-  filter.addEventListener("input", show);
-  problemsOnly.addEventListener("change", show);
-  more.addEventListener("click", () => {
-    limit *= 4;
-    show();
-  });
-  show();
+  on(filter, "input", () => (own.words = filter.value));
+  if (problemsOnly) on(problemsOnly, "change", () => (own.problemsOnly = problemsOnly.checked));
+  on(more, "click", () => (own.limit *= 4));
+  menus.forEach((menu, at) => on(menu, "change", () => (own.tags[at] = menu.value)));
+  for (const link of document.querySelectorAll(`a[href="#${listing.id}"][data-tags]`)) {
+    on(link, "click", () => {
+      own.tags = menus.map((menu) => [...menu.options].find((each) => hasTag(link, each.value))?.value);
+      own.words = "";
+      setControls();
+    });
+  }
+  // Following such a link makes a new history entry.
+  addEventListener("hashchange", remember);
+  setControls();
+  if (own.direction) sort();
+  return show;
 }
 
-const languages = new Intl.DisplayNames("en", { type: "language" });
-for (const each of document.querySelectorAll(".language")) each.textContent = languages.of(each.title);
-document.querySelectorAll(".listing").forEach(enliven);
+function enlivenAll() {
+  const listings = [...document.querySelectorAll(".listing")];
+  const shows = listings.map(enliven);
+  const tiles = document.querySelectorAll("button.tile");
+
+  function showAll() {
+    for (const tile of tiles) {
+      tile.setAttribute("aria-pressed", Boolean(chosen.tag) && tile.dataset.shows === chosen.tag);
+    }
+    for (const show of shows) show();
+  }
+
+  for (const tile of tiles) {
+    tile.addEventListener("click", () => {
+      chosen.tag = tile.dataset.shows === chosen.tag ? "" : tile.dataset.shows;
+      showAll();
+      remember();
+      listings.find((each) => !each.hidden)?.querySelector("tbody tr:not([hidden])")?.scrollIntoView({ block: "nearest" });
+    });
+  }
+  showAll();
+}
+
+// A plain web server names no charset for a .txt file, and browsers never guess UTF-8. So there
+// the report shows its files itself, and only those that it links to.
+function showFile(link) {
+  const request = new XMLHttpRequest();
+  request.open("GET", link.href, false); // in step, or the report would show first
+  request.overrideMimeType(`text/plain; charset=${link.dataset.encoding}`);
+  request.send();
+  const text = Object.assign(document.createElement("pre"), { className: "file" });
+  text.textContent = request.status === 200 ? request.responseText : `HTTP ${request.status}`;
+  document.title = decodeURIComponent(link.pathname.split("/").pop());
+  document.body.replaceChildren(text);
+}
+
+const files = location.protocol === "file:" ? [] : [...document.querySelectorAll("a[data-encoding]")];
+const wanted = new URLSearchParams(location.search).get("file");
+const opened = files.find((link) => link.getAttribute("href") === wanted);
+if (opened) {
+  showFile(opened);
+} else {
+  for (const link of files) link.href = `?${new URLSearchParams({ file: link.getAttribute("href") })}`;
+  const languages = new Intl.DisplayNames("en", { type: "language" });
+  for (const each of document.querySelectorAll(".language")) each.textContent = languages.of(each.title);
+  enlivenAll();
+}
