@@ -9,11 +9,12 @@ from ungarble.charsets.labels import for_reading
 from ungarble.charsets.registry import Charset
 from ungarble.corpus.documents import Document, Fault, Options
 from ungarble.corpus.layout import FORMAT, Row
+from ungarble.declared.evidence import document_charset
 from ungarble.declared.scanner import document_label, header_label, media_type
-from ungarble.declared.standing import document_charset
 from ungarble.detection.result import Detection
 from ungarble.explanation.claims import fits
-from ungarble.html.text import TooManyTagsError, read
+from ungarble.html.parsing import TooManyTagsError
+from ungarble.html.text import read
 from ungarble.language.identify import language_of
 
 Verdict = Literal["right", "missing", "conflict", "wrong"]

@@ -5,14 +5,12 @@ import re
 from html import unescape
 from typing import NamedTuple
 
-import turbohtml
-
 from ungarble.charsets.decoding import decode
 from ungarble.declared.scanner import media_type
 from ungarble.detection import reading
 from ungarble.detection.result import Detection
+from ungarble.html.parsing import parse, title_in
 from ungarble.html.rendering import FALLBACKS, render
-from ungarble.html.spacing import collapse
 from ungarble.html.thinning import thin
 
 _TYPES_BY_SUFFIX = {
@@ -43,12 +41,6 @@ _SELF_CLOSED = re.compile(
 )
 _XML_OPENING = re.compile(r"\s{0,64}<(?:\?xml|rss|feed|rdf:)")
 _OPENING_BYTES = 80
-# A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
-MOST_TAGS = 2_000_000
-
-
-class TooManyTagsError(ValueError):
-    """A page is within the limit of size, but its tree would not fit in memory."""
 
 
 class Extract(NamedTuple):
@@ -102,28 +94,13 @@ def from_html(html: str, *, main: bool = False, is_xml: bool = False) -> Extract
 
 
 def _from_markup(html: str, main: bool = False) -> Extract:
-    page = _parse(html)
-    title = _title(page)
+    page = parse(html)
+    title = title_in(page)
     text = (main and render(page.main_content())) or render(page.root)
     if not text:  # parsed again, since rendering has taken the fallbacks out
-        fallbacks = [element.text for element in _parse(html).iter_elements(FALLBACKS)]
-        text = render(_parse("<p>".join(fallbacks)).root)
+        fallbacks = [element.text for element in parse(html).iter_elements(FALLBACKS)]
+        text = render(parse("<p>".join(fallbacks)).root)
     return Extract(title, text)
-
-
-def _parse(html: str) -> turbohtml.Document:
-    if len(html) > MOST_TAGS and html.count("<") > MOST_TAGS:
-        raise TooManyTagsError(f"more than the limit of {MOST_TAGS:,} tags; split the page")
-    return turbohtml.parse(
-        html, positions=False, scripting=True, allow_declarative_shadow_roots=False
-    )
-
-
-def _title(page: turbohtml.Document) -> str | None:
-    title = next(page.iter_elements("title"), None)
-    if title is None or title.namespace is not turbohtml.Namespace.HTML:
-        return None
-    return collapse(title.text.encode("utf-8", "replace")) or None
 
 
 def _feed_as_html(feed: str) -> str:
