@@ -1,8 +1,15 @@
 """A loopback HTTP server that sends exactly the bytes that a test gives it."""
 
 import contextlib
+import socket
 import socketserver
+import ssl
+import struct
+import subprocess
 import threading
+
+# In an iterable answer: break the connection here.
+RESET = object()
 
 
 def response(body=b"", *headers, status="200 OK"):
@@ -18,11 +25,15 @@ class CannedServer(socketserver.ThreadingTCPServer):
     """`answers` maps a request target to bytes, or to an iterable of them sent before closing."""
 
     daemon_threads = True
+    request_queue_size = 128
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, host="127.0.0.1", certificate=None):
+        """With `certificate`, a path to write one to, it speaks https."""
         super().__init__((host, 0), _Handler)
         self.port = self.server_address[1]
-        self.url = f"http://{host}:{self.port}"
+        self.url = f"{'https' if certificate else 'http'}://{host}:{self.port}"
+        if certificate:
+            self.socket = _tls_context(host, certificate).wrap_socket(self.socket, server_side=True)
         self.answers = {}
         self.requests = []
 
@@ -39,6 +50,16 @@ class CannedServer(socketserver.ThreadingTCPServer):
         return self.url + path
 
 
+def _tls_context(host, certificate):
+    key = f"{certificate}.key"
+    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    files = ["-addext", f"subjectAltName=IP:{host}", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
 class _Handler(socketserver.StreamRequestHandler):
     def handle(self):
         with contextlib.suppress(ConnectionError):
@@ -47,9 +68,18 @@ class _Handler(socketserver.StreamRequestHandler):
                 missing = response(status="404 Not Found")
                 answer = self.server.answers.get(head.split()[1], missing)
                 if not isinstance(answer, bytes):
-                    self.wfile.writelines(answer)
+                    self._send_parts(answer)
                     return
                 self.wfile.write(answer)
+
+    def _send_parts(self, parts):
+        for part in parts:
+            if part is RESET:
+                linger = struct.pack("ii", 1, 0)
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+                self.connection.close()
+            else:
+                self.wfile.write(part)
 
     def _read_head(self):
         lines = []

@@ -1,14 +1,17 @@
 import asyncio
 import gzip
+import itertools
 import os
 import socket
 import time
+import tracemalloc
 
 import pytest
 
-from tests.canned_server import CannedServer, redirect, response
-from ungarble.fetch import addresses
-from ungarble.fetch.client import Fetcher, FetchError, fetch
+from tests.canned_server import RESET, CannedServer, redirect, response
+from ungarble.fetch import addresses, budget
+from ungarble.fetch.client import Fetcher, FetchError, request_for
+from ungarble.fetch.options import FetchOptions
 
 
 @pytest.fixture(autouse=True)
@@ -52,10 +55,14 @@ def intranet(monkeypatch):
 
 def fetch_all(*urls, **limits):
     async def run():
-        async with Fetcher(**limits) as fetcher:
-            return [await fetcher.fetch(url) for url in urls]
+        async with Fetcher(FetchOptions(**limits)) as fetcher:
+            return [await fetcher.fetch(request_for(url)) for url in urls]
 
     return asyncio.run(run())
+
+
+def fetch(url, **options):
+    return fetch_all(url, **options)[0]
 
 
 def test_headers_are_kept_as_sent(server):
@@ -104,6 +111,7 @@ def test_redirects_are_followed(server, location, target):
         (response(gzip.compress(bytes(1001)), "Content-Encoding: gzip"), "larger than the limit"),
         ([response(b"a whole page")[:-3]], "broke before"),
         ([], "broke before"),
+        ([b"HTTP/1.1 200 OK\r\n\r\nthe first half", RESET], "broke before"),
         ([b"+OK mail server ready\r\n\r\n"], "not valid HTTP"),
     ],
 )
@@ -213,3 +221,75 @@ def test_public_addresses(address):
 )
 def test_private_addresses(address):
     assert not addresses.is_public(address)
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        *((each, each) for each in ("/?sig=ab%2Fcd%3d", "/%7Ea%3Ab//c", "/a?", "/?a=%E0+%zz&[b]")),
+        ("/a b/я?q=a b#top", "/a%20b/%D1%8F?q=a%20b"),
+        ("/a/./b/../c", "/a/c"),
+    ],
+)
+def test_a_url_goes_out_as_given(server, given, sent):
+    server.serve(sent, response(b"here"))
+    assert fetch(server.url + given).body == b"here"
+    assert fetch(server.serve("/go", redirect(given.encode().decode("latin-1")))).body == b"here"
+
+
+def test_a_header_stays_with_its_origin_and_the_user_agent_does_not(server):
+    with CannedServer() as other:
+        server.serve("/b", redirect(other.serve("/", response())))
+        url = server.serve("/a", redirect(server.url + "/b"))
+        fetch(url.replace("//", "//me:pw@"), headers=(("X-Key", "k"),), user_agent="Mine/1")
+    assert all("X-Key: k" in head and "Basic bWU6cHc=" in head for head in server.requests)
+    [head] = other.requests
+    assert "X-Key" not in head and "Basic" not in head and "User-Agent: Mine/1\r" in head
+
+
+@pytest.mark.parametrize("value", ["a/b=", "\xe0\xe1"])
+def test_cookies_are_kept(server, value):
+    first = response(
+        b"", f"Set-Cookie: id={value}", "Set-Cookie: n=1", "Location: /b", status="302 F"
+    )
+    server.serve("/b", response(b"in"))
+    assert fetch(server.serve("/a", first)).body == b"in"
+    assert "n=1" in server.requests[1]
+    assert not value.isascii() or f"id={value}" in server.requests[1]
+
+
+def test_a_private_certificate_needs_the_ca_file(tmp_path):
+    with CannedServer(certificate=tmp_path / "ca.pem") as server:
+        url = server.serve("/", response(b"safe"))
+        with pytest.raises(FetchError, match=r"not trusted.*--ca-file"):
+            fetch(url)
+        assert fetch(url, ca_file=str(tmp_path / "ca.pem")).body == b"safe"
+
+
+@pytest.mark.parametrize(("exempt", "body"), [("x, 127.0.0.0/8", b"direct"), ("10.0.0.0/8", b"by")])
+def test_no_proxy_takes_networks(server, monkeypatch, exempt, body):
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", exempt)
+    server.serve(url := server.serve("/", response(b"direct")), response(b"by"))
+    assert fetch(url).body == body
+
+
+def test_bodies_in_flight_share_one_budget(server, monkeypatch):
+    monkeypatch.setattr(budget, "SHARED_BYTES", 2 << 20)
+    monkeypatch.setattr(budget, "FREE_BYTES", 1 << 16)
+    limit, head = 8 << 20, b"HTTP/1.1 200 OK\r\n\r\n"
+    endless = (itertools.chain([head], itertools.repeat(bytes(1 << 16))) for _ in range(12))
+    urls = [server.serve(f"/{number}", each) for number, each in enumerate(endless)]
+    urls.append(server.serve("/large", response(bytes(limit))))
+
+    async def run():
+        async with Fetcher(FetchOptions(max_bytes=limit)) as fetcher:
+            fetches = (fetcher.fetch(request_for(url)) for url in urls)
+            return await asyncio.gather(*fetches, return_exceptions=True)
+
+    tracemalloc.start()
+    *errors, page = asyncio.run(run())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert all("larger than the limit" in str(error) for error in errors)
+    assert len(page.body) == limit and peak < 5 * limit

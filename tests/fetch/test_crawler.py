@@ -134,3 +134,31 @@ def test_a_slow_answer_and_a_bad_address_cost_only_themselves(server):
     assert str(outcomes[0]) == "no complete answer within 0.4 seconds"
     assert "only http and https" in str(outcomes[1]) and "not a valid" in str(outcomes[2])
     assert outcomes[3].status == 200
+
+
+@pytest.mark.parametrize("rule", [b"/\xe0\x85", b"/%e0%85"])
+def test_robots_rules_compare_octets(server, rule):
+    server.serve("/robots.txt", response(b"User-agent: *\nDisallow: /\xd1\x8f\nDisallow: " + rule))
+    outcomes = crawl(*(server.url + path for path in ("/%E0%85x", "/я", "/%E0%86", "/%D1%8E")))
+    assert [isinstance(each, RobotsError) for each in outcomes] == [True, True, False, False]
+
+
+def test_a_found_url_gets_the_headers_only_on_a_named_origin(server):
+    async def run(other):
+        run = Crawler(FetchOptions(delay=0, headers=(("X-Key", "k"),)))
+        await run.fetch_all([server.url + "/a"], lambda *_: None)
+        found = dict.fromkeys([server.url + "/b", other.url + "/c"], server.url + "/a")
+        await run.fetch_all(found, lambda *_: None, named_by=found)
+
+    with CannedServer() as other:
+        asyncio.run(run(other))
+    assert ["X-Key" in head for head in server.requests + other.requests] == [1, 1, 1, 0, 0]
+
+
+def test_an_origin_is_asked_under_another_name(tmp_path):
+    with CannedServer(certificate=tmp_path / "ca.pem") as server:
+        url, pages = server.serve("/", response(b"a")), {}
+        run = Crawler(FetchOptions(delay=0, ca_file=str(tmp_path / "ca.pem")))
+        asyncio.run(run.fetch_all([url], pages.__setitem__, hosts={url: "site.test"}))
+    assert pages[url].body == b"a"
+    assert ["Host: site.test\r" in head for head in server.requests] == [True, True]

@@ -118,3 +118,11 @@ def test_an_empty_body_needs_no_compressed_data():
 def test_too_many_layers_are_refused():
     with pytest.raises(DecompressionError, match="times over"):
         Decompressor("gzip," * 4)
+
+
+@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
+def test_empty_members_are_a_step_each_and_soon_refused(coding, compress):
+    steps = Decompressor(f"{coding}, gzip").steps(gzip.compress(compress(b"") * 100_000))
+    assert [next(steps) for _ in range(5000)] == [b""] * 5000
+    with pytest.raises(DecompressionError, match="empty parts"):
+        list(steps)

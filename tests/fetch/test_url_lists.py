@@ -59,3 +59,10 @@ def test_documents_are_not_lists(saved, text):
 def test_credentials_are_dropped():
     assert without_credentials("http://me:p@ss@a.test/@b") == "http://a.test/@b"
     assert without_credentials("http://a.test/?u=http://c@d") == "http://a.test/?u=http://c@d"
+    assert without_credentials("http://me:p/s#s@a.test/") == "http://a.test/"
+    assert without_credentials("http://a.test:80/@b") == "http://a.test:80/@b"
+
+
+def test_an_escaped_delimiter_makes_another_url(saved):
+    urls = ["http://a.test/?s=a%2Fb", "http://a.test/?s=a/b"]
+    assert read_list(saved("\n".join(urls))) == urls

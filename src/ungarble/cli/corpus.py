@@ -7,8 +7,7 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
-from ungarble.cli import arguments, status, terminal
-from ungarble.cli.fetch_flags import add_fetch_flags
+from ungarble.cli import arguments, fetch_flags, status, terminal
 from ungarble.cli.progress import Progress
 from ungarble.cli.text import add_text_flags
 from ungarble.corpus import CorpusError, Summary, build
@@ -52,7 +51,7 @@ def run(argv: list[str]) -> int:
 
 
 def _keywords(flags: Namespace) -> dict[str, Any]:
-    keywords = vars(flags).copy()
+    keywords = {name: value for name, value in vars(flags).items() if value is not None}
     keywords["max_bytes"] = keywords.pop("max_size") * _MEGABYTE
     return keywords
 
@@ -81,8 +80,7 @@ def _parser() -> arguments.Parser:
         default=FetchOptions.max_bytes // _MEGABYTE,
         help="the largest document, once decompressed (default: %(default)s)",
     )
-    add = parser.add_argument_group("fetching").add_argument
-    add_fetch_flags(add)
+    add = fetch_flags.add_flags(parser, crawls=True)
     add("--retry-failed", action="store_true", help="fetch again the URLs that failed before")
     add = parser.add_argument_group("scale").add_argument
     add("-j", "--jobs", metavar="N", type=int, help="processes (default: one for each core)")

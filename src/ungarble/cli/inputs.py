@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from ungarble.cli import arguments
+from ungarble.cli import fetch_flags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,26 +16,21 @@ if TYPE_CHECKING:
 
     from ungarble.cli.hints import Hints
     from ungarble.fetch.client import Page
+    from ungarble.fetch.crawler import Leads
 
 STDIN = "-"
 
 
 def add_fetch_flags(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--timeout",
-        metavar="SECONDS",
-        type=arguments.seconds,
-        help="give up on a URL after this long (default: 30)",
-    )
+    fetch_flags.add_flags(parser)
 
 
 def add_delay_flag(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--delay",
-        metavar="SECONDS",
-        type=arguments.pause,
-        help="with several URLs, between requests to one host; 0 for none (default: 1)",
-    )
+    pass
+
+
+def opener(names: list[str], flags: Namespace) -> Callable[[str, Hints], tuple[BinaryIO, Hints]]:
+    return lambda name, hints: open_input(name, hints, flags)
 
 
 def or_stdin(parser: ArgumentParser, names: list[str]) -> list[str]:
@@ -60,24 +55,30 @@ def expand(names: Iterable[str], on_error: Callable[[str, OSError], object]) -> 
             yield name
 
 
-def opener(names: list[str], flags: Namespace) -> Callable[[str, Hints], tuple[BinaryIO, Hints]]:
-    """`open_input` for each of `names`, with `--delay` kept between requests to one host."""
-    if sum(map(is_url, names)) < 2:
-        return lambda name, hints: open_input(name, hints, flags.timeout)
-    from ungarble.fetch.pacing import paced_fetch
+def shown(name: str) -> str:
+    """An input's name for any output: a URL loses its user name and password."""
+    if "://" not in name:
+        return name
+    from ungarble.fetch.url_lists import without_credentials
 
-    fetch = paced_fetch(flags.delay, flags.timeout)
-    return lambda name, hints: (
-        _opened(fetch(name), hints) if is_url(name) else open_input(name, hints, None)
-    )
+    return without_credentials(name)
 
 
-def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
-    """The input's bytes, and `hints` on top of any that came with them. Raises OSError."""
+def open_input(name: str, hints: Hints, flags: Namespace | float | None) -> tuple[BinaryIO, Hints]:
+    """The input's bytes, and `hints` on top of any that came with them. Raises OSError.
+
+    `flags` holds those of `fetch_flags.add_flags`. The calls with one `flags` are one run: they
+    share cookies and keep `--delay`.
+    """
     if name == STDIN:
         return open(0, "rb", closefd=False), hints
     if is_url(name):
-        return _download(name, hints, timeout)
+        if flags is None or isinstance(flags, float | int):
+            import argparse
+
+            flags = argparse.Namespace(timeout=flags)
+        page = fetch(name, flags)
+        return io.BytesIO(page.body), page.hints | hints
     try:
         # Readers ask for large blocks, so a buffer would only add to the cost of each small file.
         return open(name, "rb", buffering=0), hints
@@ -87,13 +88,14 @@ def open_input(name: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO
         raise
 
 
-def _download(url: str, hints: Hints, timeout: float | None) -> tuple[BinaryIO, Hints]:
-    from ungarble.fetch import client
+def fetch(url: str, flags: Namespace, leads_of: Callable[[Page], Leads] | None = None) -> Page:
+    """A page that the user has named. This is no crawl: no robots.txt, and no second try."""
+    if "fetch" not in flags:
+        from ungarble.fetch.crawler import fetch_in_turn
 
-    return _opened(client.fetch(url, timeout=timeout or client.TIMEOUT), hints)
-
-
-def _opened(page: Page, hints: Hints) -> tuple[BinaryIO, Hints]:
+        options = fetch_flags.options(flags, retries=0, obey_robots=False)
+        flags.fetch = fetch_in_turn(options, leads_of)
+    page: Page = flags.fetch(url)
     if not page.succeeded:
         raise OSError(f"the server answered HTTP {page.status} {page.reason}".strip())
-    return io.BytesIO(page.body), page.hints | hints
+    return page

@@ -4,12 +4,13 @@ import sys
 from typing import Any, BinaryIO
 
 import ungarble
-from ungarble.cli import arguments, hints, inputs, status
+from ungarble.cli import arguments, fetch_flags, hints, inputs, status
 from ungarble.cli.progress import Progress
 from ungarble.detection.policy import is_doubtful
 from ungarble.display import whole_percent
 from ungarble.fetch.options import FetchOptions
-from ungarble.html.text import TooManyTagsError, read, type_of_file
+from ungarble.html.parsing import TooManyTagsError
+from ungarble.html.text import read, type_of_file
 
 _DESCRIPTION = """
 Print the text of web pages and feeds as UTF-8, whatever their encoding: no tags,
@@ -37,19 +38,21 @@ def run(argv: list[str]) -> int:
     with Progress() as progress:
         names = list(inputs.expand(inputs.or_stdin(parser, flags.inputs), progress.fail))
         progress.total = len(names)
-        open_input = inputs.opener(names, flags)
         for name in names:
             try:
-                text, detection = _read(name, *open_input(name, given), flags.main)
+                text, detection = _read(name, *inputs.open_input(name, given, flags), flags.main)
             except (OSError, ungarble.NotTextError, TooManyTagsError) as error:
-                progress.fail(name, error)
+                progress.fail(inputs.shown(name), error)
             else:
                 if text:
                     _write(separator, ungarble.repair(text) if flags.repair else text)
                     separator = b"\n"
                 if is_doubtful(detection):
                     sure = f"{whole_percent(detection.confidence)}% sure of {detection.encoding}"
-                    progress.fail(name, f"only {sure}; see 'ungarble explain', or give --language")
+                    progress.fail(
+                        inputs.shown(name),
+                        f"only {sure}; see 'ungarble explain', or give --language",
+                    )
             progress.advance()
     return status.INCOMPLETE if progress.failures else status.DONE
 
@@ -63,8 +66,7 @@ def _parser() -> arguments.Parser:
         help="a file, a folder (with all below it), a URL, or - for standard input",
     )
     add_text_flags(parser)
-    inputs.add_fetch_flags(parser)
-    inputs.add_delay_flag(parser)
+    fetch_flags.add_flags(parser)
     hints.add_flags(parser)
     return parser
 

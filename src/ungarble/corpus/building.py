@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -61,6 +61,9 @@ def build(
     timeout: float = FetchOptions.timeout,
     max_bytes: int = FetchOptions.max_bytes,
     obey_robots: bool = True,
+    headers: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+    user_agent: str = FetchOptions.user_agent,
+    ca_file: Path | None = None,
     retry_failed: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -81,7 +84,12 @@ def build(
     run = _Run(
         Folder(storage.absolute(os.fspath(output))),
         Options(main, repair, txt, language, encodings, max_bytes),
-        FetchOptions(delay, per_host, retries, timeout, max_bytes, obey_robots),
+        FetchOptions(
+            *(delay, per_host, retries, timeout, max_bytes, obey_robots),
+            headers=tuple(headers.items() if isinstance(headers, Mapping) else headers),
+            user_agent=user_agent,
+            ca_file=None if ca_file is None else os.path.abspath(ca_file),
+        ),
         retry_failed,
         parquet,
         sharded,

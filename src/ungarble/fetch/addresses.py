@@ -4,8 +4,10 @@ import asyncio
 import errno
 import socket
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from typing import TYPE_CHECKING
 
-from aiohttp import AddrInfoType
+if TYPE_CHECKING:  # the proxy runs without aiohttp
+    from aiohttp import AddrInfoType
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 
@@ -34,7 +36,7 @@ def _wrapped_ipv4(ip: IPv6Address) -> IPv4Address | None:
     return ip.ipv4_mapped or ip.sixtofour
 
 
-def public_socket(target: AddrInfoType) -> socket.socket:
+def public_socket(target: "AddrInfoType") -> socket.socket:
     """A socket factory that refuses private addresses.
 
     It sees the very address that is about to be dialled, so no spelling of a host, and no name

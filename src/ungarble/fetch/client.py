@@ -1,41 +1,59 @@
 """The one HTTP client: a URL in, a `Page` or a `FetchError` out, within limits of time and size."""
 
 import asyncio
-import re
 import ssl
 import time
-import urllib.request
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass
+from base64 import b64encode
+from collections.abc import AsyncIterator, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    aclosing,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
+from dataclasses import dataclass, field
+from functools import partial
 from os import strerror
-from typing import Self
+from typing import TYPE_CHECKING, NamedTuple, Self
+from urllib.parse import unquote_to_bytes
 
 import aiohttp
 from aiohttp.connector import Connection
 from yarl import URL
 
-import ungarble
-from ungarble.fetch import addresses
+from ungarble.detection.hints import of_response
+from ungarble.fetch import addresses, network
+from ungarble.fetch.budget import MemoryBudget
 from ungarble.fetch.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 from ungarble.fetch.options import FetchOptions
+from ungarble.fetch.url_lists import without_credentials
+from ungarble.fetch.urls import SchemeError, origin_of, web_url
 
-USER_AGENT = f"ungarble/{ungarble.__version__} (character encoding detector)"
-TIMEOUT = FetchOptions.timeout
+if TYPE_CHECKING:
+    from ungarble.detection.api import Hints
+
 # The Fetch standard's figure.
 MAX_REDIRECTS = 20
 # Real Content-Security-Policy headers outgrow aiohttp's default of 8 KB.
 _MAX_HEADER_BYTES = 64 * 1024
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-
-# Entered around each request, redirects included, with its URL and whether it must stay on the
-# public internet. It may wait, which does not count as the fetch's time, or raise a FetchError.
-Gate = Callable[[URL, bool], AbstractAsyncContextManager[None]]
 
 
 class FetchError(OSError):
     """No page came back. The message gives the cause, and does not repeat the URL asked for."""
+
+
+class Request(NamedTuple):
+    url: URL
+    home: URL | None  # the URL that the user named: only its origin gets headers and a password
+    public_only: bool = False  # a public site has led here
+    host: str | None = None  # the name to ask the home origin by, if not its own
+
+
+# Entered around each request, redirects included. It may wait, which does not count as the fetch's
+# time, or raise a FetchError.
+Gate = Callable[[Request], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +65,8 @@ class Page:
     reason: str
     headers: tuple[tuple[str, str], ...]  # as sent: in order, with repeats, bytes read as Latin-1
     body: bytes  # decompressed
+    is_public: bool = True  # if so, what it leads to must be public too
+    frames: "tuple[Page | FetchError, ...]" = ()  # where the crawler was asked to follow them
 
     @property
     def succeeded(self) -> bool:
@@ -59,189 +79,236 @@ class Page:
         return ", ".join(values) if values else None
 
     @property
-    def hints(self) -> dict[str, str | None]:
+    def hints(self) -> "Hints":
         """What the response tells `detect`, `decode` and `explain`, as their keywords."""
-        return {
-            "content_type": self.header("Content-Type"),
-            "content_language": self.header("Content-Language"),
-            "url": self.url,
-        }
+        return of_response(self.header, self.url)
 
 
-class _Response(aiohttp.ClientResponse):
-    """Remembers who answered: aiohttp lets go of the connection as soon as a body is empty."""
+class Response(aiohttp.ClientResponse):
+    """Remembers its connection: aiohttp lets go of it as soon as a body has ended."""
 
     peer: str | None = None
+    is_public = True
+    deadline: asyncio.Timeout
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        self._link = connection.protocol
         if connection.transport and (peer := connection.transport.get_extra_info("peername")):
             self.peer = peer[0]
         return await super().start(connection)
 
+    async def chunks(self) -> AsyncIterator[bytes]:
+        """The body as sent. aiohttp takes a reset for the end of a body that has no length."""
+        async for chunk in self.content.iter_any():
+            yield chunk
+        has_length = self.content_length is not None or "Transfer-Encoding" in self.headers
+        error = None if has_length or self._link is None else self._link.exception()
+        if isinstance(error, OSError):
+            raise error
+
+    def page(self, body: bytes) -> Page:
+        headers = tuple(
+            (name.decode("latin-1"), value.decode("latin-1")) for name, value in self.raw_headers
+        )
+        return Page(str(self.url), self.status, self.reason or "", headers, body, self.is_public)
+
+
+@dataclass
+class Shared:
+    """What all the requests of a run have in common. Make it inside the event loop."""
+
+    # "Unsafe" lets a host that is named by its IP address set cookies.
+    cookies: aiohttp.CookieJar = field(
+        default_factory=lambda: aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+    )
+    budget: MemoryBudget = field(default_factory=MemoryBudget)
+    proxies: network.Proxies = field(default_factory=network.Proxies)
+
 
 class Fetcher:
-    """`async with Fetcher() as fetcher: page = await fetcher.fetch(url)`
+    """`async with Fetcher(options) as fetcher: page = await fetcher.fetch(request_for(url))`
 
     Connections are reused. The caller decides how many fetches run at once.
     """
 
     def __init__(
         self,
-        *,
-        timeout: float = TIMEOUT,
-        max_bytes: int = FetchOptions.max_bytes,
-        gate: Gate = lambda url, public_only: nullcontext(),
+        options: FetchOptions,
+        shared: Shared | None = None,
+        gate: Gate = lambda request: nullcontext(),
     ) -> None:
-        self._gate = gate
-        self._timeout = timeout
-        self._max_bytes = max_bytes
-        # Not aiohttp's `trust_env`, which also sends the passwords in ~/.netrc to the sites.
-        self._proxies = urllib.request.getproxies()
+        self._options, self._shared, self._gate = options, shared or Shared(), gate
 
     async def __aenter__(self) -> Self:
-        self._anywhere = _session(None)
+        self._anywhere = self._session(None)
         # A pool of its own, or an open connection to a private host would skip the check.
-        self._public_only = _session(addresses.public_socket)
+        self._public_only = self._session(addresses.public_socket)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self._anywhere.close()
         await self._public_only.close()
 
-    async def fetch(self, url: str, *, public_only: bool = False) -> Page:
-        """GET `url` and follow its redirects. An HTTP error status is a `Page` like any other."""
+    async def fetch(self, request: Request) -> Page:
+        """GET a URL and follow its redirects. An HTTP error status is a `Page` like any other."""
+        async with self.open(request) as response:
+            return response.page(await self._read(response))
+
+    @asynccontextmanager
+    async def open(self, request: Request, **headers: str) -> AsyncIterator[Response]:
+        """The answer at the end of the redirects, unread. `headers` go to every host."""
+        visited: list[URL] = []
+        seconds_left = self._options.timeout
         try:
-            return await self._follow(_web_url(url), public_only)
+            while len(visited) <= MAX_REDIRECTS:
+                visited.append(request.url)
+                async with self._gate(request), asyncio.timeout(seconds_left) as deadline:
+                    started = time.monotonic()
+                    async with await self._send(request, headers) as response:
+                        location = response.headers.get("Location")
+                        if response.status not in _REDIRECTS or location is None:
+                            response.deadline = deadline
+                            yield response
+                            return
+                seconds_left -= time.monotonic() - started
+                request = onward(request, request.url, location, response.is_public)
         except FetchError:
             raise
         except TimeoutError as error:
-            raise FetchError(f"no complete answer within {self._timeout:g} seconds") from error
-        except DecompressionError as error:
-            raise FetchError(str(error)) from error
+            seconds = f"{self._options.timeout:g} seconds"
+            raise FetchError(f"no complete answer within {seconds}") from error
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise FetchError(_cause(error)) from error
-
-    async def _follow(self, url: URL, public_only: bool) -> Page:
-        visited: list[URL] = []
-        seconds_left = self._timeout
-        while len(visited) <= MAX_REDIRECTS:
-            visited.append(url)
-            proxy = self._proxy_for(url)
-            async with self._gate(url, public_only), asyncio.timeout(seconds_left):
-                started = time.monotonic()
-                response = await self._request(url, proxy, public_only)
-                async with response:
-                    location = response.headers.get("Location")
-                    if response.status not in _REDIRECTS or location is None:
-                        return await self._read(url, response)
-                public_only = public_only or not await _is_private(url, None if proxy else response)
-            seconds_left -= time.monotonic() - started
-            url = _redirect_target(url, location)
-        if url in visited:
+        if request.url in visited:
             raise FetchError("the server redirects in a loop")
         raise FetchError(f"more than {MAX_REDIRECTS} redirects")
 
-    def _proxy_for(self, url: URL) -> str | None:
-        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
-        if not proxy or urllib.request.proxy_bypass(url.host_port_subcomponent or ""):
-            return None
-        if "://" not in proxy:
-            return f"http://{proxy}"
-        if not proxy.lower().startswith(("http://", "https://")):
+    async def _send(self, request: Request, headers: dict[str, str]) -> Response:
+        url, public_only = request.url.with_user(None), request.public_only
+        proxy = self._shared.proxies.for_host(url.scheme, url.raw_host or "", url.port)
+        if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise FetchError("the proxy set in the environment is not an http or https proxy")
-        return proxy
-
-    async def _request(self, url: URL, proxy: str | None, public_only: bool) -> _Response:
         # A proxy dials for us and is often private itself, so the host is looked up instead.
-        if public_only and proxy:
-            found = await addresses.resolve(url.raw_host or "")
-            if not all(map(addresses.is_public, found)):
-                raise _private_redirect(url)
+        found = await addresses.resolve(url.raw_host or "") if proxy else []
+        if public_only and not all(map(addresses.is_public, found)):
+            raise _private_redirect(url)
         session = self._public_only if public_only and not proxy else self._anywhere
+        all_headers = [*self._private_headers(request), *headers.items()]
         try:
-            response = await session.get(url, proxy=proxy, allow_redirects=False)
+            response = await _get(session, url, all_headers, proxy)
         except aiohttp.ClientConnectorError as error:
             if isinstance(error.__cause__, addresses.PrivateAddressError):
                 raise _private_redirect(url) from error
             raise
-        assert isinstance(response, _Response)
+        assert isinstance(response, Response)
+        if not proxy and response.peer:
+            found = [response.peer]
+        # In doubt, a host counts as public.
+        response.is_public = public_only or not found or any(map(addresses.is_public, found))
         return response
 
-    async def _read(self, url: URL, response: aiohttp.ClientResponse) -> Page:
-        if (response.content_length or 0) > self._max_bytes:
-            raise FetchError(f"the body is larger than the limit of {self._max_bytes:,} bytes")
+    def _private_headers(self, request: Request) -> list[tuple[str, str]]:
+        url, home = request.url, request.home
+        headers = []
+        if home is not None and origin_of(home) == origin_of(url):
+            headers += self._options.headers
+            if request.host and all(name.lower() != "host" for name, _ in headers):
+                headers.append(("Host", request.host))
+            url = url if _credentials(url) else home
+        if _credentials(url) and all(name.lower() != "authorization" for name, _ in headers):
+            headers.append(("Authorization", f"Basic {b64encode(_credentials(url)).decode()}"))
+        return headers
+
+    async def _read(self, response: Response) -> bytes:
+        limit, budget = self._options.max_bytes, self._shared.budget
+        if (response.content_length or 0) > limit:
+            raise FetchError(f"the body is larger than the limit of {limit:,} bytes")
         codings = ",".join(response.headers.getall("Content-Encoding", ()))
-        decompressor = Decompressor(codings, limit=self._max_bytes)
-        body = bytearray()
-        async for chunk in response.content.iter_any():
-            for piece in decompressor.feed(chunk):
-                body += piece
-        decompressor.finish()
-        headers = tuple(
-            (name.decode("latin-1"), value.decode("latin-1"))
-            for name, value in response.raw_headers
+        decompressor = Decompressor(codings, limit=limit)
+        with budget.body() as body:
+            async for chunk in response.chunks():
+                async with aclosing(decompressor.expand(chunk)) as pieces:
+                    async for piece in pieces:
+                        if not budget.has_room(body):
+                            async with _paused(response.deadline):
+                                await budget.wait_for_room(body)
+                        body.write(piece)
+            decompressor.finish()
+            return body.getvalue()
+
+    def _session(self, socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.ClientSession:
+        ca_file = self._options.ca_file
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                limit=0,
+                socket_factory=socket_factory,
+                # The system's resolver, as in `addresses`, even where aiodns is installed.
+                resolver=aiohttp.ThreadedResolver(),
+                ssl=network.tls_context(ca_file) if ca_file else True,
+            ),
+            headers={"User-Agent": self._options.user_agent, "Accept-Encoding": ACCEPT_ENCODING},
+            response_class=Response,
+            cookie_jar=self._shared.cookies,
+            timeout=aiohttp.ClientTimeout(),
+            auto_decompress=False,
+            max_field_size=_MAX_HEADER_BYTES,
         )
-        address = str(url.with_user(None))
-        return Page(address, response.status, response.reason or "", headers, bytes(body))
 
 
-def fetch(url: str, *, timeout: float = TIMEOUT) -> Page:
-    """Fetch one page from code that is not async."""
-
-    async def once() -> Page:
-        async with Fetcher(timeout=timeout) as fetcher:
-            return await fetcher.fetch(url)
-
-    return asyncio.run(once())
-
-
-def _session(socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        # The system's resolver, as in `addresses`, even where aiodns happens to be installed.
-        connector=aiohttp.TCPConnector(
-            limit=0, socket_factory=socket_factory, resolver=aiohttp.ThreadedResolver()
-        ),
-        headers={"User-Agent": USER_AGENT, "Accept-Encoding": ACCEPT_ENCODING},
-        response_class=_Response,
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(),
-        auto_decompress=False,
-        max_field_size=_MAX_HEADER_BYTES,
-    )
-
-
-def _web_url(text: str) -> URL:
-    url = URL(_quote_undecoded(text.strip()))
-    if url.scheme not in ("http", "https"):
-        raise FetchError("only http and https addresses can be fetched")
-    if not url.raw_host:
-        raise FetchError("not a valid address: it names no host")
-    return url
-
-
-def _redirect_target(url: URL, location: str) -> URL:
+def request_for(address: str) -> Request:
+    """The request for an address that the user has given."""
     try:
-        return _web_url(str(url.join(URL(_quote_undecoded(location)))))
-    except (FetchError, ValueError) as error:
-        raise FetchError(f"refused a redirect to {location[:200]!r}: {_cause(error)}") from error
+        url = web_url(address)
+    except ValueError as error:
+        raise FetchError(_why_invalid(error)) from error
+    return Request(url, url)
 
 
-def _quote_undecoded(text: str) -> str:
-    """Older sites put raw legacy bytes in addresses, and expect the same bytes back."""
-    return _UNDECODED_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+def onward(request: Request, base: URL, address: str, is_public: bool) -> Request:
+    """The request for an address that the answer from `base` has given."""
+    try:
+        return request._replace(url=web_url(address, base), public_only=is_public)
+    except ValueError as error:
+        target = without_credentials(address)[:200]
+        raise FetchError(f"refused a redirect to {target!r}: {_why_invalid(error)}") from error
 
 
-async def _is_private(url: URL, direct: _Response | None) -> bool:
-    """Whether a host that has answered is known to be private. In doubt it counts as public."""
-    if direct is not None:
-        return direct.peer is not None and not addresses.is_public(direct.peer)
-    found = await addresses.resolve(url.raw_host or "")
-    return bool(found) and not any(map(addresses.is_public, found))
+async def _get(
+    session: aiohttp.ClientSession, url: URL, headers: list[tuple[str, str]], proxy: str | None
+) -> aiohttp.ClientResponse:
+    """A Host header names the site in the TLS handshake too. Either name's certificate will do."""
+    get = partial(session.get, url, headers=headers, proxy=proxy, allow_redirects=False)
+    host = next((value for name, value in headers if name.lower() == "host"), None)
+    if host and url.scheme == "https":
+        with suppress(aiohttp.ClientSSLError):
+            return await get(server_hostname=URL(f"//{host}").raw_host)
+    return await get()
+
+
+def _why_invalid(error: ValueError) -> str:
+    """yarl's own messages may quote a password."""
+    return str(error) if isinstance(error, SchemeError) else "not a valid address"
+
+
+def _credentials(url: URL) -> bytes:
+    if url.raw_user is None and url.raw_password is None:
+        return b""
+    return unquote_to_bytes(f"{url.raw_user or ''}:{url.raw_password or ''}")
+
+
+@asynccontextmanager
+async def _paused(deadline: asyncio.Timeout) -> AsyncIterator[None]:
+    """Stop the clock while the wait is no fault of the server's."""
+    now = asyncio.get_running_loop().time
+    seconds_left = (deadline.when() or 0) - now()
+    deadline.reschedule(None)
+    yield
+    deadline.reschedule(now() + seconds_left)
 
 
 def _private_redirect(url: URL) -> FetchError:
     return FetchError(
-        f"refused a redirect from a public site to the private address {url.with_user(None)}; "
+        f"refused a redirect from a public site to the private address {url}; "
         "if you trust it, ask for that address itself"
     )
 
@@ -249,11 +316,11 @@ def _private_redirect(url: URL) -> FetchError:
 def _cause(error: Exception) -> str:
     """What went wrong, in a user's words rather than aiohttp's."""
     match error:
-        case FetchError():
+        case DecompressionError():
             return str(error)
         case aiohttp.ClientConnectorCertificateError():
             reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
-            return f"the certificate of {error.host} is not trusted: {reason}"
+            return f"the certificate of {error.host} is not trusted: {reason}; see --ca-file"
         case aiohttp.ClientConnectorDNSError():
             return f"cannot find the host {error.host}; check its spelling and your connection"
         case aiohttp.ClientConnectorError(os_error=ssl.SSLError()):

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from yarl import URL
-
 import ungarble
 
 _COMMENT = re.compile(r"^\s*(?:#|//\s|;\s|```).*|\s#.*")
@@ -18,6 +16,8 @@ _BARE_HOST = re.compile(
     r"(?::(\d+))?(?:[/?#]|$)",
     re.IGNORECASE,
 )
+# The second form is a password with a bare /, ? or # in it, where no port number can be meant.
+_CREDENTIALS = re.compile(r"^([^/?#]*//)(?:[^/?#]*|[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*)@")
 _HEADING = re.compile(r"(?:urls?|uris?|links?|address(?:es)?|sep=.)$", re.IGNORECASE)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _PAGE_NAME = re.compile(r"\.(?:s?html?|php|aspx?|txt|xml)$", re.IGNORECASE)
@@ -65,21 +65,18 @@ def without_repeats(urls: Iterable[str]) -> list[str]:
 
 
 def identity(url: str) -> str:
-    """The same for all spellings of one request: case of the host, escapes, port, fragment."""
+    """Equal for two entries that ask for the same page."""
+    from ungarble.fetch.urls import canonical  # a plain install has no yarl
+
     try:
-        parsed = URL(url)
-        return str(parsed.with_fragment(None) if parsed.raw_path_qs != "/" else _root(parsed))
+        return canonical(url)
     except ValueError:
         return url
 
 
-def _root(url: URL) -> URL:
-    return url.with_path("/") if url.absolute else url
-
-
 def without_credentials(url: str) -> str:
     """`url` as written, less the user name and password, which belong in no output."""
-    return re.sub(r"^([^/?#]*//)[^/?#]*@", r"\1", url)
+    return _CREDENTIALS.sub(r"\1", url)
 
 
 def _entries(text: str, path: str) -> Iterator[str]:
