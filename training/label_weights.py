@@ -14,7 +14,7 @@ from training.samples import ENCODINGS, Sample
 from training.texts import Urn
 from training.usage import LANGUAGES
 from ungarble.charsets.registry import BY_NAME
-from ungarble.declared.standing import label_terms
+from ungarble.declared.evidence import label_terms
 from ungarble.kernel.ranking import Ranker
 
 # Estimates of the web. A server's header is set for a whole site, so it is wrong more often.

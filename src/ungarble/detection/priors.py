@@ -6,7 +6,7 @@ from math import log
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import BY_NAME
-from ungarble.declared.standing import document_charset, label_terms
+from ungarble.declared.evidence import document_charset, label_terms
 from ungarble.detection import model
 from ungarble.detection.locales import languages_of_domain, model_languages
 

@@ -339,6 +339,11 @@ class Ranking:
             taken |= members
         return sorted(found, key=_probability, reverse=True)
 
+    def score_of(self, index: cython.uint) -> float:
+        """The log-probability of a class, but for a constant. Unlike a share, it has no floor."""
+        score: float = self.scores[index % MAX_CLASSES]
+        return score
+
     def class_shares(self) -> list[float]:
         return [self.shares[index] for index in range(self.ranker.rules.classes)]
 
