@@ -5,7 +5,7 @@ Usage: python tools/make_encodings_doc.py
 
 from pathlib import Path
 
-from ungarble.charsets.registry import CHARSETS
+from ungarble.charsets.registry import BY_NAME
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "encodings.md"
 START = "<!-- The table is written by tools/make_encodings_doc.py. -->\n"
@@ -15,7 +15,9 @@ END = "<!-- End of the table. -->\n"
 def updated(page: str) -> str:
     before, rest = page.split(START)
     after = rest.split(END)[1]
-    rows = "".join(f"| `{each.name}` | {each.label} | {each.title} |\n" for each in CHARSETS)
+    rows = "".join(
+        f"| `{each.name}` | {each.label} | {each.title} |\n" for each in BY_NAME.values()
+    )
     return f"{before}{START}\n| `encoding` | `label` | What |\n|---|---|---|\n{rows}\n{END}{after}"
 
 

@@ -71,8 +71,10 @@ def test_a_file_keeps_its_last_letter(name, tmp_path):
 
 @pytest.mark.parametrize(
     "label",
-    "ARMSCII-8 GEORGIAN-PS GEORGIAN-ACADEMY MIK VISCII TCVN5712-1 IBM1047 IBM277 IBM280 IBM284 "
-    "IBM297 IBM1141 IBM1142 IBM1143 IBM1144 IBM1145 IBM1146 IBM1147 IBM1148 IBM1149".split(),
+    [
+        *("ARMSCII-8", "GEORGIAN-PS", "GEORGIAN-ACADEMY", "MIK", "VISCII", "TCVN5712-1"),
+        *(f"IBM{number}" for number in (277, 280, 284, 297, 1047, *range(1141, 1150))),
+    ],
 )
 def test_code_page_against_iconv(label):
     data = b"".join(bytes((byte,)) + "\n".encode(exact(label).name) for byte in range(256))
@@ -139,3 +141,10 @@ def test_name_and_label_lead_back(charset):
 )
 def test_spellings(label, name):
     assert exact(label).name == name
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 99])
+def test_gedcom_may_break_a_line_after_an_accent(size):
+    data, decoder = b"arr\xe3\r\n3 CONC et\xe2e", decoding.incremental_decoder(BY_NAME["ansel"])
+    text = "".join(decoder.decode(data[at : at + size]) for at in range(0, len(data), size))
+    assert text == "arr\r\n3 CONC êté"

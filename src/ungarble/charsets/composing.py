@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 _UNDEFINED = "\ufffe"
 _HORN = "\u031b"
 _MOST_ACCENTS = 8  # on one letter: more than any language has, and it bounds what a stream holds
+# GEDCOM's writers may break a line between an accent and its letter. The accent moves on with it.
+_CONTINUATION = rb"[\r\n]{1,2}\d\d? CONC "
+_CUT_CONTINUATION = rb"[\r\n]{1,2}(?:\d\d?(?: C?O?N?C? ?)?)?"
+_LONGEST_LETTER = _MOST_ACCENTS + len("\r\n99 CONC ")
+_HIGH = bytes(range(0x80, 0x100))
 _REMEMBERED = 4096  # accented letters
 # What may be more than one byte: any character outside ASCII, with the accents that follow.
 _ACCENT = "[\u0300-\u036f\ufe20-\ufe2f]"
@@ -87,16 +92,18 @@ class _Ansel(_Layout):
         printed = (
             byte for byte, c in enumerate(self.table) if c.isprintable() and not combining(c)
         )
-        return accents + _any_of(printed), accents
+        whole = b"%s(?:%s)?%s" % (accents, _CONTINUATION, _any_of(printed))
+        return whole, b"%s(?:%s)?" % (accents, _CUT_CONTINUATION)
 
     def compose(self, accented: bytes) -> str:
-        letter_first = accented[-1:] + accented[:-1]
-        return normalize("NFC", codecs.charmap_decode(letter_first, "strict", self.table)[0])
+        between = accented[:-1].lstrip(_HIGH)
+        reordered = between + accented[-1:] + accented[: -1 - len(between)]
+        return normalize("NFC", codecs.charmap_decode(reordered, "strict", self.table)[0])
 
     def code_of(self, cluster: str) -> bytes | None:
         if code := super().code_of(cluster):
             return code
-        letter, *accents = normalize("NFD", cluster)
+        letter, *accents = list(normalize("NFD", cluster))
         if _HORN in accents:  # ơ and ư are letters of their own
             accents.remove(_HORN)
             letter = normalize("NFC", letter + _HORN)
@@ -115,7 +122,7 @@ def codec(codec_name: str) -> codecs.CodecInfo:
 
         def step(self, data: bytes, start: int, final: bool) -> Step:
             limit = len(data)
-            tail = max(start, limit - _MOST_ACCENTS)
+            tail = max(start, limit - _LONGEST_LETTER)
             if not final and (unfinished := layout.unfinished.search(data, tail)):
                 limit = unfinished.start()
             if run := layout.run.match(data, start, limit):

@@ -51,6 +51,12 @@ def _code_page(name: str, table: str) -> codecs.CodecInfo:
         def decode(self, input: ReadableBuffer, final: bool = False) -> str:
             return decode(input, self.errors)[0]
 
-    reader = type("Reader", (codecs.StreamReader,), {"decode": staticmethod(decode)})
-    writer = type("Writer", (codecs.StreamWriter,), {"encode": staticmethod(encode)})
-    return codecs.CodecInfo(encode, decode, reader, writer, Encoder, Decoder, name)
+    class Reader(codecs.StreamReader):
+        def decode(self, input: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
+            return decode(input, errors)
+
+    class Writer(codecs.StreamWriter):
+        def encode(self, input: str, errors: str = "strict") -> tuple[bytes, int]:
+            return encode(input, errors)
+
+    return codecs.CodecInfo(encode, decode, Reader, Writer, Encoder, Decoder, name)

@@ -8,29 +8,36 @@ from __future__ import annotations
 
 from encodings.aliases import aliases as python_aliases
 
-from ungarble.charsets import whatwg
 from ungarble.charsets.registry import BY_NAME, Charset
+from ungarble.charsets.whatwg import LABELS
 
 
 class Target:
     """An encoding to write in: exactly the one asked for, never a superset."""
 
-    __slots__ = ("charset", "label", "name")
+    __slots__ = ("charset", "is_ucs2", "label", "name")
 
-    def __init__(self, name: str, label: str, charset: Charset) -> None:
+    def __init__(self, name: str, label: str, charset: Charset, is_ucs2: bool = False) -> None:
         self.name = name
         """The name of the Python codec."""
         self.label = label
         """The name to put in headers and documents."""
         self.charset = charset
         """The registry's encoding that reads it back."""
+        self.is_ucs2 = is_ucs2
+        """UTF-16 without surrogate pairs."""
+
+    @property
+    def iconv_name(self) -> str | None:
+        """The name by which GNU iconv knows this encoding, or None if it lacks it."""
+        return _ICONV_NAMES.get(self.name, self.label)
 
     def __repr__(self) -> str:
         return f"<Target {self.name}>"
 
 
-# Codecs outside the registry: name, label, and the superset that reads text so labelled.
-_OTHER_CODECS = (
+# Subsets, which are only written: name, label, and the superset that reads text so labelled.
+_SUBSETS = (
     ("ascii", "US-ASCII", "cp1252"),
     ("latin-1", "ISO-8859-1", "cp1252"),
     ("iso8859_9", "ISO-8859-9", "cp1254"),
@@ -44,15 +51,49 @@ _OTHER_CODECS = (
     ("iso2022_jp_1", "ISO-2022-JP-1", "iso2022_jp_ext"),
 )
 
+# As in GNU iconv these are written without a BOM, though one is heeded when they are read.
+_UCS_FORMS = {
+    "ucs-2 iso-10646-ucs-2": ("utf-16-le", "utf-16"),
+    "ucs-2le": ("utf-16-le", "utf-16-le"),
+    "ucs-2be": ("utf-16-be", "utf-16-be"),
+    "ucs-4 iso-10646-ucs-4": ("utf-32-be", "utf-32"),
+}
+
+# Where iconv does not know the label, or takes it for a subset.
+_ICONV_NAMES = {
+    "cp932": "CP932",
+    "cp949": "CP949",
+    "cp950": "CP950",
+    "cp858": "IBM858",
+    "cp737": "CP737",
+    "cp1125": "CP1125",
+    "iso8859_8": "ISO-8859-8",
+    "iso2022_jp_1": "ISO-2022-JP-2",
+    "iso2022_jp_ext": "ISO-2022-JP-2",
+    "iso2022_jp_2004": "ISO-2022-JP-3",
+    "shift_jis_2004": "Shift_JISX0213",
+    "euc_jis_2004": "EUC-JISX0213",
+    "kz1048": "RK1048",
+    "ptcp154": "PT154",
+    "tcvn3": "TCVN5712-1",
+    "mac_cyrillic": "MAC-CYRILLIC",
+    "mac_latin2": "MAC-CENTRALEUROPE",
+    "mac_iceland": "MAC-IS",
+    **{f"cp{number}": f"IBM{number}" for number in range(1140, 1150)},
+    **dict.fromkeys(("mac_greek", "mac_turkish", "mac_croatian", "mac_romanian", "hz", "cp720")),
+    **dict.fromkeys(("cp1006", "kamenicky", "mazovia", "vni", "ansel", "cesu_8")),
+    **dict.fromkeys(("ucs-4-2143", "ucs-4-3412")),
+}
+
 # IANA's aliases and spellings in the wild that neither Python nor the Encoding Standard has,
 # and those that the standard folds into a superset of what they name.
 _SPELLINGS = {
     "utf-8": "csUTF8 utf-8n utf8mb3 utf8mb4 al32utf8 utf-8-unix utf-8-dos",
     "utf-8-sig": "utf-8-bom utf-8-with-bom utf-8-with-signature",
-    "utf-16": "csUTF16 csUnicode unicode ucs-2 iso-10646-ucs-2 unicode-1-1",
-    "utf-16-le": "csUTF16LE ucs-2le cp1200",
-    "utf-16-be": "csUTF16BE ucs-2be cp1201",
-    "utf-32": "csUTF32 csUCS4 ucs-4 iso-10646-ucs-4",
+    "utf-16": "csUTF16 csUnicode unicode unicode-1-1",
+    "utf-16-le": "csUTF16LE cp1200",
+    "utf-16-be": "csUTF16BE cp1201",
+    "utf-32": "csUTF32",
     "utf-32-le": "csUTF32LE ucs-4le cp12000",
     "utf-32-be": "csUTF32BE ucs-4be cp12001",
     "ascii": "cp20127",
@@ -135,7 +176,7 @@ _CODE_PAGE_WORDS = frozenset(
 _PUNCTUATION = b" \t\n\f\r-_.:,;\"'\\"
 _ASCII_WHITESPACE = "\t\n\f\r "
 
-_WHATWG_NAMES = {label: name for name, labels in whatwg.LABELS.items() for label in labels.split()}
+_WHATWG_NAMES = {label: name for name, labels in LABELS.items() for label in labels.split()}
 
 
 def _fold(label: str) -> bytes:
@@ -147,11 +188,14 @@ def _index_targets() -> dict[bytes, Target]:
     targets = {
         charset.name: Target(charset.name, charset.label, charset) for charset in BY_NAME.values()
     }
-    for name, label, superset in _OTHER_CODECS:
+    for name, label, superset in _SUBSETS:
         targets[name] = Target(name, label, BY_NAME[superset])
     index = {_fold(name): target for name, target in targets.items()}
     for name, spellings in _SPELLINGS.items():
         index.update(dict.fromkeys(map(_fold, spellings.split()), targets[name]))
+    for spellings, (name, reader) in _UCS_FORMS.items():
+        form = Target(name, BY_NAME[name].label, BY_NAME[reader], is_ucs2="16" in name)
+        index.update(dict.fromkeys(map(_fold, spellings.split()), form))
     for target in targets.values():
         index.setdefault(_fold(target.label), target)
     for alias, name in (*python_aliases.items(), *_WHATWG_NAMES.items()):
@@ -160,7 +204,7 @@ def _index_targets() -> dict[bytes, Target]:
     return index
 
 
-_TARGETS = _index_targets()
+_TARGETS: dict[bytes, Target] = {}  # filled on first use, for the sake of start-up
 
 
 def _by_code_page(folded: bytes) -> Target | None:
@@ -171,6 +215,8 @@ def _by_code_page(folded: bytes) -> Target | None:
 
 def exact(label: str) -> Target | None:
     """The encoding to write when `label` is asked for, or None if it names no text encoding."""
+    if not _TARGETS:
+        _TARGETS.update(_index_targets())
     folded = _fold(label)
     if target := _TARGETS.get(folded):
         return target
@@ -180,12 +226,17 @@ def exact(label: str) -> Target | None:
 
 
 def for_reading(label: str) -> Charset | None:
-    """The encoding that reads text labelled `label`, or None if the registry has none.
+    """The encoding that reads text labelled `label`, or None if it names none.
 
     Text often strays beyond its label, so this is the widest superset, as in browsers.
     """
     target = exact(label)
     return target.charset if target else None
+
+
+def iconv_name(charset: Charset) -> str | None:
+    """The name by which GNU iconv reads text in `charset`, or None if it cannot."""
+    return Target(charset.name, charset.label, charset).iconv_name
 
 
 def whatwg_name(label: str) -> str | None:
