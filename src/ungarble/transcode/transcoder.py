@@ -217,9 +217,8 @@ class _Route:
             text = decoder.decode(pair)
         except UnicodeDecodeError:
             return None
-        if not targets.fits(self._target, text):
-            return None
-        return text.encode(targets.body_codec(self._target)), 2 - len(decoder.getstate()[0])
+        written = targets.encode_exactly(self._target, text)
+        return None if written is None else (written, 2 - len(decoder.getstate()[0]))
 
 
 _route = lru_cache(MOST_TABLES)(_Route)
