@@ -44,6 +44,9 @@ EMOJI_ROW = cython.declare(cython.uint, 0xD83D)
 ASTRAL_ROW = cython.declare(cython.uint, 0xD840)
 # U+FFFD says that a character is missing, and nothing about how likely that character was.
 UNKNOWN = cython.declare(cython.float, 6)
+SOFT_HYPHEN = cython.declare(cython.uint, 0xAD)
+HYPHENATION = cython.declare(cython.float, 3)  # its cost, where it marks a place to break a word
+LOWER = cython.declare(cython.int, 1)
 # Any ASCII may turn up anywhere, in code and markup.
 MOST_FOR_ASCII = cython.declare(cython.float, 9)
 
@@ -67,18 +70,8 @@ LONGEST_STEP = cython.declare(cython.int, 8)
 SCORED_ASCII = cython.declare(cython.int, 7)
 
 
-@cython.final
-@cython.cclass
 class Model:
     """Holds no state between calls."""
-
-    sections = cython.declare(dict, visibility="readonly")
-    characters: cython.pointer[Character]
-    grams: cython.p_const_uint
-    buckets: cython.ulonglong
-    transitions: cython.p_const_uchar
-    cases: cython.p_const_uchar
-    chances = cython.declare("float[256]")
 
     def __init__(self, sections: dict[str, memoryview]) -> None:
         sizes = [len(sections[name]) for name in ("characters", "transitions", "cases")]
@@ -90,19 +83,37 @@ class Model:
         self.buckets = len(sections["grams"]) // (4 * SLOTS)
         self.transitions = address_of(sections["transitions"])
         self.cases = address_of(sections["cases"])
+        self.held = bytearray(4 * 256)
+        self.chances = cython.cast(cython.p_float, cython.cast(cython.p_uchar, self.held))
         cost: cython.int
         for cost in range(256):
             self.chances[cost] = expf(-cost / cython.cast(cython.float, STEPS))
 
-    def costs(self, codes: bytes) -> bytearray:
-        """A Cost for each character of `codes`, which is UTF-32, and one for the end."""
+    def costs(self, codes: bytes, all_ascii: cython.bint = False) -> bytearray:
+        """A Cost for each character of `codes`, which is UTF-32, and one for the end.
+
+        ASCII far from any other character costs nothing, unless `all_ascii`.
+        """
         count: cython.Py_ssize_t = len(codes) // 4
         text = cython.cast(cython.p_const_uint, cython.cast(cython.p_const_uchar, codes))
         result = bytearray(cython.sizeof(Cost) * (count + 1))
         costs = cython.cast("Cost *", cython.cast(cython.p_uchar, result))
         held = bytearray(cython.sizeof(Place) * (count + 2))
         places = cython.cast("Place *", cython.cast(cython.p_uchar, held))
-        used: cython.Py_ssize_t = choose_places(text, count, places)
+        self.score(text, count, all_ascii, places, costs)
+        return result
+
+    def score(
+        self,
+        text: cython.p_const_uint,
+        count: cython.Py_ssize_t,
+        all_ascii: cython.bint,
+        places: cython.pointer[Place],
+        costs: cython.pointer[Cost],
+    ) -> cython.void:
+        """Fill `count + 1` costs, with room for `count + 2` places."""
+        memset(costs, 0, cython.sizeof(Cost) * (count + 1))
+        used: cython.Py_ssize_t = self.choose_places(text, count, all_ascii, places, costs)
         self.look_up_all(places, used)
         context = cython.declare(Context)
         ornament = cython.declare(Ornament)
@@ -118,10 +129,13 @@ class Model:
             else:
                 costs[place.index].strict = cost
                 costs[place.index].lenient = self.excuse(cython.address(ornament), place.code, cost)
-        return result
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    def rarity(self, code: cython.uint) -> cython.float:
+        """The cost of a character without any context."""
+        character: cython.pointer[Character] = self.describe(code)
+        cost: cython.float = self.transitions[character.group] + character.in_group
+        return (cost + character.in_symbol) / STEPS
+
     def look_up_all(self, places: cython.pointer[Place], used: cython.Py_ssize_t) -> cython.void:
         """Apart from the arithmetic, so that many cache misses are under way at once."""
         keys = cython.declare("unsigned long long[ORDER]")
@@ -140,16 +154,11 @@ class Model:
             for n in range(ORDER):
                 places[i].entries[n] = find(self.grams + places[i].buckets[n], places[i].entries[n])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
     def describe(self, code: cython.uint) -> cython.pointer[Character]:
         if code > 0xFFFF:
             code = EMOJI_ROW if 0x1F000 <= code < 0x1FB00 else ASTRAL_ROW
         return self.characters + code
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def step(self, context: cython.pointer[Context], place: cython.pointer[Place]) -> cython.float:
         """The cost of the next character, which becomes part of the context."""
         code: cython.uint = place.code
@@ -171,8 +180,6 @@ class Model:
         cost = cost / STEPS - logf(chance + self.chances[255])
         return min(cost, MOST_FOR_ASCII) if code < 0x80 else cost
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def excuse(
         self, ornament: cython.pointer[Ornament], code: cython.uint, cost: cython.float
     ) -> cython.float:
@@ -197,32 +204,49 @@ class Model:
         ornament.behind = min(as_ornament - as_language, BEGIN_IN_WORD)
         return min(as_language, as_ornament)
 
+    def is_hyphenation(
+        self, text: cython.p_const_uint, count: cython.Py_ssize_t, at: cython.Py_ssize_t
+    ) -> cython.bint:
+        """A soft hyphen between small letters, or capitals of ASCII, is no part of the word."""
+        if text[at] != SOFT_HYPHEN or at < 2 or at + 1 >= count:
+            return False
+        case: cython.int = self.describe(text[at - 1]).case
+        is_in_word: cython.bint = case == LOWER or (case != 0 and text[at - 1] < 0x80)
+        around: cython.int = self.describe(text[at - 2]).case * self.describe(text[at + 1]).case
+        return is_in_word and around != 0
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def choose_places(
-    text: cython.p_const_uint, count: cython.Py_ssize_t, places: cython.pointer[Place]
-) -> cython.Py_ssize_t:
-    """List the characters to score, and those that are their context, between two spaces."""
-    places[0].code = SPACE
-    used: cython.Py_ssize_t = 1
-    listed: cython.Py_ssize_t = 0
-    marked: cython.Py_ssize_t = -SCORED_ASCII - 1  # the last character outside ASCII
-    i: cython.Py_ssize_t
-    k: cython.Py_ssize_t
-    for i in range(count + 1):
-        marked = i if i < count and text[i] >= 0x80 else marked
-        if i - marked <= SCORED_ASCII:
-            for k in range(max(listed, i - ORDER + 1), i + 1):
-                places[used].code = text[k] if k < count else SPACE
-                places[used].index = k if k == i else -1
-                used += 1
-            listed = i + 1
-    return used
+    def choose_places(
+        self,
+        text: cython.p_const_uint,
+        count: cython.Py_ssize_t,
+        all_ascii: cython.bint,
+        places: cython.pointer[Place],
+        costs: cython.pointer[Cost],
+    ) -> cython.Py_ssize_t:
+        """List the characters to score, and those that are their context, between two spaces."""
+        places[0].code = SPACE
+        used: cython.Py_ssize_t = 1
+        listed: cython.Py_ssize_t = 0
+        marked: cython.Py_ssize_t = -SCORED_ASCII - 1  # the last character outside ASCII
+        i: cython.Py_ssize_t
+        k: cython.Py_ssize_t
+        for i in range(count + 1):
+            marked = i if all_ascii or (i < count and text[i] >= 0x80) else marked
+            if i - marked <= SCORED_ASCII:
+                for k in range(max(listed, i - ORDER + 1), i + 1):
+                    places[used].code = text[k] if k < count else SPACE
+                    places[used].index = k if k == i else -1
+                    used += 1
+                listed = i + 1
+                if i < count and self.is_hyphenation(text, count, i):
+                    costs[i].strict = costs[i].lenient = HYPHENATION
+                    used -= 1
+        return used
 
 
 @cython.cfunc
 @cython.inline
+@cython.nogil
 @cython.exceptval(check=False)
 def find(bucket: cython.p_const_uint, fingerprint: cython.uint) -> cython.uint:
     """An n-gram's entry, or 0: its fingerprint, its own cost, and the cost of backing off."""
@@ -234,6 +258,7 @@ def find(bucket: cython.p_const_uint, fingerprint: cython.uint) -> cython.uint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def ornament_cost(
     ornament: cython.pointer[Ornament], character: cython.pointer[Character], code: cython.uint

@@ -48,4 +48,4 @@ cdef extern from *:
     #define ungarble_prefetch(address) ((void) 0)
     #endif
     """
-    void prefetch "ungarble_prefetch" (const void *address) noexcept
+    void prefetch "ungarble_prefetch" (const void *address) noexcept nogil

@@ -1,0 +1,1 @@
+from ungarble.language.plausibility import *  # noqa: F403
