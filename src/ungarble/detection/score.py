@@ -35,12 +35,14 @@ def score(data: bytes, kind: int, priors: Priors | None) -> Detection:
     """The best single encoding for an input, or a sample of one. `kind` is its `survey`."""
     if kind < UNUSUAL:
         return _by_content(data, kind, None, priors)
+    plan, confidence, has_bom = structure.examine(data, priors.declared if priors else ())
     settled = None
-    if charset := structure.marked_charset(data):
-        settled = Detection(PLAIN[charset], 1.0, "bom", data, None)
-    elif plan := structure.settle(data, priors.declared if priors else ()):
-        settled = _settled(data, plan, priors)
-    return _by_content(data, kind - UNUSUAL, settled, priors)
+    if plan is not None:
+        settled = (
+            Detection(plan, 1.0, "bom", data, None) if has_bom else _settled(data, plan, priors)
+        )
+    found = _by_content(data, kind - UNUSUAL, settled, priors)
+    return found.replanned(found.plan, confidence, data) if confidence < found.confidence else found
 
 
 @cython.cfunc

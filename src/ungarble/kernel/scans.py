@@ -216,27 +216,68 @@ def add_high_bytes(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
-    """Is there a sign of a byte order mark, a wide encoding or a binary format?"""
-    if size >= 2:
-        pair: cython.int = data[0] << 8 | data[1]
-        if pair in (0xEFBB, 0xFEFF, 0xFFFE, 0x2550):  # the marks, and the "%P" of a PDF
-            return True
+def has_control(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Is there a control byte other than white space and ESC?"""
     controls: cython.uchar = 0
     i: cython.Py_ssize_t
-    for i in range(min(size, HEAD)):
+    for i in range(size):
         byte: cython.uchar = data[i]
-        controls |= (byte < 9) | ((byte > 13) & (byte < 0x20) & (byte != 0x1B))
+        controls |= (byte < 0x20) & (cython.cast(cython.uchar, byte - 9) > 4) & (byte != 0x1B)
     return controls != 0
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def next_control(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The offset of the next byte that `has_control` would find, or `end`."""
+    while at + HEAD <= end and not has_control(data + at, HEAD):
+        at += HEAD
+    while at + 16 <= end and not has_control(data + at, 16):
+        at += 16
+    while at < end and not has_control(data + at, 1):
+        at += 1
+    return min(at, end)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def plain_ascii_end(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """An offset with neither NUL nor a high byte before it, within a few blocks of the first."""
+    at: cython.Py_ssize_t = 0
+    i: cython.Py_ssize_t
+    while at + HEAD <= size:
+        least: cython.schar = 1
+        for i in range(HEAD):
+            least = min(least, cython.cast(cython.schar, data[at + i]))
+        if least < 1:
+            break
+        at += HEAD
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Is there a sign of a BOM, a wide encoding or a binary format?"""
+    if size >= 2:
+        pair: cython.int = data[0] << 8 | data[1]
+        # The BOMs; then how PDF, ar and the oldest pickles begin.
+        if pair in (0xEFBB, 0xFEFF, 0xFFFE, 0x2550, 0x213C, 0x2864, 0x286C, 0x6363):
+            return True
+    return has_control(data, min(size, HEAD))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def is_unusual(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
-    """At its start, or by ending as a line of UTF-16 does."""
-    ends_wide: cython.bint = size >= 2 and data[size - 1] == 0 and data[size - 2] == 0x0A
-    return ends_wide or starts_unusually(data, size)
+    """At its start, or by a control byte near its end."""
+    return starts_unusually(data, size) or (size > HEAD and has_control(data + size - BLOCK, BLOCK))
 
 
 @cython.cfunc
@@ -300,7 +341,8 @@ def utf16_faults(
 @cython.nogil
 @cython.exceptval(check=False)
 def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
-    at: cython.Py_ssize_t = next_high(data, 0, size)
+    plain: cython.Py_ssize_t = plain_ascii_end(data, size)
+    at: cython.Py_ssize_t = next_high(data, plain, size)
     kind: cython.int = 0 if at == size else 2
     count: cython.int = 0
     while kind == 2 and at < size:
@@ -313,8 +355,11 @@ def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
         else:
             at = next_high(data, at + length, size)
     if is_unusual(data, size) or (kind != 1 and next_shift(data, size) < size):
-        kind += 4
-    return kind
+        return kind + 4
+    # Binary data is hardly ever valid UTF-8, so that is not searched again; ASCII only for NUL.
+    if kind >= 2:
+        return kind + 4 * (size > HEAD and next_control(data, HEAD, size) < size)
+    return kind + 4 * (kind == 0 and memchr(data + plain, 0, size - plain) != cython.NULL)
 
 
 def survey(data: bytes) -> int:
@@ -342,6 +387,11 @@ def find_high(data: bytes, at: cython.Py_ssize_t) -> int:
 def find_fault(data: bytes) -> int:
     """The offset of the first sequence that is not UTF-8, or the length of `data`."""
     return next_fault(cython.cast(cython.p_const_uchar, data), 0, len(data))
+
+
+def find_control(data: bytes, at: cython.Py_ssize_t) -> int:
+    """The offset of the next control byte other than white space and ESC, or the length."""
+    return next_control(cython.cast(cython.p_const_uchar, data), max(at, 0), len(data))
 
 
 def find_shift(data: bytes) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
-from ungarble.detection.signatures import format_of
+from ungarble.detection.formats import format_of
 
 REPLACEMENT = "\ufffd"
 # Text has tabs, line ends, bells, backspaces and escapes, and seldom these. A tenth of random

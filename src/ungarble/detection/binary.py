@@ -1,0 +1,129 @@
+"""Is it binary data, or text that has some control bytes?
+
+Text uses controls too: as separators, for colours and overstriking, as glyphs in DOS art, and as
+holes of NULs in a log. So a control byte only opens a window, and the window is binary if it
+looks like numbers, like compressed data or like pixels, and not like lines of text. The answer
+comes from how much of the whole input such windows cover. Text without controls costs one scan.
+"""
+
+from __future__ import annotations
+
+from ungarble.kernel.scans import find_control, find_fault
+
+WINDOW = 256
+# The chances that `chance` answers with. The two in between are both doubtful.
+SURELY, PROBABLY, PERHAPS = 1.0, 0.75, 0.3
+SURE_SHARE = 1 / 10
+PROBABLE_SHARE = 1 / 30
+PROBABLE_SIZE = 4096  # bytes: more than a crash or a stray paste leaves in a text
+HEADER = 16  # Where a format has a header, its first number comes within this many bytes.
+# Compressed data has a control in every ten bytes, and of every kind. Separators and a chat's
+# colours are of few kinds.
+BYTES_PER_CONTROL = 25
+KINDS_IN_NOISE = 6
+KINDS_IN_TEXT = 4
+VALUES_IN_PICTURE = 6  # Fewer different bytes than this in a window are pixels, not words.
+
+_SAUCE_SIZE = 128
+_SAUCE_TEXT = (0, 1)  # the types of data that are characters
+_CONTROLS = bytes((*range(1, 9), *range(0x0E, 0x1B), *range(0x1C, 0x20)))
+_NOT_CONTROLS = bytes(set(range(0x100)) - set(_CONTROLS))
+_NOT_DRAWING = bytes(set(range(0x100)) - {0x20, *range(0xB0, 0xE0)})
+_NOT_WORDS = bytes(byte for byte in range(0x100) if not bytes((byte,)).isalnum() and byte != 0x20)
+_CLASSES = bytes(b"0c."[(byte > 0) + (byte > 0 and byte not in _CONTROLS)] for byte in range(0x100))
+
+
+def chance(data: bytes) -> float:
+    """How likely `data` is to be binary, from 0 to 1, taking it not to be UTF-16 or UTF-32."""
+    body = _without_trailer(data)
+    if len(body) < len(data) - max(len(body), 2) and _is_only_padding(body):
+        return SURELY
+    at = find_control(body, 0)
+    if at == len(body):
+        return 0.0
+    if at < HEADER and _count_numbers(body[:HEADER].translate(_CLASSES)) >= 2:
+        return SURELY
+    nuls = body.count(0) if 0 in body else 0
+    content = len(body) - nuls  # A hole says nothing, however large it is.
+    covered, least, end = 0, 0.0, 0
+    while at < len(body):
+        window = body[max(0, min(at, len(body) - WINDOW // 4)) : at + WINDOW]
+        verdict = _window_chance(window, has_nuls=nuls > 0)
+        if verdict == SURELY:
+            covered, end = covered + len(window) - window.count(0), at + WINDOW
+            if at < HEADER or covered >= SURE_SHARE * content:
+                return SURELY
+        least = PERHAPS if verdict else least
+        at = find_control(body, at + WINDOW)
+    is_tail = end >= len(body) and covered >= WINDOW // 2
+    is_much = covered >= min(PROBABLE_SIZE, PROBABLE_SHARE * content)
+    return PROBABLY if is_tail or is_much else least
+
+
+def _without_trailer(data: bytes) -> bytes:
+    """Without what may follow a text: the SAUCE record of ANSI art, DOS's end of file, padding."""
+    if data.startswith(b"SAUCE0", -_SAUCE_SIZE) and data[94 - _SAUCE_SIZE] in _SAUCE_TEXT:
+        comments = data[104 - _SAUCE_SIZE]
+        data = data[: -_SAUCE_SIZE - (comments and len(b"COMNT") + 64 * comments)]
+    return data.rstrip(b"\0\x1a") if data.endswith((b"\0", b"\x1a")) else data
+
+
+def _is_only_padding(body: bytes) -> bool:
+    """Whether what is left of data that is mostly zeros is a number or two."""
+    return len(body) < HEADER and (len(body) < 4 or find_control(body, 0) < len(body))
+
+
+def _window_chance(window: bytes, has_nuls: bool) -> float:
+    classes = window.translate(_CLASSES)
+    nuls, controls = classes.count(b"0"), classes.count(b"c")
+    filled = len(window) - nuls
+    if not filled or (nuls + controls < 3 and len(window) >= HEADER):
+        return 0.0
+    numbers = _count_numbers(classes) if nuls and controls else 0
+    kinds = len(set(window.translate(None, _NOT_CONTROLS)))
+    is_noisy = controls * BYTES_PER_CONTROL > filled and (
+        kinds + bool(nuls) >= min(KINDS_IN_NOISE, 3 + len(window) // 32)
+    )
+    if numbers * BYTES_PER_CONTROL <= filled and (
+        _is_screen(window) or (_has_lines(window, filled) and not (is_noisy and has_nuls))
+    ):
+        return 0.0
+    padded_fields = classes.count(b".00") - (0 if controls else 8 * window.count(b"\n"))
+    if numbers >= 2 or padded_fields >= 3:
+        return SURELY
+    if is_noisy:
+        return PERHAPS if not nuls and _is_utf8_text(window) else SURELY
+    if b"\n" not in window and _is_picture(window, classes, kinds):
+        return SURELY
+    return PERHAPS if numbers or kinds > KINDS_IN_TEXT else 0.0
+
+
+def _count_numbers(classes: bytes) -> int:
+    """A small number is a control beside a NUL, and counts twice beside two."""
+    return sum(map(classes.count, (b"0c", b"c0", b"00c", b"c00")))
+
+
+def _is_screen(window: bytes) -> bool:
+    """Colour codes and DOS's line ends, which come by chance once in 65,000 bytes."""
+    return window.count(b"\x1b[") + window.count(b"\r\n") >= 2
+
+
+def _has_lines(window: bytes, filled: int) -> bool:
+    """Line ends among spaces or DOS's drawing characters."""
+    drawn = len(window.translate(None, _NOT_DRAWING))
+    is_spaced = 12 * window.count(b" ") > filled or 5 * drawn > 2 * filled
+    return is_spaced and (b"\n" in window or b"\r" in window)
+
+
+def _is_utf8_text(window: bytes) -> bool:
+    inner = window.lstrip(bytes(range(0x80, 0xC0)))
+    return not inner.isascii() and find_fault(inner) > len(inner) - 4
+
+
+def _is_picture(window: bytes, classes: bytes, kinds: int) -> bool:
+    """Runs of a few values, or mostly controls."""
+    if 2 * classes.count(b"c") > len(window) + 1 and kinds > 1:
+        return True
+    has_runs = (b"00." in classes and b".00" in classes) or b"ccc" in classes
+    is_wordless = 8 * len(window.translate(None, _NOT_WORDS)) < len(window) - classes.count(b"0")
+    return has_runs and (is_wordless or len(set(window)) < VALUES_IN_PICTURE)

@@ -1,0 +1,136 @@
+"""UTF-16 and UTF-32 by their structure, with a BOM or without.
+
+Alphabets and ASCII leave small numbers in every other byte. So do arrays of numbers and lists
+separated by NULs, so the units must also read as text. Chinese, Japanese and Korean with no ASCII
+among them have no such structure, and are left to the model.
+"""
+
+from __future__ import annotations
+
+from ungarble.charsets import decoding
+from ungarble.charsets.registry import BOMS, BY_NAME, Charset
+from ungarble.detection.binary import PERHAPS, SURELY
+from ungarble.kernel.scans import count_utf16_faults, find_fault
+
+HEAD = 2048  # bytes; enough units to judge by
+WINDOW = 512
+WINDOWS = 8  # spread over the rest of the input, with one at its end
+# Random bytes make about one unit in eight a fault; text, apart from damage, none.
+UNITS_PER_FAULT = 40
+UNITS_PER_FAULT_AFTER_BOM = 14
+LONGEST_WORD = 100  # characters; a longer run without spaces must keep to one script
+LONGEST_WITHOUT_NUL = 1024  # bytes; longer text has a space or a line end
+
+_SMALL = bytes(range(0x20))
+_NOT_CONTROLS = b"\t\n\v\f\r\x1b" + bytes(range(0x20, 0x100))
+_CJK_CODECS = ("gb2312", "big5", "shift_jis", "iso2022_kr")  # the common characters of each
+
+
+def by_bom(data: bytes) -> Charset | None:
+    """The encoding that a BOM announces, unless what follows is plainly not text."""
+    for bom, charset in BOMS:
+        if data.startswith(bom) and not (charset.is_wide and _is_noise(data[:HEAD], charset)):
+            return charset
+    return None
+
+
+def by_units(data: bytes) -> Charset | None:
+    head = data[:HEAD]
+    return _utf32(head) or _utf16(head)
+
+
+def binary_chance(data: bytes, charset: Charset) -> float:
+    """How likely it is that data which starts as text in `charset` goes on as binary."""
+    bom = next((bom for bom, _ in BOMS if data.startswith(bom)), b"")
+    last = max(0, len(data) - WINDOW) + 3 & ~3
+    starts = {*range(0, last, max(WINDOW, last // WINDOWS & ~3)), last} - {0}
+    noisy = sum(_is_noise(bom + data[at : at + WINDOW], charset) for at in starts)
+    return SURELY if noisy > 1 or 0 < len(starts) == noisy else PERHAPS if noisy else 0.0
+
+
+def may_be_cjk(data: bytes) -> bool:
+    """Whether it reads as common Chinese, Japanese or Korean, which has control bytes in UTF-16."""
+    for name in ("utf-16-le", "utf-16-be"):
+        text = data[: min(HEAD, len(data) & ~1)].decode(name, "replace").rstrip("\0")
+        is_varied = len(set(text)) > min(len(text) // 4, 8)
+        if is_varied and _faults(text) + text.count("\0") <= len(text) // UNITS_PER_FAULT:
+            known = (text.encode(codec, "ignore").decode(codec) for codec in _CJK_CODECS)
+            emoji = len(text.encode(name)) // 2 - len(text)
+            if any(5 * (len(each) + emoji) >= 4 * len(text) for each in known):
+                return True
+    return False
+
+
+def _faults(text: str) -> int:
+    """NUL is none: exports write it for an empty field."""
+    return count_utf16_faults(text.encode("utf-16-le"), True) - text.count("\0")
+
+
+def _is_noise(data: bytes, charset: Charset) -> bool:
+    text = decoding.decode(data, charset).replace("\0", "")
+    faults = _faults(text)
+    if faults <= 1 + len(text) // UNITS_PER_FAULT_AFTER_BOM:
+        return False
+    return len(text.encode("ascii", "ignore").translate(None, _SMALL)) < len(text) / 2
+
+
+def _is_text(data: bytes, name: str) -> bool:
+    padded = data.decode(name, "replace")
+    text = padded.strip("\0")
+    if len(text) < (1 if text == padded else 4) or 5 * text.count("\0") > len(text):
+        return False
+    if _faults(text) > len(text) // UNITS_PER_FAULT:
+        return False
+    if len(text) <= LONGEST_WORD or len(text.split()) * LONGEST_WORD > len(text):
+        return True
+    units = text.encode("utf-16-le")
+    return _is_one_script(units[1::2]) or may_be_cjk(units)
+
+
+def _is_one_script(upper: bytes) -> bool:
+    """Whether nearly all units are in one row of Unicode, or are punctuation."""
+    letters = upper.replace(b"\x20", b"")
+    return bool(letters) and 10 * max(map(letters.count, set(letters))) >= 9 * len(letters)
+
+
+def _utf32(head: bytes) -> Charset | None:
+    whole = head[: len(head) & ~3]
+    for name, top in (("utf-32-le", whole[3::4]), ("utf-32-be", whole[::4])):
+        if 2 * top.count(0) > len(top) and _is_text(whole, name):
+            return BY_NAME[name]
+    return None
+
+
+def _utf16(head: bytes) -> Charset | None:
+    units = head[: len(head.rstrip(b"\0")) + 1 & ~1]
+    odd, even = units[1::2], units[::2]
+    for name, upper, lower in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
+        controls = len(upper.translate(None, _NOT_CONTROLS))
+        # The scripts of India have the numbers of tab and line feed.
+        all_small = 10 * len(upper.translate(None, _SMALL)) < len(upper) <= 12 * controls
+        if 5 * controls > 3 * len(upper) or all_small:
+            fits = 0 in upper or _is_one_word(upper, lower)
+        else:
+            has_ascii = b"\0\0" in upper and upper.count(0) > 3 * lower.count(0)
+            fits = has_ascii and not _is_separated_by_nuls(units)
+        if fits and _is_text(head[: len(head) & ~1], name):
+            return BY_NAME[name]
+    return None
+
+
+def _is_one_word(upper: bytes, lower: bytes) -> bool:
+    """With no ASCII at all, text keeps to one script. Art repeats a glyph, or mixes them."""
+    return (
+        2 * len(upper) <= LONGEST_WITHOUT_NUL
+        and _is_one_script(upper)
+        and 2 * lower.count(upper[0]) < len(lower)
+        and len(set(lower)) > min(len(lower) // 4, 8)
+    )
+
+
+def _is_separated_by_nuls(head: bytes) -> bool:
+    """As `git grep -z` writes: one-byte text, in which a NUL may stand on each side of a digit."""
+    narrow = max(head.split(b"\0"), key=len)
+    ends_narrow = head.endswith(b"\n") and not head.endswith(b"\0\n")
+    is_worded = ends_narrow or narrow.count(b" ") > 1 + len(narrow) // 16
+    return len(narrow) >= 8 and (find_fault(head) > len(head) - 4 or is_worded)
