@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ungarble.cli.main import main
 from ungarble.convert import convert_file
 from ungarble.convert.filenames import hints_of
 from ungarble.convert.job import HELD_WHOLE, Job
@@ -207,7 +208,6 @@ def test_no_file_is_open_when_it_is_replaced(path, lines, monkeypatch):
         {"to": "ascii//X"},
         {"to": "gbk", "bom": True},
         {"errors": "x"},
-        {"force": True},
     ],
 )
 def test_senseless_options_are_refused(path, options):
@@ -250,13 +250,10 @@ KAZAKH = "Қазақстанның мемлекеттік тілі қазақ т
 
 
 @pytest.mark.parametrize("repeats", [1, 5000])
-def test_a_label_that_detection_cannot_weigh_is_not_overruled(converted, repeats):
+def test_the_label_of_a_rare_encoding_is_believed(converted, repeats):
     text = "<meta charset={}><p>" + KAZAKH * repeats
     data = text.format("kz-1048").encode("kz1048")
-    outcome, output = converted(data)
-    assert (outcome.status, output) == ("doubtful", b"")
-    assert outcome.remedy.startswith("-f kz1048 ")
-    assert converted(data, encoding="kz1048")[1] == text.format("UTF-8").encode()
+    assert converted(data)[1] == text.format("UTF-8").encode()
 
 
 def test_such_a_label_is_no_obstacle_if_it_gives_the_same_text(converted):
@@ -285,14 +282,44 @@ def test_files_with_the_longest_names_each_get_a_backup(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("start", "line"),
+    "options",
     [
-        ("BEGIN:VCARD\r\nVERSION:2.1\r\nNOTE;CHARSET=Windows-1251:", 3),
-        ("% draft\r\\usepackage[cp1251]{inputenc}\r", 2),
-        ("<meta charset=cp1251>\n<?php header('Content-Type: text/html; charset=cp1251') ?>", 2),
-        ("<meta charset=cp1251><script charset=utf-8></script>", None),
+        {"encoding": "koi8-r", "to": "cp1251"},
+        {"encoding": "koi8-r", "force": True},
+        {"encoding": "koi8-r", "to": "cp866", "backup": False},
+        {"encoding": "koi8-r", "to": "UCS-2"},
+        {"encoding": "koi8-r"},
+        {"guess": True, "to": "cp850", "errors": "replace"},
     ],
 )
-def test_a_label_that_stays_is_pointed_out(converted, start, line):
-    outcome, _ = converted((start + RUSSIAN).encode("cp1251"))
-    assert [note.split()[1] for note in outcome.notes] == ([str(line)] if line else [])
+@pytest.mark.parametrize("text", ["я", "да", RUSSIAN])
+def test_a_second_run_changes_nothing_however_short_the_file(path, options, text):
+    path.write_bytes(text.encode("koi8-r"))
+    first, once = convert_file(path, **options), path.read_bytes()
+    assert first.ok
+    assert (convert_file(path, **options).status, path.read_bytes()) == ("unchanged", once)
+    path.write_bytes(text.encode("koi8-r"))
+    assert (convert_file(path, **options).status, path.read_bytes()) == (first.status, once)
+
+
+@pytest.mark.parametrize(("to", "codec"), [("UCS-2", "utf-16-le"), ("UCS-4", "utf-32-be")])
+def test_ucs_is_written_as_by_iconv(converted, to, codec):
+    assert converted(RUSSIAN.encode("utf-8-sig"), to=to)[1] == RUSSIAN.encode(codec)
+    assert converted("😀".encode(), to=to, bom=True)[0].ok == (to == "UCS-4")
+
+
+def test_a_message_in_a_maildir_keeps_true_sizes_and_its_date(tmp_path):
+    (tmp_path / "cur").mkdir()
+    data = f"Subject: a\nContent-Type: text/plain; charset=koi8-r\n\n{RUSSIAN}".encode("koi8-r")
+    path = tmp_path / "cur" / f"1700000000.M1P2.host,S={len(data)},W={len(data) + 3}:2,S"
+    path.write_bytes(data)
+    os.utime(path, (1_700_000_000,) * 2)
+    outcome = convert_file(path)
+    (new,) = path.parent.iterdir()
+    size, lines = new.stat().st_size, new.read_bytes().splitlines()
+    assert (
+        new.name == f"1700000000.M1P2.host,S={size},W={sum(map(len, lines)) + 2 * len(lines)}:2,S"
+    )
+    assert (outcome.output, new.stat().st_mtime) == (str(new), 1_700_000_000)
+    assert main(["undo"]) == 0
+    assert [(each, each.read_bytes()) for each in path.parent.iterdir()] == [(path, data)]

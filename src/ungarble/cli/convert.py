@@ -7,16 +7,20 @@ import sys
 from functools import partial
 
 import ungarble
-from ungarble.cli import arguments, convert_files, hints, inputs
+from ungarble.charsets.registry import BY_NAME
+from ungarble.cli import arguments, convert_files, hints, inputs, status
 from ungarble.cli.convert_report import reading_line
 from ungarble.convert.outcome import Outcome
 from ungarble.display import escape
 from ungarble.transcode.settings import Settings, make_settings, source_named
+from ungarble.transcode.targets import find_target
 
 _DESCRIPTION = """
-Convert text to UTF-8, or to the encoding given with -t. A document's own
-declaration (meta, XML, CSS, coding line, PO header) is rewritten to match, and
-nothing else changes. The output goes to standard output, -o or --in-place.
+Convert text to UTF-8, or to the encoding given with -t. The output goes to
+standard output, -o or --in-place; `ungarble undo` restores what was replaced.
+
+A file's own declaration (meta, SET NAMES, chcp and the like) is rewritten to
+match. A file with byte counts or a signature is skipped.
 
 A doubtful file, or one that would lose a character, is not converted. It is
 listed with the flag that settles it, and the exit status is 1.
@@ -32,11 +36,14 @@ ungarble convert -f koi8-r -t ascii//TRANSLIT < notes.txt
 def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
+    if flags.list:
+        return _list_encodings()
     try:
         settings = make_settings(
             to=flags.to,
             encoding=flags.encoding,
             force=flags.force,
+            guess=flags.guess,
             errors=flags.errors,
             bom=flags.bom,
             edit=ungarble.repair if flags.repair else None,
@@ -68,13 +75,19 @@ def _parser() -> arguments.Parser:
         default="utf-8",
         help="the output's (default: utf-8); may end in //TRANSLIT or //IGNORE",
     )
-    add("--force", action="store_true", help="obey -f even for a file that looks converted")
+    add("-l", "--list", action="store_true", help="list the encodings")
+    add("--guess", action="store_true", help="take the best reading of a doubtful file")
+    add(
+        "--force",
+        action="store_true",
+        help="convert what would be skipped, and obey -f even for a file that looks converted",
+    )
     add("--repair", action="store_true", help="also undo mojibake in the text")
     add("--ask", action="store_true", help="pick the reading of each doubtful file")
     add(
         "--bom",
         action=argparse.BooleanOptionalAction,
-        help="write a byte order mark, which Excel needs (default: keep one that fits)",
+        help="write a BOM (byte order mark), which Excel needs (default: keep one that fits)",
     )
     for flag, errors, text in (
         ("--replace", "replace", "write U+FFFD or ? for what cannot be converted"),
@@ -84,6 +97,23 @@ def _parser() -> arguments.Parser:
     convert_files.add_flags(parser)
     hints.add_flags(parser)
     return parser
+
+
+def _list_encodings() -> int:
+    for name, label, title in sorted(
+        [(each.name, each.label, each.title) for each in BY_NAME.values()]
+        + [(name, label, f"a subset of {of}") for name, label, of in _subsets()]
+    ):
+        print(f"{name:<18} {label:<24} {title}")
+    return status.DONE
+
+
+def _subsets() -> list[tuple[str, str, str]]:
+    """Those that `-t` writes exactly, and `-f` reads as their superset."""
+    names = "latin-1 iso8859_9 iso8859_11 tis_620 gb2312 gbk big5 shift_jis euc_kr iso2022_jp_1"
+    targets = map(find_target, names.split())
+    ucs = [("ucs-2", "UCS-2", "utf-16-le"), ("ucs-4", "UCS-4", "utf-32-be")]
+    return [(each.name, each.label, each.charset.name) for each in targets] + ucs
 
 
 def _ask(settings: Settings, outcome: Outcome) -> Settings | None:

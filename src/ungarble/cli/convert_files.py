@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from threading import Lock
 
-from ungarble.cli import arguments, inputs
+from ungarble.cli import arguments, fetch_flags, inputs
 from ungarble.cli.convert_report import Report
 from ungarble.cli.progress import Progress
 from ungarble.cli.status import stop_on_signal as stop_on_signal
@@ -52,8 +51,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--json", action="store_true", help="report each file as a line of JSON")
     group.add_argument("-q", "--quiet", action="store_true", help="report only what went wrong")
-    inputs.add_fetch_flags(parser)
-    inputs.add_delay_flag(parser)
+    fetch_flags.add_flags(parser)
 
 
 def run(
@@ -74,11 +72,12 @@ def run(
             settings,
             as_json=flags.json,
             quiet=flags.quiet,
+            in_place=flags.in_place,
             stdout_is_free=bool(flags.in_place or flags.dry_run or output or device),
         )
         batch = Batch(settings, sink, meter.add_bytes, journal=journal)
         if _is_stream(names[0]):
-            report.add(convert_stream(batch, Task(names[0], output), flags.timeout))
+            report.add(convert_stream(batch, Task(names[0], output), flags))
             return report.finish(names)
         outcomes = stack.enter_context(closing(batch.run(planned, flags.jobs)))
         for task, outcome in zip(planned, outcomes, strict=True):
@@ -86,6 +85,7 @@ def run(
                 outcome = Batch(new, sink, journal=journal).convert(task)
             report.add(outcome)
             meter.add_file()
+        report.add_stale_mentions()
         return report.finish(names)
 
 
@@ -123,20 +123,20 @@ def plan_tasks(
     return planner.plan(names)
 
 
-def convert_stream(batch: Batch, task: Task, timeout: float | None) -> Outcome:
+def convert_stream(batch: Batch, task: Task, flags: argparse.Namespace | float | None) -> Outcome:
     try:
-        stream, hints = inputs.open_input(task.name, dict(batch.settings.hints), timeout)
+        stream, hints = inputs.open_input(task.name, dict(batch.settings.hints), flags)
     except OSError as error:
-        return failure(task.name, error)
+        return failure(inputs.shown(task.name), error)
     batch.settings = batch.settings._replace(hints=hints)  # type: ignore[arg-type]
     with stream:
-        return batch.convert(task, stream)
+        return batch.convert(task._replace(name=inputs.shown(task.name)), stream)
 
 
 @contextmanager
 def journal_of(flags: argparse.Namespace) -> Iterator[Journal]:
     """The run's journal. However the run ends, the user is told where its backups are."""
-    journal = Journal(flags.backup_dir, shlex.join(["ungarble", *sys.argv[1:]]))
+    journal = Journal(flags.backup_dir, arguments.command_line(_without_secrets(sys.argv[1:])))
     signal.signal(signal.SIGTERM, stop_on_signal)
     try:
         yield journal
@@ -145,6 +145,12 @@ def journal_of(flags: argparse.Namespace) -> Iterator[Journal]:
             sys.stdout.flush()
             line = f"Backups are in {journal.folder}. To restore them, run: ungarble undo"
             print(escape(line), file=sys.stderr)
+
+
+def _without_secrets(words: list[str]) -> list[str]:
+    """A command that fetches may hold a password or a header with a token."""
+    urls = [inputs.shown(word) for word in words if inputs.is_url(word)]
+    return [*words[:1], *urls] if urls else words
 
 
 class _Meter:

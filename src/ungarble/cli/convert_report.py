@@ -7,6 +7,7 @@ from collections import Counter
 
 from ungarble.cli import status, terminal
 from ungarble.cli.progress import Progress
+from ungarble.convert.mentions import Bystanders, is_mention
 from ungarble.convert.outcome import NEEDS_ATTENTION, Candidate, Outcome
 from ungarble.display import count, escape, pad, whole_percent
 from ungarble.transcode.settings import Settings
@@ -32,17 +33,23 @@ class Report:
         *,
         as_json: bool,
         quiet: bool,
+        in_place: bool,
         stdout_is_free: bool,
     ) -> None:
         self._progress = progress
         self._settings = settings
         self._as_json = as_json
         self._quiet = quiet
+        self._in_place = in_place
+        self._has_skipped = False
         self._stdout_is_free = stdout_is_free
         self._counts: Counter[str] = Counter()
+        self._bystanders = Bystanders(settings.target.charset)
 
     def add(self, outcome: Outcome) -> None:
         self._counts[outcome.status] += 1
+        self._bystanders.add(outcome)
+        self._has_skipped |= outcome.remedy == "--force"
         say = self._progress.print if self._stdout_is_free else self._progress.warn
         if self._as_json:
             import json
@@ -51,7 +58,16 @@ class Report:
         elif not outcome.ok:
             self._complain(outcome)
         elif not self._quiet and self._is_worth_a_line(outcome):
-            say(escape(f"{outcome.input}: {self._describe(outcome)}"))
+            mentions = [note for note in outcome.notes if is_mention(note)]
+            say(_with_mentions(f"{outcome.input}: {self._describe(outcome)}", mentions))
+
+    def add_stale_mentions(self) -> None:
+        """A file that needed no change may still tell a program how the others were encoded."""
+        if self._stdout_is_free and not self._quiet:
+            sys.stdout.flush()
+            say = self._progress.warn if self._as_json else self._progress.print
+            for path, notes in self._bystanders.stale_mentions():
+                say(_with_mentions(f"{path}: needs no change", notes))
 
     def finish(self, names: list[str]) -> int:
         """Print the summary, and return the exit status."""
@@ -75,15 +91,17 @@ class Report:
             what = f"{outcome.encoding} -> {self._settings.target.name}"
         else:
             what = f"not converted: {outcome.reason}" if outcome.reason else "needs no change"
-        remarks = list(outcome.notes)
+        remarks = [note for note in outcome.notes if not is_mention(note)]
         if outcome.repaired:
             remarks.append("mojibake repaired")
         if outcome.relabelled:
             remarks.append(f"{count(outcome.relabelled, 'declaration')} rewritten")
         if outcome.substituted:
             remarks.append(f"{count(outcome.substituted, 'character')} replaced or dropped")
-        if outcome.backup and outcome.output != outcome.input:
+        if outcome.backup and not self._in_place:
             remarks.append(f"the earlier output is kept as {outcome.backup}")
+        if self._in_place and outcome.output not in (None, outcome.input):
+            remarks.append(f"now named {outcome.output}")
         return f"{what} ({'; '.join(remarks)})" if remarks else what
 
     def _complain(self, outcome: Outcome) -> None:
@@ -91,7 +109,7 @@ class Report:
         for reading in outcome.readings:
             self._progress.warn(f"  -f {reading_line(reading)}")
         if outcome.readings:
-            self._progress.warn("  Settle it with one of these flags, or with --ask.")
+            self._progress.warn("  Settle it with one of these flags, or with --ask or --guess.")
         elif outcome.remedy:
             self._progress.warn(f"  Try {outcome.remedy}.")
 
@@ -99,7 +117,13 @@ class Report:
         counts = self._counts
         parts = [f"{counts[key]:,} {label}" for key, label in _LABELS.items() if counts[key]]
         summary = f"{count(total, 'file')}: {', '.join(parts)}."
+        if self._has_skipped:
+            summary += " --force converts what was skipped."
         return f"{summary} Dry run: nothing was written." if self._settings.dry_run else summary
+
+
+def _with_mentions(line: str, mentions: list[str]) -> str:
+    return "\n  ".join(map(escape, [line, *mentions]))
 
 
 def reading_line(reading: Candidate) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import ungarble
-from ungarble.cli import arguments, hints, inputs, status, terminal
+from ungarble.cli import arguments, fetch_flags, hints, inputs, status, terminal
 from ungarble.cli.progress import Progress
 from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.display import count, escape, pad, whole_percent, width
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from argparse import Namespace
     from collections.abc import Callable
 
     from ungarble.detection.result import Detection
@@ -28,6 +30,7 @@ _EXAMPLES = """
 ungarble detect notes.txt subtitles/ https://example.org/
 ungarble detect --json exports/ > encodings.jsonl
 ungarble detect --language tr film.srt
+iconv -f "$(ungarble detect --brief notes.txt)" -t utf-8 notes.txt
 gunzip -c old.log.gz | ungarble detect -
 """
 
@@ -43,22 +46,23 @@ def run(argv: list[str]) -> int:
     given = hints.from_flags(parser, flags)
     doubtful = False
     with Progress() as progress:
-        names = list(inputs.expand(inputs.or_stdin(parser, flags.inputs), progress.fail))
+        names = _selected(inputs.or_stdin(parser, flags.inputs), flags, progress)
         if not names and not progress.failures:
             progress.warn(terminal.complaint(", ".join(flags.inputs), "holds no files"))
         progress.total = len(names)
-        make_line = _json_line if flags.json else _columns(names) if sys.stdout.isatty() else _tabs
-        open_input = inputs.opener(names, flags)
+        make_line: LineMaker = _json_line if flags.json else _brief if flags.brief else _tabs
+        if make_line is _tabs and sys.stdout.isatty():
+            make_line = _columns(list(map(inputs.shown, names)))
         for name in names:
             try:
-                file, all_hints = open_input(name, given)
+                file, all_hints = inputs.open_input(name, given, flags)
                 with file:
                     detection = ungarble.detect_file(file, **all_hints)
             except OSError as error:
                 progress.fail(name, error)
             else:
                 doubtful |= is_doubtful(detection)
-                progress.print(make_line(name, detection))
+                progress.print(make_line(inputs.shown(name), detection))
             progress.advance()
     return status.INCOMPLETE if doubtful or progress.failures else status.DONE
 
@@ -71,11 +75,36 @@ def _parser() -> arguments.Parser:
         metavar="INPUT",
         help="a file, a folder (with all below it), a URL, or - for standard input",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON Lines with every field")
-    inputs.add_fetch_flags(parser)
-    inputs.add_delay_flag(parser)
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--json", action="store_true", help="print JSON Lines with every field")
+    form("-b", "--brief", action="store_true", help="print only the encoding, as iconv spells it")
+    arguments.add_selection(parser)
+    fetch_flags.add_flags(parser)
     hints.add_flags(parser)
     return parser
+
+
+def _selected(names: list[str], flags: Namespace, progress: Progress) -> list[str]:
+    if not (flags.include or flags.exclude):
+        return list(inputs.expand(names, progress.fail))
+    from ungarble.convert.tasks import Selection
+
+    takes = Selection(flags.include, flags.exclude).takes
+    return [
+        path
+        for name in names
+        for path in inputs.expand([name], progress.fail)
+        if path == inputs.STDIN
+        or takes(os.path.normpath(path.removeprefix(os.path.join(name, ""))))
+    ]
+
+
+def _brief(name: str, detection: Detection) -> str:
+    from ungarble.charsets.labels import iconv_name
+
+    return (
+        (iconv_name(detection.charset) or str(detection.label)) if detection.charset else "binary"
+    )
 
 
 def _json_line(name: str, detection: Detection) -> str:

@@ -17,6 +17,7 @@ COMMANDS = {
     "explain": "show the evidence for one input's encoding, and how to fix it",
     "convert": "convert files, folders or standard input to UTF-8 or another encoding",
     "repair": "undo mojibake in files, a string or file names",
+    "check": "fail if text is not UTF-8, holds mojibake or is wrongly declared",
     "undo": "restore the files that the last convert or repair changed",
     "text": "print the plain text of web pages",
     "corpus": "turn URL lists, folders and WARC files into text, with a report",

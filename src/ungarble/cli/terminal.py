@@ -56,5 +56,7 @@ def _shows_colour(stream: TextIO) -> bool:
 
 def complaint(name: str, cause: Exception | str) -> str:
     """The line for standard error about an input that could not be dealt with."""
+    from ungarble.cli.inputs import shown
+
     reason = getattr(cause, "strerror", None) or cause
-    return painter(sys.stderr)(escape(f"ungarble: {name}: {reason}"), "bad")
+    return painter(sys.stderr)(escape(f"ungarble: {shown(name)}: {reason}"), "bad")

@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import IO
 
+from ungarble.charsets.registry import Charset
 from ungarble.convert.backups import Journal
+from ungarble.convert.choosing import Siblings
 from ungarble.convert.job import HELD_WHOLE, Job, Sink
 from ungarble.convert.outcome import Outcome
+from ungarble.convert.project import Project
 from ungarble.convert.tasks import Task, failure
 from ungarble.transcode.settings import Settings
 
@@ -39,17 +43,53 @@ class Batch:
     ) -> None:
         self.settings = settings
         self._sink = sink
+        self._project = Project()
         self._journal = journal or Journal()
         self._on_progress = on_progress
         self._is_cancelled = False
 
     def run(self, planned: list[Task | Outcome], threads: int | None = None) -> Generator[Outcome]:
-        threads = threads or min(os.cpu_count() or 1, MOST_THREADS)
-        if threads > 1 and sum(map(self._gains_by_thread, planned)) > 1:
-            return self._in_threads(planned, threads)
-        return (self._finish(each) for each in planned)
+        """A doubtful file waits for the others, whose encodings may settle it."""
+        if len(planned) == 1 or self.settings.source:
+            yield from self._each_alone(planned, threads, self.settings)
+            return
+        # A guess is the last resort, so the first try makes none.
+        alone = self.settings._replace(guess=False)
+        with closing(self._each_alone(planned, threads, alone)) as first_try:
+            outcomes: Iterator[Outcome] = first_try
+            done: list[Outcome] = []
+            siblings = None
+            for task in planned:
+                done.append(outcome := next(outcomes))
+                if isinstance(task, Task) and outcome.readings:
+                    if siblings is None and task.destination is None and not alone.dry_run:
+                        # A stream has its files in order, but they can be looked at beforehand.
+                        survey = Batch(self.settings, self._sink)
+                        dry_run = alone._replace(dry_run=True)
+                        siblings = Siblings(survey._each_alone(planned, threads, dry_run))
+                    elif siblings is None:
+                        outcomes = iter(rest := list(outcomes))
+                        siblings = Siblings(done + rest)
+                    outcome = self.convert(task._replace(size=0), siblings=siblings.of(task.name))
+                yield outcome
 
-    def convert(self, task: Task, stream: IO[bytes] | None = None) -> Outcome:
+    def _each_alone(
+        self, planned: list[Task | Outcome], threads: int | None, settings: Settings
+    ) -> Generator[Outcome]:
+        threads = threads or min(os.cpu_count() or 1, MOST_THREADS)
+        finish = partial(self._finish, settings)
+        if threads > 1 and sum(map(self._gains_by_thread, planned)) > 1:
+            return self._in_threads(planned, threads, finish)
+        return (finish(each) for each in planned)
+
+    def convert(
+        self,
+        task: Task,
+        stream: IO[bytes] | None = None,
+        *,
+        settings: Settings | None = None,
+        siblings: Sequence[Charset] = (),
+    ) -> Outcome:
         """One task. Only a failure of the sink is raised, since that ends the run."""
         reported = 0
 
@@ -65,9 +105,11 @@ class Batch:
         job = Job(
             task.name,
             destination,
-            self.settings,
+            settings or self.settings,
             self._journal,
             within=task.within,
+            project=self._project,
+            siblings=siblings,
             on_progress=report,
         )
         try:
@@ -85,7 +127,12 @@ class Batch:
             return False
         return task.size > HELD_WHOLE if self.settings.dry_run else task.destination is not None
 
-    def _in_threads(self, planned: Iterable[Task | Outcome], threads: int) -> Generator[Outcome]:
+    def _in_threads(
+        self,
+        planned: Iterable[Task | Outcome],
+        threads: int,
+        finish: Callable[[Task | Outcome], Outcome],
+    ) -> Generator[Outcome]:
         from concurrent.futures import ThreadPoolExecutor
 
         pool = ThreadPoolExecutor(threads)
@@ -93,9 +140,9 @@ class Batch:
         try:
             for each in planned:
                 if isinstance(each, Task) and self._gains_by_thread(each):
-                    pending.append(pool.submit(self.convert, each).result)
+                    pending.append(pool.submit(finish, each).result)
                 else:
-                    pending.append(partial(self._finish, each))
+                    pending.append(partial(finish, each))
                 if len(pending) > TASKS_AHEAD:
                     yield pending.popleft()()
             while pending:
@@ -103,6 +150,7 @@ class Batch:
         finally:
             self._is_cancelled = True
             pool.shutdown(cancel_futures=True)
+            self._is_cancelled = False
 
-    def _finish(self, each: Task | Outcome) -> Outcome:
-        return each if isinstance(each, Outcome) else self.convert(each)
+    def _finish(self, settings: Settings, each: Task | Outcome) -> Outcome:
+        return each if isinstance(each, Outcome) else self.convert(each, settings=settings)

@@ -29,11 +29,14 @@ _TAGS = {name: names.split()[0] for names in _LANGUAGES.split(",") for name in n
 _WITH_REGION = re.compile(r"([a-z]{2})[-_](?:[a-z]{2}|hans|hant|latn|cyrl)")
 
 
-def hints_of(path: str) -> Hints:
+def hints_of(path: str, usual_label: str | None = None) -> Hints:
+    """`usual_label` is that of the file's format, and weighs as a server's default does."""
     *parts, suffix = os.path.basename(path).split(".")
     hints: Hints = {}
     if suffix.lower() in _HTML_SUFFIXES:
         hints["content_type"] = "text/html"
+    elif usual_label:
+        hints["content_type"] = f"text/plain; charset={usual_label}"
     # A catalogue of translations is named for its language alone: ru.po.
     parts = [part for part in parts[suffix != "po" :] if part.lower() not in _SUBTITLE_FLAGS]
     if parts and (language := _language(parts[-1])):

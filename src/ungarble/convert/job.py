@@ -5,26 +5,29 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 from ungarble import mail
-from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
-from ungarble.convert import filenames, writing
+from ungarble.charsets import labels
+from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
+from ungarble.convert import filenames, formats, hazards, maildir, mentions, stamps, writing
 from ungarble.convert.backups import Journal
+from ungarble.convert.blocks import blocks_of
 from ungarble.convert.choosing import choose
-from ungarble.convert.leftovers import leftover
 from ungarble.convert.outcome import Outcome
+from ungarble.convert.project import Project
 from ungarble.detection import blocks
 from ungarble.detection.api import detect, detect_file
 from ungarble.detection.blocks import BLOCK, spooled
 from ungarble.detection.large import sample_of
 from ungarble.detection.plans import Plan
+from ungarble.detection.result import Detection
 from ungarble.transcode import targets
-from ungarble.transcode.pipeline import Pipeline
+from ungarble.transcode.pipeline import Form, Pipeline
 from ungarble.transcode.settings import Settings, make_settings
 from ungarble.transcode.transcoder import Transcoder, UndecodableError
 
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
+_UTF8 = BY_NAME["utf-8"]
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -47,6 +51,8 @@ def convert_file(
 
     to: the target encoding, with iconv's //TRANSLIT or //IGNORE if wanted.
     encoding: the source's, if known; with `force`, even if the file plainly is in another.
+    force: also convert a file that its format would leave alone, such as a patch.
+    guess: take the best reading of a doubtful file.
     errors: "replace" or "ignore" to go on past bad bytes and characters that the target lacks.
     bom: whether to write a BOM. By default a file keeps one that fits the target.
     edit: a function applied to the text, whole lines at a time, such as `ungarble.repair`.
@@ -89,6 +95,7 @@ class Job:
     """One input on its way to a path, which may be its own, or to a sink.
 
     No link is followed out of the folder `within`. `on_progress` is told how many bytes are done.
+    `siblings` are the encodings that the files beside it are surely in.
     """
 
     def __init__(
@@ -99,12 +106,20 @@ class Job:
         journal: Journal | None = None,
         *,
         within: str | None = None,
+        project: Project | None = None,
+        siblings: Sequence[Charset] = (),
         on_progress: Callable[[int], object] | None = None,
     ) -> None:
         self._name = name
         self._destination = destination
-        named = filenames.hints_of(name)
-        self._settings = settings._replace(hints=named | settings.hints) if named else settings
+        self._is_in_place = destination == name
+        # A guess that goes to a stream is for a person or a search, which wants all that there is.
+        self._is_for_reading = settings.guess and isinstance(destination, Sink)
+        self._asked = self._settings = settings
+        if self._is_for_reading and settings.errors == "strict":
+            self._settings = settings._replace(errors="replace")
+        self._project = project or Project()
+        self._siblings = siblings
         self._journal = (journal or Journal()) if settings.backup else None
         self._within = within
         self._draft: writing.Draft | None = None
@@ -136,29 +151,52 @@ class Job:
         """What a log gains beyond `size` is not converted, so that the run ends."""
         file.seek(0)
         self._file, self._size, self._head = file, size, file.read(min(size, BLOCK))
-        if mail.is_mail(self._name, self._head):
+        self._format = kind = formats.identify(self._name, self._head)
+        if kind.fixed and not self._settings.force:
+            return self._skip(kind.fixed)
+        if not kind.exact and (maildir.holds(self._name) or mail.is_mail(self._name, self._head)):
             return self._convert_mail()
-        if self._head.startswith(b"{\\rtf"):
-            return self._copy(Outcome(self._name, "skipped", reason="RTF has its own code pages"))
+        hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
+        self._settings = self._settings._replace(hints=hints)
         if size <= BLOCK:
-            found = detect(self._head, **self._settings.hints)
+            found = detect(self._head, **hints)
         else:
             file.seek(0)
             # This puts off the pass that lists damage for good: the transcoder meets it anyway.
-            found = detect_file(file, reopen=lambda: file, **self._settings.hints)
-        source, outcome = choose(self._name, found, self._head, self._sample, self._settings)
-        if source is None:
-            return self._copy(outcome) if outcome.ok else outcome
+            found = detect_file(file, reopen=lambda: file, **hints)
+        plan, outcome = choose(self._name, found, self._sample, self._settings, self._siblings)
+        if plan is None and outcome.ok:
+            return self._copy(outcome)
+        if plan is None:
+            return self._left_alone(found.charset or _UTF8) or outcome
         try:
-            return self._transcode(source, outcome)
+            return self._transcode(plan, found, outcome)
         except UndecodableError as error:
             reason, remedy = str(error), "-f with the right encoding, or --replace, or -c to drop"
         except targets.UnmappableError as error:
-            reason = f"{error}{self._place_of(error.character, source)}"
+            reason = f"{error}{self._place_of(error.character, plan)}"
             remedy = f"-t {self._settings.target.name}//TRANSLIT, or --replace, or -c to drop"
         if isinstance(self._destination, Sink) and self._size > HELD_WHOLE:
             reason += "; its output stops before that"
-        return outcome._replace(status="lossy", reason=reason, remedy=remedy)
+        lossy = outcome._replace(status="lossy", reason=reason, remedy=remedy)
+        return self._left_alone(plan.charset) or lossy
+
+    def _left_alone(self, source: Charset | None) -> Outcome | None:
+        """The outcome, if a file that would change must not. `source` is None if its text stays."""
+        if self._is_in_place and stamps.is_stamped(self._name, self._asked):
+            return Outcome(self._name, "unchanged", self._settings.target.name, output=self._name)
+        if self._settings.force:
+            return None
+        read = partial(self._blocks, is_progress=False)
+        reason = formats.reason_to_leave(self._format, read, source, self._settings.target)
+        if not reason and source and self._status:
+            label = self._project.attributes(self._name).get("working-tree-encoding")
+            if label and labels.for_reading(label) is not self._settings.target.charset:
+                reason = f"git's working-tree-encoding says that it is {label}"
+        return self._skip(reason) if reason else None
+
+    def _skip(self, reason: str) -> Outcome:
+        return self._copy(Outcome(self._name, "skipped", reason=reason, remedy="--force"))
 
     def _sample(self) -> bytes:
         return self._head if self._size <= BLOCK else sample_of(self._read_at, None)[0]
@@ -174,40 +212,67 @@ class Job:
         except ValueError as error:
             return Outcome(self._name, "failed", reason=str(error))
         outcome = self._deliver_pass(
-            lambda: mail_file.run(self._blocks()), Outcome(self._name, "converted")
+            lambda: mail_file.run(self._blocks()), Outcome(self._name, "converted"), None
         )
-        return mail_file.described(outcome)
+        return outcome if outcome.status == "skipped" else mail_file.described(outcome)
 
     def _copy(self, outcome: Outcome) -> Outcome:
         """What needs no conversion still belongs in the output."""
         return self._deliver(self._blocks, outcome)
 
-    def _transcode(self, source: Plan | Charset, outcome: Outcome) -> Outcome:
+    def _transcode(self, plan: Plan, found: Detection, outcome: Outcome) -> Outcome:
+        source, settings = plan.charset, self._settings
+        assert source is not None
+        target = settings.target.charset
+        is_ascii = found.encoding == "ascii" or (self._size <= BLOCK and self._head.isascii())
+        is_ascii &= source.extends_ascii
+        is_same = source is target or (source.is_utf8 and target.is_utf8)
+        recodes = plan.is_mixed or not (is_same or (is_ascii and target.keeps_ascii))
+        form, settings = self._form(source, recodes and not is_ascii)
+
         def one_pass() -> Iterable[bytes]:
-            self._pipeline = Pipeline(source, self._settings, self._head)
+            self._pipeline = Pipeline(plan, settings, self._head, form)
             return self._pipeline.run(self._blocks())
 
-        outcome = self._deliver_pass(one_pass, outcome)
-        if outcome.status == "unchanged":
+        outcome = self._deliver_pass(
+            one_pass, outcome, source if recodes or settings.edit else None
+        )
+        if outcome.status != "converted":
             return outcome
         assert self._pipeline is not None
-        charset = source.charset if isinstance(source, Plan) else source
-        content_type = self._settings.hints.get("content_type")
-        if charset and (note := leftover(self._head, charset, self._settings.target, content_type)):
-            outcome = outcome._replace(notes=(*outcome.notes, note))
-        return _with_findings(outcome, self._pipeline, source)
+        return _with_findings(outcome, self._pipeline, plan, target)
 
-    def _deliver_pass(self, one_pass: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
+    def _form(self, source: Charset, recodes: bool) -> tuple[Form, Settings]:
+        """A file that is in the target encoding already has the form that its owner wants."""
+        kind, settings = self._format, self._settings
+        wanted = kind.directives
+        if kind.stays_if_true and not recodes and settings.target.charset.keeps_ascii:
+            text = hazards.Text(partial(self._blocks, is_progress=False), source, wanted)
+            wanted = wanted if hazards.contradicted(text) else ()
+        if not recodes or self._is_for_reading:
+            return Form(wanted), settings
+        # A BOM would hide the `#!` line, and whatever that starts reads UTF-8.
+        can_have_bom = settings.target.charset.is_utf8 and not self._head.startswith(b"#!")
+        if kind.needs_bom and can_have_bom and settings.bom is None:
+            settings = settings._replace(bom=True)
+        return Form(wanted, kind.prologue, kind.needs_escapes), settings
+
+    def _deliver_pass(
+        self, one_pass: Callable[[], Iterable[bytes]], outcome: Outcome, source: Charset | None
+    ) -> Outcome:
         output = list(one_pass()).copy if self._size <= HELD_WHOLE else one_pass
         if _are_same(output(), self._blocks(is_progress=False)):
             return self._copy(outcome._replace(status="unchanged"))
-        return self._deliver(output, outcome)
+        return self._left_alone(source) or self._deliver(output, outcome)
 
     def _deliver(self, output: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
         destination, is_new = self._destination, outcome.status == "converted"
         if isinstance(destination, str):
-            outcome = outcome._replace(output=destination)
-            if (destination == self._name and not is_new) or self._is_there(destination, output):
+            is_message = is_new and maildir.holds(self._name)
+            named = maildir.renamed(destination, output()) if is_message else destination
+            outcome = outcome._replace(output=named)
+            destination = destination if self._is_in_place else named
+            if (self._is_in_place and not is_new) or self._is_there(destination, output):
                 return outcome
         if self._settings.dry_run:
             for _ in output() if is_new else ():  # a loss may lie anywhere
@@ -242,25 +307,32 @@ class Job:
     def _commit(self, draft: writing.Draft, outcome: Outcome) -> Outcome:
         status = self._status
         last_check = partial(writing.check_unchanged, self._name, status) if status else None
-        backup = draft.commit(self._journal, last_check=last_check)
-        if outcome.output == self._name and status and status.st_nlink > 1:
+        # The time of a message's file is the date on which it was received.
+        mtime_ns = status.st_mtime_ns if status and maildir.holds(self._name) else None
+        backup = draft.commit(self._journal, last_check=last_check, mtime_ns=mtime_ns)
+        if self._is_in_place and outcome.output:
+            if outcome.output != self._name:
+                (self._journal.rename if self._journal else writing.rename)(
+                    self._name, outcome.output
+                )
+            stamps.stamp(outcome.output, self._asked)
+        if self._is_in_place and status and status.st_nlink > 1:
             notes = (*outcome.notes, "its other hard links keep the old bytes")
             outcome = outcome._replace(notes=notes)
         return outcome._replace(backup=backup)
 
     def _blocks(self, is_progress: bool = True) -> Iterator[bytes]:
         """The input from its start. Several of these may be under way at once."""
-        done = len(self._head)
-        if done:
-            yield self._head
-        for block in blocks.blocks(self._read_at, done) if done < self._size else ():
+        done = 0
+        is_small = self._size <= BLOCK
+        for block in filter(None, [self._head]) if is_small else blocks_of(self._file, self._size):
             if is_progress and self._on_progress:
                 self._on_progress(done)
             yield block
             done += len(block)
 
-    def _place_of(self, character: str, source: Plan | Charset) -> str:
-        transcoder, line = Transcoder(source, targets.UTF8, errors="replace"), 1
+    def _place_of(self, character: str, plan: Plan) -> str:
+        transcoder, line = Transcoder(plan, targets.UTF8, errors="replace"), 1
         for block in chain(self._blocks(is_progress=False), [b""]):
             before, found, _ = transcoder.feed(block, not block).partition(character.encode())
             line += before.count(b"\n")
@@ -269,12 +341,14 @@ class Job:
         return ""
 
 
-def _with_findings(outcome: Outcome, finished: Pipeline, source: Plan | Charset) -> Outcome:
+def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Charset) -> Outcome:
     notes = outcome.notes
-    if len(mixed := finished.encodings_read) > 1:
+    if len(mixed := sorted(charset.label for charset in finished.sources)) > 1:
         notes += (f"mixes {' and '.join(mixed)}",)
-    if isinstance(source, Plan) and source.label == VISUAL_HEBREW_LABEL:
+    if plan.label == VISUAL_HEBREW_LABEL:
         notes += ("the Hebrew is stored in visual order, and stays so",)
+    if gone := {labels.for_reading(each.name) for each in finished.sources} - {target}:
+        notes += tuple(mentions.stale_mentions(finished.start, gone))
     return outcome._replace(
         relabelled=finished.relabelled,
         substituted=finished.substituted,

@@ -30,7 +30,10 @@ class Selection(NamedTuple):
     def takes(self, relative: str) -> bool:
         if self.include and not _matches(relative, self.include):
             return False
-        return not (self.exclude and _matches(relative, self.exclude))
+        return not self.excludes(relative)
+
+    def excludes(self, relative: str) -> bool:
+        return bool(self.exclude) and _matches(relative, self.exclude)
 
 
 def _matches(relative: str, patterns: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ungarble.charsets.labels import exact, for_reading
+from ungarble.charsets.labels import for_reading
 from ungarble.charsets.registry import BOMS, Charset
 from ungarble.declared.scanner import find_declarations, find_header_declarations, media_type
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from _typeshed import ReadableBuffer
 
-    Kind = Literal["bom", "header", "meta", "xml", "css", "coding-line", "mail", "po"]
+    Kind = Literal["bom", "header", "meta", "xml", "css", "coding-line", "mail", "po", "directive"]
 
 # A "<" or a BOM in each byte order, with the size of a code unit and the place of its low byte.
 # In matching order: the four-byte forms begin like the two-byte ones.
@@ -60,7 +60,8 @@ class Declaration:
     ) -> None:
         self.kind = kind
         self.label = label
-        """As written, so escape it for display. For a BOM, the name of what it marks."""
+        """As written, so escape it for display. For a BOM, the name of what it marks; for a
+        directive, the usual name if its program has one of its own."""
         self.charset: Charset | None = for_reading(label)
         self.start = start
         self.end = end
@@ -74,11 +75,6 @@ class Declaration:
         """It is in the head, or starts within the first 1,024 bytes."""
         self.after_text = after_text
         """Text for the reader, such as a title, comes before it."""
-
-    @property
-    def is_undetectable(self) -> bool:
-        """It names a real encoding, which detection can neither answer nor weigh."""
-        return self.charset is None and exact(self.label) is not None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Declaration) and all(

@@ -1,5 +1,6 @@
 # cython: language_level=3
-"""Declarations in plain text: CSS `@charset`, the head of a PO file or a mail, coding lines."""
+"""Declarations in plain text: CSS `@charset`, the head of a PO file or a mail, coding lines, and
+the directives of dumps and scripts."""
 
 from __future__ import annotations
 
@@ -32,8 +33,73 @@ def scan_plain(scan: Scan) -> cython.void:
         head_end = scan.size
     if _read_coding_lines(scan, scan.start, head_end):
         return
-    if head_end < scan.size == len(scan.source):
-        _read_coding_lines(scan, scan.size - TAIL_WINDOW, scan.size)
+    if head_end < scan.size == len(scan.source) and _read_coding_lines(
+        scan, scan.size - TAIL_WINDOW, scan.size
+    ):
+        return
+    _read_directive(scan, first | 32 if is_letter(first) else first)
+
+
+@cython.cfunc
+def _read_directive(scan: Scan, first: cython.int) -> cython.bint:
+    """How a file begins tells which few keywords to look for, so prose costs nothing."""
+    at: cython.Py_ssize_t = scan.start
+    if first == ord("<"):
+        if _sees(scan, b"<%@"):
+            return (
+                _directive(scan, b"pageencoding", b"pageencoding")
+                or _directive(scan, b"contenttype", b"contenttype")
+                or _directive(scan, b"codepage", b"codepage")
+            )
+        return scan.label is None and _directive(scan, b"<xsl:output", b"<xsl:output")
+    if first == ord("%") or first == ord("\\"):
+        return _directive(scan, b"inputenc", b"package")
+    if first == ord("@") or scan.has(at, b"chcp") or scan.has(at, b"rem ") or scan.has(at, b"::"):
+        return _directive(scan, b"chcp", b"chcp")
+    if (
+        first == ord("=")
+        or scan.has(at, b"#!")
+        or scan.has(at, b"package ")
+        or scan.has(at, b"use ")
+    ):
+        return _directive(scan, b"=encoding", b"=encoding")
+    if scan.has(at, b"--") or scan.has(at, b"/*") or scan.has(at, b"set "):
+        return (
+            _directive(scan, b"set names", b"names")
+            or _directive(scan, b"client_encoding", b"client_encoding")
+            or _directive(scan, b"code_page", b"code_page")
+        )
+    if first == ord("/") or first == ord("#"):
+        return _directive(scan, b"code_page", b"code_page")
+    return (
+        (scan.has(at, b"0 head") and _directive(scan, b"1 char", b"1 char"))
+        or (scan.has(at, b"ofxheader:") and _directive(scan, b"charset:", b"charset:"))
+        or (scan.has(at, b"begin:v") and _directive(scan, b";charset=", b";charset="))
+    )
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _sees(scan: Scan, word: cython.p_const_char) -> cython.bint:
+    end: cython.Py_ssize_t = min(scan.size, scan.start + HEAD_WINDOW)
+    return scan.find_word(word, scan.start, end) < end
+
+
+@cython.cfunc
+def _directive(scan: Scan, sign: cython.p_const_char, keyword: bytes) -> cython.bint:
+    """If `sign` is in the head, report the first directive that has this keyword."""
+    if not _sees(scan, sign):
+        return False
+    from ungarble.declared.directives import REACH, claim
+
+    claimed = claim(scan.source[: scan.start + HEAD_WINDOW + REACH], keyword)
+    if claimed is None or (scan.accept is not None and not scan.accept(claimed[0])):
+        return False
+    label, line, start, end = claimed
+    scan.label = label
+    if scan.found is not None:
+        scan.found.append(("directive", label, line, end, start, end))
+    return True
 
 
 @cython.cfunc

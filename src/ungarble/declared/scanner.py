@@ -156,3 +156,31 @@ def _parse_media_type(content_type: str) -> str | None:
         if words and "/" in words[0] and words[0] != "*/*" and '"' not in words[0]:
             return words[0]
     return None
+
+
+def find_word(data: bytes, word: bytes, start: cython.Py_ssize_t) -> int:
+    """Where `word`, of three bytes or more in lower case, next stands in any case; or -1."""
+    if len(word) < 3 or b"\0" in word:
+        raise ValueError(f"cannot search for {word!r}")
+    scan: Scan = _whole(data)
+    at: cython.Py_ssize_t = scan.find_word(word, max(start, 0), scan.size)
+    return at if at < scan.size else -1
+
+
+def find_serialized(data: bytes, start: cython.Py_ssize_t) -> int:
+    """Where the next `s:` before a digit stands, as in PHP's serialised strings; or -1."""
+    scan: Scan = _whole(data)
+    at: cython.Py_ssize_t = min(max(start, 0), scan.size)
+    while (at := scan.find_byte(ord(":"), at + 1, scan.size)) < scan.size:
+        if scan.data[at - 1] == ord("s") and ord("0") <= scan.at(at + 1) <= ord("9"):
+            return at - 1
+    return -1
+
+
+@cython.cfunc
+def _whole(data: bytes) -> Scan:
+    scan: Scan = Scan.__new__(Scan)
+    scan.source = data
+    scan.data = cython.cast(cython.p_const_uchar, data)
+    scan.size = len(data)
+    return scan

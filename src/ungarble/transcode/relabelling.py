@@ -11,6 +11,9 @@ import re
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import Charset
+from ungarble.declared import directives
+from ungarble.declared.directives import Directive
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.transcode.targets import body_codec
 
@@ -78,7 +81,8 @@ class Relabeller:
         bare = _BARE_XML.match(head)
         if bare and not self._target.name.startswith(("utf-8", "utf-16", "ascii")):
             self.changed += 1
-            attribute = b" encoding=%s%s%s" % (bare[1], self._target.label.encode(), bare[1])
+            label = _label_for("xml", self._target).encode()
+            attribute = b" encoding=%s%s%s" % (bare[1], label, bare[1])
             return b"".join((bare[0], attribute, head[bare.end() :]))
         return head
 
@@ -98,17 +102,65 @@ class Relabeller:
         return b"".join([*parts, view[end:]]) if parts else data
 
     def _new_label(self, declaration: Declaration) -> str | None:
-        named = None if declaration.kind == "bom" else labels.exact(declaration.label)
+        named = (
+            None if declaration.kind in ("bom", "directive") else labels.exact(declaration.label)
+        )
         if named is None or body_codec(named) == body_codec(self._target):
             return None
-        is_code = declaration.kind == "coding-line"
-        label = _name_for_programs(self._target) if is_code else self._target.label
+        label = _label_for(declaration.kind, self._target)
         return None if label.lower() == declaration.label.lower() else label
+
+
+class DirectiveRewriter:
+    """Feed it whole lines of a file that has these directives and was in `source`."""
+
+    def __init__(
+        self, wanted: tuple[Directive, ...], source: Charset, target: Target, prologue: str
+    ) -> None:
+        self.changed = 0
+        self._prologue = prologue
+        self._wanted = wanted
+        self._source = source
+        self._target = target
+
+    def rewrite(self, lines: bytes) -> bytes:
+        parts: list[bytes] = []
+        end = 0
+        present = directives.find(lines, self._wanted)
+        if lines and self._prologue:
+            if not present and (label := self._wanted[0].spellings[0].write(self._target)):
+                self.changed += 1
+                parts += self._prologue.format(label).encode(), b"\r\n" if b"\r" in lines else b"\n"
+            self._prologue = ""
+        for found in present:
+            label = found.spelling.write(self._target)
+            if label and label.lower() != found.label.lower() and self._is_stale(found):
+                self.changed += 1
+                parts += lines[end : found.start], label.encode()
+                end = found.end
+                if found.rider:
+                    parts.append(lines[end : found.rider[0]])
+                    end = found.rider[1]
+        return b"".join([*parts, lines[end:]]) if parts else lines
+
+    def _is_stale(self, found: directives.Found) -> bool:
+        if found.named is None:
+            return found.directive.is_always_meant
+        is_own = not found.directive.is_output or found.named.charset is self._source
+        return is_own and body_codec(found.named) != body_codec(self._target)
 
 
 def relabel(document: bytes, target: Target, *, as_html: bool = False) -> bytes:
     """A whole document, with its declarations naming `target`."""
     return Relabeller(target, as_html=as_html).feed(document, final=True)
+
+
+def _label_for(kind: str, target: Target) -> str:
+    """To a browser Shift_JIS is cp932; to an XML parser and to gettext it lacks ①."""
+    if kind == "coding-line":
+        return _name_for_programs(target)
+    spelling = {"xml": directives.IANA, "po": directives.GETTEXT}.get(kind)
+    return (spelling and spelling.write(target)) or target.label
 
 
 def _name_for_programs(target: Target) -> str:

@@ -37,6 +37,7 @@ class Settings(NamedTuple):
     backup: bool
     dry_run: bool
     hints: Hints
+    guess: bool = False
 
 
 def make_settings(
@@ -44,6 +45,7 @@ def make_settings(
     to: str = "utf-8",
     encoding: str | None = None,
     force: bool = False,
+    guess: bool = False,
     errors: Errors = "strict",
     bom: bool | None = None,
     edit: Callable[[str], str] | None = None,
@@ -65,16 +67,15 @@ def make_settings(
         last_resort = substitutes.drop if errors == "ignore" else substitutes.question_mark
         substitute = substitutes.lookalike(last_resort)
     if bom and not targets.mark_of(target):
-        raise ValueError(f"{target.label} has no byte order mark; only UTF-8, 16 and 32 do")
-    if force and encoding is None:
-        raise ValueError("there is nothing to force: name the source encoding too")
+        raise ValueError(f"{target.label} has no BOM; only UTF-8, 16 and 32 do")
     hints = lasting(hints)
     source = None if encoding is None else source_named(encoding)
-    return Settings(target, source, force, errors, substitute, bom, edit, backup, dry_run, hints)
+    return Settings(
+        target, source, force, errors, substitute, bom, edit, backup, dry_run, hints, guess
+    )
 
 
 def source_named(name: str) -> Charset:
     """Text often strays beyond its label, so this is the superset where there is one."""
     named = targets.find_target(name.partition("//")[0])
-    unregistered = Charset(named.name, named.label, "multi", named.label)
-    return BY_NAME.get(named.name) or named.charset or unregistered
+    return BY_NAME["ascii"] if named.name == "ascii" else named.charset

@@ -1,0 +1,233 @@
+"""Is a tree clean: all its text in UTF-8, free of mojibake, and truly declared?
+
+Each file gets a quick look, which clears nearly all. A suspect then goes through a dry run of the
+conversion that would mend it, so nothing is reported that `convert` would skip.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import ungarble
+from ungarble.charsets import labels
+from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import BY_NAME, Charset
+from ungarble.convert import formats, hazards, writing
+from ungarble.convert.blocks import blocks_of
+from ungarble.convert.outcome import Outcome
+from ungarble.convert.project import Project
+from ungarble.convert.tasks import Selection
+from ungarble.convert.walking import walk
+from ungarble.declared.listing import declarations
+from ungarble.detection import policy
+from ungarble.detection.api import detect, detect_file
+from ungarble.detection.blocks import BLOCK
+from ungarble.detection.differences import first_difference
+from ungarble.detection.result import Detection
+from ungarble.display import clip, whole_percent
+from ungarble.kernel.scans import find_fault, find_shift
+
+Code = Literal["encoding", "mixed", "mojibake", "declaration"]
+OnError = Callable[[str, OSError], object]
+Blocks = Callable[[], Iterable[bytes]]
+
+_UTF8 = BY_NAME["utf-8"]
+_BOM = b"\xef\xbb\xbf"
+_SHOWN = 30  # characters of a garbled passage
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int
+    code: Code
+    message: str
+    fix: tuple[str, ...]
+    """The arguments of `ungarble` that mend the file, but for `--in-place` and its path."""
+    to: str = "utf-8"
+
+
+class _Wish(NamedTuple):
+    """The encoding that a project asks of a file."""
+
+    target: Target
+    source: str
+
+
+def files_of(
+    names: Sequence[str], selection: Selection, project: Project, on_error: OnError
+) -> Iterator[str]:
+    """What the user names is taken even if git ignores it."""
+    for name in names:
+        if not os.path.isdir(name):
+            yield from [name] if selection.takes(os.path.normpath(name)) else ()
+            continue
+        start = len(os.path.join(name, ""))
+        heeds = not project.ignores(name, is_folder=True)
+
+        def enters(path: str, start: int = start, heeds: bool = heeds) -> bool:
+            return not (selection.excludes(path[start:]) or (heeds and project.ignores(path, True)))
+
+        for path in walk(name, on_error, enters):
+            if selection.takes(path[start:]) and not (heeds and project.ignores(path)):
+                yield path
+
+
+def suspicions(path: str, project: Project) -> list[Finding]:
+    """The quick look at one file. Raises OSError."""
+    attributes = project.attributes(path)
+    if attributes.get("binary") is not None or not stat.S_ISREG(os.stat(path).st_mode):
+        return []
+    wish = _wish(attributes, project.charset(path))
+    with open(path, "rb", buffering=0) as file:
+        head = file.read(BLOCK)
+        if len(head) < BLOCK:
+            findings = _in_text(path, detect(head), [head].copy, wish)
+        else:
+            file.seek(0)
+            found = detect_file(file, reopen=lambda: file)
+            findings = _in_text(path, found, lambda: blocks_of(file), wish)
+        suspected = list(findings) if head else []
+    # A link's target is checked where it lies.
+    return [] if suspected and (os.path.islink(path) or writing.is_own_file(path)) else suspected
+
+
+def _wish(attributes: dict[str, str | None], editorconfig: str | None) -> _Wish | None:
+    for label, source in (
+        (attributes.get("working-tree-encoding"), ".gitattributes"),
+        (attributes.get("encoding"), ".gitattributes"),
+        (editorconfig, ".editorconfig"),
+    ):
+        if label and (target := labels.exact(label) or labels.exact(label[: -len("-BOM")])):
+            return _Wish(target, source) if target.name != "utf-8" else None
+    return None
+
+
+def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) -> Iterator[Finding]:
+    if (charset := found.charset) is None:
+        return
+    head = next(iter(blocks()))
+    if not (charset.is_ascii or charset.is_wide or policy.is_sure(found)):
+        # A few bytes of UTF-8 are valid in other encodings too.
+        charset = charset if _line_of(blocks, find_fault) else _UTF8
+    if wish and not wish.target.charset.is_utf8:
+        if not _fulfils(found, charset, wish.target):
+            yield _unwished(path, "ASCII" if charset.is_ascii else charset.label, wish)
+        return
+    if not (charset.is_ascii or charset.is_utf8):
+        find = find_shift if charset.has_escapes else find_fault
+        line = _line_of(blocks, find) if charset.keeps_ascii else 1
+        yield Finding(path, line or 1, "encoding", "", ("convert",))
+    elif charset.is_utf8 and (line := _line_of(blocks, find_fault)):
+        yield Finding(path, line, "encoding", "", ("convert",))
+    else:
+        yield from _false_declaration(path, head, blocks, charset)
+        if charset.is_utf8:
+            yield from _mojibake(path, blocks)
+            if wish and not head.startswith(_BOM) and not head.isascii():
+                yield _unwished(path, "UTF-8 without a BOM", wish)
+
+
+def _fulfils(found: Detection, charset: Charset, target: Target) -> bool:
+    """EditorConfig has no name but latin1 for all the code pages."""
+    if not (charset.is_legacy and target.charset.is_legacy):
+        return found.agrees_with(target.charset)
+    return target.name == "latin-1" or not policy.contradicts(found, target.charset)
+
+
+def _unwished(path: str, what: str, wish: _Wish) -> Finding:
+    target = wish.target
+    has_bom = target.charset.is_utf8 or (target.charset.is_wide and wish.source == ".editorconfig")
+    message = f"{what}, but {wish.source} asks for {target.label}{' with a BOM' * has_bom}"
+    fix = ("convert", "-t", target.name, *["--bom"] * has_bom)
+    return Finding(path, 1, "encoding", message, fix, target.name)
+
+
+def _line_of(blocks: Blocks, find: Callable[[bytes], int]) -> int | None:
+    """The first line in which `find` stops before the end."""
+    for number, block in enumerate(blocks()):
+        if (at := find(block)) < len(block):
+            return _line_at(blocks, number, at)
+    return None
+
+
+def _line_at(blocks: Blocks, number: int, at: int) -> int:
+    line = 1
+    for index, block in zip(range(number + 1), blocks(), strict=False):
+        line += block.count(b"\n" if b"\n" in block else b"\r", 0, at if index == number else None)
+    return line
+
+
+def _false_declaration(
+    path: str, head: bytes, blocks: Blocks, charset: Charset
+) -> Iterator[Finding]:
+    """In a file of UTF-8, or of ASCII, which bears any label but that of a wide encoding."""
+    place = None
+    for each in declarations(head):
+        # The head of a mail speaks of its body after the transfer encoding is undone.
+        if each.charset and each.kind not in ("bom", "mail", "directive"):
+            is_ascii = each.charset.keeps_ascii and all(block.isascii() for block in blocks())
+            if not (each.charset.is_utf8 or is_ascii):
+                place = each.label, 0, each.label_start
+                break
+    if not place and charset.is_utf8 and (wanted := formats.identify(path, head).directives):
+        stale = hazards.contradicted(hazards.Text(blocks, _UTF8, wanted))
+        place = stale and (stale[1].label, stale[0], stale[1].start)
+    if place:
+        message = f"declares {place[0]}, but is {'UTF-8' if charset.is_utf8 else 'ASCII'}"
+        yield Finding(path, _line_at(blocks, *place[1:]), "declaration", message, ("convert",))
+
+
+def _mojibake(path: str, blocks: Blocks) -> Iterator[Finding]:
+    for number, block in enumerate(blocks()):
+        if block.isascii() or ungarble.repair(text := block.decode(errors="replace")) == text:
+            continue
+        diagnosis = ungarble.diagnose(text)
+        if diagnosis.chain and not policy.is_doubtful(diagnosis.confidence):
+            at = first_difference(text, diagnosis.text)
+            passage = clip(text[at : at + 2 * _SHOWN].splitlines()[0], _SHOWN)
+            line = _line_at(blocks, number, len(text[:at].encode()))
+            message = f"mojibake, {diagnosis.chain}: {passage}"
+            yield Finding(path, line, "mojibake", message, ("repair",))
+            return
+
+
+def confirmed(suspected: list[Finding]) -> list[Finding]:
+    """Those that their command would mend, each with what that command needs."""
+    from ungarble.convert.batch import Batch
+    from ungarble.convert.job import Sink
+    from ungarble.convert.tasks import Task
+    from ungarble.transcode.settings import make_settings
+
+    verdicts: dict[Finding, Finding | None] = {}
+    with open(os.devnull, "wb") as nowhere:
+        for fix, to in {(each.fix, each.to) for each in suspected}:
+            group = [each for each in suspected if (each.fix, each.to) == (fix, to)]
+            edit = ungarble.repair if fix[0] == "repair" else None
+            settings = make_settings(to=to, bom="--bom" in fix or None, edit=edit, dry_run=True)
+            outcomes = Batch(settings, Sink(nowhere)).run([Task(each.path, None) for each in group])
+            verdicts |= zip(group, map(_after_trial, group, outcomes), strict=True)
+    return list(filter(None, map(verdicts.get, suspected)))
+
+
+def _after_trial(finding: Finding, outcome: Outcome) -> Finding | None:
+    if outcome.status in ("unchanged", "binary", "skipped"):
+        return None
+    label = BY_NAME[outcome.encoding].label if outcome.encoding in BY_NAME else "binary"
+    code, message = finding.code, f"not UTF-8, but {label}"
+    flags: tuple[str, ...] = ()
+    if mixed := next((note for note in outcome.notes if note.startswith("mixes ")), None):
+        code, message = "mixed", mixed
+    if outcome.status == "lossy":
+        message, flags = f"not valid text: {outcome.reason}", ("--replace",)
+    elif outcome.readings:
+        best = outcome.readings[0]
+        message = f"not UTF-8; perhaps {best.encoding} ({whole_percent(best.probability)}%)"
+        flags = ("-f", best.encoding)
+    elif outcome.confidence is not None and policy.is_doubtful(outcome.confidence):
+        flags = ("-f", str(outcome.encoding))  # the files beside it settled that
+    elif not outcome.ok:
+        message = f"not UTF-8: {outcome.reason}"
+    return finding._replace(code=code, message=finding.message or message, fix=finding.fix + flags)

@@ -1,0 +1,215 @@
+"""The table of formats: what each needs if its own program is to read it after conversion.
+
+A format does one of three things. Its directives are rewritten, or it is written in the form that
+its reader needs, or it is left as it is. It is known by its suffix or by how it begins. The
+declarations of HTML, XML, CSS, gettext and coding lines are rewritten in any file, and mail has
+its own converter.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import Charset
+from ungarble.convert import hazards
+from ungarble.declared import directives
+from ungarble.declared.directives import Directive
+
+# How much of a file tells its format. Licences come first, and can be long.
+HEAD = 1 << 14
+
+
+class Format(NamedTuple):
+    name: str
+    suffixes: str = ""
+    opening: bytes | None = None
+    """A pattern for its start, after any blank space, that tells it under any name."""
+    holds: bytes | None = None
+    """A pattern that must be found in its head too, where others share the suffix or opening."""
+    directives: tuple[Directive, ...] = ()
+    stays_if_true: bool = False
+    """If the text stays, so do directives that read it rightly: a change could only do harm."""
+    prologue: str = ""
+    """The directive that a file without one gains, with `{}` for the label."""
+    usual_label: str | None = None
+    """The encoding that its specification gives it. Many files ignore that."""
+    needs_bom: bool = False
+    needs_escapes: bool = False
+    r"""Characters beyond ASCII are written as `\u00e9`."""
+    fixed: str | None = None
+    """Why it is never converted."""
+    exact: str | None = None
+    """Why no byte of it may change, although it may well be in the target encoding."""
+    hazards: tuple[Callable[[hazards.Text], str | None], ...] = ()
+    """Each looks for what conversion would break, in the whole file."""
+
+
+_SQL_COMMENTS = rb"(?:(?:--|#)[^\r\n]*+\s*+|/\*[^!](?s:.*?)\*/\s*+)*+"
+_RESOURCES = rb"(?i)code_page|(?<![\w-])(?:STRINGTABLE|DIALOG(?:EX)?|MENU(?:EX)?|VERSIONINFO)\s"
+_JSP = "jsp jspf jspx tag tagx"
+_JSP_OPENING = rb"<%@\s*(?:page|tag|taglib)\s(?![^>]*(?i:codepage|c#|\"vb\"))"
+_JSP_OUTPUT = directives.JSP_TYPE._replace(is_output=True)
+_HUNK = rb"[\r\n](?:@@ -\d|\*{15}|\d+(?:,\d+)?[acd]\d)"
+_PATCH = "a patch must match the bytes of the files that it is for"
+
+FORMATS = (
+    # Leave it.
+    Format("RTF", "", rb"\{\\rtf", fixed="RTF has its own code pages"),
+    Format("WARC", "warc", rb"WARC/\d\.\d|filedesc://", fixed="WARC records count their bytes"),
+    Format("Apple Mail", "emlx", fixed="an .emlx file counts the bytes of its message"),
+    Format(
+        "Subversion dump",
+        opening=rb"SVN-fs-dump-format-version:",
+        fixed="a Subversion dump has byte counts and checksums",
+    ),
+    Format(
+        "PostScript",
+        "ps eps epsf",
+        rb"\x04?%!(?:PS|\s*[\r\n])",
+        fixed="the bytes of PostScript's strings are places in its fonts",
+    ),
+    Format(
+        "DXF",
+        "dxf",
+        rb"(?:999\s++[^\r\n]*+\s++)*+0\s+SECTION\s+2\s",
+        fixed="DXF has the encoding of its version of AutoCAD",
+    ),
+    Format(
+        "registry",
+        opening=rb"REGEDIT4|Windows Registry Editor Version",
+        fixed="regedit reads only UTF-16 or the system's code page",
+    ),
+    Format("registry", "reg", holds=rb"(?i)\[-?HK", fixed="regedit does not read UTF-8"),
+    Format(
+        "Visual Basic",
+        "vbs vbp",
+        rb"VERSION [\d.]+(?: CLASS)?\s+(?i:begin|object)|Attribute VB_Name",
+        exact="Visual Basic 6 and VBScript read the system's code page, not UTF-8",
+    ),
+    Format("patch", "patch diff rej debdiff dpatch", exact=_PATCH),
+    Format(
+        "patch",
+        opening=rb"diff |--- |\*\*\* |Index: |(?:From|commit) [0-9a-f]{40}|# HG changeset",
+        holds=_HUNK,
+        exact=_PATCH,
+    ),
+    # Rewrite its directives.
+    Format(
+        "SQL",
+        "sql mysql pgsql psql",
+        rb"(?i)--\s++(?:--\s++)?(?:mysql|mariadb|phpmyadmin sql|postgresql database)[\w ]* dump|"
+        + _SQL_COMMENTS
+        + rb"(?:/\*M?!\d|set (?:names|client_encoding|statement_timeout)\b)",
+        directives=directives.SQL,
+        hazards=(hazards.binary_literal, hazards.misfiled_text, hazards.several_encodings),
+    ),
+    Format(
+        "Windows resource",
+        "rc rc2 dlg",
+        rb"// ?Microsoft (?:Visual C\+\+|Developer Studio) generated resource|#pragma code_page",
+        _RESOURCES,
+        directives.RC,
+        prologue="#pragma code_page({})",
+        hazards=(hazards.several_encodings,),
+    ),
+    Format(
+        "batch",
+        "bat cmd",
+        rb"(?i)@echo off|@?chcp \d",
+        directives=directives.BATCH,
+        stays_if_true=True,
+        hazards=(hazards.text_before_chcp, hazards.several_encodings),
+    ),
+    Format(
+        "POD",
+        "pod pm pl t plx",
+        rb"#![^\r\n]*perl|=(?:pod|head1|encoding)\b",
+        directives=directives.POD,
+    ),
+    Format("JSP", _JSP, _JSP_OPENING, rb"pageEncoding", (directives.JSP_PAGE, _JSP_OUTPUT)),
+    Format("JSP", _JSP, _JSP_OPENING, directives=(directives.JSP_TYPE,)),
+    Format("ASP.NET", "aspx ascx master cshtml", directives=directives.ASP, needs_bom=True),
+    Format("ASP", "asp asa", rb"<%\s*@", directives=directives.ASP),
+    Format("GEDCOM", "ged", rb"0 HEAD", directives=directives.GEDCOM, stays_if_true=True),
+    Format("OFX", opening=rb"OFXHEADER:", directives=directives.OFX, stays_if_true=True),
+    Format(
+        "vCard",
+        "vcf vcard vcs",
+        rb"(?i)BEGIN:V(?:CARD|CALENDAR)",
+        directives=directives.VCARD,
+        hazards=(hazards.several_encodings,),
+    ),
+    Format(
+        "LaTeX",
+        "tex ltx latex sty cls dtx rnw",
+        rb"(?:%[^\r\n]*+\s*+)*+\\(?:documentclass|usepackage)",
+        directives=directives.LATEX,
+    ),
+    Format(
+        "XSLT",
+        "xsl xslt",
+        rb"(?:<[?!][^>]*+>\s*+)*+<xsl:(?:stylesheet|transform)",
+        directives=directives.XSLT,
+    ),
+    # Write the form that its reader needs.
+    Format("Java properties", "properties", usual_label="ISO-8859-1", needs_escapes=True),
+    Format("PowerShell", "ps1 psm1 psd1", needs_bom=True, hazards=(hazards.authenticode,)),
+    Format("installer script", "iss isl nsi nsh ahk", needs_bom=True),
+)
+TEXT = Format("text")
+
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?\s*+")
+
+
+def identify(path: str, head: bytes) -> Format:
+    """What is to be left alone is known first; then a suffix goes before an opening."""
+    head = head[:HEAD]
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        head = head[: len(head) & ~1].decode("utf-16", "replace").encode()
+    start = _LEAD_IN.match(head).end()  # type: ignore[union-attr]
+    by_suffix = _by_suffix().get(os.path.splitext(path)[1][1:].lower(), [])
+    by_opening = []
+    if _any_opening().match(head, start):
+        by_opening = [f for f in FORMATS if f.opening and re.compile(f.opening).match(head, start)]
+    fitting = [f for f in (*by_suffix, *by_opening) if not f.holds or re.search(f.holds, head)]
+    return next((f for f in fitting if f.fixed or f.exact), fitting[0]) if fitting else TEXT
+
+
+def reason_to_leave(
+    kind: Format, blocks: Callable[[], Iterable[bytes]], source: Charset | None, target: Target
+) -> str | None:
+    """Why a file must not be changed. `source` is None if only its labels or BOM would be."""
+    head = next(iter(blocks()), b"")
+    if reason := kind.fixed or kind.exact or hazards.clear_signed(head):
+        return reason
+    if not (kind.prologue and target.charset.is_wide):  # its reader then ignores directives
+        for found in directives.find(head, kind.directives):
+            if found.spelling.write(target) is None:
+                return f"{kind.name} has no name for {target.label}"
+    if source is None or not source.keeps_ascii:
+        return None
+    text = hazards.Text(blocks, source, kind.directives)
+    return next(
+        filter(None, (find(text) for find in (hazards.php_serialized, *kind.hazards))), None
+    )
+
+
+@cache
+def _by_suffix() -> dict[str, list[Format]]:
+    index: dict[str, list[Format]] = {}
+    for each in FORMATS:
+        for suffix in each.suffixes.split():
+            index.setdefault(suffix, []).append(each)
+    return index
+
+
+@cache
+def _any_opening() -> re.Pattern[bytes]:
+    """One match rules out most files."""
+    openings = {each.opening.removeprefix(b"(?i)") for each in FORMATS if each.opening}
+    return re.compile(b"|".join(openings), re.IGNORECASE)

@@ -1,0 +1,150 @@
+"""What conversion would break in a text: byte counts, signatures, binary data.
+
+Each search takes the file in blocks of whole lines, and gives the reason to leave it or None.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from ungarble.charsets.registry import Charset
+from ungarble.declared import directives
+from ungarble.declared.directives import Directive, Found
+from ungarble.declared.scanner import find_serialized, find_word
+
+_BEYOND_ASCII = rb"[\x1b\x80-\xff]"
+# The quotes may be escaped for SQL, CSV or XML.
+_SERIALIZED = rb's:(\d{1,9}):(\\*"|&quot;)'
+_SQL_STRING = rb"\s*'(?:[^'\\\x80-\xff]|\\[\0-\x7f])*+(?:\\?[\x80-\xff]|\\?\Z)"
+_BINARY_COLUMN = rb"(?i)[`\w]\s+(?:(?:tiny|medium|long)?blob\b|(?:var)?binary\s*\()"
+_BATCH_COMMENT = rb"(?i)[\s@]*(?:rem\b|::)"
+
+
+class Text(NamedTuple):
+    blocks: Callable[[], Iterable[bytes]]
+    """From its start, each time. They extend ASCII."""
+    charset: Charset
+    directives: tuple[Directive, ...]
+
+
+def clear_signed(head: bytes) -> str | None:
+    line = b"-----BEGIN PGP SIGNED MESSAGE-----"
+    is_signed = line in head and re.search(rb"(?<![^\r\n\xbf])%s\s*+Hash:" % line, head)
+    return "its OpenPGP signature is for these very bytes" if is_signed else None
+
+
+def authenticode(text: Text) -> str | None:
+    is_signed = any(b"# SIG # Begin signature block" in block for block in text.blocks())
+    return "its Authenticode signature is for these very bytes" if is_signed else None
+
+
+def php_serialized(text: Text) -> str | None:
+    """`s:6:"Привет";` says how many bytes its string has."""
+    owed = 0  # bytes of a string that began in an earlier block
+    for block in text.blocks():
+        spans, at = [(0, owed)], -1
+        while (at := find_serialized(block, at + 1)) >= 0:
+            if found := re.compile(_SERIALIZED).match(block, at):
+                # Escapes make the string longer than its count, up to the quote that closes it.
+                least = found.end() + int(found[1])
+                end = block.find(found[2] + b";", least, least + int(found[1]) + 16)
+                if end >= 0 or least >= len(block):
+                    spans.append((found.end(), at := max(end, least)))
+        if any(re.compile(_BEYOND_ASCII).search(block, *span) for span in spans):
+            return "it has PHP-serialised strings, which count their bytes"
+        owed = max(spans[-1][1] - len(block), 0)
+    return None
+
+
+def binary_literal(text: Text) -> str | None:
+    """Unless told to use hex, mysqldump writes a BLOB as a string, often with no `_binary`."""
+    reason = "it has binary data in strings; dump it again with --hex-blob"
+    has_blob = has_rows = has_raw = has_hex = False
+    for block in text.blocks():
+        for at in _places(block, b"_binary"):
+            if re.compile(_SQL_STRING).match(block, at + len(b"_binary")):
+                return reason
+        cuts = [0, *_places(block, b"create table"), len(block)]
+        for number, (start, end) in enumerate(pairwise(cuts)):
+            if number:
+                if has_raw and not has_hex:
+                    return reason
+                has_blob = has_rows = has_raw = False
+            part = block[start:end]
+            if not has_rows:
+                rows = re.search(rb"(?i)\b(?:insert|replace)\s+(?:\w+\s+)?into\b", part)
+                cut, has_rows = rows.start() if rows else len(part), bool(rows)
+                has_blob |= bool(re.search(_BINARY_COLUMN, part[:cut]))
+                part = part[cut:]
+            if has_blob and not has_hex:
+                has_raw |= not part.isascii()
+                has_hex = bool(re.search(rb"[(,]\s*(?:0x|[xX]')[0-9a-fA-F]{2}", part))
+    return reason if has_raw and not has_hex else None
+
+
+def misfiled_text(text: Text) -> str | None:
+    """Old sites kept any bytes in latin1 tables. Once they are called by name, they do not fit."""
+    declared, has_table, is_misfit = None, False, False
+    for block in text.blocks():
+        declared = declared or next(iter(directives.find(block, text.directives)), None)
+        if declared and declared.label.lower() == "binary":
+            return "it was dumped as bytes, with SET NAMES binary"
+        if not (declared and declared.named) or declared.named.charset is text.charset:
+            return None
+        has_table |= find_word(block, b"charset=" + declared.label.lower().encode(), 0) >= 0
+        read = block.decode(text.charset.name, "ignore")
+        is_misfit |= read.encode(declared.named.name, "ignore").decode(declared.named.name) != read
+        if has_table and is_misfit:
+            return (
+                f"its tables are {declared.label}, which cannot hold its {text.charset.label} text"
+            )
+    return None
+
+
+def several_encodings(text: Text) -> str | None:
+    used: dict[Charset, None] = {}
+    for part, _, found in _parts(text):
+        if found and found.named and found.named.charset.is_legacy and not part.isascii():
+            used[found.named.charset] = None
+        if len(used) > 1:
+            return f"its parts declare {' and '.join(charset.label for charset in used)}"
+    return None
+
+
+def text_before_chcp(text: Text) -> str | None:
+    for part, _, found in _parts(text):
+        lines = () if found else (line for line in part.splitlines() if not line.isascii())
+        if not all(re.match(_BATCH_COMMENT, line) for line in lines):
+            return "cmd reads it in the console's code page; name that with chcp before any text"
+    return None
+
+
+def contradicted(text: Text) -> tuple[int, Found] | None:
+    """The first directive under which some text would be misread, and the number of its block."""
+    for part, number, found in _parts(text):
+        if found and found.named and not part.isascii():
+            declared = found.named.charset
+            if declared is not text.charset and not (declared.is_utf8 and text.charset.is_utf8):
+                return number, found
+    return None
+
+
+def _parts(text: Text) -> Iterator[tuple[bytes, int, Found | None]]:
+    """The text, cut at its directives: each part with the one that governs it, and its block."""
+    own = [directive for directive in text.directives if not directive.is_output]
+    governing: tuple[int, Found | None] = 0, None
+    for number, block in enumerate(text.blocks()):
+        start = 0
+        for found in directives.find(block, own):
+            yield block[start : found.start], *governing
+            start, governing = found.start, (number, found)
+        yield block[start:], *governing
+
+
+def _places(block: bytes, word: bytes) -> Iterator[int]:
+    at = -1
+    while (at := find_word(block, word, at + 1)) >= 0:
+        yield at

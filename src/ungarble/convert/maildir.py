@@ -1,0 +1,32 @@
+"""A message in a maildir, whose file name holds its size. Dovecot refuses a wrong one."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+_SIZE = re.compile(r",([SW])=\d+")
+
+
+def holds(path: str) -> bool:
+    folder, name = os.path.split(path)
+    if ",S=" in name or ",W=" in name:
+        return _SIZE.search(name) is not None
+    if not re.match(r"\d{9}", name):  # the time of delivery
+        return False
+    box, state = os.path.split(os.path.abspath(folder))
+    return state in ("cur", "new") and os.path.isdir(os.path.join(box, "cur"))
+
+
+def renamed(path: str, content: Iterable[bytes]) -> str:
+    """`S=` is the size of the file, and `W=` its size when every line ends in CR LF."""
+    size = bare = 0
+    last = b""
+    for chunk in filter(None, content):
+        size += len(chunk)
+        bare += chunk.count(b"\n") - chunk.count(b"\r\n") - (last + chunk[:1] == b"\r\n")
+        last = chunk[-1:]
+    sizes = {"S": size, "W": size + bare}
+    folder, name = os.path.split(path)
+    return os.path.join(folder, _SIZE.sub(lambda field: f",{field[1]}={sizes[field[1]]}", name))

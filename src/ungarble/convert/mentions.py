@@ -1,0 +1,83 @@
+"""Lines that still name the old encoding after a conversion.
+
+Code that sends a header, opens a file or sets up a database is not rewritten, since only its
+author knows what it is for. It is listed.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Iterator
+from contextlib import suppress
+
+from ungarble.charsets import labels
+from ungarble.charsets.registry import Charset
+from ungarble.convert.outcome import Outcome
+from ungarble.display import clip
+from ungarble.transcode.pipeline import START_KEPT
+
+MOST_MENTIONS = 3  # lines that a report shows for one file
+_LINE_SHOWN = 100
+_MORE = "later lines say so too"
+_MENTION = (
+    rb"(?:windows|win|cp|ibm|ms|dos|code.?page|chcp|getencoding)[-_ =(\"']{0,4}(\d{3,5})"
+    rb"|iso[-_ ]?8859[-_ ]?\d\d?|iso-2022-\w\w|latin-?\d|koi8-?[rut]?|euc[-_]?(?:jp|kr|cn|tw)"
+    rb"|shift[-_]?jis|sjis|ujis|windows-31j|gbk|gb2312|gb18030|big-?5|tis-?620|ks_c_5601"
+    rb"|mac[-_]?(?:roman|cyrillic)|utf-?(?:8|16)"
+)
+
+
+class Bystanders:
+    """The files of a run that needed no change, and the encodings that the others lost."""
+
+    def __init__(self, target: Charset) -> None:
+        self._target = target
+        self._gone: set[Charset | None] = set()
+        self._paths: list[str] = []
+
+    def add(self, outcome: Outcome) -> None:
+        if outcome.status == "unchanged":
+            self._paths.append(outcome.input)
+        elif outcome.status == "converted" and outcome.encoding not in (None, "ascii"):
+            self._gone.add(labels.for_reading(str(outcome.encoding)))
+
+    def stale_mentions(self) -> Iterator[tuple[str, list[str]]]:
+        gone = {each for each in self._gone if each and each.is_legacy} - {self._target}
+        for path in filter(os.path.isfile, self._paths) if gone else ():
+            notes = []
+            with suppress(OSError), open(path, "rb") as file:
+                notes = stale_mentions(file.read(START_KEPT), gone)
+            if notes:
+                yield path, notes
+
+
+def is_mention(note: str) -> bool:
+    return note.startswith("line ") or note == _MORE
+
+
+def stale_mentions(text: bytes, gone: Container[Charset | None]) -> list[str]:
+    """A note for each line of a converted text that still names an encoding that is gone."""
+    notes: list[str] = []
+    lowered, line, counted, line_end = text.lower(), 1, 0, 0
+    newline = b"\n" if b"\n" in text else b"\r"
+    for found in re.finditer(_MENTION, lowered):
+        start, end = found.span()
+        if (
+            start < line_end
+            or lowered[start - 1 : start].isalnum()
+            or lowered[end : end + 1].isdigit()
+        ):
+            continue
+        charset = labels.for_reading((b"cp" + found[1] if found[1] else found[0]).decode())
+        if charset is None or charset not in gone:
+            continue
+        if len(notes) == MOST_MENTIONS:
+            return [*notes, _MORE]
+        line, counted = line + text.count(newline, counted, start), start
+        line_start = max(text.rfind(newline, 0, start) + 1, start - _LINE_SHOWN // 2)
+        line_end = text.find(newline, end) % (len(text) + 1)
+        shown = text[line_start:line_end][: 4 * _LINE_SHOWN].decode(errors="ignore").strip()
+        label = text[start:end].decode()
+        notes.append(f"line {line:,} still says {label}: {clip(shown, _LINE_SHOWN)}")
+    return notes

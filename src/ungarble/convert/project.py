@@ -1,0 +1,178 @@
+"""What a project says of its files in .gitattributes, .gitignore and .editorconfig.
+
+Each file's rules hold for its folder and all below, and later and deeper rules win. Git's rules
+start at the repository's root or, outside a repository, at the folders that the user works in.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_LARGEST_FILE = 1 << 20  # of rules; what follows is not read
+_GLOB_TOKEN = re.compile(r"\\.|(?<![^/])\*\*/|\*+|\[[!^]?\]?[^]/]*\]|\{-?\d{1,4}\.\.-?\d{1,4}\}|.")
+
+Rules = TypeVar("Rules")
+Settings = list[tuple[re.Pattern[str], dict[str, str | None]]]
+
+
+class _Inherited(Generic[Rules]):
+    """For any folder: its own rules and those above it, each with where its paths begin."""
+
+    def __init__(self, load: Callable[[str], tuple[Rules | None, bool]]) -> None:
+        self._load = load  # gives a folder's rules, and whether it inherits none
+        self._known: dict[str, list[tuple[int, Rules]]] = {}
+
+    def of(self, path: str) -> list[tuple[str, Rules]]:
+        """With the absolute `path` as each set of rules sees it."""
+        folder = above = os.path.dirname(path)
+        missing = []
+        while above not in self._known:
+            rules, is_root = self._load(above)
+            missing.append((above, rules))
+            if is_root or above == (above := os.path.dirname(above)):
+                chain = []
+                break
+        else:
+            chain = self._known[above]
+        for each, rules in reversed(missing):
+            chain = [*chain, (len(os.path.join(each, "")), rules)] if rules else chain
+            self._known[each] = chain
+        return [(path[start:].replace(os.sep, "/"), rules) for start, rules in self._known[folder]]
+
+
+class Project:
+    """Reads each file of rules once. `tops` are the folders that the user named."""
+
+    def __init__(self, tops: Iterable[str] = ()) -> None:
+        self._cwd = os.getcwd()
+        self._tops = tuple(os.path.join(self._absolute(top), "") for top in (os.curdir, *tops))
+        self._attributes = _Inherited(self._load_attributes)
+        self._ignores = _Inherited(self._load_ignores)
+        self._editorconfig = _Inherited(_load_editorconfig)
+        self._has_repository = _Inherited(lambda folder: (_is_root(folder),) * 2)
+
+    def attributes(self, path: str) -> dict[str, str | None]:
+        """Git's. One that is set has the value "", and one that is unset None."""
+        return _settings(self._attributes.of(self._absolute(path)))
+
+    def charset(self, path: str) -> str | None:
+        """EditorConfig's."""
+        return _settings(self._editorconfig.of(self._absolute(path))).get("charset")
+
+    def ignores(self, path: str, is_folder: bool = False) -> bool:
+        for relative, spec in reversed(self._ignores.of(self._absolute(path))):
+            if (ignored := spec.check_file(relative + "/" * is_folder).include) is not None:
+                return ignored
+        return False
+
+    def _absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self._cwd, path))
+
+    def _git_lines(self, folder: str, name: str) -> list[str]:
+        path = os.path.join(folder, name)
+        return _lines(path) if path.startswith(self._tops) or self._has_repository.of(path) else []
+
+    def _load_attributes(self, folder: str) -> tuple[Settings, bool]:
+        lines = self._git_lines(folder, ".gitattributes")
+        lines += _lines(os.path.join(folder, ".git", "info", "attributes"))
+        settings: Settings = []
+        macros: dict[str, dict[str, str | None]] = {}
+        for line in lines:
+            if words := re.match(r'\s*(?:"([^"]+)"|([^#\s]\S*))(.*)', line):
+                pattern = words[1] or words[2]
+                values: dict[str, str | None] = {}
+                for word in words[3].split():
+                    name, _, value = word.lstrip("-!").partition("=")
+                    values |= {name: None if word[0] in "-!" else value} | macros.get(word, {})
+                if pattern.startswith("[attr]"):
+                    macros[pattern.removeprefix("[attr]")] = values
+                elif not {"working-tree-encoding", "encoding", "binary"}.isdisjoint(values):
+                    settings.append((_glob(pattern, has_braces=False), values))
+        return settings, _is_root(folder)
+
+    def _load_ignores(self, folder: str) -> tuple[GitIgnoreSpec | None, bool]:
+        lines = _lines(os.path.join(folder, ".git", "info", "exclude"))
+        lines += self._git_lines(folder, ".gitignore")
+        if not (lines := [line for line in lines if line.strip() and line[0] != "#"]):
+            return None, _is_root(folder)
+        from pathspec import GitIgnoreSpec
+
+        spec = GitIgnoreSpec([])
+        for line in lines:
+            try:
+                spec += GitIgnoreSpec.from_lines([line])
+            except (ValueError, re.error):  # to git, such a pattern matches nothing
+                continue
+        return spec, _is_root(folder)
+
+
+def _is_root(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def _lines(path: str) -> list[str]:
+    """Decoded as file names are, which they are to match."""
+    if not os.path.isfile(path):
+        return []
+    try:
+        with open(path, "rb") as file:
+            data = file.read(_LARGEST_FILE)
+    except OSError:
+        return []
+    return list(map(os.fsdecode, data.removeprefix(b"\xef\xbb\xbf").splitlines()))
+
+
+def _load_editorconfig(folder: str) -> tuple[Settings, bool]:
+    settings: Settings = []
+    section, is_root = None, False
+    for line in map(str.strip, _lines(os.path.join(folder, ".editorconfig"))):
+        key, _, value = (part.strip().lower() for part in line.partition("="))
+        if line.startswith("[") and line.endswith("]"):
+            section = line[1:-1]
+        elif section is None:
+            is_root |= (key, value) == ("root", "true")
+        elif key == "charset":
+            values = {key: None if value == "unset" else value}
+            settings.append((_glob(section, has_braces=True), values))
+    return settings, is_root
+
+
+def _settings(chain: list[tuple[str, Settings]]) -> dict[str, str | None]:
+    merged: dict[str, str | None] = {}
+    for relative, settings in chain:
+        for pattern, values in settings:
+            if pattern.fullmatch(relative):
+                merged |= values
+    return merged
+
+
+@cache
+def _glob(pattern: str, has_braces: bool) -> re.Pattern[str]:
+    """Without a slash it is for a name at any depth. A malformed one matches nothing."""
+    parts = [] if "/" in pattern else ["(?:.*/)?"]
+    has_braces &= pattern.count("{") == pattern.count("}")
+    depth = 0
+    for token in _GLOB_TOKEN.findall(pattern.removeprefix("/")):
+        if token[0] == "*":
+            parts.append({"*": "[^/]*", "**/": "(?:.*/)?"}.get(token, ".*"))
+        elif token[0] == "[" and len(token) > 2:
+            parts.append("[^" + token[2:] if token[1] == "!" else token)
+        elif has_braces and token[0] == "{" and len(token) > 1:
+            first, last = map(int, token[1:-1].split(".."))
+            parts.append(f"(?:{'|'.join(map(str, range(first, last + 1)))})")
+        elif has_braces and (token in "{}" or (token == "," and depth)):
+            depth += (token == "{") - (token == "}")
+            parts.append({"{": "(?:", ",": "|", "}": ")"}[token])
+        else:
+            parts.append("[^/]" if token == "?" else re.escape(token.removeprefix("\\") or token))
+    try:
+        return re.compile("".join(parts), re.DOTALL)
+    except (re.error, RecursionError):
+        return re.compile("(?!)")

@@ -1,0 +1,290 @@
+"""Each row of the table of formats, with the bytes that it must give."""
+
+import io
+import random
+
+import pytest
+
+import ungarble
+from ungarble.convert import convert_file
+from ungarble.declared import declarations
+from ungarble.detection.blocks import BLOCK
+
+TEXT = "Вчера вечером мы долго гуляли по городу"
+BOM = "\ufeff"
+
+# A file's name, its text with a place for each label, the old labels and the new.
+REWRITTEN = {
+    "mysqldump": (
+        "dump.sql",
+        "-- MySQL dump 10.13\n/*!40101 SET NAMES {} */;\n"
+        "/*!40101 SET character_set_client = utf8 */;\nINSERT INTO t VALUES ('§');\n"
+        "/*!50003 SET character_set_client  = {} */ ;\n",
+        ["cp1251", "cp1251"],
+        ["utf8mb4", "utf8mb4"],
+    ),
+    "collation": (
+        "a.sql",
+        "set names {};\nINSERT INTO t VALUES ('§', 'SET NAMES koi8r');\n",
+        ["'cp1251' COLLATE 'cp1251_general_ci'"],
+        ["'utf8mb4'"],
+    ),
+    "pg_dump": (
+        "backup",
+        "--\n-- PostgreSQL database dump\n--\n\nSET client_encoding = '{}';\nCOPY t FROM stdin;\n§\n",
+        ["WIN1251"],
+        ["UTF8"],
+    ),
+    "firebird": ("a.sql", "SET SQL DIALECT 3; SET NAMES {};\n-- §\n", ["WIN1251"], ["UTF8"]),
+    "resource": ("a.rc", '#pragma code_page({})\nSTRINGTABLE {{ 1 "§" }}\n', ["1251"], ["65001"]),
+    "batch": ("a.cmd", "@echo off\nchcp {} >nul\necho §\n", ["1251"], ["65001"]),
+    "pod": ("A.pm", "package A;\n1;\n\n=encoding {}\n\n=head1 §\n", ["cp1251"], ["UTF-8"]),
+    "jsp": (
+        "a.jsp",
+        '<%@ page contentType="text/html; charset={}"\n    pageEncoding="{}" %>\n<p>§',
+        ["windows-1251", "Cp1251"],
+        ["UTF-8", "UTF-8"],
+    ),
+    "asp": (
+        "a.asp",
+        '<%@ Language=VBScript CodePage={} %>\n<% Response.Charset = "{}" %>\n<p>§',
+        ["1251", "windows-1251"],
+        ["65001", "UTF-8"],
+    ),
+    "gedcom": ("a.ged", "0 HEAD\n1 CHAR {}\n0 @I1@ INDI\n1 NOTE §\n", ["ANSI"], ["UTF-8"]),
+    "ofx": (
+        "a.qfx",
+        "OFXHEADER:100\nENCODING:{}\nCHARSET:{}\n\n<OFX><MEMO>§</OFX>\n",
+        ["USASCII", "1251"],
+        ["UTF-8", "NONE"],
+    ),
+    "vcard": (
+        "a.vcf",
+        "BEGIN:VCARD\nN;CHARSET=windows-1251;ENCODING=QUOTED-PRINTABLE:=C8=E2\n"
+        "ORG;QUOTED-PRINTABLE;CHARSET=windows-1251:=C8\nNOTE;CHARSET={}:§\nEND:VCARD\n",
+        ["windows-1251"],
+        ["UTF-8"],
+    ),
+    "latex": (
+        "a.tex",
+        "\\documentclass{{book}}\n%\\usepackage[koi8-r]{{inputenc}}\n\\usepackage[{}]{{inputenc}}\n§\n",
+        ["cp1251"],
+        ["utf8"],
+    ),
+    "xslt": (
+        "a.xsl",
+        '<?xml version="1.0" encoding="{}"?>\n<xsl:stylesheet>\n'
+        '<xsl:output method="html"\n encoding="{}"/><!-- § --></xsl:stylesheet>\n',
+        ["windows-1251", "windows-1251"],
+        ["UTF-8", "UTF-8"],
+    ),
+}
+
+
+def document(case, labels, text=TEXT):
+    return REWRITTEN[case][1].format(*labels).replace("§", text)
+
+
+@pytest.fixture
+def convert(tmp_path):
+    def in_place(name, data, **options):
+        (path := tmp_path / name).write_bytes(data)
+        outcome = convert_file(path, backup=False, **options)
+        after = path.read_bytes()
+        assert convert_file(path, backup=False, **options).status != "converted"
+        return outcome, after
+
+    return in_place
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("case", REWRITTEN)
+def test_directives_are_rewritten(convert, case, newline):
+    name, _, old, new = REWRITTEN[case]
+    outcome, after = convert(name, document(case, old).replace("\n", newline).encode("cp1251"))
+    assert after.decode() == document(case, new).replace("\n", newline)
+    assert outcome.relabelled == len(new)
+
+
+@pytest.mark.parametrize("case", REWRITTEN.keys() - {"collation"})
+def test_a_format_is_known_without_its_name_and_converts_back(convert, case):
+    _, _, old, new = REWRITTEN[case]
+    start = {"pod": "#!/usr/bin/perl\n", "firebird": "SET NAMES UTF8;\n"}.get(case, "")
+    _, after = convert("data", (start + document(case, old)).encode("cp1251"))
+    assert after.decode() == start + document(case, new)
+    _, back = convert("data", after, to="cp1251")
+    assert TEXT.encode("cp1251") in back
+    assert not {"utf8mb4", "65001", "UTF-8"} & set(back.decode("cp1251").split())
+
+
+@pytest.mark.parametrize("case", REWRITTEN.keys() - {"gedcom"})
+def test_a_directive_is_evidence(case):
+    data = document(case, REWRITTEN[case][2], "и").encode("cp1251")
+    found = ungarble.detect(data)
+    assert (found.encoding, found.basis) == ("cp1251", "document")
+    assert declarations(data)[0].charset.name == "cp1251"
+
+
+def test_a_directive_is_rewritten_anywhere_in_a_large_file(convert):
+    rows = f"INSERT INTO t VALUES ('{TEXT}');\n" * 9_000
+    dump = "SET NAMES {0};\n" + rows + "SET NAMES {0};\n" + rows * 2
+    _, after = convert("a.sql", dump.format("cp1251").encode("cp1251"))
+    assert after.decode() == dump.format("utf8mb4")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("guide.md", f"# {TEXT}\n\n    SET NAMES cp1251;\n    chcp 866\n"),
+        ("a.bat", "@echo off\nchcp 866\ndir\n"),
+        ("a.bat", f"chcp 65001\necho {TEXT}\nchcp 866\n"),
+        ("a.xsl", f'<xsl:stylesheet><xsl:output encoding="koi8-r"/><!-- {TEXT} -->'),
+        ("a.jsp", f'<%@ page pageEncoding="UTF-8" contentType="text/html;charset=koi8-r" %>{TEXT}'),
+        ("a.properties", f"greeting={TEXT}\n"),
+        ("a.ps1", f"'{TEXT}'\n"),
+        ("a.patch", f"--- a\n+++ b\n@@ -1 +1 @@\n-a\n+{TEXT}\n"),
+        ("a.sql", f"INSERT INTO t VALUES ('s:2:\"я\";', '{TEXT}');"),
+    ],
+)
+def test_a_file_that_is_fine_stays(convert, name, text):
+    outcome, after = convert(name, text.encode())
+    assert (outcome.status, after) == ("unchanged", text.encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "options", "expected"),
+    [
+        (
+            "a.properties",
+            "a=café \\é \\\\é\n".encode("latin-1"),
+            {},
+            r"a=caf\u00e9 \u00e9 \\\u00e9" "\n",
+        ),
+        ("a.properties", "a=😀я".encode("utf-16"), {}, r"a=\ud83d\ude00\u044f"),
+        ("a.PS1", f"'{TEXT}'".encode("cp1251"), {}, f"{BOM}'{TEXT}'"),
+        ("a.ps1", f"'{TEXT}'".encode("utf-16"), {}, f"{BOM}'{TEXT}'"),
+        ("a.ps1", f"'{TEXT}'".encode("cp1251"), {"bom": False}, f"'{TEXT}'"),
+        ("a.ps1", f"#!/bin/pwsh\n'{TEXT}'".encode("cp1251"), {}, f"#!/bin/pwsh\n'{TEXT}'"),
+        (
+            "a.rc",
+            f'STRINGTABLE {{ 1 "{TEXT}" }}\r\n'.encode("utf-16"),
+            {},
+            f'#pragma code_page(65001)\r\nSTRINGTABLE {{ 1 "{TEXT}" }}\r\n',
+        ),
+        ("mutt.rc", f"# {TEXT}\n".encode("cp1251"), {}, f"# {TEXT}\n"),
+        ("a.bat", f"rem {TEXT}\ndir\n".encode("cp866"), {}, f"rem {TEXT}\ndir\n"),
+    ],
+)
+def test_the_form_that_the_reader_needs(convert, name, data, options, expected):
+    assert convert(name, data, **options)[1].decode() == expected
+
+
+BLOB_TABLE = "CREATE TABLE `t` (\n `a` text,\n `b` mediumblob\n);\n"
+SKIPPED = {
+    "serialised": ("session", 'a:1:{s:1:"k";s:39:"§";}'),
+    "serialised in CSV": ("a.csv", '1,"a:1:{s:1:""k"";s:39:""§"";}"\n'),
+    "serialised in SQL": ("a.sql", "INSERT INTO t VALUES ('s:41:\\\"\\n\\'§\\\";');\n"),
+    "serialised, long": ("a.txt", f's:{2 * BLOCK + 39}:"' + "a\n" * BLOCK + '§";'),
+    "serialised, late": ("a.txt", "§\n" * 30_000 + 's:39:"§";'),
+    "_binary": ("a.sql", "INSERT INTO t VALUES ('§',_binary 'a\\'я');\n"),
+    "blob": ("a.sql", BLOB_TABLE + "INSERT INTO `t` VALUES ('§','яШяа');\nCREATE TABLE u (a int);"),
+    "names binary": ("a.sql", "SET NAMES binary;\nINSERT INTO t VALUES ('§');\n"),
+    "misfiled": (
+        "a.sql",
+        "SET NAMES latin1;\nCREATE TABLE t (a text) CHARSET=latin1;\nINSERT INTO t VALUES ('§ §');",
+    ),
+    "clear-signed": ("a.txt", "\n-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n§\n"),
+    "authenticode": ("a.ps1", "'§'\n# SIG # Begin signature block\n"),
+    "patch": ("fix", "diff -u a b\n--- a\n+++ b\n@@ -1 +1 @@\n-a\n+§\n"),
+    "mailed patch": (
+        "0001-fix.txt",
+        f"From {'a' * 40} Mon Sep 17 00:00:00 2001\nFrom: a\nDate: b\nSubject: c\n\n@@ -1 +1 @@\n+§\n",
+    ),
+    "warc": ("crawl", "WARC/1.0\r\nContent-Length: 39\r\n\r\n§\r\n\r\n"),
+    "emlx": ("1.emlx", "51\nSubject: a\n\n§\n"),
+    "postscript": ("figure", "%!PS-Adobe-3.0\n(§) show\n"),
+    "dxf": ("drawing", "  0\nSECTION\n  2\nHEADER\n  1\n§\n"),
+    "reg": ("a.reg", 'REGEDIT4\n\n[HKEY_CURRENT_USER\\A]\n"a"="§"\n'),
+    "vbscript": ("a.vbs", 'MsgBox "§"\n'),
+    "batch without chcp": ("a.bat", "echo §\n"),
+    "two code pages": ("a.rc", '#pragma code_page(1251)\n"§"\n#pragma code_page(1250)\n"и"\n'),
+}
+
+
+@pytest.mark.parametrize("case", SKIPPED)
+def test_what_conversion_would_break_is_skipped_unless_forced(convert, case):
+    name, text = SKIPPED[case]
+    data = text.replace("§", TEXT).encode("cp1251")
+    outcome, after = convert(name, data)
+    assert (outcome.status, outcome.ok, after == data) == ("skipped", True, True)
+    assert outcome.reason
+    assert TEXT.encode() in convert(name, data, force=True, encoding="cp1251")[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "INSERT INTO t VALUES ('a:1:{s:1:\\\"k\\\";s:2:\\\"ok\\\";}', '§');\n",
+        '-- it has:12:"§" for a title\n',
+        BLOB_TABLE + "INSERT INTO `t` VALUES ('§',0xFFD8);\n",
+        BLOB_TABLE + "CREATE TABLE u (a text);\nINSERT INTO u VALUES ('§', _binary 'ab');\n",
+    ],
+)
+def test_what_only_resembles_a_hazard_is_converted(convert, text):
+    text = text.replace("§", TEXT)
+    assert convert("a.sql", text.encode("cp1251"))[1].decode() == text
+
+
+def test_a_registry_file_in_utf16_is_skipped(convert):
+    data = f"Windows Registry Editor Version 5.00\r\n; {TEXT}\r\n".encode("utf-16")
+    assert convert("settings", data)[1] == data
+
+
+def test_a_target_that_the_reader_cannot_name_is_refused(convert):
+    outcome, _ = convert("a.sql", document("firebird", ["UTF8"]).encode(), to="utf-16")
+    assert (outcome.status, outcome.reason) == ("skipped", "SQL has no name for UTF-16")
+
+
+def test_gits_working_tree_encoding_is_respected(tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "sub").mkdir()
+    (tmp_path / ".gitattributes").write_text("*.txt text working-tree-encoding=CP1251\n")
+    (tmp_path / "sub/.gitattributes").write_text("b.txt !working-tree-encoding\n")
+    for name, status in (("sub/a.txt", "skipped"), ("sub/b.txt", "converted")):
+        (tmp_path / name).write_bytes(TEXT.encode("cp1251"))
+        assert convert_file(tmp_path / name).status == status
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "header('Content-Type: text/html; charset=windows-1251');",
+        'mysql_query("SET NAMES cp1251");',
+        "setlocale(LC_ALL, 'ru_RU.CP1251');",
+        "Encoding.GetEncoding(1251)",
+        "COLLATE cp1251_general_ci",
+    ],
+)
+def test_any_other_mention_is_listed_with_its_line(convert, line):
+    text = f"<?php // {TEXT}, koi8-r, mcp1251, cp12510\r\n\r\n  {line}\r\n"
+    (note,) = convert("a.php", text.encode("cp1251"))[0].notes
+    assert note.startswith("line 3 still says ") and note.endswith(f": {line}")
+
+
+def test_hostile_files_end_in_an_outcome(tmp_path):
+    generator = random.Random(16)
+    samples = [(case[0], document(name, case[2])) for name, case in REWRITTEN.items()]
+    samples += [(name, text.replace("§", TEXT)[:300]) for name, text in SKIPPED.values()]
+    for _ in range(1500):
+        name, text = generator.choice(samples)
+        data = bytearray(text.encode("cp1251"))
+        for _ in range(generator.randint(1, 4)):
+            start, end = sorted(generator.choices(range(len(data) + 1), k=2))
+            other = generator.choice(samples)[1].encode("cp1251")
+            pieces = b"", data[start:end] * 3, other[start:end], generator.randbytes(2), b"9" * 30
+            data[start : generator.choice((start, end))] = generator.choice(pieces)
+        (path := tmp_path / name).write_bytes(data)
+        to = generator.choice(("utf-8", "utf-8", "koi8-r", "utf-16"))
+        outcome = convert_file(path, output := io.BytesIO(), to=to)
+        assert outcome.ok or not output.getvalue()
+        assert outcome.status == "converted" or output.getvalue() in (b"", data)
