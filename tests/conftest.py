@@ -13,6 +13,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "readers: starts a real database or JVM; skips without it")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Third-party test data, kept beside the checkout because it cannot be shipped."""

@@ -6,7 +6,9 @@ import time
 
 import pytest
 
+from tests.canned_server import CannedServer, response
 from tests.command_line import COMMAND, environment, run
+from ungarble.charsets import exact
 from ungarble.cli import arguments
 from ungarble.cli.main import main
 
@@ -198,3 +200,56 @@ def test_wildcards_are_expanded_where_the_shell_does_not(tmp_path, monkeypatch, 
         "a[1].txt",
     ]
     assert "*.none: No such file" in printed.err
+
+
+NAME = "Ян\n"  # too short to be sure of
+
+
+@pytest.mark.parametrize("flags", [["--in-place"], ["--in-place", "--guess"], ["-o", "../out"], []])
+def test_a_doubtful_file_follows_its_sure_siblings(tmp_path, flags):
+    files = {"a/0.txt": NAME, "a/1.txt": RUSSIAN, "a/sub/0.txt": NAME}
+    make(folder := tmp_path / "in", {name: text.encode("cp1251") for name, text in files.items()})
+    make(folder, {"b/0.txt": NAME.encode("koi8-r"), "b/1.txt": RUSSIAN.encode("koi8-r")})
+    files |= {"b/0.txt": NAME, "b/1.txt": RUSSIAN}
+    assert run("convert", "a/0.txt", cwd=folder)[0] == 1
+    status, shown, errors = run("convert", ".", *flags, cwd=folder)
+    assert status == 0, errors
+    if flags:
+        written = tree(tmp_path / "out" if "-o" in flags else folder)
+        assert written == {name: text.encode() for name, text in files.items()}
+    else:
+        assert shown == "".join(files.values())
+
+
+def test_a_guess_is_printed_with_all_that_can_be_read():
+    status, shown, errors = run("convert", "--guess", stdin=DOUBTFUL)
+    assert (status, len(shown), "a guess: only" in errors) == (0, 1, True)
+    assert run("convert", "--guess", "-q", stdin=UTF8[:-4]) == (0, RUSSIAN[:-4] + "\ufffd", "")
+
+
+def test_every_listed_encoding_is_a_target():
+    names = [line.split()[0] for line in run("convert", "-l")[1].splitlines()]
+    assert {"cp1251", "latin-1", "ucs-2", "kz1048"} <= set(names)
+    assert all(map(exact, names))
+
+
+def test_a_file_of_ascii_that_names_the_old_encoding_is_listed(tmp_path):
+    code = b"<?php\nheader('Content-Type: text/html; charset=windows-1251');\n"
+    make(tmp_path, {"a.php": code, "b.txt": LEGACY, "c.php": code.replace(b"1251", b"1250")})
+    shown = run("convert", ".", "--in-place", cwd=tmp_path)[1]
+    assert "a.php: needs no change\n  line 2 still says windows-1251: header(" in shown
+    assert "c.php" not in shown
+
+
+def test_a_password_is_in_no_report_and_no_journal(tmp_path, state):
+    make(tmp_path, {"out.txt": b"old"})
+    with CannedServer() as site:
+        site.serve("/", response(LEGACY, "Content-Type: text/plain"))
+        url = site.url.replace("://", "://ann:secret@") + "/"
+        printed = [
+            run("convert", url, "-o", "out.txt", "--header", "X-Key: secret", cwd=tmp_path),
+            run("convert", url + "missing"),
+            run("detect", url, url + "missing", "--delay", "0"),
+        ]
+    assert (tmp_path / "out.txt").read_bytes() == UTF8
+    assert "secret" not in f"{printed} {tree(state)}"

@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -122,3 +123,30 @@ def test_a_closed_stream_is_no_fault(closing):
     script = ["sh", "-c", f'"$@" {closing}', "sh", *COMMAND, "detect"]
     done = subprocess.run(script, input=RUSSIAN, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not shutil.which("iconv"), reason="needs iconv")
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        ("Вчера вечером мы долго гуляли по городу.", "koi8_r"),
+        ("今日はとても天気が良いので、公園に行きます。", "euc_jp"),
+        ("①今日はとても天気が良いので、公園に行きます。", "cp932"),
+        ("Вчера вечером мы долго гуляли по городу.", "utf-16"),
+    ],
+)
+def test_iconv_takes_the_brief_answer(text, codec):
+    data = text.encode(codec)
+    label = run("detect", "--brief", stdin=data)[1].removesuffix("\n")
+    assert (
+        subprocess.check_output(["iconv", "-f", label, "-t", "UTF-8"], input=data) == text.encode()
+    )
+
+
+def test_include_and_exclude(tmp_path):
+    for name in ("a.csv", "b.txt", "old/c.CSV", "new/d.CSV"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(b"a")
+    shown = run("detect", str(tmp_path), "--include", "*.csv", "--exclude", "old")[1]
+    names = [os.path.basename(line.split("\t")[0]) for line in shown.splitlines()]
+    assert names == ["a.csv", "d.CSV"]

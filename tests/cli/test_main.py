@@ -101,3 +101,11 @@ def test_only_a_long_run_gets_a_progress_bar(patience, has_bar):
     _, shown = run_on_terminal("detect", __file__, __file__, command=[sys.executable, "-c", script])
     assert ("1/2" in shown) == has_bar
     assert shown.count("ascii") == 2
+
+
+def test_a_command_that_needs_the_extra_says_how_to_get_it(tmp_path):
+    (tmp_path / "aiohttp.py").write_text("raise ModuleNotFoundError(name='aiohttp')")
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    status, _, errors = run("proxy", "forward", PYTHONPATH=path)
+    assert (status, len(errors.splitlines())) == (1, 1)
+    assert 'pip install ".[web]"' in errors

@@ -49,7 +49,7 @@ class Format(NamedTuple):
     """Each looks for what conversion would break, in the whole file."""
 
 
-_SQL_COMMENTS = rb"(?:(?:--|#)[^\r\n]*+\s*+|/\*[^!](?s:.*?)\*/\s*+)*+"
+_SQL_COMMENTS = rb"(?:--[^\r\n]*+\s*+|/\*[^!](?s:.*?)\*/\s*+)*+"
 _RESOURCES = rb"(?i)code_page|(?<![\w-])(?:STRINGTABLE|DIALOG(?:EX)?|MENU(?:EX)?|VERSIONINFO)\s"
 _JSP = "jsp jspf jspx tag tagx"
 _JSP_OPENING = rb"<%@\s*(?:page|tag|taglib)\s(?![^>]*(?i:codepage|c#|\"vb\"))"
@@ -102,7 +102,8 @@ FORMATS = (
     Format(
         "SQL",
         "sql mysql pgsql psql",
-        rb"(?i)--\s++(?:--\s++)?(?:mysql|mariadb|phpmyadmin sql|postgresql database)[\w ]* dump|"
+        rb"(?i)(?:--\s++|#\s++){1,2}"
+        rb"(?:mysql|mariadb|phpmyadmin sql|postgresql database)[\w ]* dump|"
         + _SQL_COMMENTS
         + rb"(?:/\*M?!\d|set (?:names|client_encoding|statement_timeout)\b)",
         directives=directives.SQL,

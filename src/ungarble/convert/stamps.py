@@ -41,7 +41,7 @@ def _is_ours(settings: Settings) -> bool:
 
 def _speaks_for_itself(path: str, settings: Settings) -> bool:
     target = settings.target.charset
-    if not (target.is_utf8 or target.is_wide) or settings.edit:
+    if not target.is_utf8 or settings.edit:
         return False
     with open(path, "rb") as file:
         found = detect_file(file, reopen=lambda: file, **settings.hints)

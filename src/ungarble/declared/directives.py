@@ -129,7 +129,7 @@ _SET = rb"(?:\s*/\*M?!\d*|[^'\"#-]*;)?\s*set\s+(?:session\s+|local\s+|@@)?"
 _SQL_VALUE = rb"['\"`]?" + _LABEL + rb"['\"`]?"
 _COLLATE = rb"(?P<rider>\s+collate\s+['\"`]?\w+['\"`]?)?"
 _TEX_CODE = rb"[^%]*\\"
-_JSP_TAG = rb"(?:.*<(?:%@|jsp:directive)[^>]*|[^<>]*)\b"
+_JSP_TAG = rb"(?:.*<(?:%@|jsp:directive)[^>]*|[^<>]*)(?<!\w)"
 _CHARSET_IN_TYPE = rb"\s*=\s*[\"'][^\"'>]*?charset\s*=\s*" + _LABEL
 _ASP_PAGE = rb".*<%\s*@[^>]*|[^<>']*|.*<%[^>']*"
 
@@ -154,13 +154,15 @@ POD = (Directive(b"", b"=encoding", rb"[ \t]+" + _LABEL, (_PERL,)),)
 JSP_PAGE = Directive(_JSP_TAG, b"pageencoding", _QUOTED, (IANA,))
 JSP_TYPE = Directive(_JSP_TAG, b"contenttype", _CHARSET_IN_TYPE, (IANA,))
 ASP = (
-    Directive(rb"(?:.*<%\s*@[^>]*|\s*)\b", b"codepage", rb"\s*=\s*\"?" + _NUMBER, (_CODE_PAGES,)),
+    Directive(
+        rb"(?:.*<%\s*@[^>]*|\s*)(?<!\w)", b"codepage", rb"\s*=\s*\"?" + _NUMBER, (_CODE_PAGES,)
+    ),
     *(
         Directive(rb"(?:%s)%s" % (_ASP_PAGE, owner), word, after, (spelling,), is_output=True)
         for owner, word, after, spelling in (
             (rb"(?:response|session)\.", b"codepage", rb"\s*=\s*\"?" + _NUMBER, _CODE_PAGES),
             (rb"response\.", b"charset", _QUOTED, IANA),
-            (rb"\b", b"responseencoding", _QUOTED, IANA),
+            (rb"(?<!\w)", b"responseencoding", _QUOTED, IANA),
         )
     ),
 )

@@ -1,0 +1,150 @@
+import json
+import os
+import random
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.cli.test_convert_command import LEGACY, PNG, RUSSIAN, UTF8, make, posix, tree
+from tests.command_line import COMMAND, environment, run
+from ungarble.convert.project import Project
+
+GARBLED = UTF8.decode("cp1251").encode()
+BOM = b"\xef\xbb\xbf"
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+
+DIRTY = {
+    "-it's.txt": (b"a\nb\n" + LEGACY, 3, "encoding"),
+    "wide.txt": (RUSSIAN.encode("utf-16"), 1, "encoding"),
+    "jis.txt": ("a\n今日はとても天気が良い".encode("iso2022_jp"), 2, "encoding"),
+    "doubtful/a.txt": (b"a\r\xe8", 2, "encoding"),
+    "cut.txt": (UTF8 + UTF8[:-4], 2, "encoding"),
+    "mixed.csv": (UTF8 * 3 + LEGACY + UTF8, 4, "mixed"),
+    "large.log": (UTF8 * 9000 + LEGACY, 9001, "mixed"),
+    "garbled.txt": (UTF8 + GARBLED, 2, "mojibake"),
+    "page.html": (b"<html>\n<meta charset=windows-1251>" + UTF8, 2, "declaration"),
+    "ascii.xml": (b'<?xml version="1.0" encoding="utf-16"?><a/>', 1, "declaration"),
+    "dump.sql": (b"--\n" * 2000 + b"SET NAMES cp1251;\n-- " + UTF8, 2001, "declaration"),
+    "a.latin": ("déjà vu, très chère".encode(), 1, "encoding"),
+    "a.bom": (UTF8, 1, "encoding"),
+}
+CLEAN = {
+    ".editorconfig": b"root = true\r\n[*]\r\ncharset = utf-8\r\n"
+    b"[*.{latin,l1}]\r\nCharset=Latin1\r\n"
+    b"[*.bom]\r\ncharset = utf-8-bom\r\n[/wide/**]\r\ncharset = utf-16le\r\n",
+    ".gitattributes": b"* -text\n*.win working-tree-encoding=CP1251\nfixtures/** binary\n",
+    ".gitignore": BOM + b"build/\n*.tmp\n!\n",
+    "build/a.txt": LEGACY,
+    "sub/.gitignore": b"/local.txt\n",
+    "sub/local.txt": LEGACY,
+    "sub/a.tmp": LEGACY,
+    "fixtures/a.txt": LEGACY,
+    "a.win": LEGACY,
+    "b.l1": "déjà vu, très chère".encode("latin-1"),
+    "wide/a.txt": RUSSIAN.encode("utf-16"),
+    "a.png": PNG,
+    "empty.bom": b"",
+    "a.ps1": BOM + UTF8,
+    "a.reg": "Windows Registry Editor Version 5.00\r\n".encode("utf-16"),
+    "a.patch": b"+" + LEGACY,
+    "b.patch": b"-" + GARBLED,
+    "ascii.html": b"<meta charset=iso-8859-1><p>plain",
+    "trigger.sql": b"SET NAMES utf8;\n-- " + UTF8 + b"SET character_set_client = latin1;\n",
+}
+
+
+def findings(folder, *flags):
+    status, shown, _ = run("check", "--json", *flags, cwd=folder)
+    found = [json.loads(line) for line in shown.splitlines()]
+    assert status == bool(found)
+    return {each["input"].replace(os.sep, "/"): each for each in found}
+
+
+def test_a_clean_tree_passes(tmp_path):
+    make(tmp_path, CLEAN)
+    assert run("check", cwd=tmp_path) == (0, "", "16 files checked: no problems.\n")
+
+
+@posix
+def test_each_problem_has_its_line_and_a_command_that_mends_it(tmp_path):
+    make(tmp_path, before := CLEAN | {name: case[0] for name, case in DIRTY.items()})
+    found = findings(tmp_path)
+    assert {name: (each["line"], each["code"]) for name, each in found.items()} == {
+        name: case[1:] for name, case in DIRTY.items()
+    }
+    assert tree(tmp_path) == before
+    for each in found.values():
+        assert run(*shlex.split(each["fix"])[1:], cwd=tmp_path)[0] == 0, each
+    assert findings(tmp_path) == {}
+
+
+def test_the_line_for_people(tmp_path):
+    make(tmp_path, {"a.txt": LEGACY})
+    line = "a.txt:1: not UTF-8, but windows-1251. Run: ungarble convert --in-place a.txt\n"
+    assert run("check", "-q", cwd=tmp_path) == (1, line, "")
+
+
+def test_what_is_named_is_checked_though_ignored_and_a_missing_file_fails(tmp_path):
+    make(tmp_path, CLEAN | {"b.txt": LEGACY, "b.csv": LEGACY, "old/b.csv": LEGACY})
+    assert findings(tmp_path, "build", "sub/a.tmp").keys() == {"build/a.txt", "sub/a.tmp"}
+    assert findings(tmp_path, "--include", "*.csv", "--exclude", "old").keys() == {"b.csv"}
+    assert run("check", "missing", cwd=tmp_path)[0] == 1
+
+
+@needs_git
+def test_patterns_mean_what_they_do_to_git(tmp_path):
+    generator = random.Random(3)
+    words = ["a", "b", "a.x", "b.x", "*", "*.x", "**", "?", "[ab]", "[!a]", "a*", "[", "\\a"]
+
+    def pattern():
+        return generator.choice(["", "/"]) + "/".join(
+            generator.choices(words, k=generator.randint(1, 3))
+        )
+
+    names = [
+        f"{folder}{name}" for folder in ("", "a/", "a/b/", "b/") for name in ("a.x", "b.x", "c")
+    ]
+    make(tmp_path, dict.fromkeys(names, b""))
+    git = ["git", "-C", tmp_path]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for _ in range(60):
+        lines = [f"{pattern()} encoding=e{number}\n" for number in range(4)]
+        make(tmp_path, {".gitattributes": "".join(lines[:2]).encode()})
+        make(tmp_path, {"a/.gitattributes": "".join(lines[2:]).encode()})
+        told = subprocess.check_output([*git, "check-attr", "encoding", *names], text=True)
+        project = Project()
+        ours = [project.attributes(str(tmp_path / n)).get("encoding", "unspecified") for n in names]
+        assert ours == [line.split()[-1] for line in told.splitlines()], lines
+
+
+@needs_git
+@posix
+def test_the_hook_under_pre_commit(tmp_path):
+    """`language: system` spares the test a build of the package; the rest is the real manifest."""
+    pytest.importorskip("pre_commit")
+    hooks, project, programs = tmp_path / "hooks", tmp_path / "project", tmp_path / "bin"
+    manifest = Path(__file__).resolve().parents[2] / ".pre-commit-hooks.yaml"
+    make(hooks, {manifest.name: manifest.read_bytes()})
+    make(programs, {"ungarble": f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n'.encode()})
+    (programs / "ungarble").chmod(0o755)
+    path = f"{programs}{os.pathsep}{os.environ['PATH']}"
+    variables = environment(PRE_COMMIT_HOME=str(tmp_path / "cache"), PATH=path)
+
+    def shell(script, folder):
+        done = subprocess.run(script, shell=True, cwd=folder, env=variables, capture_output=True)
+        return done.returncode, (done.stdout + done.stderr).decode()
+
+    commit = "git add -A && git -c user.name=a -c user.email=a@example.org commit -qm text"
+    revision = shell(f"git init -q && {commit} && git rev-parse HEAD", hooks)[1].split()[-1]
+    hook = {"id": "ungarble-check", "language": "system"}
+    config = json.dumps({"repos": [{"repo": str(hooks), "rev": revision, "hooks": [hook]}]})
+    make(project, {".pre-commit-config.yaml": config.encode(), "a.png": PNG})
+    make(project, {"notes": RUSSIAN.encode("utf-16")})
+    install = f"git init -q && {shlex.quote(sys.executable)} -m pre_commit install"
+    status, shown = shell(f"{install} && {commit}", project)
+    assert (status, "notes:1: not UTF-8" in shown) == (1, True), shown
+    assert shell(f"{shown.partition('Run: ')[2].splitlines()[0]} && {commit}", project)[0] == 0
