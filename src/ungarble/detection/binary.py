@@ -10,7 +10,12 @@ from __future__ import annotations
 
 from ungarble.kernel.scans import find_control, find_fault
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 WINDOW = 256
+MOST_WINDOWS = 20  # in a row, and as many again over the rest
 # The chances that `chance` answers with. The two in between are both doubtful.
 SURELY, PROBABLY, PERHAPS = 1.0, 0.75, 0.3
 SURE_SHARE = 1 / 10
@@ -25,6 +30,7 @@ KINDS_IN_TEXT = 4
 VALUES_IN_PICTURE = 6  # Fewer different bytes than this in a window are pixels, not words.
 
 _SAUCE_SIZE = 128
+_LONGEST_COMMENTS = 6 + 255 * 64
 _SAUCE_TEXT = (0, 1)  # the types of data that are characters
 _CONTROLS = bytes((*range(1, 9), *range(0x0E, 0x1B), *range(0x1C, 0x20)))
 _NOT_CONTROLS = bytes(set(range(0x100)) - set(_CONTROLS))
@@ -38,33 +44,43 @@ def chance(data: bytes) -> float:
     body = _without_trailer(data)
     if len(body) < len(data) - max(len(body), 2) and _is_only_padding(body):
         return SURELY
-    at = find_control(body, 0)
-    if at == len(body):
+    if find_control(body, 0) == len(body):
         return 0.0
-    if at < HEADER and _count_numbers(body[:HEADER].translate(_CLASSES)) >= 2:
+    header = body[:HEADER].translate(_CLASSES)
+    if (numbers := _count_numbers(header)) and numbers + header.count(b".00") >= 2:
         return SURELY
     nuls = body.count(0) if 0 in body else 0
     content = len(body) - nuls  # A hole says nothing, however large it is.
-    covered, least, end = 0, 0.0, 0
-    while at < len(body):
-        window = body[max(0, min(at, len(body) - WINDOW // 4)) : at + WINDOW]
-        verdict = _window_chance(window, has_nuls=nuls > 0)
+    covered, verdict, least = 0, 0.0, 0.0
+    for at, window, stands_for in _windows(body):
+        before, verdict = verdict, _window_chance(window, has_nuls=nuls > 0)
         if verdict == SURELY:
-            covered, end = covered + len(window) - window.count(0), at + WINDOW
+            covered += (len(window) - window.count(0)) * (stands_for if before == SURELY else 1)
             if at < HEADER or covered >= SURE_SHARE * content:
                 return SURELY
+            if at + WINDOW >= len(body) and covered >= WINDOW // 2:
+                return PROBABLY
         least = PERHAPS if verdict else least
-        at = find_control(body, at + WINDOW)
-    is_tail = end >= len(body) and covered >= WINDOW // 2
-    is_much = covered >= min(PROBABLE_SIZE, PROBABLE_SHARE * content)
-    return PROBABLY if is_tail or is_much else least
+    return PROBABLY if covered >= min(PROBABLE_SIZE, PROBABLE_SHARE * content) else least
+
+
+def _windows(body: bytes) -> Iterator[tuple[int, bytes, int]]:
+    """Each starts at a control. Of many, the later ones are a sample, and stand for several."""
+    at, count, last = find_control(body, 0), 0, len(body) - WINDOW
+    while at < len(body):
+        count += 1
+        stands_for = 1 if count <= MOST_WINDOWS else 1 + len(body) // WINDOW // MOST_WINDOWS
+        yield at, body[max(0, min(at, len(body) - WINDOW // 4)) : at + WINDOW], stands_for
+        at = find_control(body, max(at + WINDOW, min(at + stands_for * WINDOW, last)))
 
 
 def _without_trailer(data: bytes) -> bytes:
     """Without what may follow a text: the SAUCE record of ANSI art, DOS's end of file, padding."""
-    if data.startswith(b"SAUCE0", -_SAUCE_SIZE) and data[94 - _SAUCE_SIZE] in _SAUCE_TEXT:
-        comments = data[104 - _SAUCE_SIZE]
-        data = data[: -_SAUCE_SIZE - (comments and len(b"COMNT") + 64 * comments)]
+    # The record is 128 bytes long until an editor changes the spaces or line ends in it.
+    sauce = data.rfind(b"SAUCE00", -_SAUCE_SIZE - 8)
+    if sauce >= 0 and (sauce != len(data) - _SAUCE_SIZE or data[sauce + 94] in _SAUCE_TEXT):
+        comments = data.rfind(b"\x1aCOMNT", max(0, sauce - _LONGEST_COMMENTS), sauce)
+        data = data[: sauce if comments < 0 else comments]
     return data.rstrip(b"\0\x1a") if data.endswith((b"\0", b"\x1a")) else data
 
 

@@ -108,8 +108,8 @@ def sure_format(data: bytes) -> str | None:
     """The format of `data`, or of a file that begins and ends with it, if it cannot be text."""
     if data.startswith(_SURE_STARTS):
         return next(name for start, name in _SURE.items() if data.startswith(start))
-    for matches, name in _STRUCTURES:
-        if matches(data):
+    for first_bytes, matches, name in _STRUCTURES:
+        if data[:1] in first_bytes and matches(data):
             return name
     return None
 
@@ -130,7 +130,7 @@ def _is_tar(data: bytes) -> bool:
 
 def _is_dbf(data: bytes) -> bool:
     """A version, a date, the sizes of the header and of a record, then reserved zeros."""
-    if len(data) < 65 or data[0] not in _DBF_VERSIONS or data[2] > 12 or data[3] > 31:
+    if len(data) < 65 or data[2] > 12 or data[3] > 31:
         return False
     first_field = data[32:44] if data[0] & 7 != 4 else data[68:101]
     return (
@@ -166,10 +166,12 @@ def _is_tga(data: bytes) -> bool:
 
 def _is_omf(data: bytes) -> bool:
     """DOS object code starts with a record that holds one name; a library with a page size."""
-    if len(data) < 16 or data[0] not in b"\x80\xf0":
+    if len(data) < 16:
         return False
     size = _number(data, 1, 2)
-    return size == data[3] + 2 if data[0] == 0x80 else size + 3 in (16, 32, 64, 128, 256, 512)
+    if data[0] == 0x80:
+        return size == data[3] + 2
+    return size + 3 in (16, 32, 64, 128, 256, 512) and data.startswith(b"\x80", size + 3)
 
 
 def _is_pickle(data: bytes) -> bool:
@@ -185,12 +187,14 @@ def _is_spice_waveform(data: bytes) -> bool:
 
 
 _TGA_WITHOUT_PALETTE = (b"\0\2", b"\0\3", b"\0\x0a", b"\0\x0b")
+_ANY = bytes(range(0x100))
+# The bytes that each may start with spare most input the closer look.
 _STRUCTURES = (
-    (_is_tar, "tar"),
-    (_is_dbf, "DBF"),
-    (_is_memo, "DBF memo"),
-    (_is_tga, "TGA"),
-    (_is_omf, "OMF"),
-    (_is_pickle, "pickle"),
-    (_is_spice_waveform, "SPICE waveform"),
+    (_ANY, _is_tar, "tar"),
+    (_DBF_VERSIONS, _is_dbf, "DBF"),
+    (_ANY, _is_memo, "DBF memo"),
+    (_ANY, _is_tga, "TGA"),
+    (b"\x80\xf0", _is_omf, "OMF"),
+    (b"\x80(c", _is_pickle, "pickle"),
+    (b"T", _is_spice_waveform, "SPICE waveform"),
 )

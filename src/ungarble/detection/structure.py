@@ -1,6 +1,6 @@
 """What the structure of the bytes settles without the model.
 
-In order: a binary format's signature, a BOM, the units of UTF-16 and UTF-32, the statistics of
+In order: a BOM, a binary format's signature, the units of UTF-16 and UTF-32, the statistics of
 binary data, and the escape sequences of ISO-2022 and HZ. Only input that `survey` finds unusual
 comes here.
 """
@@ -33,11 +33,13 @@ def examine(data: bytes, declared: tuple[Charset, ...]) -> tuple[Plan | None, fl
 
     Without a plan the input is text for the model, and the confidence is the most it may have.
     """
-    if name := formats.sure_format(data):
-        return Plan(None, format=name), 1.0, False
     charset = marked = wide.by_bom(data)
-    if charset is None and find_control(data, 0) < min(len(data), wide.HEAD):
-        charset = wide.by_units(data)
+    if marked and marked.is_utf8 and 0 not in data:
+        return PLAIN[marked], 1.0, True
+    if not marked and (name := formats.sure_format(data)):
+        return Plan(None, format=name), 1.0, False
+    if not marked and find_control(head := data[: wide.HEAD], 0) < len(head):
+        charset = wide.by_units(head)
     chance = binary_chance(data, charset)
     if chance > 0.5:
         return Plan(None, format=formats.format_of(data)), chance, False

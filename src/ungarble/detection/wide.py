@@ -14,7 +14,7 @@ from ungarble.kernel.scans import count_utf16_faults, find_fault
 
 HEAD = 2048  # bytes; enough units to judge by
 WINDOW = 512
-WINDOWS = 8  # spread over the rest of the input, with one at its end
+WINDOWS = 6  # spread over the rest of the input, with one at its end
 # Random bytes make about one unit in eight a fault; text, apart from damage, none.
 UNITS_PER_FAULT = 40
 UNITS_PER_FAULT_AFTER_BOM = 14
@@ -34,13 +34,14 @@ def by_bom(data: bytes) -> Charset | None:
     return None
 
 
-def by_units(data: bytes) -> Charset | None:
-    head = data[:HEAD]
+def by_units(head: bytes) -> Charset | None:
     return _utf32(head) or _utf16(head)
 
 
 def binary_chance(data: bytes, charset: Charset) -> float:
     """How likely it is that data which starts as text in `charset` goes on as binary."""
+    if len(data) <= WINDOW:
+        return 0.0
     bom = next((bom for bom, _ in BOMS if data.startswith(bom)), b"")
     last = max(0, len(data) - WINDOW) + 3 & ~3
     starts = {*range(0, last, max(WINDOW, last // WINDOWS & ~3)), last} - {0}
@@ -67,6 +68,10 @@ def _faults(text: str) -> int:
 
 
 def _is_noise(data: bytes, charset: Charset) -> bool:
+    if charset.name.startswith("utf-16"):
+        is_little = data.startswith(b"\xff\xfe") or charset.name.endswith("le")
+        if not count_utf16_faults(data, is_little):
+            return False
     text = decoding.decode(data, charset).replace("\0", "")
     faults = _faults(text)
     if faults <= 1 + len(text) // UNITS_PER_FAULT_AFTER_BOM:

@@ -276,7 +276,9 @@ def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cyt
 @cython.nogil
 @cython.exceptval(check=False)
 def is_unusual(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
-    """At its start, or by a control byte near its end."""
+    """At its start, or by a control byte near its end other than DOS's end of file."""
+    if size > HEAD and data[size - 1] == 0x1A:
+        size -= 1
     return starts_unusually(data, size) or (size > HEAD and has_control(data + size - BLOCK, BLOCK))
 
 
@@ -354,12 +356,16 @@ def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
             kind = 3 if next_fault(data, at + length, size) < size else 1
         else:
             at = next_high(data, at + length, size)
-    if is_unusual(data, size) or (kind != 1 and next_shift(data, size) < size):
+    if is_unusual(data, size):
         return kind + 4
-    # Binary data is hardly ever valid UTF-8, so that is not searched again; ASCII only for NUL.
-    if kind >= 2:
-        return kind + 4 * (size > HEAD and next_control(data, HEAD, size) < size)
-    return kind + 4 * (kind == 0 and memchr(data + plain, 0, size - plain) != cython.NULL)
+    if kind == 1:  # Binary data is hardly ever valid UTF-8, so that is not searched again.
+        return kind
+    # HZ has no high bytes, so among them it is looked for only near the start.
+    has_shift: cython.bint = next_pair(data, size, 0x1B, 0x24, 0x49) < size
+    reach: cython.Py_ssize_t = min(size, 8 * HEAD) if kind == 3 else size
+    has_shift = has_shift or next_pair(data, reach, 0x7E, 0x7B, -1) < reach
+    has_nul: cython.bint = size > HEAD and memchr(data + plain, 0, size - plain) != cython.NULL
+    return kind + 4 * (has_shift or has_nul)
 
 
 def survey(data: bytes) -> int:
