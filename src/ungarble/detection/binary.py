@@ -27,6 +27,7 @@ HEADER = 16  # Where a format has a header, its first number comes within this m
 BYTES_PER_CONTROL = 25
 KINDS_IN_NOISE = 6
 KINDS_IN_TEXT = 4
+LONGEST_LINE = 300  # bytes, on average
 VALUES_IN_PICTURE = 6  # Fewer different bytes than this in a window are pixels, not words.
 
 _SAUCE_SIZE = 128
@@ -36,19 +37,42 @@ _CONTROLS = bytes((*range(1, 9), *range(0x0E, 0x1B), *range(0x1C, 0x20)))
 _NOT_CONTROLS = bytes(set(range(0x100)) - set(_CONTROLS))
 _NOT_DRAWING = bytes(set(range(0x100)) - {0x20, *range(0xB0, 0xE0)})
 _NOT_WORDS = bytes(byte for byte in range(0x100) if not bytes((byte,)).isalnum() and byte != 0x20)
+_NOT_SIGNS = bytes(set(range(0x100)) - set(range(0x21, 0x30)))
 _CLASSES = bytes(b"0c."[(byte > 0) + (byte > 0 and byte not in _CONTROLS)] for byte in range(0x100))
 
 
 def chance(data: bytes) -> float:
     """How likely `data` is to be binary, from 0 to 1, taking it not to be UTF-16 or UTF-32."""
     body = _without_trailer(data)
-    if len(body) < len(data) - max(len(body), 2) and _is_only_padding(body):
+    if len(body) < len(data) - max(len(body), 2) and data.endswith(b"\0\0") and _is_record(body):
         return SURELY
     if find_control(body, 0) == len(body):
         return 0.0
-    header = body[:HEADER].translate(_CLASSES)
-    if (numbers := _count_numbers(header)) and numbers + header.count(b".00") >= 2:
+    by_header = _header_chance(body[:HEADER])
+    if by_header == SURELY or (by_windows := _chance_by_windows(body)) == SURELY:
         return SURELY
+    return max(by_header, by_windows, _lineless_chance(body))
+
+
+def _header_chance(header: bytes) -> float:
+    classes = header.translate(_CLASSES)
+    if (numbers := _count_numbers(classes)) and numbers + classes.count(b".00") >= 2:
+        return SURELY
+    # A length before a string: its upper bytes are NUL, and what stands before them is no word.
+    length, nuls, rest = header.partition(b"\0\0")
+    is_length = len(length) == 1 or not (length.isascii() and length.decode().isprintable())
+    return PROBABLY if nuls and rest.strip(b"\0") and len(length) <= 5 and is_length else 0.0
+
+
+def _lineless_chance(body: bytes) -> float:
+    """Strings that each follow their length have controls of many kinds, and no lines."""
+    head = body[: 4 * PROBABLE_SIZE]
+    has_lines = LONGEST_LINE * (head.count(b"\n") + head.count(b"\x1b[")) > len(head)
+    is_varied = len(set(head.translate(None, _NOT_CONTROLS))) > 2 * KINDS_IN_TEXT
+    return PROBABLY if is_varied and not has_lines else 0.0
+
+
+def _chance_by_windows(body: bytes) -> float:
     nuls = body.count(0) if 0 in body else 0
     content = len(body) - nuls  # A hole says nothing, however large it is.
     covered, verdict, least = 0, 0.0, 0.0
@@ -84,9 +108,9 @@ def _without_trailer(data: bytes) -> bytes:
     return data.rstrip(b"\0\x1a") if data.endswith((b"\0", b"\x1a")) else data
 
 
-def _is_only_padding(body: bytes) -> bool:
-    """Whether what is left of data that is mostly zeros is a number or two."""
-    return len(body) < HEADER and (len(body) < 4 or find_control(body, 0) < len(body))
+def _is_record(body: bytes) -> bool:
+    """Whether what is left of data that is mostly padding is a few fields, not a line of text."""
+    return len(body) < 4 or (b"\n" not in body and find_control(body, 0) < len(body))
 
 
 def _window_chance(window: bytes, has_nuls: bool) -> float:
@@ -101,7 +125,7 @@ def _window_chance(window: bytes, has_nuls: bool) -> float:
         kinds + bool(nuls) >= min(KINDS_IN_NOISE, 3 + len(window) // 32)
     )
     if numbers * BYTES_PER_CONTROL <= filled and (
-        _is_screen(window) or (_has_lines(window, filled) and not (is_noisy and has_nuls))
+        _is_screen(window) or (_has_lines(window, filled) and not (has_nuls and kinds >= KINDS_IN_NOISE))
     ):
         return 0.0
     padded_fields = classes.count(b".00") - (0 if controls else 8 * window.count(b"\n"))
@@ -137,7 +161,9 @@ def _is_utf8_text(window: bytes) -> bool:
 
 
 def _is_picture(window: bytes, classes: bytes, kinds: int) -> bool:
-    """Runs of a few values, or mostly controls."""
+    """Runs of a few values, mostly controls, or the dark shades that are ASCII's punctuation."""
+    if kinds and 2 * len(window.translate(None, _NOT_SIGNS)) > len(window):
+        return True
     if 2 * classes.count(b"c") > len(window) + 1 and kinds > 1:
         return True
     has_runs = (b"00." in classes and b".00" in classes) or b"ccc" in classes

@@ -46,6 +46,8 @@ _SURE = {
     b"MThd\0\0\0\6": "MIDI",
     b"8BPS\0\1": "Photoshop",
     b"\xc5\xd0\xd3\xc6": "EPS with a preview",
+    b"qoif\0\0": "QOI",
+    b"]\0\0\x80\0": "LZMA",
     b"XBIN\x1a": "XBin",
     b"\xffWPC": "WordPerfect",
     b"\0\5\x16\7": "AppleDouble",
@@ -75,8 +77,6 @@ _LIKELY = (
     (0, b"RIFF", "RIFF"),
     (0, b"FORM", "IFF"),
     (0, (b"II*\0", b"MM\0*"), "TIFF"),
-    (0, (b"P4\n", b"P5\n", b"P6\n"), "Netpbm"),
-    (0, (b"\n\5\1", b"\n\3\1", b"\n\2\1"), "PCX"),
     (0, (b"\0\0\1\0\1\0", b"\0\0\1\0\2\0", b"\0\0\1\0\3\0"), "ICO"),
     (0, b"\0\0\2\0\1\0", "Windows cursor"),
     (0, (b"FWS", b"CWS"), "Flash"),
@@ -92,14 +92,13 @@ _LIKELY = (
     (0, b"PAR1", "Parquet"),
     (0, b"ORC", "ORC"),
     (0, (b"\x78\x9c", b"\x78\xda", b"\x78\x01"), "zlib"),
-    (2, b"\r\n\0\0\0\0", "Python bytecode"),
-    (2, (b"\r\n\1\0\0\0", b"\r\n\3\0\0\0"), "Python bytecode"),
     (0, b"\0\0\1\0", "ICO"),
 )
 
 _SURE_STARTS = tuple(_SURE)
 _DBF_VERSIONS = b"\x02\x03\x04\x05\x30\x31\x32\x43\x63\x83\x8b\x8c\x8e\xcb\xe5\xf5\xfb"
 _MEMO_BLOCK = 512
+_LEAST_HEAD = 4096  # bytes that are seen of a longer file
 _TEXT_PICKLES = (b"(dp0\n", b"(lp0\n", b"(dp1\n", b"(lp1\n", b"ccopy_reg\n")
 _SPICE_TITLE, _SPICE_DATA = ("Title: ".encode("utf-16-le"), "\nBinary:\n".encode("utf-16-le"))
 
@@ -109,7 +108,7 @@ def sure_format(data: bytes) -> str | None:
     if data.startswith(_SURE_STARTS):
         return next(name for start, name in _SURE.items() if data.startswith(start))
     for first_bytes, matches, name in _STRUCTURES:
-        if data[:1] in first_bytes and matches(data):
+        if data and data[0] in first_bytes and matches(data):
             return name
     return None
 
@@ -182,6 +181,26 @@ def _is_pickle(data: bytes) -> bool:
     return data.startswith((b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5")) and data.endswith(b".")
 
 
+def _is_bytecode(data: bytes) -> bool:
+    """Python's magic number, flags or a time, then a code object."""
+    is_magic = data[1:4] in (b"\x0c\r\n", b"\r\r\n", b"\x0e\r\n", b"\xf3\r\n")
+    return is_magic and any(data.startswith((b"c\0\0", b"\xe3\0\0"), at) for at in (8, 12, 16))
+
+
+def _is_pcx(data: bytes) -> bool:
+    return len(data) > 128 and data[1] <= 5 and data[2] == 1 and data[3] in (1, 2, 4, 8)
+
+
+def _is_netpbm(data: bytes) -> bool:
+    """A kind, a width and a height, then at least a bit for each pixel."""
+    lines = (line for line in data[:256].split(b"\n") if not line.startswith(b"#"))
+    kind, *sizes = b" ".join(lines).split()[:3]
+    if kind not in (b"P4", b"P5", b"P6") or len(sizes) < 2 or not b"".join(sizes).isdigit():
+        return False
+    pixels = int(sizes[0]) * int(sizes[1])
+    return min(pixels // 8 if kind == b"P4" else pixels, _LEAST_HEAD) < len(data)
+
+
 def _is_spice_waveform(data: bytes) -> bool:
     return data.startswith(_SPICE_TITLE) and _SPICE_DATA in data
 
@@ -196,5 +215,8 @@ _STRUCTURES = (
     (_ANY, _is_tga, "TGA"),
     (b"\x80\xf0", _is_omf, "OMF"),
     (b"\x80(c", _is_pickle, "pickle"),
+    (_ANY, _is_bytecode, "Python bytecode"),
+    (b"\n", _is_pcx, "PCX"),
+    (b"P", _is_netpbm, "Netpbm"),
     (b"T", _is_spice_waveform, "SPICE waveform"),
 )

@@ -19,10 +19,14 @@ WINDOWS = 6  # spread over the rest of the input, with one at its end
 UNITS_PER_FAULT = 40
 UNITS_PER_FAULT_AFTER_BOM = 14
 LONGEST_WORD = 100  # characters; a longer run without spaces must keep to one script
+SCRIPTS_IN_TEXT = 4
 LONGEST_WITHOUT_NUL = 1024  # bytes; longer text has a space or a line end
 
 _SMALL = bytes(range(0x20))
 _NOT_CONTROLS = b"\t\n\v\f\r\x1b" + bytes(range(0x20, 0x100))
+_BREAKS = " \t\n\r,、。，"
+# The rows of ASCII, punctuation and symbols, Chinese, Japanese and Korean, and emoji.
+_OF_ANY_TEXT = bytes((0, *range(0x20, 0x28), 0x30, *range(0x4E, 0xA0), *range(0xAC, 0xE0), 0xFF))
 _CJK_CODECS = ("gb2312", "big5", "shift_jis", "iso2022_kr")  # the common characters of each
 
 
@@ -40,13 +44,20 @@ def by_units(head: bytes) -> Charset | None:
 
 def binary_chance(data: bytes, charset: Charset) -> float:
     """How likely it is that data which starts as text in `charset` goes on as binary."""
-    if len(data) <= WINDOW:
-        return 0.0
     bom = next((bom for bom, _ in BOMS if data.startswith(bom)), b"")
     last = max(0, len(data) - WINDOW) + 3 & ~3
     starts = {*range(0, last, max(WINDOW, last // WINDOWS & ~3)), last} - {0}
     noisy = sum(_is_noise(bom + data[at : at + WINDOW], charset) for at in starts)
-    return SURELY if noisy > 1 or 0 < len(starts) == noisy else PERHAPS if noisy else 0.0
+    if noisy:
+        return SURELY if noisy > 1 or len(starts) == 1 else PERHAPS
+    return 0.0 if bom or len(data) <= 2 * LONGEST_WORD or _is_worded(data, charset) else PERHAPS
+
+
+def _is_worded(data: bytes, charset: Charset) -> bool:
+    """Numbers that stay close together read as one endless word."""
+    text = decoding.decode(data[:HEAD], charset)
+    is_code = text.isascii() and charset.name.startswith("utf-16")  # such as base 64
+    return is_code or len(text) <= LONGEST_WORD or any(each in text for each in _BREAKS)
 
 
 def may_be_cjk(data: bytes) -> bool:
@@ -81,21 +92,26 @@ def _is_noise(data: bytes, charset: Charset) -> bool:
 
 def _is_text(data: bytes, name: str) -> bool:
     padded = data.decode(name, "replace")
-    text = padded.strip("\0")
-    if len(text) < (1 if text == padded else 4) or 5 * text.count("\0") > len(text):
+    text = padded.rstrip("\0")
+    if len(text) < (1 if text == padded else 4) or _faults(text) > len(text) // UNITS_PER_FAULT:
         return False
-    if _faults(text) > len(text) // UNITS_PER_FAULT:
+    if "\0" in text and not (5 * text.count("\0") <= len(text) and _has_breaks(text)):
         return False
-    if len(text) <= LONGEST_WORD or len(text.split()) * LONGEST_WORD > len(text):
+    if text.isascii():
         return True
     units = text.encode("utf-16-le")
-    return _is_one_script(units[1::2]) or may_be_cjk(units)
+    scripts = SCRIPTS_IN_TEXT if _has_breaks(text) or len(text) <= LONGEST_WORD else 1
+    return _keeps_to(scripts, units[1::2].translate(None, _OF_ANY_TEXT))
 
 
-def _is_one_script(upper: bytes) -> bool:
-    """Whether nearly all units are in one row of Unicode, or are punctuation."""
-    letters = upper.replace(b"\x20", b"")
-    return bool(letters) and 10 * max(map(letters.count, set(letters))) >= 9 * len(letters)
+def _has_breaks(text: str) -> bool:
+    return LONGEST_WORD * sum(map(text.count, _BREAKS)) > len(text)
+
+
+def _keeps_to(scripts: int, rows: bytes) -> bool:
+    """Whether nearly all units are in so many rows of Unicode, of 256 characters each."""
+    counts = sorted(map(rows.count, set(rows)))
+    return 10 * sum(counts[-scripts:]) >= 9 * len(rows)
 
 
 def _utf32(head: bytes) -> Charset | None:
@@ -127,7 +143,7 @@ def _is_one_word(upper: bytes, lower: bytes) -> bool:
     """With no ASCII at all, text keeps to one script. Art repeats a glyph, or mixes them."""
     return (
         2 * len(upper) <= LONGEST_WITHOUT_NUL
-        and _is_one_script(upper)
+        and _keeps_to(1, upper.replace(b"\x20", b""))
         and 2 * lower.count(upper[0]) < len(lower)
         and len(set(lower)) > min(len(lower) // 4, 8)
     )

@@ -266,8 +266,10 @@ def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cyt
     """Is there a sign of a BOM, a wide encoding or a binary format?"""
     if size >= 2:
         pair: cython.int = data[0] << 8 | data[1]
-        # The BOMs; then how PDF, ar and the oldest pickles begin.
-        if pair in (0xEFBB, 0xFEFF, 0xFFFE, 0x2550, 0x213C, 0x2864, 0x286C, 0x6363):
+        # The BOMs; then how PDF, ar, the oldest pickles and Netpbm begin.
+        if pair in (0xEFBB, 0xFEFF, 0xFFFE, 0x2550, 0x213C, 0x2864, 0x286C, 0x6363) or (
+            0x5034 <= pair <= 0x5036
+        ):
             return True
     return has_control(data, min(size, HEAD))
 
