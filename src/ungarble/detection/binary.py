@@ -125,7 +125,8 @@ def _window_chance(window: bytes, has_nuls: bool) -> float:
         kinds + bool(nuls) >= min(KINDS_IN_NOISE, 3 + len(window) // 32)
     )
     if numbers * BYTES_PER_CONTROL <= filled and (
-        _is_screen(window) or (_has_lines(window, filled) and not (has_nuls and kinds >= KINDS_IN_NOISE))
+        _is_screen(window)
+        or (_has_lines(window, filled) and not (has_nuls and kinds >= KINDS_IN_NOISE))
     ):
         return 0.0
     padded_fields = classes.count(b".00") - (0 if controls else 8 * window.count(b"\n"))

@@ -44,7 +44,8 @@ def examine(data: bytes, declared: tuple[Charset, ...]) -> tuple[Plan | None, fl
     if chance > 0.5:
         return Plan(None, format=formats.format_of(data)), chance, False
     charset = charset or _shifted(data, declared)
-    return charset and (PLAIN.get(charset) or Plan(charset)), 1 - chance, marked is not None
+    plan = None if charset is None else PLAIN.get(charset) or Plan(charset)
+    return plan, 1 - chance, marked is not None
 
 
 def binary_chance(block: bytes, charset: Charset | None) -> float:

@@ -66,7 +66,7 @@ def may_be_cjk(data: bytes) -> bool:
         text = data[: min(HEAD, len(data) & ~1)].decode(name, "replace").rstrip("\0")
         is_varied = len(set(text)) > min(len(text) // 4, 8)
         if is_varied and _faults(text) + text.count("\0") <= len(text) // UNITS_PER_FAULT:
-            known = (text.encode(codec, "ignore").decode(codec) for codec in _CJK_CODECS)
+            known = (text.encode(codec, "ignore").decode(codec, "ignore") for codec in _CJK_CODECS)
             emoji = len(text.encode(name)) // 2 - len(text)
             if any(5 * (len(each) + emoji) >= 4 * len(text) for each in known):
                 return True
@@ -81,7 +81,10 @@ def _faults(text: str) -> int:
 def _is_noise(data: bytes, charset: Charset) -> bool:
     if charset.name.startswith("utf-16"):
         is_little = data.startswith(b"\xff\xfe") or charset.name.endswith("le")
-        if not count_utf16_faults(data, is_little):
+        # One-byte lines in between may have put the units out of step.
+        if not count_utf16_faults(data, is_little) or (
+            len(data) >= WINDOW // 2 and count_utf16_faults(data[3:], is_little) <= 1
+        ):
             return False
     text = decoding.decode(data, charset).replace("\0", "")
     faults = _faults(text)
