@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import ungarble
@@ -81,15 +82,20 @@ def suspicions(path: str, project: Project) -> list[Finding]:
     if attributes.get("binary") is not None or not stat.S_ISREG(os.stat(path).st_mode):
         return []
     wish = _wish(attributes, project.charset(path))
+    # This attribute tells viewers how to show a file. It allows that encoding, and asks for none.
+    allowed = labels.for_reading(attributes.get("encoding") or "utf-8") or _UTF8
+    blocks: Blocks
     with open(path, "rb", buffering=0) as file:
         head = file.read(BLOCK)
         if len(head) < BLOCK:
-            findings = _in_text(path, detect(head), [head].copy, wish)
+            found, blocks = detect(head), [head].copy
         else:
             file.seek(0)
             found = detect_file(file, reopen=lambda: file)
-            findings = _in_text(path, found, lambda: blocks_of(file), wish)
-        suspected = list(findings) if head else []
+            blocks = partial(blocks_of, file)
+        if not head or (found.charset and found.charset.is_legacy and allowed.is_legacy):
+            return []
+        suspected = list(_in_text(path, found, blocks, wish))
     # A link's target is checked where it lies.
     return [] if suspected and (os.path.islink(path) or writing.is_own_file(path)) else suspected
 
@@ -97,7 +103,6 @@ def suspicions(path: str, project: Project) -> list[Finding]:
 def _wish(attributes: dict[str, str | None], editorconfig: str | None) -> _Wish | None:
     for label, source in (
         (attributes.get("working-tree-encoding"), ".gitattributes"),
-        (attributes.get("encoding"), ".gitattributes"),
         (editorconfig, ".editorconfig"),
     ):
         if label and (target := labels.exact(label) or labels.exact(label[: -len("-BOM")])):
@@ -109,7 +114,7 @@ def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) ->
     if (charset := found.charset) is None:
         return
     head = next(iter(blocks()))
-    if not (charset.is_ascii or charset.is_wide or policy.is_sure(found)):
+    if charset.is_legacy and not policy.is_sure(found):
         # A few bytes of UTF-8 are valid in other encodings too.
         charset = charset if _line_of(blocks, find_fault) else _UTF8
     if wish and not wish.target.charset.is_utf8:
@@ -220,6 +225,8 @@ def _after_trial(finding: Finding, outcome: Outcome) -> Finding | None:
     flags: tuple[str, ...] = ()
     if mixed := next((note for note in outcome.notes if note.startswith("mixes ")), None):
         code, message = "mixed", mixed
+    if outcome.status == "lossy" and finding.message:  # to lose characters would not mend it
+        return finding._replace(message=f"{finding.message}; {outcome.reason}")
     if outcome.status == "lossy":
         message, flags = f"not valid text: {outcome.reason}", ("--replace",)
     elif outcome.readings:

@@ -21,11 +21,13 @@ MOST_MENTIONS = 3  # lines that a report shows for one file
 _LINE_SHOWN = 100
 _MORE = "later lines say so too"
 _MENTION = (
-    rb"(?:windows|win|cp|ibm|ms|dos|code.?page|chcp|getencoding)[-_ =(\"']{0,4}(\d{3,5})"
+    rb"(?:windows|win|cp|ibm|ms|dos|code.?page|chcp|getencoding)[-_ =(\"']{0,4}(?P<number>\d{3,5})"
     rb"|iso[-_ ]?8859[-_ ]?\d\d?|iso-2022-\w\w|latin-?\d|koi8-?[rut]?|euc[-_]?(?:jp|kr|cn|tw)"
-    rb"|shift[-_]?jis|sjis|ujis|windows-31j|gbk|gb2312|gb18030|big-?5|tis-?620|ks_c_5601"
-    rb"|mac[-_]?(?:roman|cyrillic)|utf-?(?:8|16)"
+    rb"|shift[-_]?jis|sjis|ujis|windows-31j|gbk|gb2312|gb18030|big-?5|tis-?620|ks_c_5601-1987"
+    rb"|mac[-_]?(?:roman|cyrillic)|utf-?(?:8(?:mb4)?|16(?:[lb]e)?)"
 )
+# In a file that was never in the old encoding, only a setting is worth a line.
+_SETTING = rb"(?:charset|encoding|set names)[\s\"'=:(,>]{1,6}"
 
 
 class Bystanders:
@@ -47,7 +49,7 @@ class Bystanders:
         for path in filter(os.path.isfile, self._paths) if gone else ():
             notes = []
             with suppress(OSError), open(path, "rb") as file:
-                notes = stale_mentions(file.read(START_KEPT), gone)
+                notes = stale_mentions(file.read(START_KEPT), gone, _SETTING)
             if notes:
                 yield path, notes
 
@@ -56,28 +58,31 @@ def is_mention(note: str) -> bool:
     return note.startswith("line ") or note == _MORE
 
 
-def stale_mentions(text: bytes, gone: Container[Charset | None]) -> list[str]:
-    """A note for each line of a converted text that still names an encoding that is gone."""
+def stale_mentions(text: bytes, gone: Container[Charset | None], after: bytes = b"") -> list[str]:
+    """A note for each line that names an encoding that is gone, if need be `after` a pattern."""
     notes: list[str] = []
-    lowered, line, counted, line_end = text.lower(), 1, 0, 0
+    line, counted, line_end = 1, 0, 0
     newline = b"\n" if b"\n" in text else b"\r"
-    for found in re.finditer(_MENTION, lowered):
-        start, end = found.span()
-        if (
-            start < line_end
-            or lowered[start - 1 : start].isalnum()
-            or lowered[end : end + 1].isdigit()
-        ):
+    for found in re.finditer(rb"%s(?P<name>%s)" % (after, _MENTION), text.lower()):
+        start, end = found.span("name")
+        name = b"cp" + found["number"] if found["number"] else found["name"]
+        if start < line_end or not _is_word(text, start, end):
             continue
-        charset = labels.for_reading((b"cp" + found[1] if found[1] else found[0]).decode())
-        if charset is None or charset not in gone:
+        if labels.for_reading(name.decode()) not in gone:
             continue
         if len(notes) == MOST_MENTIONS:
             return [*notes, _MORE]
         line, counted = line + text.count(newline, counted, start), start
-        line_start = max(text.rfind(newline, 0, start) + 1, start - _LINE_SHOWN // 2)
+        line_start = text.rfind(newline, 0, start) + 1
         line_end = text.find(newline, end) % (len(text) + 1)
-        shown = text[line_start:line_end][: 4 * _LINE_SHOWN].decode(errors="ignore").strip()
-        label = text[start:end].decode()
-        notes.append(f"line {line:,} still says {label}: {clip(shown, _LINE_SHOWN)}")
+        if line_end - line_start > _LINE_SHOWN:
+            line_start = max(line_start, start - _LINE_SHOWN // 2)
+        shown = text[line_start:line_end][: 4 * _LINE_SHOWN].decode(errors="ignore")
+        shown = clip(" ".join(shown.split()), _LINE_SHOWN)
+        notes.append(f"line {line:,} still says {text[start:end].decode()}: {shown}")
     return notes
+
+
+def _is_word(text: bytes, start: int, end: int) -> bool:
+    """Base64 holds every short name sooner or later."""
+    return not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
