@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import json
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -11,6 +12,7 @@ from ungarble.audit import PageAudit, read_results
 from ungarble.audit.lab import CASES
 from ungarble.audit.lab.pages import UTF8, document, meta_tag
 from ungarble.audit.summary import Totals
+from ungarble.cli import audit as command
 
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
 WRONG = "utf-8/header-iso-8859-1/meta-utf-8-at-0"
@@ -82,6 +84,9 @@ def test_bad_inputs_are_rows(lab, tmp_path):
         ("--compare", "origin.test"),
         ("--crawl", "5"),
         ("--fail-on", "fatal"),
+        ("--junit", "index.html"),
+        ("--ignore", "late-metas"),
+        ("--ignore", "late-meta:"),
     ],
 )
 def test_wrong_usage_changes_nothing(folder, flags):
@@ -137,20 +142,88 @@ def test_the_report_in_a_browser(page, lab, server, tmp_path):
     sample = UTF8._replace(title=script.replace("<", "&lt;") + " é")
     body = document(sample, head=meta_tag("<img src=x>\x1b[2J")).encode()
     odd = server.serve("/odd", response(body, "Content-Type: text/html"))
-    urls = [lab.url + CASES[name].path for name in ("clean", WRONG)] + [odd, f"{lab.url}/gone"]
+    urls = [lab.url + CASES[name].path for name in ("clean", WRONG, "mojibake")] + [
+        odd,
+        f"{lab.url}/gone",
+    ]
     out = audit(*urls, "--verbose", "--html", tmp_path / "report.html")[1]
     assert "\x1b" not in out and "\\x1b[2J" in out
     events = []
     for name in ("request", "console", "pageerror"):
         page.on(name, lambda event: events.append(event))
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator(".tile b").all_text_contents() == ["2", "0", "1", "1", "2", "0"]
-    assert page.locator("h2").all_text_contents() == ["What to fix", "Sites", "Pages"]
+    assert page.locator(".tile b").all_text_contents() == ["3", "0", "1", "1"]
+    assert page.locator("h2").first.text_content() == "What to fix"
     assert page.locator("img").count() == 0 and "<script>document" in page.text_content(".pages")
-    page.fill(".pages input[type=search]", "wrong-label")
-    row = page.locator(".pages tbody tr:not([hidden])")
-    assert row.locator(".sample").first.text_content() == "CafÃ© de la Gare â€“ menÃ¼"
-    directive = row.get_by_text("charset utf-8;").first
-    assert not directive.is_visible()
-    row.locator("summary").first.click()
-    assert directive.is_visible() and len(events) == 1
+    assert "charset utf-8;" in page.locator(".plan code").all_text_contents()
+    assert {"prescan", "guesses"} <= set(page.locator(".words dt").all_text_contents())
+    for size in ({"width": 1280, "height": 720}, {"width": 390, "height": 720}):
+        page.set_viewport_size(size)
+        assert page.locator(".tasks li").first.bounding_box()["y"] < size["height"] / 2
+        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+    rows = page.locator(".pages tbody tr:not([hidden])")
+    page.locator(".tasks a", has_text="wrong-label").click()
+    assert rows.count() == 1
+    assert rows.locator(".sample").first.text_content() == "CafÃ© de la Gare â€“ menÃ¼"
+    page.locator(".tasks a", has_text="mojibake").click()
+    assert rows.locator(".view").all_text_contents() == [
+        "garbledevery reader (the stored text itself)"
+    ]
+    page.select_option("select[aria-label=Finding]", "")
+    for severity, number in (("error", 3), ("warning", 1), ("not-checked", 1), ("no-finding", 1)):
+        page.select_option("select[aria-label=Severity]", severity)
+        assert rows.count() == number, severity
+    assert len(events) == 1
+
+
+def test_stored_mojibake_is_not_shown_as_right(lab):
+    out = audit(lab.url + CASES["mojibake"].path)[1]
+    assert "garbled  every reader (the stored text itself)" in out and "right" not in out
+
+
+def test_the_terminal_explains_its_words(lab):
+    out = audit(lab.url + CASES["meta-in-comment"].path)[1]
+    assert "  guesses: finds no label" in out and "  prescan: a reader that" in out
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        ("text-before-meta", 0),
+        ("mojibake, Text-Before-Meta", 0),
+        ("text-before-meta:blog", 0),
+        ("text-before-meta:/blog/", 0),
+        ("text-before-meta:./site/blog/OLD.HTM", 0),
+        ("text-before-meta:*.HTM", 0),
+        ("text-before-meta:/blo", 1),
+        ("text-before-meta:/", 1),
+        ("late-meta", 1),
+    ],
+)
+def test_ignore_in_a_folder(folder, rule, status, capsys, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    assert command.run(["site", "--fail-on", "warning", "--ignore", rule]) == status
+    out, err = capsys.readouterr()
+    assert ("1 finding ignored" in out) == (status == 0)
+    assert ("matched no finding" in err) == (status == 1 or "," in rule)
+
+
+def test_ignore_on_the_web(lab):
+    urls = [f"{lab.url}/case/{name}?x=1" for name in ("mojibake", "mixed")]
+    rules = ("--ignore", "mojibake:/case/mojibake", "--ignore", f"mixed-encodings:{lab.url}/case")
+    status, out, err = audit(*urls, *rules, "--json")
+    rows = [(row["findings"], row["ignored"]) for row in map(json.loads, out.splitlines())]
+    assert (status, err, rows) == (0, "", [([], ["mojibake"]), ([], ["mixed-encodings"])])
+
+
+def test_junit(lab, server, tmp_path):
+    body = document(UTF8, head=meta_tag("]]>\x1b&\ufffe")).encode()
+    odd = server.serve("/odd", response(body, "Content-Type: text/html"))
+    urls = [lab.url + CASES[name].path for name in ("clean", "title-first", WRONG)]
+    for fail_on, failures in (("error", 2), ("warning", 3)):
+        audit(*urls, odd, f"{lab.url}/gone", "--junit", tmp_path / "j.xml", "--fail-on", fail_on)
+        root = ElementTree.parse(tmp_path / "j.xml").getroot()
+        assert [int(root.get(n)) for n in ("tests", "failures", "errors")] == [5, failures, 1]
+    cases = {case.get("name"): case for case in root.iter("testcase")}
+    assert len(cases[urls[0]]) == 0 and "404" in cases[f"{lab.url}/gone"][0].get("message")
+    assert cases[urls[2]].find("failure").get("message") == "wrong-label, header-meta-conflict"

@@ -7,10 +7,12 @@ import time
 import pytest
 
 from tests.canned_server import CannedServer, redirect, response
-from ungarble.audit import crawl, sitemaps
+from ungarble.audit import assets, crawl, sitemaps
 from ungarble.audit.inputs import Auditor
 from ungarble.audit.lab import CASES
+from ungarble.audit.lab.pages import CYRILLIC
 from ungarble.audit.options import AuditOptions
+from ungarble.audit.plan import plan
 from ungarble.fetch.options import FetchOptions
 
 CLEAN = CASES["clean"].body
@@ -32,9 +34,9 @@ def index(*urls):
     return response(listing(*urls, root="sitemapindex"))
 
 
-def audit(*inputs, maps=(), delay=0, **settings):
+def audit(*inputs, maps=(), delay=0, headers=(), **settings):
     pages, notes = [], []
-    fetch_options = FetchOptions(delay=delay, retries=0)
+    fetch_options = FetchOptions(delay=delay, retries=0, headers=headers)
     Auditor(AuditOptions(fetch_options, **settings), pages.append, notes.append).audit(
         inputs, [], maps
     )
@@ -47,6 +49,10 @@ def paths(pages, server):
 
 def asked(server):
     return [head.split()[1] for head in server.requests]
+
+
+def pages_asked(server):
+    return [path for path in asked(server) if path != "/robots.txt"]
 
 
 @pytest.fixture
@@ -75,7 +81,7 @@ def test_a_crawl_writes_queries_in_the_pages_encoding_as_browsers_do(server):
     page = '<a href="/я?q=да#я">Вечером над рекой поднялся туман</a>'.encode("koi8-r")
     server.serve("/", response(page, "Content-Type: text/html; charset=koi8-r"))
     audit(server.url + "/", crawl=2)
-    assert asked(server)[-1] == "/%D1%8F?q=%C4%C1"
+    assert pages_asked(server)[-1] == "/%D1%8F?q=%C4%C1"
 
 
 def test_a_crawl_stops_at_its_limit_and_says_so(server):
@@ -83,7 +89,7 @@ def test_a_crawl_stops_at_its_limit_and_says_so(server):
         server.serve(f"/{number}", html(f"/{2 * number + 1}", f"/{2 * number + 2}"))
     pages, notes = audit(f"{server.url}/0", crawl=6)
     assert paths(pages, server) == [f"/{number}" for number in range(6)]
-    assert len(asked(server)) == 7 and "more links than --crawl 6" in notes[0]
+    assert len(pages_asked(server)) == 6 and "more links than --crawl 6" in notes[0]
 
 
 def test_links_that_are_no_pages_are_limited_too(server):
@@ -92,7 +98,7 @@ def test_links_that_are_no_pages_are_limited_too(server):
         server.serve(f"/{number}", response(b"x", "Content-Type: text/plain"))
     pages, notes = audit(server.url + "/", crawl=3)
     assert (len(pages), len(notes)) == (1, 1)
-    assert len(asked(server)) == 2 + 3 * crawl.REQUESTS_PER_CRAWLED_PAGE
+    assert len(pages_asked(server)) == 1 + 3 * crawl.REQUESTS_PER_CRAWLED_PAGE
 
 
 def test_the_pace_holds_across_a_crawl(server):
@@ -109,7 +115,7 @@ def test_a_login_serves_the_whole_crawl_and_is_never_shown(server):
     pages, _ = audit(server.url.replace("//", "//ann:secret@") + "/", crawl=5)
     assert paths(pages, server) == ["/", "/a", "/gone"] and "secret" not in repr(pages)
     login = base64.b64encode(b"ann:secret").decode()
-    assert sum(login in head for head in server.requests) == 3
+    assert sum(login in head for head in server.requests if "/robots.txt" not in head) == 3
 
 
 def test_an_unreachable_page_is_a_row_and_the_run_goes_on(server):
@@ -167,8 +173,8 @@ def test_max_pages(server):
     ],
 )
 def test_sitemaps_as_they_are_saved(body):
-    assert sitemaps.is_sitemap("map", body)
-    assert sitemaps.read(body) == (["http://a.test/"], [], None)
+    assert sitemaps.lists_pages("map", body)
+    assert sitemaps.read(body) == (["http://a.test/"], [], None, False)
 
 
 FAULTY = {
@@ -210,3 +216,110 @@ def test_comparison_with_the_origin(server, other):
     assert "the page is windows-1251 here but UTF-8 at the origin" in said[1]
     assert "nothing to compare" in back.origin.error and "404" in new.origin.error
     assert new.severity == "error" and gone.origin is None
+
+
+def test_the_origin_is_asked_under_the_sites_own_name(server, other):
+    other.serve("/", html())
+    [page], _ = audit(server.serve("/", html()), origin=other.url)
+    [request] = [head for head in other.requests if head.startswith("GET / ")]
+    assert f"Host: 127.0.0.1:{server.port}\r\n" in request and page.origin.error is None
+
+
+FEEDS = [
+    '<rss version="2.0"><channel><link>/home</link><item><link>{}</link></item></channel></rss>',
+    '<feed xmlns="http://www.w3.org/2005/Atom"><link href="/home"/><entry>'
+    '<link rel="edit" href="/edit"/><link href="{}"/></entry></feed>',
+    '<rdf:RDF xmlns:rdf="urn:x"><channel><link>/home</link></channel>'
+    "<item><link>{}</link></item></rdf:RDF>",
+]
+
+
+@pytest.mark.parametrize("feed", FEEDS)
+def test_a_feed_is_a_sitemap(server, feed, tmp_path):
+    body = feed.format(server.serve("/post", html())).encode()
+    url = server.serve("/feed", response(body, "Content-Type: application/xml"))
+    (tmp_path / "feed.xml").write_bytes(body)
+    for pages, notes in (audit(url), audit(maps=[url]), audit(str(tmp_path / "feed.xml"))):
+        assert (paths(pages, server), notes) == (["/post"], [])
+
+
+def test_a_named_feed_is_audited_too(server):
+    body = f"<rss><channel><title>{CYRILLIC.text}</title></channel></rss>".encode("cp1251")
+    [page], _ = audit(server.serve("/feed", response(body, "Content-Type: application/rss+xml")))
+    assert (page.kind, page.findings[0].code) == ("xml", "wrong-label")
+
+
+def test_robots_txt_may_name_a_sitemap_on_another_host(server, other):
+    own, foreign = server.serve("/", html()), other.serve("/", html())
+    inner = other.serve("/pages.xml", response(listing(own, foreign)))
+    start = other.serve("/index.xml", index(inner))
+    server.serve("/robots.txt", response(f"Sitemap: {start}\n".encode()))
+    login = server.url.replace("//", "//ann:secret@")
+    pages, _ = audit(f"{login}/robots.txt", headers=(("X-Key", "secret"),))
+    assert [page.url for page in pages] == [inner, own] and "left out 1" in pages[0].error
+    assert "/" not in asked(other) and "X-Key: secret" in server.requests[-1]
+    assert not any("X-Key" in head or "Authorization" in head for head in other.requests)
+
+
+# What pages load and link to
+
+SCRIPT = f'alert("{CYRILLIC.text}")'.encode("koi8-r")
+
+
+def test_what_a_page_loads_is_fetched_once_and_judged_by_every_page(server):
+    server.serve("/a.js?v=1", response(SCRIPT, "Content-Type: text/javascript"))
+    server.serve("/plain.js", response(b"go()", "Content-Type: text/javascript"))
+    server.serve("/soft.css", html())
+    gone = '<script src="gone.js"></script><link rel=stylesheet href=soft.css>'
+    body = b'<meta charset="koi8-r"><script src="a.js?v=1"></script>'
+    old = server.serve("/old", response(body, "Content-Type: text/html; charset=koi8-r"))
+    new = server.serve(
+        "/new", html("<script src=a.js?v=2></script><script src=plain.js></script>", gone)
+    )
+    assert [page.severity for page in audit(old)[0]] == ["info", "info"]
+    server.requests.clear()
+    pages, _ = audit(old, new)
+    assert paths(pages, server) == ["/old", "/new", "/a.js?v=1"]
+    assert pages[2].findings[0].message == (
+        f"It has no label, so browsers read it as UTF-8 for {new}, but the file is KOI8-R."
+    )
+    assert (pages[2].kind, pages[2].file, pages[2].named_by) == ("script", "a.js", old)
+    assert sum(path.startswith("/a.js") for path in asked(server)) == 1
+    assert paths(audit(old, new, pages_only=True)[0], server) == ["/old", "/new"]
+
+
+def test_scripts_that_cannot_be_checked_are_named(server, other):
+    server.serve("/robots.txt", response(b"User-agent: *\nDisallow: /js/"))
+    server.serve("/down.js", response(status="500 Oops"))
+    tags = (
+        f'<script src="{url}"></script>' for url in ("/js/a.js", "/down.js", other.url + "/b.js")
+    )
+    body = ('<meta charset="koi8-r">' + "".join(tags)).encode()
+    pages, _ = audit(server.serve("/a.html", response(body, "Content-Type: text/html")))
+    foreign, forbidden, down = pages[1:]
+    assert foreign.skipped == "on another site" and other.requests == []
+    assert "robots.txt" in forbidden.skipped and "500" in down.error
+    assert plan(pages)[0].pages == pages[1:]
+
+
+def test_linked_files_are_limited(server, monkeypatch):
+    monkeypatch.setattr(assets, "MOST_LINKED", 3)
+    _, notes = audit(server.serve("/", html(*(f"/{number}.csv" for number in range(9)))))
+    assert sorted(pages_asked(server)) == ["/", "/0.csv", "/1.csv", "/2.csv"]
+    assert len(notes) == 1 and "only the first 3 linked files" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "is_dated", "file"),
+    [
+        ("/a%20b/c.html", False, "a b/c.html"),
+        ("/a/", True, "a/index.html"),
+        ("/a/", False, None),
+        ("/a.php", True, None),
+        ("/a.html?id=1", False, None),
+        *((path, True, None) for path in ("/%2e%2e/a.html", "//etc/a.html", "/a%0A.html")),
+        *((path, True, None) for path in ("/a%22.html", "/%C1%C2.html", "/..%5Ca.html")),
+    ],
+)
+def test_the_file_behind_an_address(path, is_dated, file):
+    assert assets.file_of(f"http://a.test{path}", "page", is_dated) == file

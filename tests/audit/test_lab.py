@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from html import unescape
 
 import aiohttp
 import httpx
@@ -43,7 +44,7 @@ def test_every_page_gets_exactly_its_expected_findings(lab, expected):
 
 def test_the_lab_has_a_page_for_every_finding():
     codes = {code for case in CASES.values() for code in case.findings}
-    assert codes == {*checks._CHECKS, "undecoded-compression"}
+    assert codes == {*checks.OF_PAGES, "undecoded-compression"}
 
 
 def test_the_list_tells_the_truth_about_the_bytes(lab, expected):
@@ -107,3 +108,20 @@ def test_a_port_in_use():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, err = run("lab", "--port", str(taken.getsockname()[1]))
     assert status == 1 and "choose another with --port" in err
+
+
+def test_each_page_says_what_it_tests():
+    readable = [case for case in CASES.values() if case.is_readable]
+    for case in readable:
+        text = unescape(case.body.decode(case.sample.codec, "replace"))
+        assert (
+            case.purpose and case.purpose in text and f"Content-Type: {case.content_type}" in text
+        )
+        assert not case.meta or f'<meta charset="{case.meta}"> at byte {case.meta_offset:,}' in text
+        assert (
+            not case.browser
+            or f"A browser reads it as {case.browser}" in text
+            or "ascii" in case.name
+        )
+    single = [case.purpose for case in readable if "/" not in case.name]
+    assert len(set(single)) == len(single)

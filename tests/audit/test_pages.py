@@ -127,6 +127,15 @@ def test_what_is_not_a_page():
     [
         (f'<meta name="description" content="{GARBLED}">', {"mojibake": "error"}),
         (GARBLED.encode("ascii", "xmlcharrefreplace").decode(), {"mojibake": "error"}),
+        *(
+            (f'<input {name}="{GARBLED}">', {"mojibake": "error"})
+            for name in ("title", "alt", "placeholder", "aria-label", "value")
+        ),
+        (f'<input type="hidden" value="{GARBLED}" data-old="{GARBLED}">', {}),
+        *(
+            (f'<script type="application/ld+json">{data}</script>', {"mojibake": "error"})
+            for data in (json.dumps({"name": GARBLED}), f'{{"name": "{GARBLED}"}}')
+        ),
         ("Le caf\ufffd est ouvert", {"mojibake": "warning"}),
         (f"<script>fix('{GARBLED}')</script><code>{GARBLED}</code>", {}),
         ('<p>You may see "Ã©" or “ï»¿” if the label is wrong.', {}),

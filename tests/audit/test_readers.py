@@ -14,7 +14,7 @@ from scrapy.http import HtmlResponse
 
 from tests.chromium import chromium, page  # noqa: F401
 from ungarble.audit import audit_page
-from ungarble.audit.lab import CASES
+from ungarble.audit.lab import CASES, Lab
 from ungarble.audit.lab.pages import (
     CHINESE,
     CYRILLIC,
@@ -146,8 +146,22 @@ def test_chromium_on_declared_pages(page, lab, audits):  # noqa: F811
         if c.browser and c.is_readable and name.split("/")[0] not in skipped
     }
     assert {name: saw["encoding"] for name, saw in seen.items()} == declared
-    assert f"{len(declared)} of {len(declared)}" in verdict
+    garbled = sum(
+        CASES[name].sample.label != used and "ascii-in" not in name
+        for name, used in declared.items()
+    )
+    assert f"Chromium on {len(declared)} of {len(declared)}." in verdict
+    assert f"{len(declared) - garbled} of {len(declared)} declared pages right" in verdict
+    assert page.locator("#garbled li").count() == garbled and f"{garbled} garbled" in verdict
     check("browser", audits, {name: (saw["title"], saw["text"]) for name, saw in seen.items()})
+
+
+def test_the_browser_test_says_when_the_server_stops(page):  # noqa: F811
+    with Lab() as lab:
+        page.route("**/case/meta-in-body", lambda route: route.abort("connectionrefused"))
+        page.goto(f"{lab.url}/run")
+        verdict = page.locator("output", has_text="Stopped").text_content()
+    assert "the lab's server does not answer" in verdict
 
 
 def test_chromium_on_undeclared_pages(page, lab, audits):  # noqa: F811

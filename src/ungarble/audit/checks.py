@@ -16,6 +16,7 @@ from ungarble.explanation.wording import KINDS
 from ungarble.fetch.decompression import DecompressionError, Decompressor
 
 Fault = tuple[Severity, str, Fix] | None
+Check = Callable[[Evidence], Fault]
 
 _LABEL_COLUMNS = 40
 # The content coding of each compressed format that detection knows by its signature.
@@ -24,9 +25,9 @@ _CODINGS = {"gzip": "gzip", "zlib": "deflate", "zstd": "zstd"}
 _CONTROL = re.compile("[\x80-\x9f]")
 
 
-def findings(page: Evidence) -> tuple[Finding, ...]:
-    """For a page that is text; the worst first."""
-    found = (Finding(code, *fault) for code, check in _CHECKS.items() if (fault := check(page)))
+def findings(page: Evidence, checks: dict[str, Check]) -> tuple[Finding, ...]:
+    """For a page or file that is text; the worst first."""
+    found = (Finding(code, *fault) for code, check in checks.items() if (fault := check(page)))
     return worst_first(*found)
 
 
@@ -41,7 +42,7 @@ def compression(page: Evidence) -> Finding | None:
         coding = "br"
     if coding is None:
         return None
-    message = f"The page is {coding} data that no Content-Encoding header accounts for."
+    message = f"The {_noun(page)} is {coding} data that no Content-Encoding header accounts for."
     return Finding("undecoded-compression", "error", message, fixes.decompress(page, coding))
 
 
@@ -68,13 +69,26 @@ def _wrong_label(page: Evidence) -> Fault:
         return None
     if any(whatwg_name(other.label) == name for other in mixed_in(page.detection)):
         return None  # it is true of a part
-    wrong = {each.kind for each in (page.header, page.meta) if each and not _is_true(page, each)}
+    wrong = {each.kind for each in (page.header, page.meta) if each and not is_true(page, each)}
     fix = fixes.relabel(page, wrong | {obeyed.kind if obeyed else "header"})
-    claim = f"Browsers obey {_named(obeyed)}" if obeyed else f"Browsers read it as {name}"
+    claim = f"Browsers obey {named(obeyed)}" if obeyed else f"Browsers read it as {name}"
+    severity: Severity = "error" if page.is_surely_not(name) else "warning"
+    return severity, f"{claim}, but {truth(page)}.", fix
+
+
+def truth(page: Evidence) -> str:
     if is_doubtful(page.detection):
         sure = f"{whole_percent(page.detection.confidence)}% sure"
-        return "warning", f"{claim}, but the page may be {page.detection.label} ({sure}).", fix
-    return "error", f"{claim}, but the page is {page.detection.label}.", fix
+        return f"the {_noun(page)} may be {page.detection.label} ({sure})"
+    return f"the {_noun(page)} is {page.detection.label}"
+
+
+def _noun(page: Evidence) -> str:
+    return "page" if page.kind == "page" else "file"
+
+
+def _convert(page: Evidence, advice: str) -> Fix:
+    return fixes.convert(page, advice) if page.kind == "page" else fixes.convert_file(page)
 
 
 def _header_meta_conflict(page: Evidence) -> Fault:
@@ -94,8 +108,8 @@ def _conflict(page: Evidence, first: Declaration, others: list[Declaration | Non
     ]
     if not rivals:
         return None
-    message = f"{_named(first, 'The')} contradicts {' and '.join(map(_named, rivals))}."
-    if wrong := {each.kind for each in (first, *rivals) if not _is_true(page, each)}:
+    message = f"{named(first, 'The')} contradicts {' and '.join(map(named, rivals))}."
+    if wrong := {each.kind for each in (first, *rivals) if not is_true(page, each)}:
         severity: Severity = "warning" if is_doubtful(page.detection) else "error"
         return severity, message, fixes.relabel(page, wrong)
     right = whatwg_name(fixes.right_label(page) or "")
@@ -109,7 +123,7 @@ def _decoder(declaration: Declaration) -> str:
     return {"GBK": "gb18030", "UTF-16BE": "UTF-16LE"}.get(name, name)
 
 
-def _is_true(page: Evidence, declaration: Declaration) -> bool:
+def is_true(page: Evidence, declaration: Declaration) -> bool:
     name = whatwg_name(declaration.label)
     if page.is_wide and name is not None and name.startswith("UTF-16"):
         return (page.detection.label or "").startswith("UTF-16")
@@ -178,7 +192,7 @@ def _nonstandard_label(page: Evidence) -> Fault:
     if not faults:
         return None
     fix = fixes.relabel(page, {declaration.kind for declaration, _ in faults})
-    return "warning", f"{_named(faults[0][0], 'The')} {faults[0][1]}.", fix
+    return "warning", f"{named(faults[0][0], 'The')} {faults[0][1]}.", fix
 
 
 def _label_fault(page: Evidence, declaration: Declaration) -> str | None:
@@ -199,11 +213,11 @@ def _narrow_label(page: Evidence) -> Fault:
     for declaration in (page.header, page.meta):
         if (
             declaration
-            and _is_true(page, declaration)
+            and is_true(page, declaration)
             and (stray := _stray(page, declaration.label))
         ):
             message = (
-                f'{_named(declaration, "The")} names an encoding that lacks "{stray}". '
+                f'{named(declaration, "The")} names an encoding that lacks "{stray}". '
                 "Browsers read a wider one, but strict programs do not."
             )
             wider = fixes.right_label(page) or ""
@@ -243,11 +257,11 @@ def _mixed_encodings(page: Evidence) -> Fault:
     for place in page.detection.damage:
         if other := foreign_charset(place, page.detection):
             message = (
-                f"The page is {page.detection.label}, but {other.label} in places, "
+                f"The {_noun(page)} is {page.detection.label}, but {other.label} in places, "
                 f"first at byte {place.start + page.skipped_bytes:,}."
             )
             advice = "Save every template, include and record that makes up the page as UTF-8."
-            return "error", message, fixes.convert(page, advice)
+            return "error", message, _convert(page, advice)
     return None
 
 
@@ -266,8 +280,11 @@ def _mojibake(page: Evidence) -> Fault:
     if found := find_mojibake(page.prose):
         example = f'"{found.shown}" for "{found.meant}"'
         message = f"The text itself is garbled ({found.diagnosis.chain}): {example}."
-        is_unsure = is_doubtful(found.diagnosis.confidence)
+        # Programs hold mojibake on purpose, in tests and in tables.
+        is_unsure = is_doubtful(found.diagnosis.confidence) or page.kind == "script"
         return "warning" if is_unsure else "error", message, fixes.repair()
+    if page.kind in ("script", "template"):
+        return None
     if page.is_sound and (place := page.prose.find("\N{REPLACEMENT CHARACTER}")) >= 0:
         message = f'The text holds the sign of a lost character: "{excerpt(page.prose, place)}".'
         return "warning", message, Fix("Restore the text from its source, or retype it.")
@@ -278,19 +295,22 @@ def _quoted(declaration: Declaration) -> str:
     return f'"{clip(declaration.label, _LABEL_COLUMNS)}"'
 
 
-def _named(declaration: Declaration, article: str = "the") -> str:
+def named(declaration: Declaration, article: str = "the") -> str:
     label = declaration.label if declaration.kind == "bom" else _quoted(declaration)
     return f"{article} {KINDS[declaration.kind][0]} ({label})"
 
 
-_CHECKS: dict[str, Callable[[Evidence], Fault]] = {
+OF_ANY_FILE: dict[str, Check] = {
+    "mixed-encodings": _mixed_encodings,
+    "invalid-bytes": _invalid_bytes,
+    "mojibake": _mojibake,
+}
+OF_PAGES: dict[str, Check] = {
     "undeclared": _undeclared,
     "wrong-label": _wrong_label,
     "header-meta-conflict": _header_meta_conflict,
     "bom-conflict": _bom_conflict,
-    "mixed-encodings": _mixed_encodings,
-    "invalid-bytes": _invalid_bytes,
-    "mojibake": _mojibake,
+    **OF_ANY_FILE,
     "late-meta": _late_meta,
     "meta-in-body": _meta_in_body,
     "duplicate-meta": _duplicate_meta,

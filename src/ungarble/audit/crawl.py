@@ -1,27 +1,31 @@
-"""The part of an audit that fetches: named pages, then sitemaps, their pages, and links."""
+"""The part of an audit that fetches: named pages, sitemaps, their pages, links, other files."""
 
 import asyncio
 import mimetypes
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 from yarl import URL
 
-from ungarble.audit import markup, sitemaps
+from ungarble.audit import sitemaps
+from ungarble.audit.assets import Asset, Assets, file_of, is_asset, kind_of_url
+from ungarble.audit.formats import INHERITING, kind_of_response
+from ungarble.audit.links import Use
 from ungarble.audit.options import AuditOptions
-from ungarble.audit.pages import audit_page, compared
+from ungarble.audit.pages import Examined, compared, examine
 from ungarble.audit.results import PageAudit
 from ungarble.audit.sitemaps import Sitemap
-from ungarble.audit.sites import Site, site_of
-from ungarble.charsets.decoding import decode
-from ungarble.charsets.registry import BY_NAME
+from ungarble.audit.sites import Site, join, site_of
+from ungarble.charsets.labels import for_reading
 from ungarble.display import count
 from ungarble.fetch.client import FetchError, Page
 from ungarble.fetch.crawler import Crawler, Outcome, RobotsError
 from ungarble.fetch.url_lists import has_scheme, identity, without_credentials
+from ungarble.fetch.urls import web_url
+from ungarble.transcode.forms import escape_query, submitted_in
 
 # An index may not list indexes, but some do; robots.txt is one more level.
 MAX_SITEMAP_DEPTH = 4
@@ -32,6 +36,7 @@ REQUESTS_PER_CRAWLED_PAGE = 4
 _SITEMAPS_AT_ONCE = 4
 _COMPARED_AT_ONCE = 64
 _FILE_TYPES = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
+_GONE = (404, 410)
 
 T = TypeVar("T")
 
@@ -39,11 +44,20 @@ T = TypeVar("T")
 class _Response(NamedTuple):
     """All that is kept of a response."""
 
-    page: PageAudit
-    links: tuple[str, ...] = ()
-    base: str = ""
+    found: Examined
     sitemap: Sitemap | None = None
     is_forbidden: bool = False
+
+    @property
+    def page(self) -> PageAudit:
+        return self.found.page
+
+
+class _Source(NamedTuple):
+    """How a sitemap was reached."""
+
+    depth: int = 1
+    site: Site | None = None  # whose robots.txt named it, and so whose pages it may list
 
 
 @dataclass
@@ -64,37 +78,55 @@ class WebAudit:
     ) -> None:
         self._options, self._on_page, self._on_note = options, on_page, on_note
         self._crawler = Crawler(options.fetch_options)
+        self._assets = Assets(on_note)
+        self._named_by: dict[str, str] = {}  # for each URL that the user did not give
         self._seen: set[str] = set()
         self._crawls: dict[str | None, _Crawl] = {}
         self._listed: list[str] = []  # the pages that sitemaps name
-        self._sitemaps: deque[tuple[str, int]] = deque()  # still to read, each with its depth
+        self._sitemaps: deque[tuple[str, _Source]] = deque()  # still to read
         self._sitemap_count = 0
-        self._uncompared: list[tuple[PageAudit, str]] = []
+        self._uncompared: list[PageAudit] = []
         self._has_more_pages = False
 
     def run(self, urls: list[str], maps: list[tuple[str, Sitemap | None]]) -> None:
         """A sitemap comes with its content if it is a file, and is fetched otherwise."""
         for name, sitemap in maps:
             if sitemap is not None:
-                self._take_sitemap(name, sitemap, None, 1)
+                self._take_sitemap(name, None, sitemap, _Source())
             elif self._is_new(name):
-                self._sitemaps.append((name, 1))
+                self._sitemaps.append((name, _Source()))
         asyncio.run(self._run(urls))
 
     async def _run(self, urls: list[str]) -> None:
-        await self._visit_all(list(filter(self._is_new, urls)), self._examine_named, self._named)
+        named = self._put_off_scripts(list(filter(self._is_new, urls)))
+        await self._visit_all(named, _examine_named, self._named)
         await self._read_sitemaps()
-        await self._visit_all(self._listed, self._examine, self._from_sitemap)
+        await self._visit_all(self._put_off_scripts(self._listed), _examine, self._from_sitemap)
         while wave := dict(self._next_wave()):
-            await self._visit_all(list(wave), self._examine, partial(self._linked, wave))
+            await self._visit_all(list(wave), _examine, partial(self._linked, wave))
         for name, crawl in self._crawls.items():
             if crawl.waiting or crawl.has_more:
                 self._on_note(f"{name} has more links than --crawl {self._options.crawl} follows")
+        while assets := self._assets.take():
+            await self._visit_assets(assets)
+
+    def _put_off_scripts(self, urls: list[str]) -> list[str]:
+        """The rest. Scripts and style sheets wait until it is known which pages load them."""
+        later = {url: None for url in urls if site_of(url) and kind_of_url(url) in INHERITING}
+        for url in later:
+            self._assets.add_named(url)
+        return [url for url in urls if url not in later]
 
     def _is_new(self, url: str) -> bool:
         known = len(self._seen)
         self._seen.add(identity(without_credentials(url)))
         return len(self._seen) > known
+
+    def _new(self, urls: list[str], named_by: str | None) -> Iterator[str]:
+        for url in filter(self._is_new, urls):
+            if named_by:
+                self._named_by[url] = named_by
+            yield url
 
     # Fetching
 
@@ -103,6 +135,7 @@ class WebAudit:
         urls: list[str],
         examine: Callable[[str, Outcome], T],
         take: Callable[[str, T], object],
+        hosts: Mapping[str, str] = {},
     ) -> None:
         """`examine` reduces each response as it comes; `take` gets them in the order of `urls`."""
         early: dict[str, T] = {}
@@ -114,7 +147,7 @@ class WebAudit:
                 take(due[0], early.pop(due.popleft()))
 
         if urls:
-            await self._crawler.fetch_all(urls, arrived)
+            await self._crawler.fetch_all(urls, arrived, named_by=self._named_by, hosts=hosts)
 
     async def _visit_all(
         self,
@@ -127,93 +160,90 @@ class WebAudit:
             await self._in_order(urls[start : start + step], examine, take)
             await self._compare()
 
-    def _examine(self, url: str, outcome: Outcome) -> _Response:
-        page = _audited(url, outcome)
-        if isinstance(outcome, Page) and self._options.crawl and page.encoding:
-            charset = BY_NAME[page.encoding]
-            base, links = markup.links_of(decode(outcome.body, charset), charset)
-            return _Response(page, tuple(dict.fromkeys(links)), base)
-        return _Response(page, is_forbidden=isinstance(outcome, RobotsError))
-
     def _report(self, page: PageAudit) -> None:
-        origin = self._options.origin
-        if origin is None:
+        if self._options.origin is None:
             self._on_page(page)
-        elif page.is_audited and page.url and page.final_url:
-            stayed = site_of(page.final_url) == site_of(page.url)
-            path = URL(page.final_url if stayed else page.url).raw_path_qs
-            self._uncompared.append((page, origin.rstrip("/") + path))
         else:
-            self._uncompared.append((page, ""))
+            self._uncompared.append(page)
 
     async def _compare(self) -> None:
+        """The origin is asked as a CDN asks it: at its own address, under the site's name."""
         pages, self._uncompared = self._uncompared, []
-        at_origin: dict[str, PageAudit] = {}
-        wanted = list(dict.fromkeys(url for _, url in pages if url))
-        await self._in_order(wanted, _at_origin, at_origin.__setitem__)
-        for page, url in pages:
-            self._on_page(compared(page, at_origin[url]) if url else page)
+        requests = [_request_at(self._options.origin or "", page) for page in pages]
+        answers: dict[tuple[str, str], PageAudit] = {}
+        for host in dict.fromkeys(request[1] for request in requests if request):
+            hosts = {request[0]: host for request in requests if request and request[1] == host}
+            at_origin: dict[str, PageAudit] = {}
+            await self._in_order(list(hosts), _at_origin, at_origin.__setitem__, hosts)
+            answers |= {(url, host): page for url, page in at_origin.items()}
+        for page, request in zip(pages, requests, strict=True):
+            self._on_page(compared(page, answers[request]) if request else page)
 
     # Pages that the user names
 
-    def _examine_named(self, url: str, outcome: Outcome) -> _Response:
-        if isinstance(outcome, Page) and sitemaps.is_sitemap(url, outcome.body):
-            return _examine_sitemap(url, outcome)
-        return self._examine(url, outcome)
-
     def _named(self, url: str, visit: _Response) -> None:
         if visit.sitemap is not None:
-            self._fetched_sitemap({url: 1}, url, visit)
+            self._fetched_sitemap({url: _Source()}, url, visit)
             return
         self._report(visit.page)
-        if self._options.crawl and visit.page.is_audited and (final := visit.page.final_url):
+        if visit.page.is_audited and (final := visit.page.final_url):
             self._is_new(final)
-            self._follow(self._crawls.setdefault(site_of(final), _Crawl(Site(url, final))), visit)
+            site = Site(url, final)
+            if self._options.crawl:
+                self._follow(self._crawls.setdefault(site_of(final), _Crawl(site)), visit)
+            self._note_assets(visit, site)
 
     # Sitemaps
 
     async def _read_sitemaps(self) -> None:
         while self._sitemaps and not self._has_more_pages:
             size = min(_SITEMAPS_AT_ONCE, len(self._sitemaps))
-            depths = dict(self._sitemaps.popleft() for _ in range(size))
-            take = partial(self._fetched_sitemap, depths)
-            await self._in_order(list(depths), _examine_sitemap, take)
+            sources = dict(self._sitemaps.popleft() for _ in range(size))
+            take = partial(self._fetched_sitemap, sources)
+            await self._visit_all(list(sources), _examine_sitemap, take)
         if self._has_more_pages:
             most = count(self._options.max_pages, "page")
             self._on_note(f"only the first {most} of the sitemaps were audited; see --max-pages")
 
-    def _fetched_sitemap(self, depths: dict[str, int], url: str, visit: _Response) -> None:
-        if visit.sitemap is None:
-            self._on_page(visit.page)
-        else:
-            self._take_sitemap(
-                url, visit.sitemap, Site(url, visit.page.final_url or url), depths[url]
-            )
+    def _fetched_sitemap(self, sources: dict[str, _Source], url: str, visit: _Response) -> None:
+        if visit.sitemap is None or visit.page.findings:
+            self._report(visit.page)
+        if visit.sitemap is not None:
+            self._take_sitemap(url, visit.page.final_url, visit.sitemap, sources[url])
 
-    def _take_sitemap(self, name: str, sitemap: Sitemap, site: Site | None, depth: int) -> None:
-        """A file is the user's own, and may name any site."""
-        pages, inner = (
-            urls if site is None else [url for each in urls if (url := site.admit(each, name))]
-            for urls in (sitemap.pages, sitemap.sitemaps)
-        )
+    def _take_sitemap(
+        self, name: str, final: str | None, sitemap: Sitemap, source: _Source
+    ) -> None:
+        """`final` is None for a file, which is the user's own and may name any site."""
+        pages, inner, site = sitemap.pages, sitemap.sitemaps, source.site
+        if final is not None:
+            own = Site(name, final)
+            pages = [url for each in pages if (url := (site or own).admit(each, final))]
+            admitted = (own.admit(e, final) or (site or own).admit(e, final) for e in inner)
+            if kind_of_url(name) == "robots":  # it vouches for a sitemap on any host
+                admitted, site = (own.admit(e, final) or join(e, final) for e in inner), own
+            inner = list(filter(None, admitted))
         faults = [sitemap.fault] if sitemap.fault else []
         if foreign := len(sitemap.pages) + len(sitemap.sitemaps) - len(pages) - len(inner):
-            faults.append(
-                f"left out {foreign:,} of its addresses as not on its own site; "
-                "to audit them, save the sitemap and name the file"
-            )
-        for url in filter(self._is_new, pages):
+            if sitemap.is_feed:  # which may well link to other sites
+                self._on_note(f"left out {foreign:,} of the links of {final} as not on its site")
+            else:
+                faults.append(
+                    f"left out {foreign:,} of its addresses as not on its own site; "
+                    "to audit them, save the sitemap and name the file"
+                )
+        for url in self._new(pages, final):
             self._has_more_pages = len(self._listed) >= self._options.max_pages
             if self._has_more_pages:
                 break
             self._listed.append(url)
-        for url in filter(self._is_new, inner):
-            if depth >= MAX_SITEMAP_DEPTH or self._sitemap_count >= MAX_SITEMAPS:
+        for url in self._new(inner, final):
+            if source.depth >= MAX_SITEMAP_DEPTH or self._sitemap_count >= MAX_SITEMAPS:
                 limit = f"{MAX_SITEMAP_DEPTH} levels or {MAX_SITEMAPS:,} sitemaps"
                 faults.append(f"it leads past the limit of {limit}; audit its parts one by one")
                 break
             self._sitemap_count += 1
-            self._sitemaps.append((url, depth + 1))
+            self._sitemaps.append((url, _Source(source.depth + 1, site)))
         if faults:
             self._on_page(PageAudit(without_credentials(name), error="; ".join(faults)))
 
@@ -237,21 +267,66 @@ class WebAudit:
         is_moved = identity(final) != identity(without_credentials(url))
         if visit.is_forbidden or page.skipped or not crawl.site.holds(final):
             return
-        if not is_moved or self._is_new(final):
+        if is_moved and not self._is_new(final):
+            return
+        if not visit.found.is_trivial:
             self._report(page)
+        if page.kind == "page":
             self._follow(crawl, visit)
+        self._note_assets(visit, crawl.site)
 
     def _follow(self, crawl: _Crawl, visit: _Response) -> None:
         crawl.pages += 1
-        for link in visit.links:
+        found, source = visit.found, visit.page.final_url or ""
+        for link in found.links:
             if crawl.has_more:
                 return
-            url = crawl.site.admit(link, visit.page.final_url or "", visit.base)
-            if url and not _names_a_file(url) and self._is_new(url):
+            if link.kind not in (None, "page") or is_asset(link.url):
+                continue
+            url = crawl.site.admit(link.url, source, found.base)
+            if url and not _names_a_file(url) and any(self._new([url], source)):
                 crawl.has_more = crawl.queued >= REQUESTS_PER_CRAWLED_PAGE * self._options.crawl
                 if not crawl.has_more:
                     crawl.queued += 1
                     crawl.waiting.append(url)
+
+    # Scripts, style sheets and other files
+
+    def _note_assets(self, visit: _Response, site: Site) -> None:
+        if visit.page.is_audited and not self._options.pages_only:
+            self._assets.add_links(visit.found, site)
+
+    async def _visit_assets(self, assets: list[Asset]) -> None:
+        due = {}
+        for asset in assets:
+            if asset.site is None:
+                row = PageAudit(asset.url, skipped="on another site", named_by=asset.use.named_by)
+                self._on_page(replace(row, kind=asset.use.kind or "script"))
+            elif asset.is_named or any(self._new([asset.url], asset.use.named_by)):
+                due[asset.url] = asset
+
+        def examine_asset(url: str, outcome: Outcome) -> _Response:
+            return _examine(url, outcome, due[url].use)
+
+        await self._visit_all(list(due), examine_asset, lambda url, r: self._asset(due[url], r))
+
+    def _asset(self, asset: Asset, visit: _Response) -> None:
+        page, use = visit.page, asset.use
+        if asset.is_named:
+            self._report(page)
+        elif page.error:
+            # A broken link is no fault of encoding. A script that may be garbled must be known.
+            is_refused = visit.is_forbidden or 400 <= (page.status or 0) < 500
+            if page.status not in _GONE and (use.kind or not is_refused):
+                is_fault = use.kind in INHERITING and not is_refused
+                row = page if is_fault else replace(page, error=None, skipped=page.error)
+                self._report(replace(row, kind=use.kind or "text", named_by=use.named_by))
+        elif page.skipped or (page.kind == "page" and use.kind != "page"):
+            return  # many sites answer any unknown address with a page
+        elif not visit.found.is_trivial:
+            self._report(page)
+        if asset.site and asset.site.holds(page.final_url or "", subdomains=True):
+            self._note_assets(visit, asset.site)
 
 
 def _names_a_file(url: str) -> bool:
@@ -272,26 +347,69 @@ def _failure(url: str, outcome: Outcome) -> PageAudit | None:
     return None
 
 
-def _audited(url: str, outcome: Outcome) -> PageAudit:
+def _examine(url: str, outcome: Outcome, use: Use | None = None) -> _Response:
     if failure := _failure(url, outcome):
-        return failure
+        return _Response(Examined(failure), is_forbidden=isinstance(outcome, RobotsError))
     assert isinstance(outcome, Page)
-    hints = outcome.hints | {"content_type": outcome.header("Content-Type") or ""}
-    page = audit_page(outcome.body, **hints)
-    return replace(page, url=without_credentials(url), final_url=outcome.url, status=outcome.status)
+    content_type = outcome.header("Content-Type") or ""
+    kind = kind_of_response(content_type, URL(outcome.url).path)
+    if use and use.kind in INHERITING and not (kind == "page" and content_type):
+        kind = use.kind
+    language = outcome.header("Content-Language")
+    found = examine(outcome.body, kind, content_type, language, outcome.url, use)
+    is_own = site_of(outcome.url) == site_of(use.named_by if use and use.named_by else url)
+    file = file_of(outcome.url, found.page.kind, outcome.header("Last-Modified") is not None)
+    page = replace(
+        found.page,
+        url=without_credentials(url),
+        final_url=outcome.url,
+        status=outcome.status,
+        file=file if is_own else None,
+    )
+    return _Response(_with_queries_escaped(found)._replace(page=page))
 
 
-def _at_origin(url: str, outcome: Outcome) -> PageAudit:
-    page = _audited(url, outcome)
-    if page.final_url and site_of(page.final_url) != site_of(url):
-        return replace(
-            page, error=f"it redirects to {page.final_url}, so there is nothing to compare"
-        )
-    return page
+def _with_queries_escaped(found: Examined) -> Examined:
+    """Browsers send a link's query in the encoding of its page."""
+    charset = for_reading(found.page.encoding or "")
+    if charset is None or all(link.url.isascii() for link in found.links):
+        return found
+    links = []
+    for link in found.links:
+        path, mark, query = link.url.partition("#")[0].partition("?")
+        links.append(link._replace(url=path + mark + escape_query(query, submitted_in(charset))))
+    return found._replace(links=tuple(links))
+
+
+def _examine_named(url: str, outcome: Outcome) -> _Response:
+    if isinstance(outcome, Page) and sitemaps.lists_pages(url, outcome.body):
+        return _examine_sitemap(url, outcome)
+    return _examine(url, outcome)
 
 
 def _examine_sitemap(url: str, outcome: Outcome) -> _Response:
-    if failure := _failure(url, outcome):
-        return _Response(failure)
-    assert isinstance(outcome, Page)
-    return _Response(PageAudit(url, outcome.url), sitemap=sitemaps.read(outcome.body))
+    if not isinstance(outcome, Page) or not outcome.succeeded:
+        return _examine(url, outcome)
+    found = Examined(PageAudit(url, outcome.url))
+    kind = kind_of_response(outcome.header("Content-Type"), URL(outcome.url).path)
+    if kind in ("xml", "robots") and not sitemaps.is_packed(outcome.body):
+        found = _examine(url, outcome).found
+    return _Response(found, sitemaps.read(outcome.body))
+
+
+def _request_at(origin: str, page: PageAudit) -> tuple[str, str] | None:
+    """The URL and the Host by which to ask the origin for a page."""
+    if not (page.is_audited and page.url and page.final_url):
+        return None
+    if page.named_by and site_of(page.named_by) != site_of(page.url):
+        return None  # a subdomain has an origin of its own
+    url = web_url(page.final_url if site_of(page.final_url) == site_of(page.url) else page.url)
+    return origin.rstrip("/") + url.raw_path_qs, url.host_port_subcomponent or ""
+
+
+def _at_origin(url: str, outcome: Outcome) -> PageAudit:
+    page = _examine(url, outcome).page
+    if page.final_url and site_of(page.final_url) != site_of(url):
+        fault = f"it redirects to {page.final_url}, so there is nothing to compare"
+        return replace(page, error=fault)
+    return page

@@ -1,16 +1,18 @@
-"""The evidence on one page, gathered once for the checks and for the readers."""
+"""The evidence on one page or file, gathered once for the checks and for the readers."""
 
 import re
 from functools import cached_property
 
 from ungarble.audit import markup
+from ungarble.audit.formats import MEDIA_TYPES
+from ungarble.audit.links import Use
+from ungarble.audit.results import Kind
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.browser import BrowserChoice, browser_choice
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.detection.api import detect
-from ungarble.detection.policy import lost_places, mixed_in
+from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.detection.reading import read
-from ungarble.detection.result import Detection
 from ungarble.explanation import browsing, claims
 
 # How far the HTML Standard has a browser look for a <meta> before it starts to parse.
@@ -25,27 +27,38 @@ class Evidence:
     """`content_type` is None for a file, whose server is unknown."""
 
     def __init__(
-        self, body: bytes, content_type: str | None, url: str | None, language: str | None
+        self,
+        body: bytes,
+        content_type: str | None,
+        url: str | None = None,
+        language: str | None = None,
+        kind: Kind = "page",
+        use: Use | None = None,
     ) -> None:
-        self.body, self.content_type = body, content_type
-        self._hints = {"url": url, "content_language": language}
-        self.detection = self._detect(body)
-        found = declarations(body, content_type or "text/html", encoding=self.detection.encoding)
+        self.body, self.content_type, self.kind, self.use = body, content_type, kind, use or Use()
+        self.header = browser_choice(b"", content_type=content_type).declaration
+        # A script is a script under any media type.
+        read_as = content_type or MEDIA_TYPES[kind]
+        if kind != "page":
+            read_as = MEDIA_TYPES[kind] + (f"; charset={self.header.label}" if self.header else "")
+        self.choice = browser_choice(body, content_type=read_as)
+        # The encoding of the page that loads a file is evidence, as a label of its own would be.
+        inherited = None if self.choice.encoding else next(iter(self.use.inherited), None)
+        hinted = f"{read_as}; charset={inherited}" if inherited else read_as
+        self._hints = {"content_type": hinted, "url": url, "content_language": language}
+        self.detection = detect(body, **self._hints)
+        found = declarations(body, content_type or read_as, encoding=self.detection.encoding)
         self.bom = next((each for each in found if each.kind == "bom"), None)
         self.metas = [each for each in found if each.kind == "meta"]
+        self.prologue = next((each for each in found if each.kind in ("xml", "css")), None)
         self.meta = next(filter(is_understood, self.metas), self.metas[0] if self.metas else None)
-        self.header = browser_choice(b"", content_type=content_type).declaration
         # Even one that browsers pass over.
         self.written_header = self.header or next((d for d in found if d.kind == "header"), None)
-        self.choice = browser_choice(body, content_type=content_type)
         self.after_bom = body[self.bom.end :] if self.bom else body
         self.skipped_bytes = 0  # before those that `detection` speaks of
         if self.bom and self.detection.plan.is_mixed:  # the BOM is a label too, and may be wrong
-            self.detection = self._detect(self.after_bom)
+            self.detection = detect(self.after_bom, **self._hints)
             self.skipped_bytes = self.bom.end
-
-    def _detect(self, body: bytes) -> Detection:
-        return detect(body, content_type=self.content_type or "text/html", **self._hints)
 
     @cached_property
     def text(self) -> str:
@@ -56,8 +69,24 @@ class Evidence:
         return markup.title_of(self.text)
 
     @cached_property
+    def content(self) -> markup.Content:
+        return markup.content_of(self.text, self.kind)
+
+    @property
     def prose(self) -> str:
-        return markup.prose_of(self.text)
+        return self.content.prose
+
+    @property
+    def passed_on(self) -> str | None:
+        """The encoding that browsers read it in, which its scripts and style sheets inherit."""
+        if name := self.choice.encoding or self.choice.default:
+            return name
+        if self.kind != "page":
+            return next(iter(self.use.inherited), None)
+        if self.is_ascii:
+            return "windows-1252"  # Chromium's default in English
+        guess = browsing.browser_charset(self.choice, self.detection) or self.detection.charset
+        return browsing.browser_name(guess) if guess else None
 
     @cached_property
     def sample(self) -> str | None:
@@ -73,6 +102,10 @@ class Evidence:
         )
 
     @property
+    def is_utf8(self) -> bool:
+        return self.is_ascii or self.detection.label == "UTF-8"
+
+    @property
     def is_wide(self) -> bool:
         return self.detection.charset is not None and self.detection.charset.is_wide
 
@@ -80,6 +113,10 @@ class Evidence:
     def is_sound(self) -> bool:
         """Whether any one encoding reads all of it."""
         return not (mixed_in(self.detection) or lost_places(self.detection))
+
+    def is_surely_not(self, name: str | None) -> bool:
+        """Of an encoding that does not read it right. Bytes that are not UTF-8 leave no doubt."""
+        return not is_doubtful(self.detection) or (name == "UTF-8" and not self.is_utf8)
 
     def reads_right_as(self, name: str) -> bool:
         """Whether a browser that takes this WHATWG encoding gets the text, damage aside."""

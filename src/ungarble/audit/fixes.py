@@ -1,18 +1,24 @@
-"""The exact change for each kind of fault. Labels here come from the registry, never the page."""
+"""The change that mends one fault of one file; `plan` puts a site's changes in a safe order.
+
+Labels here come from the registry, never from the page.
+"""
 
 from collections.abc import Set
 
 from ungarble.audit.evidence import Evidence
+from ungarble.audit.formats import INHERITING
 from ungarble.audit.results import Fix
 from ungarble.explanation.browsing import browser_name
 
-_CONVERT = "ungarble convert --in-place FILE"
+CONVERT = "ungarble convert --in-place"
+REPAIR = "ungarble repair --in-place"
+_TO_UTF8 = "Convert what the page loads to UTF-8, then the page, and declare that."
 
 
 def right_label(page: Evidence) -> str | None:
     """What to declare for the page as it stands; None if it has to be converted first."""
     charset = page.detection.charset
-    if page.is_ascii or (charset is not None and charset.is_utf8):
+    if page.is_utf8:
         return "utf-8"
     if charset is None or page.is_wide or browser_name(charset) is None:
         return None
@@ -26,9 +32,27 @@ def declare(page: Evidence, advice: str, *, meta: bool = False, header: bool = F
     return _declaration(advice, label, meta, header and page.content_type is not None)
 
 
-def convert(page: Evidence, advice: str = "Save the page as UTF-8, and declare that.") -> Fix:
+def convert(page: Evidence, advice: str = _TO_UTF8) -> Fix:
     fix = _declaration(advice, "utf-8", True, page.content_type is not None)
-    return fix._replace(command=_CONVERT)
+    return fix._replace(command=f"{CONVERT} FILE")
+
+
+def convert_file(file: Evidence) -> Fix:
+    """For what is not a page."""
+    if file.use.has_integrity:
+        return Fix("Convert it to UTF-8, and put its new hash in the `integrity` attribute.")
+    if file.kind in (*INHERITING, "csv", "text"):
+        advice = "Save it as UTF-8 with a BOM, which outranks any header and page."
+        return Fix(advice, f"{CONVERT} --bom FILE")
+    return Fix("Save it as UTF-8, and have no header name another encoding.", f"{CONVERT} FILE")
+
+
+def send_charset(file: Evidence) -> Fix:
+    """For what is not a page. nginx adds a charset only to the types that it is told."""
+    if (label := right_label(file)) is None:
+        return convert_file(file)
+    advice = "Have the server name its encoding, for this file's location."
+    return Fix(advice, nginx=f"charset {label}; charset_types *;")
 
 
 def _declaration(advice: str, label: str, meta: bool, header: bool) -> Fix:
@@ -65,7 +89,7 @@ def move_meta(page: Evidence) -> Fix:
 def repair() -> Fix:
     return Fix(
         "Repair the text where it is stored: in the file, or the database behind it.",
-        command="ungarble convert --repair --in-place FILE",
+        command=f"{REPAIR} FILE",
     )
 
 

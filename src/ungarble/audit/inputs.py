@@ -1,17 +1,18 @@
-"""An audit of many inputs. Files are read here; URLs go to `crawl`."""
+"""An audit of many inputs. It tells what each is, and hands it to `files` or `crawl`."""
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 import ungarble
 from ungarble.audit import sitemaps
+from ungarble.audit.files import FileAudit, failure, read_bytes
+from ungarble.audit.formats import kind_of_name
 from ungarble.audit.options import AuditOptions
-from ungarble.audit.pages import audit_page
 from ungarble.audit.results import SUFFIXES, PageAudit, read_results
-from ungarble.convert.walking import walk
 from ungarble.fetch import url_lists
 from ungarble.html.text import type_of_file
+
+_RESULTS_HEAD = 4096
 
 
 class Auditor:
@@ -27,6 +28,7 @@ class Auditor:
         on_note: Callable[[str], object],
     ) -> None:
         self._options, self._on_page, self._on_note = options, on_page, on_note
+        self._files = FileAudit(options, on_page)
         self._urls: list[str] = []
         self._sitemaps: list[tuple[str, sitemaps.Sitemap | None]] = []  # None: to be fetched
 
@@ -36,7 +38,7 @@ class Auditor:
             if url_lists.has_scheme(name):
                 self._urls.append(name)
             elif os.path.isdir(name):
-                self._folder(name)
+                self._files.folder(name)
             else:
                 self._read(name, self._any_file)
         for name in lists:
@@ -56,7 +58,7 @@ class Auditor:
         try:
             pages = read(path) or []
         except (OSError, ungarble.NotTextError) as error:
-            pages = [_failure(path, error)]
+            pages = [failure(path, error)]
         for page in pages:
             self._on_page(page)
 
@@ -65,30 +67,21 @@ class Auditor:
             raise OSError("no such file or folder; a web address must start with http(s)://")
         if os.path.isfile(path) and not os.path.getsize(path):
             raise OSError("the file is empty")
-        if path.lower().endswith(SUFFIXES):
+        kind = kind_of_name(path)
+        if path.lower().endswith(SUFFIXES) and _holds_results(path):
             return list(read_results(path))
         body = self._bytes(path)
-        if type_of_file(path) != "text/html" and os.path.isfile(path):
-            if sitemaps.is_sitemap(path, body):
+        if kind not in ("page", "template", "script", "style", "json") and os.path.isfile(path):
+            if sitemaps.lists_pages(path, body):
                 self._sitemap_file(path)
-                return None
-            if url_lists.looks_like_list(path):
+                own = self._files.file(path, body, kind) if kind in ("xml", "robots") else []
+                return [page for page in own if page.findings]
+            if kind not in ("xml", "robots") and url_lists.looks_like_list(path):
                 self._list_file(path)
                 return None
-            if type_of_file(path) is not None:
+            if kind is None and type_of_file(path) is not None:
                 raise OSError("neither a page, a sitemap nor a list of URLs; see --urls")
-        return [self._audited(path, body)]
-
-    def _folder(self, folder: str) -> None:
-        files = walk(folder, lambda path, error: self._on_page(_failure(path, error)))
-        paths = [path for path in files if type_of_file(path) == "text/html"]
-        if not paths:
-            self._on_page(PageAudit(folder, error="it holds no .html, .htm, .shtml or .xhtml file"))
-        for path in paths:
-            self._read(path, lambda path: [self._audited(path, self._bytes(path))])
-
-    def _audited(self, path: str, body: bytes) -> PageAudit:
-        return replace(audit_page(body, content_type=self._options.content_type), url=path)
+        return self._files.file(path, body, kind or "page")
 
     def _list_file(self, path: str) -> None:
         self._urls += url_lists.read_list(path)
@@ -97,13 +90,13 @@ class Auditor:
         self._sitemaps.append((path, sitemaps.read(self._bytes(path))))
 
     def _bytes(self, path: str) -> bytes:
-        limit = self._options.fetch_options.max_bytes
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-            if size > limit or len(body := file.read((size or limit) + 1)) > limit:
-                raise OSError(f"larger than the limit of {limit:,} bytes")
-        return body
+        return read_bytes(path, self._options)
 
 
-def _failure(path: str, error: Exception) -> PageAudit:
-    return PageAudit(path, error=getattr(error, "strerror", None) or str(error))
+def _holds_results(path: str) -> bool:
+    """A .json file may also be a site's own data."""
+    if not path.lower().endswith(".json") or not os.path.isfile(path):
+        return True
+    with ungarble.open(path) as file:
+        head = file.read(_RESULTS_HEAD)
+    return '"format"' in head or '"findings"' in head

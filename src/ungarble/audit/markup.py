@@ -1,71 +1,104 @@
-"""What an audit takes from a page's decoded HTML: its title, its prose and its links."""
+"""What an audit takes from a decoded file: the text that people read, its links and its forms."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import filterfalse
+from typing import NamedTuple
 
 import turbohtml
+from turbohtml import unescape
 
-from ungarble.charsets.registry import Charset
+from ungarble.audit import links
+from ungarble.audit.links import Link
+from ungarble.audit.results import Kind
 from ungarble.display import clip
-from ungarble.transcode.forms import escape_query, submitted_in
+from ungarble.html import parsing
 
 # Enough to recognise a page by, and to see the garbling.
 _TITLE_COLUMNS = 200
-_TITLE_END = re.compile("</title[^<>]*>", re.IGNORECASE)
-_SPACES = re.compile("[ \t\n\f\r]+")
 # Programs hold tables of mojibake on purpose, and articles on it quote it as code.
 _NOT_PROSE = "script, style, code, samp, kbd"
-# Link previews and screen readers show these.
-_PROSE_ATTRIBUTES = {"meta": "content", "img": "alt"}
-_LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+# Tooltips, form controls, link previews and screen readers show these.
+_SEEN_ATTRIBUTES = {
+    "content": "meta[content]",
+    "value": "input[value]:not([type=hidden i])",
+    **{name: f"[{name}]" for name in ("alt", "title", "placeholder", "label", "aria-label")},
+    **{name: f"[{name}]" for name in ("aria-description", "aria-placeholder", "aria-valuetext")},
+}
+_JSON_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+_BOUNDS = re.compile(r"""["<>\r\n]""")
+_BOUNDS_IN_CODE = re.compile(r"""["'`<>\r\n]""")
+# Code that mends mojibake lists it sign by sign, as in "Ã©" => "é".
+_LONGEST_SIGN = 4
+
+
+class Content(NamedTuple):
+    prose: str  # the passages that people read and that go beyond ASCII, one a line
+    links: tuple[Link, ...] = ()
+    base: str = ""
+    submits: bool = False  # a form or a query is sent in the page's own encoding
 
 
 def title_of(html: str) -> str | None:
-    """Parses only as far as the title, unless the first one proves to be in a comment or script."""
-    end = _TITLE_END.search(html)
-    title = _title(html[: end.end()]) if end else None
-    return title if title is not None else _title(html)
+    title = parsing.title_of(html)
+    return title and clip(title[: 2 * _TITLE_COLUMNS], _TITLE_COLUMNS)
 
 
-def _title(html: str) -> str | None:
-    element = next(_parse(html).iter_elements("title"), None)
-    if element is None or element.namespace is not turbohtml.Namespace.HTML:
-        return None
-    return clip(_SPACES.sub(" ", element.text[: 8 * _TITLE_COLUMNS]).strip(" "), _TITLE_COLUMNS)
+def content_of(text: str, kind: Kind) -> Content:
+    match kind:
+        case "page":
+            return _of_page(_parse(text))
+        case "template":
+            page = _parse(text)
+            return Content(_lines(_in_code(unescape(text))), tuple(links.in_page(page)))
+        case "script" | "style":
+            found = links.in_script(text) if kind == "script" else links.in_style(text)
+            return Content(_lines(_in_code(text)), tuple(found))
+        case "json":
+            return Content(_lines(_in_json(text)))
+        case "xml":  # feeds hold HTML that is escaped once more
+            return Content(_lines(_BOUNDS.split(unescape(unescape(text)))))
+        case _:
+            return Content(_lines(text.split("\n")))
 
 
-def prose_of(html: str) -> str:
-    """The passages that people read and that go beyond ASCII, one a line; the title's last."""
-    page = _parse(html)
-    aside = [
-        element.attr(_PROSE_ATTRIBUTES[element.tag]) or ""
-        for element in page.iter_elements(tuple(_PROSE_ATTRIBUTES))
-    ]
-    aside += [title.text for title in page.iter_elements("title")]
-    page.remove(f"title, {_NOT_PROSE}")
-    passages = filterfalse(str.isascii, (*page.strings, *aside))
-    # Many hold nothing more than a no-break space.
-    return "\n".join(dict.fromkeys(p for p in passages if not p.replace("\xa0", " ").isascii()))
-
-
-def links_of(html: str, charset: Charset) -> tuple[str, Iterator[str]]:
-    """The page's <base>, and the links that it lets a robot follow. It was in `charset`."""
-    page = _parse(html)
+def _of_page(page: turbohtml.Document) -> Content:
+    found = tuple(dict.fromkeys(links.in_page(page)))
     base = page.select_one("base[href]")
-    links = (
-        element.attr(_LINK_ATTRIBUTES[element.tag])
-        for element in page.iter_elements(tuple(_LINK_ATTRIBUTES))
-        if "nofollow" not in (element.attr("rel") or "").lower()
+    submits = page.select_one("form:not([accept-charset])") is not None or any(
+        not link.url.partition("#")[0].partition("?")[2].isascii() for link in found
     )
-    followed = (_as_followed(link, charset) for link in links if link)
-    return (base.attr("href") or "") if base is not None else "", followed
+    aside = [*_seen_attributes(page), *(title.text for title in page.iter_elements("title"))]
+    for script in page.select('script[type="application/ld+json" i]'):
+        aside += _in_json(script.text)
+    page.remove(f"title, {_NOT_PROSE}")
+    address = (base.attr("href") or "") if base is not None else ""
+    return Content(_lines((*page.strings, *aside)), found, address, submits)
 
 
-def _as_followed(link: str, charset: Charset) -> str:
-    path, mark, query = link.partition("#")[0].partition("?")
-    return path + mark + escape_query(query, submitted_in(charset))
+def _seen_attributes(page: turbohtml.Document) -> Iterator[str]:
+    for name, selector in _SEEN_ATTRIBUTES.items():
+        for element in page.select(selector):
+            yield element.attr(name) or ""
+
+
+def _in_json(text: str) -> list[str]:
+    def unescaped(escapes: re.Match[str]) -> str:
+        return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "ignore")
+
+    return _BOUNDS.split(_JSON_ESCAPES.sub(unescaped, text))
+
+
+def _in_code(text: str) -> Iterator[str]:
+    pieces = filterfalse(str.isascii, _BOUNDS_IN_CODE.split(text))
+    return (piece for piece in pieces if len(piece) > _LONGEST_SIGN or piece[0].isascii())
+
+
+def _lines(passages: Iterable[str]) -> str:
+    # Many hold nothing more than a no-break space.
+    kept = (p for p in filterfalse(str.isascii, passages) if not p.replace("\xa0", " ").isascii())
+    return "\n".join(dict.fromkeys(kept))
 
 
 def _parse(html: str) -> turbohtml.Document:
-    return turbohtml.parse(html, positions=False)
+    return parsing.parse(html, scripting=False)

@@ -12,3 +12,4 @@ class AuditOptions:
     max_pages: int = 50_000  # from all sitemaps together
     origin: str | None = None  # to compare with
     content_type: str | None = None  # what files will be served with
+    pages_only: bool = False  # leave out scripts, style sheets and other files

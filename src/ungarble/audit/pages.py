@@ -1,21 +1,41 @@
-"""`audit_page`: one page's bytes and header in, all that can be said of it out."""
+"""The bytes and header of one page or file in, all that can be said of it out."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.audit import checks, readers
 from ungarble.audit.evidence import Evidence
-from ungarble.audit.results import Finding, Fix, Meta, Origin, PageAudit
+from ungarble.audit.file_checks import OF_FILES
+from ungarble.audit.formats import kind_of_response
+from ungarble.audit.links import Link, Use
+from ungarble.audit.results import Finding, Fix, Kind, Meta, Origin, PageAudit
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.listing import as_bytes
 from ungarble.declared.scanner import media_type
+from ungarble.html.parsing import TooManyTagsError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-HTML_TYPES = ("text/html", "application/xhtml+xml")
+CODES = (*(checks.OF_PAGES | OF_FILES), "undecoded-compression", "origin-mismatch")
+
+
+class Examined(NamedTuple):
+    """An audit, and what is needed to follow the file's links."""
+
+    page: PageAudit
+    links: tuple[Link, ...] = ()
+    base: str = ""
+    passed_on: str | None = None  # the encoding that what it loads inherits
+
+    @property
+    def is_trivial(self) -> bool:
+        """A script or other file of plain ASCII reads right under any label, and needs no row."""
+        page = self.page
+        is_plain = page.skipped or (page.encoding == "ascii" and not page.findings)
+        return page.kind != "page" and bool(is_plain)
 
 
 def audit_page(
@@ -28,37 +48,64 @@ def audit_page(
     """Check what a page declares against its bytes, and tell which readers get its text.
 
     `content_type` is the header that it is served with: "" if the server sends none, and None for
-    a file whose server is unknown, which is then not blamed. The rest are hints, as for `detect`.
+    a file whose server is unknown, which is then not blamed. Under the type of a script, style
+    sheet, XML, JSON or text, that format's rules apply. The rest are hints, as for `detect`.
     """
-    body = as_bytes(data)
+    kind = kind_of_response(content_type, "") if content_type else "page"
+    return examine(as_bytes(data), kind, content_type, content_language, url).page
+
+
+def examine(
+    body: bytes,
+    kind: Kind | None,
+    content_type: str | None,
+    language: str | None = None,
+    url: str | None = None,
+    use: Use | None = None,
+) -> Examined:
     row = PageAudit(url, content_type=content_type)
-    media = media_type(content_type or "")
-    if media is not None and media not in HTML_TYPES:
-        return replace(row, skipped=f"not HTML, but {media}")
+    if kind is None:
+        return Examined(replace(row, skipped=f"not HTML, but {media_type(content_type or '')}"))
+    row = replace(row, kind=kind)
+    if use:
+        row = replace(row, named_by=use.named_by, has_integrity=use.has_integrity)
     if not body:
-        return replace(row, skipped="empty")
-    page = Evidence(body, content_type, url, content_language)
-    header = page.written_header.label if page.written_header else None
+        return Examined(replace(row, skipped="empty"))
+    page = Evidence(body, content_type, url, language, kind, use)
+    row = replace(row, header_charset=page.written_header.label if page.written_header else None)
     if packed := checks.compression(page):
-        seen = readers.all_garbled(page)
-        return replace(row, header_charset=header, findings=(packed,), readers=seen)
+        return Examined(replace(row, findings=(packed,), readers=readers.all_garbled(page)))
     if page.detection.charset is None:
         what = f"not text, but {page.detection.format or 'binary'} data"
-        return replace(row, skipped=what) if content_type == "" else replace(row, error=what)
-    return PageAudit(
-        url,
-        content_type=content_type,
-        header_charset=header,
+        is_fault = kind == "page" and content_type != ""
+        return Examined(replace(row, error=what) if is_fault else replace(row, skipped=what))
+    try:
+        return Examined(_audited(row, page), page.content.links, page.content.base, page.passed_on)
+    except TooManyTagsError as error:
+        return Examined(replace(row, error=str(error)))
+
+
+def _audited(row: PageAudit, page: Evidence) -> PageAudit:
+    row = replace(
+        row,
         bom=page.bom.label if page.bom else None,
-        metas=tuple(Meta(m.label, m.start, m.end, bool(m.in_head)) for m in page.metas),
-        meta_offset=page.meta.start if page.meta else None,
         encoding=page.detection.encoding,
         label=page.detection.label,
         confidence=page.detection.confidence,
-        title=page.title,
         sample=page.sample,
-        findings=checks.findings(page),
+        findings=checks.findings(page, checks.OF_PAGES if page.kind == "page" else OF_FILES),
+    )
+    if page.kind != "page":
+        return row
+    used = page.passed_on or "UTF-8"
+    submits = page.content.submits and not used.startswith("UTF-") and page.reads_right_as(used)
+    return replace(
+        row,
+        metas=tuple(Meta(m.label, m.start, m.end, bool(m.in_head)) for m in page.metas),
+        meta_offset=page.meta.start if page.meta else None,
+        title=page.title,
         readers=readers.who_sees_what(page),
+        submits=used if submits and row.has("legacy-encoding") else None,
     )
 
 

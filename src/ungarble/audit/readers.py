@@ -246,6 +246,8 @@ def all_garbled(page: Evidence) -> dict[str, Sight]:
 
 
 def _readers(page: Evidence) -> dict[str, Reader]:
+    if page.kind != "page":
+        return {}
     is_served = page.content_type is not None
     return {name: each for name, each in READERS.items() if is_served or not each.needs_server}
 

@@ -16,6 +16,9 @@ FORMAT = 1
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")  # the worst first
 Outcome = Literal["right", "garbled", "guesses"]
+Kind = Literal[
+    "page", "template", "script", "style", "xml", "json", "csv", "text", "robots", "captions"
+]
 
 
 class Fix(NamedTuple):
@@ -72,6 +75,8 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class PageAudit:
+    """A page, or another file of a site: see `kind`."""
+
     url: str | None  # for a file, its path
     final_url: str | None = None
     status: int | None = None
@@ -90,6 +95,12 @@ class PageAudit:
     findings: tuple[Finding, ...] = ()  # the worst first
     readers: dict[str, Sight] = field(default_factory=dict)
     origin: Origin | None = None
+    kind: Kind = "page"
+    file: str | None = None  # its path within the site's folder, if that is known
+    named_by: str | None = None  # the first page that loads it or links to it
+    has_integrity: bool = False  # a page holds its hash, so its bytes must not change
+    submits: str | None = None  # the encoding of its forms and queries, if not UTF-8
+    ignored: tuple[str, ...] = ()  # the codes that --ignore took out of `findings`
 
     @property
     def is_audited(self) -> bool:
@@ -107,10 +118,14 @@ class PageAudit:
             return "error"
         return self.findings[0].severity if self.findings else None
 
+    def has(self, *codes: str) -> bool:
+        return any(finding.code in codes for finding in self.findings)
+
     def as_dict(self) -> dict[str, Any]:
         """A line of `ungarble audit --json`."""
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         nested = {
+            "ignored": list(self.ignored),
             "metas": [meta._asdict() for meta in self.metas],
             "findings": [each._asdict() | {"fix": each.fix._asdict()} for each in self.findings],
             "readers": {name: sight._asdict() for name, sight in self.readers.items()},

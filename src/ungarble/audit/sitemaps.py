@@ -1,4 +1,4 @@
-"""Read one sitemap, within the protocol's limits: XML, an index, gzip, or robots.txt."""
+"""Read one sitemap, within the protocol's limits: XML, an index, gzip, a feed, or robots.txt."""
 
 import re
 from typing import NamedTuple, NoReturn
@@ -12,11 +12,20 @@ from ungarble.fetch.url_lists import has_scheme
 MAX_BYTES = 50 * 1024 * 1024
 MAX_ENTRIES = 50_000
 
+_EMPTY = "it lists no page and no sitemap"
 _GZIP = b"\x1f\x8b"
 _SNIFFED_BYTES = 4096
-_ROOT = re.compile(r"<(?:\w+:)?(?:(urlset|sitemapindex)|html)[\s>/]", re.IGNORECASE)
+_ROOT = re.compile(r"<(?:\w+:)?(?:(urlset|sitemapindex|rss|feed|rdf)|html)[\s>/]", re.IGNORECASE)
 _IN_ROBOTS = re.compile(r"[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.IGNORECASE)
-_ENTRY_DEPTH = 3  # <urlset><url><loc>; those of images and videos lie deeper
+_FEEDS = ("rss", "feed", "rdf")
+# The elements that hold a page's address as text. Those of images and videos lie deeper.
+_PAGE_PATHS = (
+    ["urlset", "url", "loc"],
+    ["rss", "channel", "item", "link"],
+    ["rdf", "item", "link"],
+)
+_SITEMAP_PATH = ["sitemapindex", "sitemap", "loc"]
+_ATOM_PATH = ["feed", "entry", "link"]
 # Real sitemaps nest five or six deep, and the parser's memory grows with the depth.
 _MAX_DEPTH = 64
 
@@ -25,21 +34,32 @@ class Sitemap(NamedTuple):
     pages: list[str]
     sitemaps: list[str]
     fault: str | None = None  # why the lists may be incomplete
+    is_feed: bool = False
 
 
 class _StopError(ValueError):
     pass
 
 
-def is_sitemap(name: str, body: bytes) -> bool:
-    if name.endswith("robots.txt"):
-        return True
+def lists_pages(name: str, body: bytes) -> bool:
+    """Whether a document is a sitemap. A feed or a robots.txt is one only if it lists something."""
+    root = _root(body)
+    if name.endswith("robots.txt") or root in _FEEDS:
+        return read(body).fault != _EMPTY
+    return root is not None
+
+
+def is_packed(body: bytes) -> bool:
+    return body.startswith(_GZIP)
+
+
+def _root(body: bytes) -> str | None:
     try:
         head = next(_unpacker(body).feed(body[:_SNIFFED_BYTES]), b"")[:_SNIFFED_BYTES]
     except DecompressionError:
-        return False
+        return None
     root = _ROOT.search(head.replace(b"\0", b"").decode("latin-1"))
-    return bool(root and root[1])
+    return root[1].lower() if root and root[1] else None
 
 
 def read(body: bytes) -> Sitemap:
@@ -56,13 +76,13 @@ def read(body: bytes) -> Sitemap:
             f"a sitemap may list {MAX_ENTRIES:,} addresses, and the rest were left out; split it"
         )
         return Sitemap(sitemap.pages[:MAX_ENTRIES], sitemap.sitemaps[:MAX_ENTRIES], fault)
-    if not any(sitemap):
-        return Sitemap([], [], "it lists no page and no sitemap")
+    if not (sitemap.pages or sitemap.sitemaps or sitemap.fault):
+        return Sitemap([], [], _EMPTY)
     return sitemap
 
 
 def _unpacker(body: bytes) -> Decompressor:
-    return Decompressor("gzip" if body.startswith(_GZIP) else None, limit=MAX_BYTES)
+    return Decompressor("gzip" if is_packed(body) else None, limit=MAX_BYTES)
 
 
 def _from_lines(text: str) -> Sitemap:
@@ -84,7 +104,7 @@ def _from_xml(text: str) -> Sitemap:
         fault = str(error)
     except expat.ExpatError as error:
         fault = f"not valid XML, so it was read only this far: {error}"
-    return Sitemap(entries.found["url"], entries.found["sitemap"], fault)
+    return Sitemap(entries.pages, entries.sitemaps, fault, entries.root in _FEEDS)
 
 
 def _refuse_entity(*declaration: object) -> NoReturn:
@@ -93,25 +113,35 @@ def _refuse_entity(*declaration: object) -> NoReturn:
 
 class _Entries:
     def __init__(self) -> None:
-        self.found: dict[str, list[str]] = {"url": [], "sitemap": []}
+        self.root = ""
+        self.pages: list[str] = []
+        self.sitemaps: list[str] = []
         self._path: list[str] = []
         self._text: list[str] = []
 
-    def open(self, name: str, attributes: object) -> None:
+    def open(self, name: str, attributes: dict[str, str]) -> None:
         self._path.append(name.rpartition(":")[2].lower())
         self._text.clear()
-        if self._path[0] not in ("urlset", "sitemapindex"):
-            raise _StopError("not a sitemap: it has no <urlset> or <sitemapindex>")
+        self.root = self._path[0]
+        if self.root not in ("urlset", "sitemapindex", *_FEEDS):
+            raise _StopError("not a sitemap: it has no <urlset> or <sitemapindex>, and is no feed")
         if len(self._path) > _MAX_DEPTH:
             raise _StopError(f"its elements nest more than {_MAX_DEPTH} deep")
+        if self._path == _ATOM_PATH and attributes.get("rel", "alternate") == "alternate":
+            self._add(self.pages, attributes.get("href", ""))
 
     def add_text(self, text: str) -> None:
         self._text.append(text)
 
     def close(self, name: str) -> None:
-        if len(self._path) == _ENTRY_DEPTH and self._path[-1] == "loc":
-            entries = self.found.get(self._path[-2], [])
-            entries.append("".join(self._text).strip())
-            if len(entries) > MAX_ENTRIES:
-                raise _StopError
+        if self._path in _PAGE_PATHS:
+            self._add(self.pages, "".join(self._text))
+        elif self._path == _SITEMAP_PATH:
+            self._add(self.sitemaps, "".join(self._text))
         self._path.pop()
+
+    def _add(self, entries: list[str], url: str) -> None:
+        if url := url.strip():
+            entries.append(url)
+        if len(entries) > MAX_ENTRIES:
+            raise _StopError

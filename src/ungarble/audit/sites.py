@@ -1,11 +1,15 @@
 """Which addresses belong to a site. Links and sitemaps are followed to these alone."""
 
+import re
+
 from yarl import URL
 
 from ungarble.fetch.url_lists import without_credentials
+from ungarble.fetch.urls import origin_of, web_url
 
 # The sitemap protocol's limit. Longer links come from calendars and filters that never end.
 LONGEST_URL = 2048
+_PLAIN_PATH = re.compile(r"""(?:/(?!\.\.?(?:/|$))[^/"\\]+)+""")
 
 
 def site_of(url: str) -> str | None:
@@ -18,27 +22,41 @@ def site_of(url: str) -> str | None:
     return host.removeprefix("www.") if host else None
 
 
+def site_path(path: str) -> str | None:
+    """A path from the site's root, if it stays inside and needs no escape in an nginx location."""
+    return path[1:] if path.isprintable() and _PLAIN_PATH.fullmatch(path) else None
+
+
+def join(link: str, *bases: str) -> str | None:
+    """The web address that a link leads to, less any login. Each base rests on the one before."""
+    url = None
+    try:
+        for part in (*bases, link) if len(link) <= LONGEST_URL else ():
+            url = web_url(without_credentials(part.strip()), url)
+    except ValueError:
+        return None
+    return str(url) if url is not None and len(str(url)) <= LONGEST_URL else None
+
+
 class Site:
     """That of an address which the user gave, and of the one to which it redirects."""
 
     def __init__(self, asked: str, final: str) -> None:
-        self._asked = URL(asked)
-        self._names = {site_of(asked), site_of(final)} - {None}
+        self._asked = asked
+        self._has_login = without_credentials(asked) != asked
+        self._names = {name for url in (asked, final) if (name := site_of(url))}
 
-    def holds(self, url: str) -> bool:
-        return site_of(url) in self._names
+    def holds(self, url: str, *, subdomains: bool = False) -> bool:
+        name = site_of(url) or ""
+        return name in self._names or (
+            subdomains and any(name.endswith(f".{own}") for own in self._names)
+        )
 
-    def admit(self, link: str, *bases: str) -> str | None:
+    def admit(self, link: str, *bases: str, subdomains: bool = False) -> str | None:
         """The address to fetch for a link, or None if it leads elsewhere."""
-        try:
-            url = URL()
-            for part in (*bases, link):
-                url = url.join(URL(without_credentials(part.strip())))
-            url = url.with_fragment(None)
-            if len(link) > LONGEST_URL or not self.holds(str(url)):
-                return None
-            if self._asked.user and url.origin() == self._asked.origin():  # a staging site's login
-                url = url.with_user(self._asked.user).with_password(self._asked.password)
-        except ValueError:
+        url = join(link, *bases)
+        if url is None or not self.holds(url, subdomains=subdomains):
             return None
-        return str(url) if len(str(url)) <= LONGEST_URL else None
+        if self._has_login and origin_of(asked := web_url(self._asked)) == origin_of(web_url(url)):
+            return url.replace("//", f"//{asked.raw_authority.rpartition('@')[0]}@", 1)
+        return url

@@ -8,8 +8,10 @@ from math import ceil
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from ungarble.audit.plan import Step, plan
 from ungarble.audit.readers import READERS
-from ungarble.audit.results import FORMAT, Finding, PageAudit, Severity, Sight, rank
+from ungarble.audit.results import FORMAT, Finding, Outcome, PageAudit, Severity, Sight, rank
+from ungarble.display import count
 from ungarble.report.parts import Tone
 
 PERCENTILES = (50, 90, 99, 100)
@@ -33,14 +35,10 @@ class Task(NamedTuple):
     severity: Severity
     cases: list[tuple[PageAudit, Finding]]
 
-    @property
-    def example(self) -> tuple[PageAudit, Finding]:
-        """The first of those that need the commonest fix."""
-        fixes = Counter(finding.fix for _, finding in self.cases)
-        return max(self.cases, key=lambda case: fixes[case[1].fix])
-
 
 class Totals:
+    """`pages` and `audited` hold every kind of file; figures on declarations are of `html`."""
+
     def __init__(self, pages: Sequence[PageAudit]) -> None:
         self.pages = pages
         self.audited = audited = [page for page in pages if page.is_audited]
@@ -49,6 +47,7 @@ class Totals:
         self.worst = Counter(
             page.findings[0].severity if page.findings else None for page in audited
         )
+        self.html = audited = [page for page in audited if page.kind == "page"]
         self.served = sum(page.content_type is not None for page in audited)
         self.with_header = sum(page.header_charset is not None for page in audited)
         self.with_bom = sum(page.bom is not None for page in audited)
@@ -79,26 +78,37 @@ class Totals:
         tasks = (Task(code, severity, each) for (code, severity), each in cases.items())
         return sorted(tasks, key=lambda task: (rank(task.severity), -len(task.cases), task.code))
 
+    def plans(self) -> dict[str, list[Step]]:
+        """For each site that has something to mend."""
+        rows = defaultdict(list)
+        for page in self.pages:
+            rows[_site(page).removeprefix("www.")].append(page)
+        return {site: steps for site, each in rows.items() if (steps := plan(each))}
+
     def by_site(self) -> dict[str, "Totals"]:
         """The sites with the most pages first."""
         pages = defaultdict(list)
         for page in self.pages:
-            pages[_site(page.url or "")].append(page)
+            pages[_site(page)].append(page)
         return {site: Totals(pages[site]) for site in sorted(pages, key=lambda s: -len(pages[s]))}
 
     def as_dict(self) -> dict[str, Any]:
         sites = {site: totals._figures() for site, totals in self.by_site().items()}
-        return {"format": FORMAT} | self._figures() | {"sites": sites}
+        plans = {site: [each.as_dict() for each in steps] for site, steps in self.plans().items()}
+        return {"format": FORMAT} | self._figures() | {"sites": sites, "plans": plans}
 
     def _figures(self) -> dict[str, Any]:
+        files = [page for page in self.audited if page.kind != "page"]
+        in_files = Counter(finding.code for page in files for finding in page.findings)
         return {
-            "pages": len(self.audited),
+            "pages": len(self.html),
+            "files": {"count": len(files), "findings": dict(in_files.most_common())},
             "failed": self.failed,
             "skipped": self.skipped,
             "header_charset": _part(self.with_header, self.served),
-            "bom": _part(self.with_bom, len(self.audited)),
-            "meta": _part(len(self.offsets), len(self.audited)),
-            "findings": {c: _part(n, len(self.audited)) for c, n in self.findings.most_common()},
+            "bom": _part(self.with_bom, len(self.html)),
+            "meta": _part(len(self.offsets), len(self.html)),
+            "findings": {c: _part(n, len(self.html)) for c, n in self.findings.most_common()},
             "encodings": dict(self.encodings.most_common()),
             "readers": {name: dict(outcomes) for name, outcomes in self.readers.items()},
             "meta_offset": {
@@ -117,7 +127,9 @@ def _part(pages: int, whole: int) -> dict[str, float | None]:
     return {"pages": pages, "share": pages / whole if whole else None}
 
 
-def _site(url: str) -> str:
+def _site(page: PageAudit) -> str:
+    """A script counts with the site that loads it."""
+    url = page.named_by or page.url or ""
     try:
         return (urlsplit(url).netloc.lower() if "://" in url else "") or "files"
     except ValueError:
@@ -135,21 +147,78 @@ STYLES: dict[str, Tone] = {
 _ORDER = ("garbled", "guesses", "right")
 
 
-def views(page: PageAudit) -> list[tuple[Sight, str]]:
-    """Each thing that some readers see, with their names; the garbled first."""
+# The words of the audit that are not in common use.
+GLOSSARY = {
+    "guesses": "finds no label that it can use, and runs a detector. The result may be wrong, and "
+    "may change with its version.",
+    "prescan": "a reader that looks for the <meta> tag in the first 1,024 bytes only, as the HTML "
+    "Standard advises. Chromium looks further.",
+}
+
+
+def shown_outcome(page: PageAudit, sight: Sight) -> Outcome:
+    """The JSON says "right" of the text that the bytes hold, but people see stored mojibake."""
+    return "garbled" if sight.outcome == "right" and page.has("mojibake") else sight.outcome
+
+
+def outcomes_shown(totals: Totals) -> dict[str, Counter[str]]:
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+    for page in totals.html:
+        for name, sight in page.readers.items():
+            outcomes[reader_title(name)][shown_outcome(page, sight)] += 1
+    return outcomes
+
+
+class View(NamedTuple):
+    """One thing that some readers see."""
+
+    outcome: Outcome
+    who: str
+    text: str | None  # the title as they show it, or other words if the title is unharmed
+
+
+def views(page: PageAudit) -> list[View]:
+    """The garbled first."""
     names = defaultdict(list)
     for name, sight in page.readers.items():
         seen = Sight("right") if sight.outcome == "right" else sight._replace(source=None)
         names[seen].append(reader_title(name))
-    ordered = sorted(names, key=lambda sight: _ORDER.index(sight.outcome))
-    return [(sight, ", ".join(names[sight])) for sight in ordered]
+    found = []
+    for sight, titles in names.items():
+        outcome = shown_outcome(page, sight)
+        how = (
+            "the stored text itself"
+            if outcome != sight.outcome
+            else sight.encoding and f"as {sight.encoding}"
+        )
+        who = ", ".join(titles) if len(names) > 1 else "every reader"
+        text = sight.title if sight.title and sight.title != page.title else sight.sample
+        found.append(View(outcome, f"{who} ({how})" if how else who, text))
+    return sorted(found, key=lambda view: _ORDER.index(view.outcome))
 
 
-def shown(page: PageAudit, sight: Sight) -> str | None:
-    """The title as a reader shows it, or other words if the title comes through unharmed."""
-    if sight.outcome == "right":
-        return None
-    return sight.title if sight.title and sight.title != page.title else sight.sample
+def extent(pages: Sequence[PageAudit]) -> str:
+    """As in "3 pages and 1 other file"."""
+    html = sum(page.kind == "page" for page in pages)
+    if html == len(pages):
+        return count(html, "page")
+    others = len(pages) - html
+    return (
+        f"{count(html, 'page')} and {count(others, 'other file')}"
+        if html
+        else count(others, "file")
+    )
+
+
+def plan_remark(steps: list[Step]) -> str:
+    rows = [page for step in steps for page in step.pages]
+    is_needed = any(page.severity in ("error", "warning") for page in rows)
+    has_paths = any(page.status for step in steps if step.fix.command for page in step.pages)
+    return (
+        "Nothing is broken, so this is optional. " * (not is_needed)
+        + "Do the steps in this order: no page is worse after any of them."
+        + " Run the commands in the site's folder on the server." * has_paths
+    )
 
 
 def declared(page: PageAudit) -> list[str]:
@@ -158,6 +227,8 @@ def declared(page: PageAudit) -> list[str]:
         facts.append(
             f"header {page.header_charset}" if page.header_charset else "no header charset"
         )
+    if page.kind != "page":
+        return facts
     facts += [f"meta {meta.label} at byte {meta.offset:,}" for meta in page.metas]
     return facts if page.metas or not page.encoding else [*facts, "no meta"]
 

@@ -3,23 +3,23 @@
 import json
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 
+from ungarble.audit.ignoring import Ignorer, Rule, parse_rules
 from ungarble.audit.inputs import Auditor
 from ungarble.audit.options import AuditOptions
 from ungarble.audit.results import SEVERITIES, PageAudit, rank
 from ungarble.audit.sites import site_of
 from ungarble.audit.summary import Totals
-from ungarble.cli import arguments, status, terminal
+from ungarble.cli import arguments, fetch_flags, status, terminal
 from ungarble.cli.audit_screen import Screen
-from ungarble.cli.fetch_flags import add_fetch_flags
 from ungarble.cli.progress import Progress
 from ungarble.convert.writing import write_file
-from ungarble.fetch.options import FetchOptions
 
 _DESCRIPTION = """
-Find the pages that browsers or crawlers will garble: what each declares, what it
-truly is, who sees what, and the exact fix.
+Find the pages, scripts, style sheets and feeds that browsers or crawlers will garble:
+what each declares, what it truly is, and who sees what. Ends with one plan for the
+site, in an order that is safe at each step.
 
 The exit status is 1 if a page has an error or could not be checked; see --fail-on.
 """
@@ -27,11 +27,12 @@ _EXAMPLES = """
 ungarble audit https://example.org/
 ungarble audit https://example.org/ --crawl 200 --html audit.html
 ungarble audit https://example.org/sitemap.xml --compare https://origin.example.org
-ungarble audit public/ --fail-on warning
+ungarble audit public/ --fail-on warning --ignore late-meta:/old/ --junit audit.xml
 ungarble audit --urls sites.txt --json > audit.jsonl
 """
 _NEVER = "never"
 _REPORT_SIGN = b"<title>Encoding audit: "
+_JUNIT_SIGN = b'<testsuites name="ungarble audit"'
 _REPORT_HEAD = 1024
 
 
@@ -41,11 +42,12 @@ def run(argv: list[str]) -> int:
     options = _options(parser, flags)
     pages: list[PageAudit] = []
     notes: list[str] = []
+    ignorer = Ignorer(flags.ignore, list(filter(os.path.isdir, flags.inputs)))
     try:
         with Progress(unit="page") as progress:
 
             def record(page: PageAudit) -> None:
-                pages.append(page)
+                pages.append(page := ignorer.apply(page))
                 progress.advance()
                 if flags.json:
                     progress.print(json.dumps(page.as_dict()))
@@ -54,6 +56,7 @@ def run(argv: list[str]) -> int:
     except KeyboardInterrupt:
         _report(Totals(pages), [*notes, "interrupted, so these are not all the pages"], flags)
         raise
+    notes += [f"--ignore {rule} matched no finding" for rule in ignorer.unused]
     totals = Totals(pages)
     is_saved = _report(totals, notes, flags)
     is_failing = flags.fail_on != _NEVER and (
@@ -71,6 +74,12 @@ def _report(totals: Totals, notes: list[str], flags: Namespace) -> bool:
         outputs[flags.html] = render(totals, notes)
     if flags.totals:
         outputs[flags.totals] = json.dumps(totals.as_dict(), indent=2) + "\n"
+    if flags.junit:
+        from ungarble.audit import junit
+
+        outputs[flags.junit] = junit.render(
+            totals, "error" if flags.fail_on == _NEVER else flags.fail_on
+        )
     saved = [path for path, text in outputs.items() if _save(path, text)]
     if not flags.json:
         print(Screen(sys.stdout).render(totals, flags.verbose, saved), flush=True)
@@ -98,19 +107,29 @@ def _options(parser: arguments.Parser, flags: Namespace) -> AuditOptions:
         parser.error("--compare and --crawl need URLs; a folder is audited whole")
     for flag, path, sign in (
         ("--html", flags.html, _REPORT_SIGN),
+        ("--junit", flags.junit, _JUNIT_SIGN),
         ("--totals", flags.totals, b'{\n  "format": '),
     ):
         if path is not None and (fault := _output_fault(path, sign)):
             parser.error(f"{flag} {path}: {fault}")
-    try:
-        fetch_options = FetchOptions(
-            flags.delay, flags.per_host, flags.retries, flags.timeout, obey_robots=flags.obey_robots
-        )
-    except ValueError as error:
-        parser.error(str(error))
+    written = [os.path.realpath(path) for path in (flags.html, flags.junit, flags.totals) if path]
+    if len(set(written)) < len(written):
+        parser.error("--html, --junit and --totals each need a file of their own")
     return AuditOptions(
-        fetch_options, flags.crawl, flags.max_pages, flags.compare, flags.content_type
+        fetch_flags.options(flags),
+        flags.crawl,
+        flags.max_pages,
+        flags.compare,
+        flags.content_type,
+        flags.pages_only,
     )
+
+
+def _rules(text: str) -> list[Rule]:
+    try:
+        return parse_rules(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from error
 
 
 def _output_fault(path: str, sign: bytes) -> str | None:
@@ -129,7 +148,7 @@ def _output_fault(path: str, sign: bytes) -> str | None:
 def _parser() -> arguments.Parser:
     parser = arguments.Parser("audit", _DESCRIPTION, _EXAMPLES)
     parser.usage = "ungarble audit INPUT... [options]"
-    kinds = "a URL, sitemap, folder of HTML, page, URL list, or the .jsonl of an earlier audit"
+    kinds = "a URL, sitemap, feed, folder, file, URL list, or the .jsonl of an earlier audit"
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=kinds)
     add = parser.add_argument_group("pages").add_argument
     add("--urls", metavar="FILE", action="append", default=[], help="read FILE as a URL list")
@@ -156,10 +175,20 @@ def _parser() -> arguments.Parser:
     )
     add("--compare", metavar="ORIGIN", help="also fetch each path from ORIGIN, behind the CDN")
     add("--content-type", metavar="VALUE", help="the header that files will be served with")
+    add("--pages-only", action="store_true", help="leave out scripts, feeds and other files")
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print a line of JSON for each page")
     add("--html", metavar="FILE", help="write a report")
-    add("--totals", metavar="FILE", help="write the figures across pages as JSON")
+    add("--totals", metavar="FILE", help="write the figures and the plan as JSON")
+    add("--junit", metavar="FILE", help="write JUnit XML, for a CI server")
+    add(
+        "--ignore",
+        metavar="CODE[:PATH]",
+        type=_rules,
+        action="extend",
+        default=[],
+        help="leave out this finding, everywhere or under PATH; may be repeated",
+    )
     add("-v", "--verbose", action="store_true", help="show every page in full")
     add(
         "--fail-on",
@@ -169,5 +198,5 @@ def _parser() -> arguments.Parser:
         default="error",
         help="exit with 1 from this severity up: error (the default), warning, info or never",
     )
-    add_fetch_flags(parser.add_argument_group("fetching").add_argument)
+    fetch_flags.add_flags(parser, crawls=True)
     return parser

@@ -1,11 +1,13 @@
-"""An audit on the terminal: a few pages in full, or the figures across many."""
+"""An audit on the terminal: a few pages in full or the figures across many, then the plan."""
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import TextIO
 
 from ungarble.audit import summary
-from ungarble.audit.results import Fix, PageAudit
-from ungarble.audit.summary import STYLES, Totals, reader_title
+from ungarble.audit.plan import Step
+from ungarble.audit.results import PageAudit
+from ungarble.audit.summary import STYLES, Totals
 from ungarble.cli import terminal
 from ungarble.display import clip, count, pad, width, wrap
 from ungarble.report.parts import share
@@ -14,9 +16,21 @@ from ungarble.report.parts import share
 _PAGES_IN_FULL = 3
 _MOST_LISTED = 10
 _MOST_ALIKE = 3
+_MOST_PLANS = 3
+# A snippet longer than a screen is left out whole, since a part of it would not be safe.
+_LONGEST_SNIPPET = 2000
 _COLUMNS = range(50, 101)
 _BAR = 24
 _MARGIN = " " * 11  # past "  warning  "
+
+
+def _is_few(totals: Totals) -> bool:
+    pages = sum(page.kind == "page" for page in totals.pages)
+    return pages <= _PAGES_IN_FULL and len(totals.pages) <= _MOST_LISTED
+
+
+def _readers_differ(totals: Totals) -> bool:
+    return any(n["garbled"] or n["guesses"] for n in summary.outcomes_shown(totals).values())
 
 
 class Screen:
@@ -26,11 +40,21 @@ class Screen:
         self._columns = max(_COLUMNS[0], min(terminal.columns(stream), _COLUMNS[-1]))
 
     def render(self, totals: Totals, is_verbose: bool, saved: list[str]) -> str:
-        is_few = len(totals.pages) <= _PAGES_IN_FULL
-        sections = [self._page(page) for page in totals.pages if is_few or is_verbose]
+        is_few = _is_few(totals)
+        shown = [page for page in totals.pages if is_few or is_verbose]
+        sections = [self._page(page) for page in shown]
         if not is_few:
             sections += [self._declarations(totals), self._readers(totals), self._sites(totals)]
+        sections.append(self._glossary(totals, is_few))
+        if not is_few:
             sections += [self._tasks(totals), *([] if is_verbose else [self._failures(totals)])]
+        plans = list(totals.plans().items())
+        for site, steps in plans if is_verbose else plans[:_MOST_PLANS]:
+            sections.append(self._plan(site, steps, is_verbose))
+        if len(plans) > _MOST_PLANS and not is_verbose:
+            sections.append(
+                iter([f"For the plans of {len(plans) - _MOST_PLANS:,} more, add --verbose."])
+            )
         sections.append(self._verdict(totals, saved))
         return "\n\n".join(filter(None, map("\n".join, sections)))
 
@@ -40,43 +64,65 @@ class Screen:
             word, style = ("failed", "bad") if page.error else ("skipped", "faint")
             yield from self._entry(word, style, page.error or page.skipped or "")
             return
-        facts = [f"is {page.label}"] if page.label else []
+        facts: list[str] = [] if page.kind == "page" else [page.kind]
+        facts += [f"is {page.label}"] if page.label else []
         yield from self._wrap("; ".join([*facts, *summary.declared(page)]), "  ")
         if page.origin and page.origin.error:
             yield from self._entry("failed", "bad", f"{page.origin.url}: {page.origin.error}")
-        fixes = set()
         for finding in page.findings:
             yield self._heading(finding.severity, finding.code)
             yield from self._wrap(finding.message, _MARGIN)
-            if finding.fix not in fixes:
-                fixes.add(finding.fix)
-                yield from self._fix(finding.fix)
         views = summary.views(page)
         if len(views) > 1:
             yield f"  {self._paint('Who sees what', 'strong')}"
-        for sight, names in views:
-            who = names if len(views) > 1 else "every reader"
-            how = f" (as {sight.encoding})" if sight.encoding else ""
-            yield from self._entry(sight.outcome, STYLES[sight.outcome], who + how)
-            if text := summary.shown(page, sight):
+        for outcome, who, text in views:
+            yield from self._entry(outcome, STYLES[outcome], who)
+            if text:
                 yield f"{_MARGIN}  {clip(self._safe(text), self._columns - len(_MARGIN) - 2)}"
+
+    def _glossary(self, totals: Totals, is_few: bool) -> Iterator[str]:
+        """Only the words that stand above it."""
+        if is_few:
+            views = (view for page in totals.pages for view in summary.views(page))
+            said = " ".join(f"{view.outcome} {view.who}" for view in views)
+        else:
+            said = " ".join(summary.GLOSSARY) if _readers_differ(totals) else ""
+        for word, meaning in summary.GLOSSARY.items():
+            if word in said:
+                yield from (
+                    self._paint(line, "faint") for line in self._wrap(f"{word}: {meaning}", "  ")
+                )
 
     def _heading(self, severity: str, code: str) -> str:
         word = self._paint(severity.ljust(len(_MARGIN) - 2), STYLES[severity])
         return f"  {word}{self._paint(self._safe(code), 'strong')}"
 
-    def _fix(self, fix: Fix) -> Iterator[str]:
-        yield from self._wrap(f"Fix: {fix.advice}", _MARGIN)
-        for place, text in fix.snippets:
-            yield f"{_MARGIN}  {self._paint(place.ljust(7), 'faint')} {self._safe(text)}"
+    def _plan(self, site: str, steps: list[Step], is_verbose: bool) -> Iterator[str]:
+        yield self._paint(self._safe(f"Plan for {site}"), "strong")
+        yield from self._wrap(summary.plan_remark(steps), "  ")
+        for number, (fix, pages) in enumerate(steps, 1):
+            yield from wrap(self._safe(fix.advice), self._columns, f"{number:>3}. ", " " * 5)
+            for place, text in fix.snippets:
+                if len(text) > _LONGEST_SNIPPET and not is_verbose:
+                    text = f"(for {summary.extent(pages)}: see --verbose or --html)"
+                yield from self._snippet(place, text.split("\n"))
+            if not (fix.command or fix.nginx):
+                urls = [page.url or "" for page in pages]
+                if len(urls) > _MOST_LISTED and not is_verbose:
+                    urls[_MOST_LISTED:] = [f"and {len(urls) - _MOST_LISTED:,} more"]
+                yield from self._snippet("in", urls)
+
+    def _snippet(self, place: str, lines: list[str]) -> Iterator[str]:
+        for name, line in zip_longest([place], lines, fillvalue=""):
+            yield f"     {self._paint(name.ljust(7), 'faint')} {self._safe(line)}"
 
     def _declarations(self, totals: Totals) -> Iterator[str]:
-        whole = len(totals.audited)
+        whole = len(totals.html)
         if not whole:
             return
         yield self._paint("Declarations", "strong")
         rows = [("header charset", totals.with_header, totals.served)] if totals.served else []
-        rows += [("byte order mark", totals.with_bom, whole)]
+        rows += [("BOM", totals.with_bom, whole)]
         yield from self._bars([*rows, ("<meta> tag", len(totals.offsets), whole)])
         if totals.offsets:
             yield ""
@@ -92,19 +138,19 @@ class Screen:
             yield f"  {name:<18}{part:>8,} {share(part, whole):>5}  {bar}".rstrip()
 
     def _readers(self, totals: Totals) -> Iterator[str]:
-        if not any(n["garbled"] or n["guesses"] for n in totals.readers.values()):
+        if not _readers_differ(totals):
             return
         outcomes = ("right", "garbled", "guesses")
         yield (
             self._paint("Who sees what".ljust(20), "strong")
             + "".join(f"{o:>8} " for o in outcomes)[:-1]
         )
-        for name, numbers in totals.readers.items():
+        for name, numbers in summary.outcomes_shown(totals).items():
             cells = (
                 self._paint(f"{numbers[o]:>8,}", STYLES[o] if numbers[o] else "faint")
                 for o in outcomes
             )
-            yield f"  {pad(self._safe(reader_title(name)), 18)}{' '.join(cells)}"
+            yield f"  {pad(self._safe(name), 18)}{' '.join(cells)}"
 
     def _sites(self, totals: Totals) -> Iterator[str]:
         sites = totals.by_site()
@@ -118,7 +164,7 @@ class Screen:
             parts = (
                 (site.worst["error"], whole),
                 (site.with_header, site.served),
-                (site.with_bom, whole),
+                (site.with_bom, len(site.html)),
             )
             shares = "".join(f"{share(part, of) if of else '-':>9}" for part, of in parts)
             yield f"  {pad(name, room)}{whole:>8,}{shares}"
@@ -129,13 +175,11 @@ class Screen:
         if tasks := totals.tasks():
             yield self._paint("What to fix", "strong")
         for task in tasks:
-            pages = len(task.cases)
-            extent = f"{count(pages, 'page')} ({share(pages, len(totals.audited))})"
+            extent = summary.extent([page for page, _ in task.cases])
             yield f"{self._heading(task.severity, task.code)}: {extent}"
-            page, finding = task.example
+            page, finding = task.cases[0]
             yield _MARGIN + self._paint(self._safe(page.url or ""), "faint")
             yield from self._wrap(finding.message, _MARGIN)
-            yield from self._fix(finding.fix)
             if task.severity == "error":
                 yield from self._also([other for other, _ in task.cases if other is not page])
 
@@ -166,13 +210,15 @@ class Screen:
         parts = [
             self._paint(f"{n:,} {what}", style if n else "faint") for n, what, style in figures
         ]
-        line = f"{count(len(totals.audited), 'page')}: {', '.join(parts)}"
+        line = f"{summary.extent(totals.audited)}: {', '.join(parts)}"
         if totals.failed:
             line += "; " + self._paint(f"{totals.failed:,} not checked", "bad")
+        if ignored := sum(len(page.ignored) for page in totals.pages):
+            line += f"; {count(ignored, 'finding')} ignored"
         yield line + (f"; {totals.skipped:,} skipped" if totals.skipped else "")
         if saved:
             yield self._safe(f"Wrote {' and '.join(saved)}")
-        elif len(totals.pages) > _PAGES_IN_FULL and totals.findings:
+        elif not _is_few(totals) and totals.tasks():
             yield "For each page, add --verbose, --html FILE or --json."
 
     def _entry(self, word: str, style: str, text: str) -> Iterator[str]:

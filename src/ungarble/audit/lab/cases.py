@@ -19,6 +19,7 @@ from ungarble.audit.lab.pages import (
     WESTERN,
     Case,
     Sample,
+    described,
     document,
     meta_tag,
     padding,
@@ -31,6 +32,35 @@ Expected = dict[str, Severity]
 _META = meta_tag("utf-8")
 _UNSENT: Expected = {"no-header-charset": "warning"}
 _LEGACY: Expected = {"legacy-encoding": "info"}
+_PURPOSES = {
+    "clean": "UTF-8 with a true header and a true, early tag: how every page should be.",
+    "title-first": "A title beyond ASCII comes before the tag, which makes lxml ignore the tag.",
+    "ascii-title-first": "An ASCII title comes before the tag, which harms no reader so far.",
+    "comment-first": "A comment beyond ASCII comes before the tag, so lxml ignores the tag.",
+    "meta-in-body": "The tag is in the body, but within the first 1,024 bytes.",
+    "late-meta-after-div": "A <div> ends the head, and the tag comes after byte 1,024.",
+    "second-meta-same": "A second tag repeats the first.",
+    "second-meta-other": "A second tag says koi8-r. The first one counts.",
+    "meta-in-comment": "The only tag is inside a comment, where it does not count.",
+    "meta-in-script": "The only tag is inside a script, where it does not count.",
+    "utf8-in-meta": "The tag spells the label without its hyphen.",
+    "utf8-in-header": "The header spells the label without its hyphen.",
+    "x-sjis": "An old label that browsers know, but many libraries do not.",
+    "utf-16-in-meta": "The tag says UTF-16, which browsers take to mean UTF-8.",
+    "unknown-in-header": "The header's label names no encoding, so the tag counts.",
+    "unknown-in-meta": "The tag has a label that browsers do not know.",
+    "three-encodings": "The header, the tag and the bytes each have another encoding.",
+    "gb2312": "The label gb2312, on text that GB2312 can hold.",
+    "gbk-under-gb2312": "The label gb2312, on text with a character that only GBK has.",
+    "euro-under-latin-1": "The label iso-8859-1, on text with signs that only windows-1252 has.",
+    "circled-under-shift_jis": "The label shift_jis, on text with a sign that Windows added to it.",
+    "utf-16": "A page in UTF-16, with its BOM.",
+    "ascii": "Plain ASCII with no label at all.",
+    "ascii-in-conflict": "The header and the tag disagree, on plain ASCII.",
+    "mixed": "A UTF-8 page whose last line is in windows-1252.",
+    "mojibake": "A UTF-8 page whose last line was garbled before it was stored.",
+    "cut-character": "A UTF-8 page whose last line ends in half a character.",
+}
 
 
 def _case(
@@ -115,9 +145,13 @@ def _damage() -> Iterator[Case]:
     yield adding("mixed", "mixed-encodings", french.encode("cp1252"))
     yield adding("mojibake", "mojibake", french.encode().decode("cp1252").encode())
     yield adding("cut-character", "invalid-bytes", CHINESE.text.encode()[:-1] + b"...")
-    packed: Expected = {"undecoded-compression": "error"}
+
+
+def _packed(clean: Case) -> Case:
     body = gzip.compress(clean.body, mtime=0)
-    yield Case("gzip", UTF8, body, "utf-8", None, None, "UTF-8", packed, is_readable=False)
+    found: Expected = {"undecoded-compression": "error"}
+    purpose = "The body is gzip data, and no Content-Encoding header says so."
+    return Case("gzip", UTF8, body, "utf-8", None, None, "UTF-8", found, False, purpose)
 
 
 _WINDOW = 1024
@@ -167,7 +201,7 @@ def _grid_case(
     obeyed = bom or header or meta
     name = [sample.label.lower(), f"header-{header.written if header else 'none'}"]
     name += [f"meta-{meta.written}-at-{offset}" if meta else "meta-none", *["bom"] * has_bom]
-    return Case(
+    case = Case(
         "/".join(name),
         sample,
         mark + html.encode(sample.codec),
@@ -177,6 +211,17 @@ def _grid_case(
         obeyed.in_browser if obeyed else None,
         dict(_findings(sample, bom, header, meta, is_late)),
     )
+    return described(case, _purpose(bom, header, meta, is_late))
+
+
+def _purpose(bom: _Label | None, header: _Label | None, meta: _Label | None, is_late: bool) -> str:
+    labels = {"BOM": bom, "header": header, "tag past byte 1,024" if is_late else "tag": meta}
+    said = [
+        f"a {'true' if each.is_right else 'false'} {name}" for name, each in labels.items() if each
+    ]
+    if len(said) < 2:
+        return f"A page with only {said[0]}." if said else "A page with no label at all."
+    return f"A page with {', '.join(said[:-1])} and {said[-1]}. Browsers obey the first of these."
 
 
 def _findings(
@@ -199,4 +244,7 @@ def _findings(
         yield "legacy-encoding", "info"
 
 
-CASES = {case.name: case for case in (*_placement(), *_labels(), *_damage(), *_grid())}
+_SINGLE = [
+    described(each, _PURPOSES[each.name]) for each in (*_placement(), *_labels(), *_damage())
+]
+CASES = {case.name: case for case in (*_SINGLE, _packed(_SINGLE[0]), *_grid())}

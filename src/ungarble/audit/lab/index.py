@@ -14,10 +14,18 @@ from ungarble.report.parts import Cell, Row, badge
 
 _HEADINGS = ("Case", "Encoding", "Header", "Meta", "Offset", "BOM", "Chromium", "Findings")
 _STYLE = """
-th:first-child { width: 24%; } th:last-child { width: 27%; }
+th:first-child { width: 30%; } th:last-child { width: 22%; }
 th:nth-child(5), th:nth-child(6) { width: 72px; }
 nav { display: flex; flex-wrap: wrap; gap: 8px 24px; font-weight: 600; }
 """
+_RUNNER_STYLE = """
+body { max-width: 46em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui; }
+output { font-weight: 600; } li { overflow-wrap: anywhere; }
+"""
+_RUNNER_REMARK = (
+    "Many of these pages carry a false label on purpose. A browser must obey it, so one that "
+    "works as it should shows those pages garbled."
+)
 _LINKS = {
     "/run": "Test this browser",
     "/cases.json": "Expected results, as JSON",
@@ -38,13 +46,13 @@ def _row(case: Case) -> Row:
     findings = sorted(case.findings.items(), key=lambda finding: rank(finding[1]))
     offset = case.meta_offset
     cells = (
-        tag("a", case.name, href=case.path),
+        join(tag("a", case.name, href=case.path), parts.note(case.purpose)),
         case.sample.label,
         case.header,
         case.meta,
         Cell(None, -1) if offset is None else Cell(f"{offset:,}", offset),
         "yes" if case.has_bom else None,
-        case.browser or parts.note("guesses"),
+        case.browser or parts.note("must guess"),
         join(*(badge(code, STYLES[severity]) for code, severity in findings)),
     )
     return Row(cells, STYLES[findings[0][1]] if findings else "plain")
@@ -53,12 +61,20 @@ def _row(case: Case) -> Row:
 def runner() -> str:
     """It loads the cases in frames, which the report frame's policy forbids."""
     script = files("ungarble.audit.lab").joinpath("run.js").read_text("utf-8")
-    head = tag("head", tag("meta", charset="utf-8"), tag("title", "Test this browser"))
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width"),
+        tag("title", "Test this browser"),
+        tag("style", Html(_RUNNER_STYLE)),
+    )
     body = tag(
         "body",
         tag("h1", "Test this browser"),
         tag("p", tag("output", "Starting")),
-        tag("ul"),
+        tag("p", _RUNNER_REMARK),
+        tag("details", tag("summary", "Read otherwise than by Chromium"), tag("ul", id="other")),
+        tag("details", tag("summary", "Shown garbled"), tag("ul", id="garbled")),
         tag("p", tag("a", "All cases", href="/")),
         tag("script", Html(script), type="module"),
     )

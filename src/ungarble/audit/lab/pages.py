@@ -1,6 +1,7 @@
 """The lab's known texts, and how a page is put together. Nothing in the lab asks the audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from html import escape
 from typing import Any, NamedTuple
 
 from ungarble.audit.results import Severity
@@ -8,6 +9,13 @@ from ungarble.audit.results import Severity
 BOM = b"\xef\xbb\xbf"
 _OPENING = "<!doctype html>\n<html>\n<head>\n"
 _LINE = "." * 79 + "\n"
+_ABOUT = "<!--about-->"
+_LOOK = (
+    '<meta name="viewport" content="width=device-width">\n'
+    "<style>body { max-width: 46em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui; } "
+    "h1 { font-size: 22px; } th { width: 8em; text-align: left; vertical-align: top; } "
+    "td { overflow-wrap: anywhere; } th, td { padding: 3px 8px 3px 0; }</style>"
+)
 _SCRIPT = 'document.getElementById("used").textContent = document.characterSet'
 
 
@@ -29,6 +37,7 @@ class Case:
     browser: str | None  # `document.characterSet` in Chromium; None where it guesses
     findings: dict[str, Severity]
     is_readable: bool = True  # whether the right encoding gives the sample's text
+    purpose: str = ""
 
     @property
     def content_type(self) -> str:
@@ -46,6 +55,7 @@ class Case:
         """An item of /cases.json."""
         return {
             "name": self.name,
+            "purpose": self.purpose,
             "url": root + self.path,
             "encoding": self.sample.codec,
             "label": self.sample.label,
@@ -59,6 +69,37 @@ class Case:
             "browser_encoding": self.browser,
             "findings": [{"code": c, "severity": s} for c, s in sorted(self.findings.items())],
         }
+
+
+def described(case: Case, purpose: str) -> Case:
+    """The case with a page that says what it tests, in ASCII, which no label can garble."""
+    meta = f"{meta_tag(case.meta)} at byte {case.meta_offset:,}" if case.meta else "none"
+    findings = ", ".join(f"{code} ({severity})" for code, severity in case.findings.items())
+    facts = {
+        "Case": case.name,
+        "It tests": purpose,
+        "True encoding": case.sample.label,
+        "Header": f"Content-Type: {case.content_type}",
+        "Meta tag": meta,
+        "BOM": "yes" if case.has_bom else "none",
+        "Should happen": _expectation(case),
+        "Audit finds": findings or "nothing",
+    }
+    rows = "".join(f"<tr><th>{name}<td>{escape(fact)}\n" for name, fact in facts.items())
+    before, after = (each.encode(case.sample.codec) for each in (_ABOUT, f"<table>{rows}</table>"))
+    return replace(case, purpose=purpose, body=case.body.replace(before, after))
+
+
+def _expectation(case: Case) -> str:
+    if case.sample.codec == "ascii":
+        return "The text is right in any encoding that a browser takes."
+    if case.browser is None:
+        return "A browser finds no label and must guess. Chromium never guesses UTF-8."
+    if case.browser != case.sample.label:
+        return f"A browser reads it as {case.browser}, so the heading is garbled."
+    is_damaged = case.findings.keys() & {"mixed-encodings", "mojibake", "invalid-bytes"}
+    rest = ", but the last line is garbled" if is_damaged else ""
+    return f"A browser reads it as {case.browser}, so the heading is right{rest}."
 
 
 def meta_tag(label: str) -> str:
@@ -85,11 +126,11 @@ def document(sample: Sample, *, head: str = "", after_title: str = "", body: str
     """
     expected = sample.text.encode("ascii", "xmlcharrefreplace").decode()
     return (
-        f"{_OPENING}{head}\n<title>{sample.title} </title>{after_title}\n</head>\n<body>{body}\n"
+        f"{_OPENING}{head}\n<title>{sample.title} </title>{after_title}\n{_LOOK}\n</head>\n"
+        f"<body>{body}\n"
         f'<h1 id="text">{sample.text} </h1>\n'
         f'<p>It should read: <span id="expected">{expected}</span></p>\n'
-        f"<p>The page is in <b>{sample.label}</b>. "
-        f'This browser reads it as <b id="used">(no script)</b>.</p>\n'
+        f'<p>This browser reads it as <b id="used">(no script)</b>.</p>\n{_ABOUT}\n'
         f'<p><a href="/">All cases</a></p>\n<script>{_SCRIPT}</script>\n</body>\n</html>\n'
     )
 

@@ -1,0 +1,127 @@
+"""The part of an audit that reads the disk: pages first, then what they load, then the rest."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from urllib.parse import unquote, urljoin, urlsplit
+
+from ungarble.audit.formats import INHERITING, kind_of_name
+from ungarble.audit.links import Link, Use
+from ungarble.audit.options import AuditOptions
+from ungarble.audit.pages import Examined, examine
+from ungarble.audit.results import Kind, PageAudit
+from ungarble.audit.sites import site_path
+from ungarble.convert.walking import walk
+
+# Other people's code, of which only what a page loads is served.
+_PACKAGES = f"{os.sep}node_modules{os.sep}"
+_PAGES = ("page", "template")
+
+
+class FileAudit:
+    def __init__(self, options: AuditOptions, on_page: Callable[[PageAudit], object]) -> None:
+        self._options, self._on_page = options, on_page
+        self._uses: dict[str, Use] = defaultdict(Use)  # by normalised path
+        self._done: set[str] = set()
+        self._folders: set[str] = set()  # each is taken for the root of a site
+
+    def file(self, path: str, body: bytes, kind: Kind) -> list[PageAudit]:
+        """One that the user names, and the scripts and style sheets that it loads."""
+        root = os.path.dirname(path)
+        return [self._examine(path, kind, root, body).page, *self._loaded(root)]
+
+    def folder(self, root: str) -> None:
+        self._folders.add(root)
+        paths = walk(root, lambda path, error: self._on_page(failure(path, error)))
+        kinds = {path: kind for path in paths if (kind := kind_of_name(path))}
+        if self._options.pages_only:
+            kinds = {path: kind for path, kind in kinds.items() if kind == "page"}
+        if not kinds:
+            fault = "it holds no .html file, template, script or other text of a site"
+            self._on_page(PageAudit(root, error=fault))
+        for page in self._folder(root, kinds):
+            self._on_page(page)
+
+    def _folder(self, root: str, kinds: dict[str, Kind]) -> Iterator[PageAudit]:
+        encodings: set[str | None] = set()  # that the pages and layouts declare
+        fragments = []
+        for path in (path for path, kind in kinds.items() if kind in _PAGES):
+            found = self._examine(path, kinds[path], root)
+            if found.page.kind == "template" and found.passed_on is None:
+                fragments.append(path)
+                continue
+            if found.page.encoding and not found.page.has("undeclared"):
+                encodings.add(found.passed_on)
+            if not found.is_trivial:
+                yield found.page
+        shared = encodings.pop() if len(encodings) == 1 else None
+        yield from self._assuming(shared, root, dict.fromkeys(fragments, "template"))
+        yield from self._loaded(root)
+        rest = {
+            path: kind
+            for path, kind in kinds.items()
+            if os.path.normpath(path) not in self._done and _PACKAGES not in path[len(root) - 1 :]
+        }
+        yield from self._assuming(shared, root, rest)
+
+    def _assuming(
+        self, encoding: str | None, root: str, kinds: dict[str, Kind]
+    ) -> Iterator[PageAudit]:
+        """Files that no page is seen to use inherit the `encoding` that all the pages share."""
+        for path, kind in kinds.items():
+            if encoding and kind in ("template", *INHERITING):
+                use = self._uses[os.path.normpath(path)]
+                if not (use.inherited or use.is_module):
+                    use.inherited, use.is_assumed = {encoding: root}, True
+            if not (found := self._examine(path, kind, root)).is_trivial:
+                yield found.page
+
+    def _loaded(self, root: str) -> Iterator[PageAudit]:
+        while due := [p for p, use in self._uses.items() if use.kind and p not in self._done]:
+            for path in due:
+                found = self._examine(path, self._uses[path].kind or "text", root)
+                if not found.is_trivial:
+                    yield found.page
+
+    def _examine(self, path: str, kind: Kind, root: str, body: bytes | None = None) -> Examined:
+        key = os.path.normpath(path)
+        self._done.add(key)
+        try:
+            body = read_bytes(path, self._options) if body is None else body
+        except OSError as error:
+            return Examined(replace(failure(path, error), kind=kind))
+        content_type = self._options.content_type if kind in _PAGES else None
+        found = examine(body, kind, content_type, use=self._uses.get(key))
+        for link in () if self._options.pages_only else found.links:
+            if link.kind in INHERITING and (target := _target(link, found.base, path, root)):
+                self._uses[target].add(link, path, found.passed_on)
+        within = site_path("/" + os.path.relpath(path, root or ".").replace(os.sep, "/"))
+        file = within if root in self._folders else None
+        return found._replace(page=replace(found.page, url=path, file=file))
+
+
+def _target(link: Link, base: str, source: str, root: str) -> str | None:
+    """The file that a page loads, if it is on this disk. `root` stands for the site's "/"."""
+    try:
+        url = urlsplit(urljoin(base, link.url.strip()) if base else link.url.strip())
+    except ValueError:
+        return None
+    name = unquote(url.path)
+    start = root if name.startswith("/") else os.path.dirname(source)
+    path = os.path.normpath(os.path.join(start, name.lstrip("/")))
+    is_local = not (url.scheme or url.netloc) and kind_of_name(path) == link.kind
+    return path if is_local and os.path.isfile(path) else None
+
+
+def read_bytes(path: str, options: AuditOptions) -> bytes:
+    limit = options.fetch_options.max_bytes
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        if size > limit or len(body := file.read((size or limit) + 1)) > limit:
+            raise OSError(f"larger than the limit of {limit:,} bytes")
+    return body
+
+
+def failure(path: str, error: Exception) -> PageAudit:
+    return PageAudit(path, error=getattr(error, "strerror", None) or str(error))
