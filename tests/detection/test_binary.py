@@ -78,6 +78,9 @@ UNNAMED = {
     "doubles": array.array("d", range(999)).tobytes(),
     "two colours": (b"\xd2" * 40 + b"\1" * 9) * 99,
     "padded records": b"".join(b"item %d" % n + bytes(9) for n in range(99)),
+    "one padded record": b"]v79" + bytes(8) + b"name" + bytes(99) + b"title" + bytes(40),
+    "DOS screen": b"\xda\x08" + b"\xc4\x08" * 999,
+    "raw sound": bytes(int(128 + 30 * math.sin(n / 9)) for n in range(9000)),
     "BOM, then noise": b"\xff\xfe" + noise(5000),
     "UTF-16, then noise": (TEXTS["en"] * 30).encode("utf-16") + noise(5000),
     "UTF-16 without BOM, then noise": (TEXTS["en"] * 30).encode("utf-16-le") + noise(5000),
@@ -106,6 +109,7 @@ TEXT = {
     "NUL-padded columns": b"17,ann\0\0\0,lee\0\0\0\0,x\0\0\n" * 99,
     "chat": b"<ann> \2a\2 \x034b\x0f \x1fc\x1f \x1dd\x1d \x16e\x16 \1ACTION waves\1\n" * 99,
     "hex dump": noise(200_000).hex(" ").encode(),
+    "no spaces": TEXTS["ja"].encode("euc_jp") * 40,
     "BM": b"BMW\0Audi\0Opel\0",
 }
 
@@ -164,3 +168,9 @@ def test_a_nul_is_seen_anywhere(filler):
         assert survey(data) & UNUSUAL
         assert find_control(data, 0) == at
         assert find_control(data, at + 1) == find_control(data, 9999) == len(data)
+
+
+@pytest.mark.parametrize("line_end", ["", "\x85"])
+def test_ebcdic_records_are_text(line_end):
+    data = (f'"{TEXTS["en"][:30]}"'.ljust(80) + line_end).encode("cp037") * 99
+    assert structure.examine(data, ()) == (None, 1.0, False)

@@ -28,6 +28,7 @@ BYTES_PER_CONTROL = 25
 KINDS_IN_NOISE = 6
 KINDS_IN_TEXT = 4
 LONGEST_LINE = 300  # bytes, on average
+BYTES_PER_WORD = 16
 VALUES_IN_PICTURE = 6  # Fewer different bytes than this in a window are pixels, not words.
 
 _SAUCE_SIZE = 128
@@ -38,6 +39,8 @@ _NOT_CONTROLS = bytes(set(range(0x100)) - set(_CONTROLS))
 _NOT_DRAWING = bytes(set(range(0x100)) - {0x20, *range(0xB0, 0xE0)})
 _NOT_WORDS = bytes(byte for byte in range(0x100) if not bytes((byte,)).isalnum() and byte != 0x20)
 _NOT_SIGNS = bytes(set(range(0x100)) - set(range(0x21, 0x30)))
+_WORD_BREAKS = (b" ", b"@", b"\x1b[", b"\0")  # "@" is EBCDIC's space
+_SHADES = bytes(byte >> 3 for byte in range(0x100))
 _CLASSES = bytes(b"0c."[(byte > 0) + (byte > 0 and byte not in _CONTROLS)] for byte in range(0x100))
 
 
@@ -47,11 +50,11 @@ def chance(data: bytes) -> float:
     if len(body) < len(data) - max(len(body), 2) and data.endswith(b"\0\0") and _is_record(body):
         return SURELY
     if find_control(body, 0) == len(body):
-        return 0.0
+        return _samples_chance(body, has_controls=False)
     by_header = _header_chance(body[:HEADER])
     if by_header == SURELY or (by_windows := _chance_by_windows(body)) == SURELY:
         return SURELY
-    return max(by_header, by_windows, _lineless_chance(body))
+    return max(by_header, by_windows, _lineless_chance(body), _samples_chance(body, True))
 
 
 def _header_chance(header: bytes) -> float:
@@ -65,11 +68,35 @@ def _header_chance(header: bytes) -> float:
 
 
 def _lineless_chance(body: bytes) -> float:
-    """Strings that each follow their length have controls of many kinds, and no lines."""
+    """Without lines: records that are mostly padding, or strings that each follow their length."""
     head = body[: 4 * PROBABLE_SIZE]
-    has_lines = LONGEST_LINE * (head.count(b"\n") + head.count(b"\x1b[")) > len(head)
-    is_varied = len(set(head.translate(None, _NOT_CONTROLS))) > 2 * KINDS_IN_TEXT
-    return PROBABLY if is_varied and not has_lines else 0.0
+    if LONGEST_LINE * (head.count(b"\n") + head.count(b"\x1b[")) > len(head):
+        return 0.0
+    kinds = len(set(head.translate(None, _NOT_CONTROLS)))
+    if kinds > 2 * KINDS_IN_TEXT or (b"\n" not in body and 5 * body.count(0) > 3 * len(body)):
+        return PROBABLY
+    return PERHAPS if kinds >= KINDS_IN_TEXT else 0.0
+
+
+def _samples_chance(body: bytes, has_controls: bool) -> float:
+    """Pixels and sound with no header: no words or lines, and each value near the last ones."""
+    head = body[:PROBABLE_SIZE]
+    if len(head) < 4 * WINDOW or LONGEST_LINE * head.count(b"\n") > len(head):
+        return 0.0
+    breaks = max(map(head.count, _WORD_BREAKS))
+    if BYTES_PER_WORD * breaks > len(head) or (head.isascii() and not has_controls):
+        return 0.0
+    if LONGEST_LINE * head.count(0x7F) > 2 * len(head):  # DEL is just below silence
+        return PROBABLY
+    if 2 * _repeats(head.translate(_SHADES), 1) < len(head) > 5 / 3 * _repeats(head, 2):
+        return 0.0
+    return PROBABLY if has_controls else PERHAPS
+
+
+def _repeats(data: bytes, distance: int) -> int:
+    """How many bytes equal the one so far before them."""
+    number = int.from_bytes(data)
+    return (number ^ number >> 8 * distance).to_bytes(len(data)).count(0)
 
 
 def _chance_by_windows(body: bytes) -> float:
@@ -163,6 +190,8 @@ def _is_utf8_text(window: bytes) -> bool:
 
 def _is_picture(window: bytes, classes: bytes, kinds: int) -> bool:
     """Runs of a few values, mostly controls, or the dark shades that are ASCII's punctuation."""
+    if 16 * classes.count(b".c") > 7 * WINDOW:  # a DOS screen: each character has its colour
+        return True
     if kinds and 2 * len(window.translate(None, _NOT_SIGNS)) > len(window):
         return True
     if 2 * classes.count(b"c") > len(window) + 1 and kinds > 1:

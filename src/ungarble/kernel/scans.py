@@ -367,7 +367,11 @@ def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
     reach: cython.Py_ssize_t = min(size, 8 * HEAD) if kind == 3 else size
     has_shift = has_shift or next_pair(data, reach, 0x7E, 0x7B, -1) < reach
     has_nul: cython.bint = size > HEAD and memchr(data + plain, 0, size - plain) != cython.NULL
-    return kind + 4 * (has_shift or has_nul)
+    # Raw pixels and sound may have no control byte, but neither have they words or lines.
+    is_unbroken: cython.bint = (
+        kind == 3 and size > HEAD and not (memchr(data, 0x20, HEAD) or memchr(data, 0x0A, HEAD))
+    )
+    return kind + 4 * (has_shift or has_nul or is_unbroken)
 
 
 def survey(data: bytes) -> int:
