@@ -26,14 +26,14 @@ if TYPE_CHECKING:
 
 UNDEFINED = "\ufffe"
 
-# Encodings with a byte order mark, and the codec for what follows each of their marks.
-# The first also reads data that has lost its mark.
+# Encodings with a BOM, and the codec for what follows each of their BOMs.
+# The first also reads data that has lost its BOM.
 _BYTE_ORDERS = {
     "utf-8-sig": ("utf-8",),
     "utf-16": ("utf-16-le", "utf-16-be"),
     "utf-32": ("utf-32-le", "utf-32-be"),
 }
-_MARKS = {name: [mark for mark, each in BOMS if each.name == name] for name in _BYTE_ORDERS}
+_BOMS = {name: [bom for bom, each in BOMS if each.name == name] for name in _BYTE_ORDERS}
 _C1_CONTROLS = range(0x80, 0xA0)
 _LONGEST_SEQUENCE = 4
 # A UnicodeDecodeError copies the whole input, so the search for gaps looks through a window
@@ -48,7 +48,7 @@ _byte_tables: dict[Charset, str] = {}
 
 
 def decode(data: ReadableBuffer, charset: Charset, errors: str = "replace") -> str:
-    """The text of `data`, without the byte order mark if `charset` has one."""
+    """The text of `data`, without the BOM if `charset` has one."""
     try:
         decoder = _decoders[charset]
     except KeyError:
@@ -61,7 +61,7 @@ def incremental_decoder(charset: Charset, errors: str = "replace") -> codecs.Inc
     if charset.is_code_page:
         return _TableDecoder(charset, errors)
     if charset.name in _BYTE_ORDERS:
-        return _MarkedDecoder(charset, errors)
+        return _BomDecoder(charset, errors)
     if charset.name in recovery.CODECS:
         return _MultibyteDecoder(charset, errors)
     if charset.has_escapes:
@@ -136,7 +136,7 @@ def _make_decoder(charset: Charset) -> Decode:
     if charset.is_utf8 and charset.name not in _BYTE_ORDERS:
         return lambda data, errors: codecs.utf_8_decode(data, errors, True)
     if charset.name in _BYTE_ORDERS:
-        return lambda data, errors: _decode_marked(memoryview(data).cast("B"), charset, errors)
+        return lambda data, errors: _decode_after_bom(memoryview(data).cast("B"), charset, errors)
     if charset.has_escapes:
         return _escape_decoder(charset).decode_whole
     decoder: Decode = codecs.getdecoder(charset.name)
@@ -172,14 +172,14 @@ def _escape_decoder(charset: Charset) -> type[StepDecoder]:
 
 
 def _byte_order(head: bytes | memoryview, charset: Charset) -> tuple[int, int]:
-    """Which of the charset's byte orders `head` announces, and the length of the mark."""
-    for order, mark in enumerate(_MARKS[charset.name]):
-        if head[: len(mark)] == mark:
-            return order, len(mark)
+    """Which of the charset's byte orders `head` announces, and the length of the BOM."""
+    for order, bom in enumerate(_BOMS[charset.name]):
+        if head[: len(bom)] == bom:
+            return order, len(bom)
     return 0, 0
 
 
-def _decode_marked(view: memoryview, charset: Charset, errors: str) -> tuple[str, int]:
+def _decode_after_bom(view: memoryview, charset: Charset, errors: str) -> tuple[str, int]:
     order, start = _byte_order(view, charset)
     try:
         return str(view[start:], _BYTE_ORDERS[charset.name][order], errors), len(view)
@@ -220,8 +220,8 @@ class _MultibyteDecoder(codecs.IncrementalDecoder):
         self._codec.setstate(state)
 
 
-class _MarkedDecoder(codecs.IncrementalDecoder):
-    """Unlike CPython's, it reads data without a mark and does not lose a cut one."""
+class _BomDecoder(codecs.IncrementalDecoder):
+    """Unlike CPython's, it reads data without a BOM and does not lose a cut one."""
 
     _order: int | None
     _head: bytes
@@ -235,7 +235,7 @@ class _MarkedDecoder(codecs.IncrementalDecoder):
     def decode(self, input: ReadableBuffer, final: bool = False) -> str:
         if self._order is None:
             head = self._head + input
-            if not final and len(head) < len(_MARKS[self._charset.name][0]):
+            if not final and len(head) < len(_BOMS[self._charset.name][0]):
                 self._head = head
                 return ""
             self._order, start = _byte_order(head, self._charset)

@@ -253,7 +253,7 @@ codecs.register(_find_codec)
 # The same bytes as iso8859_8, but with each line stored in the order it is displayed.
 VISUAL_HEBREW_LABEL = "ISO-8859-8"
 
-# In matching order: two of the four-byte marks begin with a UTF-16 mark.
+# In matching order: two of the four-byte BOMs begin with that of UTF-16.
 BOMS = (
     (b"\xef\xbb\xbf", BY_NAME["utf-8-sig"]),
     (b"\xff\xfe\x00\x00", BY_NAME["utf-32"]),
