@@ -131,6 +131,7 @@ def test_name_and_label_lead_back(charset):
         ("TCVN", "tcvn5712_1"),
         ("armscii8", "armscii_8"),
         ("keybcs2", "kamenicky"),
+        ("macce", "mac_latin2"),
         ("MARC-8", "ansel"),
         ("IBM-1047", "cp1047"),
         ("CCSID01141", "cp1141"),

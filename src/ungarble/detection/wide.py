@@ -22,6 +22,7 @@ LONGEST_WORD = 100  # characters; a longer run without spaces must keep to one s
 SCRIPTS_IN_TEXT = 4
 LONGEST_WITHOUT_NUL = 1024  # bytes; longer text has a space or a line end
 
+_BOMS = tuple(bom for bom, _ in BOMS)
 _SMALL = bytes(range(0x20))
 _NOT_CONTROLS = b"\t\n\v\f\r\x1b" + bytes(range(0x20, 0x100))
 _BREAKS = " \t\n\r,、。，"
@@ -32,7 +33,7 @@ _CJK_CODECS = ("gb2312", "big5", "shift_jis", "iso2022_kr")  # the common charac
 
 def by_bom(data: bytes) -> Charset | None:
     """The encoding that a BOM announces, unless what follows is plainly not text."""
-    for bom, charset in BOMS:
+    for bom, charset in BOMS if data.startswith(_BOMS) else ():
         if data.startswith(bom) and not (charset.is_wide and _is_noise(data[:HEAD], charset)):
             return charset
     return None
@@ -44,13 +45,15 @@ def by_units(head: bytes) -> Charset | None:
 
 def binary_chance(data: bytes, charset: Charset) -> float:
     """How likely it is that data which starts as text in `charset` goes on as binary."""
+    if len(data) <= 2 * LONGEST_WORD:
+        return 0.0
     bom = next((bom for bom, _ in BOMS if data.startswith(bom)), b"")
     last = max(0, len(data) - WINDOW) + 3 & ~3
     starts = {*range(0, last, max(WINDOW, last // WINDOWS & ~3)), last} - {0}
     noisy = sum(_is_noise(bom + data[at : at + WINDOW], charset) for at in starts)
     if noisy:
         return SURELY if noisy > 1 or len(starts) == 1 else PERHAPS
-    return 0.0 if bom or len(data) <= 2 * LONGEST_WORD or _is_worded(data, charset) else PERHAPS
+    return 0.0 if bom or _is_worded(data, charset) else PERHAPS
 
 
 def _is_worded(data: bytes, charset: Charset) -> bool:
@@ -103,7 +106,7 @@ def _is_text(data: bytes, name: str) -> bool:
     if text.isascii():
         return True
     units = text.encode("utf-16-le")
-    scripts = SCRIPTS_IN_TEXT if _has_breaks(text) or len(text) <= LONGEST_WORD else 1
+    scripts = SCRIPTS_IN_TEXT if len(text) <= LONGEST_WORD or _has_breaks(text) else 1
     return _keeps_to(scripts, units[1::2].translate(None, _OF_ANY_TEXT))
 
 
@@ -113,8 +116,10 @@ def _has_breaks(text: str) -> bool:
 
 def _keeps_to(scripts: int, rows: bytes) -> bool:
     """Whether nearly all units are in so many rows of Unicode, of 256 characters each."""
-    counts = sorted(map(rows.count, set(rows)))
-    return 10 * sum(counts[-scripts:]) >= 9 * len(rows)
+    used = set(rows)
+    if len(used) <= scripts:
+        return True
+    return 10 * sum(sorted(map(rows.count, used))[-scripts:]) >= 9 * len(rows)
 
 
 def _utf32(head: bytes) -> Charset | None:
