@@ -167,9 +167,8 @@ class _Planner:
             advice = f"If the server names a charset, make it {label}."
         if self._is_served and label == _UTF8:
             check = (
-                "The next step holds for the whole site, so files that the audit did not reach "
-                "must be UTF-8 too. If this lists any that are not named above, audit them "
-                "as well before you go on."
+                "The next step is for the whole site, so look for files that the audit did not "
+                "reach. If this lists any in another encoding, audit them too before you go on."
             )
             yield Step(Fix(check, "ungarble check ."), rows)
         fix = Fix(advice, nginx=f"charset {label};", apache=f"AddDefaultCharset {label}")

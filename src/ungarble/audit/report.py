@@ -69,7 +69,7 @@ _WORDS = {
 
 
 def render(totals: Totals, notes: list[str]) -> str:
-    sites, tasks, plans = totals.by_site(), totals.tasks(), totals.plans()
+    sites, tasks, plans = totals.by_site(), totals.tasks(), totals.titled_plans()
     subject = next(iter(sites)) if len(sites) == 1 else count(len(sites), "site")
     if len(plans) > _MOST_PLANS:
         notes = [*notes, f"only {_MOST_PLANS} sites have their plan here; --totals has all"]
@@ -119,12 +119,12 @@ def _task(task: Task) -> Html:
     )
 
 
-def _plan(number: int, site: str, steps: list[Step]) -> Html:
+def _plan(number: int, title: str, steps: list[Step]) -> Html:
     items = (
         tag("li", _fix(step.fix), _step_pages(step.pages), id=_step_id(number, place))
         for place, step in enumerate(steps, 1)
     )
-    heading = join(tag("h2", f"Plan for {site}"), note(summary.plan_remark(steps)))
+    heading = join(tag("h2", title), note(summary.plan_remark(steps)))
     return tag("section", heading, tag("ol", *items), class_="card plan")
 
 

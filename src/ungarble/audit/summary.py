@@ -85,6 +85,11 @@ class Totals:
             rows[_site(page).removeprefix("www.")].append(page)
         return {site: steps for site, each in rows.items() if (steps := plan(each))}
 
+    def titled_plans(self) -> dict[str, list[Step]]:
+        is_alone = len({site.removeprefix("www.") for site in map(_site, self.pages)}) == 1
+        plans = self.plans().items()
+        return {"The plan" if is_alone else f"The plan for {site}": steps for site, steps in plans}
+
     def by_site(self) -> dict[str, "Totals"]:
         """The sites with the most pages first."""
         pages = defaultdict(list)
@@ -216,7 +221,7 @@ def plan_remark(steps: list[Step]) -> str:
     has_paths = any(page.status for step in steps if step.fix.command for page in step.pages)
     return (
         "Nothing is broken, so this is optional. " * (not is_needed)
-        + "Do the steps in this order: no page is worse after any of them."
+        + "In this order, no step makes a page worse."
         + " Run the commands in the site's folder on the server." * has_paths
     )
 

@@ -48,9 +48,9 @@ class Screen:
         sections.append(self._glossary(totals, is_few))
         if not is_few:
             sections += [self._tasks(totals), *([] if is_verbose else [self._failures(totals)])]
-        plans = list(totals.plans().items())
-        for site, steps in plans if is_verbose else plans[:_MOST_PLANS]:
-            sections.append(self._plan(site, steps, is_verbose))
+        plans = list(totals.titled_plans().items())
+        for title, steps in plans if is_verbose else plans[:_MOST_PLANS]:
+            sections.append(self._plan(title, steps, is_verbose))
         if len(plans) > _MOST_PLANS and not is_verbose:
             sections.append(
                 iter([f"For the plans of {len(plans) - _MOST_PLANS:,} more, add --verbose."])
@@ -97,8 +97,8 @@ class Screen:
         word = self._paint(severity.ljust(len(_MARGIN) - 2), STYLES[severity])
         return f"  {word}{self._paint(self._safe(code), 'strong')}"
 
-    def _plan(self, site: str, steps: list[Step], is_verbose: bool) -> Iterator[str]:
-        yield self._paint(self._safe(f"Plan for {site}"), "strong")
+    def _plan(self, title: str, steps: list[Step], is_verbose: bool) -> Iterator[str]:
+        yield self._paint(self._safe(title), "strong")
         yield from self._wrap(summary.plan_remark(steps), "  ")
         for number, (fix, pages) in enumerate(steps, 1):
             yield from wrap(self._safe(fix.advice), self._columns, f"{number:>3}. ", " " * 5)
