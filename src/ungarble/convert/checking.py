@@ -7,9 +7,8 @@ conversion that would mend it, so nothing is reported that `convert` would skip.
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 import ungarble
@@ -23,6 +22,7 @@ from ungarble.convert.project import Project
 from ungarble.convert.tasks import Selection
 from ungarble.convert.walking import walk
 from ungarble.declared.listing import declarations
+from ungarble.declared.scanner import document_label
 from ungarble.detection import policy
 from ungarble.detection.api import detect, detect_file
 from ungarble.detection.blocks import BLOCK
@@ -63,10 +63,11 @@ def files_of(
     """What the user names is taken even if git ignores it."""
     for name in names:
         if not os.path.isdir(name):
-            yield from [name] if selection.takes(os.path.normpath(name)) else ()
+            is_special = os.path.exists(name) and not os.path.isfile(name)
+            yield from [name] if selection.takes(os.path.normpath(name)) and not is_special else ()
             continue
         start = len(os.path.join(name, ""))
-        heeds = not project.ignores(name, is_folder=True)
+        heeds = not project.ignores(os.path.abspath(name), is_folder=True)
 
         def enters(path: str, start: int = start, heeds: bool = heeds) -> bool:
             return not (selection.excludes(path[start:]) or (heeds and project.ignores(path, True)))
@@ -79,11 +80,11 @@ def files_of(
 def suspicions(path: str, project: Project) -> list[Finding]:
     """The quick look at one file. Raises OSError."""
     attributes = project.attributes(path)
-    if attributes.get("binary") is not None or not stat.S_ISREG(os.stat(path).st_mode):
+    if attributes.get("binary") is not None:
         return []
-    wish = _wish(attributes, project.charset(path))
+    wish = _wish(attributes.get("working-tree-encoding"), project.charset(path))
     # This attribute tells viewers how to show a file. It allows that encoding, and asks for none.
-    allowed = labels.for_reading(attributes.get("encoding") or "utf-8") or _UTF8
+    allowed = attributes.get("encoding") and labels.for_reading(str(attributes["encoding"]))
     blocks: Blocks
     with open(path, "rb", buffering=0) as file:
         head = file.read(BLOCK)
@@ -93,18 +94,18 @@ def suspicions(path: str, project: Project) -> list[Finding]:
             file.seek(0)
             found = detect_file(file, reopen=lambda: file)
             blocks = partial(blocks_of, file)
-        if not head or (found.charset and found.charset.is_legacy and allowed.is_legacy):
+        if not head or (
+            found.charset and found.charset.is_legacy and allowed and allowed.is_legacy
+        ):
             return []
         suspected = list(_in_text(path, found, blocks, wish))
     # A link's target is checked where it lies.
     return [] if suspected and (os.path.islink(path) or writing.is_own_file(path)) else suspected
 
 
-def _wish(attributes: dict[str, str | None], editorconfig: str | None) -> _Wish | None:
-    for label, source in (
-        (attributes.get("working-tree-encoding"), ".gitattributes"),
-        (editorconfig, ".editorconfig"),
-    ):
+@cache
+def _wish(git: str | None, editorconfig: str | None) -> _Wish | None:
+    for label, source in ((git, ".gitattributes"), (editorconfig, ".editorconfig")):
         if label and (target := labels.exact(label) or labels.exact(label[: -len("-BOM")])):
             return _Wish(target, source) if target.name != "utf-8" else None
     return None
@@ -170,7 +171,7 @@ def _false_declaration(
 ) -> Iterator[Finding]:
     """In a file of UTF-8, or of ASCII, which bears any label but that of a wide encoding."""
     place = None
-    for each in declarations(head):
+    for each in declarations(head) if document_label(head) else ():
         # The head of a mail speaks of its body after the transfer encoding is undone.
         if each.charset and each.kind not in ("bom", "mail", "directive"):
             is_ascii = each.charset.keeps_ascii and all(block.isascii() for block in blocks())

@@ -8,7 +8,6 @@ its own converter.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -173,7 +172,7 @@ def identify(path: str, head: bytes) -> Format:
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         head = head[: len(head) & ~1].decode("utf-16", "replace").encode()
     start = _LEAD_IN.match(head).end()  # type: ignore[union-attr]
-    by_suffix = _by_suffix().get(os.path.splitext(path)[1][1:].lower(), [])
+    by_suffix = _by_suffix().get(path.rpartition(".")[2].lower() if "." in path else "", [])
     by_opening = []
     if _any_opening().match(head, start):
         by_opening = [f for f in FORMATS if f.opening and re.compile(f.opening).match(head, start)]

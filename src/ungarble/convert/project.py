@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
@@ -28,31 +28,41 @@ class _Inherited(Generic[Rules]):
     def __init__(self, load: Callable[[str], tuple[Rules | None, bool]]) -> None:
         self._load = load  # gives a folder's rules, and whether it inherits none
         self._known: dict[str, list[tuple[int, Rules]]] = {}
+        self._as_named: dict[str, list[tuple[str, Rules]]] = {}
 
     def of(self, path: str) -> list[tuple[str, Rules]]:
-        """With the absolute `path` as each set of rules sees it."""
-        folder = above = os.path.dirname(path)
+        """With `path` as each set of rules sees it."""
+        folder, name = _split(path)
+        if (chain := self._as_named.get(folder)) is None:
+            inside = os.path.join(absolute := os.path.abspath(folder), "").replace(os.sep, "/")
+            chain = [(inside[start:], rules) for start, rules in self._chain(absolute)]
+            self._as_named[folder] = chain
+        return [(prefix + name, rules) for prefix, rules in chain] if chain else []
+
+    def _chain(self, folder: str) -> list[tuple[int, Rules]]:
         missing = []
-        while above not in self._known:
-            rules, is_root = self._load(above)
-            missing.append((above, rules))
-            if is_root or above == (above := os.path.dirname(above)):
+        while folder not in self._known:
+            rules, is_root = self._load(folder)
+            missing.append((folder, rules))
+            if is_root or folder == (folder := os.path.dirname(folder)):
                 chain = []
                 break
         else:
-            chain = self._known[above]
+            chain = self._known[folder]
         for each, rules in reversed(missing):
             chain = [*chain, (len(os.path.join(each, "")), rules)] if rules else chain
             self._known[each] = chain
-        return [(path[start:].replace(os.sep, "/"), rules) for start, rules in self._known[folder]]
+        return chain
+
+
+_split = lru_cache(1)(os.path.split)  # each path is asked about several times in a row
 
 
 class Project:
     """Reads each file of rules once. `tops` are the folders that the user named."""
 
     def __init__(self, tops: Iterable[str] = ()) -> None:
-        self._cwd = os.getcwd()
-        self._tops = tuple(os.path.join(self._absolute(top), "") for top in (os.curdir, *tops))
+        self._tops = tuple(os.path.join(os.path.abspath(top), "") for top in (os.curdir, *tops))
         self._attributes = _Inherited(self._load_attributes)
         self._ignores = _Inherited(self._load_ignores)
         self._editorconfig = _Inherited(_load_editorconfig)
@@ -60,20 +70,17 @@ class Project:
 
     def attributes(self, path: str) -> dict[str, str | None]:
         """Git's. One that is set has the value "", and one that is unset None."""
-        return _settings(self._attributes.of(self._absolute(path)))
+        return _settings(self._attributes.of(path))
 
     def charset(self, path: str) -> str | None:
         """EditorConfig's."""
-        return _settings(self._editorconfig.of(self._absolute(path))).get("charset")
+        return _settings(self._editorconfig.of(path)).get("charset")
 
     def ignores(self, path: str, is_folder: bool = False) -> bool:
-        for relative, spec in reversed(self._ignores.of(self._absolute(path))):
+        for relative, spec in reversed(self._ignores.of(path)):
             if (ignored := spec.check_file(relative + "/" * is_folder).include) is not None:
                 return ignored
         return False
-
-    def _absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self._cwd, path))
 
     def _git_lines(self, folder: str, name: str) -> list[str]:
         path = os.path.join(folder, name)
