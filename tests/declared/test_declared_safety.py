@@ -1,5 +1,8 @@
 """No bytes make the scanner fail, hang or read out of bounds. Run it under AddressSanitizer too."""
 
+import random
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,13 +11,23 @@ from tests.declared.test_declared import DECLARED
 from ungarble.charsets.labels import for_reading
 from ungarble.declared.browser import browser_choice
 from ungarble.declared.listing import declarations
-from ungarble.declared.scanner import document_claims, header_label, media_type
+from ungarble.declared.scanner import (
+    document_claims,
+    find_serialized,
+    find_word,
+    header_label,
+    media_type,
+)
 
 PIECES = [
     *b"< </ <! <? > <!-- --> --!> - = ' \" / ; : , & &#45; \\ ` # @charset <?xml encoding".split(),
     *b"<meta <html <script </script <title </title <rss <p charset content lang gbk".split(),
     *b"http-equiv=content-type msgid msgstr Content-Type: From: coding fenc= vim: -*-".split(),
     *[b" ", b"\n", b"\r", b"\0", b"\xef\xbb\xbf", b"\xff\xfe", b"scriptencoding ", b"x" * 63],
+    *b"-- |set names |cp1251|chcp 866|#pragma code_page(932|=encoding |<%@ |codepage=1250".split(
+        b"|"
+    ),
+    *b"0 HEAD|1 CHAR ANSI|BEGIN:VCARD|N;CHARSET=|OFXHEADER:|CHARSET:1252|<xsl:output ".split(b"|"),
 ]
 soup = st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=30).map(b"".join)
 
@@ -82,3 +95,14 @@ def test_megabytes_of_unfinished_constructs(opening, unit):
     data = opening + unit * (4_000_000 // len(unit))
     assert document_claims(data) is None
     assert declarations(data, "text/html") == []
+
+
+def test_the_searches_of_whole_blocks_agree_with_pythons():
+    generator = random.Random(19)
+    for size in range(200):
+        data = b"".join(generator.choices([b"s:", b"1", b":", b"CHcp", b"chc", b"\xe3"], k=size))
+        data = data[:size]
+        for start in (-5, 0, size // 2, size - 1, size, size + 70, 2**62):
+            assert find_word(data, b"chcp", start) == data.lower().find(b"chcp", max(start, 0))
+            found = re.compile(rb"s:\d").search(data, max(start, 0))
+            assert find_serialized(data, start) == (found.start() if found else -1)

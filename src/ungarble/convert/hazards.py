@@ -18,6 +18,7 @@ from ungarble.declared.scanner import find_serialized, find_word
 _BEYOND_ASCII = rb"[\x1b\x80-\xff]"
 # The quotes may be escaped for SQL, CSV or XML.
 _SERIALIZED = rb's:(\d{1,9}):(\\*"|&quot;)'
+_LONG_STRING = 4096  # is taken at its word: to look for its end could take quadratic time
 _SQL_STRING = rb"\s*'(?:[^'\\\x80-\xff]|\\[\0-\x7f])*+(?:\\?[\x80-\xff]|\\?\Z)"
 _BINARY_COLUMN = rb"(?i)[`\w]\s+(?:(?:tiny|medium|long)?blob\b|(?:var)?binary\s*\()"
 _BATCH_COMMENT = rb"(?i)[\s@]*(?:rem\b|::)"
@@ -49,9 +50,9 @@ def php_serialized(text: Text) -> str | None:
         while (at := find_serialized(block, at + 1)) >= 0:
             if found := re.compile(_SERIALIZED).match(block, at):
                 # Escapes make the string longer than its count, up to the quote that closes it.
-                least = found.end() + int(found[1])
-                end = block.find(found[2] + b";", least, least + int(found[1]) + 16)
-                if end >= 0 or least >= len(block):
+                least = found.end() + (size := int(found[1]))
+                end = block.find(found[2] + b";", least, least + min(size, _LONG_STRING) + 16)
+                if end >= 0 or least >= len(block) or size > _LONG_STRING:
                     spans.append((found.end(), at := max(end, least)))
         if any(re.compile(_BEYOND_ASCII).search(block, *span) for span in spans):
             return "it has PHP-serialised strings, which count their bytes"
