@@ -49,5 +49,5 @@ def test_the_longest_output_for_every_byte(size):
 
 @pytest.mark.parametrize("answer", [(), (None, 2), ("text", 2), (b"a",), 7])
 def test_a_senseless_answer_is_an_error(answer):
-    with pytest.raises((TypeError, IndexError)):
+    with pytest.raises((TypeError, ValueError)):
         PairTable(lambda pair: answer).convert(b"ab" * 20, 0)

@@ -36,7 +36,7 @@ def _is_ours(settings: Settings) -> bool:
     """A caller's own edit may be another one next time."""
     import ungarble
 
-    return settings.edit is None or settings.edit is ungarble.repair
+    return settings.edit is None or getattr(settings.edit, "func", settings.edit) is ungarble.repair
 
 
 def _speaks_for_itself(path: str, settings: Settings) -> bool:
@@ -50,7 +50,7 @@ def _speaks_for_itself(path: str, settings: Settings) -> bool:
 
 def _stamp(path: str, settings: Settings) -> str:
     source = settings.source.name if settings.source else None
-    edit = getattr(settings.edit, "__name__", settings.edit)
+    edit = settings.edit and _is_ours(settings)
     options = settings.target.name, source, settings.force, settings.bom, edit, settings.hints
     return f"1 {digest_of(path)} {options!a}"  # 1 is the format: any other reads as no stamp
 

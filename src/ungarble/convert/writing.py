@@ -131,14 +131,18 @@ def rename(path: str, new_path: str) -> None:
         return
     # POSIX renames over what is there, so the name is first taken by something empty.
     is_folder = os.path.isdir(path) and not os.path.islink(path)
-    if is_folder:
-        os.mkdir(new_path)
-    else:
-        os.close(os.open(new_path, CREATE, PRIVATE))
     try:
+        if is_folder:
+            os.mkdir(new_path)
+        else:
+            os.close(os.open(new_path, CREATE, PRIVATE))
         os.rename(path, new_path)
-    except OSError:
-        (os.rmdir if is_folder else os.unlink)(new_path)
+    except FileExistsError:
+        raise
+    except BaseException:  # an interrupt too, which may come just after the rename
+        with suppress(OSError):
+            if os.path.lexists(path) and (is_folder or not os.lstat(new_path).st_size):
+                (os.rmdir if is_folder else os.unlink)(new_path)
         raise
 
 

@@ -112,9 +112,9 @@ class PairTable:
         if not entry[7]:
             found = self.learn(pair[:2])  # type: ignore[operator]
             whole: bytes = bytes(7) + bytes([BEYOND_TABLE])
-            if found is not None and 0 < len(found[0]) < ENTRY:
-                tag = len(found[0]) + FIRST_ONLY * (found[1] == 1)
-                whole = found[0].ljust(7) + bytes([tag])
+            output, used = (b"", 0) if found is None else found
+            if 0 < len(output) < ENTRY:
+                whole = output.ljust(7) + bytes([len(output) + FIRST_ONLY * (used == 1)])
             # One store, since other threads may be reading the table.
             memcpy(entry, cython.cast(cython.p_const_uchar, whole), 8)
         return entry[7] & 7 != 0
