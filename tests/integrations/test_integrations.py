@@ -1,6 +1,7 @@
 """Each integration, with the real library and a server on loopback."""
 
 import asyncio
+import codecs
 import gzip
 import json
 import pickle
@@ -165,6 +166,42 @@ def test_responses_can_be_pickled_and_overruled(server):
         assert pickle.loads(pickle.dumps(got)).text == TEXTS["mixed"]
         got.encoding = "latin-1"
         assert got.text == got.content.decode("latin-1")
+
+
+def test_a_requests_own_hook_leaves_the_integration_on(server):
+    seen = []
+    with for_requests.install(requests.Session()) as session:
+        got = session.get(
+            f"{server.url}/moved", hooks={"response": lambda r, **_: seen.append(r.text)}
+        )
+    assert got.text == seen[-1] == RUSSIAN
+
+
+def test_the_pandas_recipe_sees_the_whole_file(tmp_path):
+    import pandas
+
+    names = ["李斌", *["n"] * 50_000, *["王小明在北京大学学习中国历史"] * 20]
+    (path := tmp_path / "a.csv").write_bytes("\n".join(["name", *names]).encode("gbk"))
+    with ungarble.open(path, newline="") as file:
+        assert list(pandas.read_csv(file)["name"]) == names
+
+
+@pytest.mark.parametrize("label", ["; charset=windows-1251", "; charset=iso-8859-1"])
+@pytest.mark.parametrize(("legacy", "modern"), [(3, 1), (1, 9)])
+def test_scrapy_answers_a_mixed_page_in_the_sites_encoding(label, legacy, modern):
+    from scrapy.http import HtmlResponse
+    from scrapy.linkextractors import LinkExtractor
+
+    from ungarble.integrations.scrapy import Middleware
+
+    link = '<a href="/?q=туман">туман над рекой</a>\n'
+    body, text = joined((link + RUSSIAN * legacy, "cp1251"), ("<p>" + RUSSIAN * modern, "utf-8"))
+    given = HtmlResponse("http://a.test/", body=body, headers={"Content-Type": HTML + label})
+    got = Middleware().process_response(None, given).replace(flags=["cached"])
+    assert (got.body, got.text, codecs.lookup(got.encoding).name) == (body, text, "cp1251")
+    assert isinstance(got, HtmlResponse) and got.css("p::text").get() == (RUSSIAN * modern).strip()
+    sent = got.follow(got.css("a")[0]).url, LinkExtractor().extract_links(got)[0].url
+    assert sent == ("http://a.test/?q=%F2%F3%EC%E0%ED",) * 2
 
 
 SPIDER = """

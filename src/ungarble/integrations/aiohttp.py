@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import aiohttp
@@ -33,7 +34,8 @@ class Response(aiohttp.ClientResponse):
     def detection(self) -> Detection | None:
         """None until the whole body has been read."""
         if self._detection is None and self._body is not None:
-            self._detection = detect_body(self._body, self.headers, self.url, self._hints)
+            header = partial(self.headers.getall, default=())
+            self._detection = detect_body(self._body, header, self.url, self._hints)
         return self._detection
 
     def get_encoding(self) -> str:

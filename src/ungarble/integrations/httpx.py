@@ -47,7 +47,7 @@ class Response(httpx.Response):
         """None for a response that is being streamed."""
         if self._detection is None:
             try:
-                self._detection = detect_body(self.content, self.headers, self.url, self._hints)
+                self._detection = detect_body(self.content, self.headers.get, self.url, self._hints)
             except httpx.ResponseNotRead:
                 return None
         return self._detection

@@ -20,7 +20,16 @@ Session = TypeVar("Session", bound=requests.Session)
 
 def install(session: Session, **hints: Unpack[Hints]) -> Session:
     """Make `text`, `encoding` and `json()` of the session's responses follow the bytes."""
-    session.hooks["response"].append(partial(hook, hints=lasting(hints)))
+    own_hook, send = partial(hook, hints=lasting(hints)), session.send
+    session.hooks["response"].append(own_hook)
+
+    def send_with_hook(request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """requests drops all of a session's hooks for a request that has one of its own."""
+        if own_hook not in (hooks := request.hooks["response"]):
+            request.hooks["response"] = [own_hook, *hooks]
+        return send(request, **options)
+
+    vars(session)["send"] = send_with_hook
     return session
 
 
@@ -30,7 +39,9 @@ def hook(
     """For a single request: `requests.get(url, hooks={"response": hook})`."""
     if stream or response.is_redirect:
         return
-    detection = detect_body(response.content or b"", response.headers, response.url, hints or {})
+    detection = detect_body(
+        response.content or b"", response.headers.get, response.url, hints or {}
+    )
     vars(response)["detection"] = detection
     if detection.encoding is not None:
         response.encoding = detection.encoding

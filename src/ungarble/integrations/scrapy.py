@@ -1,16 +1,19 @@
 """For Scrapy: `DOWNLOADER_MIDDLEWARES = {"ungarble.integrations.scrapy.Middleware": 585}`.
 
-585 lies after decompression, and before a meta refresh is looked for.
+585 lies after decompression, and before a meta refresh is looked for. Scrapy encodes links and
+forms in `response.encoding`, so that must stay the site's own, whatever it takes to read the page.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self, Unpack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from scrapy.http import Request, Response, TextResponse
+from scrapy import Selector, http
 from w3lib.encoding import resolve_encoding
 
 from ungarble.detection.hints import lasting
+from ungarble.detection.policy import mixed_in
 from ungarble.detection.reading import read
 from ungarble.integrations.responses import detect_body
 
@@ -18,6 +21,41 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
     from ungarble.detection.api import Hints
+    from ungarble.detection.result import Detection
+
+
+class TextResponse(http.TextResponse):
+    """For a body that no encoding of Scrapy's reads right."""
+
+    _text: str | None = None
+
+    @property
+    def text(self) -> str:
+        return super().text if self._text is None else self._text
+
+    @cached_property
+    def selector(self) -> Selector:
+        """Given the response, a selector might read its body."""
+        kind = "xml" if isinstance(self, http.XmlResponse) else None
+        return Selector(text=self.text, type=kind, base_url=self.base_url)
+
+    def replace(self, *arguments: Any, **changes: Any) -> Any:
+        copy = super().replace(*arguments, **changes)
+        if isinstance(copy, TextResponse) and not {"body", "encoding"} & changes.keys():
+            copy._text = self._text
+        return copy
+
+
+class HtmlResponse(TextResponse, http.HtmlResponse):
+    pass
+
+
+class XmlResponse(TextResponse, http.XmlResponse):
+    pass
+
+
+class JsonResponse(TextResponse, http.JsonResponse):
+    pass
 
 
 class Middleware:
@@ -31,24 +69,35 @@ class Middleware:
         return cls(**crawler.settings.getdict("UNGARBLE_HINTS"))
 
     def process_response(
-        self, request: Request, response: Response, spider: object = None
-    ) -> Response:
-        if not isinstance(response, TextResponse):
+        self, request: http.Request, response: http.Response, spider: object = None
+    ) -> http.Response:
+        if not isinstance(response, http.TextResponse):
             return response
-        headers = {
-            name.decode("latin-1"): values[-1].decode("latin-1")
-            for name, values in response.headers.items()
-            if values
-        }
-        detection = detect_body(response.body, headers, response.url, self._hints)
+
+        def header(name: str) -> list[str]:
+            return [value.decode("latin-1") for value in response.headers.getlist(name)]
+
+        detection = detect_body(response.body, header, response.url, self._hints)
         if detection.label is None:
             return response
         text = read(response.body, detection.plan)
         if response.text == text:
             return response
-        # The body is kept where possible: links and forms are encoded as the page is.
-        if resolve_encoding(detection.label) not in (None, "replacement"):
-            relabelled = response.replace(encoding=detection.label)
-            if relabelled.text == text:
-                return relabelled
-        return response.replace(body=text.encode(), encoding="utf-8")
+        encoding = _encoding_of_site(detection, response.encoding)
+        relabelled = response.replace(encoding=encoding)
+        if relabelled.text == text:
+            return relabelled
+        kinds = (HtmlResponse, XmlResponse, JsonResponse)
+        kind = next((k for k in kinds if isinstance(response, k.__bases__[1])), TextResponse)
+        mended: TextResponse = relabelled.replace(cls=kind)
+        mended._text = text
+        return mended
+
+
+def _encoding_of_site(detection: Detection, declared: str) -> str:
+    """The declared encoding if a part of the page is in it, or else the page's legacy one."""
+    parts = filter(None, (detection.charset, *mixed_in(detection)))
+    labels = [charset.label for charset in sorted(parts, key=lambda charset: charset.is_utf8)]
+    known = [label for label in labels if resolve_encoding(label) not in (None, "replacement")]
+    is_true = resolve_encoding(declared) in map(resolve_encoding, known)
+    return declared if is_true or not known else known[0]
