@@ -35,6 +35,10 @@ def test_a_long_run_shows_a_bar(tmp_path):
         ["a", "-j", "0"],
         ["a", "--encodings", "x"],
         ["a", "--timeout", "0"],
+        ["a", "--header", "no colon"],
+        ["a", "--header", "A: b\r\nC: d"],
+        ["a", "--ca-file", "missing.pem"],
+        ["a", "--contexts", "("],
     ],
 )
 def test_wrong_usage_makes_no_folder(tmp_path, flags):

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 
 from tests.canned_server import CannedServer, response
 from tests.command_line import run, run_on_terminal
@@ -27,7 +28,24 @@ def test_output_is_utf8_whatever_the_locale():
 def test_main_and_repair():
     garbled = FRENCH.encode().decode("cp1252")
     page = f"<nav><a href=/>Home</a></nav><article>{f'<p>{garbled}' * 5}</article>".encode()
-    assert run("text", "--main", "--repair", stdin=page)[1] == "\n\n".join([FRENCH] * 5) + "\n"
+    # trafilatura gives a paragraph that is repeated in a row only once.
+    assert run("text", "--main", "--repair", stdin=page) == (0, FRENCH + "\n", "")
+
+
+def test_markdown_of_a_compressed_page(tmp_path):
+    (tmp_path / "a.html.gz").write_bytes(gzip.compress(f"<h1>{RUSSIAN}</h1>".encode("cp1251")))
+    assert run("text", "--markdown", "a.html.gz", cwd=tmp_path) == (0, f"# {RUSSIAN}\n", "")
+
+
+def test_a_refresh_and_frames_are_followed_with_the_header():
+    with CannedServer() as server:
+        url = server.serve("/", response(b"<meta http-equiv=refresh content='0;/f'><p>Redirecting"))
+        server.serve("/f", response(b"<html><frameset><frame src=a><frame src=b></frameset>"))
+        server.serve("/a", response(html(RUSSIAN, "koi8-r")))
+        status, output, errors = run("text", url.replace("//", "//me:pw@"), "--header", "A: b")
+    assert (status, output) == (1, f"{RUSSIAN}\n")
+    assert errors == f"ungarble: {url}: a frame is missing: HTTP 404 Not Found\n"
+    assert ["A: b\r" in head for head in server.requests] == [True] * 4
 
 
 def test_a_doubtful_page_is_printed_with_a_warning():

@@ -66,3 +66,26 @@ def test_credentials_are_dropped():
 def test_an_escaped_delimiter_makes_another_url(saved):
     urls = ["http://a.test/?s=a%2Fb", "http://a.test/?s=a/b"]
     assert read_list(saved("\n".join(urls))) == urls
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A} 1.2.3.4 19990102030405 text/html 5\nhello\n" * 3,
+        f"<{A}> <{B}> <{A}> .\n" * 3,
+        '10.0.0.1 - - [date] "GET /"\nhost.example.com - - [date] "GET /"\n',
+        "setup.py\nREADME.md\njohn.smith\n",
+        f"A title\n{A}\nAnother title\n{B}\n",
+        f"{A}\n" * 60 + "and then a long letter\n" * 60,
+    ],
+    ids=["arc", "triples", "log", "names", "notes", "letter"],
+)
+def test_nothing_is_fetched_from_what_is_not_plainly_a_list(saved, text):
+    assert not looks_like_list(saved(text))
+
+
+@pytest.mark.parametrize(
+    "text", ["example.org\nwww.example.museum\nexample.pl/a", f"{A}\noops\n{B}"]
+)
+def test_bare_hosts_and_a_typo_are_still_a_list(saved, text):
+    assert looks_like_list(saved(text))

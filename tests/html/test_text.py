@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ungarble
+from ungarble.html.parsing import parse
 from ungarble.html.spacing import collapse
-from ungarble.html.text import _from_markup, extract, from_html, read, type_of_file
+from ungarble.html.text import Style, _from_markup, extract, from_html, read, type_of_file
 from ungarble.html.thinning import thin
 
 
@@ -20,7 +21,10 @@ from ungarble.html.thinning import thin
         ("un<b>gar</b>b<wbr>l&shy;<a href=x>e</a>", "ungarble"),
         ("<ruby>漢<rp>(<rt>かん<rp>)</ruby>字", "漢字"),
         ("<h1>a</h1><p>b\n  c<br>d<br><br><br><br>e", "a\n\nb c\nd\n\ne"),
-        ("a&nbsp; &nbsp;b&nbsp;!<p>&nbsp;</p><pre>c    d\n\n\n e</pre>", "a b\xa0!\n\nc d\n\ne"),
+        (
+            "a&nbsp; &nbsp;b&nbsp;!<p>&nbsp;</p><pre>c    d\n\n\n e</pre>",
+            "a b\xa0!\n\nc    d\n\n\n e",
+        ),
         ("<ol><li>a<li>b<ul><li>c</ul></ol>", "a\n\nb\n\nc"),
         ("<table><tr><th>a<td>b<tr><td>long cell<td>d</table>", "a\tb\n\nlong cell\td"),
         ("<table><tr><td><p>a<p>b<br>c<td>d</table>", "a\n\nb\nc\n\nd"),
@@ -49,16 +53,92 @@ def test_deep_nesting_loses_nothing(opening):
     assert from_html(opening * 5000 + "deep").text == "deep"
 
 
+PROSE = "A sentence of the article, long enough to count as prose, with commas. " * 5
+STYLES = [Style(main, markdown) for main in (False, True) for markdown in (False, True)]
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("10<sup>3</sup> 10<sup>-<b>1</b></sup> H<sub>2</sub>O", "10³ 10⁻¹ H₂O"),
+        ("e<sup>x+1</sup> 2<sup>2<sup>k</sup></sup> <sup>14</sup>C", "e^(x+1) 2^(2^k) ¹⁴C"),
+        ("1<sup>st</sup> M<sup>me</sup> a<sup>®</sup> <sup>note</sup>", "1st Mme a® note"),
+        ("<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "1/2"),
+        ("3<math><mfrac><mn>1</mn><mn>2</mn></mfrac><mi>x</mi></math>", "3 1/2 x"),
+        (
+            "<math><semantics><msqrt><msup><mi>x</mi> <mn>2</mn></msup><mo>+</mo><mn>1</mn></msqrt>"
+            "<annotation>tex</annotation></semantics></math>",
+            "√(x²+1)",
+        ),
+    ],
+)
+def test_notation_keeps_its_meaning(html, text, style):
+    assert from_html(f"<article><p>{PROSE}{html}.</article>", style).text == f"{PROSE}{text}."
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("code", ["  a:\n\n\t b", "<code>  <b>a</b>:<br><br>\t b\n</code>"])
+def test_preformatted_text_keeps_its_indentation(code, style):
+    block = "```\n  a:\n\n\t b\n```" if style.markdown else "  a:\n\n\t b"
+    page = f"<article><p>{PROSE}<pre>{code}</pre></article>"
+    assert from_html(page, style).text == f"{PROSE.strip()}\n\n{block}"
+
+
+@pytest.mark.parametrize("main", [False, True])
+def test_markdown(main):
+    page = f"""<article><h2>Head</h2><p>{PROSE}<b>b</b> <a href=/x>l</a> <code>c</code> &lt;i>.
+        <ol><li>one<li>two</ol><table><tr><th>a<th>b<tr><td>1<td>2</table></article>"""
+    assert from_html(page, Style(main, markdown=True)).text == (
+        f"## Head\n\n{PROSE}**b** [l](/x) `c` \\<i>.\n\n1. one\n2. two\n\n"
+        "| a | b |\n| --- | --- |\n| 1 | 2 |"
+    )
+
+
+def test_markdown_undoes_a_table_that_lays_the_page_out():
+    page = "<table><tr><td>menu<td><h1>a</h1><p>b</table>"
+    assert from_html(page, Style(markdown=True)).text == "menu\n\n# a\n\nb"
+
+
+@pytest.mark.parametrize("style", STYLES[:3])
+def test_mojibake_is_repaired_before_its_soft_hyphens_go(style):
+    text = f"{PROSE}Aquí está el índice, voilà todo."
+    found = from_html(f"<p>{text.encode().decode('latin-1')}", style._replace(repair=True))
+    assert (found.text, found.repaired) == (text, True)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "".join(
+            f"<{name}>" * 3 for name in re.findall(r"\w+", "b big em font i s small strike tt")
+        ),
+        "".join(f"<b id={number}><!--</b>-->" for number in range(40)),
+        "".join(f'<b a"{number}="></b>">' for number in range(40)),
+        f"<a href={'x' * 10_000}>",
+    ],
+    ids=["plain", "comment", "quote", "link"],
+)
+def test_unclosed_formatting_is_not_copied_into_every_paragraph(opening):
+    page = f"<p>{opening}" + "<p>x" * 30_000
+    assert len(list(parse(page).root.descendants)) < 61_000
+    assert parse(page).root.text == "x" * 30_000
+
+
+def test_closed_formatting_stays_on_a_large_page():
+    assert len(parse("<p><b>a<i>b</i></b>" * 5000).select("b i")) == 5000
+
+
 def test_title_is_apart_from_the_text():
-    assert from_html("<title> A\n &amp; B </title>c") == ("A & B", "c")
-    assert from_html("<svg><title>icon</title></svg>c") == (None, "c")
+    assert from_html("<title> A\n &amp; B </title>c")[:2] == ("A & B", "c")
+    assert from_html("<svg><title>icon</title></svg>c")[:2] == (None, "c")
 
 
 def test_main_content_drops_menus_but_never_everything():
     prose = "A sentence of the article, long enough to count as prose, with commas. " * 6
     page = f"<nav><a href=/>Home</a></nav><article><p>{prose}</article><footer>Legal</footer>"
-    assert from_html(page, main=True).text == prose.strip()
-    assert from_html("<nav>Home</nav>", main=True).text == "Home"
+    assert from_html(page, Style(main=True)).text == prose.strip()
+    assert from_html("<nav>Home</nav>", Style(main=True)).text == "Home"
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from ungarble.cli import arguments, fetch_flags, status, terminal
 from ungarble.cli.progress import Progress
 from ungarble.cli.text import add_text_flags
 from ungarble.corpus import CorpusError, Summary, build
+from ungarble.corpus.layout import CONTEXTS
 from ungarble.display import count, escape
 from ungarble.fetch.options import FetchOptions
 
@@ -24,6 +25,7 @@ The exit status is 1 if a document failed or is doubtful (confidence under 0.9).
 _EXAMPLES = """
 ungarble corpus russian.txt greek.txt -o corpus --txt
 ungarble corpus saved-pages/ crawl.warc.gz -o corpus --main
+ungarble corpus russian.txt -o corpus --contexts 'туман\\w*'
 ungarble corpus 's3://crawl/*.warc.gz' -o s3://text/run1 --scheduler tcp://head:8786
 """
 _MEGABYTE = 1024 * 1024
@@ -33,7 +35,7 @@ _COMMONEST_SHOWN = 5
 def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
-    if not flags.inputs and not flags.urls:
+    if not (flags.inputs or flags.urls or (flags.contexts and os.path.isdir(flags.output))):
         parser.error("name a URL list, a folder, a WARC file or a URL")
     try:
         with _Stages() as stages:
@@ -60,10 +62,21 @@ def _parser() -> arguments.Parser:
     parser = arguments.Parser("corpus", _DESCRIPTION, _EXAMPLES)
     parser.usage = "ungarble corpus INPUT... -o DIR [options]"
     add = parser.add_argument
-    add("inputs", nargs="*", metavar="INPUT", help="a URL list, folder, WARC file, page or URL")
+    add(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="a URL list, folder, page or URL; a WARC, ARC or WACZ file, or a list of them",
+    )
     add("-o", "--output", metavar="DIR", required=True, help="the corpus folder")
     add("--urls", metavar="FILE", action="append", default=[], help="read FILE as a URL list")
+    add("--archive-root", metavar="URL", help="where the paths in a list of archives start")
     add_text_flags(parser)
+    add(
+        "--contexts",
+        metavar="PATTERN",
+        help="count this word (a regular expression), and write its contexts",
+    )
     add("--txt", action="store_true", help="also write a text file for each document")
     add("--parquet", action="store_true", help="also write the rows as Parquet")
     add("--language", metavar="TAG", help="the documents' language, as a hint to their encoding")
@@ -80,8 +93,10 @@ def _parser() -> arguments.Parser:
         default=FetchOptions.max_bytes // _MEGABYTE,
         help="the largest document, once decompressed (default: %(default)s)",
     )
-    add = fetch_flags.add_flags(parser, crawls=True)
-    add("--retry-failed", action="store_true", help="fetch again the URLs that failed before")
+    add_to_fetching = fetch_flags.add_flags(parser, crawls=True)
+    add_to_fetching(
+        "--retry-failed", action="store_true", help="fetch again the URLs that failed before"
+    )
     add = parser.add_argument_group("scale").add_argument
     add("-j", "--jobs", metavar="N", type=int, help="processes (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
@@ -116,12 +131,17 @@ def _print_summary(summary: Summary, output: str) -> None:
             (summary.doubtful, "doubtful", "doubtful"),
         )
     ]
-    overruled = f"{summary.overruled:,} with a label overruled"
-    print(f"{count(summary.documents, 'document')}: {', '.join(outcomes)}, {overruled}")
+    outcomes.append(f"{summary.overruled:,} with a label overruled")
+    if summary.truncated:
+        outcomes.append(paint(f"{summary.truncated:,} truncated", "doubtful"))
+    print(f"{count(summary.documents, 'document')}: {', '.join(outcomes)}")
+    contexts = f"{summary.matches or 0:,} found, in {os.path.join(output, CONTEXTS)}"
     rows = os.path.basename(summary.index) if summary.index else "shards"
     lines = {
+        "skipped": f"{summary.skipped:,} (images, scripts, redirects)" if summary.skipped else "",
         "encodings": _commonest(summary.encodings),
         "languages": _commonest(summary.languages),
+        "contexts": "" if summary.matches is None else contexts,
         "rows": os.path.join(output, rows),
         "report": os.path.join(output, os.path.basename(summary.report)),
     }

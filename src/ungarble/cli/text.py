@@ -1,16 +1,22 @@
 """`ungarble text`: HTML in any encoding to plain UTF-8 text."""
 
 import sys
-from typing import Any, BinaryIO
+from argparse import Namespace
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import ungarble
 from ungarble.cli import arguments, fetch_flags, hints, inputs, status
 from ungarble.cli.progress import Progress
+from ungarble.corpus.extraction import Extract, extract, leads_of
+from ungarble.corpus.records import opens_archive
+from ungarble.corpus.unpacking import unpacked
 from ungarble.detection.policy import is_doubtful
 from ungarble.display import whole_percent
 from ungarble.fetch.options import FetchOptions
 from ungarble.html.parsing import TooManyTagsError
-from ungarble.html.text import read, type_of_file
+from ungarble.html.text import type_of_file
 
 _DESCRIPTION = """
 Print the text of web pages and feeds as UTF-8, whatever their encoding: no tags,
@@ -23,7 +29,7 @@ ungarble text page.html > page.txt
 ungarble text --main https://example.org/news/1
 curl -s https://example.org/ | ungarble text
 """
-_BLOCK = 256 * 1024
+_OPENING_BYTES = 4096
 # A page may spell out the escape codes that steer a terminal.
 _CONTROLS = dict.fromkeys(
     {*range(0x20), *range(0x7F, 0xA0)} - {*b"\t\n\r"}, "\N{REPLACEMENT CHARACTER}"
@@ -40,19 +46,18 @@ def run(argv: list[str]) -> int:
         progress.total = len(names)
         for name in names:
             try:
-                text, detection = _read(name, *inputs.open_input(name, given, flags), flags.main)
+                parts = _read(name, given, flags, progress)
             except (OSError, ungarble.NotTextError, TooManyTagsError) as error:
                 progress.fail(inputs.shown(name), error)
-            else:
-                if text:
-                    _write(separator, ungarble.repair(text) if flags.repair else text)
+                parts = []
+            for part in parts:
+                if part.text:
+                    _write(separator, part.text)
                     separator = b"\n"
-                if is_doubtful(detection):
-                    sure = f"{whole_percent(detection.confidence)}% sure of {detection.encoding}"
-                    progress.fail(
-                        inputs.shown(name),
-                        f"only {sure}; see 'ungarble explain', or give --language",
-                    )
+                if is_doubtful(found := part.detection):
+                    sure = f"only {whole_percent(found.confidence)}% sure of {found.encoding}"
+                    advice = "see 'ungarble explain', or give --language"
+                    progress.fail(inputs.shown(name), f"{sure}; {advice}")
             progress.advance()
     return status.INCOMPLETE if progress.failures else status.DONE
 
@@ -75,23 +80,42 @@ def add_text_flags(parser: arguments.Parser) -> None:
     parser.add_argument(
         "--main", action="store_true", help="keep only the main content, without menus and footers"
     )
+    parser.add_argument(
+        "--markdown", action="store_true", help="keep headings, lists, links and tables as Markdown"
+    )
     parser.add_argument("--repair", action="store_true", help="undo mojibake in the text")
 
 
-def _read(
-    name: str, file: BinaryIO, known: dict[str, Any], main: bool
-) -> tuple[str, ungarble.Detection]:
-    with file:
-        data = bytearray()
-        while len(data) <= FetchOptions.max_bytes and (block := file.read(_BLOCK)):
-            data += block
+def _read(name: str, given: Any, flags: Namespace, progress: Progress) -> list[Extract]:
+    """One part, or one for each frame. A part that is missing is reported."""
+    read = partial(extract, main=flags.main, markdown=flags.markdown, repair=flags.repair)
+    if not inputs.is_url(name):
+        data = _content(name, flags, progress)
+        return [read(data, **{"content_type": type_of_file(name)} | given)]
+    page, parts = inputs.fetch(name, flags, leads_of), []
+    for frame in page.frames:
+        if isinstance(frame, OSError) or not frame.succeeded:
+            cause = frame if isinstance(frame, OSError) else f"HTTP {frame.status} {frame.reason}"
+            progress.fail(inputs.shown(name), f"a frame is missing: {cause}")
+        else:
+            with suppress(ungarble.NotTextError):
+                parts.append(read(frame.body, **frame.hints | given))
+    return parts or [read(page.body, **page.hints | given)]
+
+
+def _content(name: str, flags: Namespace, progress: Progress) -> bytes:
+    with inputs.open_input(name, {}, flags)[0] as file:
+        data, end = unpacked(file, FetchOptions.max_bytes)
     if len(data) > FetchOptions.max_bytes:
         limit = f"{FetchOptions.max_bytes:,} bytes"
         raise OSError(f"larger than the limit of {limit}; for plain text use 'ungarble convert'")
-    all_hints = {"content_type": type_of_file(name)} | known
-    body = bytes(data)
-    detection = ungarble.detect(body, **all_hints)
-    return read(body, detection, all_hints["content_type"], main=main).text, detection
+    if opens_archive(data[:_OPENING_BYTES]):
+        raise OSError("this is a web archive; read it with 'ungarble corpus'")
+    if end is not None and not end.is_cut:
+        raise OSError(f"the compressed data is damaged ({end.damage})")
+    if end is not None:
+        progress.fail(name, "the compressed data is cut short, and so is its text")
+    return data
 
 
 def _write(separator: bytes, text: str) -> None:

@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import ungarble
+from ungarble.corpus import contexts as concordances
 from ungarble.corpus import layout, parquet, planning, report, runners, shards, storage
 from ungarble.corpus.documents import Fault, Options
 from ungarble.corpus.layout import Folder, Manifest
 from ungarble.corpus.planning import Source
+from ungarble.corpus.rows import as_line
 from ungarble.corpus.runners import Task
 from ungarble.corpus.shards import Download, Shard, Unreadable
 from ungarble.corpus.storage import CorpusError
 from ungarble.corpus.tally import Tally
 from ungarble.fetch.options import FetchOptions
+from ungarble.fetch.url_lists import without_credentials
 
 Path = str | os.PathLike[str]
 # Called with a stage ("fetching" counts URLs; "reading" and "converting", bytes), done and total.
@@ -31,8 +34,8 @@ _ERRORS_SHOWN = 5
 class Summary:
     """Counts for the whole corpus, earlier runs included, and where its files are."""
 
-    documents: int
-    failed: int  # rows with an error, binaries included
+    documents: int  # the rows that are not skipped
+    failed: int
     unfetched: int  # the failures that `retry_failed` would try again
     doubtful: int
     overruled: int
@@ -41,6 +44,9 @@ class Summary:
     errors: dict[str, str]  # a few of the failures: the address or path, and the cause
     index: str | None  # None where the rows are only in the shards
     report: str
+    skipped: int  # images, scripts, redirects and the like
+    truncated: int
+    matches: int | None  # of the pattern of contexts, if there is one
 
 
 def build(
@@ -48,8 +54,11 @@ def build(
     output: Path,
     *,
     urls: Path | Iterable[Path] = (),
+    archive_root: Path | None = None,
     main: bool = False,
+    markdown: bool = False,
     repair: bool = False,
+    contexts: str | None = None,
     txt: bool = False,
     parquet: bool = False,
     sharded: bool = False,
@@ -81,15 +90,19 @@ def build(
         raise ValueError(f"jobs must be 1 or more, not {jobs}")
     if not os.fspath(output):
         raise ValueError("the name of the output folder is empty")
+    if contexts is not None:
+        concordances.compiled(contexts)
     run = _Run(
         Folder(storage.absolute(os.fspath(output))),
-        Options(main, repair, txt, language, encodings, max_bytes),
+        Options(main, markdown, repair, txt, language, encodings, max_bytes),
         FetchOptions(
             *(delay, per_host, retries, timeout, max_bytes, obey_robots),
             headers=tuple(headers.items() if isinstance(headers, Mapping) else headers),
             user_agent=user_agent,
             ca_file=None if ca_file is None else os.path.abspath(ca_file),
         ),
+        None if archive_root is None else os.fspath(archive_root),
+        contexts,
         retry_failed,
         parquet,
         sharded,
@@ -97,7 +110,12 @@ def build(
         scheduler,
         progress or (lambda stage, done, total: None),
     )
-    return run.build(_names(inputs), _names(urls))
+    try:
+        return run.build(_names(inputs), _names(urls))
+    except OSError as error:
+        if storage.is_remote(root := run.folder.root):  # whose errors seldom say where
+            raise CorpusError(f"cannot use {without_credentials(root)}: {error}") from error
+        raise
 
 
 def _names(paths: Path | Iterable[Path]) -> list[str]:
@@ -111,6 +129,8 @@ class _Run:
     folder: Folder
     options: Options
     fetch_options: FetchOptions
+    archive_root: str | None
+    contexts: str | None
     retry_failed: bool
     wants_parquet: bool
     wants_shards: bool
@@ -120,8 +140,11 @@ class _Run:
 
     def build(self, inputs: list[str], lists: list[str]) -> Summary:
         self._check_extras()
-        earlier = self.folder.read_manifest().sources  # a stranger's folder is refused unlocked
-        sources = planning.plan(inputs, lists, self.folder.root, earlier)
+        before = self.folder.read_manifest()  # a stranger's folder is refused unlocked
+        if self.contexts and not before.contexts:
+            self.folder.check_free(layout.CONTEXTS, layout.CONTEXT_COUNTS)
+        context = planning.Context(self.folder.root, self.fetch_options, self.archive_root)
+        sources = planning.plan(inputs, lists, context, before.sources)
         with storage.locked(self.folder.path(layout.LOCK)):
             return self._update(self.folder.read_manifest(), sources)
 
@@ -132,7 +155,8 @@ class _Run:
         downloads = self._download([url for source in sources for url in source.urls])
         planned = {source.key: source.shards(downloads) for source in sources}
         names = {key: [shard.name for shard in each] for key, each in planned.items()}
-        manifest = Manifest({key: each for key, each in (kept | names).items() if each})
+        listed = {key: each for key, each in (kept | names).items() if each}
+        manifest = Manifest(listed, contexts=self.contexts or before.contexts)
         unique = {shard.name: shard for each in planned.values() for shard in each}
         to_do = [
             shard
@@ -194,7 +218,10 @@ class _Run:
         for name in dropped | {shard.name for shard in to_do}.intersection(before.shards):
             shards.discard(name, self.folder)
         tasks = [
-            Task(partial(shards.process, shard, self.options, self.folder), shard.size)
+            Task(
+                partial(shards.process, shard, self.options, self.fetch_options, self.folder),
+                shard.size,
+            )
             for shard in to_do
         ]
         self._run("reading", tasks)
@@ -226,14 +253,20 @@ class _Run:
         whole = Tally()
         for tally in groups.values():
             whole.merge(tally)
-        if is_changed or not folder.has(layout.REPORT):
+        concordance = None
+        if manifest.contexts and (is_changed or self.contexts or not folder.has(layout.REPORT)):
+            folder.write_manifest(manifest)  # which owns the files from here on
+            rows = folder.rows(map(layout.rows_of, manifest.shards))
+            concordance = concordances.write(manifest.contexts, rows, folder)
+        if is_changed or concordance or not folder.has(layout.REPORT):
+            name = os.path.basename(folder.root)
             with folder.replacing(layout.REPORT) as file:
-                file.write(report.render(os.path.basename(folder.root), whole, groups).encode())
+                file.write(report.render(name, whole, groups, concordance).encode())
         manifest = replace(manifest, index=layout.INDEX if has_index else None, finished=True)
         if manifest != folder.read_manifest():
             folder.write_manifest(manifest)
         folder.remove(layout.SCRATCH)
-        return _summary(whole, folder, has_index)
+        return _summary(whole, folder, has_index, concordance.matches if concordance else None)
 
     def _tallies(self, manifest: Manifest) -> dict[str, Tally]:
         groups: dict[str, Tally] = defaultdict(Tally)
@@ -248,8 +281,11 @@ class _Run:
     def _write_index(self, manifest: Manifest) -> None:
         with self.folder.replacing(layout.INDEX) as index:
             for name in manifest.shards:
-                with self.folder.open(layout.rows_of(name)) as rows:
-                    shutil.copyfileobj(rows, index)
+                if shards.head_of(name, self.folder).get("fields") == len(layout.FIELDS):
+                    with self.folder.open(layout.rows_of(name)) as rows:
+                        shutil.copyfileobj(rows, index)
+                else:  # from an earlier release
+                    index.writelines(map(as_line, self.folder.rows([layout.rows_of(name)])))
 
     def _write_parquet(self, sizes: dict[str, int], has_index: bool) -> None:
         copies = (
@@ -265,12 +301,12 @@ class _Run:
         self._run("converting", tasks)
 
 
-def _summary(whole: Tally, folder: Folder, has_index: bool) -> Summary:
+def _summary(whole: Tally, folder: Folder, has_index: bool, matches: int | None) -> Summary:
     concerns, labels = whole.counts["concern"], whole.counts["labels"]
-    failures = whole.listed["failed"] + whole.listed["binary"]
+    failures = whole.listed["failed"]
     return Summary(
         documents=whole.documents,
-        failed=concerns["failed"] + concerns["binary"],
+        failed=concerns["failed"],
         unfetched=whole.counts["urls"]["failed"],
         doubtful=concerns["doubtful"],
         overruled=labels["wrong"] + labels["conflict"],
@@ -279,4 +315,7 @@ def _summary(whole: Tally, folder: Folder, has_index: bool) -> Summary:
         errors={row["url"] or row["source"]: row["error"] for row in failures[:_ERRORS_SHOWN]},
         index=folder.path(layout.INDEX) if has_index else None,
         report=folder.path(layout.REPORT),
+        skipped=concerns["skipped"],
+        truncated=whole.counts["text"]["truncated"],
+        matches=matches,
     )

@@ -1,9 +1,20 @@
 """What every kind of input is turned into, and how it is to be read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-FaultKind = Literal["http", "robots", "fetch", "archive", "file", "size", "binary", "processing"]
+FaultKind = Literal[
+    "http",
+    "robots",
+    "fetch",
+    "archive",
+    "file",
+    "size",
+    "processing",
+    "binary",
+    "asset",
+    "redirect",
+]
 
 
 class Fault(NamedTuple):
@@ -20,8 +31,15 @@ class Document:
     content_type: str | None = None
     content_language: str | None = None
     offset: int | None = None  # of its record in an archive
+    line: int | None = None  # of its URL in a list
+    date: str | None = None
+    record_id: str | None = None
+    redirect: str | None = None  # a target that was not followed
     raw_file: str | None = None
     body: bytes = b""
+    truncated: bool = False
+    is_found: bool = False  # in an archive or a folder, and not asked for by name
+    frames: list["Document"] = field(default_factory=list)
     fault: Fault | None = None
 
 
@@ -30,6 +48,7 @@ class Options:
     """All that a shard's rows depend on, besides its input."""
 
     main: bool
+    markdown: bool
     repair: bool
     txt: bool
     language: str | None

@@ -6,10 +6,11 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ungarble.corpus import layout, storage
 from ungarble.corpus.documents import Fault, http_fault
+from ungarble.corpus.extraction import leads_of
 from ungarble.corpus.layout import Folder
 from ungarble.corpus.shards import Download
 from ungarble.fetch.client import FetchError
@@ -37,7 +38,7 @@ def download(
         def record(url: str, outcome: Outcome) -> None:
             key = keys[url]
             known[key] = _saved(url, key, outcome, folder)
-            line = {"format": layout.FORMAT, "key": key} | known[key]._asdict()
+            line = {"format": layout.FORMAT, "key": key} | _as_entry(known[key])
             journal.write(json.dumps(line).encode() + b"\n")
             journal.flush()
             del wanted[key]
@@ -55,7 +56,7 @@ def download(
 def _fetch_all(
     urls: list[str], fetch_options: FetchOptions, record: Callable[[str, Outcome], None]
 ) -> None:
-    fetching = Crawler(fetch_options).fetch_all(urls, record)
+    fetching = Crawler(fetch_options, leads_of).fetch_all(urls, record)
     if asyncio._get_running_loop() is None:
         asyncio.run(fetching)
     else:  # a notebook has a loop running in this thread
@@ -69,8 +70,7 @@ def _read_journal(journal: BinaryIO, folder: Folder, retry_failed: bool) -> dict
     for line in journal:
         try:
             entry = json.loads(line)
-            entry["fault"] = entry["fault"] and Fault(*entry["fault"])
-            known[entry["key"]] = Download(*(entry[name] for name in Download._fields))
+            known[entry["key"]] = _from_entry(entry)
         except (ValueError, LookupError, TypeError):  # torn by a kill, so its URL is still to do
             continue
     if not line.endswith(b"\n"):
@@ -78,9 +78,19 @@ def _read_journal(journal: BinaryIO, folder: Folder, retry_failed: bool) -> dict
     return {
         key: each
         for key, each in known.items()
-        if not (retry_failed and each.fault)
+        if not (retry_failed and any(part.fault for part in (each, *each.frames)))
         and (each.raw_file is None or os.path.exists(folder.path(each.raw_file)))
     }
+
+
+def _as_entry(download: Download) -> dict[str, Any]:
+    return download._asdict() | {"frames": [_as_entry(frame) for frame in download.frames]}
+
+
+def _from_entry(entry: dict[str, Any]) -> Download:
+    fields = {name: entry[name] for name in Download._fields if name != "frames"}
+    fields["fault"] = entry["fault"] and Fault(*entry["fault"])
+    return Download(**fields, frames=tuple(map(_from_entry, entry.get("frames", ()))))
 
 
 def _saved(url: str, key: str, outcome: Outcome, folder: Folder) -> Download:
@@ -99,4 +109,8 @@ def _saved(url: str, key: str, outcome: Outcome, folder: Folder) -> Download:
         raw_file,
         http_fault(outcome.status, outcome.reason),
         now,
+        tuple(
+            _saved(url, f"{key}-{number}", frame, folder)
+            for number, frame in enumerate(outcome.frames, 1)
+        ),
     )

@@ -4,12 +4,14 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from typing import Any, BinaryIO
 from urllib.parse import unquote
+
+import orjson
 
 from ungarble.corpus import storage
 from ungarble.corpus.storage import CorpusError
@@ -21,6 +23,8 @@ MANIFEST = "corpus.json"
 INDEX = "index.jsonl"
 PARQUET_INDEX = "index.parquet"
 REPORT = "report.html"
+CONTEXTS = "contexts.tsv"
+CONTEXT_COUNTS = "context-counts.tsv"
 JOURNAL = "fetched.jsonl"
 SCRATCH = ".unfinished"
 LOCK = ".ungarble-lock"
@@ -34,6 +38,47 @@ _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d")
 
 Row = dict[str, Any]
 
+# Every row has every field, in this order. The types are Arrow's.
+FIELDS = {
+    "format": "int16",
+    "group": "string",
+    "source": "string",
+    "offset": "int64",
+    "line": "int64",
+    "record_id": "string",
+    "date": "string",
+    "url": "string",
+    "final_url": "string",
+    "redirect": "string",
+    "status": "int32",
+    "media_type": "string",
+    "header_label": "string",
+    "document_label": "string",
+    "encoding": "string",
+    "confidence": "float64",
+    "language": "string",
+    "labels": "string",
+    "overruled": "bool",
+    "damage": "ranges",
+    "repaired": "bool",
+    "truncated": "bool",
+    "skipped": "bool",
+    "error": "string",
+    "error_kind": "string",
+    "raw_file": "string",
+    "text_file": "string",
+    "title": "string",
+    "text": "large_string",
+}
+EMPTY_ROW: Row = dict.fromkeys(FIELDS) | {
+    "format": FORMAT,
+    "overruled": False,
+    "damage": (),
+    "truncated": False,
+    "skipped": False,
+    "repaired": False,
+}
+
 
 @dataclass
 class Manifest:
@@ -42,6 +87,7 @@ class Manifest:
     sources: dict[str, list[str]] = field(default_factory=dict)  # each input's shards, in order
     index: str | None = None  # None where the rows are only in the shards
     finished: bool = False  # whether the last run came to its end
+    contexts: str | None = None  # the pattern that CONTEXTS was made with
 
     @property
     def shards(self) -> list[str]:
@@ -68,16 +114,24 @@ class Folder:
     def replacing(self, name: str) -> AbstractContextManager[BinaryIO]:
         return storage.replacing(self.path(name), self.path(SCRATCH))
 
+    def rows(self, names: Iterable[str]) -> Iterator[Row]:
+        for name in names:
+            with self.open(name) as file:
+                yield from map(parse_row, file)
+
+    def check_free(self, *names: str) -> None:
+        if taken := next(filter(self.has, names), None):
+            raise CorpusError(
+                f"{self.path(taken)} is not part of a corpus, and would be overwritten; "
+                "choose another folder"
+            )
+
     def read_manifest(self) -> Manifest:
         """An empty manifest for a new corpus. Refuses a folder where a run would do harm."""
         if os.path.isfile(self.root):
             raise CorpusError(f"{self.root} is a file; name a folder for the output")
         if not self.has(MANIFEST):
-            if taken := next(filter(self.has, _OWN_NAMES), None):
-                raise CorpusError(
-                    f"{self.root} is not a corpus, and its {taken} would be overwritten; "
-                    "choose another folder"
-                )
+            self.check_free(*_OWN_NAMES)
             return Manifest()
         try:
             with self.open(MANIFEST) as file:
@@ -87,7 +141,9 @@ class Folder:
                     f"{self.root} is in corpus format {stored['format']}, and this release knows "
                     f"format {FORMAT}; upgrade ungarble, or choose another folder"
                 )
-            return Manifest(dict(stored["sources"]), stored["index"], stored["finished"])
+            return Manifest(
+                dict(stored["sources"]), stored["index"], stored["finished"], stored.get("contexts")
+            )
         except (ValueError, LookupError, TypeError) as error:
             raise CorpusError(
                 f"{self.path(MANIFEST)} is not a corpus manifest; choose another folder"
@@ -106,9 +162,13 @@ def read_rows(folder: str | os.PathLike[str]) -> Iterator[Row]:
     manifest = corpus.read_manifest() if corpus.has(MANIFEST) else Manifest()
     if not manifest.finished:
         raise CorpusError(f"{corpus.root} holds no finished corpus; run `ungarble corpus` for it")
-    for name in [manifest.index] if manifest.index else map(rows_of, manifest.shards):
-        with corpus.open(name) as file:
-            yield from map(json.loads, file)
+    yield from corpus.rows([manifest.index] if manifest.index else map(rows_of, manifest.shards))
+
+
+def parse_row(line: bytes) -> Row:
+    """With null for the fields that an earlier release did not write."""
+    row: Row = orjson.loads(line)
+    return row if row.keys() >= FIELDS.keys() else dict.fromkeys(FIELDS) | row
 
 
 def rows_of(shard: str) -> str:

@@ -1,11 +1,10 @@
 """Copy rows from JSON Lines to Parquet, in bounded memory."""
 
-import json
 from collections.abc import Iterable, Iterator
 from types import ModuleType
+from typing import Any
 
-from ungarble.corpus.layout import Folder
-from ungarble.corpus.rows import FIELDS
+from ungarble.corpus.layout import FIELDS, Folder, parse_row
 from ungarble.corpus.shards import OnBytes
 from ungarble.corpus.storage import extra
 
@@ -17,20 +16,25 @@ def library() -> ModuleType:
     return extra("pyarrow", "parquet", "Parquet output")
 
 
-def convert(rows: str, target: str, folder: Folder, on_bytes: OnBytes) -> None:
+def arrow_schema() -> Any:
+    """The `pyarrow.Schema` of the rows, for readers that would guess it from the first few."""
     arrow = library()
     place = [("start", arrow.int64()), ("end", arrow.int64()), ("encoding", arrow.string())]
-    schema = arrow.schema(
+    return arrow.schema(
         (name, arrow.list_(arrow.struct(place)) if kind == "ranges" else arrow.type_for_alias(kind))
         for name, kind in FIELDS.items()
     )
+
+
+def convert(rows: str, target: str, folder: Folder, on_bytes: OnBytes) -> None:
+    arrow, schema = library(), arrow_schema()
     with (
         folder.open(rows) as source,
         folder.replacing(target) as file,
         arrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer,
     ):
         while lines := list(_take(source)):
-            writer.write_table(arrow.Table.from_pylist([*map(json.loads, lines)], schema))
+            writer.write_table(arrow.Table.from_pylist([*map(parse_row, lines)], schema))
             on_bytes(sum(map(len, lines)))
 
 

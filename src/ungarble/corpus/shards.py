@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ungarble.corpus import layout, storage, warc
+from ungarble.corpus import archives, layout, storage
 from ungarble.corpus.documents import Document, Fault, Options, file_fault, size_fault
 from ungarble.corpus.layout import Folder
 from ungarble.corpus.rows import as_line, make_row
 from ungarble.corpus.storage import File
 from ungarble.corpus.tally import Tally
+from ungarble.corpus.unpacking import unpacked
+from ungarble.fetch.options import FetchOptions
 from ungarble.html.text import type_of_file
 
 # Told how many more bytes of input have been dealt with.
@@ -35,6 +37,12 @@ class Download(NamedTuple):
     raw_file: str | None = None
     fault: Fault | None = None
     time: str | None = None
+    frames: tuple["Download", ...] = ()
+
+
+class Listed(NamedTuple):
+    download: Download
+    line: int | None
 
 
 class Archive(NamedTuple):
@@ -46,7 +54,7 @@ class Unreadable(NamedTuple):
     fault: Fault
 
 
-Item = Download | File | Archive | Unreadable
+Item = Listed | File | Archive | Unreadable
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,7 @@ class Shard:
     group: str
     source: str
     items: tuple[Item, ...]
+    is_found: bool = False  # its files were in a folder, and not named one by one
 
     @property
     def size(self) -> int:
@@ -70,22 +79,29 @@ def size_of(item: Item) -> int:
     return item.size if isinstance(item, File) else _TYPICAL_PAGE_BYTES
 
 
-def process(shard: Shard, options: Options, folder: Folder, on_bytes: OnBytes) -> None:
+def process(
+    shard: Shard, options: Options, fetching: FetchOptions, folder: Folder, on_bytes: OnBytes
+) -> None:
     """Write a shard's rows, and then its tally. Running it again gives the same files."""
     folder.remove(layout.tally_of(shard.name), layout.parquet_of(shard.name))
     tally, is_whole = Tally(), True
     with folder.replacing(layout.rows_of(shard.name)) as file:
-        for document in _documents(shard, options, folder, on_bytes):
+        for document in _documents(shard, options.max_bytes, fetching, folder, on_bytes):
             row, rival = make_row(document, shard.group, options)
             if options.txt and row["text"] is not None:
                 row["text_file"] = _write_text(row["text"], document, shard.group, folder)
             file.write(as_line(row))
-            tally.add(row, document.body, rival)
+            tally.add(row, rival)
             is_whole &= row["error_kind"] != "file"
         size = file.tell()
     # A file that could not be read is tried again by the next run.
     fingerprint = shard.fingerprint(options) if is_whole else None
-    head = {"fingerprint": fingerprint, "group": shard.group, "size": size}
+    head = {
+        "fingerprint": fingerprint,
+        "group": shard.group,
+        "size": size,
+        "fields": len(layout.FIELDS),
+    }
     with folder.replacing(layout.tally_of(shard.name)) as file:
         file.write(f"{json.dumps(head)}\n{json.dumps(vars(tally))}\n".encode())
 
@@ -125,45 +141,46 @@ def read_tally(name: str, folder: Folder) -> tuple[str, Tally]:
 
 
 def _documents(
-    shard: Shard, options: Options, folder: Folder, on_bytes: OnBytes
+    shard: Shard, max_bytes: int, fetching: FetchOptions, folder: Folder, on_bytes: OnBytes
 ) -> Iterator[Document]:
     for item in shard.items:
+        reached, size = 0, size_of(item)
         match item:
             case Archive(file):
-                yield from _archived(file, shard.source, options.max_bytes, on_bytes)
-                continue
+                for document, place in _archived(file.path, shard.source, max_bytes, fetching):
+                    yield document
+                    if reached < place < size:
+                        on_bytes(place - reached)
+                        reached = place
             case Unreadable(path, fault):
                 yield Document(path, fault=fault)
             case File(path):
-                document = Document(path, content_type=type_of_file(path))
-                yield _with_body(document, path, options.max_bytes)
-            case Download():
-                yield _downloaded(item, shard.source, options.max_bytes, folder)
-        on_bytes(size_of(item))
+                document = Document(path, content_type=type_of_file(path), is_found=shard.is_found)
+                yield _with_body(document, path, max_bytes)
+            case Listed(download, line):
+                yield _downloaded(download, shard.source, line, max_bytes, folder)
+        on_bytes(size - reached)
 
 
-def _archived(archive: File, source: str, max_bytes: int, on_bytes: OnBytes) -> Iterator[Document]:
-    reached = 0
-    for document in _records(archive.path, source, max_bytes):
-        yield document
-        if reached < (offset := document.offset or 0) < archive.size:
-            on_bytes(offset - reached)
-            reached = offset
-    on_bytes(archive.size - reached)
-
-
-def _records(path: str, source: str, max_bytes: int) -> Iterator[Document]:
+def _archived(
+    path: str, source: str, max_bytes: int, fetching: FetchOptions
+) -> Iterator[tuple[Document, int]]:
+    """Each document, and how far the file has been read."""
     try:
-        with storage.open_file(path) as file:
-            yield from warc.documents(file, source, max_bytes)
+        with storage.open_input(path, fetching) as file:
+            for document in archives.documents(file, source, max_bytes):
+                yield document, file.tell()
     except Exception as error:  # each remote file system has exceptions of its own
-        yield Document(source, fault=file_fault(error))
+        yield Document(source, fault=file_fault(error)), 0
 
 
-def _downloaded(download: Download, source: str, max_bytes: int, folder: Folder) -> Document:
+def _downloaded(
+    download: Download, source: str, line: int | None, max_bytes: int, folder: Folder
+) -> Document:
     fields = download._asdict()
-    del fields["time"]
-    document = Document(source, **fields)
+    time = fields.pop("time")
+    fields["frames"] = [_downloaded(f, source, line, max_bytes, folder) for f in download.frames]
+    document = Document(source, line=line, date=time and time.replace("+00:00", "Z"), **fields)
     if download.fault or download.raw_file is None:
         return document
     return _with_body(document, folder.path(download.raw_file), max_bytes)
@@ -173,11 +190,19 @@ def _with_body(document: Document, path: str, max_bytes: int) -> Document:
     try:
         if storage.describe(path).size > max_bytes:
             document.fault = size_fault(max_bytes)
-        else:
-            with storage.open_file(path) as file:
-                document.body = file.read()
-    except OSError as error:
+            return document
+        with storage.open_file(path) as file:
+            is_packed = path.lower().endswith(".gz")
+            document.body, end = unpacked(file, max_bytes) if is_packed else (file.read(), None)
+    except Exception as error:  # each remote file system has exceptions of its own
         document.fault = file_fault(error)
+        return document
+    if len(document.body) > max_bytes:
+        document.fault = size_fault(max_bytes)
+    elif end is not None and end.is_cut:
+        document.truncated = True
+    elif end is not None:
+        document.fault = Fault("archive", f"the compressed data is damaged ({end.damage})")
     return document
 
 

@@ -1,5 +1,6 @@
-"""Files by path: on this machine with the standard library, and elsewhere through fsspec."""
+"""Files by path: on this machine, on the web through our own client, or else through fsspec."""
 
+import io
 import os
 import shutil
 import sqlite3
@@ -9,10 +10,15 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, BinaryIO, NamedTuple, cast
 
+from ungarble.fetch.options import FetchOptions
+from ungarble.fetch.url_lists import without_credentials
+
 # With Python's own 8 KB, every row would be a system call.
 _BUFFER = 120 * 1024
 # With no wait, two runs that start together would both be refused.
 _LOCK_SECONDS = 0.5
+# Other file systems have no real folders, and asking them for one would create a bucket.
+_WITH_FOLDERS = ("file", "local", "memory", "sftp", "ssh", "ftp", "smb", "hdfs", "webhdfs")
 
 
 class CorpusError(Exception):
@@ -38,31 +44,60 @@ def is_remote(path: str) -> bool:
     return "://" in path
 
 
+def is_web(path: str) -> bool:
+    return path[:8].lower().startswith(("http://", "https://"))
+
+
 def absolute(path: str) -> str:
     return path.rstrip("/") if is_remote(path) else os.path.abspath(path)
 
 
-def _system(path: str) -> Any:
-    fsspec = extra("fsspec", "dask", f"the path {path}")
+@contextmanager
+def _system(path: str) -> Iterator[Any]:
+    """Each remote file system has exceptions of its own. Here they become OSError."""
+    name = without_credentials(path)
+    fsspec = extra("fsspec", "dask", f"the path {name}")
     try:
-        return fsspec.core.url_to_fs(path)[0]
-    except (ImportError, ValueError) as error:  # fsspec names the package that it lacks
-        raise CorpusError(f"cannot open {path}: {error}") from error
+        system = fsspec.core.url_to_fs(path)[0]
+        yield system
+    except ImportError as error:  # fsspec names the package that it lacks
+        raise CorpusError(f"cannot open {name}: {error}") from error
+    except (OSError, CorpusError):
+        raise
+    except Exception as error:
+        raise OSError(str(error) or type(error).__name__) from error
 
 
 def open_file(path: str, mode: str = "rb") -> BinaryIO:
-    return cast(
-        BinaryIO, _system(path).open(path, mode) if is_remote(path) else open(path, mode, _BUFFER)
-    )
+    if not is_remote(path):
+        return cast(BinaryIO, open(path, mode, _BUFFER))
+    with _system(path) as system:
+        return cast(BinaryIO, system.open(path, mode))
+
+
+def open_input(path: str, options: FetchOptions) -> BinaryIO:
+    if not is_web(path):
+        return open_file(path)
+    from ungarble.fetch.remote_file import RemoteFile  # aiohttp is slow to import
+
+    return io.BufferedReader(RemoteFile(path, options))
 
 
 def exists(path: str) -> bool:
-    return bool(_system(path).exists(path)) if is_remote(path) else os.path.exists(path)
+    if not is_remote(path):
+        return os.path.exists(path)
+    with _system(path) as system:  # whose own `exists` hides a refusal
+        try:
+            system.info(path)
+        except FileNotFoundError:
+            return False
+    return True
 
 
 def describe(path: str) -> File:
     if is_remote(path):
-        return _described(path, _system(path).info(path))
+        with _system(path) as system:
+            return _described(path, system.info(path))
     found = os.stat(path)
     return File(path, found.st_size, str(found.st_mtime_ns))
 
@@ -72,24 +107,31 @@ def _described(path: str, info: dict[str, Any]) -> File:
     return File(path, info["size"] or 0, str(next(filter(None, stamps), "")))
 
 
-def remote_files(path: str) -> list[File]:
+def remote_files(path: str, options: FetchOptions) -> list[File]:
     """The files that a remote path names: itself, those below it, or those that match its `*`."""
-    if path.lower().startswith(("http://", "https://")):  # which cannot be listed
-        return [describe(path)]
-    system = _system(path)
-    found = system.glob(path, detail=True) if "*" in path else system.find(path, detail=True)
-    return [
-        _described(system.unstrip_protocol(name), info)
-        for name, info in sorted(found.items())
-        if info["type"] == "file"
-    ]
+    if is_web(path):  # which cannot be listed
+        from ungarble.fetch.remote_file import RemoteFile
+
+        with RemoteFile(path, options) as file:
+            file.read(1)
+            return [File(path, file.size or 0, file.version)]
+    with _system(path) as system:
+        found = system.glob(path, detail=True) if "*" in path else system.find(path, detail=True)
+        if not found and "*" not in path:  # a listing hides a refusal, which this raises
+            found = {(info := system.info(path))["name"]: info}
+        return [
+            _described(system.unstrip_protocol(name), info)
+            for name, info in sorted(found.items())
+            if info["type"] == "file"
+        ]
 
 
 def remove(path: str) -> None:
     """Remove a file or a whole folder, if it is there."""
     with suppress(FileNotFoundError):
         if is_remote(path):
-            _system(path).rm(path, recursive=True)
+            with _system(path) as system:
+                system.rm(path, recursive=True)
         elif os.path.isdir(path):
             shutil.rmtree(path)
         else:
@@ -98,10 +140,11 @@ def remove(path: str) -> None:
 
 def make_parent(path: str) -> None:
     folder = path.rpartition("/")[0]
-    if is_remote(path):
-        _system(path).makedirs(folder, exist_ok=True)
-    else:
+    if not is_remote(path):
         os.makedirs(folder, exist_ok=True)
+    elif path.partition("://")[0] in _WITH_FOLDERS:
+        with _system(path) as system:
+            system.makedirs(folder, exist_ok=True)
 
 
 @contextmanager
@@ -137,6 +180,7 @@ def replacing(path: str, scratch: str) -> Iterator[BinaryIO]:
         yield file
     make_parent(path)
     if is_remote(path):
-        _system(path).mv(draft, path)
+        with _system(path) as system:
+            system.mv(draft, path)
     else:
         os.replace(draft, path)

@@ -2,29 +2,38 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from html import unescape
 from typing import Any, Self
 
-from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.corpus import previews
+from ungarble.charsets.registry import BY_NAME
 from ungarble.corpus.layout import Row
-from ungarble.detection.policy import DOUBTFUL_BELOW
+from ungarble.corpus.rows import Rival
+from ungarble.detection.differences import first_difference, telling_passage
+from ungarble.detection.policy import is_doubtful
+from ungarble.report import direction
 
 # The gravest thing that can be said of a row, in the order in which the report lists them.
-CONCERNS = ("doubtful", "failed", "damaged", "overruled", "binary", "fine")
+CONCERNS = ("doubtful", "failed", "damaged", "truncated", "overruled", "fine", "skipped")
 # Rows kept for each concern, so that a flood of one kind cannot hide the others.
 LISTED_PER_SHARD = 200
 LISTED_PER_GROUP = 2000
 # The longest address or message that a listed row keeps.
 _MOST_CHARACTERS = 2000
+_PREVIEW_CHARACTERS = 100
+# A passage in dispute starts this close to its first difference, which a phone then shows too.
+_LEAD_IN_CHARACTERS = 16
+_DISPUTED_CHARACTERS = 80
 
 
 def concern_of(row: Row) -> str:
     if row["error"] is not None:
-        return "binary" if row["error_kind"] == "binary" else "failed"
-    if row["confidence"] < DOUBTFUL_BELOW:
+        return "skipped" if row["skipped"] else "failed"
+    if is_doubtful(row["confidence"]):
         return "doubtful"
     if _lost_places(row):
         return "damaged"
+    if row["truncated"]:
+        return "truncated"
     return "overruled" if row["overruled"] else "fine"
 
 
@@ -41,23 +50,25 @@ class Tally:
 
     @property
     def documents(self) -> int:
-        return self.counts["concern"].total()
+        return self.counts["concern"].total() - self.counts["concern"]["skipped"]
 
-    def add(self, row: Row, body: bytes, rival: Charset | None) -> None:
+    def add(self, row: Row, rival: Rival | None) -> None:
         concern, counts = concern_of(row), self.counts
         counts["concern"][concern] += 1
-        counts["status"][str(row["status"] or row["error_kind"] or "read")] += 1
+        if not row["skipped"]:
+            counts["status"][str(row["status"] or row["error_kind"] or "read")] += 1
         if row["error"] is None:
             counts["encoding"][row["encoding"]] += 1
             counts["language"][row["language"] or ""] += 1
             counts["labels"][row["labels"]] += 1
             counts["text"]["characters"] += len(row["text"])
             counts["text"]["damaged"] += _lost_places(row) > 0
+            counts["text"]["truncated"] += row["truncated"]
         elif row["error_kind"] in ("http", "robots", "fetch") and row["offset"] is None:
             counts["urls"]["failed"] += 1
         listed = self.listed[concern]
         if len(listed) < LISTED_PER_SHARD or _doubt(row) < _doubt(listed[-1]):
-            listed.append(_listing(row, body, rival))
+            listed.append(_listing(row, rival))
             if concern == "doubtful":
                 self._keep_worst(concern, LISTED_PER_SHARD)
 
@@ -78,26 +89,52 @@ class Tally:
         tally = cls()
         tally.counts.update({topic: Counter(each) for topic, each in stored["counts"].items()})
         tally.listed.update(stored["listed"])
+        # Earlier releases kept binary files apart, and counted them as failures.
+        tally.counts["concern"]["failed"] += tally.counts["concern"].pop("binary", 0)
+        tally.listed["failed"] += tally.listed.pop("binary", [])
         return tally
 
 
 def _doubt(row: Row) -> float:
     """Lower for a worse row. Only doubtful rows differ; the rest keep their order."""
     confidence: float | None = row["confidence"]
-    return DOUBTFUL_BELOW if confidence is None else min(confidence, DOUBTFUL_BELOW)
+    return confidence if confidence is not None and is_doubtful(confidence) else 1
 
 
-def _listing(row: Row, body: bytes, rival: Charset | None) -> Row:
+def _listing(row: Row, rival: Rival | None) -> Row:
     """The row without its bulk, and with a preview."""
     listing = {
         name: value[:_MOST_CHARACTERS] if isinstance(value, str) else value
         for name, value in row.items()
-        if name not in ("text", "title", "damage")
+        if name not in ("text", "damage")
     }
-    pair = rival and previews.side_by_side(body, BY_NAME[row["encoding"]], rival)
+    pair, text = rival and _in_dispute(row["encoding"], rival), row["text"] or row["title"] or ""
     return listing | {
         "lost": _lost_places(row),
-        "preview": pair[0] if pair else previews.opening(row["text"] or row["title"] or ""),
-        "rival": rival.name if rival and pair else None,
+        "is_visual": direction.is_visual(text),
+        "preview": pair[0] if pair else _opening(text),
+        "rival": rival.charset.name if rival and pair else None,
         "rival_preview": pair[1] if pair else None,
     }
+
+
+def _opening(text: str) -> str:
+    """The start of the first long paragraph, since a page's first lines are mostly its menu."""
+    lines = text[: 40 * _PREVIEW_CHARACTERS].split("\n")
+    long_lines = (line for line in lines if 2 * len(line) > _PREVIEW_CHARACTERS)
+    words = next(long_lines, text)[: 4 * _PREVIEW_CHARACTERS].split()
+    return _excerpt(" ".join(words), 0, _PREVIEW_CHARACTERS)
+
+
+def _in_dispute(encoding: str, rival: Rival) -> list[str] | None:
+    """One passage in both readings; None if none tells them apart."""
+    passages = telling_passage(rival.body, [BY_NAME[encoding], rival.charset], _PREVIEW_CHARACTERS)
+    own, other = (unescape(passage) for passage in passages)
+    if own == other:
+        return None
+    start = max(first_difference(own, other) - _LEAD_IN_CHARACTERS, 0)
+    return [_excerpt(text, start, _DISPUTED_CHARACTERS) for text in (own, other)]
+
+
+def _excerpt(text: str, start: int, size: int) -> str:
+    return f"{'…' * (start > 0)}{text[start : start + size]}{'…' * (len(text) > start + size)}"

@@ -4,7 +4,7 @@ import asyncio
 import ssl
 import time
 from base64 import b64encode
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import (
     AbstractAsyncContextManager,
     aclosing,
@@ -97,7 +97,7 @@ class Response(aiohttp.ClientResponse):
             self.peer = peer[0]
         return await super().start(connection)
 
-    async def chunks(self) -> AsyncIterator[bytes]:
+    async def chunks(self) -> AsyncGenerator[bytes]:
         """The body as sent. aiohttp takes a reset for the end of a body that has no length."""
         async for chunk in self.content.iter_any():
             yield chunk
@@ -164,7 +164,8 @@ class Fetcher:
                 visited.append(request.url)
                 async with self._gate(request), asyncio.timeout(seconds_left) as deadline:
                     started = time.monotonic()
-                    async with await self._send(request, headers) as response:
+                    response = await self._send(request, headers)
+                    async with response:
                         location = response.headers.get("Location")
                         if response.status not in _REDIRECTS or location is None:
                             response.deadline = deadline
@@ -209,7 +210,7 @@ class Fetcher:
 
     def _private_headers(self, request: Request) -> list[tuple[str, str]]:
         url, home = request.url, request.home
-        headers = []
+        headers: list[tuple[str, str]] = []
         if home is not None and origin_of(home) == origin_of(url):
             headers += self._options.headers
             if request.host and all(name.lower() != "host" for name, _ in headers):

@@ -14,9 +14,9 @@ from typing import Protocol
 import brotli
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
@@ -198,9 +198,14 @@ class Decompressor:
                 f"the body is not valid {', '.join(self.codings)} data ({error})"
             ) from error
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the input may end here."""
+        return not self._sizes[0] or all(layer.complete for layer in self._layers)
+
     def finish(self) -> None:
         """Call at the end of the input: raises if the compressed data has not ended too."""
-        if self._sizes[0] and not all(layer.complete for layer in self._layers):
+        if not self.is_complete:
             raise DecompressionError(f"the {', '.join(self.codings)} data is cut short")
 
     def _counted(self, pieces: Iterable[bytes], depth: int) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import ungarble
@@ -25,43 +25,66 @@ _WRAPPING = " \t\"'<>\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREA
 _TABLE_SUFFIXES = (".csv", ".tsv")
 # How much of a file tells a list from a document.
 _SAMPLE_BYTES = 64 * 1024
-_SAMPLE_ENTRIES = 50
+_SAMPLE_LINES = 50
+# A list may have a few typos and headings.
+_STRAY_SHARE = 0.2
+# An address and a note. More is a sentence.
+_MOST_WORDS = 12
+# After the address, the fields of an archive's index or of a log: an IP address, or a time stamp.
+_RECORD = re.compile(r"\s(?:\d+\.\d+\.\d+\.\d+|\d{12,17})\s")
+# Without a scheme, `setup.py`, `john.smith` and a bare IP address are not plainly web sites.
+_PLAIN_HOST = re.compile(
+    r"https?://(?:www\.|[^/:]+:\d|[^/]+\.(?:com|org|net|edu|gov|info|biz|test|xn--\w+|[^\0-\x7f]+"
+    r"|(?!py|md|js|ts|sh|gz|db|rb|go|cs|hs)[a-z]{2})\.?(?:[/?#]|$)|[\d.]+/\D)",
+    re.IGNORECASE,
+)
+_LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
 def read_list(path: str) -> list[str]:
-    """The entries of a list in any encoding, in order, without repeats.
+    return list(read_numbered(path))
+
+
+def read_numbered(path: str) -> dict[str, int]:
+    """The entries of a list in any encoding, in order, without repeats, each with its line number.
 
     A line that holds no address is kept, so that it fails where the user will see it.
     Raises OSError, also for an empty list, or NotTextError for a binary file.
     """
+    firsts: dict[str, tuple[str, int]] = {}
     with open(path, "rb") as file:
-        entries = without_repeats(_entries(ungarble.decode(file.read()), path))
-    if not entries:
+        for number, entry, _ in _entries(ungarble.decode(file.read()), path):
+            firsts.setdefault(identity(entry), (entry, number))
+    if not firsts:
         raise OSError("it lists no URL")
-    return entries
+    return dict(firsts.values())
 
 
 def looks_like_list(path: str) -> bool:
-    """Whether most of the first entries of a file are web addresses."""
+    """Whether a file is plainly a list. To take a log or a letter for one would fetch from it."""
     with open(path, "rb") as file:
         head = file.read(_SAMPLE_BYTES)
     try:
-        entries = list(islice(_entries(ungarble.decode(head), path), _SAMPLE_ENTRIES))
+        entries = list(_entries(ungarble.decode(head), path))
     except ungarble.NotTextError:
         return False
-    return bool(entries) and 2 * sum(map(has_scheme, entries)) >= len(entries)
+    others = sum(not _is_plain(entry, cells, _is_table(path)) for _, entry, cells in entries)
+    return 2 * others < len(entries) and others <= max(1, _STRAY_SHARE * len(entries))
+
+
+def _is_plain(entry: str, cells: list[str], is_table: bool) -> bool:
+    """Whether a line is an address and at most a short note, or a table's row with an address."""
+    words = "" if is_table else _BULLET.sub("", cells[0].strip())
+    if not entry.lower().startswith(("http://", "https://")):
+        return False
+    if any(entry in cell for cell in cells):  # it was written with its scheme
+        is_record = (words.count("://") > 1 and " " in words) or _RECORD.search(words)
+        return not is_record and len(words.split()) <= _MOST_WORDS
+    return len(words.split()) < 2 and _PLAIN_HOST.match(without_credentials(entry)) is not None
 
 
 def has_scheme(text: str) -> bool:
     return _SCHEME.match(text) is not None
-
-
-def without_repeats(urls: Iterable[str]) -> list[str]:
-    """The first spelling of each page."""
-    firsts: dict[str, str] = {}
-    for url in urls:
-        firsts.setdefault(identity(url), url)
-    return list(firsts.values())
 
 
 def identity(url: str) -> str:
@@ -79,28 +102,41 @@ def without_credentials(url: str) -> str:
     return _CREDENTIALS.sub(r"\1", url)
 
 
-def _entries(text: str, path: str) -> Iterator[str]:
-    stripped = (_COMMENT.sub("", line).strip() for line in text.splitlines())
-    lines = [line for line in stripped if line.strip(_WRAPPING + ",;")]
-    is_table = os.path.splitext(path)[1].lower() in _TABLE_SUFFIXES
+def _is_table(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in _TABLE_SUFFIXES
+
+
+def _entries(text: str, path: str) -> Iterator[tuple[int, str, list[str]]]:
+    """Each entry, between its line's number and its line's cells."""
+    stripped = (_COMMENT.sub("", line).strip() for line in _LINE_END.split(text))
+    lines = {n: line for n, line in enumerate(stripped, 1) if line.strip(_WRAPPING + ",;")}
     is_in_heading = True
-    for cells in _table_rows(lines) if is_table else (line.split("\t") for line in lines):
+    for number, cells in _table_rows(lines) if _is_table(path) else _split(lines, "\t"):
         if url := _address_among(cells):
             is_in_heading = False
-            yield url
+            yield number, url, cells
         elif not (is_in_heading and (len(cells) > 1 or _HEADING.match(cells[0].strip(_WRAPPING)))):
-            yield " ".join(cells)
+            yield number, " ".join(cells), cells
 
 
-def _table_rows(lines: list[str]) -> list[list[str]]:
+def _split(lines: dict[int, str], delimiter: str) -> list[tuple[int, list[str]]]:
+    return [(number, line.split(delimiter)) for number, line in lines.items()]
+
+
+def _table_rows(lines: dict[int, str]) -> list[tuple[int, list[str]]]:
     """With one column, commas and semicolons are part of the addresses."""
-    sample = lines[:_SAMPLE_ENTRIES]
+    sample = list(islice(lines.values(), _SAMPLE_LINES))
     common = (mark for mark in "\t;,|" if 2 * sum(mark in line for line in sample) > len(sample))
     delimiter = next(common, "\t")
+    reader = csv.reader(lines.values(), delimiter=delimiter, strict=True)
+    numbers, rows, read = list(lines), [], 0
     try:
-        return list(csv.reader(lines, delimiter=delimiter, strict=True))
+        for cells in reader:
+            rows.append((numbers[read], cells))
+            read = reader.line_num
     except csv.Error:  # a stray quote must not swallow the lines after it
-        return [line.split(delimiter) for line in lines]
+        return _split(lines, delimiter)
+    return rows
 
 
 def _address_among(cells: list[str]) -> str | None:

@@ -8,6 +8,18 @@ from ungarble.html.spacing import collapse
 
 # A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
 MOST_TAGS = 2_000_000
+_MOST_COPIED_BYTES = 64 * 1024 * 1024
+_ELEMENT_BYTES = 100
+_FORMATTING = "a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
+# Only the plain forms, whose end no tokenizer can see differently.
+_ATTRIBUTES = r"""(?=[\s/>])(?:[^<>"'=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))*+>"""
+# A formatting tag that is not closed within a few inline tags.
+_UNCLOSED = re.compile(
+    rf"<(?P<name>{_FORMATTING})(?=[\s/>])(?!{_ATTRIBUTES}[^<]*+"
+    rf"(?:</?(?!(?P=name)\b)(?:{_FORMATTING}|br|img|span|sub|sup){_ATTRIBUTES}[^<]*+){{0,16}}+"
+    rf"</(?P=name)>)(?=(?P<attributes>{_ATTRIBUTES})?)",
+    re.IGNORECASE | re.ASCII,
+)
 _TITLE_END = re.compile("</title[^<>]*>", re.IGNORECASE)
 
 
@@ -15,13 +27,45 @@ class TooManyTagsError(ValueError):
     """A page is within the limit of size, but its tree would not fit in memory."""
 
 
-def parse(html: str, *, scripting: bool = True) -> turbohtml.Document:
-    """Without `scripting`, the content of `<noscript>` is markup too."""
-    if len(html) > MOST_TAGS and html.count("<") > MOST_TAGS:
-        raise TooManyTagsError(f"more than the limit of {MOST_TAGS:,} tags; split the page")
+def parse(html: str, *, scripting: bool = True, is_thin: bool = False) -> turbohtml.Document:
+    """Without `scripting`, the content of `<noscript>` is markup too.
+
+    `is_thin` says that `thin` has already taken the formatting tags out.
+    """
+    check_size(html, MOST_TAGS, "split the page")
     return turbohtml.parse(
-        html, positions=False, scripting=scripting, allow_declarative_shadow_roots=False
+        html if is_thin else _without_runaway_formatting(html),
+        positions=False,
+        scripting=scripting,
+        allow_declarative_shadow_roots=False,
     )
+
+
+def check_size(html: str, most_tags: int, advice: str) -> None:
+    if len(html) > most_tags and html.count("<") > most_tags:
+        raise TooManyTagsError(f"more than the limit of {most_tags:,} tags; {advice}")
+
+
+def _without_runaway_formatting(html: str) -> str:
+    """The parser copies each unclosed `<b>` or `<font>` into every later paragraph.
+
+    Where those copies could outgrow their limit, such tags become `<wbr>`, which changes no text.
+    """
+    room = _MOST_COPIED_BYTES / (html.count("<") + 1)  # for each tag that follows
+
+    def cost(tag: re.Match[str]) -> int:
+        return _ELEMENT_BYTES + (len(tag["attributes"]) if tag["attributes"] else len(html))
+
+    unclosed = list(_UNCLOSED.finditer(html))
+    # A link closes the one before it, so their costs do not add up.
+    is_runaway = sum(cost(tag) for tag in unclosed if tag["name"] not in "aA") > room
+    parts: list[str] = []
+    end = 0
+    for tag in unclosed:
+        if cost(tag) > room if tag["name"] in "aA" else is_runaway:
+            parts += html[end : tag.start()], "<wbr"
+            end = tag.end()
+    return "".join([*parts, html[end:]])
 
 
 def title_in(page: turbohtml.Document) -> str | None:

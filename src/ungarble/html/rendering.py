@@ -6,19 +6,24 @@ long. turbohtml's own `to_text` flattens a page that is laid out with a table in
 and joins the last word of a block to the next if an inline element, such as a link, is around it.
 """
 
+import re
+
 import cython
 from cython.cimports.libc.string import memcmp
 from cython.cimports.ungarble.html.tags import TagTable
 from turbohtml import Element
 
-from ungarble.html import spacing
+from ungarble.html import notation, spacing
 
 FALLBACKS = ("noscript", "noframes")
 _CODE = ("head", "title", "script", "style", "template", "svg", "iframe", "noembed")
 _FORM_DATA = ("select", "datalist", "textarea")
 _RUBY_NOTES = ("rt", "rp")  # they would split the words that they stand over
 _UNESCAPED = ("plaintext", "xmp")  # their text would be written out as it stands
-_ADJUSTED = (*_CODE, *_FORM_DATA, *_RUBY_NOTES, *FALLBACKS, *_UNESCAPED)
+_ADJUSTED = (*_CODE, *_FORM_DATA, *_RUBY_NOTES, *FALLBACKS, *_UNESCAPED, *notation.TAGS)
+# Stands on each side of preformatted text. UTF-8 has no such byte.
+PRE_MARK = cython.declare(cython.uchar, 0xFF)
+_BLANK_LINES = re.compile(r"(?:[^\S\n]*+\n)*+")
 
 LINE_MARK = cython.declare(cython.uchar, spacing.LINE_MARK)
 CELL_MARK = cython.declare(cython.uchar, spacing.CELL_MARK)
@@ -30,8 +35,8 @@ _NAMES = {
     # What the HTML standard renders as a block.
     BLOCK: """div p h1 h2 h3 h4 h5 h6 hgroup hr address blockquote article aside footer header main
         nav search section center ul ol li dl dt dd dir menu table caption tr figure figcaption form
-        fieldset legend details summary dialog listing marquee""",
-    PREFORMATTED: "pre",
+        fieldset legend details summary dialog marquee""",
+    PREFORMATTED: "pre listing",
     CELL: "td th button",
     LINE_BREAK: "br",
 }
@@ -39,19 +44,32 @@ ROLES = cython.declare(TagTable, TagTable(_NAMES))
 # The bytes that are copied as they are.
 PLAIN = cython.declare("unsigned char[256]")
 for _byte in range(256):
-    PLAIN[_byte] = _byte not in b"\0\n<&\xc2"
+    PLAIN[_byte] = _byte not in b"\0<&\xc2"
 
 
-def render(root: Element | None) -> str:
-    """Takes from the tree what is no part of the text."""
-    if root is None:
-        return ""
-    for element in list(root.iter_elements(_ADJUSTED)):
+def clean(root: Element) -> None:
+    """Take from the tree what is no part of the text, and write its notation out."""
+    for element in reversed(list(root.iter_elements(_ADJUSTED))):
         if element.tag in _UNESCAPED:
-            element.tag = "div"
+            element.tag = "pre"
+        elif element.tag in notation.TAGS:
+            notation.write_out(element)
         else:
             element.extract()
-    return spacing.collapse(_marked(root.html.encode("utf-8", "replace")))
+
+
+def render(root: Element) -> str:
+    """The plain text of a tree that has been cleaned."""
+    parts = _marked(root.html.encode("utf-8", "replace")).split(b"\xff")
+    texts = [
+        _trimmed(part.decode()) if place % 2 else spacing.collapse(part)
+        for place, part in enumerate(parts)
+    ]
+    return "\n\n".join(filter(None, texts))
+
+
+def _trimmed(preformatted: str) -> str:
+    return _BLANK_LINES.sub("", preformatted, count=1).rstrip()
 
 
 @cython.cfunc
@@ -73,9 +91,16 @@ def _marked(markup: bytes) -> bytes:
         if byte == ord("<"):
             is_end: cython.bint = source[at] == ord("/")
             role: cython.int = _role(source + at + is_end)
-            open_pres += (role == PREFORMATTED) * (-1 if is_end else 1)
             at = _markup_end(source, at, size)
-            written += _mark(role, is_end, out + written)
+            if role == PREFORMATTED:
+                open_pres += -1 if is_end else 1
+                out[written] = PRE_MARK
+                written += open_pres == (not is_end)  # the outermost
+            elif not open_pres:
+                written += _mark(role, is_end, out + written)
+            elif role == LINE_BREAK or (role == BLOCK and out[written - 1] != ord("\n")):
+                out[written] = ord("\n")
+                written += 1
         elif byte == ord("&"):  # one of &amp; &lt; &gt; &nbsp; and &#13;
             written += _unescape(source[at], out + written)
             while at < size and source[at - 1] != ord(";"):
@@ -83,7 +108,7 @@ def _marked(markup: bytes) -> bytes:
         elif byte == 0xC2 and source[at] == 0xAD:  # a soft hyphen
             at += 1
         elif byte:
-            out[written] = LINE_MARK if byte == ord("\n") and open_pres else byte
+            out[written] = byte
             written += 1
     return out[:written]
 
@@ -117,7 +142,7 @@ def _markup_end(
 def _mark(role: cython.int, is_end: cython.bint, out: cython.p_uchar) -> cython.int:
     """Write what stands for a tag, and give its length."""
     out[0] = CELL_MARK if role == CELL else LINE_MARK
-    if role in (BLOCK, PREFORMATTED):
+    if role == BLOCK:
         out[1] = LINE_MARK
         return 2
     return role == LINE_BREAK or (role == CELL and is_end)

@@ -2,15 +2,19 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from html import unescape
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from turbohtml import Document
+
+import ungarble
 from ungarble.charsets.decoding import decode
 from ungarble.declared.scanner import media_type
 from ungarble.detection import reading
 from ungarble.detection.result import Detection
 from ungarble.html.parsing import parse, title_in
-from ungarble.html.rendering import FALLBACKS, render
+from ungarble.html.rendering import FALLBACKS, clean, render
 from ungarble.html.thinning import thin
 
 _TYPES_BY_SUFFIX = {
@@ -41,66 +45,126 @@ _SELF_CLOSED = re.compile(
 )
 _XML_OPENING = re.compile(r"\s{0,64}<(?:\?xml|rss|feed|rdf:)")
 _OPENING_BYTES = 80
+# Mojibake with a control, a no-break space or a soft hyphen in it, which rendering would drop.
+_FRAGILE_MOJIBAKE = re.compile("[\x80-\x9f]|[^\0-\x7f][\xa0\xad]")
+
+
+class Style(NamedTuple):
+    main: bool = False  # only the main content
+    markdown: bool = False
+    repair: bool = False  # undo mojibake
+    fallback: bool = True  # a page with no text gives that of its <noscript> and <noframes>
+
+    @property
+    def needs_attributes(self) -> bool:
+        return self.main or self.markdown
+
+
+PLAIN = Style()
 
 
 class Extract(NamedTuple):
     title: str | None
     text: str
+    repaired: bool = False
 
 
 def type_of_file(name: str) -> str | None:
     """The Content-Type that a file's name implies, where that decides whether it is HTML."""
-    return _TYPES_BY_SUFFIX.get(os.path.splitext(name)[1].lower())
+    return _TYPES_BY_SUFFIX.get(os.path.splitext(name.lower().removesuffix(".gz"))[1])
 
 
 def read(
-    body: bytes, detection: Detection, content_type: str | None = None, *, main: bool = False
+    body: bytes, detection: Detection, content_type: str | None = None, style: Style = PLAIN
 ) -> Extract:
     """`extract` for bytes. Most pages are thinned first, which leaves a fifth to be decoded."""
-    plan, is_html = detection.plan, media_type(content_type or "") == "text/html"
-    is_bytewise = plan.charset and plan.charset.extends_ascii and not plan.charset.is_multi_byte
-    if is_html and is_bytewise and not main and not detection.damage:
-        match [*reading.pieces(body, plan)]:
-            case [(start, _, charset)]:
-                if not _XML_OPENING.match(body[start:_OPENING_BYTES].decode("latin-1")):
-                    return _from_markup(decode(thin(body[start:]), charset))
-    return extract(reading.read(body, detection.plan), content_type, main=main)
+    charset, is_page = detection.charset, media_type(content_type or "") == "text/html"
+    is_bytewise = charset and charset.extends_ascii and not charset.is_multi_byte
+    if charset and is_bytewise and is_page and not style.needs_attributes and not detection.damage:
+        markup = body.removeprefix(BOM_UTF8) if charset.is_utf8 else body
+        if not _XML_OPENING.match(markup[:_OPENING_BYTES].decode("latin-1")):
+            thinned = thin(markup)
+            return _from_markup(decode(thinned, charset), style, is_thin=thinned is not markup)
+    return extract(reading.read(body, detection.plan), content_type, style)
 
 
-def extract(document: str, content_type: str | None = None, *, main: bool = False) -> Extract:
-    """The title and text of any document. With `main`, HTML loses its menus and footers."""
+def extract(document: str, content_type: str | None = None, style: Style = PLAIN) -> Extract:
+    """The title and text of any document."""
+    match _kind_of(document, content_type):
+        case "feed":
+            return from_html(_feed_as_html(document), style._replace(main=False))
+        case "xhtml":
+            return from_html(_SELF_CLOSED.sub("<!>", document), style)
+        case "html":
+            return from_html(document, style)
+    return _repaired(Extract(None, document)) if style.repair else Extract(None, document)
+
+
+def is_html(document: str, content_type: str | None) -> bool:
+    return _kind_of(document, content_type) in ("html", "xhtml")
+
+
+def _kind_of(document: str, content_type: str | None) -> Literal["html", "xhtml", "feed", "plain"]:
     media = media_type(content_type) if content_type else None
-    is_xml = media is not None and media.endswith("xml")
-    opens_as_xml = _XML_OPENING.match(document) is not None
-    is_html = media == "text/html"  # which is also what a script that makes a feed sends by default
-    if is_xml or media in _VAGUE_TYPES or (is_html and opens_as_xml):
+    is_typed_xml = media is not None and media.endswith("xml")
+    is_xml = is_typed_xml or _XML_OPENING.match(document) is not None
+    is_page = media == "text/html"  # which is also what a script that makes a feed sends by default
+    if is_typed_xml or media in _VAGUE_TYPES or (is_page and is_xml):
         head = document[:_SNIFFED_CHARACTERS]
         root = _ROOT.search(head)
         if root and not root[1]:
-            return from_html(_feed_as_html(document))
-        is_html |= bool(root or (not is_xml and not opens_as_xml and _HTML_TAG.search(head)))
-    if is_html:
-        return from_html(document, main=main, is_xml=is_xml or opens_as_xml)
-    return Extract(None, document)
+            return "feed"
+        is_page |= bool(root or (not is_xml and _HTML_TAG.search(head)))
+    return "plain" if not is_page else "xhtml" if is_xml else "html"
 
 
-def from_html(html: str, *, main: bool = False, is_xml: bool = False) -> Extract:
+def from_html(html: str, style: Style = PLAIN) -> Extract:
     """A page with no main part gives all its text; one with no text gives its fallback's."""
-    if is_xml:
-        html = _SELF_CLOSED.sub("<!>", html)
-    if main:  # which is found by its attributes and links
-        return _from_markup(html, main)
-    return _from_markup(thin(html.encode("utf-8", "replace")).decode())
+    if style.needs_attributes:
+        return _from_markup(html, style)
+    thinned = thin(markup := html.encode("utf-8", "replace"))
+    return _from_markup(thinned.decode(), style, is_thin=thinned is not markup)
 
 
-def _from_markup(html: str, main: bool = False) -> Extract:
-    page = parse(html)
-    title = title_in(page)
-    text = (main and render(page.main_content())) or render(page.root)
-    if not text:  # parsed again, since rendering has taken the fallbacks out
+def _from_markup(html: str, style: Style = PLAIN, is_thin: bool = False) -> Extract:
+    page = parse(html, is_thin=is_thin)
+    title, is_mended = title_in(page), False
+    if style.repair and page.root is not None:
+        clean(page.root)
+        markup = page.root.html.replace("&nbsp;", "\xa0")
+        if _FRAGILE_MOJIBAKE.search(markup) and (mended := ungarble.repair(markup)) != markup:
+            page, is_mended = parse(mended), True
+    text = (style.main and _main_text(page, style)) or _text(page, style)
+    if style.fallback and not text:  # parsed again, since cleaning has taken the fallbacks out
         fallbacks = [element.text for element in parse(html).iter_elements(FALLBACKS)]
-        text = render(parse("<p>".join(fallbacks)).root)
-    return Extract(title, text)
+        text = _text(parse("<p>".join(fallbacks)), style)
+    found = Extract(title, text, is_mended)
+    return _repaired(found) if style.repair else found
+
+
+def _repaired(found: Extract) -> Extract:
+    title, text = found.title and ungarble.repair(found.title), ungarble.repair(found.text)
+    return Extract(title, text, found.repaired or (title, text) != found[:2])
+
+
+def _text(page: Document, style: Style) -> str:
+    if page.root is None:
+        return ""
+    clean(page.root)
+    if not style.markdown:
+        return render(page.root)
+    from ungarble.html.markdown import to_markdown
+
+    return to_markdown(page.root)
+
+
+def _main_text(page: Document, style: Style) -> str:
+    from ungarble.html.article import main_content  # slow to import
+
+    if page.root is None:
+        return ""
+    clean(page.root)
+    return _text(parse(main_content(page.root, formatted=style.markdown)), style)
 
 
 def _feed_as_html(feed: str) -> str:

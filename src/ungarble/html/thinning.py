@@ -20,13 +20,14 @@ BREAK = cython.declare(cython.int, 6)  # it parts words, wherever it starts
 PREFORMATTED = cython.declare(cython.int, 7)
 UNSURE = cython.declare(cython.int, 8)
 _NAMES = {
-    INLINE: "a abbr b big cite code em font i img label link meta small span strong sub sup time u",
+    INLINE: """a abbr b big cite code em font i img label link meta nobr s small span strike strong
+        time tt u""",
     CODE: "style iframe noembed",
     SCRIPT: "script",
     LITERAL: "title textarea xmp noscript noframes",
     SVG: "svg",
     BREAK: "br div li ol p ul",
-    PREFORMATTED: "pre",
+    PREFORMATTED: "pre listing",
     UNSURE: "frameset plaintext math foreignobject datalist rt rp",
 }
 FATES = cython.declare(TagTable, TagTable(_NAMES))

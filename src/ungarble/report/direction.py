@@ -18,6 +18,8 @@ def of(text: str) -> Literal["ltr", "rtl"]:
 
 def is_visual(text: str) -> bool:
     """Whether this is Hebrew that is stored from left to right, and so must not be reordered."""
+    if text.isascii():
+        return False
     words = _HEBREW_WORD.findall(text, 0, _SAMPLE_CHARACTERS)
     return sum(_as_ending(word[0]) - _as_ending(word[-1]) for word in words) > 0
 

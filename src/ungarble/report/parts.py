@@ -162,6 +162,7 @@ def table(
     rows: Iterable[Row],
     kind: str = "",
     menus: Sequence[Html] = (),
+    has_problems: bool = True,
 ) -> Html:
     """A section whose table sorts on any column and filters on any word.
 
@@ -169,10 +170,10 @@ def table(
     `menus` it is the id too, and `<a href="#KIND" data-tags="a b">` sets them.
     """
     lines = [_row(row, index >= ROWS_AT_FIRST) for index, row in enumerate(rows)]
+    checkbox = tag("label", tag("input", type="checkbox", autocomplete="off"), "Problems only")
     controls = tag(
         "div",
-        join(*menus)
-        or tag("label", tag("input", type="checkbox", autocomplete="off"), "Problems only"),
+        join(*menus) or (checkbox if has_problems else None),
         tag(
             "input",
             type="search",

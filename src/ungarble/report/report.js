@@ -58,7 +58,7 @@ function enliven(listing, place) {
       if (!row.hidden) headings.forEach((each, at) => (row.cells[at].dataset.heading = each.textContent));
     }
     more.hidden = found <= own.limit;
-    listing.hidden = rows.length > 0 && !rows.some(fitsTile);
+    listing.hidden = Boolean(chosen.tag) && !menus.length && !rows.some((row) => hasTag(row, chosen.tag));
     listing.querySelector("output").value = found
       ? `Showing ${Math.min(found, own.limit).toLocaleString()} of ${found.toLocaleString()}`
       : "No row matches";

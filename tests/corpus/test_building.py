@@ -1,11 +1,13 @@
 import asyncio
 import gzip
-import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +24,7 @@ from tests.corpus.samples import (
     record,
     rows_in,
 )
-from ungarble.corpus import CorpusError, build, building, read_rows, rows
+from ungarble.corpus import CorpusError, build, building, layout, read_rows
 
 HTML = "Content-Type: text/html"
 
@@ -57,9 +59,9 @@ def test_a_folder_of_pages_text_binaries_and_archives(pages, out):
         (None, None, None),
         ("cp1253", "el", GREEK),
     ]
-    assert all(list(row) == list(rows.FIELDS) and row["group"] == "pages" for row in found)
+    assert all(list(row) == list(layout.FIELDS) and row["group"] == "pages" for row in found)
     assert (out / found[0]["text_file"]).read_bytes() == f"{RUSSIAN}\n".encode()
-    assert (summary.documents, summary.failed, summary.doubtful) == (4, 1, 0)
+    assert (summary.documents, summary.failed, summary.skipped) == (3, 0, 1)
     assert list(read_rows(out)) == found
 
 
@@ -72,12 +74,14 @@ def test_a_fetched_page_has_every_field(server, tmp_path, out):
     [row] = rows_in(out)
     assert (out / row.pop("raw_file")).read_bytes() == body
     assert row.pop("confidence") > 0.99
+    assert datetime.fromisoformat(row.pop("date")).tzinfo == UTC
     assert row == {
         "format": 1, "group": "ru", "source": str(source), "offset": None, "url": url,
         "final_url": final, "status": 200, "header_label": "ISO-8859-1",
         "document_label": "koi8-r", "encoding": "koi8_r", "language": "ru", "labels": "conflict",
         "overruled": True, "damage": [], "repaired": False, "error": None, "error_kind": None,
-        "text_file": None, "title": "Туман", "text": RUSSIAN,
+        "text_file": None, "title": "Туман", "text": RUSSIAN, "line": 1, "record_id": None,
+        "redirect": None, "media_type": "text/html", "truncated": False, "skipped": False,
     }  # fmt: skip
 
 
@@ -165,7 +169,7 @@ def test_an_input_left_half_done_is_named(pages, tmp_path, out):
     with pytest.raises(CorpusError, match="no finished corpus"):
         next(read_rows(out))
     assert "did not finish" in build([], out).errors[str(pages)]
-    assert build(pages, out).documents == 4
+    assert build(pages, out).documents == 3
 
 
 def test_an_index_whose_shards_were_deleted_is_not_overwritten(pages, tmp_path, out):
@@ -176,7 +180,7 @@ def test_an_index_whose_shards_were_deleted_is_not_overwritten(pages, tmp_path, 
     with pytest.raises(CorpusError, match="has lost the rows"):
         build(tmp_path / "new.html", out)
     assert files_in(out) == before
-    assert build([pages, tmp_path / "new.html"], out).documents == 5
+    assert build([pages, tmp_path / "new.html"], out).documents == 4
 
 
 @pytest.mark.parametrize("pattern", ["*.tally", "*.jsonl"])
@@ -197,7 +201,7 @@ def test_a_second_run_at_once_is_refused(pages, out):
         if not others:
             others.append(subprocess.run(command, capture_output=True, text=True, check=False))
 
-    assert build(pages, out, progress=start_another).documents == 4
+    assert build(pages, out, progress=start_another).documents == 3
     assert "another run is using" in others[0].stderr
 
 
@@ -261,7 +265,7 @@ def test_a_failing_progress_callback_is_not_blamed_on_the_archive(tmp_path, out)
 
 
 def test_the_output_may_lie_inside_an_input(pages):
-    assert build(pages, pages / "out").documents == build(pages, pages / "out").documents == 4
+    assert build(pages, pages / "out").documents == build(pages, pages / "out").documents == 3
 
 
 @pytest.mark.parametrize(
@@ -280,12 +284,21 @@ def test_a_folder_that_is_not_ours_is_left_alone(pages, out, name, content, mess
     assert files_in(out) == {name: content.encode()}
 
 
-def test_a_format_1_folder_opens(out):
-    (out / "shards").mkdir(parents=True)
-    (out / "shards" / "a.jsonl").write_text('{"format": 1, "text": "b"}\n')
-    manifest = {"format": 1, "sources": {"/a": ["a"]}, "index": None, "finished": True, "new": 1}
-    (out / "corpus.json").write_text(json.dumps(manifest))
-    assert [row["text"] for row in read_rows(out)] == ["b"]
+def test_a_folder_of_the_first_release_is_read_and_added_to(tmp_path, out):
+    shutil.copytree(Path(__file__).parent / "format-1", out)
+    stored = rows_in(out)
+    assert [row | each == row for row, each in zip(read_rows(out), stored, strict=True)] == [
+        True
+    ] * 7
+    (tmp_path / "new.html").write_bytes(html(JAPANESE, "cp932"))
+    # The saved page is used: with this timeout, no fetch could succeed.
+    inputs = [tmp_path / "new.html", "http://a.test/fr"]
+    summary = build(inputs, out, parquet=True, contexts="brume", timeout=1e-9)
+    *old, new, again = rows_in(out)
+    assert old == [dict.fromkeys(layout.FIELDS) | row for row in stored]
+    assert (new["text"], again["text"]) == (JAPANESE, FRENCH)
+    assert (summary.documents, summary.failed, summary.matches) == (9, 3, 2)
+    assert RUSSIAN in re.sub("<.*?>", "", (out / "report.html").read_text("utf-8"))
 
 
 def test_addresses_stay_inside_the_folder_and_passwords_out_of_it(server, tmp_path, out):

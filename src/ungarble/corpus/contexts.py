@@ -1,0 +1,123 @@
+"""Keyword in context: every use of a word in a corpus, with the text on each side of it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ungarble.corpus import layout
+from ungarble.corpus.layout import Folder, Row
+
+CONTEXT_CHARACTERS = 60
+# The report lists this many, and only a few from one document while others have none listed.
+MOST_LISTED = 2000
+_LISTED_FIRST = 5
+_PLACE = ("group", "source", "line", "offset", "url", "title")
+# Scripts that put no space between words: Thai to Myanmar, Khmer, kana and ideographs.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
+_UNSPACED += "\U00020000-\U0003ffff"
+_LEADING_FLAGS = re.compile(r"(?:\(\?[aimsux]+\))*")
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+class Context(NamedTuple):
+    document: Row  # its `_PLACE` and language
+    left: str
+    match: str
+    right: str
+
+
+@dataclass
+class Concordance:
+    pattern: str
+    matches: int = 0
+    documents: int = 0  # that have a match
+    first: list[Context] = field(default_factory=list)
+    later: list[Context] = field(default_factory=list)
+
+    @property
+    def listed(self) -> list[Context]:
+        return (self.first + self.later)[:MOST_LISTED]
+
+
+def compiled(pattern: str) -> re.Pattern[str]:
+    """`pattern` in any letter case, and never as a part of a longer word. Raises ValueError."""
+    marks = "".join(c for c in map(chr, range(0x300, 0xE00)) if unicodedata.category(c)[0] == "M")
+    letter = rf"(?![{_UNSPACED}])[\w{marks}]"
+    bound = rf"(?:(?<!{letter})|(?!{letter}))"
+    pattern = unicodedata.normalize("NFC", pattern)
+    try:
+        flags = re.compile(pattern, re.IGNORECASE).flags
+        bare = _LEADING_FLAGS.sub("", pattern, count=1)
+        whole = re.compile(f"{bound}(?:{bare}){bound}", flags)
+    except (re.error, OverflowError) as error:
+        raise ValueError(f"the pattern of contexts is not a regular expression: {error}") from error
+    if whole.fullmatch(""):
+        raise ValueError("the pattern of contexts matches an empty text; give a word")
+    return whole
+
+
+def write(pattern: str, rows: Iterable[Row], folder: Folder) -> Concordance:
+    """Write a line for each match, and a count for each document."""
+    expression, concordance = compiled(pattern), Concordance(pattern)
+    with (
+        _table(folder, layout.CONTEXTS, "left", "match", "right") as contexts,
+        _table(folder, layout.CONTEXT_COUNTS, "count", "characters") as counts,
+    ):
+        for row in rows:
+            if row["text"] is None:
+                continue
+            place = [_cell(row[name]) for name in _PLACE]
+            found, listed = 0, []
+            for found, parts in enumerate(_contexts(expression, row["text"]), 1):
+                contexts.writerow([*place, *map(_cell, parts)])
+                if found <= MOST_LISTED:
+                    listed.append(parts)
+            counts.writerow([*place, found, len(row["text"])])
+            if found:
+                _note(concordance, row, found, listed)
+    return concordance
+
+
+def _note(
+    concordance: Concordance, row: Row, found: int, parts: list[tuple[str, str, str]]
+) -> None:
+    concordance.matches += found
+    concordance.documents += 1
+    document = {name: row[name] for name in (*_PLACE, "language")} | {"count": found}
+    listed = [Context(document, *each) for each in parts]
+    concordance.first += listed[:_LISTED_FIRST]
+    concordance.later += listed[_LISTED_FIRST:]
+    del concordance.first[MOST_LISTED:], concordance.later[MOST_LISTED:]
+
+
+def _contexts(expression: re.Pattern[str], text: str) -> Iterator[tuple[str, str, str]]:
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    for found in expression.finditer(text):
+        start, end = found.span()
+        if start < end:
+            left = text[max(start - CONTEXT_CHARACTERS, 0) : start]
+            yield left, found[0], text[end : end + CONTEXT_CHARACTERS]
+
+
+@contextmanager
+def _table(folder: Folder, name: str, *headings: str) -> Iterator[Any]:
+    """With a BOM, without which Excel reads UTF-8 as a legacy code page."""
+    with folder.replacing(name) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
+        table = csv.writer(text, "excel-tab", lineterminator="\n")
+        table.writerow([*_PLACE, *headings])
+        yield table
+        text.detach()
+
+
+def _cell(value: object) -> object:
+    """One line, which no spreadsheet takes for a formula."""
+    if not isinstance(value, str):
+        return value
+    text = " ".join(value.split())
+    return f"'{text}" if text.startswith(_FORMULA_SIGNS) else text

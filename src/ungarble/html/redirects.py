@@ -1,0 +1,54 @@
+"""Where a page sends a browser without being asked: a refresh, and its frames."""
+
+import re
+
+import turbohtml
+
+from ungarble.html.parsing import parse
+from ungarble.html.text import Style, from_html
+
+# "This page has moved", with a menu around it, is shorter than this.
+NOTICE_CHARACTERS = 500
+# A page that stays longer is meant to be read. One that goes at once is never seen.
+_LONGEST_NOTICE_SECONDS = 30
+_UNSEEN_SECONDS = 1
+_REFRESH = re.compile(
+    r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""",
+    re.IGNORECASE | re.DOTALL,
+)
+# A page that is nothing but an inline frame is shorter than this.
+_WRAPPER_BYTES = 32 * 1024
+
+
+def may_lead(body: bytes) -> bool:
+    """A quick test that clears most pages, in any encoding."""
+    markup = body.replace(b"\0", b"").lower()
+    has_refresh = any(sign in markup for sign in (b'refresh"', b"refresh'", b"=refresh"))
+    is_wrapper = len(markup) < _WRAPPER_BYTES and b"<iframe" in markup
+    return has_refresh or is_wrapper or b"<frameset" in markup
+
+
+class Redirects:
+    """`header` is the page's Refresh header. Addresses are as they are written."""
+
+    def __init__(self, html: str, header: str | None = None) -> None:
+        page, text = parse(html, scripting=False), from_html(html, Style(fallback=False)).text
+        base = page.select_one("base[href]")
+        self.base = (base.attr("href") or "") if base is not None else ""
+        self.refresh = _refresh(page, header, len(text) < NOTICE_CHARACTERS)
+        # Beside text, an inline frame is an advertisement or a video.
+        frames = page.select("frame" if text else "frame, iframe:not(noscript *)")
+        self.frames = [source for frame in frames if (source := (frame.attr("src") or "").strip())]
+
+
+def _refresh(page: turbohtml.Document, header: str | None, is_notice: bool) -> str | None:
+    values = [header or ""] + [
+        meta.attr("content") or ""
+        for meta in page.iter_elements("meta")
+        if (meta.attr("http-equiv") or "").lower() == "refresh"
+        and (is_notice or meta.closest("noscript") is None)
+    ]
+    for found in filter(None, map(_REFRESH.match, values)):
+        if int(found[1]) <= (_LONGEST_NOTICE_SECONDS if is_notice else _UNSEEN_SECONDS):
+            return (found[2] or found[3] or found[4] or "").strip() or None
+    return None
