@@ -280,8 +280,10 @@ def _mojibake(page: Evidence) -> Fault:
     if found := find_mojibake(page.prose):
         example = f'"{found.shown}" for "{found.meant}"'
         message = f"The text itself is garbled ({found.diagnosis.chain}): {example}."
-        # Programs hold mojibake on purpose, in tests and in tables.
-        is_unsure = is_doubtful(found.diagnosis.confidence) or page.kind == "script"
+        # Programs hold mojibake on purpose, in tests and in tables; damage can look like it.
+        is_unsure = (
+            is_doubtful(found.diagnosis.confidence) or page.kind == "script" or not page.is_sound
+        )
         return "warning" if is_unsure else "error", message, fixes.repair()
     if page.kind in ("script", "template"):
         return None

@@ -50,7 +50,7 @@ def _readings(file: Evidence) -> Iterator[_Reading]:
         yield _Reading(file.choice.encoding or "UTF-8", "XML without a label is read as UTF-8")
     elif file.use.is_assumed:
         for name in file.use.inherited:
-            yield _Reading(name, f"The pages of its folder are read as {name}", not file.is_utf8)
+            yield _Reading(name, f"The pages of its folder are read as {name}", name == "UTF-8")
     else:
         for name, source in file.use.inherited.items():
             yield _Reading(name, f"It has no label, so browsers read it as {name} for {source}")

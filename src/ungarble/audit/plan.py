@@ -290,7 +290,10 @@ def _flags(row: PageAudit) -> str:
     charset = BY_NAME.get(row.encoding or "")
     if charset is None or not charset.is_legacy or row.has("mixed-encodings") or row.bom:
         return flags
-    if is_doubtful(row.confidence or 0) and row.has("wrong-label", "undeclared"):
+    is_labelled = bool(row.header_charset or row.metas or row.named_by)
+    severities = {each.severity for each in row.findings if each.code == "wrong-label"}
+    is_upheld = is_labelled and not severities and not row.has("undeclared")
+    if "warning" in severities or (is_doubtful(row.confidence or 0) and not is_upheld):
         return f"{flags} --ask"
     return f"{flags} -f {charset.name}"
 
