@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from ungarble.audit import audit_page
+from ungarble.audit import audit_page, links
 from ungarble.audit.formats import MEDIA_TYPES
 from ungarble.audit.inputs import Auditor
 from ungarble.audit.lab.pages import CYRILLIC
@@ -163,3 +163,15 @@ def test_any_file_can_be_audited_and_planned_for(tmp_path):
     for some in (rows, audit(tmp_path)):
         planned = {id(page) for step in plan(some) for page in step.pages}
         assert [row for row in some if row.findings and id(row) not in planned] == []
+
+
+def test_what_a_script_imports_and_fetches():
+    code = """import a from "./a.js"; import("/b.mjs?v=1"); import c from "package/c.js";
+        fetch( 'd.json'); $.getJSON(`e.json`); request.open("GET", "f.csv"); name = "g.json";
+        fetch(`${root}/h.json`); fetch("/api/remove")"""
+    found = [(link.url, link.is_module) for link in links.in_script(code)]
+    assert found == [
+        ("./a.js", True),
+        ("/b.mjs", True),
+        *((n, False) for n in ("d.json", "e.json", "f.csv")),
+    ]

@@ -16,11 +16,12 @@ _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json", re.IGNORECASE)
 _RELATIONS: dict[str, Kind] = {"stylesheet": "style", "modulepreload": "script", "manifest": "json"}
 _CSS_IMPORT = re.compile(r"""@import\s{0,9}(?:url\(\s{0,9})?["']?([^"'()\s;]{1,2048})""", re.I)
 # Only addresses that a script spells out in full can be known without running it.
-_QUOTED_ADDRESS = re.compile(r"""["'`]([^"'`\s${}<>\\]{1,256}\.(?:m?js|json|csv|txt|xml))["'`?]""")
+_ADDRESS_END = re.compile(r"""\.(?:m?js|json|csv|txt|xml)(?=["'`?])""")
 _CALL = re.compile(
-    r"""(?:\b(?P<module>from|import) ?\(?|(?:fetch|getJSON|get) ?\(|["']GET["'],)\s*\Z""", re.I
+    r"""(?:\b(?P<module>from|import) ?\(?|(?:fetch|getJSON|get) ?\(|["'](?:GET|get)["'],)"""
+    r"""\s{0,16}["'`](?P<url>[^"'`\s${}<>\\]+)\Z"""
 )
-_CALL_LENGTH = 24
+_LONGEST_CALL = 160
 
 
 class Link(NamedTuple):
@@ -94,11 +95,12 @@ def in_style(text: str) -> Iterator[Link]:
 
 def in_script(text: str) -> Iterator[Link]:
     """The modules that it imports, and the data that it fetches."""
-    for found in _QUOTED_ADDRESS.finditer(text):
-        url, start = found[1], found.start()
-        if call := _CALL.search(text[max(start - _CALL_LENGTH, 0) : start]):
-            kind = kind_of_name(url)
-            if kind != "script":
+    done = 0
+    for end in _ADDRESS_END.finditer(text):
+        start, done = max(end.start() - _LONGEST_CALL, done), end.end()
+        if call := _CALL.search(text, start, done):
+            url = call["url"]
+            if kind_of_name(url) != "script":
                 yield Link(url)
             elif call["module"] and url.startswith((".", "/")):
-                yield Link(url, kind, is_module=True)
+                yield Link(url, "script", is_module=True)
