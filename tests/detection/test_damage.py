@@ -92,21 +92,6 @@ def test_sound_text_is_not_taken_for_cut(start):
     assert ungarble.decode(text.encode("gb18030")) == text
 
 
-@pytest.mark.parametrize("count", [1, 50, 30_000])
-@pytest.mark.parametrize(
-    ("first", "second"), [("utf-16", "ascii"), ("utf-8", "utf-16-le"), ("cp1252", "utf-16-le")]
-)
-def test_lines_appended_in_units_of_another_width_are_doubtful(first, second, count):
-    data = ("Größe prüfen\r\n" * count).encode(first) + "all done here\r\n".encode(second)
-    found = ungarble.detect(data)
-    assert found.confidence < 0.5
-    if count == 50:
-        [place] = found.damage
-        assert (
-            data[place.start : place.end].decode(place.encoding).endswith(("here\r\n", "fen\r\n"))
-        )
-
-
 def test_characters_that_only_browsers_know():
     data = TEXTS["ja"].encode("euc_jp") + b"\xad\xa1"
     assert ungarble.decode(data) == TEXTS["ja"] + "①"

@@ -78,8 +78,7 @@ def test_no_large_or_mutable_input_is_kept():
 @pytest.mark.parametrize("language", TEXTS)
 def test_language(language):
     script = "<script>var width = screen.width; if (width > 800) { load('wide'); }</script>\n"
-    paragraph = f"<p>{TEXTS[language]}</p>\n"
-    page = f"<html><head>{script * 200}</head><body>{paragraph * 30}</body></html>"
+    page = f"<html><head>{script * 200}</head><body><p>{TEXTS[language]}</p></body></html>"
     assert ungarble.detect(TEXTS[language].encode()).language == language
     assert ungarble.detect(page.encode()).language == language
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ungarble
 from tests.detection.texts import CASES, TEXTS
-from ungarble.detection import blocks, digest
+from ungarble.detection.blocks import Blocks
 from ungarble.kernel import scans
 from ungarble.language.identify import language_of
 
@@ -95,9 +95,8 @@ def test_a_digest_is_utf8_only_if_the_whole_is():
         data = text.encode() * (2_000_000 // len(text.encode()))
         place = rng.randrange(len(data))
         for whole in (data, data[:place] + b"\xff" + data[place:]):
-            pieces = list(blocks.blocks(blocks.of_buffer(whole)))
-            assert b"".join(pieces) == whole
-            summary = digest.digest(pieces)
+            assert b"".join(Blocks().of([whole])) == whole
+            summary = ungarble.detect(whole).sample
             assert (scans.find_fault(summary) == len(summary)) == (whole is data)
 
 

@@ -122,10 +122,10 @@ def test_what_cannot_be_converted_passes_and_is_named(part, reason):
 
 def test_a_doubt_is_settled_by_the_user_or_by_the_rest_of_the_message():
     assert text_of(parse(convert(DOUBTFUL, encoding="koi8-r").data)) == "Да"
-    name = "From: Ша <sha@example.org>\n".encode("cp1251")
+    name = "From: Ян <yan@example.org>\n".encode("cp1251")
     assert with_field(name.strip()).data.startswith(name)
     for rest in (text_part(charset="cp1251"), f"Subject: {SUBJECT}\n\n".encode("cp1251")):
-        assert parse(convert(name + rest).data)["From"] == "Ша <sha@example.org>"
+        assert parse(convert(name + rest).data)["From"] == "Ян <yan@example.org>"
 
 
 def test_mail_from_before_mime_gains_its_labels():

@@ -23,8 +23,7 @@ from tests.stream.samples import (
 )
 from ungarble import Decoder, NotTextError
 from ungarble.kernel.scans import ASCII, survey
-from ungarble.stream.decoder import HEAD
-from ungarble.stream.evidence import WINDOW
+from ungarble.stream.decoder import HEAD, WINDOW
 
 SIZES = (997, 8192, 1 << 30)
 

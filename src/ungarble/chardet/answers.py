@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from ungarble.chardet import names
@@ -9,6 +10,7 @@ from ungarble.chardet.enums import EncodingEra
 from ungarble.charsets import labels
 from ungarble.declared.scanner import find_declarations
 from ungarble.detection import api
+from ungarble.detection.hints import byte_view
 from ungarble.detection.reading import read
 
 if TYPE_CHECKING:
@@ -27,6 +29,19 @@ class DetectionDict(TypedDict):
     confidence: float
     language: str | None
     mime_type: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class DetectionResult:
+    """chardet's record of one answer. As there, `detect` gives the dictionary."""
+
+    encoding: str | None
+    confidence: float
+    language: str | None
+    mime_type: str | None = None
+
+    def to_dict(self) -> DetectionDict:
+        return _answer(self.encoding, self.confidence, self.language, self.mime_type)
 
 
 class Options(TypedDict, total=False):
@@ -49,8 +64,10 @@ def detect(
     **options: Unpack[Options],
 ) -> DetectionDict:
     """The best reading. All the bytes count unless `max_bytes` is given; `chunk_size` is unused."""
-    question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
-    return question.answers(byte_str, with_rivals=False)[0]
+    if options or should_rename_legacy or max_bytes is not None or encoding_era is not _ALL:
+        question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
+        return question.answers(byte_str)[0]
+    return _USUAL.answers(byte_str)[0]
 
 
 def detect_all(
@@ -92,16 +109,18 @@ class Question:
         self._compat_names = compat_names
         included = None if include_encodings is None else tuple(include_encodings)
         self._permitted = names.permitted(encoding_era, included, tuple(exclude_encodings or ()))
+        self.encodings = self._permitted and [names.DETECTED_AS[each] for each in self._permitted]
+        self.encodings = self.encodings or None
         self._no_match, self._empty = no_match_encoding, empty_input_encoding
 
-    def answers(self, input: ReadableBuffer, with_rivals: bool) -> list[DetectionDict]:
-        if type(input) is not bytes:
-            input = api.byte_view(input)[: self.max_bytes].tobytes()
-        data = input[: self.max_bytes]
+    def answers(
+        self, input: ReadableBuffer, with_rivals: bool = False, found: Detection | None = None
+    ) -> list[DetectionDict]:
+        data = input if type(input) is bytes else byte_view(input)[: self.max_bytes].tobytes()
+        data = data[: self.max_bytes]
         if not data or self._permitted == ():
             return [self._fallback(self._no_match if data else self._empty)]
-        encodings = self._permitted and [names.DETECTED_AS[codec] for codec in self._permitted]
-        found = api.detect(data, encodings=encodings)
+        found = found or api.detect(data, encodings=self.encodings)
         if found.encoding is None:
             mime_type = names.BINARY_TYPES.get(found.format or "", names.BINARY)
             return [_answer(None, found.confidence, None, mime_type)]
@@ -129,7 +148,9 @@ class Question:
         own, permitted = found.encoding or "", self._permitted
         codecs = self._candidates(own, label)
         # Python's own codec is wanting only where another encoding, or a browser, reads the bytes.
-        is_wanting = any(damage.encoding for damage in found.damage)
+        is_wanting = found.plan.is_mixed or (
+            own not in _NEVER_WANTING and any(damage.encoding for damage in found.damage)
+        )
         if codecs[0] == own and not is_wanting:
             return names.spelled(own, self._compat_names)
         text = read(data, found.plan)
@@ -148,8 +169,13 @@ class Question:
             first = [declared.name] if names.DETECTED_AS[declared.name] == own else []
         if own in ("cp950", "big5hkscs"):
             first = ["big5"]
-        codecs = [*first, own, *names.RELATIVES.get(own, ())]
+        codecs = [*first, own, *names.RELATIVES.get(own, ()), *names.EXTENSIONS.get(own, ())]
         return [each for each in codecs if not self._permitted or each in self._permitted] or [own]
+
+
+_ALL = EncodingEra.ALL
+_USUAL = Question(False, _ALL, None)
+_NEVER_WANTING = ("ascii", "utf-8", "utf-8-sig")
 
 
 def _answer(

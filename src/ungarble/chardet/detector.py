@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, Unpack
 
 from ungarble.chardet.answers import MINIMUM_THRESHOLD, DetectionDict, Options, Question
 from ungarble.chardet.enums import EncodingEra, LanguageFilter
-from ungarble.detection.api import byte_view
-from ungarble.kernel.scans import ASCII, survey
+from ungarble.detection.detector import Detector
+from ungarble.detection.hints import byte_view
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-DEFAULT_MAX_BYTES = 200_000
-# Of a long run of ASCII, the opening is kept for its declarations, and what follows is dropped.
-_OPENING, _DROPPED = DEFAULT_MAX_BYTES // 2, DEFAULT_MAX_BYTES // 4
-_LONGEST_SHIFT = 4
+DEFAULT_MAX_BYTES = 200_000  # chardet's; here, how much is read before `done` can be true
+PLENTY = 1 << 22  # bytes in which no letter told two close encodings apart; it may never come
 
 
 class UniversalDetector:
-    """Unless `max_bytes` is given, it is not `done` while it has seen only ASCII."""
+    """It gives what `detect` gives for all that it was fed. `done` says that more is not needed."""
 
     MINIMUM_THRESHOLD = MINIMUM_THRESHOLD
 
@@ -38,33 +36,31 @@ class UniversalDetector:
         """Start on another input."""
         self.done = False
         self.result = DetectionDict(encoding=None, confidence=0.0, language=None, mime_type=None)
-        self._sample = bytearray()
+        self._detector = Detector(encodings=self._question.encodings)
+        self._size, self._next_look = 0, DEFAULT_MAX_BYTES
         self._closed = False
 
     def feed(self, byte_str: ReadableBuffer) -> None:
-        """Take the next chunk. Once `done`, chunks are ignored."""
+        """Take the next chunk. Only what lies beyond `max_bytes` is ignored."""
         if self._closed:
             raise ValueError("feed() called after close(); call reset() first")
-        rest = byte_view(byte_str)
-        while rest and not self.done:
-            self._sample += rest[:_DROPPED]
-            rest = rest[_DROPPED:]
-            if len(self._sample) >= (self._question.max_bytes or DEFAULT_MAX_BYTES):
-                self.done = not self._drop_ascii()
-                if self.done and self._question.max_bytes is None:
-                    self._sample += rest  # so that one large chunk gives what `detect` gives
+        chunk, limit = byte_view(byte_str), self._question.max_bytes
+        chunk = chunk[: limit - self._size] if limit else chunk
+        self._detector.feed(chunk)
+        self._size += len(chunk)
+        if limit:
+            self.done = self._size >= limit
+        elif self._size >= self._next_look and not self.done:
+            has_had_plenty = self._size >= PLENTY and self._detector.result().encoding != "ascii"
+            self.done, self._next_look = has_had_plenty or self._detector.is_settled, 2 * self._size
 
     def close(self) -> DetectionDict:
         """Decide, and return `result`."""
         if not self._closed:
-            self.result = self._question.answers(self._sample, with_rivals=False)[0]
+            found = self._detector.result()
+            # As a detection of its sample, it can tell which of Python's codecs reads that.
+            found = found.replanned(found.plan, found.confidence, found.sample)
+            self.result = self._question.answers(found.sample, found=found)[0]
             self._closed = self.done = True
-            self._sample = bytearray()
+            self._detector = Detector()
         return self.result.copy()
-
-    def _drop_ascii(self) -> bool:
-        start = bytes(self._sample[: _OPENING + _DROPPED + _LONGEST_SHIFT])
-        if self._question.max_bytes is not None or survey(start) != ASCII:
-            return False
-        del self._sample[_OPENING : _OPENING + _DROPPED]
-        return True

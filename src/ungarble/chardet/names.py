@@ -14,16 +14,16 @@ RELATIVES = {
     "cp1252": ("latin-1",),
     "cp1254": ("iso8859_9",),
     "cp874": ("tis_620", "iso8859_11"),
-    "cp932": ("shift_jis", "shift_jis_2004"),
+    "cp932": ("shift_jis",),
     "cp949": ("euc_kr",),
     "cp950": ("big5",),
-    "euc_jp": ("euc_jis_2004",),
     "gb18030": ("gbk", "gb2312"),
-    "cp037": ("cp1140",),
 }
 DETECTED_AS = {name: name for name in BY_NAME} | {
     relative: name for name, relatives in RELATIVES.items() for relative in relatives
 }
+# Python's codecs for the characters that browsers accept beyond an encoding.
+EXTENSIONS = {"cp932": ("shift_jis_2004",), "euc_jp": ("euc_jis_2004",)}
 # The subsets that chardet answers by their own name.
 SUBSETS = ("latin-1", "iso8859_9", "tis_620", "shift_jis", "euc_kr")
 
@@ -31,7 +31,7 @@ SUBSETS = ("latin-1", "iso8859_9", "tis_620", "shift_jis", "euc_kr")
 _SPELLED = (
     "UTF-8-SIG UTF-16 UTF-32 Big5 CP874 CP932 CP949 EUC-JP EUC-KR GB18030 HZ-GB-2312 IBM855 IBM866 "
     "ISO-2022-JP ISO-2022-KR Johab KOI8-R SHIFT_JIS TIS-620 "
-    "MacCyrillic MacGreek MacLatin2 MacRoman MacTurkish "
+    "KZ1048 MacCyrillic MacGreek MacIceland MacLatin2 MacRoman MacTurkish "
     "ISO-8859-1 ISO-8859-2 ISO-8859-5 ISO-8859-6 ISO-8859-7 ISO-8859-8 ISO-8859-9 ISO-8859-13 "
     "Windows-1250 Windows-1251 Windows-1252 Windows-1253 Windows-1254 Windows-1255 Windows-1256 "
     "Windows-1257"
@@ -41,13 +41,16 @@ _SPELLINGS = {
 }
 
 # By how a codec's name starts; the first match holds, and the rest are of the modern web.
+_REGIONAL = "hz iso2022_kr iso2022_cn euc_tw ucs utf-7 cesu cp720 cp1006 cp1125 koi8_t kz ptcp hp_"
 _ERAS = (
-    (EncodingEra.MAINFRAME, ("cp037", "cp500", "cp1140")),
     (EncodingEra.MODERN_WEB, ("cp874", "iso8859_11")),
-    (EncodingEra.DOS, ("cp4", "cp7", "cp8")),
-    (EncodingEra.LEGACY_ISO, ("iso8859", "latin", "johab")),
+    (
+        EncodingEra.LEGACY_REGIONAL,
+        (*_REGIONAL.split(), "v", "tcvn", "armscii", "georgian", "ansel"),
+    ),
+    (EncodingEra.DOS, ("cp4", "cp7", "cp8", "mik", "kamenicky", "mazovia")),
+    (EncodingEra.LEGACY_ISO, ("iso8859", "iso6937", "latin", "johab")),
     (EncodingEra.LEGACY_MAC, ("mac",)),
-    (EncodingEra.LEGACY_REGIONAL, ("hz", "iso2022_kr", "iso2022_cn", "euc_tw", "ucs")),
 )
 
 LANGUAGES = {"nb": "no", "nn": "no", "yue": "zh"}
@@ -103,6 +106,8 @@ def permitted(
     wanted = DETECTED_AS if included is None else [codec_of(name) for name in included]
     # To chardet, an encoding and its relative are often one, so they are excluded together.
     unwanted = {DETECTED_AS.get(codec) for codec in map(codec_of, excluded)}
+    if "utf-8" in unwanted:  # else the same text would be answered under this name
+        unwanted |= {"utf-8-sig", "cesu_8"}
     return tuple(
         codec
         for codec in wanted
@@ -120,4 +125,6 @@ def codec_of(name: str) -> str:
 
 
 def _era_of(codec: str) -> EncodingEra:
+    if BY_NAME[DETECTED_AS[codec]].is_ebcdic:
+        return EncodingEra.MAINFRAME
     return next((era for era, starts in _ERAS if codec.startswith(starts)), EncodingEra.MODERN_WEB)

@@ -5,7 +5,7 @@ import os
 import sys
 from functools import partial
 
-from ungarble.cli import arguments, hints, inputs, status, terminal
+from ungarble.cli import arguments, fetch_flags, hints, inputs, status, terminal
 from ungarble.detection.policy import is_doubtful
 from ungarble.explanation import explain_file
 from ungarble.explanation.screen import Screen
@@ -33,8 +33,7 @@ def run(argv: list[str]) -> int:
         "input", nargs="?", metavar="INPUT", help="a file, a URL, or - for standard input"
     )
     parser.add_argument("--json", action="store_true", help="print the evidence as a line of JSON")
-    inputs.add_fetch_flags(parser)
-    inputs.add_delay_flag(parser)
+    fetch_flags.add_flags(parser)
     hints.add_flags(parser)
     flags = parser.parse_args(argv)
     given = hints.from_flags(parser, flags)
@@ -42,18 +41,18 @@ def run(argv: list[str]) -> int:
     if name != inputs.STDIN and os.path.isdir(name):
         parser.error(f"{name} is a folder; name one file in it, or use 'ungarble detect'")
     try:
-        file, all_hints = inputs.open_input(name, given, flags.timeout)
+        file, all_hints = inputs.open_input(name, given, flags)
         with file:
             explanation = explain_file(file, **all_hints)
     except OSError as error:
-        print(terminal.complaint(name, error), file=sys.stderr)
+        print(terminal.complaint(inputs.shown(name), error), file=sys.stderr)
         return status.INCOMPLETE
     if flags.json:
-        print(json.dumps({"input": name} | explanation.as_dict()))
+        print(json.dumps({"input": inputs.shown(name)} | explanation.as_dict()))
     else:
         screen = Screen(
             explanation,
-            subject="The input" if name == inputs.STDIN else name,
+            subject="The input" if name == inputs.STDIN else inputs.shown(name),
             columns=max(_MIN_COLUMNS, min(terminal.columns(sys.stdout), _MAX_COLUMNS)),
             printable=partial(terminal.printable, stream=sys.stdout),
             paint=terminal.painter(sys.stdout),

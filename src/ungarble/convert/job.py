@@ -23,7 +23,6 @@ from ungarble.convert.project import Project
 from ungarble.detection import blocks
 from ungarble.detection.api import detect, detect_file
 from ungarble.detection.blocks import BLOCK, spooled
-from ungarble.detection.large import sample_of
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.transcode import targets
@@ -199,10 +198,12 @@ class Job:
         return self._copy(Outcome(self._name, "skipped", reason=reason, remedy="--force"))
 
     def _sample(self) -> bytes:
-        return self._head if self._size <= BLOCK else sample_of(self._read_at, None)[0]
+        self._file.seek(0)
+        return detect_file(self._file, reopen=lambda: self._file).sample
 
     def _read_at(self, offset: int, size: int) -> bytes:
-        return blocks.of_file(self._file)(offset, max(min(size, self._size - offset), 0))
+        self._file.seek(offset)
+        return blocks.read_fully(self._file, max(min(size, self._size - offset), 0))
 
     def _convert_mail(self) -> Outcome:
         from ungarble.convert.mailbox import MailFile  # most runs meet no mail

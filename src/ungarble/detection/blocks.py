@@ -1,53 +1,113 @@
-"""Large input as blocks of whole lines, so that it can be read in bounded memory."""
+"""Input of any size as blocks of whole lines, so that it can be read in bounded memory."""
 
 from __future__ import annotations
 
+from ungarble.charsets.registry import BY_NAME
 from ungarble.kernel.scans import find_boundary
+from ungarble.kernel.widths import find_upper_half, wide_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Iterable, Iterator
     from typing import IO
 
-    # (offset, size) to bytes; fewer only at the end, from which a negative offset counts.
-    ReadAt = Callable[[int, int], bytes]
+    from ungarble.charsets.registry import Charset
+    from ungarble.detection.plans import Plan
 
 # Small enough to stay in the processor's cache.
 BLOCK = 1 << 18
 USUAL_LINE = 1024
 
-
-def blocks(read: ReadAt, start: int = 0) -> Iterator[bytes]:
-    """The cuts depend only on the bytes. Finding each before reading its block saves a copy."""
-    while True:
-        tail = read(start + BLOCK - USUAL_LINE, USUAL_LINE)
-        if line_end := tail.rfind(b"\n") + 1:
-            block = read(start, BLOCK - USUAL_LINE + line_end)
-        elif len(block := read(start, BLOCK)) == BLOCK:
-            block = block[: line_cut(block)]
-        if not block:
-            return
-        yield block
-        start += len(block)
+UTF16_LE, UTF16_BE = BY_NAME["utf-16-le"], BY_NAME["utf-16-be"]
 
 
-def line_cut(block: bytes) -> int:
+class Blocks:
+    """Recuts a stream into blocks of at most BLOCK bytes. The cuts depend on the bytes alone."""
+
+    def __init__(self, plan: Plan | None = None) -> None:
+        self.held = bytearray()
+        self._plan = plan
+
+    def feed(self, data: bytes | memoryview, final: bool = False) -> Iterator[bytes]:
+        """Nothing is taken until the result is iterated."""
+        rest, held = memoryview(data), self.held
+        while (room := BLOCK - len(held)) < len(rest):
+            # Finding the cut before the block is made saves a copy.
+            tail = bytes(rest[max(room - USUAL_LINE, 0) : room])
+            if len(tail) == USUAL_LINE == find_upper_half(tail, 0) and b"\n" in tail:
+                room -= len(tail) - tail.rfind(b"\n") - 1
+                block = b"".join((held, rest[:room]))
+                held.clear()
+            else:
+                block = b"".join((held, rest[:room]))
+                end = line_cut(block, self._plan)
+                block, held[:] = block[:end], block[end:]
+            rest = rest[room:]
+            yield block
+        if not final:
+            held += rest
+        elif block := b"".join((held, rest)):
+            held.clear()
+            yield block
+
+    def of(self, chunks: Iterable[bytes | memoryview]) -> Iterator[bytes]:
+        for chunk in chunks:
+            yield from self.feed(chunk)
+        yield from self.feed(b"", final=True)
+
+
+def line_cut(block: bytes, plan: Plan | None = None) -> int:
     """Where a block ends: after its last line if that is near, else between two characters."""
+    order = utf16_of(plan) if plan else byte_order(block)
+    if order is not None:
+        ranges, last, _ = wide_lines(block, order is UTF16_LE)
+        if last or ranges:
+            return last or ranges[-1][0] or _unit_cut(block, order)
     earliest = len(block) // 2
-    line_end = block.rfind(b"\n", earliest) + 1 or block.rfind(b"\r", earliest, -1) + 1
+    line_end = block.rfind(b"\n", earliest, -1) + 1 or block.rfind(b"\r", earliest, -2) + 1
     return line_end or find_boundary(block, len(block) - 32) or len(block)
 
 
-def of_buffer(data: bytes | memoryview) -> ReadAt:
-    return lambda offset, size: bytes(data[offset : offset + size or None])
+def _unit_cut(block: bytes, order: Charset) -> int:
+    end = len(block) - 2 & ~1
+    is_half_a_pair = block[end - 2 + (order is UTF16_LE)] & 0xFC == 0xD8
+    return end - 2 * is_half_a_pair
 
 
-def of_file(file: IO[bytes], start: int = 0) -> ReadAt:
-    def read(offset: int, size: int) -> bytes:
-        file.seek(offset + (start if offset >= 0 else file.seek(0, 2)))
-        return read_fully(file, size)
+def utf16_of(plan: Plan) -> Charset | None:
+    """The byte order of the UTF-16 in an input, unless only its BOM tells it."""
+    orders = (each for each in plan.parts or (plan.charset,) if each in (UTF16_LE, UTF16_BE))
+    return next(orders, None)
 
-    return read
+
+def byte_order(data: bytes) -> Charset | None:
+    """That in which some lines end as those of UTF-16 do, if any do."""
+    if b"\0" not in data:
+        return None
+    fits = []
+    for order, bom in ((UTF16_LE, b"\xff\xfe"), (UTF16_BE, b"\xfe\xff")):
+        if data.startswith(bom):
+            return order
+        ranges, last, misfits = wide_lines(data, order is UTF16_LE)
+        if last or misfits:
+            unfinished = bool(ranges) and ranges[-1][1] != last
+            # In the wrong order, a line end pairs with a byte of the line beside it.
+            is_paired = "\r\n".encode(order.name) in data
+            fits.append((misfits, not is_paired, unfinished, -last, len(fits), order))
+    return min(fits)[-1] if fits else None
+
+
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    """The rest of a file, read forward."""
+    while chunk := read_fully(file, BLOCK):
+        yield chunk
+
+
+def can_seek(file: IO[bytes]) -> bool:
+    """A GzipFile says that it can even when it reads from a pipe."""
+    return all(
+        getattr(each, "seekable", bool)() for each in (file, getattr(file, "fileobj", None) or file)
+    )
 
 
 def spooled(pipe: IO[bytes], head: bytes = b"") -> IO[bytes]:

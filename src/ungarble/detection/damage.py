@@ -5,19 +5,18 @@ from __future__ import annotations
 from itertools import islice
 
 from ungarble.charsets import decoding
-from ungarble.charsets.registry import BOMS
-from ungarble.detection.blocks import BLOCK, blocks
+from ungarble.charsets.registry import BOMS, BY_NAME
+from ungarble.detection.blocks import BLOCK, Blocks
 from ungarble.detection.model import RANKER, classes_of
-from ungarble.detection.reading import pieces
+from ungarble.detection.segments import segments
 from ungarble.kernel.scans import find_fault
 from ungarble.kernel.validity import DOUBTFUL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from ungarble.charsets.registry import Charset
-    from ungarble.detection.blocks import ReadAt
     from ungarble.detection.plans import Plan
     from ungarble.detection.records import Damage
 
@@ -27,46 +26,68 @@ _RELATIVES = ("latin-1", "euc_jis_2004", "big5hkscs", "cp950")
 _KOREAN_DESIGNATION = b"\x1b$)C"
 
 
-def find_damage(read: ReadAt, plan: Plan) -> tuple[Damage, ...]:
-    if plan.charset is None or plan.charset.is_ascii:
+def find_damage(chunks: Iterable[bytes | memoryview], plan: Plan) -> tuple[Damage, ...]:
+    """`chunks` are the whole input."""
+    charset = plan.charset
+    if charset is None or (charset.is_ascii and not plan.parts):
         return ()
-    return tuple(islice(_in_blocks(read, plan, plan.charset), MOST_RANGES))
+    is_in_units = charset.is_wide and not plan.parts
+    blocks = _wide_blocks(chunks, charset) if is_in_units else _line_blocks(chunks, plan)
+    return tuple(islice(_in_blocks(blocks, plan), MOST_RANGES))
 
 
-def _in_blocks(read: ReadAt, plan: Plan, charset: Charset) -> Iterator[Damage]:
-    # What a later block needs in front of it to be read alone.
-    opening = _KOREAN_DESIGNATION if charset.name == "iso2022_kr" else b""
-    if charset.is_wide:
-        marks = (mark for mark, marked in BOMS if marked is charset)
-        opening = next(filter(read(0, 4).startswith, marks), b"")
+def _in_blocks(blocks: Iterator[tuple[bytes, bytes]], plan: Plan) -> Iterator[Damage]:
+    """Each block comes with what it needs in front of it to be read alone."""
     offset = 0
-    for block in _wide_blocks(read, charset, opening) if charset.is_wide else blocks(read):
-        prefix = opening if offset else b""
-        for start, end, encoding in _in_block(prefix + block, plan, at_start=not offset):
+    for prefix, block in blocks:
+        at_start = not offset or bool(prefix)
+        for start, end, encoding in _in_block(prefix + block, plan, at_start):
             from ungarble.detection.records import Damage
 
             yield Damage(offset + start - len(prefix), offset + end - len(prefix), encoding)
         offset += len(block)
 
 
-def _wide_blocks(read: ReadAt, charset: Charset, mark: bytes) -> Iterator[bytes]:
-    start = 0
-    while block := read(start, BLOCK):
-        is_full_utf16 = len(block) == BLOCK and charset.name.startswith("utf-16")
-        if is_full_utf16 and decoding.decode(mark + block[-4:], charset).endswith("\ufffd"):
-            block = block[:-2]  # the first half of a surrogate pair
-        yield block
-        start += len(block)
+def _line_blocks(chunks: Iterable[bytes | memoryview], plan: Plan) -> Iterator[tuple[bytes, bytes]]:
+    is_korean = plan.charset is BY_NAME["iso2022_kr"]
+    for number, block in enumerate(Blocks(plan).of(chunks)):
+        yield _KOREAN_DESIGNATION if number and is_korean else b"", block
+
+
+def _wide_blocks(
+    chunks: Iterable[bytes | memoryview], charset: Charset
+) -> Iterator[tuple[bytes, bytes]]:
+    held, bom, prefix = b"", None, b""
+    for chunk in chunks:
+        for start in range(0, len(chunk), BLOCK):
+            held += chunk[start : start + BLOCK]
+            if len(held) <= BLOCK:
+                continue
+            if bom is None:
+                boms = (each for each, marked in BOMS if marked is charset)
+                bom = next(filter(held.startswith, boms), b"")
+            end = BLOCK
+            if decoding.decode(bom + held[end - 4 : end], charset).endswith("\ufffd"):
+                end -= 2 * charset.name.startswith("utf-16")  # the first half of a surrogate pair
+            yield prefix, held[:end]
+            held, prefix = held[end:], bom
+    yield prefix, held
 
 
 def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, int, str | None]]:
-    assert plan.charset is not None
-    for start, end, charset in pieces(block, plan, at_start):
+    for start, end, charset in segments(block, plan, at_start):
         piece = block[start:end]
-        if charset.is_ascii:
+        is_other = charset in plan.parts[1:]
+        if charset.is_ascii and not piece.isascii():
             yield start, end, None
-        elif charset.kind != plan.charset.kind:
-            yield start, end, None if "\ufffd" in decoding.decode(piece, charset) else charset.name
+        elif is_other and (charset.is_wide or plan.parts[0].is_wide or not piece.isascii()):
+            done = 0
+            for first, last, supplied in decoding.gaps(piece, charset):
+                if not supplied:
+                    yield from [(start + done, start + first, charset.name)] * (first > done)
+                    yield start + first, start + last, None
+                    done = last
+            yield from [(start + done, end, charset.name)] * (start + done < end)
         elif _may_have_gaps(piece, charset):
             for first, last, supplied in decoding.gaps(piece, charset):
                 reader = _reader_of(piece[first:last], charset) if supplied else None
@@ -75,7 +96,7 @@ def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, i
 
 def _may_have_gaps(piece: bytes, charset: Charset) -> bool:
     """Several times quicker than the codec, on the clean input that most is."""
-    if charset.is_legacy:
+    if charset.is_legacy and classes_of(charset):
         return bool(RANKER.marks_in(piece, classes_of(charset)[0]) & DOUBTFUL)
     return not charset.is_utf8 or find_fault(piece) < len(piece)
 

@@ -1,11 +1,12 @@
 """Large input boiled down to a digest.
 
 The digest stands in for the whole. It starts with the input's own head, is valid UTF-8 only if
-the whole is, and shows the byte values of the blocks that are not.
+the whole is, and shows the byte values of the blocks that are not, and their oddest places.
 """
 
 from __future__ import annotations
 
+from ungarble.detection.suspects import likeliest_legacy, suspect_places
 from ungarble.kernel.scans import (
     NOT_UTF8,
     UNUSUAL,
@@ -20,51 +21,95 @@ from ungarble.kernel.scans import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
+
+    from ungarble.charsets.registry import Charset
+
+    Excerpt = tuple[int, int, bytes]  # the number of its block, its offset there, and its bytes
 
 HEAD = 4096
+UNUSUAL_HEAD = 1 << 15  # of what may be binary data, whose signatures lie further in
 EXCERPT = 768
 EXCERPTS_A_BLOCK = 4
 PROSE_EXCERPTS = 10
 LEAD_IN = 64  # bytes before the place of interest
 # Past this many blocks with excerpts, every second one is dropped.
 MOST_BLOCKS = 32
-MOST_FINDS = 24  # of faults, and of shifts
+MOST_FINDS = 24  # of faults, of escape sequences, and of odd places
+MOST_UTF8_FINDS = 4
 # No alphabet has this many high bytes: the text is in pairs, and a new value would tell nothing.
 MOST_VALUES = 90
 
 
-def digest(pieces: Iterable[bytes]) -> bytes:
-    finds: list[tuple[int, int, bytes]] = []  # (block, offset, excerpt), always kept
-    spread: list[list[tuple[int, int, bytes]]] = []  # thinned out as it grows
-    stride, marked_blocks, seen, faults, shifts = 1, 0, 0, 0, 0
-    for number, block in enumerate(pieces):
-        # Shifts are not looked for once so much is not UTF-8 that they could not matter.
-        kind = (
-            NOT_UTF8 if faults == MOST_FINDS and find_fault(block) < len(block) else survey(block)
-        )
-        if number == 0:
-            finds.append((0, -1, block[: find_boundary(block, HEAD)]))
+class Digest:
+    """Takes the blocks of an input in order. `copy` it to try a block that may yet grow."""
+
+    def __init__(self) -> None:
+        self._finds: list[Excerpt] = []  # always kept
+        self._spread: list[list[Excerpt]] = []  # thinned out as it grows
+        self._oddest: list[tuple[float, list[Excerpt]]] = []
+        self._stride, self._marked_blocks, self._number = 1, 0, 0
+        self._seen = self._faults = self._escapes = self._utf8_blocks = 0
+        self._usual: Charset | None = None  # the legacy encoding that oddity is measured in
+
+    def copy(self) -> Digest:
+        other = Digest()
+        for name, value in vars(self).items():
+            setattr(other, name, value.copy() if isinstance(value, list) else value)
+        return other
+
+    def add(self, block: bytes, kind: int) -> None:
+        """`kind` is the block's `survey`."""
         places = []
-        if kind & UNUSUAL and shifts < MOST_FINDS and (shift := find_shift(block)) < len(block):
-            places.append(shift)
-            shifts += 1
-        if kind & ~UNUSUAL == NOT_UTF8:
-            if faults < MOST_FINDS:
-                places.append(find_fault(block))
-                faults += 1
-            if seen.bit_count() < MOST_VALUES and (novel := high_bytes(block) & ~seen):
-                places += [block.find(0x80 + bit) for bit in range(0x80) if novel >> bit & 1]
-                seen |= novel
-        finds += [(number, *excerpt) for excerpt in _excerpts(block, places)]
-        if kind & ~UNUSUAL:
-            if marked_blocks % stride == 0:
-                spread.append([(number, *excerpt) for excerpt in _spread(block)])
-            if len(spread) > MOST_BLOCKS:
-                spread, stride = spread[::2], 2 * stride
-            marked_blocks += 1
-    everything = sorted(set(finds).union(*spread))
-    return b"\n".join(excerpt for _, _, excerpt in everything)
+        if not self._number:
+            head = block[: find_boundary(block, UNUSUAL_HEAD if kind & UNUSUAL else HEAD)]
+            self._finds.append((0, -1, head))
+        self._number += 1
+        if kind & UNUSUAL and self._escapes < MOST_FINDS:
+            places.append(find_shift(block))
+            self._escapes += places[-1] < len(block)
+        kind &= ~UNUSUAL
+        if kind == NOT_UTF8:
+            places += self._places_in_legacy(block)
+        elif kind and self._utf8_blocks < MOST_UTF8_FINDS:
+            places.append(find_high(block, 0))
+            self._utf8_blocks += 1
+        self._finds += self._excerpts(block, places)
+        if kind:
+            if self._marked_blocks % self._stride == 0:
+                parts = range(EXCERPTS_A_BLOCK)
+                places = [find_high(block, len(block) * part // len(parts)) for part in parts]
+                self._spread.append(self._excerpts(block, places))
+            if len(self._spread) > MOST_BLOCKS:
+                self._spread, self._stride = self._spread[::2], 2 * self._stride
+            self._marked_blocks += 1
+
+    def __bytes__(self) -> bytes:
+        everything = set(self._finds).union(*self._spread, *(kept for _, kept in self._oddest))
+        return b"\n".join(excerpt for _, _, excerpt in sorted(everything))
+
+    def _places_in_legacy(self, block: bytes) -> list[int]:
+        places = []
+        if self._faults < MOST_FINDS:
+            places.append(find_fault(block))
+            self._faults += 1
+        if self._seen.bit_count() < MOST_VALUES and (novel := high_bytes(block) & ~self._seen):
+            places += [block.find(0x80 + bit) for bit in range(0x80) if novel >> bit & 1]
+            self._seen |= novel
+        if self._usual is None:
+            self._usual = likeliest_legacy(block)
+        for oddity, place in suspect_places(block, self._usual):
+            self._oddest.append((oddity, self._excerpts(block, [place])))
+        if len(self._oddest) > MOST_FINDS:
+            # The oddest, and some of the rest from all over, since a kind of oddity repeats.
+            self._oddest.sort(reverse=True)
+            rest = sorted(self._oddest[MOST_FINDS // 4 :], key=lambda kept: kept[1])
+            self._oddest[MOST_FINDS // 4 :] = rest[::2]
+        return places
+
+    def _excerpts(self, block: bytes, places: list[int]) -> list[Excerpt]:
+        places = [place for place in places if place < len(block)]
+        return [(self._number, *excerpt) for excerpt in _excerpts(block, places)]
 
 
 def prose_sample(data: bytes) -> bytes:
@@ -87,13 +132,6 @@ def with_first_characters(sample: bytes, data: bytes) -> bytes:
         end = find_boundary(data, start + LEAD_IN)
         sample += b"\n" + data[start:end]
     return sample
-
-
-def _spread(block: bytes) -> Iterator[tuple[int, bytes]]:
-    places = [
-        find_high(block, len(block) * part // EXCERPTS_A_BLOCK) for part in range(EXCERPTS_A_BLOCK)
-    ]
-    return _excerpts(block, [place for place in places if place < len(block)])
 
 
 def _excerpts(block: bytes, places: list[int]) -> Iterator[tuple[int, bytes]]:

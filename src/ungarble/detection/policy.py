@@ -11,8 +11,9 @@ The rules, in order:
 
 from __future__ import annotations
 
+from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
-from ungarble.detection.plans import PLAIN, Plan
+from ungarble.detection.plans import Plan
 from ungarble.detection.reading import NotTextError
 from ungarble.display import whole_percent
 
@@ -36,7 +37,7 @@ DOUBTFUL_BELOW = 0.9
 SURE = 0.98
 # How many times likelier an encoding is for being that of the rest of the same document, and of
 # other files in the same folder.
-NEIGHBOUR_ODDS, SIBLING_ODDS = 5000, 30
+NEIGHBOUR_ODDS, SIBLING_ODDS = 5000, 1000
 
 
 class Verdict:
@@ -129,31 +130,59 @@ def _by_company(found: Detection, company: Iterable[Charset], odds: float) -> Ve
     if all(map(found.agrees_with, likely)) and not is_doubtful(found):
         return None
     if len(likely) == 1 or (likely and all(map(found.agrees_with, likely))):
-        return Verdict(PLAIN.get(likely[0]) or Plan(likely[0], is_literal=True), "neighbours")
+        return Verdict(Plan(likely[0]), "neighbours")
     return None
 
 
 def _as_named(found: Detection, named: Charset, force: bool, target: Target | None) -> Verdict:
-    seen, is_known, note = found.charset, named in PLAIN, None
+    seen, note = found.charset, None
     if seen is None:
-        if found.format or (is_known and named.keeps_ascii and not force):
+        if found.format or (named.keeps_ascii and not named.is_rare and not force):
             return _binary(found)
     elif force:
         pass
-    elif named.is_wide and found.agrees_with(named):
-        return Verdict(found.plan, "named")  # it knows the byte order
-    elif found.plan.is_mixed and named.is_legacy and is_known:
-        main = seen if seen.is_utf8 else named
-        return Verdict(Plan(main, legacy=named, leads=found.plan.leads), "named")
+    elif _is_form_of(seen, named):
+        return Verdict(found.plan, "named")
+    elif named in found.plan.parts or (named.is_legacy and _has_legacy_part(found)):
+        return Verdict(_with_legacy(found, named), "named")
     elif contradicts(found, named):
         note = f"looks like {found.label}, not {named.label}"
         if seen.is_utf8 and target and target.name.startswith("utf-8"):
             return Verdict(found.plan, note=f"{note}, and was read so")
         if seen.is_utf8 or seen.is_wide or (target and seen is target.charset):
             return Verdict(None, cause="contradicted", reason=note)
-    if not is_known or (force and named.is_legacy):
-        return Verdict(Plan(named, is_literal=True), "named")
-    return Verdict(PLAIN[named], "named", note=note)
+    return Verdict(Plan(named), "named", note=note)
+
+
+def _is_form_of(seen: Charset, named: Charset) -> bool:
+    """Detection knows better than a name which byte order it is, and which extension of Big5."""
+    if seen.is_wide and named.is_wide:
+        return seen.name.startswith("utf-16") == named.name.startswith("utf-16")
+    return (seen.name, named.name) == ("big5hkscs", "cp950")
+
+
+def _has_legacy_part(found: Detection) -> bool:
+    """What UTF-8 cannot read may be one."""
+    is_utf8 = found.charset is not None and found.charset.is_utf8
+    return found.plan.is_mixed or (is_utf8 and is_sure(found) and lost_places(found) > 0)
+
+
+def _with_legacy(found: Detection, named: Charset) -> Plan:
+    """In mixed input the user names the legacy part: of several, the one that it is nearest to."""
+    parts = found.plan.parts or (BY_NAME["utf-8"],)
+    if named in parts:
+        return found.plan
+    legacy = [part for part in parts if part.is_legacy]
+    meant = max(legacy, key=lambda part: _likeness(part, named), default=None)
+    parts = tuple(named if part is meant else part for part in parts if not part.is_ascii)
+    main = named if found.charset is meant or found.encoding == "ascii" else found.charset
+    return Plan(main, parts=parts if meant else (*parts, named))
+
+
+def _likeness(one: Charset, other: Charset) -> int:
+    """How many characters of a test string the two read alike."""
+    probe = bytes(range(0xA1, 0xFF))
+    return sum(map(str.__eq__, decode(probe, one), decode(probe, other)))
 
 
 def foreign_charset(place: Damage, detection: Detection) -> Charset | None:
@@ -161,16 +190,13 @@ def foreign_charset(place: Damage, detection: Detection) -> Charset | None:
 
     None if nothing reads it, or if it is only a character that CPython's codec lacks.
     """
-    other, own = BY_NAME.get(place.encoding or ""), detection.charset
-    if other and own and (detection.plan.two_widths or (other.is_utf8) != (own.is_utf8)):
-        return other
-    return None
+    other = BY_NAME.get(place.encoding or "")
+    return other if other in detection.plan.parts else None
 
 
 def mixed_in(detection: Detection) -> list[Charset]:
     """The other encodings that parts of the input are in."""
-    found = (foreign_charset(place, detection) for place in detection.damage)
-    return list(dict.fromkeys(filter(None, found)))
+    return list(detection.plan.parts[1:])
 
 
 def lost_places(detection: Detection) -> int:

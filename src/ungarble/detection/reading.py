@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from ungarble.charsets import decoding
-from ungarble.charsets.registry import BY_NAME
-from ungarble.detection import mixture
+from ungarble.charsets.decoding import decode
+from ungarble.detection.blocks import BLOCK, Blocks
+from ungarble.detection.segments import segments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
-    from ungarble.charsets.registry import Charset
     from ungarble.detection.plans import Plan
-
-    Piece = tuple[int, int, Charset]
-
-_ASCII, _UTF8 = BY_NAME["ascii"], BY_NAME["utf-8"]
-_UTF8_BOM = b"\xef\xbb\xbf"
+    from ungarble.detection.segments import Segment
 
 
 class NotTextError(ValueError):
@@ -34,40 +29,29 @@ class NotTextError(ValueError):
 
 
 def read(data: bytes, plan: Plan, errors: str = "replace", at_start: bool = True) -> str:
-    """The text of an input or, unless its encoding is wide or has shifts, of some of its lines."""
+    """The text of an input or, unless it has escape sequences or a BOM of UTF-32, of some lines."""
     if plan.charset is None:
         raise NotTextError(plan.format)
     texts = []
     for start, end, charset in pieces(data, plan, at_start):
         try:
-            texts.append(decoding.decode(data[start:end], charset, errors))
+            texts.append(decode(data[start:end], charset, errors))
         except UnicodeDecodeError as error:
             error.object, error.start, error.end = data, start + error.start, start + error.end
             raise
     return "".join(texts)
 
 
-def pieces(data: bytes, plan: Plan, at_start: bool = True) -> Iterator[Piece]:
-    """(start, end, encoding) for each stretch in one encoding; a cut character is "ascii"."""
-    main, end = plan.charset, 0
-    assert main is not None
-    if plan.is_literal:
-        other, spans = main, ()
-    elif main.is_utf8:
-        end = len(_UTF8_BOM) if at_start and data.startswith(_UTF8_BOM) else 0
-        main, other = _UTF8, plan.legacy or _UTF8
-        spans = mixture.legacy_spans(data, other, plan.leads) if plan.legacy else ()
-    elif main.is_legacy:
-        if at_start and plan.starts_cut:
-            yield 0, (end := 1), _ASCII
-        other, spans = _UTF8, mixture.utf8_spans(data, main, plan.legacy is not None)
-    else:
-        other, spans = main, ()
-    for start, stop in spans:
-        if start > end:
-            yield end, start, main
-        if stop > end:
-            yield max(start, end), stop, other
-            end = stop
-    if end < len(data):
-        yield end, len(data), main
+def pieces(data: bytes, plan: Plan, at_start: bool = True) -> Iterable[Segment]:
+    """The `segments` of input of any length. Mixed input is searched block by block."""
+    if len(data) <= BLOCK or not plan.parts:
+        return segments(data, plan, at_start)
+    return _in_blocks(data, plan, at_start)
+
+
+def _in_blocks(data: bytes, plan: Plan, at_start: bool) -> Iterator[Segment]:
+    offset = 0
+    for block in Blocks(plan).feed(data, final=True):
+        for start, end, charset in segments(block, plan, at_start and not offset):
+            yield offset + start, offset + end, charset
+        offset += len(block)

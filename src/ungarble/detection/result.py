@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import cython
 
-from ungarble.detection.blocks import of_file
+from ungarble.detection.blocks import chunks_of
 from ungarble.detection.digest import prose_sample
 from ungarble.detection.model import mask_of
 from ungarble.detection.reading import read
@@ -96,6 +96,11 @@ class Detection:
         return self._plan
 
     @property
+    def sample(self) -> bytes:
+        """What was weighed: the input, or a digest of a large one."""
+        return self._sample
+
+    @property
     def language(self) -> str | None:
         """A BCP 47 tag, or None when the text does not tell."""
         known = self._remembered()
@@ -125,7 +130,7 @@ class Detection:
             from ungarble.detection.damage import find_damage
 
             with known["reopen"]() if "reopen" in known else BytesIO(self._sample) as file:
-                known["damage"] = find_damage(of_file(file), self._plan)
+                known["damage"] = find_damage(chunks_of(file), self._plan)
         damage: tuple[Damage, ...] = known["damage"]
         return damage
 
@@ -154,9 +159,11 @@ class Detection:
         scale: float = min(1.0, self._confidence / self._ranking.probability)
         return scale * odds * share / (odds * share + 1 - share)  # type: ignore[no-any-return]
 
-    def replanned(self, plan: Plan, confidence: float, sample: bytes) -> Detection:
-        """A copy with the same basis and rivals."""
-        return Detection(plan, confidence, self._basis, sample, self._ranking)
+    def replanned(
+        self, plan: Plan, confidence: float, sample: bytes, basis: Basis | None = None
+    ) -> Detection:
+        """A copy with the same rivals."""
+        return Detection(plan, confidence, basis or self._basis, sample, self._ranking)
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, in types that JSON has."""
@@ -212,6 +219,6 @@ def _language(sample: bytes, plan: Plan) -> str | None:
 
     if plan.charset is None:
         return None
-    if not (plan.charset.is_wide or plan.charset.has_escapes):
+    if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (plan.charset,)):
         sample = prose_sample(sample)
     return language_of(read(sample, plan, "ignore"))

@@ -11,11 +11,10 @@ from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.detection import binary, formats, wide
 from ungarble.detection.plans import PLAIN, Plan
-from ungarble.kernel.scans import find_control, find_fault, find_shift
+from ungarble.kernel.scans import find_control, find_shift
 
 SHIFT_SAMPLE = 4096
 
-_WIDE_LINE_END = "\r\n".encode("utf-16-le")
 _DESIGNATIONS = (
     ("iso2022_kr", (b"\x1b$)C",)),
     ("iso2022_cn", (b"\x1b$)A", b"\x1b$)G", b"\x1b$*H")),
@@ -54,22 +53,6 @@ def binary_chance(block: bytes, charset: Charset | None) -> float:
         return wide.binary_chance(block, charset)
     chance = binary.chance(block)
     return 0.0 if chance and wide.may_be_cjk(block) else chance
-
-
-def lines_of_another_width(data: bytes, charset: Charset) -> tuple[int, int, str | None] | None:
-    """One-byte lines in UTF-16, or UTF-16 lines after others: their range and their encoding.
-
-    On Windows, cmd and PowerShell each append to a file in their own encoding.
-    """
-    if charset.name.startswith("utf-16"):
-        first = data.find(b"\r\n")
-        if first >= 4 and min(data[first - 4 : first]) >= 0x20:  # only Malayalam has such units
-            start, end = data.rfind(b"\0", 0, first) + 1, data.rfind(b"\r\n") + 2
-            lines = data[start:end]
-            return start, end, None if b"\0" in lines or find_fault(lines) < len(lines) else "utf-8"
-    elif not charset.is_wide and data.endswith(_WIDE_LINE_END):
-        return data.rfind(b"\n", 0, data.find(_WIDE_LINE_END)) + 1, len(data), "utf-16-le"
-    return None
 
 
 def _shifted(data: bytes, declared: tuple[Charset, ...]) -> Charset | None:

@@ -1,6 +1,5 @@
 """Why an input is read as it is: the evidence as data, and as one screen for people."""
 
-from ungarble.explanation.evidence import Explanation
-from ungarble.explanation.gathering import explain, explain_file
+from ungarble.explanation.gathering import Explanation, explain, explain_file
 
 __all__ = ["Explanation", "explain", "explain_file"]

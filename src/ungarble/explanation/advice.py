@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ungarble.charsets.labels import exact, whatwg_name
+from ungarble.charsets.labels import whatwg_name
 from ungarble.charsets.registry import Charset
 from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.detection.reading import read
@@ -31,11 +31,6 @@ def fixes(
     charset = detection.charset
     if charset is None:
         yield _for_binary(detection.format)
-        return
-    unknown = [claim.declaration.label for claim in claims if claim.declaration.is_undetectable]
-    if not charset.is_ascii and unknown and (named := exact(unknown[0])):
-        advice = f'The label "{unknown[0]}" may well be true: try reading it as that first.'
-        yield Fix("confirm", advice, f"ungarble convert -f {named.name} FILE")
         return
     if is_doubtful(detection):
         yield Fix(
@@ -109,7 +104,7 @@ def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[
 def _is_wrong(claim: Claim) -> bool:
     declaration = claim.declaration
     if claim.verdict in ("overruled", "ignored"):
-        return not declaration.is_undetectable
+        return True
     is_web_encoding = declaration.charset is not None and browser_name(declaration.charset)
     is_misspelt = bool(is_web_encoding) and whatwg_name(declaration.label) is None
     return declaration.kind in _WEB_KINDS and is_misspelt

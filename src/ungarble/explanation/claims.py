@@ -11,11 +11,11 @@ from ungarble.detection.policy import mixed_in
 from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
 from ungarble.explanation.evidence import Claim, Verdict
-from ungarble.explanation.source import Source, keeps_ascii
+from ungarble.explanation.source import Source
 
 
 def fits(charset: Charset, detection: Detection) -> bool:
-    """Whether `charset` names what the input is in, apart from its mark and any damage."""
+    """Whether `charset` names what the input is in, apart from its BOM and any damage."""
     return charset.label == detection.label or detection.agrees_with(charset)
 
 
@@ -40,9 +40,9 @@ class Judge:
         if answer is None:
             return "ignored", "this is not text"
         if claimed is None:
-            if declaration.is_undetectable:
-                return "ignored", "not an encoding that ungarble can detect"
             return "ignored", "no encoding has this name"
+        if claimed in mixed_in(self.detection) and claimed.is_legacy:
+            return "agrees", "it holds for a part only"
         if not fits(claimed, self.detection):
             return "overruled", self._objection(claimed, answer)
         if answer.is_ascii:
@@ -63,7 +63,7 @@ class Judge:
             return "the byte order mark outranks it"
         if self.allowed is not None and claimed not in self.allowed:
             return "not among the encodings that you allowed"
-        if keeps_ascii(claimed) != keeps_ascii(answer):
+        if claimed.keeps_ascii != answer.keeps_ascii:
             return "even plain letters are stored another way"
         if claimed in self.unreadable:
             return f"line {self.unreadable[claimed]:,} is not valid {claimed.label}"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from ungarble.charsets.decoding import decode, incremental_decoder
 from ungarble.charsets.registry import Charset
-from ungarble.explanation.source import BLOCK_SIZE, Source, keeps_ascii
+from ungarble.detection.differences import first_difference
+from ungarble.explanation.source import BLOCK_SIZE, Source
 
 Span = tuple[int, int]
 
@@ -70,7 +70,7 @@ def _in_dispute(data: bytes, texts: Sequence[str]) -> bool:
 
 def _blocks(source: Source, charset: Charset, skip: Sequence[Span]) -> Iterator[tuple[int, bytes]]:
     """The blocks that hold more than ASCII, each ending between words if it can."""
-    if not keeps_ascii(charset):
+    if not charset.keeps_ascii:
         yield 0, _whole_characters(source.read(0, _STRETCH), charset)
         return
     offset = 0
@@ -104,7 +104,7 @@ def _blanked(block: bytes, offset: int, skip: Sequence[Span]) -> bytes:
 
 def _words(offset: int, block: bytes, charset: Charset) -> Iterator[tuple[int, bytes]]:
     """Each word beyond ASCII with its offset, leaving out repeats."""
-    if charset.has_escapes or not keeps_ascii(charset):
+    if not charset.extends_ascii:
         yield offset, block
         return
     seen = set()
@@ -116,8 +116,7 @@ def _words(offset: int, block: bytes, charset: Charset) -> Iterator[tuple[int, b
 
 def _difference(offset: int, word: bytes, texts: list[str], charset: Charset) -> Difference:
     rival = next((text for text in texts if text != texts[0]), word.decode("ascii", "replace"))
-    pairs = enumerate(zip_longest(texts[0], rival))
-    index = next((index for index, (ours, theirs) in pairs if ours != theirs), 0)
+    index = first_difference(texts[0], rival) if rival != texts[0] else 0
     start, end = _bytes_of_character(word, index, charset)
     first = max(index - _CHARACTERS_BEFORE, 0)
     shown = tuple(

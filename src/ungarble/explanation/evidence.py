@@ -93,8 +93,8 @@ class Fix:
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Explanation:
-    """The evidence for a `Detection`. `str()` of it is for people, `as_dict()` for programs."""
+class Evidence:
+    """All that was gathered about one `Detection`."""
 
     detection: Detection
     size: int
@@ -116,11 +116,3 @@ class Explanation:
             "browser": asdict(self.browser),
             "fixes": [asdict(fix) for fix in self.fixes],
         }
-
-    def __str__(self) -> str:
-        from ungarble.explanation.screen import Screen  # it imports this module
-
-        return Screen(self).render()
-
-    def __repr__(self) -> str:
-        return f"<Explanation of {self.detection!r}; print it to read it>"

@@ -11,31 +11,39 @@ from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.declared.browser import browser_choice
 from ungarble.declared.listing import Declaration, declarations
 from ungarble.declared.scanner import media_type
-from ungarble.detection.api import (
-    DECLARATION_REACH,
-    byte_view,
-    detect_content,
-    detect_file,
-    priors_for,
-)
-from ungarble.detection.blocks import spooled
-from ungarble.detection.hints import lasting
+from ungarble.detection.api import detect_content, detect_file
+from ungarble.detection.blocks import can_seek, spooled
+from ungarble.detection.detector import DECLARATION_REACH
+from ungarble.detection.hints import byte_view, lasting, priors_for
 from ungarble.detection.policy import is_doubtful
 from ungarble.detection.result import Detection
 from ungarble.explanation import advice, browsing, claims, comparison, excerpts
-from ungarble.explanation.evidence import Candidate, Explanation, Word
-from ungarble.explanation.source import Source, keeps_ascii
+from ungarble.explanation.evidence import Candidate, Evidence, Word
+from ungarble.explanation.screen import Screen
+from ungarble.explanation.source import Source
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-    from ungarble.detection.api import Hints
+    from ungarble.detection.hints import Hints
 
 MAX_CANDIDATES = 4
 # A runner-up below this is shown only when there is nothing else to compare with.
 _NOTABLE = 0.01
 _HTML = re.compile(rb"\s*(<!--.*?-->\s*)?<(!doctype html|html|head|body|meta|title)\b", re.I | re.S)
 _HTML_WINDOW = 1024
+
+
+class Explanation(Evidence):
+    """The evidence for a `Detection`. `str()` of it is for people, `as_dict()` for programs."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return Screen(self).render()
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.detection!r}; print it to read it>"
 
 
 def explain(data: ReadableBuffer, **hints: Unpack[Hints]) -> Explanation:
@@ -45,13 +53,13 @@ def explain(data: ReadableBuffer, **hints: Unpack[Hints]) -> Explanation:
 
 def explain_file(file: IO[bytes], **hints: Unpack[Hints]) -> Explanation:
     """`explain` for an open binary file of any size, in bounded memory."""
-    if not file.seekable():
+    if not can_seek(file):
         with spooled(file) as copy:
             return explain_file(copy, **hints)
     hints = lasting(hints)
     origin = file.tell()
     detection = detect_file(file, **hints)
-    return _gather(Source(file, origin, detection.charset), detection, hints)
+    return _gather(Source(file, origin, detection.plan), detection, hints)
 
 
 def _gather(source: Source, detection: Detection, hints: Hints) -> Explanation:
@@ -113,7 +121,7 @@ def _rivals(
     if is_doubtful(detection):
         yield from runners_up[:1]
     for claim in declared:
-        if claim.charset and keeps_ascii(claim.charset):
+        if claim.charset and claim.charset.keeps_ascii:
             yield claim.charset, claim.kind
     if in_browser:
         yield in_browser, "browser"

@@ -1,4 +1,4 @@
-"""Lay an `Explanation` out as one screen, for someone who has never heard of a code page."""
+"""Lay the evidence out as one screen, for someone who has never heard of a code page."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.display import clip, count, escape, pad, whole_percent, width, wrap
-from ungarble.explanation.evidence import Candidate, Claim, Excerpt, Explanation
+from ungarble.explanation.evidence import Candidate, Claim, Evidence, Excerpt
 from ungarble.explanation.wording import KINDS, label_of, language_name
 
 _MAX_CLAIMS = 6
@@ -33,7 +33,7 @@ def _unpainted(text: str, style: str) -> str:
 class Screen:
     """All text passes through `printable` before `paint` adds a style to it."""
 
-    explanation: Explanation
+    explanation: Evidence
     subject: str = "This"
     columns: int = 80
     printable: Callable[[str], str] = escape
@@ -133,9 +133,12 @@ class Screen:
         excerpts = self.explanation.excerpts
         if not excerpts:
             return
-        damaged = len(self.explanation.detection.damage)
+        detection = self.explanation.detection
+        damaged = len(detection.damage)
         shown = sum(excerpt.role == "damaged" for excerpt in excerpts)
         title = "The damaged bytes" if damaged else "The deciding bytes"
+        if mixed_in(detection) and not lost_places(detection):
+            title = "The parts in other encodings"
         if excerpts[0].role == "start":
             title = "The first bytes"
         more = f" (the first {shown} places)" if shown < damaged else ""

@@ -7,26 +7,21 @@ import io
 from typing import IO
 
 from ungarble.charsets.decoding import incremental_decoder
-from ungarble.charsets.registry import Charset
+from ungarble.detection.plans import Plan
 
 BLOCK_SIZE = 64 * 1024
 
 
-def keeps_ascii(charset: Charset) -> bool:
-    """Whether a line feed or a letter has the byte that it has in ASCII."""
-    return charset.keeps_ascii
-
-
 class Source:
-    """A seekable file from `origin` on, with the encoding that reads it (None for binary)."""
+    """A seekable file from `origin` on, with the plan that reads it."""
 
     _counted: int
     _line: int
 
-    def __init__(self, file: IO[bytes], origin: int, charset: Charset | None) -> None:
+    def __init__(self, file: IO[bytes], origin: int, plan: Plan) -> None:
         self._file = file
         self._origin = origin
-        self._charset = charset
+        self._charset, self._is_mixed = plan.charset, plan.is_mixed
         self.size = file.seek(0, io.SEEK_END) - origin
         self._rewind()
 
@@ -40,7 +35,9 @@ class Source:
         if offset < self._counted:
             self._rewind()
         for start in range(self._counted, offset, BLOCK_SIZE):
-            text = self._newlines.decode(self.read(start, min(start + BLOCK_SIZE, offset)))
+            data = self.read(start, min(start + BLOCK_SIZE, offset))
+            # Lines of UTF-16 among others have a NUL between their CR and LF.
+            text = self._newlines.decode(data.replace(b"\0", b"") if self._is_mixed else data)
             self._line += text.count("\n") + (text.count("\x85") if self._is_ebcdic else 0)
         self._counted = offset
         awaits_line_feed = self._newlines.getstate()[1] & 1
@@ -51,7 +48,7 @@ class Source:
         return self._charset is not None and self._charset.is_ebcdic
 
     def _rewind(self) -> None:
-        if self._charset is None or keeps_ascii(self._charset):
+        if self._charset is None or self._charset.keeps_ascii or self._is_mixed:
             decoder = codecs.getincrementaldecoder("latin-1")()
         else:
             decoder = incremental_decoder(self._charset)

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from ungarble.charsets import decoding, labels
+from ungarble.charsets import labels
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.detection.api import detect
-from ungarble.detection.plans import PLAIN, Plan
-from ungarble.detection.policy import is_doubtful
+from ungarble.detection.plans import Plan
+from ungarble.detection.policy import Verdict, judge
 from ungarble.detection.reading import read
 from ungarble.detection.result import Detection
-from ungarble.display import whole_percent
 from ungarble.transcode import targets
-from ungarble.transcode.settings import Settings, source_named
+from ungarble.transcode.settings import Settings
 from ungarble.transcode.substitutes import Substitute
 
 if TYPE_CHECKING:
@@ -47,14 +46,11 @@ class Texts:
         self, data: bytes, label: str | None, media: str = "text/plain"
     ) -> tuple[str, Charset]:
         """The text, and the encoding that it was in."""
-        source = self._source(data, label, media)
-        charset = source.charset if isinstance(source, Plan) else source
+        plan = self._plan(data, label, media)
+        charset = plan.charset
         assert charset is not None
         try:
-            if isinstance(source, Plan):
-                text = read(data, source, self._settings.errors)
-            else:
-                text = decoding.decode(data, source, self._settings.errors)
+            text = read(data, plan, self._settings.errors)
         except UnicodeDecodeError:
             raise LeftAloneError(f"it has bytes that are not {charset.label}", "lossy") from None
         if not charset.is_ascii and charset not in self.found:
@@ -102,39 +98,43 @@ class Texts:
         named = labels.exact(label) if label else None
         return named is not None and named.label.lower() == self.target.label.lower()
 
-    def _source(self, data: bytes, label: str | None, media: str) -> Plan | Charset:
-        told = self._settings.source
+    def _plan(self, data: bytes, label: str | None, media: str) -> Plan:
+        named = self._settings.source
         if label and label.lower().endswith("utf-7"):
             raise LeftAloneError("UTF-7 is not read")
-        named = labels.exact(label) if label else None
-        found = self._detect(data, label if named else told.label if told else None, media)
-        kind = found.charset.kind if found.charset else None
-        if kind == "ascii":
+        claimed = labels.exact(label) if label else None
+        found = self._detect(data, label if claimed else named.label if named else None, media)
+        charset = found.charset
+        if charset and charset.is_ascii:
             return found.plan
-        if told and self._settings.force:
-            return told
-        if named and named.charset is None and kind != "utf8":
-            return source_named(named.name)  # too rare to be a default, or to be detected
-        if is_doubtful(found):
-            return self._settle(data, found, named is not None, media)
-        if kind is None:
+        if named and self._settings.force:
+            return Plan(named)
+        verdict = judge(found, neighbours=self.found)
+        if verdict.cause == "unsure" and not claimed:
+            verdict = self._as_neighbours(data, media) or verdict
+        if verdict.cause == "unsure" and named:
+            return found.plan if claimed and found.basis == "header" else Plan(named)
+        if verdict.cause == "unsure":
+            verdict = judge(found, guess=self._settings.guess)
+        if verdict.cause == "binary":
             raise LeftAloneError("it is binary data, though labelled as text")
-        if kind in ("wide", "ebcdic") and found.basis == "content":  # neither has mail's line ends
+        if verdict.plan is None:
+            raise LeftAloneError(verdict.reason or "", "doubtful")
+        if verdict.ground == "neighbours":
+            return verdict.plan
+        if charset and not charset.keeps_ascii and found.basis == "content":  # no line ends of mail
             raise LeftAloneError(f"it looks like {found.label}, but does not say so", "doubtful")
         if found.label == VISUAL_HEBREW_LABEL and media != "text/html":
             raise LeftAloneError("the Hebrew is in visual order, which only its label can say")
-        return found.plan
+        return verdict.plan
 
-    def _settle(self, data: bytes, found: Detection, has_label: bool, media: str) -> Plan | Charset:
-        """A doubtful text is read as the rest of the message is, if that is its best reading."""
+    def _as_neighbours(self, data: bytes, media: str) -> Verdict | None:
+        """Text without a label of its own borrows that of the rest of the message."""
         for charset in self.found:
-            again = found if has_label else self._detect(data, charset.label, media)
-            if charset.is_legacy and again.agrees_with(charset):
-                return PLAIN.get(charset, charset)
-        if told := self._settings.source:
-            return found.plan if has_label and found.basis == "header" else told
-        percent = whole_percent(found.confidence)
-        raise LeftAloneError(f"only {percent}% sure of {found.encoding or 'binary'}", "doubtful")
+            verdict = judge(self._detect(data, charset.label, media), neighbours=[charset])
+            if verdict.plan and verdict.plan.charset is charset:
+                return verdict
+        return None
 
     def _detect(self, data: bytes, label: str | None, media: str) -> Detection:
         content_type = f"{media}; charset={label}" if label else media

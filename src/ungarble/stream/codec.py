@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 NAME = "ungarble"
 
 # A TextIOWrapper takes only the name of a codec, so a decoder reaches it through here.
-_prepared: ContextVar[Decoder | None] = ContextVar("prepared", default=None)
+_prepared: ContextVar[codecs.IncrementalDecoder | None] = ContextVar("prepared", default=None)
 
 
-def wrap(file: IO[bytes], decoder: Decoder, newline: str | None) -> io.TextIOWrapper[IO[bytes]]:
+def wrap(
+    file: IO[bytes], decoder: codecs.IncrementalDecoder, newline: str | None
+) -> io.TextIOWrapper[IO[bytes]]:
     """A plain TextIOWrapper that reads `file` through this very decoder."""
     token = _prepared.set(decoder)
     try:
@@ -31,7 +33,7 @@ def wrap(file: IO[bytes], decoder: Decoder, newline: str | None) -> io.TextIOWra
         _prepared.reset(token)
 
 
-def _new_decoder(errors: str = "strict") -> Decoder:
+def _new_decoder(errors: str = "strict") -> codecs.IncrementalDecoder:
     return _prepared.get() or TellingDecoder(errors)
 
 

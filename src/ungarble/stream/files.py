@@ -6,21 +6,23 @@ import builtins
 import io
 import os
 import weakref
+from bisect import bisect
 
 from ungarble.charsets.decoding import incremental_decoder
 from ungarble.detection.api import detect_file
-from ungarble.detection.reading import NotTextError
+from ungarble.detection.blocks import Blocks, can_seek, chunks_of
+from ungarble.detection.reading import NotTextError, read
 from ungarble.stream.codec import wrap
 from ungarble.stream.decoder import Decoder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import IO, Unpack
+    from typing import IO, Any, Unpack
 
-    from _typeshed import FileDescriptorOrPath, ReadableBuffer
+    from _typeshed import FileDescriptorOrPath, ReadableBuffer, WriteableBuffer
 
-    from ungarble.detection.api import Hints
-    from ungarble.detection.large import Reopen
+    from ungarble.detection.api import Hints, Reopen
+    from ungarble.detection.plans import Plan
     from ungarble.detection.result import Detection
 
     class TextFile(io.TextIOWrapper[IO[bytes]]):
@@ -31,8 +33,6 @@ if TYPE_CHECKING:
 
 # Eight times the default, to spread the cost of calling a decoder written in Python.
 CHUNK = 1 << 16
-# Mixed input is judged by the line, as in `decode`, so it is worth holding longer lines whole.
-LONGEST_MIXED_LINE = 1 << 18
 
 
 def open(
@@ -81,7 +81,7 @@ def _version(status: os.stat_result) -> tuple[int, int]:
 def _as_text(
     binary: IO[bytes], reopen: Reopen | None, newline: str | None, errors: str, hints: Hints
 ) -> TextFile:
-    if not binary.seekable():
+    if not can_seek(binary):
         decoder = _PipeDecoder(errors, **hints)
         return decoder.reporting_to(_with(None, wrap(binary, decoder, newline)))
     start = binary.tell()
@@ -91,11 +91,15 @@ def _as_text(
         binary.seek(start)
     if detection.charset is None:
         raise NotTextError(detection.format)
-    if detection.charset.kind in ("ascii", "utf8") and not detection.plan.legacy:
+    text: io.TextIOWrapper[Any]
+    if detection.plan.is_mixed or detection.plan.starts_cut:
+        recoded = io.BufferedReader(_AsUtf8(binary, detection.plan, errors), CHUNK)
+        text = io.TextIOWrapper(recoded, "utf-8", "surrogatepass", newline)
+    elif detection.charset.is_ascii or detection.charset.is_utf8:
         # The same text as ours, from a decoder that costs less.
         text = io.TextIOWrapper(binary, detection.encoding, errors, newline)
     else:
-        text = wrap(binary, _FileDecoder(detection, errors), newline)
+        text = wrap(binary, incremental_decoder(detection.charset, errors), newline)
     text._CHUNK_SIZE = CHUNK  # type: ignore[attr-defined]
     return _with(detection, text)
 
@@ -105,17 +109,62 @@ def _with(detection: Detection | None, wrapper: io.TextIOWrapper[IO[bytes]]) -> 
     return wrapper  # type: ignore[return-value]
 
 
-class _FileDecoder(Decoder):
-    """Reads by a decision that was made on the whole file."""
+class _AsUtf8(io.RawIOBase):
+    """A mixed file as UTF-8. It is read by the block, as `decode` reads it, so positions hold."""
 
-    def __init__(self, detection: Detection, errors: str) -> None:
-        super().__init__(errors)
-        self._evidence.close(detection)
-        if detection.plan.legacy:
-            self._longest_line = LONGEST_MIXED_LINE
-        if detection.charset and not detection.charset.extends_ascii:
-            # Now, since a seek may bring it a state before the first read.
-            self._codec = incremental_decoder(detection.charset)
+    def __init__(self, source: IO[bytes], plan: Plan, errors: str) -> None:
+        self._source, self._plan, self._errors = source, plan, errors
+        self._starts = [(0, source.tell())]  # of each block so far: here, and in the source
+        self._position = 0
+        self._restart(0)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        super().close()
+        self._source.close()
+
+    @property
+    def name(self) -> object:
+        return self._source.name
+
+    def readinto(self, buffer: WriteableBuffer) -> int:
+        while self._position >= self._start + len(self._text) and self._next_block():
+            pass
+        view = memoryview(buffer)
+        piece = memoryview(self._text)[self._position - self._start :][: len(view)]
+        view[: len(piece)] = piece
+        self._position += len(piece)
+        return len(piece)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        while whence == io.SEEK_END and self._next_block():
+            pass
+        self._position = offset + (0, self._position, self._start + len(self._text))[whence]
+        if self._position < self._start:
+            self._restart(bisect(self._starts, self._position, key=lambda each: each[0]) - 1)
+        return self._position
+
+    def _restart(self, number: int) -> None:
+        self._number, self._text = number, b""
+        self._start, offset = self._starts[number]
+        self._source.seek(offset)
+        self._blocks = Blocks(self._plan).of(chunks_of(self._source))
+
+    def _next_block(self) -> bool:
+        if (block := next(self._blocks, None)) is None:
+            return False
+        self._start, offset = self._starts[self._number]
+        text = read(block, self._plan, self._errors, at_start=not self._number)
+        self._text = text.encode("utf-8", "surrogatepass")
+        self._number += 1
+        if self._number == len(self._starts):
+            self._starts.append((self._start + len(self._text), offset + len(block)))
+        return True
 
 
 class _PipeDecoder(Decoder):

@@ -6,15 +6,18 @@ decoding and then encoding.
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
+from contextlib import suppress
 from functools import lru_cache
 
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.detection.blocks import BLOCK, line_cut
+from ungarble.detection.blocks import BLOCK, Blocks, line_cut
 from ungarble.detection.plans import Plan
-from ungarble.detection.reading import NotTextError, pieces
-from ungarble.kernel.scans import find_fault
+from ungarble.detection.reading import NotTextError
+from ungarble.detection.segments import segments
+from ungarble.kernel.scans import find_fault, find_high
 from ungarble.transcode import targets
 from ungarble.transcode.pair_tables import PairTable
 from ungarble.transcode.substitutes import Substitute, refuse
@@ -24,9 +27,10 @@ TABLE_PAYS_AFTER = 1 << 18
 # What the codecs get where the table stops. It grows while the table keeps stopping at once.
 SHORTEST_DETOUR = 16
 WORTHWHILE_RUN = 4096
+MOST_RUNS = 1000  # whose lines are listed, for each encoding
 MOST_TABLES = 32  # of at most half a megabyte each
 
-_MAY_BE_MIXED = ("utf8", "single", "multi")
+_ASCII_BYTES = bytes(range(0x80))
 _UTF16_MARKS = {b"\xff\xfe": BY_NAME["utf-16-le"], b"\xfe\xff": BY_NAME["utf-16-be"]}
 
 
@@ -47,8 +51,8 @@ class UndecodableError(ValueError):
 class Transcoder:
     """Feed it chunks cut anywhere, the last with `final`.
 
-    A `Plan` is read as `ungarble.decode` reads it, UTF-8 lines among legacy ones included, so an
-    unfinished line is held back. With a `Charset` only an unfinished character is.
+    A `Plan` is read as `ungarble.decode` reads it. Of mixed input up to a block is held back, and
+    otherwise only an unfinished character.
     The source's byte order mark is dropped and none is written: see `targets.mark_of`.
     `errors` is for bytes that are no character: "strict" raises UndecodableError, "replace" and
     "ignore" go on. `substitute` is for characters that the target lacks; if it refuses, the
@@ -71,33 +75,74 @@ class Transcoder:
         """How many sequences that are no character have been replaced or ignored."""
         self.sources: set[Charset] = set()
         """The encodings that parts of the input have been read in."""
-        self._plan = (
-            plan if plan and charset.kind in _MAY_BE_MIXED and not plan.is_literal else None
-        )
+        self.lines: dict[Charset, list[tuple[int, int]]] = {}
+        """Of mixed input: the first and last line of the first runs in each encoding, from 1."""
+        is_whole = plan is not None and not (plan.parts or plan.starts_cut)
+        self._plan = None if is_whole else plan
+        self._blocks = Blocks(plan)
+        self._line = 1
+        self._last_run: Charset | None = None
+        if is_whole and charset.is_utf8:
+            charset = BY_NAME["utf-8"]
+        self._head: bytes | None = b"" if is_whole and charset.is_utf8 else None  # may be a BOM
         self._label = charset.label
         self._target = target
         self._errors = errors
-        self._lines = WholeLines()
         self._offset = 0  # of the next byte to be converted
         self._switch(charset)
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
         output: list[bytes] = []
-        if self._plan is None:
-            if data:
-                self._convert(data, output)
-        elif data := self._lines.feed(data, final):
-            base = self._offset
-            for start, end, charset in pieces(data, self._plan, at_start=not base):
-                if charset is not self._charset:
-                    output.append(self._by_codecs(b"", final=True))
-                    self._switch(charset)
-                self._offset = base + start
-                self._convert(data[start:end], output)
-            self._offset = base + len(data)
+        if self._head is not None:
+            data, self._head = self._head + data, None
+            if data.startswith(BOM_UTF8):
+                data, self._offset = data[len(BOM_UTF8) :], len(BOM_UTF8)
+            elif BOM_UTF8.startswith(data) and not final:
+                data, self._head = b"", data
+        if self._plan is not None:
+            for block in self._blocks.feed(data, final):
+                self._convert_segments(block, self._plan, output)
+        elif data:
+            self._convert(data, output)
         if final:
             output += self._by_codecs(b"", final=True), self.encoder.encode("", True)
         return b"".join(filter(None, output))
+
+    def _convert_segments(self, block: bytes, plan: Plan, output: list[bytes]) -> None:
+        base = self._offset
+        for start, end, charset in segments(block, plan, at_start=not base):
+            piece = block[start:end]
+            if plan.parts:
+                self._count_lines(piece, charset)
+            if plan.parts and len(piece) < WORTHWHILE_RUN:
+                with suppress(UnicodeDecodeError):  # the long way then tells where
+                    text = decoding.decode(piece, charset, "strict")
+                    output.append(self.encoder.encode(text))
+                    self.sources.add(charset)
+                    continue
+            if charset is not self._charset:
+                self._switch(charset)
+            self._offset = base + start
+            self._convert(piece, output)
+            output.append(self._by_codecs(b"", final=True))
+        self._offset = base + len(block)
+
+    def _count_lines(self, piece: bytes, charset: Charset) -> None:
+        """ASCII belongs to no encoding, unless that is all there is beside UTF-16."""
+        if len(self.lines.get(charset, ())) >= MOST_RUNS:
+            self._last_run = charset
+        if charset.is_wide:
+            piece = decoding.decode(piece, charset).encode("ascii", "replace")
+        line_end = b"\n" if b"\n" in piece else b"\r"
+        start, end = find_high(piece, 0), len(piece.rstrip(_ASCII_BYTES))
+        if charset.is_wide or charset.is_ascii:
+            start, end = 0, len(piece) - 1
+        if start <= end and len(runs := self.lines.setdefault(charset, [])) < MOST_RUNS:
+            first = runs.pop()[0] if charset is self._last_run else None
+            first = first or self._line + piece.count(line_end, 0, start)
+            runs.append((first, self._line + piece.count(line_end, 0, end)))
+            self._last_run = charset
+        self._line += piece.count(line_end)
 
     def _switch(self, charset: Charset) -> None:
         self._charset = charset
@@ -190,17 +235,16 @@ class _Route:
         self._volume = 0
         self._table: PairTable | None = None
         in_pairs = source.is_legacy or source.is_ebcdic or source in _UTF16_MARKS.values()
-        self._has_table = in_pairs and source.name in BY_NAME and targets.is_stateless(target)
+        self._has_table = in_pairs and targets.is_stateless(target)
         self._is_same = source.name == targets.body_codec(target)
 
     def keeps(self, data: bytes) -> bool:
         """Whether `data` is whole characters that are in the target encoding already."""
-        kind = self._source.kind
-        if kind == "ascii":
+        if self._source.is_ascii:
             return targets.extends_ascii(self._target) and data.isascii()
-        if not self._is_same or kind not in _MAY_BE_MIXED or self._source.name not in BY_NAME:
+        if not self._is_same or not self._source.extends_ascii:
             return False
-        if kind == "utf8":
+        if self._source.is_utf8:
             return find_fault(data) == len(data)
         # Through text, a character that the encoding has twice would change its bytes.
         return "\ufffd" not in decoding.decode(data, self._source)

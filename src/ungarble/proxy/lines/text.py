@@ -8,28 +8,22 @@ from abc import ABC, abstractmethod
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.detection.api import detect
+from ungarble.detection.detector import RecentDetector
 from ungarble.detection.plans import Plan
-from ungarble.detection.policy import is_doubtful
+from ungarble.detection.policy import is_sure, judge
 from ungarble.detection.reading import read
 from ungarble.detection.result import Detection
-from ungarble.kernel.scans import high_bytes
-from ungarble.stream.evidence import AMPLE
 from ungarble.transcode import targets
 from ungarble.transcode.settings import source_named
 from ungarble.transcode.substitutes import question_mark
 from ungarble.transcode.transcoder import Transcoder
 
-LONGEST_SAMPLE = 4096  # of a server's latest text; past it, more would not settle a doubt
-# With this many bytes above 127 and this confidence, a line's end is no longer awaited.
-ENOUGH, SURE = 16, 0.99
+LONGEST_LINE = 4096  # whose end is awaited while its encoding is in doubt
 
 # Terminals are sent these, and they would make text look like binary data.
 _CONTROLS = bytes(byte for byte in range(0x20) if byte not in b"\t\n\r\x0e\x0f\x1b")
-_ASCII = bytes(range(0x80))
 _MAY_SHIFT = re.compile(rb"\x1b(?:\$|\Z)")  # into ISO-2022
 _SHIFT_UNDER_WAY = re.compile(rb"\x1b(?:\$[^\x1b]*)?\Z")
-_FOR_LINES = ("utf8", "single", "multi", "escape")
 
 
 class Text(ABC):
@@ -56,6 +50,7 @@ class Known(Text):
     def __init__(self, source: Target, target: Target) -> None:
         self.source = source
         self._transcoder = None
+        self._is_legacy = target.charset is not None and target.charset.is_legacy
         if targets.body_codec(source) != targets.body_codec(target):
             # Not a likeness such as "<" for "‹", which could turn text into the protocol's syntax.
             self._transcoder = Transcoder(
@@ -63,33 +58,42 @@ class Known(Text):
             )
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
-        return self._transcoder.feed(data, final) if self._transcoder else data
+        if self._transcoder is None:
+            return data
+        # Encodings with combining accents would hold a typed letter back.
+        last = self._transcoder.encoder.encode if self._is_legacy else None
+        return self._transcoder.feed(data, final) + (last("", True) if last else b"")
 
 
 class Detected(Text):
     """From a server whose encoding is not given. While that is in doubt, bytes pass unchanged.
 
-    `Decoder` would weigh each flushed scrap apart; here the latest text is weighed as one piece.
+    A `Decoder` would give text on a guess, and keep to it.
     """
 
     def __init__(self, target: Target) -> None:
         self._encoder = targets.Encoder(target, question_mark)
+        # Encodings with combining accents would hold a last letter back.
+        self._is_legacy = target.charset is not None and target.charset.is_legacy
         self._reader: _Reader | None = None
         self._held = b""
-        self._sample = b""
+        self._detector = RecentDetector()
         self._found: Detection | None = None  # for what is held
-        self._values_seen = 0
-        self._high_count = 0
+        self._is_shown = False  # whether the detector had the last chunk
 
     @property
     def is_holding(self) -> bool:
         return bool(self._held)
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
-        self._held += data
         if self._is_news(data):
-            self._weigh(data)
-            is_unfinished = b"\n" not in data and len(self._held) < LONGEST_SAMPLE
+            unread = self._reader.unread if self._reader and not self._is_shown else b""
+            self._detector.feed(unread + data.translate(None, _CONTROLS))
+            self._found = self._detector.result()
+        self._is_shown = self._found is not None
+        self._held += data
+        if self._found is not None:
+            is_unfinished = b"\n" not in data and len(self._held) < LONGEST_LINE
             if is_unfinished and not (final or self._is_clear()):
                 return b""
         return self.release(final)
@@ -97,15 +101,16 @@ class Detected(Text):
     def release(self, final: bool = False) -> bytes:
         data, self._held = self._held, b""
         found, self._found = self._found, None
-        if found and found.charset and found.charset.kind in _FOR_LINES and not is_doubtful(found):
-            if self._reader is None or self._reader.charset is not found.charset:
+        plan = judge(found).plan if found else None
+        if plan and (charset := plan.charset) and charset.keeps_ascii and not charset.is_ascii:
+            if self._reader is None or self._reader.charset is not charset:
                 data = self._reader.unread + data if self._reader else data
-                self._reader = _Reader(found.charset)
-            self._reader.plan = found.plan
-            self._note_source(found.charset, found.plan.legacy)
+                self._reader = _Reader(charset)
+            self._reader.plan = plan
+            self._note_source(charset, plan.legacy)
         if self._reader is None:
             return data
-        return self._encoder.encode(self._reader.read(data, final), final)
+        return self._encoder.encode(self._reader.read(data, final), final or self._is_legacy)
 
     def _note_source(self, charset: Charset, legacy: Charset | None) -> None:
         """Where UTF-8 and another encoding are mixed, the server's own is the one it began in."""
@@ -117,24 +122,20 @@ class Detected(Text):
     def _is_news(self, data: bytes) -> bool:
         if self._found is not None:
             return True
-        if not data.isascii():
-            return self._high_count < AMPLE or bool(high_bytes(data) & ~self._values_seen)
-        if self._reader is not None:
-            return self._high_count < AMPLE and bool(self._reader.unread)
-        return _MAY_SHIFT.search(data) is not None
-
-    def _weigh(self, data: bytes) -> None:
-        self._values_seen |= high_bytes(data)
-        self._high_count += len(data.translate(None, _ASCII))
-        self._sample = self._sample[-LONGEST_SAMPLE:] + data.translate(None, _CONTROLS)
-        self._found = detect(self._sample)
+        reader = self._reader
+        if reader is None:
+            return not data.isascii() or _MAY_SHIFT.search(data) is not None
+        if reader.charset.has_escapes or (data.isascii() and not reader.unread):
+            return not data.isascii()
+        text = reader.unread + data.translate(None, _CONTROLS)
+        return self._detector.find_news(text, reader.charset) < len(text)
 
     def _is_clear(self) -> bool:
         """Whether the rest of the line could hardly change the reading."""
         assert self._found is not None
         if self._held.isascii():
             return not _SHIFT_UNDER_WAY.search(self._held)
-        return self._high_count >= ENOUGH and self._found.confidence >= SURE
+        return self._detector.has_enough and is_sure(self._found)
 
 
 class _Reader:

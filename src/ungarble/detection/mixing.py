@@ -1,0 +1,222 @@
+"""Which encodings an input mixes, and how sure its whole text is.
+
+The legacy bytes are first taken to be in one encoding. Then, in turns, the input is segmented,
+each part is scored on its own, and each is searched for a further encoding. An encoding stays
+only if it makes the whole much likelier: a clean file must never be touched.
+"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from math import exp, prod
+
+from ungarble.charsets.decoding import decode
+from ungarble.detection import suspects
+from ungarble.detection.blocks import UTF16_LE, byte_order
+from ungarble.detection.plans import Plan
+from ungarble.detection.score import score, score_legacy
+from ungarble.detection.segments import BOMS, UTF8, search
+from ungarble.kernel.pieces import Pieces
+from ungarble.kernel.scans import count_utf16_faults, survey
+from ungarble.kernel.widths import wide_lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ungarble.charsets.registry import Charset
+    from ungarble.detection.priors import Priors
+    from ungarble.detection.result import Detection
+
+# What a further encoding must gain, beyond the price of its switches, in log-probability.
+UTF8_ENTRY, LEGACY_ENTRY = 5.0, 10.0
+MOST_LEGACY = 6  # encodings in one input
+PROBES = 8  # of each part, for a further encoding
+CHECKED = 2000  # bytes of a part that the character model reads
+# A call that is won by more is right more than 999 times in 1,000.
+SAFE_MARGIN, MOST_CLOSE_CALLS = 7.0, 100
+UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
+
+_ASCII_BYTES = bytes(range(0x80))
+
+
+def with_legacy(data: bytes, found: Detection, priors: Priors | None) -> Detection:
+    """For input that is not valid UTF-8. `found` is its best single encoding."""
+    assert found.charset is not None
+    has_bom = found.basis == "bom"
+    pieces = Pieces(data[len(BOMS[UTF8]) * has_bom :])
+    foreign = pieces.part(-1)[0]
+    if not foreign:
+        return found  # UTF-8 with broken characters
+    first = score_legacy(foreign, priors)
+    if first is None:
+        return found.replanned(found.plan, 0.0, data) if found.charset.is_utf8 else found
+    allowed = priors.allowed if priors else None
+    has_utf8 = allowed is None or any(charset.is_utf8 for charset in allowed)
+    mixture = _Mixture(pieces, first, priors, has_utf8)
+    mixture.settle(expects_utf8=has_bom or bool(priors and priors.expects_utf8))
+    parts = mixture.parts()
+    if len(parts) == 1 and parts[0] is not UTF8 and not has_bom:
+        alone = found if found.charset.is_legacy else score_legacy(data, priors) or found
+        return alone.replanned(alone.plan, alone.confidence * mixture.certainty, data)
+    confidence = mixture.certainty * prod(each.confidence for each in mixture.legacy)
+    confidence *= mixture.sureness_of_pieces()
+    if has_bom or parts[0] is UTF8:
+        parts = (UTF8, *(part for part in parts if part is not UTF8))
+        main = found if found.charset.is_utf8 else None
+        plan = Plan(main.charset if main else UTF8, parts=parts if parts[1:] else ())
+        # The rivals worth showing are those of the legacy part.
+        weakest = min(mixture.legacy, key=lambda each: each.confidence)
+        return weakest.replanned(plan, confidence, data, main.basis if main else "content")
+    main = next(each for each in mixture.legacy if each.charset is parts[0])
+    return main.replanned(Plan(main.charset, label=main.label, parts=parts), confidence, data)
+
+
+class _Mixture:
+    """The search for the encodings. `legacy` has the detection of each legacy part."""
+
+    def __init__(
+        self, pieces: Pieces, first: Detection, priors: Priors | None, has_utf8: bool
+    ) -> None:
+        self.legacy = [first]
+        self.certainty = 1.0  # that the encodings which were kept are there, and no others
+        self._pieces = pieces
+        self._priors = priors
+        self._has_utf8 = has_utf8
+        self._charsets: tuple[Charset, ...] = ()
+        self._cost = 0.0
+
+    def settle(self, expects_utf8: bool) -> None:
+        self._search()
+        tried = set(self._charsets)
+        while len(self.legacy) < MOST_LEGACY and (rival := self._next_rival(tried)):
+            tried.add(rival)
+            self._try(rival)
+        if self._has_utf8 and self._pieces.part(0)[1] and not expects_utf8:
+            gain = self._pieces.search(without=0) - self._pieces.search() - UTF8_ENTRY
+            self.certainty *= _chance(abs(gain))
+            self._has_utf8 = gain > 0
+            if not self._has_utf8:
+                self._search()
+
+    def parts(self) -> tuple[Charset, ...]:
+        """Those that have a piece, by their lines and then by their characters."""
+        sizes = {}
+        for state, charset in enumerate((UTF8, *self._charsets)):
+            data, lines = self._pieces.part(state)
+            if lines:
+                high = len(data.translate(None, _ASCII_BYTES))
+                sizes[charset] = lines, high if charset.is_single_byte else high / 2
+        return tuple(sorted(sizes, key=sizes.__getitem__, reverse=True))
+
+    def sureness_of_pieces(self) -> float:
+        """The chance that no piece is in an encoding that gives it another text."""
+        charsets, chance = (UTF8, *self._charsets), 1.0
+        for margin, index, own, other in self._pieces.close_calls(SAFE_MARGIN, MOST_CLOSE_CALLS):
+            passage = self._pieces.passage(index)
+            if decode(passage, charsets[own]) != decode(passage, charsets[other]):
+                chance *= _chance(margin)
+        return chance
+
+    def _search(self, *more: Charset) -> None:
+        self._charsets = (*(each.charset for each in self.legacy if each.charset), *more)
+        self._cost = search(self._pieces, self._charsets, self._has_utf8)
+
+    def _next_rival(self, tried: set[Charset]) -> Charset | None:
+        for state, charset in enumerate(self._charsets, 1):
+            for rival in suspects.rivals(
+                self._pieces.part(state)[0], charset, self._priors, PROBES
+            ):
+                if rival not in tried:
+                    return rival
+        return None
+
+    def _try(self, rival: Charset) -> None:
+        """Keep it, or whatever reads its part best, if that is worth its price."""
+        before = self.legacy
+        self._search(rival)
+        self.legacy = self._rescored() or before
+        self._search()
+        while len(self.legacy) > 1:
+            gain, state = min((self._gain_of(state), state) for state in range(len(self.legacy)))
+            if gain > 0 or len(self.legacy) > len(before):
+                self.certainty *= _chance(abs(gain))
+            if gain > 0:
+                return
+            del self.legacy[state]
+            self._search()
+            self.legacy = self._rescored() or self.legacy
+            self._search()
+
+    def _rescored(self) -> list[Detection]:
+        """Each part on its own. Where one encoding reads two of them, it takes both."""
+        states = range(1, len(self._charsets) + 1)
+        parts = (score_legacy(self._pieces.part(state)[0], self._priors) for state in states)
+        kept: list[Detection] = []
+        for part in filter(None, parts):
+            if not any(each.charset and part.agrees_with(each.charset) for each in kept):
+                kept = [
+                    each for each in kept if not part.charset or not each.agrees_with(part.charset)
+                ]
+                kept.append(part)
+        return kept
+
+    def _gain_of(self, index: int) -> float:
+        """What a legacy encoding is worth, less its price, by the less convinced of two judges."""
+        data, charset = self._pieces.part(index + 1)[0][:CHECKED], self._charsets[index]
+        by_network: float = self._pieces.search(without=index + 1) - self._pieces.search()
+        as_language = min(
+            suspects.gain_as_language(data, other, charset)
+            for other in self._charsets
+            if other is not charset
+        )
+        return min(by_network, as_language) - LEGACY_ENTRY
+
+
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + exp(-log_odds))
+
+
+def with_utf16(
+    data: bytes,
+    found: Detection,
+    priors: Priors | None,
+    weigh: Callable[[bytes, Priors | None], Detection],
+) -> Detection | None:
+    """For input with a NUL: UTF-16 beside one-byte lines, or broken. None if it is neither."""
+    is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
+    if found.format or (found.charset and found.charset.is_wide and not is_utf16):
+        return None
+    broken = found.replanned(found.plan, 0.0, data) if is_utf16 else None
+    if (order := byte_order(data)) is None:
+        return broken if _has_converted_line_ends(data) else None
+    ranges, _, misfits = wide_lines(data, order is UTF16_LE)
+    edges = [0, *(edge for each in ranges for edge in each), len(data)]
+    stretches = [data[start:end] for start, end in pairwise(edges)]
+    narrow, wide = b"".join(stretches[::2]), b"".join(stretches[1::2])
+    if misfits or _has_converted_line_ends(wide):
+        return broken
+    if (
+        not narrow
+        or count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT
+    ):
+        return broken if narrow else None
+    as_wide, rest = score(wide, survey(wide), priors), weigh(narrow, priors)
+    if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
+        return broken
+    others = rest.plan.parts or (UTF8 if rest.charset.is_utf8 else rest.charset,)
+    confidence = as_wide.confidence * rest.confidence
+    has_more_lines = wide.count("\n".encode(order.name)) > narrow.count(b"\n")
+    if rest.basis != "bom" and (data.startswith(BOMS[order]) or has_more_lines):
+        main = found if found.basis == "bom" else as_wide
+        plan = Plan(main.charset if found.basis == "bom" else order, parts=(order, *others))
+        return rest.replanned(plan, confidence, data, "bom" if found.basis == "bom" else "content")
+    return rest.replanned(
+        Plan(rest.charset, label=rest.label, parts=(*others, order)), confidence, data
+    )
+
+
+def _has_converted_line_ends(units: bytes) -> bool:
+    """A transfer in text mode puts the byte 0D before each line feed. Malayalam has it anyway."""
+    has_pair = b"\r\n\0" in units or b"\0\r\n" in units
+    return has_pair and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")

@@ -1,0 +1,230 @@
+"""Whether text in a legacy encoding has parts in another one: quick to say no.
+
+Most input is in one encoding, so the checks go from cheap to dear. A scan finds odd places. The
+network reads only those. The character model must then agree that the other reading is language,
+since frames and drawings are odd too.
+"""
+
+from __future__ import annotations
+
+from ungarble.charsets.decoding import byte_table, decode
+from ungarble.charsets.registry import BY_NAME
+from ungarble.detection import model
+from ungarble.detection.model import PLANS, RANKER, classes_of, mask_of
+from ungarble.kernel.oddity import Profile, has_fields, has_opening
+from ungarble.kernel.ranking import PLACING_STEP
+from ungarble.kernel.scans import find_boundary, find_high
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ungarble.charsets.registry import Charset
+    from ungarble.detection.priors import Priors
+    from ungarble.detection.result import Detection
+    from ungarble.language.plausibility import Model
+
+# All measures are in units of log-probability.
+ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
+# Korean reads as common Chinese characters, so in a multi-byte encoding less must do.
+ODD_IN_PAIRS = 1.7
+LIKE_UTF8 = 5.0
+# A continuation byte is there by chance one time in six. With no class in the network to check
+# that, it has to count for more.
+PER_EVIDENCE, PER_EVIDENCE_ALONE = 1.7, 2.5
+# The network expects UTF-8, which is no reason to expect it amid something else.
+UTF8_HANDICAP = 3.0
+BY_CHARACTERS, BY_NETWORK = 0.8, 0.5  # they see much the same, so neither counts in full
+LOST_CHARACTER = 4.0
+LEAST_LEAD = 5.0  # of another encoding on a passage, by the network and by the character model
+
+PROBES, WIDEST_STRIDE = 48, 512  # places whose oddity is measured, and the bytes between two
+MOST_SUSPECTS = 3
+# Two encodings leave the network less sure than this, unless one of them is a small part.
+UNTROUBLED, PROBES_IN_DOUBT = 0.99, 4
+# Bytes. Two legacy encodings are not looked for in less, nor in one sentence.
+SHORTEST_MIXED, LONGEST_SENTENCE = 32, 400
+LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
+
+UTF8 = BY_NAME["utf-8"]
+_LEGACY_ONLY = model.pack_odds(model.NOT_LEGACY)
+# Czech in ISO-8859-2 reads as Slovak and Polish letters, so the sign is a letter under two bytes.
+_TWICE = {BY_NAME["cp1250"]: ((0x9A, 0xB9), (0x9E, 0xBE))}
+
+_model: Model | None = None
+_profiles: dict[Charset, Profile] = {}
+_odds: dict[tuple[Charset, ...], bytes] = {}
+
+
+def may_be_mixed(data: bytes, found: Detection, priors: Priors | None) -> bool:
+    """Of input whose best single encoding is a legacy one."""
+    charset = found.charset
+    assert charset is not None
+    if has_opening(data) and find_utf8(data, charset) < len(data):
+        return True
+    if len(data) < SHORTEST_MIXED or (len(data) < LONGEST_SENTENCE and not has_fields(data)):
+        return False
+    probes = PROBES_IN_DOUBT if found.confidence < UNTROUBLED else 0
+    return next(rivals(data, charset, priors, probes), None) is not None
+
+
+def profile_of(charset: Charset) -> Profile:
+    if charset not in _profiles:
+        characters = byte_table(charset) if charset.is_single_byte else ""
+        weights = model.SECTIONS["placings"].cast("b")
+        costs = [
+            -PLACING_STEP * weight
+            for index in classes_of(charset)[:1]
+            for weight in weights[index :: model.SLOTS]
+        ]
+        per_evidence = PER_EVIDENCE if costs else PER_EVIDENCE_ALONE
+        _profiles[charset] = Profile(costs, characters if costs else "", per_evidence)
+    return _profiles[charset]
+
+
+def costs_in(passage: bytes, charsets: tuple[Charset, ...]) -> list[float]:
+    """In UTF-8 and then in each of some legacy encodings, by both models."""
+    readings = (_cost_as_text(decode(passage, charset)) for charset in (UTF8, *charsets))
+    if not all(map(classes_of, charsets)):
+        return list(readings)
+    pairs = zip(readings, _costs_by_network(passage, charsets), strict=True)
+    return [BY_CHARACTERS * one + BY_NETWORK * other for one, other in pairs]
+
+
+def _costs_by_network(passage: bytes, charsets: tuple[Charset, ...]) -> list[float]:
+    classes = [model.UTF8_CLASS, *(classes_of(charset)[0] for charset in charsets)]
+    if charsets not in _odds:
+        odds = [0 if index in classes else model.RULED_OUT for index in range(model.SLOTS)]
+        _odds[charsets] = model.pack_odds(odds)
+    ranking = RANKER.rank(passage, _odds[charsets])
+    costs = [UTF8_HANDICAP - ranking.score_of(classes[0])]
+    for index in classes[1:]:
+        alike = ranking.reading_of(index)  # the same text has the same cost
+        costs.append(-max([ranking.score_of(other) for other in classes if alike >> other & 1]))
+    return costs
+
+
+def likeliest_legacy(data: bytes) -> Charset:
+    charset: Charset | None = PLANS[RANKER.rank(data, _LEGACY_ONLY).best].charset
+    return charset if charset and charset.is_legacy else BY_NAME["cp1252"]
+
+
+def suspect_places(block: bytes, charset: Charset) -> list[tuple[float, int]]:
+    """The places in a block of a large input that its digest should show, and their oddity."""
+    places = _odd_places(block, charset)[:2]
+    if (start := find_utf8(block, charset)) < len(block):
+        places.append((1e3, start))
+    return places
+
+
+def find_utf8(data: bytes, charset: Charset, least: float = LIKE_UTF8) -> int:
+    """The offset of the first passage that may well be UTF-8 and not `charset`, or the length."""
+    profile, end = profile_of(charset), 0
+    while found := profile.next_utf8(data, end, profile_of(UTF8), least):
+        _, start, end = found
+        if least < LIKE_UTF8:
+            return int(start)
+        as_utf8, as_legacy = costs_in(_passage(data, start, end - start), (charset,))
+        if as_legacy - as_utf8 >= LEAST_LEAD:
+            return int(start)
+    return len(data)
+
+
+def find_other_legacy(lines: bytes, charset: Charset, priors: Priors | None) -> int:
+    """An offset in the first line that, judged alone, is in another encoding; or the length."""
+    place, profile = 0, profile_of(charset)
+    while (place := profile.next_odd_line(lines, place, ODD)) < len(lines):
+        line = _line_at(lines, place)
+        if _rival_in([line], charset, priors):
+            break
+        place = _line_end(lines, place, len(lines))
+    return place
+
+
+def rivals(data: bytes, charset: Charset, priors: Priors | None, probes: int) -> Iterator[Charset]:
+    """Legacy encodings that parts of `data` seem to be in.
+
+    Besides its odd places, so many `probes` are read, spread evenly from one end to the other.
+    """
+    if not classes_of(charset):
+        return
+    places = [place for _, place in _odd_places(data, charset)]
+    reach = max(len(data) - LEAD_IN, 0)
+    places += [find_high(data, reach * step // (probes - 1)) for step in range(probes)]
+    for place in places:
+        start = find_boundary(data, place)
+        if rival := _rival_in(_passages_at(data, start), charset, priors):
+            yield rival
+
+
+def gain_as_language(data: bytes, own: Charset, rival: Charset) -> float:
+    """How much likelier the rival's reading is as language than one's own is, even as ornament."""
+    return _cost_as_text(decode(data, own), True) - _cost_as_text(decode(data, rival))
+
+
+def _cost_as_text(text: str, may_be_ornament: bool = False) -> float:
+    costs = memoryview(_character_model().costs(text.encode("utf-32-le"))).cast("f")
+    return sum(costs[may_be_ornament::2]) + LOST_CHARACTER * text.count("\ufffd")
+
+
+def _character_model() -> Model:
+    global _model  # loaded late, since most input never needs it
+    if _model is None:
+        from ungarble.language.plausibility import CHARACTER_MODEL
+
+        _model = CHARACTER_MODEL
+    return _model
+
+
+def _odd_places(data: bytes, charset: Charset) -> list[tuple[float, int]]:
+    stride = min(len(data) // PROBES, WIDEST_STRIDE)
+    least = ODD_IN_PAIRS if charset.is_multi_byte else ODD
+    places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, least)
+    if len(places) > 1:
+        places.sort(reverse=True)
+        del places[1 if places[1][0] < ODD else MOST_SUSPECTS :]
+    for own, other in _TWICE.get(charset, ()):
+        if own in data and other in data:
+            places += [(ODD, data.find(other)), (ODD, data.rfind(other))]
+    return places
+
+
+def _passages_at(data: bytes, place: int) -> Iterator[bytes]:
+    yield _line_at(data, place)
+    yield _passage(data, place, PASSAGE)
+
+
+def _rival_in(
+    passages: Iterator[bytes] | list[bytes], charset: Charset, priors: Priors | None
+) -> Charset | None:
+    """Each passage is read only if the one before left a doubt."""
+    for passage in passages:
+        ranking = RANKER.rank(passage, _LEGACY_ONLY if priors is None else priors.legacy_odds)
+        rival = PLANS[ranking.best].charset
+        if ranking.members & mask_of(charset) or rival is None or not rival.is_legacy:
+            break
+        lead = ranking.score_of(ranking.best) - ranking.score_of(classes_of(charset)[0])
+        if lead >= LEAST_LEAD and gain_as_language(passage, charset, rival) >= LEAST_LEAD:
+            return rival
+    return None
+
+
+def _line_at(data: bytes, place: int) -> bytes:
+    return _passage(data, place, _line_end(data, place, place + LINE) - place)
+
+
+def _line_end(data: bytes, place: int, limit: int) -> int:
+    line_feed = data.find(b"\n", place, limit)
+    limit = limit if line_feed < 0 else line_feed
+    carriage_return = data.find(b"\r", place, limit)
+    return limit if carriage_return < 0 else carriage_return
+
+
+def _passage(data: bytes, place: int, size: int) -> bytes:
+    """With the ASCII before and after it on its line."""
+    start, end = place, max(find_boundary(data, place + size), place)
+    earliest = max(place - LEAD_IN, 0)
+    while start > earliest and 0x20 <= data[start - 1] < 0x80:
+        start -= 1
+    after = data[end : _line_end(data, end, end + LEAD_IN)]
+    return data[start:end] + after[: find_high(after, 0)]

@@ -1,0 +1,288 @@
+# cython: language_level=3
+"""Quick signs that a part of an input is not in the encoding of the rest.
+
+A run is a longest stretch of bytes above 127; no UTF-8 character crosses the edge of one.
+Oddity is how rare some bytes are in an encoding, each beside its two neighbours, in units of
+log-probability. It only says where to look: the network then decides.
+"""
+
+from __future__ import annotations
+
+import cython
+from cython.cimports.libc.string import memcpy
+from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Run
+from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
+
+# Of the bytes above 127 in a passage, so many tell its oddity. A new run counts as several more.
+TELLING = cython.declare(cython.int, 24)
+NEW_RUN = cython.declare(cython.int, 3)
+REACH = cython.declare(cython.Py_ssize_t, 96)  # of a passage
+# A capital straight after a small letter, which is how KOI8 reads in a Windows code page.
+CASE_BREAK = cython.declare(cython.float, 5)
+# UTF-8 that shares its field with other bytes has to be this much plainer.
+CROWDED = cython.declare(cython.float, 8)
+
+ONES = cython.declare(cython.ulonglong, 0x0101010101010101)
+NEIGHBOURS = cython.declare("unsigned char[256]")  # 0, 1 for an ASCII letter, 2 above 127
+GAPS = cython.declare("unsigned char[256]")
+
+
+def _fill_tables() -> None:
+    for code in range(256):
+        byte = bytes([code])
+        NEIGHBOURS[code] = 2 if code >= 0x80 else byte.isalpha()
+        # Trail bytes start at "0", but a segment keeps its own, so "|" can be a separator.
+        is_separator = byte in b'<>,;\t|"=:.!?'
+        is_space = code < 0x30
+        GAPS[code] = (
+            LINE_END
+            if byte in b"\r\n"
+            else SEPARATOR
+            if is_separator
+            else SPACE
+            if is_space
+            else LETTERS
+        )
+
+
+_fill_tables()
+
+
+@cython.cclass
+class Profile:
+    """What is ordinary in one encoding."""
+
+    def __init__(self, costs: list[float], characters: str, per_evidence: float) -> None:
+        """`costs` holds 128 for each of nine pairs of neighbours; `characters`, none or 256.
+
+        `per_evidence` is how much each continuation byte of valid UTF-8 speaks against it.
+        """
+        index: cython.int
+        for index in range(min(len(costs), 9 * 128)):
+            self.costs[index >> 7 << 8 | 0x80 | index & 0x7F] = costs[index]
+        for index in range(0x80, min(len(characters), 256)):
+            self.cases[index] = characters[index].islower() + 2 * characters[index].isupper()
+        self.per_evidence = per_evidence
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def oddity(
+        self,
+        data: cython.p_const_uchar,
+        size: cython.Py_ssize_t,
+        at: cython.Py_ssize_t,
+        end: cython.Py_ssize_t,
+    ) -> cython.float:
+        """Of the first bytes above 127 in a range."""
+        total: cython.float = 0
+        left: cython.int = TELLING
+        while left > 0:
+            at = next_high(data, at, end)
+            if at >= end:
+                break
+            last: cython.uchar = data[at - 1] if at else 0x20
+            byte: cython.uchar = data[at]
+            while byte >= 0x80 and left > 0:
+                at += 1
+                following: cython.uchar = data[at] if at < size else 0x20
+                total += self.costs[(3 * NEIGHBOURS[last] + NEIGHBOURS[following]) << 8 | byte]
+                total += CASE_BREAK * (self.cases[last] & self.cases[byte] >> 1)
+                last, byte = byte, following
+                left -= 1
+            left -= NEW_RUN
+        return total
+
+    def odd_places(
+        self, data: bytes, stride: cython.Py_ssize_t, least: cython.float
+    ) -> list[tuple[float, int]]:
+        """(oddity, offset) of the passages, one in each `stride` bytes, that are so odd."""
+        start = cython.cast(cython.p_const_uchar, data)
+        size: cython.Py_ssize_t = len(data)
+        stride = min(max(stride, 1), size)
+        places = []
+        at: cython.Py_ssize_t = next_high(start, 0, size)
+        while at < size:
+            end: cython.Py_ssize_t = line_end(start, at, min(at + REACH, size))
+            oddity: cython.float = self.oddity(start, size, at, end)
+            if oddity >= least:
+                places.append((oddity, at))
+            at = next_high(start, min(max(end, at + stride), size), size)
+        return places
+
+    def next_odd_line(self, data: bytes, at: cython.Py_ssize_t, least: cython.float) -> int:
+        """The first byte above 127 in the next line that starts so oddly, or the length."""
+        start = cython.cast(cython.p_const_uchar, data)
+        size: cython.Py_ssize_t = len(data)
+        at = next_high(start, max(at, 0), size)
+        while at < size:
+            end: cython.Py_ssize_t = line_end(start, at, size)
+            if self.oddity(start, size, at, end) >= least:
+                break
+            at = next_high(start, end, size)
+        return at
+
+    def next_utf8(
+        self, data: bytes, at: cython.Py_ssize_t, utf8: Profile, least: cython.float
+    ) -> tuple[float, int, int] | None:
+        """The next runs on one line that are likelier by `least` as UTF-8: gain, start and end."""
+        start = cython.cast(cython.p_const_uchar, data)
+        size: cython.Py_ssize_t = len(data)
+        run = cython.declare(Run)
+        at = max(at, 0)
+        first: cython.Py_ssize_t
+        while (first := next_opening(start, at, size)) < size:
+            run.met = 0
+            read_run(cython.address(run), start, first, size)
+            at = run.end
+            evidence: cython.int = 0
+            end: cython.Py_ssize_t = first
+            gap: cython.int = LINE_END
+            while not run.faults:
+                evidence += run.evidence
+                at = end = run.end
+                following: cython.Py_ssize_t = next_high(start, end, size)
+                gap = gap_kind(start, end, following) if following < size else LINE_END
+                if gap == LINE_END:
+                    break
+                read_run(cython.address(run), start, following, size)
+            if not evidence:
+                continue
+            gain: cython.float = evidence * self.per_evidence
+            gain += self.oddity(start, size, first, end) - utf8.oddity(start, size, first, end)
+            if gain >= least and (gap > SEPARATOR or shares_field(start, first)):
+                gain -= CROWDED
+            if gain >= least:
+                return gain, first, end
+        return None
+
+
+def has_opening(data: bytes) -> bool:
+    """Does any run open with a whole UTF-8 character? Only short input is looked at."""
+    size: cython.Py_ssize_t = len(data)
+    return size > 512 or next_opening(cython.cast(cython.p_const_uchar, data), 0, size) < size
+
+
+def has_fields(data: bytes) -> bool:
+    """Is there a line end, a tag, a tab, a semicolon or a bar, before the last two bytes?"""
+    start = cython.cast(cython.p_const_uchar, data)
+    found: cython.uchar = 0
+    at: cython.Py_ssize_t
+    for at in range(len(data) - 2):
+        byte: cython.uchar = start[at]
+        found |= (byte < 0x0E) | (byte == 0x3B) | (byte == 0x3C) | (byte == 0x7C)
+    return found != 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def line_end(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The offset of the next line feed or carriage return, or `end`."""
+    word: cython.ulonglong = 0
+    while at < end:
+        if at + 8 <= end:
+            memcpy(cython.address(word), data + at, 8)
+            if not (word - 0x0E * ONES) & ~word & 0x80 * ONES:  # no byte is below 0E
+                at += 8
+                continue
+        stop: cython.Py_ssize_t = min(at + 8, end)
+        while at < stop:
+            if data[at] in (0x0A, 0x0D):
+                return at
+            at += 1
+    return end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def shares_field(data: cython.p_const_uchar, at: cython.Py_ssize_t) -> cython.bint:
+    """Is there another run before this one, with no separator between?"""
+    while at > 0 and data[at - 1] < 0x80:
+        at -= 1
+        if GAPS[data[at]] <= SEPARATOR:
+            return False
+    return at > 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def gap_kind(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.int:
+    """The strongest break among some ASCII bytes."""
+    kind: cython.int = LETTERS
+    while at < end and kind != LINE_END:
+        kind = min(kind, GAPS[data[at]])
+        at += 1
+    return kind
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def read_run(
+    run: cython.pointer[Run],
+    data: cython.p_const_uchar,
+    at: cython.Py_ssize_t,
+    size: cython.Py_ssize_t,
+) -> cython.void:
+    """Read the run at a high byte as UTF-8. Counting stops where it is plainly something else."""
+    run.start = at
+    run.characters = run.evidence = run.good = run.faults = 0
+    while at < size and data[at] >= 0x80:
+        if run.faults > 1 and 2 * run.faults > run.good:
+            at += 1
+            continue
+        length: cython.int = utf8_length(data, at, size)
+        if length > 0:
+            key: cython.uint = (data[at + length - 1] + 7 * data[at + length - 2]) & 63
+            run.evidence += (length - 1) * (~run.met >> key & 1)
+            run.met |= cython.cast(cython.ulonglong, 1) << key
+            run.characters += 1
+            run.good += length
+            at += length
+        else:
+            run.faults += 1
+            at -= length
+    run.end = at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def opens_like_utf8(before: cython.p_const_uchar) -> cython.uchar:
+    following: cython.schar = cython.cast(cython.schar, before[2])
+    third: cython.schar = cython.cast(cython.schar, before[3])
+    fits: cython.uchar = (third < -64) == (before[1] >= 0xE0)
+    return (before[0] < 0x80) & (before[1] >= 0xC2) & (following < -64) & fits
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_opening(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, size: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The next run that opens with what may be a whole UTF-8 character, or `size`."""
+    i: cython.int
+    while (at := next_high(data, at, size)) < size:
+        if at and at + 66 <= size:
+            found: cython.uchar = 0
+            for i in range(64):
+                found |= opens_like_utf8(data + at + i - 1)
+            if not found:
+                at += 64
+                continue
+        stop: cython.Py_ssize_t = min(at + 64, size)
+        while at < stop:
+            if (at == 0 or data[at - 1] < 0x80) and utf8_length(data, at, size) > 0:
+                return at
+            at += 1
+    return size
