@@ -122,7 +122,7 @@ def test_templates(tmp_path):
         "marked.php": "<?php session_start();".encode("utf-8-sig"),
     }
     assert folder(tmp_path, files) == {
-        **{name: {} for name in ("fragment.tpl", "variable.php", "mends.php")},
+        **{name: {} for name in ("layout.twig", "fragment.tpl", "variable.php", "mends.php")},
         **dict.fromkeys(("old.inc", "sends.PHP"), WRONG | LEGACY),
         "garbled.php": {"mojibake": "error"},
         "marked.php": {"unwanted-bom": "warning"},

@@ -34,14 +34,18 @@ class FileAudit:
     def folder(self, root: str) -> None:
         self._folders.add(root)
         paths = walk(root, lambda path, error: self._on_page(failure(path, error)))
-        kinds = {path: kind for path in paths if (kind := kind_of_name(path))}
-        if self._options.pages_only:
-            kinds = {path: kind for path, kind in kinds.items() if kind == "page"}
-        if not kinds:
-            fault = "it holds no .html file, template, script or other text of a site"
-            self._on_page(PageAudit(root, error=fault))
+        kinds = {
+            path: kind
+            for path in paths
+            if (kind := kind_of_name(path)) == "page"
+            or (kind and not self._options.pages_only and _PACKAGES not in path[len(root) - 1 :])
+        }
+        rows = 0
         for page in self._folder(root, kinds):
             self._on_page(page)
+            rows += 1
+        if not rows:
+            self._on_page(PageAudit(root, error="it holds no .html file, and no template"))
 
     def _folder(self, root: str, kinds: dict[str, Kind]) -> Iterator[PageAudit]:
         encodings: set[str | None] = set()  # that the pages and layouts declare
@@ -53,16 +57,11 @@ class FileAudit:
                 continue
             if found.page.encoding and not found.page.has("undeclared"):
                 encodings.add(found.passed_on)
-            if not found.is_trivial:
-                yield found.page
+            yield found.page
         shared = encodings.pop() if len(encodings) == 1 else None
         yield from self._assuming(shared, root, dict.fromkeys(fragments, "template"))
         yield from self._loaded(root)
-        rest = {
-            path: kind
-            for path, kind in kinds.items()
-            if os.path.normpath(path) not in self._done and _PACKAGES not in path[len(root) - 1 :]
-        }
+        rest = {p: kind for p, kind in kinds.items() if os.path.normpath(p) not in self._done}
         yield from self._assuming(shared, root, rest)
 
     def _assuming(

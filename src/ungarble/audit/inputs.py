@@ -79,9 +79,10 @@ class Auditor:
             if kind not in ("xml", "robots") and url_lists.looks_like_list(path):
                 self._list_file(path)
                 return None
-            if kind is None and type_of_file(path) is not None:
+            # Plain ASCII has nothing to audit, so it was meant to be a list.
+            if kind in (None, "text", "csv") and type_of_file(path) and body.isascii():
                 raise OSError("neither a page, a sitemap nor a list of URLs; see --urls")
-        return self._files.file(path, body, kind or "page")
+        return self._files.file(path, body, kind or ("text" if type_of_file(path) else "page"))
 
     def _list_file(self, path: str) -> None:
         self._urls += url_lists.read_list(path)

@@ -14,6 +14,7 @@ from ungarble.audit.results import Finding, Fix, Kind, Meta, Origin, PageAudit
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.listing import as_bytes
 from ungarble.declared.scanner import media_type
+from ungarble.detection.policy import is_doubtful
 from ungarble.html.parsing import TooManyTagsError
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Examined(NamedTuple):
         """A script or other file of plain ASCII reads right under any label, and needs no row."""
         page = self.page
         is_plain = page.skipped or (page.encoding == "ascii" and not page.findings)
-        return page.kind != "page" and bool(is_plain)
+        return page.kind not in ("page", "template") and bool(is_plain)
 
 
 def audit_page(
@@ -119,7 +120,12 @@ def compared(page: PageAudit, origin: PageAudit) -> PageAudit:
             f'"{c}"' if c else "missing" for c in (page.header_charset, facts.header_charset)
         )
         differences.append(f"the header's charset is {here} here but {there} at the origin")
-    if page.label != origin.label and "ascii" not in (page.encoding, origin.encoding):
+    is_unsure = origin.confidence is not None and is_doubtful(origin.confidence)
+    if (
+        page.label != origin.label
+        and "ascii" not in (page.encoding, origin.encoding)
+        and not is_unsure
+    ):
         here, there = (label or "compressed" for label in (page.label, origin.label))
         differences.append(f"the page is {here} here but {there} at the origin")
     if cause or not differences:

@@ -165,12 +165,14 @@ class _Planner:
         )
         if unknown := [row for row in self._bridged if row.content_type is None]:
             advice = f"If the server names a charset, make it {label}."
-        if self._is_served and label == _UTF8:
+        if self._is_served:
             check = (
                 "The next step is for the whole site, so look for files that the audit did not "
                 "reach. If this lists any in another encoding, audit them too before you go on."
             )
-            yield Step(Fix(check, "ungarble check ."), rows)
+            yield Step(
+                Fix(check, "ungarble check ." if label == _UTF8 else "ungarble detect ."), rows
+            )
         fix = Fix(advice, nginx=f"charset {label};", apache=f"AddDefaultCharset {label}")
         yield Step(fix, rows + unknown)
 
