@@ -3,34 +3,42 @@
 Everything runs on loopback, for a fixed time, against an nginx origin.
 
 cpu     A 30 KB undeclared KOI8-R page with links and a form goes to UTF-8, under `wrk -t1 -c16`;
-        the median of three 3 s runs of the proxy's own CPU time. The output is checked first.
+        the median CPU time of the proxy in five 1 s runs, taken in turn. The output is checked first.
         Only ungarble detects the encoding: the others are told it.
 memory  Peak resident size while 1 GB of KOI8-R text goes to a client slower than the origin.
-load    1,000 connections for a minute; memory and descriptors after 10 s and near the end.
+load    1,000 connections for 6 s; memory and descriptors meanwhile, and afterwards.
+stalled Resident size for each of 200 clients that ask for text and read none of it.
+turns   The longest that one costly exchange holds the loop: the proxy's CPU time between two
+        answers to another client, which asks without a pause.
+leaving How long the place of a client stays taken after it has left a silent origin.
 
 Name some of these to run only them. Needs nginx and wrk, and `mitmdump` on the path for its row.
 """
 
+import gzip
 import http.client
 import re
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 
-from tests.proxy.http.origin import RUSSIAN, ask, serving
+from tests.proxy.http.origin import RUSSIAN, ask, connect, serving
 from tests.proxy.http.programs import free_port, nginx, program, proxy, running
 
 ITEM = f'<div class="item"><a href="/news?id=7&amp;page=2">Новости</a><p>{RUSSIAN}</p></div>\n'
 TOP = '<!doctype html><title>Река</title><form action="/find"><input name="q"></form>\n'
 PAGE = TOP + ITEM * (30_000 // len(ITEM))
 FILES = {"page.html": PAGE.encode("koi8-r")}
+PINNED = ' accept-charset="KOI8-R"'
 MEGABYTE = 10**6
 SLOW_CLIENT_RATE = 40 * MEGABYTE
 
@@ -83,28 +91,31 @@ def counts(run):
 
 
 def microseconds_per_request(server):
-    assert ask(server.port, "/page.html").body.decode() == PAGE
-    process, figures = psutil.Process(server.pid), []
-    for _ in range(3):
-        before = sum(process.cpu_times()[:2])
-        done, failed = counts(wrk(server.port, 16, 3))
-        assert not failed
-        figures.append((sum(process.cpu_times()[:2]) - before) / done * 1e6)
-    return statistics.median(figures), process.memory_info().rss / MEGABYTE
+    process = psutil.Process(server.pid)
+    before = sum(process.cpu_times()[:2])
+    done, failed = counts(wrk(server.port, 16, 1))
+    assert not failed
+    return (sum(process.cpu_times()[:2]) - before) / done * 1e6
 
 
 def cpu():
-    proxies = {"ungarble": ungarble, "nginx": nginx_charset}
+    proxies = {"nginx": nginx_charset, "ungarble": ungarble}
     if shutil.which("mitmdump"):
         proxies["mitmproxy"] = mitmproxy
-    results = {}
-    with nginx("", FILES) as origin:
-        for name, start in proxies.items():
-            with start(f"127.0.0.1:{origin.port}") as server:
-                results[name] = microseconds_per_request(server)
-    for name, (spent, resident) in results.items():
-        ratio = spent / results["ungarble"][0]
-        print(f"{name:<10} {spent:6.0f} µs a request  {ratio:5.2f}x  {resident:4.0f} MB resident")
+    with nginx("", FILES) as origin, ExitStack() as stack:
+        servers = [
+            stack.enter_context(start(f"127.0.0.1:{origin.port}")) for start in proxies.values()
+        ]
+        for server in servers:
+            assert ask(server.port, "/page.html").body.decode().replace(PINNED, "") == PAGE
+        runs = [list(map(microseconds_per_request, servers)) for _ in range(5)]
+        figures = list(map(statistics.median, zip(*runs, strict=True)))
+        for name, server, spent in zip(proxies, servers, figures, strict=True):
+            resident = psutil.Process(server.pid).memory_info().rss / MEGABYTE
+            ratio = spent / figures[0]
+            print(
+                f"{name:<10} {spent:6.0f} µs a request  {ratio:5.2f}x  {resident:4.0f} MB resident"
+            )
 
 
 def memory():
@@ -137,13 +148,13 @@ def memory():
 
 def load():
     with nginx("", FILES) as origin, ungarble(f"127.0.0.1:{origin.port}") as server:
-        process, run = psutil.Process(server.pid), wrk(server.port, 1000, 60)
+        process, run = psutil.Process(server.pid), wrk(server.port, 1000, 6)
 
         def report(when):
             resident = process.memory_info().rss / MEGABYTE
             print(f"{when:<12} {resident:4.0f} MB resident, {process.num_fds():,} descriptors")
 
-        for pause, when in ((10, "after 10 s"), (25, "after 35 s"), (23, "after 58 s")):
+        for pause, when in ((2, "after 2 s"), (3.5, "after 5.5 s")):
             time.sleep(pause)
             report(when)
         done, failed = counts(run)
@@ -152,7 +163,91 @@ def load():
         print(f"1,000 connections: {done:,} requests, {failed} failed")
 
 
+def stalled():
+    text = (ITEM * 20_000).encode("koi8-r")
+    files = {"200 KB.html": text[:200_000], "5 MB.html": text, "5 MB, gzip.html": text}
+    directives = "location ~ gzip { gzip on; gzip_proxied any; }"
+    with nginx(directives, files) as origin:
+        for name in files:
+            with ungarble(f"127.0.0.1:{origin.port}") as server, ExitStack() as stack:
+                process, path = psutil.Process(server.pid), "/" + name.replace(" ", "%20")
+                ask(server.port, path)
+                before = process.memory_info().rss
+                for _ in range(200):
+                    client = stack.enter_context(socket.socket())
+                    # The kernel then takes little, as on a real network.
+                    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+                    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+                    client.connect(("127.0.0.1", server.port))
+                    head = f"GET {path} HTTP/1.1\r\nHost: a\r\nAccept-Encoding: gzip\r\n\r\n"
+                    client.sendall(head.encode())
+                while process.cpu_percent(0.5):
+                    pass
+                each = (process.memory_info().rss - before) / 200 / MEGABYTE
+                print(f"{name.removesuffix('.html'):<12} {each:.2f} MB for each stalled client")
+
+
+def turns():
+    form = {"Content_Type": "application/x-www-form-urlencoded"}
+    links = "".join(f"<a href=?я{number}>" for number in range(18_000))
+    with serving() as origin, proxy("reverse", origin.url, "--listen=0=cp1251") as server:
+        twice = {"Content_Encoding": "gzip, gzip"}
+        cases = {
+            "3 million empty gzip members": (
+                origin.add(gzip.compress(gzip.compress(b"") * 3_000_000), **twice),
+            ),
+            "18,000 links": (origin.add((RUSSIAN * 20 + links).encode("koi8-r")),),
+            "120,000 references": (
+                origin.add(
+                    (RUSSIAN + "─ " * 120_000).encode("koi8-r"), "text/html; charset=koi8-r"
+                ),
+            ),
+            "16 MB of gzip": (
+                origin.add(gzip.compress(FILES["page.html"] * 500), Content_Encoding="gzip"),
+            ),
+            "a form of 100,000 fields": ("/", b"_charset_=cp1251" + b"&a=%E4%E0" * 100_000),
+        }
+
+        def spent():
+            return int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0]) / 1e6
+
+        other = http.client.HTTPConnection("127.0.0.1", server.port)
+        for name, arguments in cases.items():
+            costly = threading.Thread(target=ask, args=(server.port, *arguments), kwargs=form)
+            longest, before = 0, spent()
+            costly.start()
+            while costly.is_alive():
+                other.request("OPTIONS", "*", headers={"Max-Forwards": "0"})
+                other.getresponse().read()
+                longest, before = max(longest, spent() - before), spent()
+            print(f"{name:<30} {longest:3.0f} ms")
+
+
+def leaving():
+    has_come, has_gone = threading.Event(), threading.Event()
+
+    def silently(handler):
+        has_come.set()
+        handler.rfile.read(1)
+        has_gone.set()
+
+    with serving() as origin, ungarble(origin.url) as server:
+        with connect(server.port) as client:
+            client.sendall(f"GET {origin.script(silently)} HTTP/1.1\r\nHost: a\r\n\r\n".encode())
+            has_come.wait(10)
+        start = time.monotonic()
+        has_gone.wait(10)
+        print(f"a client's place is free {(time.monotonic() - start) * 1000:.0f} ms after it left")
+
+
 if __name__ == "__main__":
-    parts = {"cpu": cpu, "memory": memory, "load": load}
+    parts = {
+        "cpu": cpu,
+        "memory": memory,
+        "load": load,
+        "stalled": stalled,
+        "turns": turns,
+        "leaving": leaving,
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

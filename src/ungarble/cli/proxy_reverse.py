@@ -15,7 +15,7 @@ from ungarble.transcode.targets import find_target
 DESCRIPTION = """
 Serve one site in several encodings, a port for each. A port set to `auto`
 follows Accept-Charset. Queries and forms go back in the site's own encoding,
-and its redirects are pointed at the proxy.
+and its redirects, links and cookies are pointed at the proxy.
 """
 EXAMPLES = """
 ungarble proxy reverse http://127.0.0.1:81 --listen 8000=utf-8
@@ -32,6 +32,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="ENC",
         type=checked(_readable),
         help="what the site sends and expects (default: learn it from its pages)",
+    )
+    group.add_argument(
+        "--keep-host",
+        action="store_true",
+        help="send the client's Host header to the site (default: the site's own name)",
     )
     add_scripts_flag(group)
 
@@ -50,6 +55,6 @@ def service(flags: argparse.Namespace, options: Options) -> HttpService:
         raise ValueError(f"ORIGIN: {error}") from None
     if origin.login:
         raise ValueError("ORIGIN: leave the login out; each client's own is passed on")
-    gateway = Reverse(origin, flags.origin_encoding)
+    gateway = Reverse(origin, flags.origin_encoding, flags.keep_host)
     gateway.converts_scripts = flags.convert_scripts
     return HttpService(gateway)

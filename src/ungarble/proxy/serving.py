@@ -8,17 +8,28 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
+from itertools import count
 from multiprocessing.connection import Connection, wait
 from multiprocessing.context import SpawnProcess
+from time import monotonic
 from typing import NamedTuple, Protocol
 
 from ungarble.proxy.access_log import AccessLog
 from ungarble.proxy.options import Address, Listener, Options, is_among
 
 BACKLOG = 2048  # a burst of new clients waits here rather than being dropped
+ACCEPTED_AT_ONCE = 32  # then those who are being served get their turn
+ACCEPT_RETRY = 0.1
+# Seconds to wait after an early answer: closing with unread input would reset the answer away.
+LINGER = 2
+MOST_LINGERING = 64
+SPARE_FILES = MOST_LINGERING + 32  # also the log, the loop's own, name look-ups and stored forms
+WARNING_INTERVAL = 60
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _BIND_ADVICE = {
@@ -33,35 +44,107 @@ class Port(NamedTuple):
     socket: socket.socket
 
 
-class Context:
+class Context(NamedTuple):
     """What the connections of one worker share."""
 
-    def __init__(self, options: Options, log: AccessLog) -> None:
-        self.options = options
-        self.log = log
-        self._connections = 0
-
-    def allows(self, client: str) -> bool:
-        return not self.options.allow or is_among(client, self.options.allow)
-
-    def admit(self, client: str) -> bool:
-        """Whether to serve a new connection. If so, call `leave` when it ends."""
-        if not self.allows(client) or self._connections >= self.options.max_connections:
-            return False
-        self._connections += 1
-        return True
-
-    def leave(self) -> None:
-        self._connections -= 1
+    options: Options
+    log: AccessLog
 
 
 class Service(Protocol):
     """One kind of proxy. Until it starts it must be picklable: each worker gets a copy."""
 
-    async def start(self, ports: list[Port], context: Context) -> None: ...
+    def start(self, context: Context) -> None: ...
 
-    async def stop(self) -> None:
-        """Accept no more, and let what is under way finish, for `shutdown_timeout` at most."""
+    def refusal(self, is_busy: bool) -> bytes:
+        """For a client that is one too many, or else is not allowed."""
+
+    async def serve(self, client: socket.socket, host: str, listener: Listener) -> None:
+        """Serve one client, and close its socket. Cancelled after `shutdown_timeout`."""
+
+    def wind_down(self) -> None:
+        """End each connection at the next place where nothing is cut."""
+
+
+class _Worker:
+    """Accepts clients, and turns away those that it has no room or no permission for."""
+
+    def __init__(self, service: Service, options: Options) -> None:
+        self._service = service
+        self._options = options
+        self._capacity, self._when_full = _capacity(options)
+        self._clients: set[asyncio.Task[None]] = set()
+        self._refused: deque[socket.socket] = deque()
+        self._next_warning = 0.0
+
+    async def accept(self, port: Port) -> None:
+        loop = asyncio.get_running_loop()
+        port.socket.setblocking(False)
+        for number in count():
+            try:
+                client, (host, *_) = await loop.sock_accept(port.socket)
+            except ConnectionError:  # it left while it waited
+                continue
+            except OSError as error:
+                self._warn(f"cannot accept clients: {error.strerror}")
+                await asyncio.sleep(ACCEPT_RETRY)
+                continue
+            if self._options.allow and not is_among(host, self._options.allow):
+                self._turn_away(client, is_busy=False)
+            elif len(self._clients) >= self._capacity:
+                self._warn(self._when_full)
+                self._turn_away(client, is_busy=True)
+            else:
+                with suppress(OSError):
+                    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                task = loop.create_task(self._service.serve(client, host, port.listener))
+                self._clients.add(task)
+                task.add_done_callback(self._clients.discard)
+            if not number % ACCEPTED_AT_ONCE:
+                await asyncio.sleep(0)
+
+    async def finish(self) -> None:
+        self._service.wind_down()
+        if self._clients:
+            await asyncio.wait(self._clients, timeout=self._options.shutdown_timeout)
+        for task in self._clients:
+            task.cancel()
+        await asyncio.gather(*self._clients, return_exceptions=True)
+
+    def _turn_away(self, client: socket.socket, is_busy: bool) -> None:
+        with suppress(OSError):
+            client.send(self._service.refusal(is_busy))
+            client.shutdown(socket.SHUT_WR)
+        self._refused.append(client)
+        asyncio.get_running_loop().call_later(LINGER, _close_refused, client)
+        if len(self._refused) > MOST_LINGERING:
+            _close_refused(self._refused.popleft())
+
+    def _warn(self, text: str) -> None:
+        if (now := monotonic()) >= self._next_warning:
+            self._next_warning = now + WARNING_INTERVAL
+            print(f"ungarble: {text}", file=sys.stderr, flush=True)
+
+
+def _close_refused(client: socket.socket) -> None:
+    with client, suppress(OSError):
+        client.recv(1 << 16)
+
+
+def _capacity(options: Options) -> tuple[int, str]:
+    """How many clients a worker can serve, and what to say when it has that many."""
+    most, remedy = options.max_connections, "--max-connections"
+    if os.name == "posix":
+        import resource
+
+        files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        room = max((files - SPARE_FILES - len(options.listeners)) // 2, 1)  # and one to the server
+        if files != resource.RLIM_INFINITY and room < most:
+            most, remedy = room, f"the limit of {files:,} open files (ulimit -n)"
+    return (
+        most,
+        f"turning clients away, since {most:,} are connected; to serve more, raise {remedy}",
+    )
 
 
 class WorkerLostError(RuntimeError):
@@ -102,11 +185,18 @@ async def _run(
         loop.add_signal_handler(signal.SIGHUP, context.log.reopen)
     else:
         _on_stop_signal(lambda: loop.call_soon_threadsafe(stopping.set))
-    await service.start(ports, context)
+    service.start(context)
+    worker = _Worker(service, context.options)
+    accepting = [loop.create_task(worker.accept(port)) for port in ports]
     ready()
     await stopping.wait()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
-    await service.stop()
+    for task in accepting:
+        task.cancel()
+    await asyncio.wait(accepting)
+    for port in ports:
+        port.socket.close()
+    await worker.finish()
 
 
 def _on_stop_signal(stop: Callable[[], object]) -> None:

@@ -52,9 +52,11 @@ def _await_port(port, process):
 
 
 @contextmanager
-def proxy(*arguments, cwd=None, **variables):
+def proxy(*arguments, cwd=None, files=None, **variables):
     """The process, with its start-up `line`, its `ports` by label, and the first as `port`."""
     command = [*COMMAND, "proxy", *map(str, arguments)]
+    if files:
+        command = ["sh", "-c", f'ulimit -n {files} && exec "$@"', "sh", *command]
     with running(command, cwd=cwd, env=environment(**variables), stderr=subprocess.PIPE) as process:
         process.line = process.stderr.readline().decode()
         found = re.findall(r":(\d+) \(([^)]+)\)", process.line)

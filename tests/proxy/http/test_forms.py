@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.proxy.http.origin import RUSSIAN, ask
+from tests.proxy.http.origin import RUSSIAN, ask, serving
 from tests.proxy.http.programs import proxy
 from ungarble.charsets.registry import BY_NAME
 from ungarble.proxy.http import queries
-from ungarble.proxy.http.links import TagEditor
+from ungarble.proxy.http.links import PageEditor
 from ungarble.proxy.http.rewriting import Rewriter
 from ungarble.transcode.targets import find_target
 
@@ -50,7 +50,9 @@ def ports(origin):
     ],
 )
 def test_queries_and_forms_go_back_in_the_origins_encoding(origin, ports, label, sent, expected):
-    ask(ports[label], f"/%D0%AF?{sent}", sent.encode(), Content_Type=FORM)
+    ask(ports[label], page := origin.add(RUSSIAN.encode("koi8-r")))
+    referer = f"http://127.0.0.1:{ports[label]}{page}"
+    ask(ports[label], f"/%D0%AF?{sent}", sent.encode(), Content_Type=FORM, Referer=referer)
     assert origin.seen[-1].path == f"/%D0%AF?{expected}"
     assert origin.seen[-1].body == expected.encode()
 
@@ -174,9 +176,10 @@ def test_a_form_after_a_long_ascii_start_is_pinned_once_its_encoding_shows(origi
 
 
 def edited(page, pieces=None):
-    rewriter = Rewriter("html", find_target("cp1251"), TagEditor(BY_NAME["koi8_r"]))
-    output = [rewriter.feed(piece.encode()) for piece in pieces or [page]]
-    return b"".join([*output, rewriter.feed(b"", True)]).decode("cp1251")
+    target = find_target("cp1251")
+    rewriter = Rewriter("html", target, PageEditor(find_target("koi8-r"), target))
+    output = [b"".join(rewriter.feed(piece.encode())) for piece in pieces or [page]]
+    return b"".join([*output, *rewriter.feed(b"", True)]).decode("cp1251")
 
 
 @pytest.mark.parametrize(
@@ -211,12 +214,16 @@ def test_editing_never_depends_on_the_cuts(pieces):
     assert edited("", pieces) == edited("".join(pieces))
 
 
-@given(st.binary(max_size=8), st.sampled_from(["cp1251", "utf-8", "cp932"]), st.booleans())
-def test_any_link_that_is_converted_is_restored(value, name, is_known):
-    origin, client, query = BY_NAME["koi8_r"], BY_NAME[name], f"q={quote(value, '')}".encode()
-    sent = queries.to_client(query, origin, client) or query + b"&" + queries.KEEP
-    back, _ = queries.to_origin(sent, queries.Submission(origin, client, is_known))
-    assert unquote_to_bytes(back) == b"q=" + value
+@given(
+    st.binary(max_size=8),
+    st.sampled_from(["cp1251", "utf-8", "cp932"]),
+    st.sampled_from(["program", "navigation", "script"]),
+    st.sampled_from(["converted page", "unknown page", "elsewhere"]),
+)
+def test_any_link_comes_back_as_it_was(value, name, sender, referer):
+    origin, port, query = BY_NAME["koi8_r"], BY_NAME[name], f"q={quote(value, '')}".encode()
+    sent = query + b"&_ungarble_=keep" * queries.needs_marker(query, origin, port)
+    assert queries.to_origin(sent, queries.Submission(origin, port, sender, referer))[0] == query
 
 
 @pytest.mark.parametrize("word", ["привет", "Москва", "новости"])
@@ -264,3 +271,86 @@ def test_a_script_that_shows_no_encoding_is_labelled_with_that_of_its_page(origi
         for start in ("", "var a;" * 60_000):
             path = origin.add(f'{start}alert("Да")'.encode("koi8-r"), "text/javascript")
             assert ask(it.port, path).headers["Content-Type"] == "text/javascript; charset=KOI8-R"
+
+
+BROWSER = {"User_Agent": "Mozilla/5.0", "Accept_Language": "ru", "Accept": "text/html,*/*"}
+
+
+def test_a_lone_word_without_a_referer_stays_as_the_origin_wrote_it(origin, ports):
+    words = re.findall(r"\w+", RUSSIAN)
+    for client, sample in (({}, words), (BROWSER, [word.upper() for word in words])):
+        for word in sample:
+            ask(ports["windows-1251"], path := f"/?q={koi8(word)}", **client)
+            assert origin.seen[-1].path == path
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8-r"])
+def test_the_marker_tells_whether_a_client_obeyed_accept_charset(origin, ports, encoding):
+    port, page = ports["windows-1251"], f"<p>{RUSSIAN}<form><input name=q></form>"
+    text = ask(port, origin.add(page.encode("koi8-r"))).body.decode("cp1251")
+    marker = re.search('<input name=q><input .*name="_ungarble_" value="(.*)"/></form>', text)[1]
+    escaped = quote(html.unescape(marker), "", encoding, "xmlcharrefreplace")
+    ask(port, f"/?q={quote('ДЮ', '', encoding)}&_ungarble_={escaped}", **BROWSER)
+    assert origin.seen[-1].path == f"/?q={koi8('ДЮ')}"
+
+
+def test_a_programs_first_form_makes_the_proxy_look_at_the_front_page():
+    with serving() as origin, proxy("reverse", origin.url, "--listen=0") as it:
+        origin.answers["/"] = origin.answers[origin.add(RUSSIAN.encode("koi8-r"))]
+        ask(it.port, "/post", b"q=%D0%B4%D0%B0", Content_Type=FORM, Cookie="a=b")
+    front, form = origin.seen
+    assert (front.path, front.headers["Cookie"], form.body) == ("/", None, b"q=%C4%C1")
+
+
+def test_a_browsers_form_has_no_limit_on_its_text(origin, ports):
+    long = b"q=" + b"%C4%C1" * 200_000
+    ask(ports["windows-1251"], "/", long + b"&_ungarble_=keep", Content_Type=FORM, **BROWSER)
+    assert origin.seen[-1].body == long
+
+
+def test_a_page_that_only_the_browser_can_judge_gets_no_label(origin):
+    with proxy("forward", "--listen=0") as it:
+        response = ask(it.port, origin.url + origin.add(b"<form><input name=q></form>"))
+    assert response.headers["Content-Type"] == "text/html"
+
+
+def test_the_origins_own_address_is_never_shown(origin, ports):
+    page = (
+        '<base href="{0}/"><a href="{0}/a?to=ORIGIN/">ORIGIN/ да</a><a href=ORIGIN0/>'
+        "<img srcset='{0}/1 1x,\n{0}/2 2x' style='background: url({0}/3)'>"
+        "<form action={0}/b accept-charset=koi8-r></form><script>fetch('{0}/c')</script>"
+    ).replace("ORIGIN", origin.url)
+    fields = {"Link": f"<{origin.url}/a>", "Content_Security_Policy": f"img-src {origin.url}"}
+    path = origin.add(page.format(origin.url).encode("koi8-r"), **fields)
+    for label, codec in (("UTF-8", "utf-8"), ("KOI8-R", "koi8-r")):
+        response = ask(ports[label], path, Host="site.test")
+        assert response.body.decode(codec) == page.format("http://site.test")
+        assert response.headers["Link"] == "<http://site.test/a>"
+        assert response.headers["Content-Security-Policy"] == "img-src http://site.test"
+
+
+def test_html_that_a_script_fetches_keeps_its_encoding_and_gets_pinned(origin, ports):
+    path = origin.add(f'<a href="?q=да">{RUSSIAN}'.encode("koi8-r"))
+    response = ask(ports["UTF-8"], path, X_Requested_With="XMLHttpRequest")
+    assert response.body.decode("koi8-r") == f'<a href="?q=%C4%C1">{RUSSIAN}'
+    assert response.headers["Content-Type"] == "text/html; charset=KOI8-R"
+
+
+def test_a_cookie_loses_a_domain_that_browsers_would_refuse(origin, ports):
+    cookies = ["a=1; Domain=127.0.0.1; Path=/", "b=2; domain=.site.test", "c=3; Domain=other.test"]
+    lines = "".join(f"Set-Cookie: {cookie}\r\n" for cookie in cookies)
+    path = origin.script(f"HTTP/1.1 204 Done\r\n{lines}\r\n".encode())
+    response = ask(ports["UTF-8"], path, Host="www.site.test")
+    assert response.headers.get_all("Set-Cookie") == ["a=1; Path=/", *cookies[1:]]
+
+
+@pytest.mark.parametrize("keeps_host", [False, True])
+def test_the_origin_gets_one_name_in_every_field(origin, keeps_host):
+    named = {"Destination": "{}/b", "If": "<{}/a> (<lock>)", "Origin": "{}", "Referer": "{}/?a"}
+    sent = {name: value.format("http://site.test") for name, value in named.items()}
+    sent["Referer"] += "&_ungarble_=keep"
+    with proxy("reverse", origin.url, "--listen=0", *["--keep-host"] * keeps_host) as it:
+        ask(it.port, "/a", method="PROPFIND", Host="site.test", **sent)
+    head, host = origin.seen[-1].headers, "site.test" if keeps_host else origin.authority
+    assert head["Host"] == host
+    assert [head[name] for name in named] == [v.format(f"http://{host}") for v in named.values()]

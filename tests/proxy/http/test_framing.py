@@ -259,3 +259,16 @@ def test_a_parent_gets_the_whole_address_and_the_login(origin):
         ask(it.port, f"{origin.url}/a?b", Proxy_Authorization="Basic other")
     assert origin.seen[-1].path == f"{origin.url}/a?b"
     assert origin.seen[-1].headers.get_all("Proxy-Authorization") == ["Basic bWU6cEBzcw=="]
+
+
+def test_a_declined_upgrade_keeps_its_body_and_the_connection(origin, port):
+    offer = ["Connection: Upgrade", "Upgrade: h2c", "Content-Length: 2"]
+    answers = talk(port, request(origin.url, *offer, method="POST") + b"ab" + request(origin.url))
+    assert answers.count(OK) == 2
+    assert (origin.seen[-2].body, origin.seen[-2].headers["Upgrade"]) == (b"ab", None)
+
+
+def test_bytes_after_a_response_reach_no_one(origin, port):
+    twice = origin.script(lambda it: it.wfile.write((OK + b"Content-Length: 1\r\n\r\na") * 2))
+    assert ask(port, origin.url + twice).body == b"a"
+    assert ask(port, origin.url).body == b""

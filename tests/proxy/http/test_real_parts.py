@@ -1,12 +1,10 @@
-"""End to end, with nginx, squid, curl and Chromium."""
+"""End to end, with nginx, squid and curl."""
 
 import ssl
 import subprocess
-from urllib.parse import quote
 
 import pytest
 
-from tests.chromium import chromium, page  # noqa: F401
 from tests.command_line import environment
 from tests.proxy.http.origin import RUSSIAN, ask, serving
 from tests.proxy.http.programs import nginx, program, proxy, squid
@@ -91,54 +89,3 @@ def test_an_https_origin_is_verified(secure):
         with proxy("reverse", url, "--listen=0", **variables) as it:
             response = ask(it.port, path)
             assert response.status == 502 and b"certificate" in response.body
-
-
-@pytest.fixture(scope="module")
-def russian_site():
-    """An undeclared KOI8-R site behind nginx, and the proxy's ports."""
-    with serving() as origin, nginx(f"location / {{ proxy_pass {origin.url}; }}") as front:
-        listen = ["--listen=0=cp1251", "--listen=0=utf-8", "--listen=0=auto"]
-        with proxy("reverse", f"127.0.0.1:{front.port}", *listen) as process:
-            yield origin, process.ports
-
-
-def follow(page, russian_site, label, markup):  # noqa: F811
-    """What the origin gets when the element `go` of this page is clicked."""
-    origin, ports = russian_site
-    done = origin.add(b"<p id=done>done")
-    path = origin.add(f"<p>{RUSSIAN}{markup.replace('DONE', done)}".encode("koi8-r"))
-    page.goto(f"http://127.0.0.1:{ports[label]}{path}")
-    assert page.evaluate("document.characterSet") == label.replace("auto", "UTF-8")
-    if "<form" in markup:
-        page.fill("[name=имя]", "Съешь ещё булок")
-    page.click("#go")
-    page.wait_for_selector("#done")
-    return next(seen for seen in reversed(origin.seen) if seen.path.split("?")[0] == done)
-
-
-@pytest.mark.parametrize("label", ["windows-1251", "UTF-8", "auto"])
-@pytest.mark.parametrize(
-    ("attributes", "encoding"),
-    [
-        ("", "koi8-r"),
-        ("method=post", "koi8-r"),
-        ("method=post enctype=multipart/form-data", "koi8-r"),
-        ("method=post accept-charset=koi8-r", "koi8-r"),
-        ("method=post accept-charset=utf-8", "utf-8"),
-    ],
-)
-def test_chromium_submits_a_russian_form(page, russian_site, label, attributes, encoding):  # noqa: F811
-    form = f"<form action=DONE {attributes}><input name=имя><button id=go>Да</button></form>"
-    seen = follow(page, russian_site, label, form)
-    if "multipart" in attributes:
-        assert 'name="имя"\r\n\r\nСъешь ещё булок\r\n'.encode(encoding) in seen.body
-    else:
-        sent = seen.body.decode() or seen.path.partition("?")[2]
-        assert sent == quote("имя=Съешь+ещё+булок", "=+", encoding)
-
-
-@pytest.mark.parametrize("label", ["windows-1251", "UTF-8", "auto"])
-@pytest.mark.parametrize("query", ["a=да&amp;b=нет", "a=%C4%C1&amp;b=нет", "a=да&amp;b=─"])
-def test_chromium_follows_a_russian_link(page, russian_site, label, query):  # noqa: F811
-    seen = follow(page, russian_site, label, f'<a id=go href="DONE?{query}">Дальше</a>')
-    assert seen.path.partition("?")[2] == quote(query.replace("amp;", ""), "=&%", "koi8-r")

@@ -4,6 +4,7 @@ import gzip
 import http.client
 import json
 import random
+import socket
 import threading
 import zlib
 
@@ -303,7 +304,7 @@ def test_a_meta_is_corrected_wherever_the_head_is_cut():
     page = b'<html><head><title>a</title><META charset="koi8-r"></head><body>a < b'
     for cut in range(len(page)):
         rewriter = Rewriter("html", UTF8)
-        output = rewriter.feed(page[:cut]) + rewriter.feed(page[cut:])
+        output = b"".join([*rewriter.feed(page[:cut]), *rewriter.feed(page[cut:])])
         assert output == page.replace(b"koi8-r", b"UTF-8")
 
 
@@ -314,3 +315,58 @@ def test_resuming_past_the_origins_length_still_gets_the_text(origin, ports, con
     response = ask(ports["UTF-8"], path, Range=f"bytes={len(KOI8) + 1}-")
     assert response.status == status
     assert response.body == (RUSSIAN.encode() if status == 200 else b"Too far")
+
+
+@pytest.mark.parametrize(
+    ("path", "content_type"),
+    [
+        ("/card", "text/vcard"),
+        ("/days", "text/calendar; charset=utf-8"),
+        ("/robots.txt", "text/plain"),
+        ("/.well-known/security.txt", "text/plain"),
+        ("/sitemap.xml", "text/xml"),
+    ],
+)
+def test_formats_that_are_utf8_by_definition_stay_so(origin, ports, path, content_type):
+    origin.answers[path] = origin.answers[origin.add(RUSSIAN.encode(), content_type)]
+    for label in ("KOI8-R", "auto"):
+        response = ask(ports[label], path, Accept_Charset="koi8-r")
+        assert response.body == RUSSIAN.encode()
+        assert response.headers["Content-Type"].upper().endswith("CHARSET=UTF-8")
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        (b"BEGIN:VCARD\r\nVERSION:2.1\r\nNOTE;CHARSET=KOI8-R:" + KOI8, "text/x-vcard"),
+        (b"SUMMARY:" + RUSSIAN.encode()[:67] + b"\r\n " + RUSSIAN.encode()[67:], "text/calendar"),
+    ],
+    ids=["own charsets", "folded in a character"],
+)
+def test_cards_and_calendars_that_conversion_would_spoil_pass(origin, ports, body, content_type):
+    assert ask(ports["UTF-8"], origin.add(body, content_type)).body == body
+
+
+@pytest.mark.parametrize("size", [200_000, 310_000, 900_000])
+def test_a_long_body_is_read_as_its_prefix_was_judged(origin, ports, size):
+    polish = "Zażółć gęślą jaźń, a później pójdź nad rzekę, gdzie łódź już czeka.\n"
+    text = "id;ł\n" + "1;plain\n" * 11_000
+    text += polish * ((size - len(text)) // len(polish))
+    assert ask(ports["UTF-8"], origin.add(text.encode("cp1250"), "text/csv")).body == text.encode()
+
+
+def test_doubt_in_the_middle_of_a_long_body_leaves_the_bytes_alone(origin, ports):
+    filling = b"plain words\n" * 40_000
+    body = filling + "ы\n".encode("koi8-r") + filling
+    assert ask(ports["UTF-8"], origin.add(body, "text/plain")).body == body
+    later = ask(ports["UTF-8"], origin.add(body + KOI8 * 9, "text/plain")).body
+    assert later == body + RUSSIAN.encode() * 9
+
+
+def test_a_slow_client_gets_all_of_a_page_that_has_grown(origin, ports):
+    with socket.socket() as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+        client.connect(("127.0.0.1", ports["UTF-8"]))
+        client.sendall(f"GET {origin.add(KOI8 * 1600)} HTTP/1.0\r\n\r\n".encode())
+        assert client.makefile("rb").read().endswith(b"\r\n\r\n" + RUSSIAN.encode() * 1600)

@@ -5,6 +5,7 @@ import re
 import signal
 import threading
 import time
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -184,3 +185,45 @@ def test_workers_end_with_their_parent_and_it_with_them(origin):
         children = psutil.Process(it.pid).children()
         next(child for child in children if "spawn_main" in str(child.cmdline())).kill()
         assert it.wait(20) == 1 and b"a worker process ended" in it.stderr.readline()
+
+
+@pytest.mark.parametrize("start", [b"", b"HTTP/1.1 200 OK\r\n\r\nhalf"])
+def test_a_client_that_leaves_a_silent_origin_frees_its_place(origin, start):
+    has_come, has_gone = threading.Event(), threading.Event()
+
+    def silently(handler):
+        handler.wfile.write(start)
+        has_come.set()
+        handler.rfile.read(1)
+        has_gone.set()
+
+    with proxy("reverse", origin.url, "--listen=0", "--max-connections=1") as it:
+        with connect(it.port) as client:
+            client.sendall(f"GET {origin.script(silently)} HTTP/1.1\r\nHost: a\r\n\r\n".encode())
+            assert has_come.wait(20)
+            read_until(client, start[-4:])
+        assert has_gone.wait(20)
+        eventually(lambda: ask(it.port, "/").status == 200)
+
+
+def test_a_client_that_only_stops_sending_gets_a_late_answer(origin):
+    def late(handler):
+        time.sleep(1)
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nlate")
+
+    with proxy("reverse", origin.url, "--listen=0") as it:
+        answer = talk(it.port, f"GET {origin.script(late)} HTTP/1.0\r\n\r\n".encode())
+    assert answer.startswith(b"HTTP/1.1 200 OK\r\n") and answer.endswith(b"late")
+
+
+@posix_only
+def test_more_clients_than_files_get_503_and_cause_one_line(origin):
+    with proxy("reverse", origin.url, "--listen=0", files=128) as it:
+        with ExitStack() as stack:
+            clients = [stack.enter_context(connect(it.port)) for _ in range(200)]
+            assert clients[-1].recv(99).startswith(b"HTTP/1.1 503 ")
+            clients[0].sendall(b"GET / HTTP/1.0\r\n\r\n")
+            assert clients[0].recv(99).startswith(b"HTTP/1.1 200 ")
+        it.terminate()
+        (line,) = it.stderr.read().decode().splitlines()
+    assert "ulimit -n" in line

@@ -1,18 +1,31 @@
-"""A response's body, inflated, with a look at its beginning before anything is sent."""
+"""A response's body: inflated, looked at before anything is sent, and read as text."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ungarble.charsets import labels
+from ungarble.charsets.registry import Charset
+from ungarble.detection.policy import judge
+from ungarble.detection.reading import NotTextError
+from ungarble.detection.result import Detection
 from ungarble.fetch.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 from ungarble.proxy.http import fields
 from ungarble.proxy.http.fields import Fields
 from ungarble.proxy.http.upstream import Response
+from ungarble.stream.decoder import Decoder
 
-# A body up to this size is judged whole and sent with its length.
+if TYPE_CHECKING:
+    from ungarble.detection.api import Hints
+
+# A body up to this size is held whole and sent with its length; of a longer one, this much waits.
 LONGEST_PREFIX = 256 << 10
+# Converted at a time. It may grow several times over, and then wait for a client that is slow.
+PIECE = 32 << 10
 # A body of unknown length may be a live feed, so nothing of it is held for longer, in seconds.
 LONGEST_HOLD = 1.0
 LARGEST_INFLATED = 4 << 30
@@ -37,19 +50,39 @@ def is_readable(response: Fields) -> bool:
     return all(coding in _READABLE or labels.exact(coding) for coding in codings)
 
 
+class Backlog:
+    """Bytes that wait for a client, in pieces that are freed as they go."""
+
+    def __init__(self, data: bytes) -> None:
+        self._pieces = deque(data[at : at + PIECE] for at in range(0, len(data), PIECE))
+        self._is_packed = False
+
+    def __bool__(self) -> bool:
+        return bool(self._pieces)
+
+    def take(self) -> bytes:
+        piece = self._pieces.popleft() if self._pieces else b""
+        return zlib.decompress(piece) if self._is_packed and piece else piece
+
+    def pack(self) -> None:
+        """For a client that has stopped reading, and may never go on."""
+        if len(self._pieces) * PIECE > LONGEST_PREFIX // 2:
+            self._pieces = deque(zlib.compress(piece, 1) for piece in self._pieces)
+            self._is_packed = True
+
+
 class Body:
-    """After `peek`, go on either with `raw_prefix` and the response itself, or with `rest`."""
+    """After `peek`, go on either with `take_raw` and the response itself, or with `next`."""
 
     def __init__(self, response: Response) -> None:
-        self.prefix = b""
-        self.raw_prefix = b""
+        self.prefix = self._raw_prefix = b""
         self.is_whole = False
         self.is_live = False
         """The server paused before the prefix was full."""
         self._response = response
-        self._may_pause = "Content-Length" not in response.fields
         self._inflater: Decompressor | None = None
         self._pending: Iterator[bytes] = iter(())
+        self._deadline: float | None = None
         self._received = self._inflated = 0
 
     @property
@@ -60,58 +93,101 @@ class Body:
         """Raises DecompressionError if the body is not what its Content-Encoding says."""
         response = self._response
         if codings := response.fields.getall("Content-Encoding", None):
-            self._inflater = Decompressor(",".join(codings), limit=LARGEST_INFLATED)
-        elif response.body.is_eof() and response.body.total_bytes <= LONGEST_PREFIX:
-            self.prefix = self.raw_prefix = response.body.read_nowait()
+            self._inflater = Decompressor(
+                ",".join(codings), limit=LARGEST_INFLATED, piece_size=PIECE
+            )
+        elif response.message.is_complete:
+            self.prefix = self._raw_prefix = response.connection.take(response.message)
             self.is_whole = True
             return
         raw: list[bytes] = []
         pieces: list[bytes] = []
-        deadline = asyncio.get_running_loop().time() + LONGEST_HOLD
         try:
             while self._inflated <= LONGEST_PREFIX:
-                piece = await self._next(deadline if pieces else None, raw)
+                piece = await self.next(raw)
                 if not piece:
                     self.is_live, self.is_whole = piece is None, piece is not None
                     break
                 pieces.append(piece)
         finally:
-            self.prefix, self.raw_prefix = b"".join(pieces), b"".join(raw)
+            self.prefix = b"".join(pieces)
+            self._raw_prefix = b"".join(raw) if self._inflater else self.prefix
 
-    async def rest(self) -> AsyncIterator[bytes | None]:
-        """What follows the prefix. None says that the server has paused."""
-        deadline: float | None = None
-        while (piece := await self._next(deadline)) != b"":
-            yield piece
-            if piece is None:
-                deadline = None
-            elif deadline is None:
-                deadline = asyncio.get_running_loop().time() + LONGEST_HOLD
+    def take_raw(self) -> bytes:
+        """All that `peek` has read, as it came. The body forgets it."""
+        raw, self.prefix, self._raw_prefix = self._raw_prefix, b"", b""
+        return raw
 
-    async def _next(self, deadline: float | None, raw: list[bytes] | None = None) -> bytes | None:
-        """Empty at the end; None if the server makes us wait past the deadline."""
-        response = self._response
-        while not (piece := next(self._pending, b"")):
-            try:
-                async with asyncio.timeout_at(deadline if self._may_pause else None) as hold:
-                    data = await response.peer.read(response.body)
-            except TimeoutError:
-                if hold.expired():
-                    return None
-                raise
-            self._received += len(data)
+    async def next(self, raw: list[bytes] | None = None) -> bytes | None:
+        """Empty at the end; None if the server has made what came before wait for too long."""
+        while not (piece := next(self._pending, None)):
+            if piece is not None:  # a step that gave nothing, of which a few bytes can cause many
+                await asyncio.sleep(0)
+                continue
+            data = await self._read()
+            if not data:
+                if data is not None and self._inflater is not None:
+                    self._inflater.finish()
+                return data
             if raw is not None:
                 raw.append(data)
-                if self._received - len(data) > 2 * LONGEST_PREFIX:
+                if self._received > 2 * LONGEST_PREFIX:
                     raise DecompressionError("the compressed data is far longer than its text")
-            if not data:
-                if self._inflater is not None:
-                    self._inflater.finish()
-                return b""
-            self._pending = self._inflater.feed(data) if self._inflater else iter([data])
+            self._received += len(data)
+            self._pending = self._inflater.steps(data) if self._inflater else iter([data])
         self._inflated += len(piece)
         if self._inflated > max(RATIO_APPLIES_FROM, LARGEST_RATIO * self._received):
             raise DecompressionError(f"the body expands more than {LARGEST_RATIO:,} times")
-        if self._inflated > LONGEST_PREFIX:
-            await asyncio.sleep(0)  # a few bytes can inflate for long, with no wait for input
+        if self._inflater is not None and self._inflated > LONGEST_PREFIX:
+            await asyncio.sleep(0)
+        if self._deadline is None and "Content-Length" not in self._response.message.fields:
+            self._deadline = asyncio.get_running_loop().time() + LONGEST_HOLD
         return piece
+
+    async def _read(self) -> bytes | None:
+        connection, message = self._response.connection, self._response.message
+        if self._deadline is None or message.pieces:
+            return await connection.read(message)
+        try:
+            async with asyncio.timeout_at(self._deadline) as hold:
+                return await connection.read(message)
+        except TimeoutError:
+            if not hold.expired():
+                raise
+        self._deadline = None
+        return None
+
+
+class LongText:
+    """Reads a body that is too long to be held, from the detection of its prefix on.
+
+    After a prefix of ASCII, the rest may be in doubt, or binary as in a script with a payload.
+    """
+
+    def __init__(self, prefix: bytes, hints: Hints, vouched: Charset | None) -> None:
+        self._decoder = Decoder(**hints)
+        self._vouched = vouched
+        self.detection: Detection = self._decoder.look_ahead(prefix)
+        self.is_settled = self.detection.encoding != "ascii"
+        """Whether it is being converted; if so, that goes on to its end."""
+        self._is_binary = False
+
+    def feed(self, data: bytes, is_paused: bool, final: bool) -> tuple[bytes, bytes | None]:
+        """The text in UTF-8; and, if that is in doubt, the bytes that it stands for."""
+        if self._is_binary:
+            return b"", data
+        decoder = self._decoder
+        held = b"" if self.is_settled else decoder.getstate()[0]
+        try:
+            text = decoder.decode(data, final)
+            text += decoder.flush() if is_paused else ""
+        except NotTextError:
+            self._is_binary = True
+            return b"", decoder.getstate()[0] if self.is_settled else held + data
+        self.detection = decoder.detection or self.detection
+        if not self.is_settled and self.detection.encoding != "ascii":
+            self.is_settled = judge(self.detection, vouched=self._vouched).plan is not None
+            if not self.is_settled:
+                raw = held + data
+                return text.encode(), raw[: len(raw) - len(decoder.getstate()[0])]
+        return text.encode(), None

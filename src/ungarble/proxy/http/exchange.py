@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack
 
 from ungarble.charsets.labels import Target
-from ungarble.proxy.http import bodies, fields, negotiation, tunnels
+from ungarble.proxy.http import bodies, fields, negotiation
+from ungarble.proxy.http.connection import BROKEN, Connection
 from ungarble.proxy.http.delivery import Delivery, not_acceptable
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.http.messages import Reply, Request
+from ungarble.proxy.http.parsing import Message
 from ungarble.proxy.http.rewriting import kind_of
-from ungarble.proxy.http.upstream import BROKEN, Response, Upstream, refusal_for
+from ungarble.proxy.http.upstream import Response, Upstream, refusal_for
 
 _SECRETS = ("Authorization", "Cookie")
 _MOST_FORWARDS_DIGITS = 9
@@ -34,26 +37,43 @@ class Exchange:
     async def run(self) -> None:
         """Raises Refusal; after the head has gone, also whatever broke either connection."""
         request = self._request
-        request.check()
         if self._pseudonym in "".join(request.fields.getall("Via", ())):
             raise Refusal(508, "the request has come back to the proxy that sent it")
-        request.fields.add("Via", f"1.{request.message.version.minor} {self._pseudonym}")
+        request.fields.add("Via", f"{request.message.version} {self._pseudonym}")
         if request.method == "CONNECT":
             await self._tunnel()
         elif "Max-Forwards" not in request.fields or not await self._answers_as_last_hop():
             choices = self._choices()
             self._prepare(choices)
+            await self._gateway.route(request)
+            if not request.has_body and "?" not in request.path:
+                await self._answer(choices)
+                return
             with ExitStack() as cleanup:
-                await self._gateway.route(request, self._reply, cleanup)
+                await self._gateway.restore_data(request, self._reply, self._upstream, cleanup)
                 await self._answer(choices)
 
     async def _tunnel(self) -> None:
-        peer = await self._gateway.open_tunnel(self._request, self._upstream)
+        server, incoming = await self._gateway.open_tunnel(self._request, self._upstream)
         try:
-            await self._reply.start_tunnel(200, "Connection established", Fields())
-            await tunnels.relay(self._request.client, peer, self._reply)
+            self._reply.start_tunnel(200, "Connection established", Fields())
+            await self._relay_blindly(server, incoming)
         finally:
-            peer.close()
+            server.abort()
+
+    async def _relay_blindly(self, server: Connection, incoming: Message) -> None:
+        """Until both sides have finished, or one fails."""
+        client = self._request.client
+        pumps = [
+            asyncio.create_task(_pump(client, self._request.message, server, server.write)),
+            asyncio.create_task(_pump(server, incoming, client, self._reply.write)),
+        ]
+        try:
+            await asyncio.gather(*pumps)
+            await server.close()
+        finally:
+            for pump in pumps:
+                pump.cancel()
 
     async def _answers_as_last_hop(self) -> bool:
         request = self._request
@@ -71,7 +91,7 @@ class Exchange:
             body = fields.head(f"TRACE {request.path} HTTP/1.1", request.fields)
             head["Content-Type"] = "message/http"
         head["Content-Length"] = str(len(body))
-        await self._reply.start(200, "OK", head, body)
+        self._reply.start(200, "OK", head, body)
         return True
 
     def _choices(self) -> tuple[Target, ...]:
@@ -91,9 +111,13 @@ class Exchange:
             head.popall("Expect", None)
         if request.upgrade:
             head["Connection"], head["Upgrade"] = "upgrade", request.upgrade
-        if tags := head.getall("If-None-Match", None):
+        # A script must not be told that a converted copy will do.
+        if (tags := head.getall("If-None-Match", None)) and not self._wants_own_bytes():
             undone = negotiation.original_tags(", ".join(tags), choices)
             head["If-None-Match"], self._client_tags = undone
+
+    def _wants_own_bytes(self) -> bool:
+        return self._request.is_read_by_script and not self._gateway.converts_scripts
 
     async def _answer(self, choices: tuple[Target, ...]) -> None:
         """The server counts a range in its own bytes, so text is asked for again, whole."""
@@ -121,10 +145,10 @@ class Exchange:
             if response.status == 101:
                 await self._upgrade(response)
                 return None
-            delivery = Delivery(self._gateway, request, response, reply, choices)
+            delivery = Delivery(self._gateway, request, response, choices)
             if unless is not None and unless(delivery):
                 return response.status
-            await delivery.run()
+            await delivery.run(reply)
             return None
         except BROKEN as error:
             if reply.status:
@@ -134,12 +158,12 @@ class Exchange:
             self._upstream.release(request, response)
 
     async def _upgrade(self, response: Response) -> None:
-        if response.peer.tunnel is None:
+        head, protocol = response.fields, response.message.fields.get("Upgrade")
+        if protocol is None:
             raise Refusal(502, "the server switched protocols without naming one")
-        head = response.fields
-        head["Connection"], head["Upgrade"] = "upgrade", response.message.headers["Upgrade"]
-        await self._reply.start_tunnel(101, response.message.reason, head)
-        await tunnels.relay(self._request.client, response.peer, self._reply)
+        head["Connection"], head["Upgrade"] = "upgrade", protocol
+        self._reply.start_tunnel(101, response.message.reason, head)
+        await self._relay_blindly(response.connection, response.message)
 
     def _adjust(self, response: Response) -> None:
         request, head = self._request, response.fields
@@ -147,7 +171,7 @@ class Exchange:
             raise Refusal(
                 502, "the parent proxy wants a login: give --via http://USER:PASSWORD@HOST"
             )
-        head.add("Via", f"1.{response.message.version.minor} {self._pseudonym}")
+        head.add("Via", f"{response.message.version} {self._pseudonym}")
         self._gateway.adjust(request, head)
         if response.status == 304:
             self._adjust_not_modified(head)
@@ -165,3 +189,12 @@ class Exchange:
         elif "ETag" in head:
             bare = head["ETag"].removeprefix("W/").strip('"')
             head["ETag"] = self._client_tags.get(f'"{bare}"', head["ETag"])
+
+
+async def _pump(
+    source: Connection, message: Message, sink: Connection, write: Callable[[bytes], None]
+) -> None:
+    while data := await source.read(message):
+        write(data)
+        await sink.drain()
+    sink.end_output()

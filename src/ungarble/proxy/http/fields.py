@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
-from multidict import CIMultiDict, CIMultiDictProxy
+from multidict import CIMultiDict
+
+from ungarble.mail.parameters import with_parameter
 
 Fields = CIMultiDict[str]
 
@@ -16,10 +19,9 @@ _HOP_BY_HOP = frozenset(
 )
 # A message that named these in `Connection` would lose its framing or its address.
 _INDISPENSABLE = frozenset({"content-length", "host"})
+_USUAL = ["keep-alive"]
 _DIGESTS = ("Content-Digest", "Repr-Digest", "Digest", "Content-MD5")
-_CHARSET_PARAMETER = re.compile(
-    r"""(?<![;,\s])[;,\s]+charset\s*[=:]\s*(?:"[^"]*"|[^;]*)""", re.IGNORECASE
-)
+_LOOSE_CHARSET = re.compile(r"(?<![;,\s])[;,\s]+charset\s*[=:]", re.IGNORECASE)
 
 
 class Refusal(Exception):
@@ -30,7 +32,7 @@ class Refusal(Exception):
         self.status = status
 
 
-def members(fields: Fields | CIMultiDictProxy[str], name: str) -> list[str]:
+def members(fields: Fields, name: str) -> list[str]:
     """The items of a list that may be spread over several fields, in lower case."""
     if name not in fields:
         return []
@@ -38,13 +40,12 @@ def members(fields: Fields | CIMultiDictProxy[str], name: str) -> list[str]:
     return [item.strip() for item in items if item.strip()]
 
 
-def end_to_end(received: CIMultiDictProxy[str]) -> Fields:
+def end_to_end(received: Fields) -> Fields:
     fields = received.copy()
-    for name in received:
-        if name.lower() in _HOP_BY_HOP:
-            fields.popall(name, None)
-    if received.get("Connection", "keep-alive") != "keep-alive" or len(received) - len(fields) > 1:
+    if received.getall("Connection", _USUAL) != _USUAL:
         remove(fields, set(members(received, "Connection")) - _INDISPENSABLE)
+    for name in _HOP_BY_HOP.intersection(map(str.lower, received)):
+        fields.popall(name, None)
     return fields
 
 
@@ -66,9 +67,11 @@ def add_vary(fields: Fields, name: str) -> None:
         fields["Vary"] = ", ".join([*fields.getall("Vary", ()), name])
 
 
+@lru_cache(256)
 def with_charset(content_type: str, label: str | None) -> str:
-    bare = _CHARSET_PARAMETER.sub("", content_type).rstrip("; ")
-    return f"{bare}; charset={label}" if label else bare
+    tidy = _LOOSE_CHARSET.sub("; charset=", content_type)
+    edited = with_parameter(tidy, "charset", f"charset={label or ''}")
+    return edited if label else edited.replace("; charset=", "")
 
 
 def head(start_line: str, fields: Fields) -> bytes:

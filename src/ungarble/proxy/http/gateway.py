@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.detection.result import Detection
+from ungarble.proxy.http.connection import ServerConnection
 from ungarble.proxy.http.fields import Fields, Refusal
-from ungarble.proxy.http.links import TagEditor
+from ungarble.proxy.http.links import PageEditor
 from ungarble.proxy.http.messages import Reply, Request
-from ungarble.proxy.http.peer import ServerPeer
-from ungarble.proxy.http.rewriting import EditTag
+from ungarble.proxy.http.parsing import Message
 from ungarble.proxy.http.upstream import Upstream
-from ungarble.transcode.forms import submitted_in
+
+Tunnel = tuple[ServerConnection, Message]  # the message's body is what the server sends
 
 
 class Page(NamedTuple):
@@ -24,7 +25,7 @@ class Page(NamedTuple):
     status: int
     body: bytes | None  # None unless all of it has been seen
     detection: Detection | None = None  # None if it passes unchanged
-    charset: Charset | None = None  # of its forms before conversion; None if nothing tells
+    forms: Target | None = None  # their encoding before conversion; None if nothing tells
 
 
 class Gateway:
@@ -35,11 +36,16 @@ class Gateway:
     keeps_old_clients = False
     converts_scripts = False
 
-    async def route(self, request: Request, reply: Reply, cleanup: ExitStack) -> None:
-        """Set the request's server, and make its path, fields and body what that expects."""
+    async def route(self, request: Request) -> None:
+        """Set the request's server, and make its path and fields what that expects."""
         raise NotImplementedError
 
-    async def open_tunnel(self, request: Request, upstream: Upstream) -> ServerPeer:
+    async def restore_data(
+        self, request: Request, reply: Reply, upstream: Upstream, cleanup: ExitStack
+    ) -> None:
+        """Make the query and the form of a routed request what the server expects."""
+
+    async def open_tunnel(self, request: Request, upstream: Upstream) -> Tunnel:
         raise Refusal(405, "this proxy reaches only its own site")
 
     def adjust(self, request: Request, response: Fields) -> None:
@@ -52,8 +58,7 @@ class Gateway:
         """The old encoding of the page that a request comes from, if that is known."""
         return None
 
-    def editor(self, request: Request, charset: Charset | None, target: Target) -> EditTag | None:
-        """For a page whose forms were in `charset`."""
-        if charset is None or (target.charset and submitted_in(target.charset)) is charset:
-            return None
-        return TagEditor(charset)
+    def editor(self, request: Request, forms: Target | None, target: Target) -> PageEditor | None:
+        """For a page that is sent in `target`, and whose forms were in `forms`."""
+        editor = PageEditor(forms, target)
+        return editor if editor.is_pinning else None

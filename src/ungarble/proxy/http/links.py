@@ -1,8 +1,11 @@
-"""Edit a converted page's links and forms, so that each server still gets its own encoding.
+"""Edit a page's links and forms, so that each server gets the bytes that it always got. No I/O.
 
-A browser writes queries and forms in the encoding of the page, which the proxy has changed. What
-will not come back through a converting port is pinned to the page's old encoding. What will is
-written in the client's, since all of it is going to be converted on its way back.
+A browser writes queries and forms in the encoding of the page, which the proxy has changed. So
+they are pinned to the old one: forms with `accept-charset`, queries by percent-encoding them. The
+page then holds all that is needed, and neither a restart nor a missing Referer matters.
+
+A reverse proxy also points the origin's own addresses at itself, and adds the marker of `queries`
+where data that comes back might otherwise be mistaken.
 """
 
 from __future__ import annotations
@@ -11,121 +14,182 @@ import html
 import re
 from functools import lru_cache
 from html.entities import html5
+from typing import NamedTuple
 
 from ungarble.charsets import labels
+from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.proxy.http import queries, urls
-from ungarble.transcode.forms import escape_query
+from ungarble.transcode.forms import escape_query, submitted_in
+
+LONGEST_REMEMBERED = 1024  # of tags; the links of a longer one are marked without a trial
 
 _ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""", re.ASCII)
 _WHOLE, _IN_SET = re.compile(r"(.+)", re.DOTALL), re.compile(r"([^\s,]++(?:,++[^\s,]++)*+)")
 # Where the addresses are in each attribute that has any.
 _ADDRESSES = {
-    **dict.fromkeys(
-        ("href", "src", "action", "formaction", "data", "poster", "background"), _WHOLE
-    ),
-    **dict.fromkeys(("srcset", "imagesrcset"), _IN_SET),
+    **dict.fromkeys(("href", "src", "action", "formaction", "data", "poster"), _WHOLE),
+    **dict.fromkeys(("background", "cite", "longdesc", "xlink:href"), _WHOLE),
+    **dict.fromkeys(("srcset", "imagesrcset", "ping"), _IN_SET),
     "content": urls.IN_REFRESH,
 }
 _START = re.compile(r"\s*(?:([a-z][a-z0-9+.-]*):)?(?:[/\\]{2}([^/\\?#]*))?", re.IGNORECASE)
 # In an attribute, "&#" begins a character reference rather than the fragment.
 _QUERY = re.compile(r"((?:[^?#]|(?<=&)#)*+\?)((?:[^#]|(?<=&)#)*+)(.*)", re.DOTALL)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]+;))")
-_LONGEST_REMEMBERED = 512
-_KEEP_INPUT = f'<input type="hidden" name="{queries.KEEP_NAME}" value="{queries.KEEP_VALUE}"/>'
+# A string that a script hands straight to something which escapes in the page's encoding.
+_QUERY_IN_SCRIPT = re.compile(
+    r"""(?:(?:\blocation|\.href|\.src|\.action)\s{0,9}=|\blocation\.(?:assign|replace)\("""
+    r"""|\.open\((?:\s{0,9}["']\w{1,9}["']\s{0,9},)?|\b(?:sendBeacon|EventSource)\()"""
+    r"""\s{0,9}["'](?!mailto:)[^"'?#\n]{0,999}+\?([^"'#\n]*+)"""
+)
+_MAY_HAVE_QUERY = re.compile(rb"""\?[^"'?\n\x80-\xff]*+[\x80-\xff]""")
 
 
-class TagEditor:
-    """For one page, which was in `page`.
+class Site(NamedTuple):
+    """A reverse proxy's site, as one client sees it."""
 
-    With `port`, requests to the host `own` are converted from its first encoding to its second.
-    """
+    origin: urls.Url
+    own: urls.Url
+    port: Charset | None  # the encoding that requests may be converted from
+    usual: Charset | None  # the one that they would be converted to
 
-    def __init__(
-        self, page: Charset, own: str | None = None, port: tuple[Charset, Charset] | None = None
-    ) -> None:
-        self._page = page
-        self._own = own
-        self._port = port
-        self._base_is_own = True
+    def owns(self, host: str) -> bool:
+        return host.lower() == self.own.authority.lower()
 
-    def __call__(self, tag: str) -> str:
-        element, *attributes = _ATTRIBUTE.finditer(tag, 1)
-        values: dict[str, re.Match[str]] = {}
-        for found in attributes:
-            values.setdefault(found[1].lower(), found)  # browsers ignore the others
-        if "http-equiv" not in values or _value(values["http-equiv"]).lower() != "refresh":
-            values.pop("content", None)
-        edits = []
-        for name, found in values.items():
-            if name in _ADDRESSES and "?" in (value := _value(found)):
-                edited = urls.edit_each(_ADDRESSES[name], self._address, value)
-                edits.append((*found.span(found.lastindex or 0), edited))
-        if element[1].lower() == "base" and "href" in values:
-            self._base_is_own = self._comes_back(_value(values["href"]))
-        elif element[1].lower() == "form":
-            edits += self._form(values, element.end(), len(tag))
-        for start, end, text in sorted(edits, reverse=True):
-            tag = tag[:start] + text + tag[end:]
+
+class PageEditor:
+    """For one page that is sent in `target`, and whose forms were in `forms`. Takes UTF-8."""
+
+    def __init__(self, forms: Target | None, target: Target, site: Site | None = None) -> None:
+        now = submitted_in(target.charset) if target.charset else None
+        self.is_pinning = forms is not None and forms.charset is not now
+        self.needle = urls.needle(site.origin) if site else b""
+        """In lower case; each tag that holds it needs editing."""
+        self._rules = _Rules(forms, self.is_pinning, site, base_is_own=True)
+        self._marker = b""
+
+    def tag(self, tag: bytes) -> bytes:
+        edit = _remembered_tag if len(tag) <= LONGEST_REMEMBERED else _edit_tag
+        tag, self._rules, marker = edit(tag, self._rules)
+        self._marker = self._marker or marker
         return tag
 
-    def _comes_back(self, address: str) -> bool:
+    def end_of_form(self) -> bytes:
+        """The marker comes last, since scripts count on the order of a form's fields."""
+        marker, self._marker = self._marker, b""
+        return marker
+
+    def code(self, code: bytes) -> bytes:
+        """An inline script or style sheet."""
+        has_query = self.is_pinning and _MAY_HAVE_QUERY.search(code)
+        if has_query or (self.needle and self.needle in code.lower()):
+            return self._rules.code(code.decode()).encode()
+        return code
+
+
+class _Rules(NamedTuple):
+    forms: Target | None
+    is_pinning: bool
+    site: Site | None
+    base_is_own: bool
+
+    def comes_back(self, address: str) -> bool:
         scheme, host = _scheme_and_host(address)
-        if self._port is None or scheme not in ("", "http", "https"):
+        if self.site is None or scheme not in ("", "http", "https"):
             return False
-        return self._base_is_own if host is None else host.lower() == self._own
+        return self.base_is_own if host is None else self.site.owns(host)
 
-    def _form(
-        self, values: dict[str, re.Match[str]], name_end: int, end: int
-    ) -> list[tuple[int, int, str]]:
-        accepted = values.get("accept-charset")
-        named = map(labels.for_reading, re.split(r"[\s,]+", _value(accepted))) if accepted else ()
-        charset = next(filter(None, named), None)
-        action = _value(values["action"]) if "action" in values else ""
-        if self._port is None or (action and not self._comes_back(action)):
-            label = None if charset else self._page.label
-        elif charset is None or charset is self._port[1]:
-            label = self._port[0].label if charset else None
-        else:
-            return [(end, end, _KEEP_INPUT)]
-        if label is None:
-            return []
-        start, stop = accepted.span() if accepted else (name_end, name_end)
-        return [(start, stop, f'{"" if accepted else " "}accept-charset="{label}"')]
+    def code(self, code: str) -> str:
+        if self.site is not None:
+            code = urls.moved(code, self.site.origin, self.site.own)
+        if (forms := self.forms) is None or not self.is_pinning:
+            return code
+        return urls.edit_each(_QUERY_IN_SCRIPT, lambda it: escape_query(it, forms, ""), code)
 
-    def _address(self, address: str) -> str:
+    def address(self, address: str, is_tried: bool) -> str:
+        if _scheme_and_host(address)[0] == "javascript":
+            return self.code(address)
+        if (site := self.site) is not None:
+            address = urls.moved_address(address, site.origin, site.own)
         parts = _QUERY.fullmatch(address)
-        if parts is None or _scheme_and_host(address)[0] not in ("", "http", "https"):
+        if not parts or not self.forms or _scheme_and_host(address)[0] not in ("", "http", "https"):
             return address
-        port = self._port if self._comes_back(address) else None
-        edit = _remembered_query if len(address) <= _LONGEST_REMEMBERED else _query
-        return parts[1] + edit(parts[2], self._page, port) + parts[3]
+        query = escape_query(_REFERENCE.sub(_resolved_unless_ascii, parts[2]), self.forms)
+        if site and site.port and self.comes_back(address) and not queries.is_plain(query.encode()):
+            sent, origins = query.replace("&amp;", "&").encode(), {self.forms.charset, site.usual}
+            origins -= {site.port, None}
+            if any(
+                not is_tried or queries.needs_marker(sent, each, site.port)
+                for each in filter(None, origins)
+            ):
+                return f"{parts[1]}{query}&amp;{queries.MARKER}={queries.KEEP}{parts[3]}"
+        return parts[1] + query + parts[3] if self.is_pinning else address
+
+    def marker(self, values: dict[str, str], own: Target | None) -> str | None:
+        """The marker's value for a form whose `accept-charset` names `own`, if it needs one."""
+        site, forms = self.site, own or self.forms
+        if not (site and site.port and forms and forms.charset):
+            return None
+        if values.get("enctype", "").lower() == "text/plain":  # which is never converted
+            return None
+        if not self.comes_back(values.get("action") or "?") and values.get("action"):
+            return None
+        if submitted_in(forms.charset) is site.port:
+            page = self.forms.charset if self.forms else None
+            return queries.KEEP if {page, site.usual} - {site.port, None} else None
+        if site.port.is_utf8 and labels.whatwg_name(forms.label):
+            return None  # few bytes of another encoding pass for UTF-8
+        telltale = queries.telltale(submitted_in(forms.charset), site.port)
+        return f"{forms.label}:&#{ord(telltale)};" if telltale else queries.KEEP
 
 
-def _value(attribute: re.Match[str]) -> str:
-    return attribute[2] or attribute[3] or attribute[4] or ""
+def _edit_tag(source: bytes, rules: _Rules) -> tuple[bytes, _Rules, bytes]:
+    """The new tag, the rules from here on, and what to put at the end of the form that it opens."""
+    tag = source.decode()
+    element, *attributes = _ATTRIBUTE.finditer(tag, 1)
+    places: dict[str, re.Match[str]] = {}
+    for found in attributes:
+        places.setdefault(found[1].lower(), found)  # browsers ignore the others
+    values = {name: found[2] or found[3] or found[4] or "" for name, found in places.items()}
+    if values.get("http-equiv", "").lower() != "refresh":
+        values.pop("content", None)
+    edits, marker, is_tried = [], None, len(source) <= LONGEST_REMEMBERED
+    for name, old in values.items():
+        if name in _ADDRESSES:
+            values[name] = urls.edit_each(
+                _ADDRESSES[name], lambda it: rules.address(it, is_tried), old
+            )
+        elif name.startswith("on") or name == "style":
+            values[name] = rules.code(old)
+        if values[name] != old:
+            edits.append((*places[name].span(places[name].lastindex or 0), values[name]))
+    if element[1].lower() == "base" and "href" in values:
+        rules = rules._replace(base_is_own=rules.comes_back(values["href"]))
+    elif element[1].lower() == "form":
+        accepted = re.split(r"[\s,]+", values.get("accept-charset", ""))
+        own = next(filter(None, map(labels.exact, filter(None, accepted))), None)
+        marker = rules.marker(values, own)
+        if own is None and rules.forms and rules.is_pinning:
+            attribute, place = f'accept-charset="{rules.forms.label}"', places.get("accept-charset")
+            edits.append(
+                (*place.span(), attribute)
+                if place
+                else (element.end(), element.end(), f" {attribute}")
+            )
+    for start, end, text in sorted(edits, reverse=True):
+        tag = tag[:start] + text + tag[end:]
+    field = f'<input type="hidden" name="{queries.MARKER}" value="{marker}"/>' if marker else ""
+    return tag.encode(), rules, field.encode()
+
+
+_remembered_tag = lru_cache(2048)(_edit_tag)
 
 
 def _scheme_and_host(address: str) -> tuple[str, str | None]:
     start = _START.match(address)
     assert start is not None
     return (start[1] or "").lower(), start[2]
-
-
-def _query(written: str, page: Charset, port: tuple[Charset, Charset] | None) -> str:
-    text = _REFERENCE.sub(_resolved_unless_ascii, written)
-    pinned = escape_query(text, page)
-    if port is None or queries.is_plain(pinned.encode()):
-        return pinned
-    client, origin = port
-    converted = queries.to_client(pinned.encode(), origin, client)
-    if converted is None:
-        return f"{pinned}&amp;{queries.KEEP.decode()}"
-    has_escapes = not queries.is_plain(text.encode("ascii", "ignore"))
-    return converted.decode() if has_escapes or page is not origin else written
-
-
-_remembered_query = lru_cache(1024)(_query)
 
 
 def _resolved_unless_ascii(reference: re.Match[str]) -> str:

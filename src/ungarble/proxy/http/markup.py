@@ -1,8 +1,9 @@
 # cython: language_level=3
 """Find the parts of a page that need more than a change of encoding.
 
-Those are forms, links whose query is not plain ASCII, and the stretches in which a character
-reference means nothing. The input is UTF-8, cut between characters, and under 4 MiB.
+Those are forms, links whose query is not plain ASCII or which name the origin, and the stretches
+in which a character reference means nothing.
+The input is UTF-8, cut between characters, and under 4 MiB.
 """
 
 from __future__ import annotations
@@ -14,23 +15,24 @@ from cython.cimports.ungarble.declared.scan import Scan, begin, is_blank, is_let
 SCRIPT, STYLE, CDATA, COMMENT = b"</script", b"</style", b"]]>", b"-->"
 TEMPLATE = b"</scrip"  # a script element that holds markup
 TAG = b">"
+FORM_END = b"</form"  # the empty place before that tag
 
 # Only inlined files make a tag longer than this, and it is not held back any further.
 LONGEST_TAG = cython.declare(cython.Py_ssize_t, 64 << 10)
 
 
 def split(
-    data: bytes, closer: bytes, is_xml: cython.bint, is_last: cython.bint
+    data: bytes, closer: bytes, needle: bytes, is_xml: cython.bint, is_last: cython.bint
 ) -> tuple[list[tuple[int, int, bytes]], int, bytes]:
     """(start, end, name) of each such part; how far `data` is settled; what is open there.
 
-    `closer` is what the previous call left open, or empty.
+    `closer` is what the previous call left open, or empty. A tag that holds `needle` is such a
+    part; that is empty, or "//" and a host in lower case.
     """
     scan: Scan = begin(data, None, None)
     parts: list[tuple[int, int, bytes]] = []
     at: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t
-    mark: cython.Py_ssize_t = -1  # of the next question mark
     while True:
         if closer:
             end = scan.find_word(closer, at, scan.size)
@@ -40,7 +42,7 @@ def split(
                 return parts, end, closer
             parts.append((at, end, closer))
             at, closer = end + len(closer), b""
-        at = scan.find_byte(ord("<"), at, scan.size)
+        at = _next_tag(scan, at)
         if at == scan.size:
             return parts, at, b""
         end = _opening_end(scan, at, is_xml)
@@ -49,12 +51,34 @@ def split(
                 return parts, at, b""
             end = scan.size
         elif end > at + 1:
-            closer = _closer(scan, at, end, is_xml)
-            if mark < at:
-                mark = scan.find_byte(ord("?"), at, scan.size)
-            if _needs_editing(scan, at, mark, end):
+            if scan.data[at + 1] | 32 in b"!st":  # spares most tags the call
+                closer = _closer(scan, at, end, is_xml)
+            if _needs_editing(scan, at, end, needle):
                 parts.append((at, end, TAG))
+        elif _byte(scan, end) == ord("/") and _is_named(scan, end, b"form"):
+            parts.append((at, at, FORM_END))
         at = end
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _byte(scan: Scan, at: cython.Py_ssize_t) -> cython.int:
+    """As `scan.at`, which cannot be inlined from its own module."""
+    return scan.data[at] if at < scan.size else -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _next_tag(scan: Scan, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Tags come in runs, where a look at a few bytes is quicker than a search."""
+    near: cython.Py_ssize_t = min(at + 8, scan.size)
+    while at < near:
+        if scan.data[at] == ord("<"):
+            return at
+        at += 1
+    return scan.find_byte(ord("<"), at, scan.size)
 
 
 @cython.cfunc
@@ -71,20 +95,23 @@ def _before_cut(scan: Scan, start: cython.Py_ssize_t, size: cython.Py_ssize_t) -
 @cython.exceptval(check=False)
 def _opening_end(scan: Scan, at: cython.Py_ssize_t, is_xml: cython.bint) -> cython.Py_ssize_t:
     """The end of what a "<" opens; past the input if that is not known yet."""
-    following: cython.int = scan.at(at + 1)
+    following: cython.int = _byte(scan, at + 1)
     if following == ord("!"):
         if scan.has(at, b"<!--"):
             return at + len(b"<!")  # so that "<!-->" closes itself
         if is_xml and scan.has(at, b"<![cdata["):
             return at + len(b"<![cdata[")
         return scan.find_byte(ord(">"), at, scan.size) + 1
+    if following == ord("/") and scan.size - at <= len(b"</form"):
+        return at + 1 if scan.find_byte(ord(">"), at, scan.size) < scan.size else scan.size + 1
     if not is_letter(following):
         return at + 1 if following >= 0 else scan.size + 1
     while at < scan.size and scan.data[at] != ord(">"):
         at += 1
         if scan.data[at - 1] == ord("="):
-            at = scan.skip_blank(at, scan.size)
-            if is_quote(scan.at(at)):
+            while is_blank(_byte(scan, at)):
+                at += 1
+            if is_quote(_byte(scan, at)):
                 at = scan.find_byte(scan.data[at], at + 1, scan.size) + 1
             else:
                 while at < scan.size and not (scan.data[at] == ord(">") or is_blank(scan.data[at])):
@@ -93,11 +120,12 @@ def _opening_end(scan: Scan, at: cython.Py_ssize_t, is_xml: cython.bint) -> cyth
 
 
 @cython.cfunc
+@cython.inline
 @cython.exceptval(check=False)
 def _is_named(scan: Scan, at: cython.Py_ssize_t, name: cython.p_const_char) -> cython.bint:
-    if scan.data[at + 1] | 32 != name[0] or not scan.has(at + 1, name):
+    if _byte(scan, at + 1) | 32 != name[0] or not scan.has(at + 1, name):
         return False
-    following: cython.int = scan.at(at + 1 + len(name))
+    following: cython.int = _byte(scan, at + 1 + len(name))
     return is_blank(following) or following == ord(">") or following == ord("/")
 
 
@@ -124,21 +152,29 @@ def _closer(
 @cython.cfunc
 @cython.exceptval(check=False)
 def _needs_editing(
-    scan: Scan, at: cython.Py_ssize_t, mark: cython.Py_ssize_t, end: cython.Py_ssize_t
+    scan: Scan, at: cython.Py_ssize_t, end: cython.Py_ssize_t, needle: cython.p_const_char
 ) -> cython.bint:
     if not is_letter(scan.data[at + 1]):
         return False
     if _is_named(scan, at, b"form") or _is_named(scan, at, b"base"):
         return True
-    at = mark
-    while at < end:
+    is_in_query: cython.bint = False
+    while at + 1 < end:  # the last byte is ">"
         byte: cython.int = scan.data[at]
+        following: cython.int = scan.data[at + 1]
         at += 1
-        if byte >= 0x80 or (byte == ord("%") and (scan.at(at) >= ord("8") or scan.has(at, b"1b"))):
+        if byte == ord("?"):
+            is_in_query = True
+        elif byte == ord("/"):
+            if following == needle[0] == ord("/") and scan.has(at - 1, needle):
+                return True
+        elif not is_in_query:
+            continue
+        elif byte >= 0x80 or (byte == ord("%") and (following >= ord("8") or scan.has(at, b"1b"))):
             return True
-        if byte == ord("&") and not scan.has(at, b"amp;"):
-            while is_letter(scan.at(at)):
+        elif byte == ord("&") and not scan.has(at, b"amp;"):
+            while is_letter(scan.data[at]):
                 at += 1
-            if scan.at(at) == ord(";") or scan.at(at) == ord("#"):
+            if scan.data[at] == ord(";") or scan.data[at] == ord("#"):
                 return True
     return False

@@ -6,14 +6,34 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from http import HTTPStatus
 from typing import NamedTuple
 
-from aiohttp import HttpVersion10, HttpVersion11, StreamReader
-from aiohttp.http import RawRequestMessage
-
 from ungarble.display import escape
 from ungarble.proxy.http import fields
+from ungarble.proxy.http.connection import BROKEN, ClientConnection
 from ungarble.proxy.http.fields import Fields, Refusal
-from ungarble.proxy.http.peer import ClientPeer
+from ungarble.proxy.http.parsing import Message
+from ungarble.proxy.http.queries import Sender
 from ungarble.proxy.options import Address, Listener
+
+_PAGE_FIRST = ("text/html", "image/gif, ")  # the second is how Internet Explorer up to 8 asks
+
+
+def _sender(method: str, head: Fields) -> Sender:
+    """Over plain HTTP browsers send no Sec-Fetch fields, but only a page is asked for as HTML."""
+    if "X-Requested-With" in head and head["X-Requested-With"].lower() == "xmlhttprequest":
+        return "script"
+    mode = head.get("Sec-Fetch-Mode") or head.get("Sec-Fetch-Dest")
+    is_named = head.get("User-Agent", "").startswith(("Mozilla/", "Opera/"))
+    if not (
+        mode or "Origin" in head or (is_named and ("Accept-Language" in head or "Referer" in head))
+    ):
+        return "program"
+    accept = head.get("Accept", "")
+    is_page = "Upgrade-Insecure-Requests" in head or (
+        accept.startswith(_PAGE_FIRST) and "*/*" in accept
+    )
+    if mode in ("navigate", "document", "iframe", "frame") or (is_page and not mode):
+        return "form" if method == "POST" else "navigation"
+    return "script"
 
 
 class Server(NamedTuple):
@@ -27,36 +47,37 @@ class Request:
     server: Server  # the gateway's choice
 
     def __init__(
-        self,
-        message: RawRequestMessage,
-        body: StreamReader,
-        client: ClientPeer,
-        client_host: str,
-        listener: Listener,
+        self, message: Message, client: ClientConnection, client_host: str, listener: Listener
     ) -> None:
         self.message = message
         self.method = message.method
-        self.path = message.path
-        self.fields = fields.end_to_end(message.headers)
+        self.path = message.target
+        self.fields = fields.end_to_end(message.fields)
         self.client = client
         self.client_host = client_host
         self.listener = listener
-        self.is_old = message.version == HttpVersion10
-        self.has_body = not body.at_eof()
+        self.sender = _sender(message.method, message.fields)
+        self.is_old = message.version == "1.0"
+        self.has_body = not message.is_tunnel and (bool(message.pieces) or not message.is_complete)
         self.stored_body: Callable[[], Iterator[bytes]] | None = None
         """Set once the body has been read and is to be sent from here."""
-        self.upgrade = message.headers.get("Upgrade") if client.tunnel and message.upgrade else None
-        self._body = body
+        self.upgrade = message.fields.get("Upgrade") if message.is_tunnel else None
 
-    def check(self) -> None:
-        """Refuse what the parser lets through, but cannot be relayed safely."""
-        if not self.is_old and self.message.version != HttpVersion11:
-            raise Refusal(505, "this proxy speaks HTTP/1.0 and HTTP/1.1")
-        if codings := fields.members(self.message.headers, "Transfer-Encoding"):
-            if self.is_old:
-                raise Refusal(400, "HTTP/1.0 has no Transfer-Encoding")
-            if codings != ["chunked"]:
-                raise Refusal(501, "the only transfer coding here is chunked")
+    @property
+    def is_read_by_script(self) -> bool:
+        """Browsers too old to let a script decode bytes also ask for pages as they do for data."""
+        agent = self.fields.get("User-Agent", "") if self.sender == "script" else None
+        return agent is not None and not agent.startswith(("Mozilla/4", "Mozilla/3", "Opera/"))
+
+    def for_front_page(self) -> Request:
+        """A request of the proxy's own to the same server, with no cookie or login."""
+        message = Message()
+        message.method, message.target, message.version = "GET", "/", "1.1"
+        message.is_complete = True
+        request = Request(message, self.client, self.client_host, self.listener)
+        message.fields["Host"], request.server = self.fields["Host"], self.server
+        request.fields.extend(Host=self.fields["Host"], Via=", ".join(self.fields.getall("Via")))
+        return request
 
     async def body(self) -> AsyncIterator[bytes]:
         if self.stored_body is not None:
@@ -64,35 +85,44 @@ class Request:
                 yield piece
             return
         try:
-            while piece := await self.client.read(self._body):
+            while piece := await self.client.read(self.message):
                 yield piece
-        except Exception as error:
+        except BROKEN as error:
             raise Refusal(400, "the request's body is malformed or cut short") from error
 
 
 class Reply:
     """Writes the framing afresh: a length if there is one, else chunks, else by closing."""
 
-    def __init__(self, client: ClientPeer, request: Request | None, keeps_alive: bool) -> None:
+    def __init__(
+        self, client: ClientConnection, request: Request | None, keeps_alive: bool
+    ) -> None:
         self.keeps_alive = keeps_alive
         self.status = 0  # until the head has gone
         self.size = 0
         self.source: str | None = None
         self.target: str | None = None
+        self.drain = client.drain
         self._client = client
+        self._asked = request.message if request else None
         self._is_old = request is not None and request.is_old
         self._is_head = request is not None and request.method == "HEAD"
         self._is_chunked = False
 
+    @property
+    def is_blocked(self) -> bool:
+        return self._client.is_blocked
+
     async def inform(self, status: int, reason: str, head: Fields) -> None:
         if not self._is_old:
-            await self._client.send(fields.head(f"HTTP/1.1 {status} {reason}", head))
+            self._client.write_head(fields.head(f"HTTP/1.1 {status} {reason}", head), False)
+            await self._client.drain()
 
-    async def start_tunnel(self, status: int, reason: str, head: Fields) -> None:
+    def start_tunnel(self, status: int, reason: str, head: Fields) -> None:
         self.status, self.keeps_alive = status, False
-        await self._client.send(fields.head(f"HTTP/1.1 {status} {reason}", head))
+        self._client.write_head(fields.head(f"HTTP/1.1 {status} {reason}", head))
 
-    async def start(self, status: int, reason: str, head: Fields, first: bytes = b"") -> None:
+    def start(self, status: int, reason: str, head: Fields, first: bytes = b"") -> None:
         if self._is_head or status in (204, 304):
             first = b""
         elif "Content-Length" not in head:
@@ -100,30 +130,30 @@ class Reply:
                 self.keeps_alive = False
             else:
                 head["Transfer-Encoding"], self._is_chunked = "chunked", True
-        if not self.keeps_alive or self._client.is_in_body:
+        if not self.keeps_alive or (self._asked and not self._asked.is_complete):
             head["Connection"], self.keeps_alive = "close", False
         elif self._is_old:
             head["Connection"] = "keep-alive"
-        self.status = status
-        await self._send(first, fields.head(f"HTTP/1.1 {status} {reason}", head))
+        self.status, self.size = status, len(first)
+        if first and self._is_chunked:
+            first = fields.chunk(first)
+        self._client.write_head(fields.head(f"HTTP/1.1 {status} {reason}", head) + first)
 
-    async def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> None:
+        """Follow it with `drain`, and keep no copy meanwhile: the client may never take it."""
         if data:
-            await self._send(data, b"")
+            self._client.write(fields.chunk(data) if self._is_chunked else data)
+            self.size += len(data)
 
-    async def end(self) -> None:
+    def end(self) -> None:
         if self._is_chunked:
-            await self._client.send(fields.chunk(b""))
+            self._client.write(fields.chunk(b""))
 
-    async def say(self, status: int, text: str) -> None:
+    def say(self, status: int, text: str) -> None:
         """An answer of the proxy's own."""
         phrase = HTTPStatus(status).phrase
         body = f"{status} {phrase}: {escape(text)}\n".encode("ascii", "backslashreplace")
         head = Fields({"Content-Type": "text/plain; charset=US-ASCII"})
         head["X-Content-Type-Options"], head["Cache-Control"] = "nosniff", "no-store"
         head["Content-Length"] = str(len(body))
-        await self.start(status, phrase, head, body)
-
-    async def _send(self, data: bytes, head: bytes) -> None:
-        await self._client.send(head + (fields.chunk(data) if data and self._is_chunked else data))
-        self.size += len(data)
+        self.start(status, phrase, head, body)

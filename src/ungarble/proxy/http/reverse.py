@@ -1,191 +1,283 @@
-"""The reverse proxy: one origin, whose forms and queries go back in its own encoding."""
+"""The reverse proxy: one origin, which gets its own name and its own encoding in every request."""
 
 from __future__ import annotations
 
+import asyncio
 import re
-from contextlib import ExitStack
-from functools import partial
+from contextlib import ExitStack, suppress
+from functools import lru_cache, partial
+from mmap import mmap
+from multiprocessing.sharedctypes import RawArray
+from time import monotonic
+from zlib import crc32
 
 from ungarble.charsets.labels import Target
-from ungarble.charsets.registry import Charset
-from ungarble.proxy.http import fields, forms, queries, urls
+from ungarble.charsets.registry import CHARSETS, Charset
+from ungarble.fetch.decompression import DecompressionError
+from ungarble.proxy.http import delivery, fields, forms, queries, urls
+from ungarble.proxy.http.connection import BROKEN
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
-from ungarble.proxy.http.links import TagEditor
+from ungarble.proxy.http.links import PageEditor, Site
 from ungarble.proxy.http.messages import Reply, Request
-from ungarble.proxy.http.pages import Pages
-from ungarble.proxy.http.peer import escape_high_bytes
-from ungarble.proxy.http.queries import Submission
-from ungarble.proxy.http.rewriting import EditTag
-from ungarble.transcode.forms import submitted_in
+from ungarble.proxy.http.parsing import escape_high_bytes
+from ungarble.proxy.http.queries import Referer, Submission
+from ungarble.proxy.http.upstream import Upstream
+from ungarble.transcode.forms import submitted_in, target_of
 
-_HOST = re.compile(urls.AUTHORITY, re.ASCII)
+SLOTS = 1 << 16  # pages remembered; a newer one takes the place of an older one
+ASK_AGAIN_AFTER = 600  # seconds, if the front page did not tell the site's encoding
+
+_CODES: dict[Charset | None, int] = {charset: code for code, charset in enumerate(CHARSETS, 1)}
+_UNKNOWN, _UNCHANGED, _MIXED = 0, 0xFFFE, 0xFFFF
+_SHOWN, _CLAIMED = 0, 1
 _SUBMITS = re.compile(rb"<form|\?\w+=", re.IGNORECASE)
-_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
+_COOKIE_DOMAIN = re.compile(r";\s*domain\s*=\s*\.?([^;\s]*)\s*(?=;|\Z)", re.IGNORECASE)
+# Origins compare the first two with their own name, against forged requests. The rest are WebDAV's.
+_NAMING_THE_PROXY = ("Origin", "Referer", "Destination", "If")
+_LEADING_ON = frozenset({"location", "content-location", "refresh"})
+_NAMING_THE_ORIGIN = frozenset(
+    {"link", "access-control-allow-origin", "content-security-policy"}
+    | {"content-security-policy-report-only"}
+)
+_ADJUSTED = _LEADING_ON | _NAMING_THE_ORIGIN | {"set-cookie"}
 
 
 class Reverse(Gateway):
+    """With `keeps_host`, the origin is told the client's name for the site in place of its own."""
+
     keeps_old_clients = True
 
-    def __init__(self, origin: urls.Url, declared: Charset | None) -> None:
+    def __init__(
+        self, origin: urls.Url, declared: Charset | None, keeps_host: bool = False
+    ) -> None:
         self.declared = declared
         self._origin = origin
+        self._keeps_host = keeps_host
         self._fixed = submitted_in(declared) if declared else None
-        self._pages = Pages()
+        self._pages = _Pages()
+        self._asking: asyncio.Task[None] | None = None
+        self._next_asking = 0.0
 
-    async def route(self, request: Request, reply: Reply, cleanup: ExitStack) -> None:
+    async def route(self, request: Request) -> None:
         request.server, request.path = self._origin.server, _own_target(request)
-        self._address_to_origin(request)
-        has_form = request.has_body and forms.is_form(request)
-        if not has_form and "?" not in request.path:
-            return
-        submission = self._submission(request)
+        head, own = request.fields, _own(request)
+        head["Host"] = own.authority if self._keeps_host else self._origin.authority
+        head["X-Forwarded-Host"] = own.authority
+        earlier = head.getall("X-Forwarded-For", ())
+        head["X-Forwarded-For"] = ", ".join([*earlier, request.client_host])
+        for name in _NAMING_THE_PROXY:
+            if name in head:
+                value = _without_marker(head[name])
+                head[name] = (
+                    value if self._keeps_host else urls.moved(value, own, self._origin, True)
+                )
+
+    async def restore_data(
+        self, request: Request, reply: Reply, upstream: Upstream, cleanup: ExitStack
+    ) -> None:
         path, _, query = request.path.partition("?")
+        if fields.forbids_change(request.fields):
+            request.path = _without_marker(request.path)
+            return
+        submission, body = self._submission(request), None
+        if forms.is_form(request) and submission.port is not submission.origin:
+            body = await forms.read(request, reply, cleanup)
+        if submission.origin is None and _may_need_origin(submission, query.encode(), body):
+            await self._ask_front_page(request, upstream)
+            submission = self._submission(request)
         if query:
-            sent = query.encode()
-            sent = (
-                queries.to_origin(sent, submission)[0] if submission else queries.without_keep(sent)
+            job = partial(queries.to_origin, query.encode(), submission)
+            sent, _ = (
+                job() if len(query) <= forms.CONVERTED_INLINE else await asyncio.to_thread(job)
             )
             request.path = f"{path}?{sent.decode()}"
-        if has_form and submission and submission.client is not submission.origin:
-            await forms.to_origin(request, reply, submission, cleanup)
+        if body is not None:
+            await forms.store(request, body, submission)
 
     def adjust(self, request: Request, response: Fields) -> None:
-        for name in ("Location", "Content-Location"):
-            if name in response:
-                response[name] = self._address_for_client(request, response[name])
-        if "Refresh" in response:
-            edit = partial(self._address_for_client, request)
-            response["Refresh"] = urls.edit_each(urls.IN_REFRESH, edit, response["Refresh"])
+        if _ADJUSTED.isdisjoint(map(str.lower, response)):
+            return
+        received = list(response.items())
+        response.clear()
+        response.extend((name, self._adjusted(request, name.lower(), v)) for name, v in received)
 
     def note_page(self, request: Request, page: Page) -> None:
+        charset = page.forms.charset if page.forms else None
         if _may_be_referer(request, page):
-            self._note_referer(request, page)
+            code = _UNCHANGED if page.detection is None else _CODES.get(charset, _UNKNOWN)
+            target = _own_target(request)
+            if page.detection is None and fields.forbids_change(request.fields):
+                target = _for_this_client(request, target)  # others still get it converted
+            self._pages.note(target, code)
         # Error pages are often the server's own, not the site's.
-        if page.detection is not None and page.charset is not None and page.status == 200:
-            is_shown = page.detection.encoding != "ascii"
-            site = self._pages.site
-            is_alike = is_shown and site is not None and page.detection.agrees_with(site)
-            self._pages.note_site(site if site and is_alike else page.charset, is_shown=is_shown)
+        if page.detection is not None and charset is not None and page.status == 200:
+            is_shown, site = page.detection.encoding != "ascii", self._pages.site
+            if site and site is not charset and is_shown and page.detection.agrees_with(site):
+                charset = site
+            self._pages.note_site(charset, is_shown)
 
     def inherited(self, request: Request) -> Charset | None:
-        page = _referer(request)
-        return (self._pages.recall(page)[1] if page else None) or self._pages.site
+        return _charset(self._recall_referer(request)) or self._fixed or self._pages.site
 
-    def editor(self, request: Request, charset: Charset | None, target: Target) -> EditTag | None:
-        client, origin = _client_charset(request), self._fixed or charset or self._pages.site
-        if client is None or origin is None or client is origin:
-            return super().editor(request, charset or origin, target)
-        return TagEditor(charset or origin, _own_host(request).lower(), (client, origin))
+    def editor(self, request: Request, forms: Target | None, target: Target) -> PageEditor:
+        usual = self._fixed or self._pages.site
+        site = Site(self._origin, _own(request), _port_charset(request), usual)
+        return PageEditor(forms or (target_of(usual) if usual else None), target, site)
 
-    def _note_referer(self, request: Request, page: Page) -> None:
-        target = _own_target(request)
-        personal = _for_this_client(request, target)
-        if page.detection is not None:
-            self._pages.note_converted(target, page.charset)
-            self._pages.forget_unchanged(target)
-            self._pages.forget_unchanged(personal)
-        else:  # one client's wish says nothing of the page that others have
-            is_wished = fields.forbids_change(request.fields)
-            self._pages.note_unchanged(personal if is_wished else target)
-
-    def _address_to_origin(self, request: Request) -> None:
-        head, host = request.fields, _own_host(request)
-        if not _HOST.fullmatch(host):
-            raise Refusal(400, "the Host field is malformed")
-        head["Host"], head["X-Forwarded-Host"] = self._origin.authority, host
-        head["X-Forwarded-For"] = ", ".join(
-            [*head.getall("X-Forwarded-For", ()), request.client_host]
-        )
-        # Origins compare these with their own name, against forged requests.
-        for name in ("Origin", "Referer"):
-            if name in head and (rest := _within(head[name], host)) is not None:
-                head[name] = self._origin.origin + rest
-
-    def _submission(self, request: Request) -> Submission | None:
-        """None if the request must stay as it is, or the origin's encoding is not known."""
-        origin = self._fixed or self.inherited(request)
-        if origin is None or fields.forbids_change(request.fields):
+    def _recall_referer(self, request: Request) -> int | None:
+        """None unless the request comes from a page of this site."""
+        _, _, rest = request.message.fields.get("Referer", "").partition("://")
+        authority, slash, path = rest.partition("/")
+        if authority.lower() != _own(request).authority.lower():
             return None
-        client, is_known = _client_charset(request), False
-        if page := _referer(request):
-            is_known = self._pages.recall(page)[0]
-            if any(map(self._pages.is_unchanged, (page, _for_this_client(request, page)))):
-                client = None
-        return Submission(origin, client, is_known, _is_from_script(request))
+        recall = self._pages.recall
+        return recall(_for_this_client(request, slash + path)) or recall(slash + path)
 
-    def _address_for_client(self, request: Request, address: str) -> str:
-        host = _own_host(request)
-        if address.startswith("//") or _HAS_SCHEME.match(address):
-            whole = f"{self._origin.scheme}:{address}" if address.startswith("//") else address
+    def _submission(self, request: Request) -> Submission:
+        code = self._recall_referer(request)
+        referer: Referer = "converted page" if _charset(code) else "unknown page"
+        port = None if code == _UNCHANGED else _port_charset(request)
+        origin = _charset(code) or self._fixed or self._pages.site
+        return Submission(origin, port, request.sender, "elsewhere" if code is None else referer)
+
+    async def _ask_front_page(self, request: Request, upstream: Upstream) -> None:
+        """Data has come before any page has, as after a restart. All who need to know wait."""
+        if monotonic() >= self._next_asking:
+            self._next_asking = monotonic() + ASK_AGAIN_AFTER
+            self._asking = asyncio.create_task(self._learn(request.for_front_page(), upstream))
+        if self._asking is not None:
+            await asyncio.shield(self._asking)
+
+    async def _learn(self, request: Request, upstream: Upstream) -> None:
+        with suppress(*BROKEN, Refusal, DecompressionError):
+            response = await upstream.ask(request, None)
             try:
-                url = urls.parse(whole)
-            except ValueError:
-                return address
-            if url.server == self._origin.server:
-                is_secure = request.fields.get("X-Forwarded-Proto") == "https"
-                address = f"{'https' if is_secure else 'http'}://{host}{url.target}{url.fragment}"
-            elif url.authority.lower() != host.lower():
-                return address
-        return self._with_query_for_client(request, address)
+                await delivery.Delivery(self, request, response).note_only()
+            finally:
+                upstream.release(request, response)
 
-    def _with_query_for_client(self, request: Request, address: str) -> str:
-        address, mark, fragment = address.partition("#")
-        path, _, text = address.partition("?")
+    def _adjusted(self, request: Request, name: str, value: str) -> str:
+        own = _own(request)
+        if name == "refresh":
+            return urls.edit_each(urls.IN_REFRESH, partial(self._for_client, request), value)
+        if name in _LEADING_ON:
+            return self._for_client(request, value)
+        if name in _NAMING_THE_ORIGIN:
+            return urls.moved(value, self._origin, own)
+        if name == "set-cookie" and (found := _COOKIE_DOMAIN.search(value)):
+            domain = f".{found[1].lower()}"
+            ours, theirs = (f".{url.server.address.host}" for url in (own, self._origin))
+            if theirs.endswith(domain) and not ours.endswith(domain):  # browsers would refuse it
+                return value[: found.start()] + value[found.end() :]
+        return value
+
+    def _for_client(self, request: Request, address: str) -> str:
+        own = _own(request)
+        address = urls.moved_address(address, self._origin, own)
+        whole, mark, fragment = address.partition("#")
+        path, _, text = whole.partition("?")
+        origin, port = self.inherited(request), _port_charset(request)
         query = escape_high_bytes(text.encode("utf-8", "surrogateescape"))
-        submission = None if queries.is_plain(query) else self._submission(request)
-        if submission and submission.client and submission.client is not submission.origin:
-            converted = queries.to_client(query, submission.origin, submission.client)
-            address = f"{path}?{(converted or query + b'&' + queries.KEEP).decode()}"
-        return address + mark + fragment
+        if origin and port and urls.is_on(path, own) and queries.needs_marker(query, origin, port):
+            return f"{whole}&{queries.MARKER}={queries.KEEP}{mark}{fragment}"
+        return address
+
+
+class _Pages:
+    """The encodings of the pages so far, in memory that all workers share.
+
+    Pages go by the target that the client asked for, which is what it gives as Referer.
+    """
+
+    def __init__(self) -> None:
+        # A slot holds a checksum and, in its lowest bits, a code: one write, so no lock.
+        self._slots = RawArray("Q", SLOTS)
+        self._site = RawArray("H", 2)
+
+    @property
+    def site(self) -> Charset | None:
+        """The encoding of all pages so far. Where text has shown it, labels do not count."""
+        return _charset(self._site[_SHOWN] or self._site[_CLAIMED])
+
+    def note_site(self, charset: Charset, is_shown: bool) -> None:
+        which, code = _SHOWN if is_shown else _CLAIMED, _CODES.get(charset, _MIXED)
+        self._site[which] = code if self._site[which] in (_UNKNOWN, code) else _MIXED
+
+    def note(self, target: str, code: int) -> None:
+        checksum = crc32(target.encode("utf-8", "surrogateescape"))
+        self._slots[checksum % SLOTS] = checksum << 16 | code
+
+    def recall(self, target: str) -> int:
+        checksum = crc32(target.encode("utf-8", "surrogateescape"))
+        slot: int = self._slots[checksum % SLOTS]
+        return slot & 0xFFFF if slot >> 16 == checksum else _UNKNOWN
+
+
+def _charset(code: int | None) -> Charset | None:
+    return CHARSETS[code - 1] if code and code <= len(CHARSETS) else None
 
 
 def _may_be_referer(request: Request, page: Page) -> bool:
     """A redirect, an error or a script's answer must not take the place of the page at its URL."""
-    if page.status == 204 or 300 <= page.status < 400 or _is_from_script(request):
+    if page.status == 204 or 300 <= page.status < 400 or request.sender == "script":
         return False
     if request.method == "GET" and page.status == 200:
         return True
     return page.body is None or _SUBMITS.search(page.body) is not None
 
 
-def _is_from_script(request: Request) -> bool:
-    head = request.message.headers
-    is_named = head.get("X-Requested-With", "").lower() == "xmlhttprequest"
-    return is_named or head.get("Sec-Fetch-Dest") == "empty"
-
-
-def _referer(request: Request) -> str | None:
-    """Its target, if it is on this site."""
-    return _within(request.message.headers.get("Referer", ""), _own_host(request))
-
-
 def _for_this_client(request: Request, target: str) -> str:
-    return f"{target} {request.client_host} {request.message.headers.get('User-Agent')}"
+    return f"{target} {request.client_host} {request.fields.get('User-Agent')}"
 
 
-def _client_charset(request: Request) -> Charset | None:
+def _may_need_origin(submission: Submission, query: bytes, body: bytes | mmap | None) -> bool:
+    """Whether the data has no marker, and could be text in the port's encoding."""
+    submission = submission._replace(is_body=body is not None)
+    if submission.port is None or not submission.may_be_in_port or submission.sender == "script":
+        return False
+    unmarked = (
+        data
+        for data in (query, body)
+        if isinstance(data, bytes) and queries.MARKER.encode() not in data
+    )
+    return any(queries.is_text_in(data, submission.port) for data in unmarked)
+
+
+def _without_marker(address: str) -> str:
+    if queries.MARKER not in address:
+        return address
+    path, mark, query = address.encode("utf-8", "surrogateescape").partition(b"?")
+    start, end, _ = queries.marker_in(query)
+    return (path + mark + query[:start] + query[end:]).decode("utf-8", "surrogateescape")
+
+
+def _port_charset(request: Request) -> Charset | None:
     target = request.listener.target
     return submitted_in(target.charset) if target and target.charset else None
 
 
-def _own_host(request: Request) -> str:
-    """The name that the client has for this proxy."""
-    return request.message.headers.get("Host") or str(request.client.own_address)
+def _own(request: Request) -> urls.Url:
+    """This proxy, as the client names it."""
+    head = request.message.fields
+    host = head.get("Host") or str(request.client.own_address)
+    return _named(host, head.get("X-Forwarded-Proto") == "https")
+
+
+@lru_cache(64)
+def _named(host: str, is_secure: bool) -> urls.Url:
+    with suppress(ValueError):
+        url = urls.parse(f"{'https' if is_secure else 'http'}://{host}")
+        if url.authority == host.removesuffix(":"):
+            return url
+    raise Refusal(400, "the Host field is malformed")
 
 
 def _own_target(request: Request) -> str:
-    target = request.message.path
+    target = request.message.target
     if target.startswith("/") or target == "*":
         return target
     try:
         return urls.parse(target).target
     except ValueError:
         raise Refusal(400, "the request's target is malformed") from None
-
-
-def _within(address: str, host: str) -> str | None:
-    """What follows the host, if `address` is on it."""
-    _, _, rest = address.partition("://")
-    authority, slash, path = rest.partition("/")
-    return slash + path if authority.lower() == host.lower() else None

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
-from collections.abc import Callable
+from base64 import b64encode
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal
 
 from ungarble.charsets.labels import Target
 from ungarble.declared.scanner import media_type
 from ungarble.proxy.http import markup
+from ungarble.proxy.http.fields import Fields
+from ungarble.proxy.http.links import PageEditor
 from ungarble.transcode import targets
 from ungarble.transcode.relabelling import MARKUP_REACH, relabel
 from ungarble.transcode.substitutes import Substitute, character_reference, question_mark
 
-# "json" stands for all formats that are UTF-8 by definition.
-Kind = Literal["html", "xhtml", "xml", "plain", "script", "style", "json"]
-EditTag = Callable[[str], str]
+# "data" stands for JSON and all other formats that are UTF-8 by definition.
+Kind = Literal["html", "xhtml", "xml", "plain", "script", "style", "data"]
 
 PAGES = ("html", "xhtml")
+ENCODED_AT_ONCE = 8192  # characters; each that the target lacks costs a call
 
 # The rest of a page's head may come in later pieces, and a <meta> with it.
 _END_OF_HEAD = re.compile(rb"</head|<body", re.IGNORECASE)
@@ -26,12 +30,23 @@ _CUT_META = re.compile(rb"<(?:m|me|met|meta[^<>]{0,1024})?\Z", re.IGNORECASE)
 # In the name of an element or of an attribute.
 _REFERENCE_IN_NAME = re.compile(rb"""<[^\s<>!?&"']*+&#|&#\d+;[^\s<>&"'=]*+\s*=\s*["']""")
 
+# Files that robots read as UTF-8, whatever their labels say.
+_FOR_ROBOTS = re.compile(
+    r"(?:https?://[^/]*)?/(?:robots\.txt|\.well-known/[^?]*\.txt|[^?]*sitemap[^/?]*\.(?:xml|txt))(?:\?|\Z)"
+)
+_OLD_CARD = re.compile(rb"^[\w.-]+;[^:\n]*CHARSET=", re.IGNORECASE | re.MULTILINE)
+_POLICIES = ("Content-Security-Policy", "Content-Security-Policy-Report-Only")
+_HASH = re.compile(rb"(?:'|&#39;|&#x27;|&apos;)(sha(?:256|384|512))-([\w+/-]+)=*", re.IGNORECASE)
+_FROM_BASE64URL = bytes.maketrans(b"-_", b"+/")
+
 _KINDS: dict[str, Kind | None] = {
     "text/html": "html",
     "application/xhtml+xml": "xhtml",
     "text/css": "style",
-    "text/vtt": "json",
-    "application/x-ndjson": "json",
+    **dict.fromkeys(("text/vtt", "text/calendar", "text/vcard", "text/x-vcard"), "data"),
+    **dict.fromkeys(("text/x-vcalendar", "text/directory", "text/cache-manifest"), "data"),
+    **dict.fromkeys(("text/turtle", "text/n3", "text/yaml", "text/x-yaml"), "data"),
+    "application/x-ndjson": "data",
     "application/csv": "plain",
     "application/x-subrip": "plain",
     "text/event-stream": None,  # always UTF-8, and must not wait
@@ -39,7 +54,7 @@ _KINDS: dict[str, Kind | None] = {
 }
 _ENDINGS: dict[tuple[str, ...], Kind] = {
     ("/xml", "+xml"): "xml",
-    ("/json", "+json"): "json",
+    ("/json", "+json"): "data",
     ("javascript", "ecmascript", "/jscript"): "script",
 }
 
@@ -52,6 +67,27 @@ def kind_of(content_type: str) -> Kind | None:
         return _KINDS[media]
     by_ending = (kind for endings, kind in _ENDINGS.items() if media.endswith(endings))
     return next(by_ending, "plain" if media.startswith("text/") else None)
+
+
+def is_utf8_only(content_type: str, path: str) -> bool:
+    return kind_of(content_type) == "data" or _FOR_ROBOTS.match(path) is not None
+
+
+def names_own_encodings(content_type: str, start: bytes) -> bool:
+    """In vCard 2.1 and vCalendar, each property has a charset of its own."""
+    return kind_of(content_type) == "data" and _OLD_CARD.search(start) is not None
+
+
+def has_hashes(head: Fields, page: bytes) -> bool:
+    """Whether a Content-Security-Policy, in the head or in a <meta>, names code by its hash."""
+    policies = [value for name in _POLICIES for value in head.getall(name, ())]
+    return any(map(_HASH.search, [" ".join(policies).encode("ascii", "replace"), page]))
+
+
+def _hash(algorithm: str, code: bytes) -> bytes:
+    """Browsers take it of the text in UTF-8, after the parser has made each line end a LF."""
+    text = code.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return b64encode(hashlib.new(algorithm, text).digest())
 
 
 def _script_escape(character: str, fits: Callable[[str], bool]) -> str:
@@ -71,6 +107,7 @@ _BY_KIND: dict[Kind, Substitute] = {
     "script": _script_escape,
     "style": _style_escape,
 }
+_CODE = (markup.SCRIPT, markup.STYLE)
 _BY_PART: dict[bytes, Substitute] = {
     markup.SCRIPT: _script_escape,
     markup.STYLE: _style_escape,
@@ -82,17 +119,27 @@ class Rewriter:
     """Feed it UTF-8, cut between characters. Labels but <meta> must be within the first piece."""
 
     def __init__(
-        self, kind: Kind, target: Target, edit: EditTag | None = None, keeps_mark: bool = False
+        self,
+        kind: Kind,
+        target: Target,
+        editor: PageEditor | None = None,
+        keeps_bom: bool = False,
+        *,
+        keeps_labels: bool = False,
+        records_code: bool = False,
     ) -> None:
+        self.target = target
+        self.editor = editor
+        self.edits_code = True
+        self.has_edited = False
+        self.code: list[tuple[bytes, bytes]] | None = [] if records_code else None
+        """Inline scripts and styles whose text has changed: before and after."""
         self._kind = kind
-        self._target = target
-        self._edit = edit
         self._substitute = _BY_KIND.get(kind, character_reference)
         is_utf8 = targets.body_codec(target) == "utf-8"
         self._encoder = None if is_utf8 else targets.Encoder(target, self._substitute)
-        self._has_parts = kind in (*PAGES, "xml") and not (is_utf8 and edit is None)
-        self._mark = targets.mark_of(target) if keeps_mark or targets.needs_mark(target) else b""
-        self._label_reach = 0 if kind == "json" else MARKUP_REACH  # what is left of it
+        self._bom = targets.mark_of(target) if keeps_bom or targets.needs_mark(target) else b""
+        self._label_reach = 0 if kind == "data" or keeps_labels else MARKUP_REACH  # what is left
         self._cut_meta = self._held = self._closer = b""
 
     @property
@@ -105,15 +152,44 @@ class Rewriter:
         has_references = self._encoder is not None and self._encoder.substituted > 0
         return self._kind == "xml" and has_references and bool(_REFERENCE_IN_NAME.search(output))
 
-    def feed(self, text: bytes, final: bool = False) -> bytes:
-        mark, self._mark = self._mark, b""
-        text, self._cut_meta = self._cut_meta + text, b""
+    def feed(self, text: bytes, final: bool = False) -> Iterator[bytes]:
+        """The output, in steps that are each quick. Take them all before feeding more."""
+        if self._bom:
+            yield self._bom
+        text, self._cut_meta, self._bom = self._cut_meta + text, b"", b""
         if text and self._label_reach > 0:
             text = self._relabelled(text, final)
-        output = self._in_parts(text, final) if self._has_parts else self._encoded(text)
+        if self._kind in (*PAGES, "xml") and (self._encoder or self.editor):
+            yield from self._in_parts(text, final)
+        else:
+            yield from self._encoded(text)
+        if final and self._kind == "html" and self.editor and (marker := self.editor.end_of_form()):
+            yield from self._encoded(marker)
         if final and self._encoder is not None:
-            output += self._encoder.encode("", True)
-        return mark + output
+            yield self._encoder.encode("", True)
+
+    def flush(self) -> bytes:
+        """What is held back, unedited."""
+        held, self._held, self._cut_meta = self._held + self._cut_meta, b"", b""
+        return b"".join(self._encoded(held))
+
+    def with_new_hashes(self, head: Fields, page: bytes) -> bytes:
+        """Make each policy that allowed code by its hash allow what that code has become."""
+        renamed: dict[str, dict[bytes, bytes]] = {}
+
+        def renew(found: re.Match[bytes]) -> bytes:
+            name = found[1].decode().lower()
+            if name not in renamed:
+                pairs = ((_hash(name, old), _hash(name, new)) for old, new in self.code or ())
+                renamed[name] = {old.rstrip(b"="): new for old, new in pairs}
+            new = renamed[name].get(found[2].translate(_FROM_BASE64URL))
+            return found[0][: found.start(2) - found.start()] + new if new else found[0]
+
+        for name in _POLICIES:
+            for value in head.popall(name, ()):
+                policy = _HASH.sub(renew, value.encode("utf-8", "surrogateescape"))
+                head.add(name, policy.decode("utf-8", "surrogateescape"))
+        return _HASH.sub(renew, page)
 
     def _relabelled(self, text: bytes, final: bool) -> bytes:
         if final or self._kind != "html" or _END_OF_HEAD.search(text):
@@ -122,27 +198,55 @@ class Rewriter:
             self._label_reach -= len(text)
             if cut := _CUT_META.search(text, max(text.rfind(b"<"), 0)):
                 text, self._cut_meta = text[: cut.start()], cut[0]
-        return relabel(text, self._target, as_html=self._kind == "html")
+        return relabel(text, self.target, as_html=self._kind == "html")
 
-    def _in_parts(self, text: bytes, final: bool) -> bytes:
-        text = self._held + text
-        parts, settled, self._closer = markup.split(text, self._closer, self._kind != "html", final)
-        self._held = text[settled:]
-        output: list[bytes] = []
-        done = 0
+    def _in_parts(self, text: bytes, final: bool) -> Iterator[bytes]:
+        text, editor = self._held + text, self.editor
+        needle, is_xml = editor.needle if editor else b"", self._kind != "html"
+        parts, settled, self._closer = markup.split(text, self._closer, needle, is_xml, final)
+        self._held, done = text[settled:], 0
         for start, end, name in parts:
-            if name == markup.TAG and self._edit is not None:
-                part = self._edit(text[start:end].decode()).encode()
-            elif name in _BY_PART and self._encoder is not None:
-                part = text[start:end]
-            else:
+            old = new = text[start:end]
+            if editor is None:
+                pass
+            elif name == markup.TAG:
+                new = editor.tag(old)
+            elif name == markup.FORM_END:
+                new = editor.end_of_form()
+            elif name in _CODE and self.edits_code:
+                new = editor.code(old)
+            substitute = _BY_PART.get(name) if self._encoder else None
+            if new == old and substitute is None:
+                yield b""
                 continue
-            output += self._encoded(text[done:start]), self._encoded(part, _BY_PART.get(name))
+            self.has_edited |= new != old
+            yield from self._encoded(text[done:start])
             done = end
-        return b"".join([*output, self._encoded(text[done:settled])])
+            if name in _CODE and self.code is not None:
+                yield from self._encoded_and_recorded(old, new, substitute)
+            else:
+                yield from self._encoded(new, substitute)
+        yield from self._encoded(text[done:settled])
 
-    def _encoded(self, text: bytes, substitute: Substitute | None = None) -> bytes:
+    def _encoded_and_recorded(
+        self, old: bytes, new: bytes, substitute: Substitute | None
+    ) -> Iterator[bytes]:
+        assert self.code is not None
+        encoder, output = self._encoder, []
+        count = encoder.substituted if encoder else 0
+        for piece in self._encoded(new, substitute):
+            output.append(piece)
+            yield piece
+        if encoder and encoder.substituted > count:
+            new = b"".join(output).decode(targets.body_codec(self.target), "replace").encode()
+        if new != old:
+            self.code.append((old, new))
+
+    def _encoded(self, text: bytes, substitute: Substitute | None = None) -> Iterator[bytes]:
         if self._encoder is None:
-            return text
+            yield text
+            return
         self._encoder.substitute = substitute or self._substitute
-        return self._encoder.encode(text.decode())
+        characters = text.decode()
+        for start in range(0, len(characters), ENCODED_AT_ONCE):
+            yield self._encoder.encode(characters[start : start + ENCODED_AT_ONCE])

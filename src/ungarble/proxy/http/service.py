@@ -1,148 +1,129 @@
-"""Accept HTTP clients, serve their requests in turn, and stop gently."""
+"""Serve the requests of each HTTP client in turn, and log them."""
 
 from __future__ import annotations
 
 import asyncio
 import secrets
+import socket
 from contextlib import suppress
-from functools import partial
-from math import inf
 from time import monotonic
 
-from aiohttp.http import HttpProcessingError
-
 from ungarble.fetch.decompression import DecompressionError
+from ungarble.proxy.http import delivery
+from ungarble.proxy.http.connection import BROKEN, ClientConnection, Connection
 from ungarble.proxy.http.exchange import Exchange
 from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.http.messages import Reply, Request
-from ungarble.proxy.http.peer import ClientPeer, Peer
-from ungarble.proxy.http.upstream import BROKEN, Upstream, complaint_of
+from ungarble.proxy.http.parsing import MalformedError
+from ungarble.proxy.http.upstream import Upstream
 from ungarble.proxy.options import Listener
-from ungarble.proxy.serving import BACKLOG, Context, Port
+from ungarble.proxy.serving import Context
 
 # One sweep over all connections costs far less than a timer for each read. In seconds.
 SWEEP_INTERVAL = 0.25
 CLIENT_LEFT = 499  # in the log only, as nginx has it
-
-_REFUSED = b"HTTP/1.1 %b\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 
 
 class HttpService:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._pseudonym = f"ungarble-{secrets.token_hex(4)}"
-        self._servers: list[asyncio.Server] = []
-        self._everyone: set[Peer] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._replies: dict[ClientPeer, Reply] = {}  # those under way
+        self._everyone: set[Connection] = set()
+        self._replies: dict[ClientConnection, Reply] = {}  # those under way
         self._is_stopping = False
 
-    async def start(self, ports: list[Port], context: Context) -> None:
-        self._context = context
+    def start(self, context: Context) -> None:
+        self._options, self._log = context
         self._upstream = Upstream(context.options, self._everyone, self._gateway.guard)
-        self._sweeper = asyncio.create_task(self._sweep())
-        loop = asyncio.get_running_loop()
-        for listener, socket in ports:
-            accept = partial(self._accept, listener)
-            peer = partial(ClientPeer, self._everyone, context.options.idle_timeout, accept)
-            self._servers.append(await loop.create_server(peer, sock=socket, backlog=BACKLOG))
+        delivery.warm_up()
+        self._sweep()
 
-    async def stop(self) -> None:
-        self._is_stopping = True
-        for server in self._servers:
-            server.close()
-        for reply in self._replies.values():
-            reply.keeps_alive = False
-        for peer in self._everyone:
-            if isinstance(peer, ClientPeer) and peer.is_at_rest and peer not in self._replies:
-                peer.fail(EOFError())
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=self._context.options.shutdown_timeout)
-        for task in (self._sweeper, *self._tasks):
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        self._upstream.close_idle(inf)
+    def refusal(self, is_busy: bool) -> bytes:
+        status = b"503 Service Unavailable" if is_busy else b"403 Forbidden"
+        return b"HTTP/1.1 %b\r\nContent-Length: 0\r\nConnection: close\r\n\r\n" % status
 
-    async def _sweep(self) -> None:
-        while True:
-            await asyncio.sleep(SWEEP_INTERVAL)
-            now = monotonic()
-            self._upstream.close_idle(now)
-            for peer in list(self._everyone):
-                peer.check_time(now)
-
-    def _accept(self, listener: Listener, peer: ClientPeer) -> None:
-        assert peer.transport is not None
-        address = peer.transport.get_extra_info("peername")
-        if not address:
-            peer.close()
-        elif self._context.admit(address[0]):
-            task = asyncio.create_task(self._serve(peer, address[0], listener))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        else:
-            is_allowed = self._context.allows(address[0])
-            peer.turn_away(
-                _REFUSED % (b"503 Service Unavailable" if is_allowed else b"403 Forbidden")
-            )
-
-    async def _serve(self, peer: ClientPeer, host: str, listener: Listener) -> None:
+    async def serve(self, client: socket.socket, host: str, listener: Listener) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        connection = ClientConnection(self._everyone, self._options.idle_timeout, task.cancel)
         try:
-            while await self._serve_one(peer, host, listener):
-                pass
-            await peer.finish()
+            await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, client)
+        except OSError:
+            client.close()
+            return
+        try:
+            while await self._serve_one(connection, host, listener):
+                await connection.drain()
+            await connection.close()
         except (*BROKEN, Refusal, DecompressionError):
             pass  # too late for a status; the reset below tells the client
         finally:
-            peer.reset()
-            self._context.leave()
+            connection.reset()
 
-    async def _serve_one(self, peer: ClientPeer, host: str, listener: Listener) -> bool:
+    def wind_down(self) -> None:
+        self._is_stopping = True
+        for reply in self._replies.values():
+            reply.keeps_alive = False
+        for each in self._everyone:
+            if isinstance(each, ClientConnection) and each.is_at_rest and each not in self._replies:
+                each.fail(EOFError())
+
+    def _sweep(self) -> None:
+        asyncio.get_running_loop().call_later(SWEEP_INTERVAL, self._sweep)
+        now = monotonic()
+        self._upstream.close_idle(now)
+        for connection in list(self._everyone):
+            connection.check_time(now)
+
+    async def _serve_one(self, client: ClientConnection, host: str, listener: Listener) -> bool:
         """Returns whether another request may follow."""
         try:
-            request = Request(*await peer.next_message(), peer, host, listener)
+            message = await client.next_message()
         except BROKEN as error:
-            await self._refuse_head(peer, host, error)
+            self._refuse_head(client, host, error)
             return False
-        message = request.message
-        is_last = message.should_close or message.upgrade or self._is_stopping
+        request = Request(message, client, host, listener)
+        is_last = not message.keeps_alive or self._is_stopping
         is_last |= request.is_old and not self._gateway.keeps_old_clients
-        reply = self._replies[peer] = Reply(peer, request, keeps_alive=not is_last)
+        reply = self._replies[client] = Reply(client, request, keeps_alive=not is_last)
+        client.begin_exchange(message)
         try:
             await Exchange(self._gateway, self._upstream, self._pseudonym, request, reply).run()
         except Refusal as refusal:
             if reply.status:
                 raise
-            reply.keeps_alive &= refusal.status not in (400, 501, 505)
-            await reply.say(refusal.status, str(refusal))
+            reply.keeps_alive &= refusal.status != 400
+            reply.say(refusal.status, str(refusal))
         finally:
-            del self._replies[peer]
-            if self._context.log.is_on:
-                self._log(request, reply)
-        return reply.keeps_alive
+            client.end_exchange()
+            client.take(message)
+            del self._replies[client]
+            if self._log.is_on:
+                self._write_log(request, reply)
+        return reply.keeps_alive and message.keeps_alive
 
-    async def _refuse_head(self, peer: ClientPeer, host: str, error: BaseException) -> None:
-        if isinstance(error, HttpProcessingError):
-            status, cause = 400, complaint_of(error)
-        elif isinstance(error, TimeoutError) and peer.head_size:
+    def _refuse_head(self, client: ClientConnection, host: str, error: BaseException) -> None:
+        if isinstance(error, MalformedError):
+            status, cause = error.status, str(error)
+        elif isinstance(error, TimeoutError) and client.parser.is_in_head:
             status, cause = 408, "the request's head took too long"
         else:
             return
-        reply = Reply(peer, None, keeps_alive=False)
+        reply = Reply(client, None, keeps_alive=False)
         with suppress(OSError):
-            await reply.say(status, cause)
-        self._context.log.write(host, "-", status, reply.size)
+            reply.say(status, cause)
+        self._log.write(host, "-", status, reply.size)
 
-    def _log(self, request: Request, reply: Reply) -> None:
+    def _write_log(self, request: Request, reply: Reply) -> None:
         message = request.message
-        self._context.log.write(
+        self._log.write(
             request.client_host,
-            "{} {} HTTP/{}.{}".format(message.method, message.path, *message.version),
+            f"{message.method} {message.target} HTTP/{message.version}",
             reply.status or CLIENT_LEFT,
             reply.size,
-            referer=message.headers.get("Referer"),
-            agent=message.headers.get("User-Agent"),
+            referer=message.fields.get("Referer"),
+            agent=message.fields.get("User-Agent"),
             source=reply.source,
             target=reply.target,
         )

@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import asyncio
+import errno
 import os
 import socket
 import ssl
 from collections.abc import Callable
 from functools import cached_property
+from math import inf
 from time import monotonic
 
 import aiohappyeyeballs
-from aiohttp import HttpVersion11, StreamReader
-from aiohttp.http import HttpProcessingError, RawResponseMessage
-from multidict import CIMultiDictProxy
 
 from ungarble.proxy.http import fields
-from ungarble.proxy.http.fields import Fields, Refusal
+from ungarble.proxy.http.connection import BROKEN, Connection, ServerConnection
+from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.messages import Reply, Request, Server
-from ungarble.proxy.http.peer import Peer, ServerPeer
+from ungarble.proxy.http.parsing import MalformedError, Message
 from ungarble.proxy.options import Options
 
 # Servers commonly close idle connections after 5 s, and a POST that meets the close is lost.
 POOL_TIMEOUT = 4
 NEXT_ADDRESS_DELAY = 0.25  # as RFC 8305 recommends
 MOST_INTERIM = 16
-
-# What a peer's connection can fail with.
-BROKEN = (OSError, EOFError, HttpProcessingError)
 
 _IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 # These log in the connection, not the request, so it must never serve another client.
@@ -37,77 +34,81 @@ _CONNECTION_LOGINS = ("ntlm", "negotiate")
 class Response:
     """A server's answer. `release` must follow."""
 
-    def __init__(self, peer: ServerPeer, message: RawResponseMessage, body: StreamReader) -> None:
-        self.peer = peer
+    def __init__(
+        self, connection: ServerConnection, message: Message, upload: asyncio.Task[None] | None
+    ) -> None:
+        self.connection = connection
         self.message = message
-        self.status = message.code
-        self.body = body
-        self.upload: asyncio.Task[None] | None = None
-        received = message.headers
-        if " " in "".join(received):  # the parser lets a space stand after a framing field's name
-            received = CIMultiDictProxy(Fields((k.strip(), v) for k, v in received.items()))
-        codings = fields.members(received, "Transfer-Encoding")
-        if codings and (codings != ["chunked"] or message.version != HttpVersion11):
-            raise HttpProcessingError(message="unusable Transfer-Encoding")
-        self.fields = fields.end_to_end(received)
+        self.status = message.status
+        self.fields = fields.end_to_end(message.fields)
+        self.upload = upload
 
 
 class Upstream:
     """`guard` sees each address that a name resolves to, and only those it passes are dialled."""
 
     def __init__(
-        self, options: Options, everyone: set[Peer], guard: Callable[[str], bool] | None
+        self, options: Options, everyone: set[Connection], guard: Callable[[str], bool] | None
     ) -> None:
         self._options = options
         self._everyone = everyone
         self._guard = guard
-        self._pool: dict[Server, list[tuple[float, ServerPeer]]] = {}
+        self._pool: dict[Server, list[tuple[float, ServerConnection]]] = {}
 
-    async def ask(self, request: Request, reply: Reply) -> Response:
+    async def ask(self, request: Request, reply: Reply | None) -> Response:
         """The final response's head. Interim ones are passed to `reply`."""
-        peer = self._pooled(request.server)
-        can_repeat = peer is not None and request.method in _IDEMPOTENT and not request.has_body
+        connection = self._pooled(request.server)
+        can_repeat = (
+            connection is not None and request.method in _IDEMPOTENT and not request.has_body
+        )
         while True:
-            peer = peer or await self.connect(request.server)
+            connection = connection or await self.connect(request.server)
             try:
-                return await self._ask_on(peer, request, reply)
+                return await self._ask_on(connection, request, reply)
             except BaseException as error:
-                peer.close()
+                connection.abort()
                 if not isinstance(error, BROKEN):
                     raise
-                if not can_repeat or peer.has_answered or isinstance(error, TimeoutError):
+                if not can_repeat or connection.has_answered or isinstance(error, TimeoutError):
                     raise refusal_for(error, request.server) from error
-            peer, can_repeat = None, False
+            connection, can_repeat = None, False
 
     def release(self, request: Request, response: Response) -> None:
-        peer, upload = response.peer, response.upload
+        connection, upload = response.connection, response.upload
         is_sent = upload is None or not upload.cancel()
         login = request.fields.get("Authorization")
         is_personal = login is not None and login.lower().startswith(_CONNECTION_LOGINS)
-        is_spent = response.message.should_close or peer.tunnel or not response.body.at_eof()
-        if is_sent and peer.is_at_rest and not (is_personal or is_spent):
-            peer.rest()
-            self._pool.setdefault(request.server, []).append((monotonic() + POOL_TIMEOUT, peer))
+        message = response.message
+        is_spent = not message.keeps_alive or message.pieces or is_personal
+        if is_sent and connection.is_at_rest and not is_spent:
+            connection.is_pooled = True
+            connection.resume()  # to notice when the server closes it
+            self._pool.setdefault(request.server, []).append(
+                (monotonic() + POOL_TIMEOUT, connection)
+            )
         else:
-            peer.close()
+            connection.abort()
 
     def close_idle(self, now: float) -> None:
         for server, idle in list(self._pool.items()):
-            for deadline, peer in idle:
+            for deadline, connection in idle:
                 if deadline < now:
-                    peer.close()
+                    connection.abort()
             idle[:] = [each for each in idle if each[0] >= now]
             if not idle:
                 del self._pool[server]
 
-    async def connect(self, server: Server, is_tunnel: bool = False) -> ServerPeer:
+    async def connect(self, server: Server, tunnel: Message | None = None) -> ServerConnection:
         try:
             async with asyncio.timeout(self._options.connect_timeout):
-                return await self._dial(server, is_tunnel)
+                return await self._dial(server, tunnel)
         except (OSError, UnicodeError) as error:
+            if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+                self.close_idle(inf)
+                raise Refusal(503, "the proxy has too many connections") from error
             raise refusal_for(error, server) from error
 
-    async def _dial(self, server: Server, is_tunnel: bool) -> ServerPeer:
+    async def _dial(self, server: Server, tunnel: Message | None) -> ServerConnection:
         loop = asyncio.get_running_loop()
         found = await loop.getaddrinfo(*server.address, type=socket.SOCK_STREAM)
         if self._guard and not (found := [each for each in found if self._guard(str(each[4][0]))]):
@@ -115,61 +116,67 @@ class Upstream:
         connected = await aiohappyeyeballs.start_connection(
             found, happy_eyeballs_delay=NEXT_ADDRESS_DELAY
         )
-        peer = ServerPeer(self._everyone, self._options.idle_timeout)
-        if is_tunnel:  # before it is connected, since the server may speak first
-            peer.start_tunnel()
+        connection = ServerConnection(self._everyone, self._options.idle_timeout)
+        if tunnel is not None:  # before it is connected, since the server may speak first
+            connection.parser.start_tunnel(tunnel)
         await loop.create_connection(
-            lambda: peer,
+            lambda: connection,
             sock=connected,
             ssl=self._tls if server.is_secure else None,
             server_hostname=server.address.host if server.is_secure else None,
         )
-        return peer
+        return connection
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         return ssl.create_default_context()
 
-    def _pooled(self, server: Server) -> ServerPeer | None:
+    def _pooled(self, server: Server) -> ServerConnection | None:
         idle = self._pool.get(server)
         while idle:
-            if (peer := idle.pop()[1]).error is None:
-                return peer
+            if (connection := idle.pop()[1]).error is None:
+                return connection
         return None
 
-    async def _ask_on(self, peer: ServerPeer, request: Request, reply: Reply) -> Response:
+    async def _ask_on(
+        self, connection: ServerConnection, request: Request, reply: Reply | None
+    ) -> Response:
         is_chunked = request.has_body and "Content-Length" not in request.fields
         if is_chunked:
             request.fields["Transfer-Encoding"] = "chunked"
-        peer.expect_response(has_body=request.method != "HEAD")
-        await peer.send(fields.head(f"{request.method} {request.path} HTTP/1.1", request.fields))
+        connection.expect_response(request.method)
+        connection.write_soon(
+            fields.head(f"{request.method} {request.path} HTTP/1.1", request.fields)
+        )
         upload = (
-            asyncio.create_task(_upload(request, peer, is_chunked)) if request.has_body else None
+            asyncio.create_task(_upload(request, connection, is_chunked))
+            if request.has_body
+            else None
         )
         try:
             for _ in range(MOST_INTERIM):
-                response = Response(peer, *await peer.next_message())
+                response = Response(connection, await connection.next_message(), upload)
                 if response.status >= 200 or (response.status == 101 and request.upgrade):
-                    response.upload = upload
                     return response
-                if response.status == 101 or response.status < 100:
+                if response.status == 101:
                     break
-                await reply.inform(response.status, response.message.reason, response.fields)
-            raise HttpProcessingError(message="no final response")
+                if reply is not None:
+                    await reply.inform(response.status, response.message.reason, response.fields)
+            raise MalformedError("no final response")
         except BaseException:
             if upload is not None:
                 upload.cancel()
             raise
 
 
-async def _upload(request: Request, peer: ServerPeer, is_chunked: bool) -> None:
+async def _upload(request: Request, connection: ServerConnection, is_chunked: bool) -> None:
     try:
         async for piece in request.body():
-            await peer.send(fields.chunk(piece) if is_chunked else piece)
+            await connection.send(fields.chunk(piece) if is_chunked else piece)
         if is_chunked:
-            await peer.send(fields.chunk(b""))
+            await connection.send(fields.chunk(b""))
     except Refusal as refusal:
-        peer.fail(refusal)
+        connection.fail(refusal)
     except OSError:
         pass  # a server that stops reading may still have answered
 
@@ -190,13 +197,8 @@ def refusal_for(error: BaseException, server: Server) -> Refusal:
             cause = "the name cannot be resolved"
         case OSError(errno=int(number)):
             cause = os.strerror(number)
-        case HttpProcessingError():
-            cause = f"its response is malformed ({complaint_of(error)})"
+        case MalformedError():
+            cause = f"its response is malformed ({error})"
         case _:
             cause = "the connection ended before the response did"
     return Refusal(502, f"{server.address}: {cause}")
-
-
-def complaint_of(error: HttpProcessingError) -> str:
-    """Without the offending line, which may hold a cookie."""
-    return error.message.partition(":")[0].strip()

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ungarble.proxy.http.messages import Server
 from ungarble.proxy.options import parse_address
 
-AUTHORITY = r"(?:[\w.~-]+|\[[\w:.]+\])(?::\d*)?"
+_AUTHORITY = r"(?:[\w.~-]+|\[[\w:.]+\])(?::\d*)?"
 # The address in a Refresh field, or in the content of its <meta>.
 IN_REFRESH = re.compile(r"""url\s*=\s*['"]?([^'"]*)""", re.IGNORECASE)
 
-_URL = re.compile(rf"(https?)://(?:([^/?#]*)@)?({AUTHORITY})([/?][^#]*)?(#.*)?", re.I | re.ASCII)
+_ELSEWHERE = re.compile(r"\s*(?:[a-z][a-z0-9+.-]*:|[/\\]{2})", re.IGNORECASE)
+_URL = re.compile(rf"(https?)://(?:([^/?#]*)@)?({_AUTHORITY})([/?][^#]*)?(#.*)?", re.I | re.ASCII)
 _PORTS = {"http": 80, "https": 443}
 
 
@@ -46,6 +48,49 @@ def parse(text: str) -> Url:
 def edit_each(place: re.Pattern[str], edit: Callable[[str], str], text: str) -> str:
     """`place` ends with a group, which is an address."""
     return place.sub(lambda found: found[0].removesuffix(found[1]) + edit(found[1]), text)
+
+
+def moved(text: str, old: Url, new: Url, any_scheme: bool = False) -> str:
+    """With each address in `text` that is on the server `old` pointed at `new`."""
+
+    def replacement(found: re.Match[str]) -> str:
+        is_websocket = found[0][:2].lower() == "ws"
+        return new.origin.replace("http", "ws", 1) if is_websocket else new.origin
+
+    return _start_of_address(old, any_scheme).sub(replacement, text)
+
+
+def moved_address(address: str, old: Url, new: Url) -> str:
+    """An address in its query stays as it is."""
+    found = _start_of_address(old).match(address, len(address) - len(address.lstrip()))
+    if found is None:
+        return address
+    rest = address[found.end() :]
+    return new.origin + "/" * (not rest.startswith("/")) + rest
+
+
+def is_on(address: str, server: Url) -> bool:
+    """A relative address is taken to be."""
+    return not _ELSEWHERE.match(address) or bool(_start_of_address(server, True).match(address))
+
+
+@lru_cache(1)
+def needle(server: Url) -> bytes:
+    """What each absolute address on `server` holds, in lower case."""
+    return f"//{_host(server)}".encode()
+
+
+def _host(server: Url) -> str:
+    return str(server.server.address).rpartition(":")[0]
+
+
+@lru_cache(64)
+def _start_of_address(server: Url, any_scheme: bool = False) -> re.Pattern[str]:
+    secure = "s?" if any_scheme else server.scheme.removeprefix("http")
+    port = server.server.address.port
+    port_part = f"(?::{port})?" if port == _PORTS[server.scheme] else f":{port}"
+    start = rf"(?<![\w:=/])(?:(?:http|ws){secure}:)?//{re.escape(_host(server))}{port_part}"
+    return re.compile(rf"{start}(?![\w.:@-])", re.IGNORECASE)
 
 
 def parse_server(text: str) -> Url:

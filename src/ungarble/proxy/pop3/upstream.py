@@ -6,7 +6,6 @@ import asyncio
 import socket
 import ssl
 from functools import cache
-from ipaddress import ip_address
 from typing import Literal, NamedTuple
 
 from ungarble.proxy.options import Address, Options
@@ -28,11 +27,7 @@ def usual_security(address: Address) -> Security:
     """A password leaves this machine in the clear only if that is asked for."""
     if address.port == TLS_PORT:
         return "implicit"
-    try:
-        is_local = ip_address(address.host).is_loopback
-    except ValueError:
-        is_local = address.host.lower() == "localhost"
-    return "none" if is_local else "starttls"
+    return "none" if address.is_loopback else "starttls"
 
 
 @cache
