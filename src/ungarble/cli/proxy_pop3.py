@@ -7,7 +7,7 @@ from typing import get_args
 
 from ungarble.proxy.options import Options, parse_address
 from ungarble.proxy.pop3 import upstream
-from ungarble.proxy.pop3.session import LEAST_IDLE_TIMEOUT, Pop3Proxy
+from ungarble.proxy.pop3.session import BUSY, LEAST_IDLE_TIMEOUT, Pop3Proxy
 from ungarble.proxy.relaying import check_listeners
 from ungarble.proxy.serving import Service
 from ungarble.proxy.streams import StreamService
@@ -57,4 +57,4 @@ def service(flags: argparse.Namespace, options: Options) -> Service:
     if flags.server_encoding:
         source_named(flags.server_encoding)
     server = upstream.Server(address, security, flags.ca_file)
-    return StreamService(Pop3Proxy(server, flags.server_encoding, flags.exact_sizes))
+    return StreamService(Pop3Proxy(server, flags.server_encoding, flags.exact_sizes), BUSY)

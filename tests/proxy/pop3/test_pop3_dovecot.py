@@ -69,6 +69,17 @@ def test_each_port_has_its_encoding_and_top_is_converted(dovecot, proxy):
         assert text_of(parse(joined(client.top(1, 1)))) == RUSSIAN
 
 
+def test_top_gives_the_first_lines_of_what_retr_gives(dovecot, proxy):
+    unlabelled = "From: Ян <a@b.test>\n\nplain\n".encode("cp1251") + RUSSIAN.encode("cp1251")
+    with logged_in(proxy.port, dovecot.new_user(*MAIL, unlabelled)) as client:
+        for number in range(1, 6):
+            lines = client.retr(number)[1]
+            for count in (0, 1, 3, 10**6):
+                assert client.top(number, count)[1] == lines[: lines.index(b"") + 1 + count]
+        with pytest.raises(poplib.error_proto):
+            client.top(9, 0)
+
+
 def test_mail_is_deleted_only_by_dele_and_quit(dovecot, proxy):
     user = dovecot.new_user(*MAIL)
     with connect(proxy.port) as client:

@@ -3,7 +3,9 @@
 1. A command goes on only when it is whole, and the reply before it has been handed over.
 2. The proxy never sends DELE or QUIT of its own. On any failure it just closes, which deletes
    nothing, and a message that was cut short never gets its final dot.
-3. A command whose reply the proxy could not frame is refused, and hidden from CAPA.
+3. TOP gives the first lines of what RETR gives. A message's headers depend on all of its text, so
+   the whole of it is fetched.
+4. A command whose reply the proxy could not frame is refused, and hidden from CAPA.
 """
 
 from __future__ import annotations
@@ -13,8 +15,9 @@ import re
 import traceback
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import partial
 
-from ungarble.mail.message import LARGEST_MESSAGE, Converted, convert_message
+from ungarble.mail.message import LARGEST_MESSAGE, convert_message
 from ungarble.proxy.pop3 import upstream
 from ungarble.proxy.pop3.framing import CRLF, ProtocolError, Wire, final_dot, stuffed, unstuffed
 from ungarble.proxy.relaying import (
@@ -30,6 +33,7 @@ from ungarble.transcode.settings import Settings, make_settings
 LEAST_IDLE_TIMEOUT = 600  # RFC 1939, section 3
 LONGEST_COMMAND = 255  # RFC 2449, section 4
 CONVERTED_INLINE = 1 << 16  # a larger message goes to a thread, so that other clients are served
+BUSY = b"-ERR [SYS/TEMP] too many connections\r\n"
 ALL_LINES = b"99999999"
 
 _LOGINS = (b"USER", b"PASS", b"APOP", b"AUTH")
@@ -43,6 +47,7 @@ _CAPABILITY = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _CHANNEL_BOUND = re.compile(rb" [\w-]+-PLUS\b")  # such logins need the client's own TLS
+_BLANK_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
 _LISTED = re.compile(rb"^(?:\+OK )? *(\d+) +(\d+)", re.MULTILINE)
 
 
@@ -126,6 +131,9 @@ class _Session:
         if refusal := _refusal(verb, line):
             await self._front.send(b"-ERR " + refusal + CRLF)
             return b"-ERR"
+        is_top = verb == b"TOP" and len(arguments) == 2 and all(map(bytes.isdigit, arguments))
+        if is_top and await self._send_top(*map(int, arguments)):
+            return b"+OK"
         # Written afresh, so that the server counts the arguments as the proxy does.
         is_verbatim = verb in _LOGINS and arguments
         status = await self._ask(line if is_verbatim else b" ".join([verb, *arguments]))
@@ -167,20 +175,29 @@ class _Session:
             return
         message = unstuffed(block)
         converted = await self._converted(message)
-        if converted.data != message:
-            block = stuffed(converted.data)
-            status = b"+OK %d octets\r\n" % _octets(converted.data)
-            self._source = converted.charsets[0].label if converted.charsets else None
+        if converted != message:
+            block, status = stuffed(converted), b"+OK %d octets\r\n" % _octets(converted)
         await self._send_block(status, block)
 
-    async def _converted(self, message: bytes) -> Converted:
+    async def _send_top(self, number: int, count: int) -> bool:
+        """False to leave the command to the server."""
+        message, is_whole = await self._fetch(number) or (b"", False)
+        top = _top(message, count)
+        if not is_whole and top == message:
+            return False
+        await self._send_block(b"+OK\r\n", stuffed(top))
+        return True
+
+    async def _converted(self, message: bytes) -> bytes:
+        job = partial(convert_message, message, self._settings)
         try:
-            if len(message) <= CONVERTED_INLINE:
-                return convert_message(message, self._settings)
-            return await asyncio.to_thread(convert_message, message, self._settings)
+            converted = job() if len(message) <= CONVERTED_INLINE else await asyncio.to_thread(job)
         except Exception:  # a fault of ours must not keep a client from the rest of its mail
             traceback.print_exc()
-            return Converted(message)
+            return message
+        if converted.data != message and converted.charsets:
+            self._source = converted.charsets[0].label
+        return converted.data
 
     async def _send_block(self, status: bytes, block: bytes) -> None:
         await self._front.send(b"".join((status, block, final_dot(status))))
@@ -209,7 +226,11 @@ class _Session:
         sizes = {int(number): int(size) for number, size in _LISTED.findall(listing)}
         for number in sizes:
             if number not in self._sizes:
-                self._sizes[number] = await self._measure(number) or sizes[number]
+                message, is_whole = await self._fetch(number) or (b"", False)
+                self._sizes[number], self._source = (
+                    _octets(message) if is_whole else sizes[number],
+                    None,
+                )
             sizes[number] = self._sizes[number]
         lines = b"".join(b"%d %d\r\n" % pair for pair in sizes.items())
         if verb == b"STAT":
@@ -219,8 +240,11 @@ class _Session:
         else:
             await self._send_block(b"+OK %d messages\r\n" % len(sizes), lines)
 
-    async def _measure(self, number: int) -> int | None:
-        """By TOP, since after RETR some servers mark a message as read, or list it no more."""
+    async def _fetch(self, number: int) -> tuple[bytes, bool] | None:
+        """A message as RETR would give it, and whether that is all of it; None if refused.
+
+        By TOP, since after RETR some servers mark a message as read, or list it no more.
+        """
         status = await self._ask(b"TOP %d %s" % (number, ALL_LINES))
         if not status.startswith(b"+OK"):
             return None
@@ -228,7 +252,7 @@ class _Session:
         block, is_whole = await _gathered(pieces)
         async for _ in pieces:
             pass
-        return _octets((await self._converted(unstuffed(block))).data) if is_whole else None
+        return await self._converted(unstuffed(block)) if is_whole else unstuffed(block), is_whole
 
     def _log(self, verb: bytes, arguments: list[bytes], outcome: int) -> None:
         """Of what a client sends, only known verbs and message numbers: the rest may be secret."""
@@ -260,6 +284,15 @@ async def _gathered(pieces: AsyncIterator[bytes]) -> tuple[bytes, bool]:
         if (size := size + len(piece)) > LARGEST_MESSAGE:
             return b"".join(held), False
     return b"".join(held), True
+
+
+def _top(message: bytes, count: int) -> bytes:
+    """The headers, the blank line, and `count` lines of the body."""
+    blank = _BLANK_LINE.search(message)
+    if blank is None:
+        return message
+    *_, rest = parts = message[blank.end() :].split(b"\n", min(count, len(message)))
+    return message[: len(message) - len(rest)] if len(parts) > count else message
 
 
 def _octets(message: bytes) -> int:
