@@ -3,7 +3,7 @@
 Everything runs on loopback, for a fixed time, against an nginx origin.
 
 cpu     A 30 KB undeclared KOI8-R page with links and a form goes to UTF-8, under `wrk -t1 -c16`;
-        the median CPU time of the proxy in five 1 s runs, taken in turn. The output is checked first.
+        the proxy's median CPU time in five 1 s runs, taken in turn. The output is checked first.
         Only ungarble detects the encoding: the others are told it.
 memory  Peak resident size while 1 GB of KOI8-R text goes to a client slower than the origin.
 load    1,000 connections for 6 s; memory and descriptors meanwhile, and afterwards.

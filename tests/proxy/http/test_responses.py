@@ -363,6 +363,13 @@ def test_doubt_in_the_middle_of_a_long_body_leaves_the_bytes_alone(origin, ports
     assert later == body + RUSSIAN.encode() * 9
 
 
+def test_a_script_gets_the_label_that_it_would_get_directly(origin, ports):
+    path = origin.add(RUSSIAN.encode(), "text/plain; charset=iso-8859-1")
+    response = ask(ports["KOI8-R"], path, User_Agent="Mozilla/5.0", Accept_Language="ru")
+    assert response.body == RUSSIAN.encode()
+    assert response.headers["Content-Type"] == "text/plain; charset=iso-8859-1"
+
+
 def test_a_slow_client_gets_all_of_a_page_that_has_grown(origin, ports):
     with socket.socket() as client:
         client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

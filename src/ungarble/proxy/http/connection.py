@@ -294,7 +294,7 @@ class ClientConnection(Connection):
         )
 
     def eof_received(self) -> bool:
-        if self.error and self._request is None:
+        if self.error and self._request is None and not self.parser.messages:
             return False
         if self._request is not None:
             self._is_suspect = not (self._is_head_due or self._request.is_tunnel)

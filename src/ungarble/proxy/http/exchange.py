@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from ungarble.charsets.labels import Target
 from ungarble.proxy.http import bodies, fields, negotiation
 from ungarble.proxy.http.connection import BROKEN, Connection
-from ungarble.proxy.http.delivery import Delivery, not_acceptable
+from ungarble.proxy.http.delivery import Delivery
+from ungarble.proxy.http.documents import Document, kind_of
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.parsing import Message
-from ungarble.proxy.http.rewriting import kind_of
 from ungarble.proxy.http.upstream import Response, Upstream, refusal_for
 
 _SECRETS = ("Authorization", "Cookie")
@@ -100,7 +100,7 @@ class Exchange:
             return (request.listener.target,)
         choices = negotiation.acceptable(",".join(request.fields.getall("Accept-Charset", ())))
         if not choices and request.method not in ("GET", "HEAD"):
-            raise not_acceptable()  # now, before the request has any effect
+            raise negotiation.not_acceptable()  # now, before the request has any effect
         return choices
 
     def _prepare(self, choices: tuple[Target, ...]) -> None:
@@ -135,7 +135,7 @@ class Exchange:
         await self._fetch(choices)
 
     async def _fetch(
-        self, choices: tuple[Target, ...], unless: Callable[[Delivery], bool] | None = None
+        self, choices: tuple[Target, ...], unless: Callable[[Document], bool] | None = None
     ) -> int | None:
         """Ask, and send the response on. If `unless` holds it back, returns its status."""
         request, reply = self._request, self._reply
@@ -145,10 +145,10 @@ class Exchange:
             if response.status == 101:
                 await self._upgrade(response)
                 return None
-            delivery = Delivery(self._gateway, request, response, choices)
-            if unless is not None and unless(delivery):
+            document = Document(self._gateway, request, response)
+            if unless is not None and unless(document):
                 return response.status
-            await delivery.run(reply)
+            await Delivery(document, reply, choices).run()
             return None
         except BROKEN as error:
             if reply.status:
@@ -182,8 +182,7 @@ class Exchange:
 
     def _adjust_not_modified(self, head: Fields) -> None:
         """A cache copies these fields onto what it holds, which may have been converted."""
-        fields.remove(head, ("Content-Type", "Content-Length", "Content-Encoding", "Accept-Ranges"))
-        fields.remove_digests(head)
+        fields.remove(head, ("Content-Type", "Accept-Ranges", *fields.OF_THE_BYTES))
         if "If-None-Match" not in self._request.fields:
             head.popall("ETag", None)
         elif "ETag" in head:

@@ -20,7 +20,8 @@ _HOP_BY_HOP = frozenset(
 # A message that named these in `Connection` would lose its framing or its address.
 _INDISPENSABLE = frozenset({"content-length", "host"})
 _USUAL = ["keep-alive"]
-_DIGESTS = ("Content-Digest", "Repr-Digest", "Digest", "Content-MD5")
+DIGESTS = ("Content-Digest", "Repr-Digest", "Digest", "Content-MD5")
+OF_THE_BYTES = (*DIGESTS, "Content-Length", "Content-Encoding")
 _LOOSE_CHARSET = re.compile(r"(?<![;,\s])[;,\s]+charset\s*[=:]", re.IGNORECASE)
 
 
@@ -52,10 +53,6 @@ def end_to_end(received: Fields) -> Fields:
 def remove(fields: Fields, names: Iterable[str]) -> None:
     for name in names:
         fields.popall(name, None)
-
-
-def remove_digests(fields: Fields) -> None:
-    remove(fields, _DIGESTS)
 
 
 def forbids_change(fields: Fields) -> bool:

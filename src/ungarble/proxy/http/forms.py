@@ -81,7 +81,7 @@ async def store(request: Request, body: bytes | mmap, submission: Submission) ->
     pieces, recoding = job() if len(body) <= CONVERTED_INLINE else await asyncio.to_thread(job)
     size = sum(map(len, pieces))
     if recoding or size != len(body):
-        fields.remove_digests(head)
+        fields.remove(head, fields.DIGESTS)
     if recoding and header_label(content_type):
         head["Content-Type"] = fields.with_charset(content_type, recoding.target.label)
     head["Content-Length"] = str(size)

@@ -7,12 +7,17 @@ from functools import lru_cache
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
+from ungarble.proxy.http.fields import Refusal
 from ungarble.transcode.targets import UTF8
 
 MOST_CHOICES = 8  # each may cost a trial conversion
 
 _WEIGHT = re.compile(r";\s*q\s*=\s*([01]?(?:\.\d*)?)\s*$", re.IGNORECASE)
 _ENTITY_TAG = re.compile(r'(?:W/)?"([^"]*)"')
+
+
+def not_acceptable() -> Refusal:
+    return Refusal(406, "the text cannot be given in any encoding that Accept-Charset allows")
 
 
 @lru_cache(64)

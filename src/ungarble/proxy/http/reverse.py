@@ -13,9 +13,9 @@ from zlib import crc32
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import CHARSETS, Charset
-from ungarble.fetch.decompression import DecompressionError
-from ungarble.proxy.http import delivery, fields, forms, queries, urls
+from ungarble.proxy.http import fields, forms, queries, urls
 from ungarble.proxy.http.connection import BROKEN
+from ungarble.proxy.http.documents import Document
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway, Page
 from ungarble.proxy.http.links import PageEditor, Site
@@ -150,10 +150,11 @@ class Reverse(Gateway):
             await asyncio.shield(self._asking)
 
     async def _learn(self, request: Request, upstream: Upstream) -> None:
-        with suppress(*BROKEN, Refusal, DecompressionError):
+        with suppress(*BROKEN, Refusal):
             response = await upstream.ask(request, None)
             try:
-                await delivery.Delivery(self, request, response).note_only()
+                if (document := Document(self, request, response)).kind == "html":
+                    await document.examine()
             finally:
                 upstream.release(request, response)
 

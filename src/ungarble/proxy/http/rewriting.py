@@ -6,11 +6,9 @@ import hashlib
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Literal
 
 from ungarble.charsets.labels import Target
-from ungarble.declared.scanner import media_type
 from ungarble.proxy.http import markup
 from ungarble.proxy.http.fields import Fields
 from ungarble.proxy.http.links import PageEditor
@@ -30,52 +28,9 @@ _CUT_META = re.compile(rb"<(?:m|me|met|meta[^<>]{0,1024})?\Z", re.IGNORECASE)
 # In the name of an element or of an attribute.
 _REFERENCE_IN_NAME = re.compile(rb"""<[^\s<>!?&"']*+&#|&#\d+;[^\s<>&"'=]*+\s*=\s*["']""")
 
-# Files that robots read as UTF-8, whatever their labels say.
-_FOR_ROBOTS = re.compile(
-    r"(?:https?://[^/]*)?/(?:robots\.txt|\.well-known/[^?]*\.txt|[^?]*sitemap[^/?]*\.(?:xml|txt))(?:\?|\Z)"
-)
-_OLD_CARD = re.compile(rb"^[\w.-]+;[^:\n]*CHARSET=", re.IGNORECASE | re.MULTILINE)
 _POLICIES = ("Content-Security-Policy", "Content-Security-Policy-Report-Only")
 _HASH = re.compile(rb"(?:'|&#39;|&#x27;|&apos;)(sha(?:256|384|512))-([\w+/-]+)=*", re.IGNORECASE)
 _FROM_BASE64URL = bytes.maketrans(b"-_", b"+/")
-
-_KINDS: dict[str, Kind | None] = {
-    "text/html": "html",
-    "application/xhtml+xml": "xhtml",
-    "text/css": "style",
-    **dict.fromkeys(("text/vtt", "text/calendar", "text/vcard", "text/x-vcard"), "data"),
-    **dict.fromkeys(("text/x-vcalendar", "text/directory", "text/cache-manifest"), "data"),
-    **dict.fromkeys(("text/turtle", "text/n3", "text/yaml", "text/x-yaml"), "data"),
-    "application/x-ndjson": "data",
-    "application/csv": "plain",
-    "application/x-subrip": "plain",
-    "text/event-stream": None,  # always UTF-8, and must not wait
-    "text/rtf": None,  # its escapes stand for bytes of a code page that it names itself
-}
-_ENDINGS: dict[tuple[str, ...], Kind] = {
-    ("/xml", "+xml"): "xml",
-    ("/json", "+json"): "data",
-    ("javascript", "ecmascript", "/jscript"): "script",
-}
-
-
-@lru_cache(256)
-def kind_of(content_type: str) -> Kind | None:
-    """None for what is never converted."""
-    media = media_type(content_type) or ""
-    if media in _KINDS:
-        return _KINDS[media]
-    by_ending = (kind for endings, kind in _ENDINGS.items() if media.endswith(endings))
-    return next(by_ending, "plain" if media.startswith("text/") else None)
-
-
-def is_utf8_only(content_type: str, path: str) -> bool:
-    return kind_of(content_type) == "data" or _FOR_ROBOTS.match(path) is not None
-
-
-def names_own_encodings(content_type: str, start: bytes) -> bool:
-    """In vCard 2.1 and vCalendar, each property has a charset of its own."""
-    return kind_of(content_type) == "data" and _OLD_CARD.search(start) is not None
 
 
 def has_hashes(head: Fields, page: bytes) -> bool:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from time import monotonic
 
 from ungarble.fetch.decompression import DecompressionError
-from ungarble.proxy.http import delivery
+from ungarble.proxy.http import documents
 from ungarble.proxy.http.connection import BROKEN, ClientConnection, Connection
 from ungarble.proxy.http.exchange import Exchange
 from ungarble.proxy.http.fields import Refusal
@@ -22,6 +22,7 @@ from ungarble.proxy.serving import Context
 
 # One sweep over all connections costs far less than a timer for each read. In seconds.
 SWEEP_INTERVAL = 0.25
+HEAP_SLACK = 2 << 20
 CLIENT_LEFT = 499  # in the log only, as nginx has it
 
 
@@ -36,7 +37,9 @@ class HttpService:
     def start(self, context: Context) -> None:
         self._options, self._log = context
         self._upstream = Upstream(context.options, self._everyone, self._gateway.guard)
-        delivery.warm_up()
+        documents.warm_up()
+        # Once glibc has freed a block this large, it stops shrinking the heap after each response.
+        bytes(HEAP_SLACK)
         self._sweep()
 
     def refusal(self, is_busy: bool) -> bytes:

@@ -1,0 +1,208 @@
+"""What a response holds: its kind of text, its encoding, and that of its forms."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from ungarble.charsets import labels
+from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import Charset
+from ungarble.declared.browser import browser_encoding
+from ungarble.declared.scanner import header_label, media_type
+from ungarble.detection.api import detect, detect_content
+from ungarble.detection.plans import Plan
+from ungarble.detection.policy import is_doubtful, judge
+from ungarble.detection.result import Detection
+from ungarble.fetch.decompression import DecompressionError
+from ungarble.proxy.http import bodies, fields
+from ungarble.proxy.http.bodies import Body, LongText
+from ungarble.proxy.http.gateway import Gateway, Page
+from ungarble.proxy.http.links import PageEditor
+from ungarble.proxy.http.messages import Request
+from ungarble.proxy.http.rewriting import PAGES, Kind
+from ungarble.proxy.http.upstream import Response
+from ungarble.transcode.forms import submitted_in, target_of
+
+if TYPE_CHECKING:
+    from ungarble.detection.hints import Hints
+
+INHERITING = ("script", "style")  # without a label, these are read as their page is
+
+_CARDS = ("vcard", "x-vcard", "directory", "calendar", "x-vcalendar")
+_UTF8_BY_DEFINITION = (*_CARDS, "vtt", "cache-manifest", "turtle", "n3", "yaml", "x-yaml")
+_KINDS: dict[str, Kind | None] = {
+    "text/html": "html",
+    "application/xhtml+xml": "xhtml",
+    "text/css": "style",
+    **{f"text/{subtype}": "data" for subtype in _UTF8_BY_DEFINITION},
+    "application/x-ndjson": "data",
+    "application/csv": "plain",
+    "application/x-subrip": "plain",
+    "text/event-stream": None,  # always UTF-8, and must not wait
+    "text/rtf": None,  # its escapes stand for bytes of a code page that it names itself
+}
+_ENDINGS: dict[tuple[str, ...], Kind] = {
+    ("/xml", "+xml"): "xml",
+    ("/json", "+json"): "data",
+    ("javascript", "ecmascript", "/jscript"): "script",
+}
+_TABLES = ("text/csv", "application/csv", "text/tab-separated-values")
+# Files that robots read as UTF-8, whatever their labels say.
+_FOR_ROBOTS = re.compile(
+    r"(?:https?://[^/]*)?/(?:robots\.txt|\.well-known/[^?]*\.txt"
+    r"|(?:[^?]*/)?sitemap[^/?]{0,99}\.(?:xml|txt))(?:\?|\Z)"
+)
+# In vCard 2.1 and vCalendar, each property may name a charset of its own.
+_OWN_CHARSET = re.compile(rb";CHARSET=[\w-]+[;:]", re.IGNORECASE)
+_FORM = re.compile(rb"<form[\s>]", re.IGNORECASE)
+
+
+@lru_cache(256)
+def kind_of(content_type: str) -> Kind | None:
+    """None for what is never converted."""
+    media = media_type(content_type) or ""
+    if media in _KINDS:
+        return _KINDS[media]
+    by_ending = (kind for endings, kind in _ENDINGS.items() if media.endswith(endings))
+    return next(by_ending, "plain" if media.startswith("text/") else None)
+
+
+def warm_up() -> None:
+    """Load the model now, so that no exchange has to wait for it."""
+    detect("Привет".encode("koi8-r"), content_type="text/html; charset=koi8-r", url="http://a.ru/")
+
+
+class Document:
+    """Text is only labelled if its reader decodes the bytes itself, or checks their hash: a script
+    or style sheet, and whatever a script fetches.
+    """
+
+    found: Detection  # once `examine` has given a plan
+
+    def __init__(self, gateway: Gateway, request: Request, response: Response) -> None:
+        self.gateway = gateway
+        self.request = request
+        self.response = response
+        self.body = Body(response)
+        self.content_type = response.fields.getall("Content-Type", ("",))[-1]
+        self.kind = kind = kind_of(self.content_type)
+        self.may_change = kind is not None and self._is_permitted()
+        self.is_only_labelled = (
+            not gateway.converts_scripts if kind in INHERITING else request.is_read_by_script
+        )
+        self.declared = gateway.declared
+        """The encoding that is weighed in place of its label."""
+        self.forms: Target | None = None
+        self.is_left_to_guess = False
+        """Only the browser can guess the encoding of its forms, and a label would stop that."""
+        self.stream: LongText | None = None
+
+    @property
+    def is_whole_text(self) -> bool:
+        return self.response.status == 200 and self.may_change and not self.is_only_labelled
+
+    @property
+    def needs_whole(self) -> bool:
+        """Whether this answers for a range of something that might be converted."""
+        if self.response.status != 206:
+            return self.response.status == 416  # the converted text may be longer
+        is_several = media_type(self.content_type) == "multipart/byteranges"
+        return is_several or (self.may_change and not self.is_only_labelled)
+
+    @property
+    def is_utf8_only(self) -> bool:
+        return self.kind == "data" or _FOR_ROBOTS.match(self.request.path) is not None
+
+    @property
+    def keeps_bom(self) -> bool:
+        """A saved file has no header, and spreadsheets then go by its BOM."""
+        if self.found.basis != "bom" or self.kind == "data":
+            return False
+        disposition = self.response.fields.get("Content-Disposition", "").lower()
+        return disposition.startswith("attachment") or media_type(self.content_type) in _TABLES
+
+    async def examine(self) -> Plan | None:
+        """Read its beginning. None unless that is text whose encoding is beyond doubt."""
+        body, content_type = self.body, self.content_type
+        try:
+            await body.peek()
+        except DecompressionError:
+            return None
+        if not body.prefix or (self.kind == "data" and _OWN_CHARSET.search(body.prefix)):
+            return None
+        if declared := self._expected(body.prefix):
+            content_type = fields.with_charset(content_type, declared.label)
+        self.declared = declared
+        hints: Hints = {
+            "content_type": content_type,
+            "content_language": self.response.fields.get("Content-Language"),
+            "url": f"http://{self.request.fields['Host']}/",
+        }
+        if body.is_whole:
+            self.found = detect(body.prefix, **hints)
+        else:
+            self.stream = LongText(body.prefix, hints, declared)
+            self.found = self.stream.detection
+        plan = judge(self.found, vouched=declared).plan
+        if plan is not None:
+            self.settle(self.found)
+        return plan
+
+    def settle(self, found: Detection) -> None:
+        """Tell the gateway what a page is in. A long one may show that only later."""
+        self.found = found
+        if self.kind not in PAGES:
+            return
+        body, self.forms = self.body, self._encoding_of_forms()
+        if self.forms is None and body.is_whole and self.gateway.inherited(self.request) is None:
+            self.is_left_to_guess = _FORM.search(body.prefix) is not None
+        shown = None if self.is_left_to_guess else found
+        self.gateway.note_page(
+            self.request, Page(self.response.status, body.whole, shown, self.forms)
+        )
+
+    def note_unchanged(self) -> None:
+        if self.kind in PAGES and self.request.method != "HEAD":
+            self.gateway.note_page(self.request, Page(self.response.status, self.body.whole))
+
+    def editor(self, target: Target) -> PageEditor | None:
+        """For a client whose pages are in `target`."""
+        if self.kind not in PAGES:
+            return None
+        # What a script fetches is likely to become part of the script's own page.
+        page = self.gateway.inherited(self.request) if self.is_only_labelled else None
+        return self.gateway.editor(self.request, target_of(page) if page else self.forms, target)
+
+    def _is_permitted(self) -> bool:
+        head = self.response.fields
+        if "no-transform" in fields.members(self.request.fields, "Cache-Control"):
+            fields.add_vary(head, "Cache-Control")
+            return False
+        return bodies.is_readable(head) and not fields.forbids_change(head)
+
+    def _expected(self, prefix: bytes) -> Charset | None:
+        declared = self.gateway.declared
+        if declared is None and self.kind not in INHERITING:
+            return None
+        own = labels.for_reading(header_label(self.content_type) or "")
+        if declared is None:
+            has_own = own is not None or prefix.startswith(b"@charset")
+            return None if has_own else self.gateway.inherited(self.request)
+        if own is None or own is declared:
+            return declared
+        found = detect_content(prefix, encodings=(own.name, declared.name))
+        is_own_right = found.agrees_with(own) and not found.agrees_with(declared)
+        return None if is_own_right and not is_doubtful(found) else declared
+
+    def _encoding_of_forms(self) -> Target | None:
+        """The one that a browser would use, unless the text shows that to be a mistake."""
+        found, is_ascii = self.found, self.found.encoding == "ascii"
+        charset = self.gateway.declared if is_ascii else found.charset
+        if charset is None or charset.is_multi_byte or found.basis != "content":
+            label = browser_encoding(self.body.prefix, content_type=self.content_type)
+            named = labels.for_reading(label or "")
+            if named and (charset in (None, named) or (not is_ascii and found.agrees_with(named))):
+                return target_of(submitted_in(named), label)
+        return target_of(submitted_in(charset), "GBK") if charset else None  # as browsers guess
