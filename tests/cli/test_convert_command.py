@@ -50,7 +50,7 @@ def test_mojibake_is_repaired_only_when_asked():
 
 
 def test_a_folder_is_mirrored_even_into_itself(tmp_path):
-    files = {"a.txt": LEGACY, "sub/b.txt": UTF8, "c.png": PNG, ".git/d": LEGACY, "e": DOUBTFUL}
+    files = {"a.txt": UTF8, "sub/b.txt": LEGACY, "c.png": PNG, ".git/d": LEGACY, "e": DOUBTFUL}
     make(tmp_path, files)
     mirrored = {"out/a.txt": UTF8, "out/sub/b.txt": UTF8, "out/c.png": PNG}
     for _ in range(2):

@@ -324,3 +324,44 @@ def test_a_message_in_a_maildir_keeps_true_sizes_and_its_date(tmp_path):
     assert (outcome.output, new.stat().st_mtime) == (str(new), 1_700_000_000)
     assert main(["undo"]) == 0
     assert [(each, each.read_bytes()) for each in path.parent.iterdir()] == [(path, data)]
+
+
+def test_each_encoding_of_a_mixed_file_is_reported_with_its_lines(converted):
+    data = RUSSIAN.encode("cp1251") * 16 + RUSSIAN.encode("cp866") * 4 + RUSSIAN.encode()
+    outcome, output = converted(data)
+    assert output == RUSSIAN.encode() * 21
+    assert outcome.lines == {"cp1251": [(1, 16)], "cp866": [(17, 20)], "utf-8": [(21, 21)]}
+    assert outcome.notes == (
+        "mixes windows-1251 (lines 1-16) and IBM866 (lines 17-20) and UTF-8 (line 21)",
+    )
+
+
+GREEK = "Χθες το βράδυ περπατήσαμε πολύ στην πόλη και μιλήσαμε για βιβλία.\n"
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+@pytest.mark.parametrize(
+    ("text", "codec", "ending", "ending_codec", "status"),
+    [
+        (RUSSIAN, "cp1251", RUSSIAN, "cp1251", "converted"),
+        (RUSSIAN, "cp1251", RUSSIAN * 3, "utf-8", "converted"),
+        (
+            GREEK,
+            "iso8859_7",
+            "Άλλοι πήγαν στην Άρτα και στο Άργος.\n" * 3,
+            "iso8859_7",
+            "converted",
+        ),
+        (RUSSIAN, "cp1251", 's:2:"да";', "cp1251", "skipped"),
+        ("今日はとても天気が良いですね。\n", "cp932", "\x82", "latin-1", "lossy"),
+    ],
+)
+def test_the_end_of_a_large_file_overrules_what_was_written_by_its_head(
+    path, in_place, text, codec, ending, ending_codec, status
+):
+    path.write_bytes(data := text.encode(codec) * 20_000 + ending.encode(ending_codec))
+    output = path if in_place else path.with_name("b.txt")
+    assert convert_file(path, output).status == status
+    expected = {"converted": (text * 20_000 + ending).encode(), "skipped": data}.get(status)
+    files = {path: data} | ({output: expected} if expected else {})
+    assert {each: each.read_bytes() for each in path.parent.iterdir()} == files

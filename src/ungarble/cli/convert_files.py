@@ -16,7 +16,7 @@ from ungarble.cli.progress import Progress
 from ungarble.cli.status import stop_on_signal as stop_on_signal
 from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
-from ungarble.convert.job import Sink
+from ungarble.convert.delivery import Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.tasks import Planner, Selection, Task, failure
 from ungarble.display import escape

@@ -15,7 +15,8 @@ from typing import IO
 from ungarble.charsets.registry import Charset
 from ungarble.convert.backups import Journal
 from ungarble.convert.choosing import Siblings
-from ungarble.convert.job import HELD_WHOLE, Job, Sink
+from ungarble.convert.delivery import Sink
+from ungarble.convert.job import HELD_WHOLE, Job
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Task, failure

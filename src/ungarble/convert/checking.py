@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Literal, NamedTuple
 
 import ungarble
@@ -16,9 +16,9 @@ from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert import formats, hazards, writing
-from ungarble.convert.blocks import blocks_of
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
+from ungarble.convert.source import Source
 from ungarble.convert.tasks import Selection
 from ungarble.convert.walking import walk
 from ungarble.declared.listing import declarations
@@ -36,6 +36,7 @@ OnError = Callable[[str, OSError], object]
 Blocks = Callable[[], Iterable[bytes]]
 
 _UTF8 = BY_NAME["utf-8"]
+_FINE = ("utf-8", "ascii")
 _BOM = b"\xef\xbb\xbf"
 _SHOWN = 30  # characters of a garbled passage
 
@@ -93,7 +94,7 @@ def suspicions(path: str, project: Project) -> list[Finding]:
         else:
             file.seek(0)
             found = detect_file(file, reopen=lambda: file)
-            blocks = partial(blocks_of, file)
+            blocks = Source(file, os.fstat(file.fileno()).st_size).blocks
         if not head or (
             found.charset and found.charset.is_legacy and allowed and allowed.is_legacy
         ):
@@ -203,7 +204,7 @@ def _mojibake(path: str, blocks: Blocks) -> Iterator[Finding]:
 def confirmed(suspected: list[Finding]) -> list[Finding]:
     """Those that their command would mend, each with what that command needs."""
     from ungarble.convert.batch import Batch
-    from ungarble.convert.job import Sink
+    from ungarble.convert.delivery import Sink
     from ungarble.convert.tasks import Task
     from ungarble.transcode.settings import make_settings
 
@@ -224,8 +225,10 @@ def _after_trial(finding: Finding, outcome: Outcome) -> Finding | None:
     label = BY_NAME[outcome.encoding].label if outcome.encoding in BY_NAME else "binary"
     code, message = finding.code, f"not UTF-8, but {label}"
     flags: tuple[str, ...] = ()
-    if mixed := next((note for note in outcome.notes if note.startswith("mixes ")), None):
-        code, message = "mixed", mixed
+    if outcome.lines and len(outcome.lines) > 1:
+        code, message = "mixed", next(note for note in outcome.notes if note.startswith("mixes "))
+        others = (runs[0][0] for name, runs in outcome.lines.items() if name not in _FINE)
+        finding = finding._replace(line=min(others, default=finding.line))
     if outcome.status == "lossy" and finding.message:  # to lose characters would not mend it
         return finding._replace(message=f"{finding.message}; {outcome.reason}")
     if outcome.status == "lossy":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert.outcome import Candidate, Outcome
@@ -40,16 +40,9 @@ class Siblings:
 
 
 def choose(
-    name: str,
-    found: Detection,
-    sample: Callable[[], bytes],
-    settings: Settings,
-    siblings: Sequence[Charset] = (),
+    name: str, found: Detection, settings: Settings, siblings: Sequence[Charset] = ()
 ) -> tuple[Plan | None, Outcome]:
-    """The reading, or None if the file is not to be converted, and the outcome so far.
-
-    `sample` gives the input, or what was weighed of a large one.
-    """
+    """The reading, or None if the file is not to be converted, and the outcome so far."""
     verdict = judge(
         found,
         named=settings.source,
@@ -64,7 +57,7 @@ def choose(
     if verdict.cause == "contradicted":
         return None, outcome._replace(status="doubtful", remedy="leave out -f, or add --force")
     if verdict.plan is None or verdict.plan.charset is None:
-        readings = _readings(found, sample())
+        readings = _readings(found)
         remedy = f"-f {readings[0].encoding if readings else 'ENCODING'}"
         return None, outcome._replace(status="doubtful", remedy=remedy, readings=readings)
     note = verdict.note
@@ -79,12 +72,12 @@ def choose(
     return verdict.plan, outcome._replace(notes=(note,) if note else ())
 
 
-def _readings(found: Detection, sample: bytes) -> tuple[Candidate, ...]:
+def _readings(found: Detection) -> tuple[Candidate, ...]:
     best = found.plan.legacy or found.charset
     rivals = [(BY_NAME[name], chance) for name, chance in found.alternatives]
     ranked = [(best, found.confidence)] if best else []
     ranked += [rival for rival in rivals if rival[1] >= LEAST_SHOWN or rival is rivals[0]]
-    excerpts = telling_passage(sample, [charset for charset, _ in ranked])
+    excerpts = telling_passage(found.sample, [charset for charset, _ in ranked])
     return tuple(
         Candidate(charset.name, chance, excerpt)
         for (charset, chance), excerpt in zip(ranked, excerpts, strict=True)

@@ -45,7 +45,8 @@ class Format(NamedTuple):
     exact: str | None = None
     """Why no byte of it may change, although it may well be in the target encoding."""
     hazards: tuple[Callable[[hazards.Text], str | None], ...] = ()
-    """Each looks for what conversion would break, in the whole file."""
+    """Each looks for what conversion would break, in the whole file. So does, in any format,
+    `hazards.php_serialized`."""
 
 
 _SQL_COMMENTS = rb"(?:--[^\r\n]*+\s*+|/\*[^!](?s:.*?)\*/\s*+)*+"
@@ -194,9 +195,7 @@ def reason_to_leave(
     if source is None or not source.keeps_ascii:
         return None
     text = hazards.Text(blocks, source, kind.directives)
-    return next(
-        filter(None, (find(text) for find in (hazards.php_serialized, *kind.hazards))), None
-    )
+    return next(filter(None, (find(text) for find in kind.hazards)), None)
 
 
 @cache

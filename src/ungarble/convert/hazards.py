@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ungarble.charsets.registry import Charset
 from ungarble.declared import directives
-from ungarble.declared.directives import Directive, Found
+from ungarble.declared.directives import Directive, Found, places
 from ungarble.declared.scanner import find_serialized, find_word
 
 _BEYOND_ASCII = rb"[\x1b\x80-\xff]"
@@ -65,10 +65,10 @@ def binary_literal(text: Text) -> str | None:
     reason = "it has binary data in strings; dump it again with --hex-blob"
     has_blob = has_rows = has_raw = has_hex = False
     for block in text.blocks():
-        for at in _places(block, b"_binary"):
+        for at in places(block, b"_binary"):
             if re.compile(_SQL_STRING).match(block, at + len(b"_binary")):
                 return reason
-        cuts = [0, *_places(block, b"create table"), len(block)]
+        cuts = [0, *places(block, b"create table"), len(block)]
         for number, (start, end) in enumerate(pairwise(cuts)):
             if number:
                 if has_raw and not has_hex:
@@ -143,9 +143,3 @@ def _parts(text: Text) -> Iterator[tuple[bytes, int, Found | None]]:
             yield block[start : found.start], *governing
             start, governing = found.start, (number, found)
         yield block[start:], *governing
-
-
-def _places(block: bytes, word: bytes) -> Iterator[int]:
-    at = -1
-    while (at := find_word(block, word, at + 1)) >= 0:
-        yield at

@@ -1,28 +1,32 @@
-"""Convert one file, or leave it exactly as it is and say why."""
+"""Convert one file, or leave it exactly as it is and say why.
+
+A byte near the end can change the answer, so all of the input is seen before any output counts.
+A large file that goes to a file is written during that first pass, by the reading of its head, and
+the draft is thrown away if the whole reads otherwise.
+"""
 
 from __future__ import annotations
 
-import errno
 import os
-import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import partial
+from contextlib import suppress
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 from ungarble import mail
 from ungarble.charsets import labels
 from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
-from ungarble.convert import filenames, formats, hazards, maildir, mentions, stamps, writing
+from ungarble.convert import filenames, formats, hazards, maildir, mentions, stamps
 from ungarble.convert.backups import Journal
-from ungarble.convert.blocks import blocks_of
 from ungarble.convert.choosing import choose
+from ungarble.convert.delivery import Delivery, Output, are_same
+from ungarble.convert.delivery import Sink as Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
-from ungarble.detection import blocks
-from ungarble.detection.api import detect, detect_file
-from ungarble.detection.blocks import BLOCK, spooled
+from ungarble.convert.source import Source, opened
+from ungarble.declared.scanner import find_serialized
+from ungarble.detection.api import detect
+from ungarble.detection.detector import Detector
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.transcode import targets
@@ -35,8 +39,8 @@ if TYPE_CHECKING:
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
+MOST_RUNS_SHOWN = 4  # of lines, for each encoding of a mixed file
 _UTF8 = BY_NAME["utf-8"]
-_ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def convert_file(
@@ -73,23 +77,6 @@ def convert_file(
     return Job(name, Sink(destination), settings).run()
 
 
-class Sink:
-    """A stream that takes one file after another, with a BOM at most at its start."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.stream = stream
-        self.has_failed = False
-        self._has_started = False
-
-    def write(self, chunks: Iterable[bytes], bom: bytes) -> None:
-        unwanted = bom if self._has_started else b""
-        for chunk in chunks:
-            self.has_failed = True  # unless the write returns
-            self.stream.write(chunk.removeprefix(unwanted))
-            self.stream.flush()
-            self.has_failed, self._has_started, unwanted = False, True, b""
-
-
 class Job:
     """One input on its way to a path, which may be its own, or to a sink.
 
@@ -110,60 +97,47 @@ class Job:
         on_progress: Callable[[int], object] | None = None,
     ) -> None:
         self._name = name
-        self._destination = destination
-        self._is_in_place = destination == name
+        self._delivery = Delivery(name, destination, within, settings.dry_run)
         # A guess that goes to a stream is for a person or a search, which wants all that there is.
-        self._is_for_reading = settings.guess and isinstance(destination, Sink)
+        self._is_for_reading = settings.guess and self._delivery.is_stream
         self._asked = self._settings = settings
         if self._is_for_reading and settings.errors == "strict":
             self._settings = settings._replace(errors="replace")
         self._project = project or Project()
         self._siblings = siblings
         self._journal = (journal or Journal()) if settings.backup else None
-        self._within = within
-        self._draft: writing.Draft | None = None
-        self._drafts = ExitStack()
         self._on_progress = on_progress
-        self._status: os.stat_result | None = None  # of a regular file, before it was read
         self._pipeline: Pipeline | None = None  # of the latest pass
+        self._drafted: tuple[Plan, str] | None = None  # how and where the first pass wrote
+        self._may_be_serialized = True
 
     def run(self, stream: IO[bytes] | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
-        with self._drafts:
-            outcome = self._open(stream)
+        delivery = self._delivery
+        try:
+            with opened(self._name, stream) as source:
+                delivery.status = source.status
+                outcome = self._read(source)
             # Only now that the input is closed: Windows does not replace an open file.
-            return self._commit(self._draft, outcome) if self._draft else outcome
+            if delivery.draft and outcome.output:
+                outcome = delivery.commit(outcome, self._journal)
+                if delivery.is_in_place:
+                    stamps.stamp(str(outcome.output), self._asked)
+            return outcome
+        finally:
+            delivery.discard()
 
-    def _open(self, stream: IO[bytes] | None) -> Outcome:
-        if stream is not None:
-            with spooled(stream) as spool:  # nothing is written before all has been seen
-                return self._read(spool, spool.seek(0, os.SEEK_END))
-        with open(self._name, "rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            if not stat.S_ISREG(status.st_mode):
-                return self._open(file)
-            self._status = status
-            # Files that the system makes up as they are read claim to be empty.
-            return self._read(file, status.st_size) if status.st_size else self._open(file)
-
-    def _read(self, file: IO[bytes], size: int) -> Outcome:
-        """What a log gains beyond `size` is not converted, so that the run ends."""
-        file.seek(0)
-        self._file, self._size, self._head = file, size, file.read(min(size, BLOCK))
-        self._format = kind = formats.identify(self._name, self._head)
+    def _read(self, source: Source) -> Outcome:
+        self._source = source
+        self._format = kind = formats.identify(self._name, source.head)
         if kind.fixed and not self._settings.force:
             return self._skip(kind.fixed)
-        if not kind.exact and (maildir.holds(self._name) or mail.is_mail(self._name, self._head)):
+        if not kind.exact and (maildir.holds(self._name) or mail.is_mail(self._name, source.head)):
             return self._convert_mail()
         hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
         self._settings = self._settings._replace(hints=hints)
-        if size <= BLOCK:
-            found = detect(self._head, **hints)
-        else:
-            file.seek(0)
-            # This puts off the pass that lists damage for good: the transcoder meets it anyway.
-            found = detect_file(file, reopen=lambda: file, **hints)
-        plan, outcome = choose(self._name, found, self._sample, self._settings, self._siblings)
+        found = detect(source.head, **hints) if source.is_small else self._first_pass()
+        plan, outcome = choose(self._name, found, self._settings, self._siblings)
         if plan is None and outcome.ok:
             return self._copy(outcome)
         if plan is None:
@@ -175,35 +149,64 @@ class Job:
         except targets.UnmappableError as error:
             reason = f"{error}{self._place_of(error.character, plan)}"
             remedy = f"-t {self._settings.target.name}//TRANSLIT, or --replace, or -c to drop"
-        if isinstance(self._destination, Sink) and self._size > HELD_WHOLE:
+        if self._delivery.is_stream and source.size > HELD_WHOLE:
             reason += "; its output stops before that"
         lossy = outcome._replace(status="lossy", reason=reason, remedy=remedy)
         return self._left_alone(plan.charset) or lossy
 
-    def _left_alone(self, source: Charset | None) -> Outcome | None:
-        """The outcome, if a file that would change must not. `source` is None if its text stays."""
-        if self._is_in_place and stamps.is_stamped(self._name, self._asked):
-            return Outcome(self._name, "unchanged", self._settings.target.name, output=self._name)
+    def _first_pass(self) -> Detection:
+        detector, path = Detector(**self._settings.hints), self._delivery.free_path()
+        plan = self._likely_plan() if path else None
+        self._may_be_serialized = False
+
+        def watched(block: bytes) -> bytes:
+            detector.feed(block)
+            self._may_be_serialized |= find_serialized(block, 0) >= 0
+            return block
+
+        blocks = map(watched, self._source.blocks(self._on_progress if plan else None))
+        if plan and path:
+            self._pipeline = Pipeline(plan, self._settings, self._source.head, Form())
+            with suppress(UndecodableError, targets.UnmappableError):
+                self._delivery.write(path, self._pipeline.run(blocks))
+                self._drafted = plan, path
+        for _ in blocks:
+            pass
+        return detector.result()
+
+    def _likely_plan(self) -> Plan | None:
+        """That of the head, if the output by it is sure to be new and needs no more than that."""
+        settings, head = self._settings, next(self._source.blocks(), b"")
+        if self._format is not formats.TEXT or settings.edit or not settings.target.charset.is_utf8:
+            return None
+        plan, _ = choose(self._name, detect(head, **settings.hints), settings, self._siblings)
+        if plan is None or plan.charset is None or plan.is_mixed or plan.charset.is_utf8:
+            return None
+        return plan if plan.charset.is_wide or not head.isascii() else None
+
+    def _left_alone(self, charset: Charset | None) -> Outcome | None:
+        """The outcome, if a file must not be changed. `charset` is None if its text would stay."""
+        target = self._settings.target
+        if self._delivery.is_in_place and stamps.is_stamped(self._name, self._asked):
+            return self._copy(Outcome(self._name, "unchanged", target.name))
         if self._settings.force:
             return None
-        read = partial(self._blocks, is_progress=False)
-        reason = formats.reason_to_leave(self._format, read, source, self._settings.target)
-        if not reason and source and self._status:
+        kind, blocks = self._format, self._source.blocks
+        if self._may_be_serialized:
+            kind = kind._replace(hazards=(hazards.php_serialized, *kind.hazards))
+        reason = formats.reason_to_leave(kind, blocks, charset, target)
+        if not reason and charset and self._source.status:
             label = self._project.attributes(self._name).get("working-tree-encoding")
-            if label and labels.for_reading(label) is not self._settings.target.charset:
+            if label and labels.for_reading(label) is not target.charset:
                 reason = f"git's working-tree-encoding says that it is {label}"
         return self._skip(reason) if reason else None
 
     def _skip(self, reason: str) -> Outcome:
         return self._copy(Outcome(self._name, "skipped", reason=reason, remedy="--force"))
 
-    def _sample(self) -> bytes:
-        self._file.seek(0)
-        return detect_file(self._file, reopen=lambda: self._file).sample
-
-    def _read_at(self, offset: int, size: int) -> bytes:
-        self._file.seek(offset)
-        return blocks.read_fully(self._file, max(min(size, self._size - offset), 0))
+    def _copy(self, outcome: Outcome) -> Outcome:
+        """What needs no conversion still belongs in the output."""
+        return self._deliver(self._blocks, outcome)
 
     def _convert_mail(self) -> Outcome:
         from ungarble.convert.mailbox import MailFile  # most runs meet no mail
@@ -217,124 +220,61 @@ class Job:
         )
         return outcome if outcome.status == "skipped" else mail_file.described(outcome)
 
-    def _copy(self, outcome: Outcome) -> Outcome:
-        """What needs no conversion still belongs in the output."""
-        return self._deliver(self._blocks, outcome)
-
     def _transcode(self, plan: Plan, found: Detection, outcome: Outcome) -> Outcome:
-        source, settings = plan.charset, self._settings
-        assert source is not None
-        target = settings.target.charset
-        is_ascii = found.encoding == "ascii" or (self._size <= BLOCK and self._head.isascii())
-        is_ascii &= source.extends_ascii
-        is_same = source is target or (source.is_utf8 and target.is_utf8)
+        charset, head, target = plan.charset, self._source.head, self._settings.target.charset
+        assert charset is not None
+        is_ascii = found.encoding == "ascii" or (self._source.is_small and head.isascii())
+        is_ascii &= charset.extends_ascii
+        is_same = charset is target or (charset.is_utf8 and target.is_utf8)
         recodes = plan.is_mixed or not (is_same or (is_ascii and target.keeps_ascii))
-        form, settings = self._form(source, recodes and not is_ascii)
+        form, settings = self._form(charset, recodes and not is_ascii)
 
         def one_pass() -> Iterable[bytes]:
-            self._pipeline = Pipeline(plan, settings, self._head, form)
+            self._pipeline = Pipeline(plan, settings, head, form)
             return self._pipeline.run(self._blocks())
 
-        outcome = self._deliver_pass(
-            one_pass, outcome, source if recodes or settings.edit else None
-        )
+        if self._drafted and _read_alike(self._drafted[0], plan):
+            outcome = self._left_alone(charset) or outcome._replace(output=self._drafted[1])
+        else:
+            changing = charset if recodes or settings.edit else None
+            outcome = self._deliver_pass(one_pass, outcome, changing)
         if outcome.status != "converted":
             return outcome
         assert self._pipeline is not None
         return _with_findings(outcome, self._pipeline, plan, target)
 
-    def _form(self, source: Charset, recodes: bool) -> tuple[Form, Settings]:
+    def _form(self, charset: Charset, recodes: bool) -> tuple[Form, Settings]:
         """A file that is in the target encoding already has the form that its owner wants."""
         kind, settings = self._format, self._settings
-        wanted = kind.directives
-        if kind.stays_if_true and not recodes and settings.target.charset.keeps_ascii:
-            text = hazards.Text(partial(self._blocks, is_progress=False), source, wanted)
+        wanted, target = kind.directives, settings.target.charset
+        if kind.stays_if_true and not recodes and target.keeps_ascii:
+            text = hazards.Text(self._source.blocks, charset, wanted)
             wanted = wanted if hazards.contradicted(text) else ()
         if not recodes or self._is_for_reading:
             return Form(wanted), settings
         # A BOM would hide the `#!` line, and whatever that starts reads UTF-8.
-        can_have_bom = settings.target.charset.is_utf8 and not self._head.startswith(b"#!")
+        can_have_bom = target.is_utf8 and not self._source.head.startswith(b"#!")
         if kind.needs_bom and can_have_bom and settings.bom is None:
             settings = settings._replace(bom=True)
         return Form(wanted, kind.prologue, kind.needs_escapes), settings
 
-    def _deliver_pass(
-        self, one_pass: Callable[[], Iterable[bytes]], outcome: Outcome, source: Charset | None
-    ) -> Outcome:
-        output = list(one_pass()).copy if self._size <= HELD_WHOLE else one_pass
-        if _are_same(output(), self._blocks(is_progress=False)):
+    def _deliver_pass(self, one_pass: Output, outcome: Outcome, charset: Charset | None) -> Outcome:
+        output = list(one_pass()).copy if self._source.size <= HELD_WHOLE else one_pass
+        if are_same(output(), self._source.blocks()):
             return self._copy(outcome._replace(status="unchanged"))
-        return self._left_alone(source) or self._deliver(output, outcome)
+        return self._left_alone(charset) or self._deliver(output, outcome)
 
-    def _deliver(self, output: Callable[[], Iterable[bytes]], outcome: Outcome) -> Outcome:
-        destination, is_new = self._destination, outcome.status == "converted"
-        if isinstance(destination, str):
-            is_message = is_new and maildir.holds(self._name)
-            named = maildir.renamed(destination, output()) if is_message else destination
-            outcome = outcome._replace(output=named)
-            destination = destination if self._is_in_place else named
-            if (self._is_in_place and not is_new) or self._is_there(destination, output):
-                return outcome
-        if self._settings.dry_run:
-            for _ in output() if is_new else ():  # a loss may lie anywhere
-                pass
-        elif isinstance(destination, Sink):
-            destination.write(output(), self._pipeline.bom if self._pipeline else b"")
-        else:
-            self._write(destination, output())
-        return outcome
+    def _deliver(self, output: Output, outcome: Outcome) -> Outcome:
+        return self._delivery.deliver(
+            output, outcome, self._pipeline.bom if self._pipeline else b""
+        )
 
-    def _is_there(self, path: str, output: Callable[[], Iterable[bytes]]) -> bool:
-        """Whether `path` holds the output already. Raises OSError if it may not be replaced."""
-        if path != self._name:
-            if not os.path.isfile(path):
-                return False
-            with open(path, "rb") as file:
-                if _are_same(output(), iter(lambda: file.read(BLOCK), b"")):
-                    return True
-        elif self._status is None:
-            raise OSError(errno.EINVAL, "not a regular file, so it cannot be converted in place")
-        if not os.stat(path).st_mode & _ANYONE_WRITES or not os.access(path, os.W_OK):
-            raise OSError(errno.EACCES, "read-only; make it writable, or write elsewhere", path)
-        return False
-
-    def _write(self, path: str, chunks: Iterable[bytes]) -> None:
-        mode = self._status.st_mode | stat.S_IWUSR if self._status else 0o666
-        draft = self._drafts.enter_context(writing.Draft(path, mode=mode, within=self._within))
-        writing.make_folders(os.path.dirname(draft.path))
-        draft.write(chunks)
-        self._draft = draft
-
-    def _commit(self, draft: writing.Draft, outcome: Outcome) -> Outcome:
-        status = self._status
-        last_check = partial(writing.check_unchanged, self._name, status) if status else None
-        # The time of a message's file is the date on which it was received.
-        mtime_ns = status.st_mtime_ns if status and maildir.holds(self._name) else None
-        backup = draft.commit(self._journal, last_check=last_check, mtime_ns=mtime_ns)
-        if self._is_in_place and outcome.output:
-            if outcome.output != self._name:
-                (self._journal.rename if self._journal else writing.rename)(
-                    self._name, outcome.output
-                )
-            stamps.stamp(outcome.output, self._asked)
-        if self._is_in_place and status and status.st_nlink > 1:
-            notes = (*outcome.notes, "its other hard links keep the old bytes")
-            outcome = outcome._replace(notes=notes)
-        return outcome._replace(backup=backup)
-
-    def _blocks(self, is_progress: bool = True) -> Iterator[bytes]:
-        """The input from its start. Several of these may be under way at once."""
-        done = 0
-        is_small = self._size <= BLOCK
-        for block in filter(None, [self._head]) if is_small else blocks_of(self._file, self._size):
-            if is_progress and self._on_progress:
-                self._on_progress(done)
-            yield block
-            done += len(block)
+    def _blocks(self) -> Iterator[bytes]:
+        return self._source.blocks(self._on_progress)
 
     def _place_of(self, character: str, plan: Plan) -> str:
         transcoder, line = Transcoder(plan, targets.UTF8, errors="replace"), 1
-        for block in chain(self._blocks(is_progress=False), [b""]):
+        for block in chain(self._source.blocks(), [b""]):
             before, found, _ = transcoder.feed(block, not block).partition(character.encode())
             line += before.count(b"\n")
             if found:
@@ -342,10 +282,16 @@ class Job:
         return ""
 
 
+def _read_alike(early: Plan, final: Plan) -> bool:
+    is_whole = not final.is_mixed and early.starts_cut == final.starts_cut
+    return is_whole and early.charset is final.charset
+
+
 def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Charset) -> Outcome:
     notes = outcome.notes
-    if len(mixed := sorted(charset.label for charset in finished.sources)) > 1:
-        notes += (f"mixes {' and '.join(mixed)}",)
+    if len(finished.lines) > 1:
+        parts = (f"{each.label} ({_in_words(runs)})" for each, runs in finished.lines.items())
+        notes += (f"mixes {' and '.join(parts)}",)
     if plan.label == VISUAL_HEBREW_LABEL:
         notes += ("the Hebrew is stored in visual order, and stays so",)
     if gone := {labels.for_reading(each.name) for each in finished.sources} - {target}:
@@ -355,18 +301,11 @@ def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Cha
         substituted=finished.substituted,
         repaired=finished.edited,
         notes=notes,
+        lines={each.name: runs for each, runs in finished.lines.items()} or None,
     )
 
 
-def _are_same(chunks: Iterable[bytes], others: Iterator[bytes]) -> bool:
-    """Whether two streams have the same bytes, however each is cut. `others` has no empty chunk."""
-    other = b""
-    for chunk in chunks:
-        at = 0
-        while at < len(chunk):
-            other = other or next(others, b"")
-            shared = other[: len(chunk) - at]
-            if not shared or not chunk.startswith(shared, at):
-                return False
-            at, other = at + len(shared), other[len(shared) :]
-    return not other and not next(others, b"")
+def _in_words(runs: list[tuple[int, int]]) -> str:
+    shown = [str(first) if first == last else f"{first}-{last}" for first, last in runs]
+    shown[MOST_RUNS_SHOWN:] = ["..."] * (len(shown) > MOST_RUNS_SHOWN)
+    return f"line{'' if shown == [str(runs[0][0])] else 's'} {', '.join(shown)}"

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import Charset
 from ungarble.convert.outcome import Outcome
+from ungarble.declared.directives import places
 from ungarble.display import clip
 from ungarble.transcode.pipeline import START_KEPT
 
@@ -26,6 +27,10 @@ _MENTION = (
     rb"|shift[-_]?jis|sjis|ujis|windows-31j|gbk|gb2312|gb18030|big-?5|tis-?620|ks_c_5601-1987"
     rb"|mac[-_]?(?:roman|cyrillic)|utf-?(?:8(?:mb4)?|16(?:[lb]e)?)"
 )
+_STEMS = (
+    b"8859 2859 2022 2086 latin koi8 euc jis 31j gbk 2312 18030 936 big tis ks_c mac utf".split()
+)
+_REACH = 32
 # In a file that was never in the old encoding, only a setting is worth a line.
 _SETTING = rb"(?:charset|encoding|set names)[\s\"'=:(,>]{1,6}"
 
@@ -45,7 +50,7 @@ class Bystanders:
             self._gone.add(labels.for_reading(str(outcome.encoding)))
 
     def stale_mentions(self) -> Iterator[tuple[str, list[str]]]:
-        gone = {each for each in self._gone if each and each.is_legacy} - {self._target}
+        gone = {each for each in self._gone if each and each.is_legacy and each is not self._target}
         for path in filter(os.path.isfile, self._paths) if gone else ():
             notes = []
             with suppress(OSError), open(path, "rb") as file:
@@ -58,12 +63,12 @@ def is_mention(note: str) -> bool:
     return note.startswith("line ") or note == _MORE
 
 
-def stale_mentions(text: bytes, gone: Container[Charset | None], after: bytes = b"") -> list[str]:
+def stale_mentions(text: bytes, gone: Set[Charset | None], after: bytes = b"") -> list[str]:
     """A note for each line that names an encoding that is gone, if need be `after` a pattern."""
     notes: list[str] = []
     line, counted, line_end = 1, 0, 0
     newline = b"\n" if b"\n" in text else b"\r"
-    for found in re.finditer(rb"%s(?P<name>%s)" % (after, _MENTION), text.lower()):
+    for found in _names(text, gone, after):
         start, end = found.span("name")
         name = b"cp" + found["number"] if found["number"] else found["name"]
         if start < line_end or not _is_word(text, start, end):
@@ -81,6 +86,15 @@ def stale_mentions(text: bytes, gone: Container[Charset | None], after: bytes = 
         shown = clip(" ".join(shown.split()), _LINE_SHOWN)
         notes.append(f"line {line:,} still says {text[start:end].decode()}: {shown}")
     return notes
+
+
+def _names(text: bytes, gone: Set[Charset | None], after: bytes) -> Iterator[re.Match[bytes]]:
+    """The pattern is slow, so it runs only where a quick search finds a part of a name."""
+    numbers = {each.name[2:].encode() for each in gone if each and each.name.startswith("cp")}
+    hits = sorted(at for stem in (*_STEMS, *numbers) for at in places(text, stem))
+    for at in hits:
+        pattern = re.compile(rb"%s(?P<name>%s)" % (after, _MENTION), re.IGNORECASE)
+        yield from pattern.finditer(text, max(at - _REACH, 0), at + _REACH)
 
 
 def _is_word(text: bytes, start: int, end: int) -> bool:

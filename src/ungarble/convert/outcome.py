@@ -41,6 +41,8 @@ class Outcome(NamedTuple):
     """The flag that would settle it."""
     readings: tuple[Candidate, ...] = ()
     notes: tuple[str, ...] = ()
+    lines: dict[str, list[tuple[int, int]]] | None = None
+    """Of a mixed file: for each encoding, the first and last line of its first 1,000 runs."""
 
     @property
     def ok(self) -> bool:

@@ -75,6 +75,9 @@ class Draft:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.discard()
+
+    def discard(self) -> None:
         with suppress(OSError):
             os.unlink(self.temporary)
 

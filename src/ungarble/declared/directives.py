@@ -215,9 +215,15 @@ def claim(head: bytes, keyword: bytes) -> tuple[str, int, int, int] | None:
     return None
 
 
-def _find(data: bytes, directive: Directive) -> Iterator[Found]:
+def places(data: bytes, word: bytes) -> Iterator[int]:
+    """Where a word in lower case stands, in any case."""
     at = -1
-    while (at := find_word(data, directive.keyword, at + 1)) >= 0:
+    while (at := find_word(data, word, at + 1)) >= 0:
+        yield at
+
+
+def _find(data: bytes, directive: Directive) -> Iterator[Found]:
+    for at in places(data, directive.keyword):
         after = re.compile(directive.after, _FLAGS).match(
             data, at + len(directive.keyword), at + REACH
         )

@@ -71,6 +71,10 @@ class Pipeline:
         return {charset for charset in self._reader.sources if not charset.is_ascii}
 
     @property
+    def lines(self) -> dict[Charset, list[tuple[int, int]]]:
+        return self._reader.lines
+
+    @property
     def relabelled(self) -> int:
         return self._relabeller.changed + self._rewriter.changed
 

@@ -1,0 +1,138 @@
+"""Getting one input's output to its place: a stream, another file, or the input's own name."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO
+
+from ungarble.convert import maildir, writing
+from ungarble.convert.backups import Journal
+from ungarble.convert.outcome import Outcome
+from ungarble.detection.blocks import chunks_of
+
+# Makes the output anew each time, since that of a large file is not kept.
+Output = Callable[[], Iterable[bytes]]
+
+_ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+class Sink:
+    """A stream that takes one file after another, with a BOM at most at its start."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+        self.has_failed = False
+        self._has_started = False
+
+    def write(self, chunks: Iterable[bytes], bom: bytes) -> None:
+        unwanted = bom if self._has_started else b""
+        for chunk in chunks:
+            self.has_failed = True  # unless the write returns
+            self.stream.write(chunk.removeprefix(unwanted))
+            self.stream.flush()
+            self.has_failed, self._has_started, unwanted = False, True, b""
+
+
+class Delivery:
+    """A file's output waits as a draft until `commit`. No link is followed out of `within`."""
+
+    def __init__(
+        self, name: str, destination: str | Sink, within: str | None, is_dry_run: bool
+    ) -> None:
+        self.is_in_place = destination == name
+        self.is_stream = isinstance(destination, Sink)
+        self.status: os.stat_result | None = None
+        """Of the input, if that is a regular file."""
+        self.draft: writing.Draft | None = None
+        self._name = name
+        self._destination = destination
+        self._within = within
+        self._is_dry_run = is_dry_run
+
+    def deliver(self, output: Output, outcome: Outcome, bom: bytes = b"") -> Outcome:
+        self.discard()
+        destination, is_new = self._destination, outcome.status == "converted"
+        if isinstance(destination, str):
+            is_message = is_new and maildir.holds(self._name)
+            named = maildir.renamed(destination, output()) if is_message else destination
+            outcome = outcome._replace(output=named)
+            destination = destination if self.is_in_place else named
+            if not is_new if self.is_in_place else _holds(destination, output):
+                return outcome
+            if error := self._obstacle(destination):
+                raise error
+        if self._is_dry_run:
+            for _ in output() if is_new else ():  # a loss may lie anywhere
+                pass
+        elif isinstance(destination, Sink):
+            destination.write(output(), bom)
+        else:
+            self.write(destination, output())
+        return outcome
+
+    def free_path(self) -> str | None:
+        """Where output may be written before it is known to be wanted, if anywhere."""
+        path = self._destination
+        if self._is_dry_run or not isinstance(path, str):
+            return None
+        is_free = not self._obstacle(path) if self.is_in_place else not os.path.lexists(path)
+        return path if is_free else None
+
+    def write(self, path: str, chunks: Iterable[bytes]) -> None:
+        mode = self.status.st_mode | stat.S_IWUSR if self.status else 0o666
+        self.draft = writing.Draft(path, mode=mode, within=self._within)
+        writing.make_folders(os.path.dirname(self.draft.path))
+        self.draft.write(chunks)
+
+    def discard(self) -> None:
+        if self.draft:
+            self.draft.discard()
+        self.draft = None
+
+    def commit(self, outcome: Outcome, journal: Journal | None) -> Outcome:
+        assert self.draft is not None
+        name, status = self._name, self.status
+        last_check = partial(writing.check_unchanged, name, status) if status else None
+        # The time of a message's file is the date on which it was received.
+        mtime_ns = status.st_mtime_ns if status and maildir.holds(name) else None
+        backup = self.draft.commit(journal, last_check=last_check, mtime_ns=mtime_ns)
+        if self.is_in_place and outcome.output and outcome.output != name:
+            (journal.rename if journal else writing.rename)(name, outcome.output)
+        if self.is_in_place and status and status.st_nlink > 1:
+            notes = (*outcome.notes, "its other hard links keep the old bytes")
+            outcome = outcome._replace(notes=notes)
+        return outcome._replace(backup=backup)
+
+    def _obstacle(self, path: str) -> OSError | None:
+        if self.is_in_place and self.status is None:
+            return OSError(errno.EINVAL, "not a regular file, so it cannot be converted in place")
+        if os.path.isfile(path) and not (
+            os.stat(path).st_mode & _ANYONE_WRITES and os.access(path, os.W_OK)
+        ):
+            return OSError(errno.EACCES, "read-only; make it writable, or write elsewhere", path)
+        return None
+
+
+def _holds(path: str, output: Output) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return are_same(output(), chunks_of(file))
+
+
+def are_same(chunks: Iterable[bytes], others: Iterator[bytes]) -> bool:
+    """Whether two streams have the same bytes, however each is cut. `others` has no empty chunk."""
+    other = b""
+    for chunk in chunks:
+        at = 0
+        while at < len(chunk):
+            other = other or next(others, b"")
+            shared = other[: len(chunk) - at]
+            if not shared or not chunk.startswith(shared, at):
+                return False
+            at, other = at + len(shared), other[len(shared) :]
+    return not other and not next(others, b"")

@@ -1,0 +1,70 @@
+"""An input that can be read again and again, in blocks of whole lines."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+from ungarble.detection.blocks import BLOCK, line_cut, read_fully, spooled
+
+_USUAL_LINE = 1024
+
+
+class Source:
+    """What a log gains beyond `size` is not read, so that the run ends.
+
+    `status` is that of a regular file, from before it was read.
+    """
+
+    def __init__(self, file: IO[bytes], size: int, status: os.stat_result | None = None) -> None:
+        self._file = file
+        self.size = size
+        self.status = status
+        self.head = self._read(0, BLOCK)
+
+    @property
+    def is_small(self) -> bool:
+        return self.size <= BLOCK
+
+    def blocks(self, on_progress: Callable[[int], object] | None = None) -> Iterator[bytes]:
+        """From the start. Each read seeks, so several of these may be under way at once."""
+        if self.is_small:
+            yield from filter(None, [self.head])
+            return
+        start = 0
+        while block := self._block_at(start):
+            if on_progress:
+                on_progress(start)
+            yield block
+            start += len(block)
+
+    def _block_at(self, start: int) -> bytes:
+        # Finding the cut before reading the block saves a copy.
+        tail = self._read(start + BLOCK - _USUAL_LINE, _USUAL_LINE)
+        if line_end := tail.rfind(b"\n") + 1:
+            return self._read(start, BLOCK - _USUAL_LINE + line_end)
+        block = self._read(start, BLOCK)
+        return block[: line_cut(block)] if len(block) == BLOCK else block
+
+    def _read(self, offset: int, most: int) -> bytes:
+        self._file.seek(offset)
+        return read_fully(self._file, max(min(most, self.size - offset), 0))
+
+
+@contextmanager
+def opened(name: str, stream: IO[bytes] | None = None) -> Iterator[Source]:
+    """The stream if there is one, else the file of that name."""
+    with ExitStack() as stack:
+        status = None
+        if stream is None:
+            stream = stack.enter_context(open(name, "rb", buffering=0))
+            status = os.fstat(stream.fileno())
+            status = status if stat.S_ISREG(status.st_mode) else None
+        # Files that the system makes up as they are read claim to be empty.
+        if not (size := status.st_size if status else 0):
+            stream = stack.enter_context(spooled(stream))
+            size = stream.seek(0, os.SEEK_END)
+        yield Source(stream, size, status)
