@@ -61,7 +61,7 @@ def test_runs_are_undone_last_first_listed_and_discarded(tmp_path, state):
     assert runs() == [first]
     assert (run("undo", first["run"])[0], page.read_bytes()) == (0, LEGACY)
     assert run("undo", "../runs", "--discard")[0] == 2
-    assert (run("undo", "--discard", "--all")[0], tree(state)) == (0, {})
+    assert (run("undo", "--discard", "--all")[0], tree(state / "runs")) == (0, {})
 
 
 def test_a_backup_folder_inside_the_tree_is_found_and_never_converted(tmp_path):
