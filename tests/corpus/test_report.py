@@ -1,11 +1,14 @@
 # ruff: noqa: F811
+import threading
 from copy import deepcopy
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.canned_server import response
+from tests.canned_server import redirect, response
 from tests.chromium import chromium, page  # noqa: F401
-from tests.corpus.samples import DOUBTFUL, FRENCH, RUSSIAN, html, record
+from tests.corpus.samples import DOUBTFUL, FRENCH, PNG, RUSSIAN, html, record
 from ungarble.corpus import build, report, shards
 from ungarble.corpus.layout import Folder
 
@@ -91,6 +94,78 @@ def test_pages_and_names_stay_text(page, server, tmp_path, out):
         assert page.evaluate("document.contentType") == "text/plain"
         assert SCRIPT in page.inner_text("body") and page.title() != "ran"
         page.go_back()
+
+
+def test_each_tile_lists_the_rows_that_it_counts(page, archive, tmp_path, out):
+    (tmp_path / "logo.png").write_bytes(PNG)
+    with archive.open("ab") as file:
+        file.write(record("http://a.test/logo", PNG))
+        file.write(record("http://a.test/cut", html(FRENCH), ("Content-Length", "999")))
+    build([archive, tmp_path / "logo.png"], out)
+    visit(page, out)
+    for tile, rows in {
+        "Labels overruled": ["wrong"],
+        "Failed": ["gone", "logo.png"],
+        "Skipped": ["logo"],
+        "Truncated": ["cut"],
+    }.items():
+        page.click(f".tile:has-text('{tile}')")
+        assert (sources(page), page.inner_text("[aria-pressed=true] b")) == (rows, str(len(rows)))
+    page.click(".tile:has-text('Documents')")
+    page.locator("input[type=search]").first.fill("overruled")
+    assert sources(page) == ["wrong", "logo.png"]  # the second is in a table of its own
+
+
+def test_texts_open_from_a_plain_web_server_and_back_keeps_the_filter(page, archive, out):
+    build(archive, out, txt=True)
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=out)
+    ) as site:
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        for url in (
+            f"http://127.0.0.1:{site.server_port}/report.html",
+            (out / "report.html").as_uri(),
+        ):
+            page.goto(url)
+            page.fill("input[type=search]", "koi8")
+            with page.expect_navigation():
+                page.locator("tr:not([hidden]) a.file").click()
+            assert page.inner_text("body").strip() == RUSSIAN
+            page.go_back()
+            assert page.input_value("input[type=search]") == "koi8" and len(sources(page)) == 1
+        site.shutdown()
+
+
+def test_a_phone_shows_where_two_readings_differ(page, tmp_path, out):
+    text = f"{'Some words in plain English come first. ' * 3}{FRENCH}"
+    (tmp_path / "a.html").write_bytes(html(text, "cp1252", "koi8-r"))
+    build(tmp_path / "a.html", out)
+    page.set_viewport_size({"width": 390, "height": 800})
+    visit(page, out)
+    for sample, letter in zip(page.locator(".sample").all(), "èХ", strict=True):
+        whole, mark = sample.bounding_box(), sample.locator("mark").first
+        box = mark.bounding_box()
+        assert mark.text_content() == letter
+        assert box["x"] + box["width"] <= 390 and box["y"] < whole["y"] + whole["height"]
+
+
+def test_titles_directions_targets_and_paths(page, server, tmp_path, out):
+    hebrew, arabic = "בבוקר ירד גשם חזק על הים והדייגים חזרו לנמל", "BBC صباح الخير يا أصدقاء"
+    for name, body in {
+        "a": f"<title>{arabic}</title><p>{arabic}".encode(),
+        "b": html(hebrew[::-1], "iso8859_8", "iso-8859-8"),
+    }.items():
+        (tmp_path / "in" / name).mkdir(parents=True)
+        (tmp_path / "in" / name / "index.html").write_bytes(body)
+    url = server.serve("/old", redirect(server.serve("/new", response(html(FRENCH)))))
+    build([tmp_path / "in", url], out, delay=0, contexts="brume")
+    visit(page, out)
+    shown = page.locator(".documents [dir=rtl]").all_text_contents()
+    assert shown == [arabic, arabic, hebrew]
+    first, second, moved = sources(page)[1:]
+    assert first.startswith("a/index.html") and second == "b/index.html" and "/new" in moved
+    context = page.locator(".contexts td").all_text_contents()[1:4]
+    assert context == ["1", "Ce matin, la ", "brume"]
 
 
 def test_a_million_documents_give_a_small_page(archive, out):

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ungarble
+from ungarble.html import parsing
 from ungarble.html.parsing import parse
 from ungarble.html.spacing import collapse
 from ungarble.html.text import Style, _from_markup, extract, from_html, read, type_of_file
@@ -125,6 +127,13 @@ def test_unclosed_formatting_is_not_copied_into_every_paragraph(opening):
     assert parse(page).root.text == "x" * 30_000
 
 
+def test_a_page_that_would_take_minutes_is_refused(monkeypatch):
+    monkeypatch.setattr(parsing, "_TRIAL_SECONDS", 0)
+    monkeypatch.setattr(parsing, "_TRIAL_SECONDS_A_CHARACTER", 0)
+    with pytest.raises(parsing.TooManyTagsError, match="left open"):
+        parse("<div>" * 600 + "<p>x" * 250_000)
+
+
 def test_closed_formatting_stays_on_a_large_page():
     assert len(parse("<p><b>a<i>b</i></b>" * 5000).select("b i")) == 5000
 
@@ -182,11 +191,12 @@ def test_collapsing_keeps_words_and_leaves_no_runs(text):
 
 def test_thinning_leaves_only_structure_and_text():
     page = b"<div id='>'>\n  <a href=x>a</a><!-- b --><script>'</p>'</script>\n</div>\n<p>c"
-    assert thin(page) == b"<div>a\n</div><p>c"
+    assert thin(page) == b"\x1e" * 5 + b"a\n\x1e\x1e<p>c"
 
 
 # Not in a table outside its cells, where the parser moves text and leaves lone blanks behind.
-_NAMES = "a b span div p li br pre script SCRIPT style title textarea xmp iframe noscript svg rt"
+_NAMES = """a b span div p ul li h1 h2 br pre script SCRIPT style title textarea xmp iframe noscript
+    svg rt"""
 _SIGNS = "<!-- --> --!> <! <? </ <![CDATA[ ]]> < > /> / - = ' \" & &amp amp; # 3 x é <svg/>"
 _PIECES = [
     *(form.format(name) for name in _NAMES.split() for form in ("<{}>", "</{}>", "<{} ", "</{}")),
@@ -199,6 +209,20 @@ _PIECES = [
 @given(st.lists(st.sampled_from(_PIECES), min_size=4, max_size=24).map("".join))
 def test_thinning_changes_no_text(html):
     assert from_html(html) == _from_markup(html)
+
+
+def test_thinning_changes_no_text_of_nested_blocks():
+    names = ["div", "p", "ul", "li", "h1", "h2", "nav", "table", "td", "button", "select"]
+    chance = random.Random(0)
+
+    def markup(depth):
+        name = chance.choice(names[: chance.choice([4, 6, 11])])
+        inner = "".join(markup(depth - 1) for _ in range(chance.randrange(3))) if depth else ""
+        tags = [tag * (chance.random() < 0.9) for tag in (f"<{name}>", f"</{name}>")]
+        return inner.join(tags) + chance.choice(["", "x", "y", "<br>"])
+
+    for html in (markup(4) for _ in range(3000)):
+        assert from_html(html) == _from_markup(html), html
 
 
 def test_thinning_changes_no_real_page(shared_data):

@@ -21,11 +21,12 @@ _PLACE = ("group", "source", "line", "offset", "url", "title")
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
 _UNSPACED += "\U00020000-\U0003ffff"
 _LEADING_FLAGS = re.compile(r"(?:\(\?[aimsux]+\))*")
+_CUT_WORD = re.compile(r"^\S{0,20} ")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 class Context(NamedTuple):
-    document: Row  # its `_PLACE` and language
+    document: Row  # its `_PLACE`, language and count
     left: str
     match: str
     right: str
@@ -101,7 +102,12 @@ def _contexts(expression: re.Pattern[str], text: str) -> Iterator[tuple[str, str
         start, end = found.span()
         if start < end:
             left = text[max(start - CONTEXT_CHARACTERS, 0) : start]
-            yield left, found[0], text[end : end + CONTEXT_CHARACTERS]
+            right = text[end : end + CONTEXT_CHARACTERS]
+            if start > CONTEXT_CHARACTERS:
+                left = _CUT_WORD.sub("", left)
+            if end + CONTEXT_CHARACTERS < len(text):
+                right = _CUT_WORD.sub("", right[::-1])[::-1]
+            yield left, found[0], right
 
 
 @contextmanager

@@ -42,9 +42,10 @@ _STYLE = """
 .documents .faint .error { color: var(--soft); }
 .line { margin-right: 10px; white-space: nowrap; }
 .title { color: var(--ink); }
-.contexts th:nth-child(1) { width: 24%; }
+.contexts td { padding-block: 5px; }
+.contexts th:nth-child(1) { width: 22%; }
 .contexts th:nth-child(2) { width: 64px; }
-.contexts th:nth-child(4) { width: 12%; }
+.contexts th:nth-child(4) { width: 8%; }
 @media (min-width: 701px) {
   .contexts :is(th, td):nth-child(3), .contexts td:nth-child(3) .sample { text-align: right; }
   .contexts :is(th, td):nth-child(4), .contexts td:nth-child(4) .sample { text-align: center; }
@@ -77,7 +78,7 @@ _OTHER_STATUSES: dict[str, tuple[str, Tone]] = {
     "processing": ("Not processed", "bad"),
 }
 _TITLE_COLUMNS = 200
-# What a context, or a row that an earlier release listed, does not have.
+# What a row that an earlier release listed does not have.
 _ADDED_FIELDS = dict.fromkeys((*layout.FIELDS, "is_visual"))
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 
@@ -231,8 +232,14 @@ def _context_cells(context: Context, folder: str) -> list[str | Cell]:
         orders = before, " ".join(after.split()[::-1])
     else:
         orders = " ".join(before.split()[::-1]), after
-    left, middle, right = (parts.sample(t, document["language"]) for t in (before, match, after))
-    source = _source(_ADDED_FIELDS | document, folder)
+    left, middle, right = (
+        parts.sample(t, document["language"], False) for t in (before, match, after)
+    )
+    name = _name(document, folder)
+    line = document["line"] and tag("small", f"line {document['line']} ")
+    source = Cell(
+        tag("div", line, parts.web_link(name, document["url"] or ""), title=document["title"]), name
+    )
     number = Cell(f"{document['count']:,}", document["count"])
     return [source, number, Cell(left, orders[0].strip()), middle, Cell(right, orders[1].strip())]
 
@@ -259,10 +266,17 @@ def _confidence(confidence: float) -> Cell:
     return Cell(badge(shown, "doubtful") if is_doubtful(confidence) else shown, confidence)
 
 
+def _name(row: Row, folder: str) -> str:
+    path: str = row["source"]
+    return (
+        parts.address(row["url"]) if row["url"] else path.removeprefix(folder).lstrip("/\\") or path
+    )
+
+
 def _source(row: Row, folder: str) -> Cell:
     """A local file gets no link, since a browser would run its scripts."""
     url, path = row["url"], row["source"]
-    name = parts.address(url) if url else path.removeprefix(folder).lstrip("/\\") or path
+    name = _name(row, folder)
     target = row["redirect"] or row["final_url"]
     is_moved = target and target != url and identity(target) != identity(url or "")
     charset = BY_NAME.get(row["encoding"] or "utf-8")

@@ -1,18 +1,17 @@
 """Three ways to run the same tasks: in this process, in a pool of processes, or on Dask."""
 
-import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import connection
-from multiprocessing.sharedctypes import Synchronized
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.corpus.shards import OnBytes
 from ungarble.corpus.storage import CorpusError, extra
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.sharedctypes import Synchronized
 
 # Less input than this is done before a pool has started.
 WORTH_A_POOL_BYTES = 4 * 1024 * 1024
@@ -43,6 +42,10 @@ def run_locally(tasks: Sequence[Task], on_bytes: OnBytes, jobs: int) -> None:
 
 
 def _run_in_pool(tasks: Sequence[Task], on_bytes: OnBytes, jobs: int) -> None:
+    import multiprocessing  # these are slow to import
+    from concurrent.futures import ProcessPoolExecutor, wait
+    from concurrent.futures.process import BrokenProcessPool
+
     counter, reported = multiprocessing.Value("q", 0), 0
     stopped, stop = multiprocessing.Pipe(duplex=False)
     with stopped, stop, ProcessPoolExecutor(jobs, None, _start_worker, (counter, stopped)) as pool:
@@ -65,11 +68,13 @@ def _run_in_pool(tasks: Sequence[Task], on_bytes: OnBytes, jobs: int) -> None:
             raise
 
 
-def _start_worker(counter: "Synchronized[int]", stopped: connection.Connection) -> None:
+def _start_worker(counter: "Synchronized[int]", stopped: "Connection") -> None:
+    from multiprocessing import connection, parent_process
+
     global _bytes_done
     _bytes_done = counter
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers for all
-    parent = multiprocessing.parent_process()
+    parent = parent_process()
     assert parent is not None
 
     def end_with_parent() -> None:

@@ -111,7 +111,7 @@ def _listing(row: Row, rival: Rival | None) -> Row:
     pair, text = rival and _in_dispute(row["encoding"], rival), row["text"] or row["title"] or ""
     return listing | {
         "lost": _lost_places(row),
-        "is_visual": direction.is_visual(text),
+        "is_visual": row["language"] in ("he", None) and direction.is_visual(text),
         "preview": pair[0] if pair else _opening(text),
         "rival": rival.charset.name if rival and pair else None,
         "rival_preview": pair[1] if pair else None,

@@ -19,7 +19,7 @@ _LARGEST_DICTIONARY = 32 * 1024 * 1024
 _INPUT_BYTES = 32 * 1024
 _OUTPUT_BYTES = 1024 * 1024
 # A damaged member may swallow the start of the next before it fails: at most one zstd block.
-_LOOK_BACK = 256 * 1024
+_LOOK_BACK = 160 * 1024
 
 
 class End(NamedTuple):
@@ -50,13 +50,13 @@ class Unpacker:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._raw = bytearray(file.read(_INPUT_BYTES))
+        self._raw = file.read(_INPUT_BYTES)
         self._base = self._at = 0  # the file's offsets of `_raw` and of the next byte to use
         self.is_compressed = self._raw.startswith((_GZIP, _ZSTD, _ZSTD_DICTIONARY, _LZ4))
 
     def __iter__(self) -> Iterator[bytes | End]:
         if not self.is_compressed:
-            yield bytes(self._raw)
+            yield self._raw
             yield from iter(lambda: self._file.read(_OUTPUT_BYTES), b"")
             return
         magic, new_member = self._compression()
@@ -90,7 +90,7 @@ class Unpacker:
         """None if it is damaged, so that the frames which need it fail."""
         size = min(int.from_bytes(self._raw[4:8], "little"), _LARGEST_DICTIONARY)
         self._has(8 + size)
-        content, self._at = bytes(self._raw[8 : 8 + size]), min(8 + size, len(self._raw))
+        content, self._at = self._raw[8 : 8 + size], min(8 + size, len(self._raw))
         try:
             if content.startswith(_ZSTD):
                 content = zstd.ZstdDecompressor().decompress(content, _LARGEST_DICTIONARY)
@@ -107,7 +107,7 @@ class Unpacker:
                 if not self._has(1):
                     return False
                 start = self._at - self._base
-                data = bytes(self._raw[start : start + _INPUT_BYTES])
+                data = self._raw[start : start + _INPUT_BYTES]
                 self._at += len(data)
             if piece := member.decompress(data, _OUTPUT_BYTES):
                 yield piece
@@ -134,12 +134,10 @@ class Unpacker:
     def _has(self, size: int) -> bool:
         """Whether `size` more bytes could be read."""
         while self._base + len(self._raw) < self._at + size:
-            if (spent := self._at - self._base - _LOOK_BACK) > 0:
-                del self._raw[:spent]
-                self._base += spent
-            if not (block := self._file.read(_LOOK_BACK)):
+            if not (block := self._file.read(_OUTPUT_BYTES)):
                 return False
-            self._raw += block
+            spent = max(self._at - self._base - _LOOK_BACK, 0)
+            self._raw, self._base = self._raw[spent:] + block, self._base + spent
         return True
 
 

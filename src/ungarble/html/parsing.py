@@ -1,30 +1,34 @@
 """The one way to a page's tree, within a limit of memory, and to its title."""
 
 import re
+import time
 
 import turbohtml
 
 from ungarble.html.spacing import collapse
 
 # A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
-MOST_TAGS = 2_000_000
+MOST_TAGS = 1_000_000
+_ALWAYS_QUICK_TAGS = 20_000
+_TRIAL_STEP = 16 * 1024
+# Of processor time, and many times what the densest markup takes.
+_TRIAL_SECONDS, _TRIAL_SECONDS_A_CHARACTER = 2, 1e-6
 _MOST_COPIED_BYTES = 64 * 1024 * 1024
 _ELEMENT_BYTES = 100
 _FORMATTING = "a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
 # Only the plain forms, whose end no tokenizer can see differently.
 _ATTRIBUTES = r"""(?=[\s/>])(?:[^<>"'=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))*+>"""
 # A formatting tag that is not closed within a few inline tags.
-_UNCLOSED = re.compile(
-    rf"<(?P<name>{_FORMATTING})(?=[\s/>])(?!{_ATTRIBUTES}[^<]*+"
+_UNCLOSED = (
+    rf"(?ai)<(?P<name>{_FORMATTING})(?=[\s/>])(?!{_ATTRIBUTES}[^<]*+"
     rf"(?:</?(?!(?P=name)\b)(?:{_FORMATTING}|br|img|span|sub|sup){_ATTRIBUTES}[^<]*+){{0,16}}+"
-    rf"</(?P=name)>)(?=(?P<attributes>{_ATTRIBUTES})?)",
-    re.IGNORECASE | re.ASCII,
+    rf"</(?P=name)>)(?=(?P<attributes>{_ATTRIBUTES})?)"
 )
 _TITLE_END = re.compile("</title[^<>]*>", re.IGNORECASE)
 
 
 class TooManyTagsError(ValueError):
-    """A page is within the limit of size, but its tree would not fit in memory."""
+    """A page is within the limit of size, but its tree would take too much memory or time."""
 
 
 def parse(html: str, *, scripting: bool = True, is_thin: bool = False) -> turbohtml.Document:
@@ -33,8 +37,11 @@ def parse(html: str, *, scripting: bool = True, is_thin: bool = False) -> turboh
     `is_thin` says that `thin` has already taken the formatting tags out.
     """
     check_size(html, MOST_TAGS, "split the page")
+    html = html if is_thin else _without_runaway_formatting(html)
+    if len(html) > 3 * _ALWAYS_QUICK_TAGS and html.count("<") > _ALWAYS_QUICK_TAGS:
+        _check_speed(html)
     return turbohtml.parse(
-        html if is_thin else _without_runaway_formatting(html),
+        html,
         positions=False,
         scripting=scripting,
         allow_declarative_shadow_roots=False,
@@ -44,6 +51,18 @@ def parse(html: str, *, scripting: bool = True, is_thin: bool = False) -> turboh
 def check_size(html: str, most_tags: int, advice: str) -> None:
     if len(html) > most_tags and html.count("<") > most_tags:
         raise TooManyTagsError(f"more than the limit of {most_tags:,} tags; {advice}")
+
+
+def _check_speed(html: str) -> None:
+    """Past 512 open elements, the parser's time grows with the square of the tags that follow.
+
+    Only the parser knows what is open, so it has a trial run that can be stopped.
+    """
+    parser, started = turbohtml.IncrementalParser(positions=False), time.thread_time()
+    for at in range(0, len(html), _TRIAL_STEP):
+        parser.feed(html[at : at + _TRIAL_STEP])
+        if time.thread_time() - started > _TRIAL_SECONDS + at * _TRIAL_SECONDS_A_CHARACTER:
+            raise TooManyTagsError("too many tags are left open; close them, or split the page")
 
 
 def _without_runaway_formatting(html: str) -> str:
@@ -56,7 +75,7 @@ def _without_runaway_formatting(html: str) -> str:
     def cost(tag: re.Match[str]) -> int:
         return _ELEMENT_BYTES + (len(tag["attributes"]) if tag["attributes"] else len(html))
 
-    unclosed = list(_UNCLOSED.finditer(html))
+    unclosed = list(re.finditer(_UNCLOSED, html))
     # A link closes the one before it, so their costs do not add up.
     is_runaway = sum(cost(tag) for tag in unclosed if tag["name"] not in "aA") > room
     parts: list[str] = []

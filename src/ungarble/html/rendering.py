@@ -9,7 +9,7 @@ and joins the last word of a block to the next if an inline element, such as a l
 import re
 
 import cython
-from cython.cimports.libc.string import memcmp
+from cython.cimports.libc.string import memcmp, memcpy, strcspn
 from cython.cimports.ungarble.html.tags import TagTable
 from turbohtml import Element
 
@@ -41,10 +41,6 @@ _NAMES = {
     LINE_BREAK: "br",
 }
 ROLES = cython.declare(TagTable, TagTable(_NAMES))
-# The bytes that are copied as they are.
-PLAIN = cython.declare("unsigned char[256]")
-for _byte in range(256):
-    PLAIN[_byte] = _byte not in b"\0<&\xc2"
 
 
 def clean(root: Element) -> None:
@@ -83,9 +79,9 @@ def _marked(markup: bytes) -> bytes:
     written: cython.Py_ssize_t = 0
     open_pres: cython.int = 0
     while at < size:
-        while PLAIN[source[at]]:
-            out[written] = source[at]
-            written, at = written + 1, at + 1
+        plain: cython.Py_ssize_t = strcspn(cython.cast(cython.p_const_char, source + at), b"<&\xc2")
+        memcpy(out + written, source + at, plain)
+        written, at = written + plain, at + plain
         byte: cython.uchar = source[at]
         at += 1
         if byte == ord("<"):

@@ -79,7 +79,9 @@ def read(
 ) -> Extract:
     """`extract` for bytes. Most pages are thinned first, which leaves a fifth to be decoded."""
     charset, is_page = detection.charset, media_type(content_type or "") == "text/html"
-    is_bytewise = charset and charset.extends_ascii and not charset.is_multi_byte
+    is_bytewise = (
+        charset and charset.extends_ascii and not (charset.is_multi_byte or charset.redefines_ascii)
+    )
     if charset and is_bytewise and is_page and not style.needs_attributes and not detection.damage:
         markup = body.removeprefix(BOM_UTF8) if charset.is_utf8 else body
         if not _XML_OPENING.match(markup[:_OPENING_BYTES].decode("latin-1")):

@@ -4,11 +4,16 @@
 Attributes, comments, scripts, styles, indentation and the common inline tags go. The bounds of each
 are those of the HTML standard's tokenizer. Where they depend on the tree, or where an inline end
 tag might close something that hides text, the page is left whole.
+
+A block that is closed with nothing but text in it needs no parser either: its tags become the marks
+that `rendering` would write for them. That goes on outward, and takes most menus whole.
 """
 
 import cython
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memchr, memcmp, memcpy, memset
 from cython.cimports.ungarble.html.tags import TagTable
+
+from ungarble.html import spacing
 
 # What becomes of an element. The rest lose only their attributes.
 INLINE = cython.declare(cython.int, 1)  # its tags go
@@ -16,9 +21,17 @@ CODE = cython.declare(cython.int, 2)  # it holds no tags, and goes whole
 SCRIPT = cython.declare(cython.int, 3)  # the same, with an end that comments can hide
 LITERAL = cython.declare(cython.int, 4)  # it holds no tags, and stays
 SVG = cython.declare(cython.int, 5)
-BREAK = cython.declare(cython.int, 6)  # it parts words, wherever it starts
-PREFORMATTED = cython.declare(cython.int, 7)
-UNSURE = cython.declare(cython.int, 8)
+PREFORMATTED = cython.declare(cython.int, 6)
+UNSURE = cython.declare(cython.int, 7)
+# From here on they part words, wherever they start.
+LINE_BREAK = cython.declare(cython.int, 8)
+BLOCK = cython.declare(cython.int, 9)
+LIST = cython.declare(cython.int, 10)
+ITEM = cython.declare(cython.int, 11)
+HEADING = cython.declare(cython.int, 12)
+PARAGRAPH = cython.declare(cython.int, 13)
+LINE_MARK = cython.declare(cython.uchar, spacing.LINE_MARK)
+MOST_OPEN = cython.declare(cython.int, 32)
 _NAMES = {
     INLINE: """a abbr b big cite code em font i img label link meta nobr s small span strike strong
         time tt u""",
@@ -26,7 +39,12 @@ _NAMES = {
     SCRIPT: "script",
     LITERAL: "title textarea xmp noscript noframes",
     SVG: "svg",
-    BREAK: "br div li ol p ul",
+    LINE_BREAK: "br",
+    BLOCK: "div article aside blockquote figure footer header main nav section",
+    PARAGRAPH: "p",
+    LIST: "ol ul",
+    ITEM: "li",
+    HEADING: "h1 h2 h3 h4 h5 h6",
     PREFORMATTED: "pre listing",
     UNSURE: "frameset plaintext math foreignobject datalist rt rp",
 }
@@ -87,6 +105,10 @@ class _Thinner:
     keeps_blanks: cython.bint
     is_spaced: cython.bint  # a blank here would add nothing
     is_self_closing: cython.bint  # of the last tag
+    # The blocks that have opened since any other tag was written: their places in `out`, and fates.
+    open_blocks: cython.int
+    places = cython.declare("Py_ssize_t[32]")
+    fates = cython.declare("int[32]")
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -136,20 +158,68 @@ class _Thinner:
         if fate == INLINE:
             self.keep_apart()
             return end
-        self.is_spaced = fate == BREAK and (self.is_spaced or not is_end)
+        self.is_spaced = fate >= LINE_BREAK and (self.is_spaced or not is_end)
         self.keeps_blanks |= fate == PREFORMATTED
         if not is_end and fate in (CODE, SCRIPT, LITERAL):
             return self.raw_text(start, name_end, end, fate)
         if fate == SVG:
             self.open_svgs = max(self.open_svgs + (-1 if is_end else not self.is_self_closing), 0)
-        if fate == BREAK and not is_end and not self.keeps_blanks:
+        if fate >= LINE_BREAK and not is_end and not self.keeps_blanks:
             while self.written and _is_blank(self.out[self.written - 1]):
                 self.written -= 1
+        if self.is_marked(fate, is_end, name, name_end - name):
+            return end
         self.copy(start, name_end)
         if self.is_self_closing:
             self.put(ord("/"))
         self.put(ord(">"))
         return end
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def is_marked(
+        self,
+        fate: cython.int,
+        is_end: cython.bint,
+        name: cython.Py_ssize_t,
+        size: cython.Py_ssize_t,
+    ) -> cython.bint:
+        """Write marks in place of a tag, if that is sure to give the same text."""
+        top: cython.int = self.open_blocks - 1
+        parent: cython.int = self.fates[top] if top >= 0 else 0
+        self.open_blocks = 0
+        if (
+            fate < LINE_BREAK
+            or self.open_svgs
+            or self.keeps_blanks
+            or self.is_self_closing > (fate == LINE_BREAK)
+        ):
+            return False
+        if fate == LINE_BREAK:
+            self.open_blocks = top + 1
+            self.put(LINE_MARK)
+            return True
+        if not is_end:
+            # Elsewhere, an item or a heading may close one that is open.
+            is_sure: cython.bint = (
+                parent == LIST if fate == ITEM else fate != HEADING or parent in (BLOCK, LIST, ITEM)
+            )
+            if is_sure and top + 1 < MOST_OPEN:
+                self.places[top + 1], self.fates[top + 1] = self.written, fate
+                self.open_blocks = top + 2
+            return False
+        if parent != fate:
+            return False
+        opening: cython.p_uchar = self.out + self.places[top]
+        if self.places[top] + size + 2 > self.written or memcmp(
+            opening + 1, self.page + name, size
+        ):
+            return False
+        memset(opening, LINE_MARK, size + 2)
+        while self.out[self.written - 1] != LINE_MARK or self.out[self.written - 2] != LINE_MARK:
+            self.put(LINE_MARK)
+        self.open_blocks = top
+        return True
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -93,12 +93,12 @@ def sample(text: str, language: str | None = None, is_visual: bool | None = None
 
     `is_visual` is `direction.is_visual` of the whole document, for a caller that has it.
     """
-    return _passage("div", "sample", text, join(text), language, is_visual)
+    return _passage("div", "sample", [(text, False)], language, is_visual)
 
 
 def title(text: str, language: str | None = None, is_visual: bool | None = None) -> Html:
     """A document's title, as a line of small print in its own direction."""
-    return _passage("small", "note title", text, join(text), language, is_visual)
+    return _passage("small", "note title", [(text, False)], language, is_visual)
 
 
 def contrast(
@@ -106,20 +106,23 @@ def contrast(
 ) -> Html:
     """A `sample` that is never cut, and marks where it differs from `other`."""
     changes = SequenceMatcher(None, text, other, autojunk=False).get_opcodes()
-    pieces = (
-        text[start:end] if change == "equal" else tag("mark", text[start:end])
-        for change, start, end, _, _ in changes
-        if start < end
-    )
-    return _passage("div", "sample whole", text, join(*pieces), language, is_visual)
+    pieces = [(text[start:end], change != "equal") for change, start, end, _, _ in changes]
+    return _passage("div", "sample whole", pieces, language, is_visual)
 
 
 def _passage(
-    name: str, kind: str, text: str, content: Html, language: str | None, is_visual: bool | None
+    name: str,
+    kind: str,
+    pieces: list[tuple[str, bool]],
+    language: str | None,
+    is_visual: bool | None,
 ) -> Html:
+    """Each piece comes with whether it is marked."""
+    text = "".join(piece for piece, _ in pieces)
     if direction.is_visual(text) if is_visual is None else is_visual:
-        return tag(name, tag("bdo", content, dir="ltr"), class_=f"{kind} visual", lang=language)
-    return tag(name, content, class_=kind, dir=direction.of(text), lang=language)
+        pieces = [(direction.logical(piece), is_marked) for piece, is_marked in reversed(pieces)]
+    content = (tag("mark", piece) if is_marked else piece for piece, is_marked in pieces if piece)
+    return tag(name, *content, class_=kind, dir=direction.of(text), lang=language)
 
 
 def language(bcp47: str) -> Html:
