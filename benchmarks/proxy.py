@@ -10,6 +10,7 @@ load    1,000 connections for 6 s; memory and descriptors meanwhile, and afterwa
 stalled Resident size for each of 200 clients that ask for text and read none of it.
 turns   The longest that one costly exchange holds the loop: the proxy's CPU time between two
         answers to another client, which asks without a pause.
+crowd   1,100 connections under `ulimit -n 1024`: the answers, and what is printed.
 leaving How long the place of a client stays taken after it has left a silent origin.
 
 Name some of these to run only them. Needs nginx and wrk, and `mitmdump` on the path for its row.
@@ -17,7 +18,9 @@ Name some of these to run only them. Needs nginx and wrk, and `mitmdump` on the 
 
 import gzip
 import http.client
+import random
 import re
+import resource
 import shutil
 import socket
 import statistics
@@ -26,6 +29,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -71,8 +75,8 @@ def nginx_charset(origin):
     )
 
 
-def ungarble(origin, *flags):
-    return proxy("reverse", origin, "--listen=0=utf-8", *flags)
+def ungarble(origin, **options):
+    return proxy("reverse", origin, "--listen=0=utf-8", **options)
 
 
 def wrk(port, connections, seconds):
@@ -164,7 +168,10 @@ def load():
 
 
 def stalled():
-    text = (ITEM * 20_000).encode("koi8-r")
+    chance = random.Random(1)  # repeated text would pack too well
+    words = [*RUSSIAN.split(), *(str(number) for number in range(0, 10**6, 99_991))]
+    lines = (" ".join(chance.choices(words, k=20)) + f" {chance.random()}" for _ in range(30_000))
+    text = "".join(f"<p>{line}</p>\n" for line in lines).encode("koi8-r")
     files = {"200 KB.html": text[:200_000], "5 MB.html": text, "5 MB, gzip.html": text}
     directives = "location ~ gzip { gzip on; gzip_proxied any; }"
     with nginx(directives, files) as origin:
@@ -189,8 +196,9 @@ def stalled():
 
 def turns():
     form = {"Content_Type": "application/x-www-form-urlencoded"}
+    flags = "--listen=0=cp1251", "--origin-encoding=koi8-r"
     links = "".join(f"<a href=?я{number}>" for number in range(18_000))
-    with serving() as origin, proxy("reverse", origin.url, "--listen=0=cp1251") as server:
+    with serving() as origin, proxy("reverse", origin.url, *flags) as server:
         twice = {"Content_Encoding": "gzip, gzip"}
         cases = {
             "3 million empty gzip members": (
@@ -209,7 +217,8 @@ def turns():
         }
 
         def spent():
-            return int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0]) / 1e6
+            threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
+            return sum(int(each.read_text().split()[0]) for each in threads) / 1e6
 
         other = http.client.HTTPConnection("127.0.0.1", server.port)
         for name, arguments in cases.items():
@@ -221,6 +230,21 @@ def turns():
                 other.getresponse().read()
                 longest, before = max(longest, spent() - before), spent()
             print(f"{name:<30} {longest:3.0f} ms")
+
+
+def crowd():
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (2048, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    )
+    with nginx("", FILES) as origin, ExitStack() as stack:
+        server = stack.enter_context(ungarble(f"127.0.0.1:{origin.port}", files=1024))
+        clients = [stack.enter_context(connect(server.port)) for _ in range(1100)]
+        for client in clients:
+            client.sendall(b"GET /page.html HTTP/1.1\r\nHost: a\r\n\r\n")
+        answers = Counter(int(client.recv(12)[-3:]) for client in clients)
+        busy = psutil.Process(server.pid).cpu_percent(1)
+        server.terminate()
+        print(f"{dict(answers)}; then {busy:.0f}% of a core; {server.stderr.read().decode()!r}")
 
 
 def leaving():
@@ -247,6 +271,7 @@ if __name__ == "__main__":
         "load": load,
         "stalled": stalled,
         "turns": turns,
+        "crowd": crowd,
         "leaving": leaving,
     }
     for name in sys.argv[1:] or parts:

@@ -354,3 +354,9 @@ def test_the_origin_gets_one_name_in_every_field(origin, keeps_host):
     head, host = origin.seen[-1].headers, "site.test" if keeps_host else origin.authority
     assert head["Host"] == host
     assert [head[name] for name in named] == [v.format(f"http://{host}") for v in named.values()]
+
+
+def test_a_programs_form_is_encoded_as_a_browser_would(origin):
+    with proxy("reverse", origin.url, "--listen=0", "--origin-encoding=shift_jis") as it:
+        ask(it.port, "/", f"q={quote('髙橋')}".encode(), Content_Type=FORM)
+    assert unquote_to_bytes(origin.seen[-1].body) == b"q=\xfb\xfc\x8b\xb4"

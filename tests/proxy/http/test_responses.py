@@ -139,6 +139,12 @@ def test_compressed_text_is_converted(origin, ports, coding, compress, repeats):
     assert not {"Content-Encoding", "Content-MD5"} & set(response.headers)
 
 
+def test_countless_empty_gzip_members_pass_as_they_came(origin, ports):
+    body = gzip.compress(gzip.compress(b"") * 300_000)
+    response = ask(ports["UTF-8"], origin.add(body, Content_Encoding="gzip, gzip"))
+    assert (response.body, response.headers["Content-Encoding"]) == (body, "gzip, gzip")
+
+
 def test_a_compression_bomb_is_cut_off(origin, ports):
     bomb = brotli.compress((KOI8 + b"\n") * 200_000, quality=4)
     with pytest.raises((ConnectionError, http.client.IncompleteRead)):
