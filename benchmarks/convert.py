@@ -1,10 +1,11 @@
 """`ungarble convert` beside iconv and chardetect, and its accuracy on real files.
 
 Each command runs as a process, start-up and detection included; iconv is told the encoding. Times
-are user plus system CPU, the best of three. Output goes to the null device, and is first checked
-against iconv's. Text and files come from ../shared/data.
+are user plus system CPU, the best of three. Output goes to the null device and then to a file,
+and is first checked against iconv's. `check` runs beside `detect` and moreutils' isutf8.
+Text and files come from ../shared/data.
 
-    python -m benchmarks.convert [large] [small] [real]
+    python -m benchmarks.convert [large] [small] [check] [real]
 """
 
 import hashlib
@@ -53,7 +54,12 @@ def news(language, codec):
 
 
 def large(folder):
-    print("| 200 MB to UTF-8 | ungarble | iconv | Ratio | Peak |\n|---|---|---|---|---|")
+    print(
+        "| 200 MB to UTF-8 | ungarble | iconv | Ratio | To a file | Peak |"
+        + "\n"
+        + "|---" * 6
+        + "|"
+    )
     path = folder / "large.txt"
     for language, codec in (*SAMPLES, ("ru", "utf-16-le")):
         text = news(language, codec)
@@ -63,7 +69,17 @@ def large(folder):
         iconv = ["iconv", "-f", codec.replace("-le", "le"), "-t", "utf-8", path]
         assert digest_of(ours) == digest_of(iconv), codec
         (own, peak), (peer, _) = cost(ours), cost(iconv)
-        print(f"| {codec} | {own:.2f} s | {peer:.2f} s | {peer / own:.1f}x | {peak:.0f} MB |")
+        own_file, peer_file = (to_a_file(command, folder / "out.txt") for command in (ours, iconv))
+        print(f"| {codec} | {own:.2f} s | {peer:.2f} s | {peer / own:.1f}x", end=" ")
+        print(f"| {peer_file / own_file:.1f}x | {peak:.0f} MB |")
+
+
+def to_a_file(command, output):
+    def once():
+        output.unlink(missing_ok=True)
+        return cost([*command, "-o", output], runs=1)[0]
+
+    return min(once() for _ in range(3))
 
 
 def small(folder):
@@ -79,9 +95,34 @@ def small(folder):
     print(f"chardetect {peer:.1f} s, {peer / own:.1f}x")
 
 
+def check(folder):
+    """Clean trees: source code, a tenth of it with a sentence of news; then news alone."""
+    texts = [path.read_text("utf-8").splitlines(True) for path in sorted(DATA.glob("news/*.txt"))]
+    modules = sorted(Path(os.__file__).parent.glob("*.py"))
+    code = [text[:8000] for path in modules if (text := path.read_text("utf-8")).isascii()]
+    print("| 10,000 clean files | check | detect | isutf8 |\n|---|---|---|---|")
+    for kind in ("code", "news"):
+        names = [f"{kind}/{number // 100}/{number}.txt" for number in range(SMALL_FILES)]
+        for number, name in enumerate(names):
+            lines = texts[number % len(texts)]
+            start = number % (len(lines) - 10)
+            text = "".join(lines[start : start + 10])
+            if kind == "code":
+                text = code[number % len(code)] + lines[start] * (number % 10 == 0)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, "utf-8")
+        subprocess.run([*CONVERT[:-1], "check", "-q", kind], cwd=folder, check=True)
+        commands = (
+            [*CONVERT[:-1], "check", kind],
+            [*CONVERT[:-1], "detect", kind],
+            ["isutf8", *names],
+        )
+        print(f"| {kind} |", *(f"{cost(command, cwd=folder)[0]:.2f} s |" for command in commands))
+
+
 def verdict(label, folder):
     source, output = DATA / "real" / label["file"], folder / label["file"]
-    outcome = convert_file(source, output)
+    outcome = convert_file(source, output, backup=False)
     if label["encoding"] == "binary":
         is_safe = not outcome.ok or output.read_bytes() == source.read_bytes()
         return "binary, left alone" if is_safe else "binary, changed", outcome
@@ -112,7 +153,7 @@ def real(folder):
 
 if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    for part in (large, small, real):
+    for part in (large, small, check, real):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

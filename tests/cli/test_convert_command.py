@@ -262,3 +262,13 @@ def test_a_password_is_in_no_report_and_no_journal(tmp_path, state):
         ]
     assert (tmp_path / "out.txt").read_bytes() == UTF8
     assert "secret" not in f"{printed} {tree(state)}"
+
+
+def test_a_sibling_that_reads_the_same_in_two_encodings_speaks_for_both(tmp_path):
+    files = {
+        "a": "Az időjárás előrejelzése szerint hűvös idő várható.",
+        "b": "A város polgármestere szerint a híd még nem készült el.",
+        "c": "ő",
+    }
+    make(tmp_path, {name: text.encode("cp1250") for name, text in files.items()})
+    assert run("convert", ".", cwd=tmp_path)[:2] == (0, "".join(files.values()))

@@ -178,6 +178,7 @@ def test_a_file_that_is_fine_stays(convert, name, text):
             {},
             f'#pragma code_page(65001)\r\nSTRINGTABLE {{ 1 "{TEXT}" }}\r\n',
         ),
+        ("a.jsp", "<p>déjà vu".encode("latin-1"), {}, '<%@ page pageEncoding="UTF-8" %><p>déjà vu'),
         ("mutt.rc", f"# {TEXT}\n".encode("cp1251"), {}, f"# {TEXT}\n"),
         ("a.bat", f"rem {TEXT}\ndir\n".encode("cp866"), {}, f"rem {TEXT}\ndir\n"),
     ],
@@ -277,6 +278,11 @@ def test_any_other_mention_is_listed_with_its_line(convert, line):
     text = f"<?php // {TEXT}, koi8-r, mcp1251, cp12510\r\n\r\n  {line}\r\n"
     (note,) = convert("a.php", text.encode("cp1251"))[0].notes
     assert note.startswith("line 3 still says ") and note.endswith(f": {line}")
+
+
+@pytest.mark.parametrize(("meta", "notes"), [("", 1), ("<meta charset=utf-8>", 0)])
+def test_a_page_without_a_declaration_is_pointed_out(convert, meta, notes):
+    assert len(convert("a.html", f"<html>{meta}<p>{TEXT}".encode("cp1251"))[0].notes) == notes
 
 
 def test_hostile_files_end_in_an_outcome(tmp_path):

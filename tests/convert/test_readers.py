@@ -164,6 +164,7 @@ def test_dovecot(open_folder, has_sizes):
     after = doveadm(*fetch).decode()
     (path,) = box.glob("[cn][ue][rw]/*")
     assert TEXT in after and after.splitlines()[0] == before.splitlines()[0]
+    assert ",S=" in path.name  # a new name, or the size in dovecot-uidlist would be served
     size, lines = path.stat().st_size, path.read_bytes().count(b"\n")
     assert f"size.physical: {size}\nsize.virtual: {size + lines}\n" in after
 

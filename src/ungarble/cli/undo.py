@@ -123,3 +123,5 @@ def _undo(last: Run, flags: argparse.Namespace, console: Progress) -> None:
         verb = "would be restored" if flags.dry_run else "restored"
         rest = f", {len(refused):,} refused" if refused else ""
         console.warn(escape(f"{done} {verb}{rest}, from run {last.name} ({last.command})."))
+        if refused:
+            console.warn("To go further back even so, name a run from 'ungarble undo --list'.")

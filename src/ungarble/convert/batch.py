@@ -45,6 +45,7 @@ class Batch:
         self.settings = settings
         self._sink = sink
         self._project = Project()
+        self._siblings = Siblings()
         self._journal = journal or Journal()
         self._on_progress = on_progress
         self._is_cancelled = False
@@ -58,20 +59,17 @@ class Batch:
         alone = self.settings._replace(guess=False)
         with closing(self._each_alone(planned, threads, alone)) as first_try:
             outcomes: Iterator[Outcome] = first_try
-            done: list[Outcome] = []
-            siblings = None
+            knows_all = False
             for task in planned:
-                done.append(outcome := next(outcomes))
+                outcome = next(outcomes)
                 if isinstance(task, Task) and outcome.readings:
-                    if siblings is None and task.destination is None and not alone.dry_run:
+                    if not knows_all and task.destination is None and not alone.dry_run:
                         # A stream has its files in order, but they can be looked at beforehand.
-                        survey = Batch(self.settings, self._sink)
-                        dry_run = alone._replace(dry_run=True)
-                        siblings = Siblings(survey._each_alone(planned, threads, dry_run))
-                    elif siblings is None:
-                        outcomes = iter(rest := list(outcomes))
-                        siblings = Siblings(done + rest)
-                    outcome = self.convert(task._replace(size=0), siblings=siblings.of(task.name))
+                        deque(self._each_alone(planned, 1, alone._replace(dry_run=True)), 0)
+                    elif not knows_all:
+                        outcomes = iter(list(outcomes))
+                    knows_all, siblings = True, self._siblings.of(task.name)
+                    outcome = self.convert(task._replace(size=0), siblings=siblings)
                 yield outcome
 
     def _each_alone(
@@ -119,6 +117,8 @@ class Batch:
             if self._sink.has_failed:
                 raise
             outcome = failure(task.name, error)
+        if job.found:
+            self._siblings.add(outcome, job.found)
         self._on_progress(max(task.size - reported, 0))
         return outcome
 

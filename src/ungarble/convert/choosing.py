@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from threading import Lock
 
+from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert.outcome import Candidate, Outcome
 from ungarble.detection.differences import telling_passage
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful, judge
 from ungarble.detection.result import Detection
+from ungarble.kernel.scans import high_bytes
 from ungarble.transcode.settings import Settings
 
 LEAST_SHOWN = 0.005  # the probability of a rival worth listing
@@ -23,20 +25,38 @@ class Siblings:
     Only files that were converted count, so a second run has no evidence that the first lacked.
     """
 
-    def __init__(self, outcomes: Iterable[Outcome]) -> None:
-        self._counts: dict[str, Counter[Charset]] = defaultdict(Counter)
-        for each in outcomes:
-            charset = BY_NAME.get(each.encoding or "")
-            is_sure = each.confidence is not None and not is_doubtful(each.confidence)
-            if each.status == "converted" and is_sure and charset and charset.is_legacy:
-                self._counts[os.path.dirname(each.input)][charset] += 1
+    def __init__(self) -> None:
+        # For each folder and encoding, a bit for each byte above 127 that its files have.
+        self._seen: dict[str, dict[Charset, int]] = {}
+        self._lock = Lock()
+
+    def add(self, outcome: Outcome, found: Detection) -> None:
+        charset = found.charset
+        is_sure = outcome.status == "converted" and not is_doubtful(found)
+        if is_sure and charset and charset.is_legacy:
+            with self._lock:
+                seen = self._seen.setdefault(os.path.dirname(outcome.input), {})
+                seen[charset] = seen.get(charset, 0) | high_bytes(found.sample)
 
     def of(self, path: str) -> list[Charset]:
-        """Those of its own folder or else of the nearest above it, commonest first."""
+        """Those of its own folder, or else of the nearest above it."""
         while path != (path := os.path.dirname(path)):
-            if path in self._counts:
-                return [charset for charset, _ in self._counts[path].most_common()]
+            if seen := self._seen.get(path):
+                # Hungarian without ő is called cp1252, which says nothing against cp1250.
+                return [
+                    charset
+                    for charset, values in seen.items()
+                    if not any(
+                        _read_alike(values, charset, other) and not _read_alike(its, charset, other)
+                        for other, its in seen.items()
+                    )
+                ]
         return []
+
+
+def _read_alike(values: int, one: Charset, other: Charset) -> bool:
+    data = bytes(0x80 + bit for bit in range(0x80) if values >> bit & 1)
+    return one.is_single_byte and other.is_single_byte and decode(data, one) == decode(data, other)
 
 
 def choose(

@@ -58,7 +58,9 @@ class Delivery:
         destination, is_new = self._destination, outcome.status == "converted"
         if isinstance(destination, str):
             is_message = is_new and maildir.holds(self._name)
-            named = maildir.renamed(destination, output()) if is_message else destination
+            named = (
+                maildir.renamed(self._name, destination, output()) if is_message else destination
+            )
             outcome = outcome._replace(output=named)
             destination = destination if self.is_in_place else named
             if not is_new if self.is_in_place else _holds(destination, output):

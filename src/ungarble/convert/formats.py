@@ -115,7 +115,7 @@ FORMATS = (
         rb"// ?Microsoft (?:Visual C\+\+|Developer Studio) generated resource|#pragma code_page",
         _RESOURCES,
         directives.RC,
-        prologue="#pragma code_page({})",
+        prologue="#pragma code_page({})\n",
         hazards=(hazards.several_encodings,),
     ),
     Format(
@@ -133,7 +133,14 @@ FORMATS = (
         directives=directives.POD,
     ),
     Format("JSP", _JSP, _JSP_OPENING, rb"pageEncoding", (directives.JSP_PAGE, _JSP_OUTPUT)),
-    Format("JSP", _JSP, _JSP_OPENING, directives=(directives.JSP_TYPE,)),
+    Format("JSP", _JSP, _JSP_OPENING, rb"contentType[^>]*charset", (directives.JSP_TYPE,)),
+    Format(
+        "JSP",
+        "jsp",
+        holds=rb"\A(?!\s*<(?:\?xml|jsp:root))",
+        directives=(directives.JSP_PAGE,),
+        prologue='<%@ page pageEncoding="{}" %>',
+    ),
     Format("ASP.NET", "aspx ascx master cshtml", directives=directives.ASP, needs_bom=True),
     Format("ASP", "asp asa", rb"<%\s*@", directives=directives.ASP),
     Format("GEDCOM", "ged", rb"0 HEAD", directives=directives.GEDCOM, stays_if_true=True),
@@ -188,7 +195,7 @@ def reason_to_leave(
     head = next(iter(blocks()), b"")
     if reason := kind.fixed or kind.exact or hazards.clear_signed(head):
         return reason
-    if not (kind.prologue and target.charset.is_wide):  # its reader then ignores directives
+    if not (kind.prologue and target.charset.is_wide):  # its reader then goes by the BOM
         for found in directives.find(head, kind.directives):
             if found.spelling.write(target) is None:
                 return f"{kind.name} has no name for {target.label}"

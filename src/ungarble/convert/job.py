@@ -24,7 +24,7 @@ from ungarble.convert.delivery import Sink as Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source, opened
-from ungarble.declared.scanner import find_serialized
+from ungarble.declared.scanner import document_label, find_serialized
 from ungarble.detection.api import detect
 from ungarble.detection.detector import Detector
 from ungarble.detection.plans import Plan
@@ -96,6 +96,7 @@ class Job:
         siblings: Sequence[Charset] = (),
         on_progress: Callable[[int], object] | None = None,
     ) -> None:
+        self.found: Detection | None = None
         self._name = name
         self._delivery = Delivery(name, destination, within, settings.dry_run)
         # A guess that goes to a stream is for a person or a search, which wants all that there is.
@@ -137,6 +138,7 @@ class Job:
         hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
         self._settings = self._settings._replace(hints=hints)
         found = detect(source.head, **hints) if source.is_small else self._first_pass()
+        self.found = found
         plan, outcome = choose(self._name, found, self._settings, self._siblings)
         if plan is None and outcome.ok:
             return self._copy(outcome)
@@ -256,6 +258,8 @@ class Job:
         can_have_bom = target.is_utf8 and not self._source.head.startswith(b"#!")
         if kind.needs_bom and can_have_bom and settings.bom is None:
             settings = settings._replace(bom=True)
+        if kind.needs_escapes and target.is_utf8:
+            settings = settings._replace(bom=False)
         return Form(wanted, kind.prologue, kind.needs_escapes), settings
 
     def _deliver_pass(self, one_pass: Output, outcome: Outcome, charset: Charset | None) -> Outcome:
@@ -292,6 +296,12 @@ def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Cha
     if len(finished.lines) > 1:
         parts = (f"{each.label} ({_in_words(runs)})" for each, runs in finished.lines.items())
         notes += (f"mixes {' and '.join(parts)}",)
+    if (
+        target.is_utf8
+        and not (finished.relabelled or finished.bom)
+        and _is_bare_page(finished.start)
+    ):
+        notes += ('it declares no encoding: add <meta charset="utf-8">, or a header that says so',)
     if plan.label == VISUAL_HEBREW_LABEL:
         notes += ("the Hebrew is stored in visual order, and stays so",)
     if gone := {labels.for_reading(each.name) for each in finished.sources} - {target}:
@@ -303,6 +313,12 @@ def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Cha
         notes=notes,
         lines={each.name: runs for each, runs in finished.lines.items()} or None,
     )
+
+
+def _is_bare_page(start: bytes) -> bool:
+    """Browsers guess the legacy encoding of such a page, but never UTF-8."""
+    is_page = start[:1024].lstrip()[:14].lower().startswith((b"<html", b"<!doctype html"))
+    return is_page and not start.isascii() and document_label(start) is None
 
 
 def _in_words(runs: list[tuple[int, int]]) -> str:

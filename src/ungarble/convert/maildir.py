@@ -19,8 +19,11 @@ def holds(path: str) -> bool:
     return state in ("cur", "new") and os.path.isdir(os.path.join(box, "cur"))
 
 
-def renamed(path: str, content: Iterable[bytes]) -> str:
-    """`S=` is the size of the file, and `W=` its size when every line ends in CR LF."""
+def renamed(source: str, path: str, content: Iterable[bytes]) -> str:
+    """The `path` for the new content of a message.
+
+    `S=` is the size of the file, and `W=` its size when every line ends in CR LF.
+    """
     size = bare = 0
     last = b""
     for chunk in filter(None, content):
@@ -29,4 +32,9 @@ def renamed(path: str, content: Iterable[bytes]) -> str:
         last = chunk[-1:]
     sizes = {"S": size, "W": size + bare}
     folder, name = os.path.split(path)
+    uid_list = os.path.join(os.path.dirname(source), os.pardir, "dovecot-uidlist")
+    if name == os.path.basename(source) and not _SIZE.search(name) and os.path.exists(uid_list):
+        # Dovecot remembers the old size under the old name.
+        unique, colon, flags = name.partition(":")
+        name = f"{unique},S=0,W=0{colon}{flags}"
     return os.path.join(folder, _SIZE.sub(lambda field: f",{field[1]}={sizes[field[1]]}", name))

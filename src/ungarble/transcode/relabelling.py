@@ -130,7 +130,8 @@ class DirectiveRewriter:
         if lines and self._prologue:
             if not present and (label := self._wanted[0].spellings[0].write(self._target)):
                 self.changed += 1
-                parts += self._prologue.format(label).encode(), b"\r\n" if b"\r" in lines else b"\n"
+                prologue = self._prologue.format(label).encode()
+                parts.append(prologue.replace(b"\n", b"\r\n") if b"\r" in lines else prologue)
             self._prologue = ""
         for found in present:
             label = found.spelling.write(self._target)
