@@ -36,7 +36,9 @@ CLEAN = {
     ".editorconfig": b"root = true\r\n[*]\r\ncharset = utf-8\r\n"
     b"[*.{latin,l1}]\r\nCharset=Latin1\r\n"
     b"[*.bom]\r\ncharset = utf-8-bom\r\n[/wide/**]\r\ncharset = utf-16le\r\n",
-    ".gitattributes": b"* -text\n*.win working-tree-encoding=CP1251\nfixtures/** binary\n",
+    ".gitattributes": b"* -text\n*.win working-tree-encoding=CP1251\nfixtures/** binary\n"
+    b"*.dat -text\n",
+    "a.dat": LEGACY,
     ".gitignore": BOM + b"build/\n*.tmp\n!\n",
     "build/a.txt": LEGACY,
     "sub/.gitignore": b"/local.txt\n",
@@ -66,7 +68,7 @@ def findings(folder, *flags):
 
 def test_a_clean_tree_passes(tmp_path):
     make(tmp_path, CLEAN)
-    assert run("check", cwd=tmp_path) == (0, "", "16 files checked: no problems.\n")
+    assert run("check", cwd=tmp_path) == (0, "", "17 files checked: no problems.\n")
 
 
 @posix

@@ -89,20 +89,7 @@ class Project:
     def _load_attributes(self, folder: str) -> tuple[Settings, bool]:
         lines = self._git_lines(folder, ".gitattributes")
         lines += _lines(os.path.join(folder, ".git", "info", "attributes"))
-        settings: Settings = []
-        macros: dict[str, dict[str, str | None]] = {}
-        for line in lines:
-            if words := re.match(r'\s*(?:"([^"]+)"|([^#\s]\S*))(.*)', line):
-                pattern = words[1] or words[2]
-                values: dict[str, str | None] = {}
-                for word in words[3].split():
-                    name, _, value = word.lstrip("-!").partition("=")
-                    values |= {name: None if word[0] in "-!" else value} | macros.get(word, {})
-                if pattern.startswith("[attr]"):
-                    macros[pattern.removeprefix("[attr]")] = values
-                elif not {"working-tree-encoding", "encoding", "binary"}.isdisjoint(values):
-                    settings.append((_glob(pattern, has_braces=False), values))
-        return settings, _is_root(folder)
+        return _attribute_rules(lines), _is_root(folder)
 
     def _load_ignores(self, folder: str) -> tuple[GitIgnoreSpec | None, bool]:
         lines = _lines(os.path.join(folder, ".git", "info", "exclude"))
@@ -134,6 +121,27 @@ def _lines(path: str) -> list[str]:
     except OSError:
         return []
     return list(map(os.fsdecode, data.removeprefix(b"\xef\xbb\xbf").splitlines()))
+
+
+def _attribute_rules(lines: list[str]) -> Settings:
+    """Those that bear on encodings."""
+    settings: Settings = []
+    macros: dict[str, dict[str, str | None]] = {}
+    for line in lines:
+        if words := re.match(r'\s*(?:"([^"]+)"|([^#\s]\S*))(.*)', line):
+            pattern = words[1] or words[2]
+            values: dict[str, str | None] = {}
+            for word in words[3].split():
+                name, _, value = word.lstrip("-!").partition("=")
+                values |= {name: None if word[0] in "-!" else value} | macros.get(word, {})
+            # For all files at once, `-text` only keeps git from changing line ends.
+            if "text" in values and "binary" not in values and pattern.strip("*/."):
+                values["binary"] = "" if "-text" in words[3].split() else None
+            if pattern.startswith("[attr]"):
+                macros[pattern.removeprefix("[attr]")] = values
+            elif not {"working-tree-encoding", "encoding", "binary"}.isdisjoint(values):
+                settings.append((_glob(pattern, has_braces=False), values))
+    return settings
 
 
 def _load_editorconfig(folder: str) -> tuple[Settings, bool]:
