@@ -9,6 +9,7 @@ from cython.cimports.ungarble.declared.scan import Scan, is_letter, is_quote
 
 # Where coding lines are looked for. `scriptencoding` often follows a block of comments.
 HEAD_WINDOW = cython.declare(cython.Py_ssize_t, 2048)
+NEAR_WINDOW = cython.declare(cython.Py_ssize_t, 524)  # eight blocks of the search, and a word
 TAIL_WINDOW = cython.declare(cython.Py_ssize_t, 256)
 # Python and Emacs read the first two lines, Vim five at either end.
 CODING_LINES = cython.declare(cython.Py_ssize_t, 2)
@@ -45,7 +46,7 @@ def _read_directive(scan: Scan, first: cython.int) -> cython.bint:
     """How a file begins tells which few keywords to look for, so prose costs nothing."""
     at: cython.Py_ssize_t = scan.start
     if first == ord("<"):
-        if _sees(scan, b"<%@"):
+        if _sees(scan, b"<%@", NEAR_WINDOW):
             return (
                 _directive(scan, b"pageencoding", b"pageencoding")
                 or _directive(scan, b"contenttype", b"contenttype")
@@ -63,14 +64,26 @@ def _read_directive(scan: Scan, first: cython.int) -> cython.bint:
         or scan.has(at, b"use ")
     ):
         return _directive(scan, b"=encoding", b"=encoding")
-    if scan.has(at, b"--") or scan.has(at, b"/*") or scan.has(at, b"set "):
-        return (
-            _directive(scan, b"set names", b"names")
-            or _directive(scan, b"client_encoding", b"client_encoding")
-            or _directive(scan, b"code_page", b"code_page")
+    if (
+        scan.has(at, b"--")
+        or scan.has(at, b"/*!")
+        or scan.has(at, b"/*m!")
+        or scan.has(at, b"set ")
+    ):
+        return _directive(scan, b"set names", b"names") or _directive(
+            scan, b"client_encoding", b"client_encoding"
         )
+    if scan.has(at, b"// microsoft") or scan.has(at, b"//microsoft"):
+        return _directive(scan, b"_page", b"code_page")
     if first == ord("/") or first == ord("#"):
-        return _directive(scan, b"code_page", b"code_page")
+        # Most source code begins so, and may not pay for a long search.
+        return (
+            _sees(scan, b"_page", NEAR_WINDOW) and _directive(scan, b"_page", b"code_page")
+        ) or (
+            scan.has(at, b"/*")
+            and _sees(scan, b"set names", NEAR_WINDOW)
+            and _directive(scan, b"set names", b"names")
+        )
     return (
         (scan.has(at, b"0 head") and _directive(scan, b"1 char", b"1 char"))
         or (scan.has(at, b"ofxheader:") and _directive(scan, b"charset:", b"charset:"))
@@ -80,15 +93,15 @@ def _read_directive(scan: Scan, first: cython.int) -> cython.bint:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _sees(scan: Scan, word: cython.p_const_char) -> cython.bint:
-    end: cython.Py_ssize_t = min(scan.size, scan.start + HEAD_WINDOW)
+def _sees(scan: Scan, word: cython.p_const_char, window: cython.Py_ssize_t) -> cython.bint:
+    end: cython.Py_ssize_t = min(scan.size, scan.start + window)
     return scan.find_word(word, scan.start, end) < end
 
 
 @cython.cfunc
 def _directive(scan: Scan, sign: cython.p_const_char, keyword: bytes) -> cython.bint:
     """If `sign` is in the head, report the first directive that has this keyword."""
-    if not _sees(scan, sign):
+    if not _sees(scan, sign, HEAD_WINDOW):
         return False
     from ungarble.declared.directives import REACH, claim
 
