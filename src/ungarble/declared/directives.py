@@ -85,11 +85,11 @@ _INPUTENC = Spelling(
     koi8-r=koi8_r koi8-u=koi8_u iso88595=iso8859_5 iso-8859-7=iso8859_7""",
     lambda target: target.name if _number(target) and not target.name.startswith("cp9") else None,
 )
-# ANSI is the code page of whoever wrote the file, so it counts as the weakest of labels.
+# ANSI is the code page of whoever wrote the file: mostly cp1252, and the bytes tell if not.
 _GEDCOM = Spelling(
-    """UTF-8=utf-8 UNICODE=utf-16 UNICODE=utf-16-le UNICODE=utf-16-be ASCII=ascii ANSI=latin-1
+    """UTF-8=utf-8 UNICODE=utf-16 UNICODE=utf-16-le UNICODE=utf-16-be ASCII=ascii ANSI=cp1252
     IBMPC=cp437 MACINTOSH=mac_roman ANSEL=ansel""",
-    lambda target: "ANSI" if target.name.startswith("cp125") else None,
+    lambda target: "ANSI" if target.charset.name.startswith("cp125") else None,
 )
 # OFX 1 says it twice: ENCODING is UTF-8, or else CHARSET has the code page.
 _OFX_ENCODING = Spelling("UTF-8=utf-8 UNICODE=utf-8 USASCII=", lambda target: "USASCII")
