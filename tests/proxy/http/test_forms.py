@@ -296,9 +296,10 @@ def test_the_marker_tells_whether_a_client_obeyed_accept_charset(origin, ports, 
 
 def test_a_programs_first_form_makes_the_proxy_look_at_the_front_page():
     with serving() as origin, proxy("reverse", origin.url, "--listen=0") as it:
-        origin.answers["/"] = origin.answers[origin.add(RUSSIAN.encode("koi8-r"))]
+        page = origin.add(RUSSIAN.encode("koi8-r"))
+        origin.answers["/"] = origin.answers[origin.add(b"", status=302, Location=page)]
         ask(it.port, "/post", b"q=%D0%B4%D0%B0", Content_Type=FORM, Cookie="a=b")
-    front, form = origin.seen
+    front, _, form = origin.seen
     assert (front.path, front.headers["Cookie"], form.body) == ("/", None, b"q=%C4%C1")
 
 

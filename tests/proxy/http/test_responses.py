@@ -376,6 +376,19 @@ def test_a_script_gets_the_label_that_it_would_get_directly(origin, ports):
     assert response.headers["Content-Type"] == "text/plain; charset=iso-8859-1"
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"User_Agent": "node", "Accept_Language": "*", "Sec_Fetch_Mode": "cors"},
+        {"User_Agent": "Mozilla/5.0 (compatible; robot)"},
+        {"User_Agent": "curl/8", "Origin": "http://site.test"},
+        {"User_Agent": "Mozilla/4.0 (compatible; MSIE 6.0)", "Accept_Language": "ru"},
+    ],
+)
+def test_programs_and_old_browsers_are_not_taken_for_scripts(origin, ports, fields):
+    assert ask(ports["UTF-8"], origin.add(KOI8), Accept="*/*", **fields).body == RUSSIAN.encode()
+
+
 def test_a_slow_client_gets_all_of_a_page_that_has_grown(origin, ports):
     with socket.socket() as client:
         client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

@@ -21,19 +21,23 @@ def _sender(method: str, head: Fields) -> Sender:
     """Over plain HTTP browsers send no Sec-Fetch fields, but only a page is asked for as HTML."""
     if "X-Requested-With" in head and head["X-Requested-With"].lower() == "xmlhttprequest":
         return "script"
-    mode = head.get("Sec-Fetch-Mode") or head.get("Sec-Fetch-Dest")
-    is_named = head.get("User-Agent", "").startswith(("Mozilla/", "Opera/"))
-    if not (
-        mode or "Origin" in head or (is_named and ("Accept-Language" in head or "Referer" in head))
-    ):
+    if destination := head.get("Sec-Fetch-Dest"):
+        is_page = destination in ("document", "iframe", "frame")
+    elif _is_browser(head):
+        accept = head.get("Accept", "")
+        is_page = accept.startswith(_PAGE_FIRST) and "*/*" in accept
+        is_page |= "Upgrade-Insecure-Requests" in head
+    else:
         return "program"
-    accept = head.get("Accept", "")
-    is_page = "Upgrade-Insecure-Requests" in head or (
-        accept.startswith(_PAGE_FIRST) and "*/*" in accept
-    )
-    if mode in ("navigate", "document", "iframe", "frame") or (is_page and not mode):
-        return "form" if method == "POST" else "navigation"
-    return "script"
+    return ("form" if method == "POST" else "navigation") if is_page else "script"
+
+
+def _is_browser(head: Fields) -> bool:
+    """Many programs borrow a browser's name, and few the rest."""
+    if (agent := head.get("User-Agent")) is None:
+        return "Origin" in head
+    is_named = agent.startswith(("Mozilla/", "Opera/"))
+    return is_named and any(name in head for name in ("Accept-Language", "Referer", "Origin"))
 
 
 class Server(NamedTuple):

@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from mmap import mmap
 from multiprocessing.sharedctypes import RawArray
 from time import monotonic
+from urllib.parse import quote, urljoin
 from zlib import crc32
 
 from ungarble.charsets.labels import Target
@@ -26,7 +27,8 @@ from ungarble.proxy.http.upstream import Upstream
 from ungarble.transcode.forms import submitted_in, target_of
 
 SLOTS = 1 << 16  # pages remembered; a newer one takes the place of an older one
-ASK_AGAIN_AFTER = 600  # seconds, if the front page did not tell the site's encoding
+MOST_REDIRECTS = 3  # on the way to the front page
+ASK_AGAIN_AFTER = 60  # seconds, if the front page did not tell the site's encoding
 
 _CODES: dict[Charset | None, int] = {charset: code for code, charset in enumerate(CHARSETS, 1)}
 _UNKNOWN, _UNCHANGED, _MIXED = 0, 0xFFFE, 0xFFFF
@@ -150,13 +152,21 @@ class Reverse(Gateway):
             await asyncio.shield(self._asking)
 
     async def _learn(self, request: Request, upstream: Upstream) -> None:
-        with suppress(*BROKEN, Refusal):
-            response = await upstream.ask(request, None)
-            try:
-                if (document := Document(self, request, response)).kind == "html":
-                    await document.examine()
-            finally:
-                upstream.release(request, response)
+        with suppress(*BROKEN, Refusal, ValueError):
+            for _ in range(MOST_REDIRECTS):
+                response = await upstream.ask(request, None)
+                try:
+                    if (document := Document(self, request, response)).kind == "html":
+                        await document.examine()
+                finally:
+                    upstream.release(request, response)
+                location = response.fields.get("Location", "")
+                if not location or not urls.is_on(location, self._origin):
+                    return
+                url = urls.parse(urljoin(self._origin.origin + request.path, location))
+                request.path = request.message.target = quote(
+                    url.target, "%/?=&;", errors="replace"
+                )
 
     def _adjusted(self, request: Request, name: str, value: str) -> str:
         own = _own(request)
