@@ -44,7 +44,7 @@ def test_widening_at_every_length():
     table = bytes(range(256)).decode("latin-1").encode("utf-16-le")
     for size in range(70):
         data = random.Random(size).randbytes(size)
-        assert widen(data, table).decode("utf-16-le") == data.decode("latin-1")
+        assert widen(data, table) == data.decode("latin-1")
 
 
 def test_a_shift_out_among_chinese_units():

@@ -40,8 +40,7 @@ _LONGEST_SEQUENCE = 4
 # that shrinks after each gap and grows over clean bytes.
 _SMALLEST_WINDOW = 64
 _LARGEST_WINDOW = 1 << 18
-# Shorter input gains nothing; longer would need twice its size in memory on the way.
-_WORTH_WIDENING = range(256, 1 << 20)
+_WORTH_WIDENING = range(256, 1 << 62)  # shorter input gains nothing
 
 _decoders: dict[Charset, Decode] = {}
 _byte_tables: dict[Charset, str] = {}
@@ -148,17 +147,13 @@ def _make_decoder(charset: Charset) -> Decode:
 
 def _table_decoder(charset: Charset) -> Decode:
     table = byte_table(charset)
-    # An undefined byte becomes a lone surrogate, which sends the input to the codec's handler.
-    units = table.replace(UNDEFINED, "\udc00").encode("utf-16-le", "surrogatepass")
+    units = table.encode("utf-16-le")
     starts_as_ascii = charset.is_single_byte and not charset.redefines_ascii
     quick_sizes = _WORTH_WIDENING if starts_as_ascii else range(0)
 
     def by_table(data: ReadableBuffer, errors: str) -> tuple[str, int]:
-        if type(data) is bytes and len(data) in quick_sizes:
-            try:
-                return codecs.utf_16_le_decode(widen(data, units), "strict", True)[0], len(data)
-            except UnicodeDecodeError:
-                pass
+        if type(data) is bytes and len(data) in quick_sizes and (text := widen(data, units)):
+            return text, len(data)
         return codecs.charmap_decode(data, errors, table)
 
     return by_table

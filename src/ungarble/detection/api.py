@@ -4,13 +4,25 @@
 from __future__ import annotations
 
 import cython
+from cython.cimports.libc.string import memchr
+from cython.cimports.ungarble.kernel.scans import (
+    classify,
+    is_natural_utf8,
+    is_unusual,
+    opens_as_utf8,
+)
 
+from ungarble.charsets.registry import BY_NAME
+from ungarble.charsets.widening import text_of_utf8
+from ungarble.declared.scanner import document_claims
 from ungarble.detection import blocks
 from ungarble.detection.detector import DECLARATION_REACH, Detector, detect_whole
 from ungarble.detection.hints import byte_view, priors_for
+from ungarble.detection.plans import PLAIN
 from ungarble.detection.reading import read
+from ungarble.detection.result import Detection
 from ungarble.detection.weighing import weigh
-from ungarble.kernel.scans import NOT_UTF8, is_plain_utf8, survey
+from ungarble.kernel.scans import NOT_UTF8, UTF8, survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,14 +32,20 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
     from ungarble.detection.hints import Hints as Hints
+    from ungarble.detection.plans import Plan
     from ungarble.detection.priors import Priors
-    from ungarble.detection.result import Detection
 
     Reopen = Callable[[], IO[bytes]]
 
-BLOCK = cython.declare(
-    cython.Py_ssize_t, blocks.BLOCK
-)  # larger input is neither weighed whole nor kept
+# Larger input is neither weighed whole nor kept.
+BLOCK = cython.declare(cython.Py_ssize_t, blocks.BLOCK)
+SENTENCE = cython.declare(cython.Py_ssize_t, 512)  # what is short enough to scan twice
+LONG = cython.declare(cython.Py_ssize_t, 1 << 14)  # worth handing over the GIL
+
+_ASCII_PLAN = cython.declare(object, PLAIN[BY_NAME["ascii"]])
+_UTF8_PLAN = cython.declare(object, PLAIN[BY_NAME["utf-8"]])
+_detection = cython.declare(object, Detection)
+_claims = cython.declare(object, document_claims)
 
 
 def detect(
@@ -48,6 +66,11 @@ def detect(
     encodings: only these may be answered.
     """
     if type(data) is bytes and len(data) <= BLOCK:
+        is_bare = content_type is None and content_language is None and url is None
+        if is_bare and language is None and encodings is None and len(data) <= SENTENCE:
+            plan = _plain_plan(data)
+            if plan is not None and _claims(data) is None:
+                return _detection(plan, 1.0, "content", data, None)  # type: ignore[no-any-return]
         return weigh(
             data, priors_for(data, content_type, content_language, url, language, encodings)
         )
@@ -63,9 +86,13 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     """
     if type(data) is not bytes:
         data = byte_view(data).tobytes()
-    priors = priors_for(data, **hints)
-    if priors is not None and priors.expects_utf8 and (text := _plain_utf8(data)) is not None:
-        return text
+    priors = priors_for(data, **hints) if hints else None
+    if priors is None or priors.allowed is None:
+        text = _plain_text(data, priors is None or priors.expects_utf8)
+        if text is not None:
+            return text
+    if not hints:
+        priors = priors_for(data)
     if len(data) <= BLOCK:
         return read(data, weigh(data, priors).plan, errors)
     return read(data, detect_whole(data, priors).plan, errors)
@@ -127,10 +154,32 @@ def _with_damage(found: Detection, chunks: Iterable[bytes | memoryview]) -> Dete
     return found.knowing(damage=find_damage(chunks, found.plan))
 
 
-def _plain_utf8(data: bytes) -> str | None:
-    """Where UTF-8 is likely, decoding at once saves checking the same bytes twice."""
+@cython.cfunc
+def _plain_plan(data: bytes) -> Plan | None:
+    """For short input that is ASCII or UTF-8 beyond doubt, as nearly all is."""
+    start = cython.cast(cython.p_const_uchar, data)
+    size = cython.declare(cython.Py_ssize_t, len(data))
+    kind = cython.declare(cython.int, classify(start, size))
+    if kind == 1 or (kind == 2 and is_natural_utf8(start, size)):
+        return _UTF8_PLAN  # type: ignore[no-any-return]
+    # In EBCDIC, "@" is the space.
+    return _ASCII_PLAN if kind == 0 and not memchr(start, 0x40, size) else None
+
+
+@cython.cfunc
+def _plain_text(data: bytes, is_expected: bool) -> str | None:
+    """The text of such input. A few characters do not outweigh a hint for something else."""
+    start = cython.cast(cython.p_const_uchar, data)
+    size = cython.declare(cython.Py_ssize_t, len(data))
+    if size >= LONG:
+        is_utf8 = opens_as_utf8(start, size) and survey(data) == UTF8
+        return (text_of_utf8(data) or data.decode()) if is_utf8 else None
+    if not opens_as_utf8(start, size):
+        is_plain = is_expected and size <= SENTENCE and _plain_plan(data) is not None
+        is_plain = is_plain and _claims(data) is None
+    else:  # decoding checks the rest
+        is_plain = not (is_unusual(start, size) or memchr(start, 0, size))
     try:
-        text = data.decode()
+        return cython.cast(bytes, data).decode("utf-8") if is_plain else None
     except UnicodeDecodeError:
         return None
-    return text if is_plain_utf8(data, len(text)) else None

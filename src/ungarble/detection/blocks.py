@@ -25,29 +25,31 @@ class Blocks:
     """Recuts a stream into blocks of at most BLOCK bytes. The cuts depend on the bytes alone."""
 
     def __init__(self, plan: Plan | None = None) -> None:
-        self.held = bytearray()
+        self.held: bytes | bytearray = b""
         self._plan = plan
 
     def feed(self, data: bytes | memoryview, final: bool = False) -> Iterator[bytes]:
         """Nothing is taken until the result is iterated."""
-        rest, held = memoryview(data), self.held
-        while (room := BLOCK - len(held)) < len(rest):
+        rest = memoryview(data)
+        while (room := BLOCK - len(held := self.held)) < len(rest):
             # Finding the cut before the block is made saves a copy.
             tail = bytes(rest[max(room - USUAL_LINE, 0) : room])
-            if len(tail) == USUAL_LINE == find_upper_half(tail, 0) and b"\n" in tail:
-                room -= len(tail) - tail.rfind(b"\n") - 1
-                block = b"".join((held, rest[:room]))
-                held.clear()
+            tail = bytes(held[len(held) - USUAL_LINE + len(tail) :]) + tail
+            if find_upper_half(tail, 0) == USUAL_LINE and b"\n" in tail:
+                end = BLOCK - USUAL_LINE + tail.rfind(b"\n") + 1
             else:
-                block = b"".join((held, rest[:room]))
-                end = line_cut(block, self._plan)
-                block, held[:] = block[:end], block[end:]
-            rest = rest[room:]
+                end = line_cut(b"".join((held, rest[:room])), self._plan)
+            taken = max(end - len(held), 0)
+            block = b"".join((held, rest[:taken])) if taken else bytes(held[:end])
+            self.held, rest = held[end:], rest[taken:]
             yield block
-        if not final:
-            held += rest
-        elif block := b"".join((held, rest)):
-            held.clear()
+        if not held and type(data) is bytes and len(rest) == len(data):
+            self.held = data  # which may well be the next block
+        elif rest:
+            self.held = held if isinstance(held, bytearray) else bytearray(held)
+            self.held += rest
+        if final and self.held:
+            block, self.held = bytes(self.held), b""
             yield block
 
     def of(self, chunks: Iterable[bytes | memoryview]) -> Iterator[bytes]:

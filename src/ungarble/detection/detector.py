@@ -10,7 +10,7 @@ from __future__ import annotations
 from ungarble.charsets.decoding import byte_table
 from ungarble.charsets.registry import CHARSETS
 from ungarble.detection import suspects
-from ungarble.detection.blocks import UTF16_LE, Blocks, byte_order
+from ungarble.detection.blocks import UTF16_LE, Blocks, byte_order, line_cut
 from ungarble.detection.digest import UNUSUAL_HEAD, Digest, prose_sample, with_first_characters
 from ungarble.detection.formats import format_of
 from ungarble.detection.hints import byte_view, lasting, priors_for
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.detection.hints import Hints
     from ungarble.detection.priors import Priors
+    from ungarble.detection.segments import Segment
 
 DECLARATION_REACH = 4 << 20  # as far as the scanner looks
 # With this many bytes above 127 and this confidence, only an equal reading is still a rival.
@@ -57,26 +58,42 @@ class Detector:
         self.hints = lasting(hints)
         self._blocks = Blocks()
         self._sampler: _Sampler | None = None
-        self._head: list[bytes] = []  # the first blocks, for their declarations
+        self._head: list[bytes] | None = []  # the first blocks, for their declarations
         self._priors: Priors | None = None
         self._result: Detection | None = None
+        self._values = 0  # above 127, in the windows that `explains` has seen
         self._news: int | None = None  # the byte values that could change the result
 
     def feed(self, chunk: ReadableBuffer) -> None:
-        for block in self._blocks.feed(byte_view(chunk)):
-            self._sampler = self._sampler or _Sampler(priors_for(block, **self.hints))
-            self._sampler.add(block)
-            is_markup = not self._head or b"<" in self._head[0]  # only that declares so late
-            if is_markup and sum(map(len, self._head)) < DECLARATION_REACH:
-                self._head.append(block)
+        for block in self._blocks.feed(chunk if type(chunk) is bytes else byte_view(chunk)):
+            self._sample(block)
         self._result = self._news = None
+
+    def condense(self) -> None:
+        """Keep only a digest of a long input so far, and take no later declaration into account."""
+        self.result()
+        self._head = None
+        held = bytes(self._blocks.held)
+        if len(held) > UNUSUAL_HEAD:
+            end = line_cut(held)
+            self._blocks.held = held[end:]
+            self._sample(held[:end])
+
+    def _sample(self, block: bytes) -> None:
+        self._sampler = self._sampler or _Sampler(priors_for(block, **self.hints))
+        self._sampler.add(block)
+        head = self._head
+        # Only markup declares its encoding beyond the first block.
+        if head == [] or (head and b"<" in head[0] and sum(map(len, head)) < DECLARATION_REACH):
+            head.append(block)
 
     def result(self) -> Detection:
         """What `detect` says of all that was fed, but beyond one block without its `damage`."""
         if self._result is None:
             last = bytes(self._blocks.held)
-            head = b"".join([*self._head, last])[:DECLARATION_REACH]
-            self._priors = priors_for(head, **self.hints)
+            if self._head is not None:
+                head = b"".join([*self._head, last])[:DECLARATION_REACH]
+                self._priors = priors_for(head, **self.hints)
             if self._sampler is None:
                 self._result = weigh(last, self._priors)
             else:
@@ -113,6 +130,23 @@ class Detector:
         place = min(place, suspects.find_utf8(lines, charset, least))
         return min(place, suspects.find_other_legacy(lines, charset, self._priors))
 
+    def explains(self, window: bytes, found: list[Segment]) -> bool:
+        """Whether a window of mixed input, so segmented, has nothing that is worth feeding."""
+        values, self._values = self._values, self._values | high_bytes(window)
+        parts: dict[Charset, list[bytes]] = {}
+        for start, end, charset in found:
+            parts.setdefault(charset, []).append(window[start:end])
+        for charset, pieces in parts.items():
+            part = b"\n".join(pieces)
+            if charset.is_wide:
+                continue
+            if not charset.is_legacy:
+                if self.find_news(part, charset) < len(part):
+                    return False
+            elif b"\0" in part or suspects.may_have_others(part, charset, self._priors):
+                return False
+        return values == self._values or any(part.is_wide for part in parts)
+
     def _telling_values(self) -> int:
         """At first any that is new; later, those that part encodings which read alike so far."""
         if self._news is None:
@@ -132,8 +166,8 @@ class RecentDetector(Detector):
     """For a live session, whose encoding may change: it weighs only the latest text."""
 
     def feed(self, chunk: ReadableBuffer) -> None:
-        held = self._blocks.held
-        del held[: find_boundary(bytes(held), len(held) - RECENT)]
+        held = bytes(self._blocks.held)
+        self._blocks.held = held[find_boundary(held, len(held) - RECENT) :]
         super().feed(chunk)
 
 
@@ -170,6 +204,8 @@ class _Sampler:
         if self._order is None and kind & UNUSUAL:
             self._order = byte_order(block)
         if self._order is not None and not self._is_opaque:
+            if self._starts_wide and not self._has_narrow and byte_order(block[-256:]) is None:
+                self._binary_chance = max(self._binary_chance, binary_chance(block, self._order))
             block = self._without_wide(block, self._order)
             kind = survey(block)
         if block and not self._is_opaque:

@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """Bytes to text once their encoding is known, each part of mixed input in its own encoding."""
 
 from __future__ import annotations

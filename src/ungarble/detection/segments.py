@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """Which bytes are in which encoding, once the encodings of an input are known.
 
 Lines of UTF-16 are told by their structure (kernel/widths.py). The rest is cut into pieces
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
 
     Segment = tuple[int, int, Charset]
 
-CLOSE = 14.0  # in log-probability: the table is seldom wrong by more
-MOST_CALLS = 160  # to the network for a block: about as long as the rest of the search takes
+# Calls within so much log-probability are close: the table is seldom wrong by more. With many
+# pieces only the closest are reconsidered, or that would take longer than all the rest.
+CLOSE, CLOSEST = 14.0, 5.0
+MOST_CALLS, MANY_PIECES, MOST_CALLS_AMONG_MANY = 160, 1000, 32
 
 ASCII, UTF8 = BY_NAME["ascii"], BY_NAME["utf-8"]
 BOMS = {UTF8: b"\xef\xbb\xbf", UTF16_LE: b"\xff\xfe", UTF16_BE: b"\xfe\xff"}
@@ -55,10 +58,13 @@ def search(pieces: Pieces, legacy: tuple[Charset, ...], has_utf8: bool = True) -
 
     pieces.price([profile_of(charset) for charset in (UTF8, *legacy)], has_utf8)
     total: float = pieces.search()
-    calls = pieces.close_calls(CLOSE, MOST_CALLS)
+    has_many = pieces.count > MANY_PIECES
+    calls = pieces.close_calls(
+        *(CLOSEST, MOST_CALLS_AMONG_MANY) if has_many else (CLOSE, MOST_CALLS)
+    )
     for _, index, _, _ in calls:
         pieces.reprice(index, costs_in(pieces.passage(index), legacy))
-    return pieces.search() if calls else total
+    return pieces.search(keeps_prices=has_many) if calls else total
 
 
 def _mixed(block: bytes, plan: Plan, at_start: bool) -> list[Segment]:
@@ -67,10 +73,11 @@ def _mixed(block: bytes, plan: Plan, at_start: bool) -> list[Segment]:
     if order is None:
         return _narrow(block, narrow, at_start)
     wide = wide_lines(block, order is UTF16_LE)[0]
-    others = _narrow(without(block, wide), narrow, at_start)[::-1]
+    others = _narrow(_without(block, wide), narrow, at_start)
+    others.reverse()
     found: list[Segment] = []
     for start, end in (*wide, (len(block), len(block))):
-        while others and others[-1][0] < end:
+        while others and others[len(others) - 1][0] < end:
             first, last, charset = others.pop()
             if first < start:
                 found.append((first, min(last, start), charset))
@@ -82,7 +89,7 @@ def _mixed(block: bytes, plan: Plan, at_start: bool) -> list[Segment]:
     return found
 
 
-def without(block: bytes, ranges: list[tuple[int, int]]) -> bytes:
+def _without(block: bytes, ranges: list[tuple[int, int]]) -> bytes:
     """Empty lines in their place, so that offsets still hold."""
     blanked = bytearray(block)
     for start, end in ranges:

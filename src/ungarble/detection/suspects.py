@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """Whether text in a legacy encoding has parts in another one: quick to say no.
 
 Most input is in one encoding, so the checks go from cheap to dear. A scan finds odd places. The
@@ -7,11 +8,14 @@ since frames and drawings are odd too.
 
 from __future__ import annotations
 
+from codecs import utf_32_le_encode
+from operator import sub
+
 from ungarble.charsets.decoding import byte_table, decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
 from ungarble.detection.model import PLANS, RANKER, classes_of, mask_of
-from ungarble.kernel.oddity import Profile, has_fields, has_opening
+from ungarble.kernel.oddity import Profile, may_switch
 from ungarble.kernel.ranking import PLACING_STEP
 from ungarble.kernel.scans import find_boundary, find_high
 
@@ -26,8 +30,8 @@ if TYPE_CHECKING:
 
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
-# Korean reads as common Chinese characters, so in a multi-byte encoding less must do.
-ODD_IN_PAIRS = 1.7
+# Korean and Japanese read as common Chinese characters, so in GBK less must do.
+ODD_IN_GBK = 1.5
 LIKE_UTF8 = 5.0
 # A continuation byte is there by chance one time in six. With no class in the network to check
 # that, it has to count for more.
@@ -38,15 +42,13 @@ BY_CHARACTERS, BY_NETWORK = 0.8, 0.5  # they see much the same, so neither count
 LOST_CHARACTER = 4.0
 LEAST_LEAD = 5.0  # of another encoding on a passage, by the network and by the character model
 
-PROBES, WIDEST_STRIDE = 48, 512  # places whose oddity is measured, and the bytes between two
+PROBES, WIDEST_STRIDE = 64, 1024  # places whose oddity is measured, and the bytes between two
 MOST_SUSPECTS = 3
 # Two encodings leave the network less sure than this, unless one of them is a small part.
 UNTROUBLED, PROBES_IN_DOUBT = 0.99, 4
-# Bytes. Two legacy encodings are not looked for in less, nor in one sentence.
-SHORTEST_MIXED, LONGEST_SENTENCE = 32, 400
 LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
 
-UTF8 = BY_NAME["utf-8"]
+UTF8, _GBK = BY_NAME["utf-8"], BY_NAME["gb18030"]
 _LEGACY_ONLY = model.pack_odds(model.NOT_LEGACY)
 # Czech in ISO-8859-2 reads as Slovak and Polish letters, so the sign is a letter under two bytes.
 _TWICE = {BY_NAME["cp1250"]: ((0x9A, 0xB9), (0x9E, 0xBE))}
@@ -58,14 +60,15 @@ _odds: dict[tuple[Charset, ...], bytes] = {}
 
 def may_be_mixed(data: bytes, found: Detection, priors: Priors | None) -> bool:
     """Of input whose best single encoding is a legacy one."""
-    charset = found.charset
-    assert charset is not None
-    if has_opening(data) and find_utf8(data, charset) < len(data):
-        return True
-    if len(data) < SHORTEST_MIXED or (len(data) < LONGEST_SENTENCE and not has_fields(data)):
-        return False
+    assert found.charset is not None
     probes = PROBES_IN_DOUBT if found.confidence < UNTROUBLED else 0
-    return next(rivals(data, charset, priors, probes), None) is not None
+    return may_have_others(data, found.charset, priors, probes)
+
+
+def may_have_others(data: bytes, charset: Charset, priors: Priors | None, probes: int = 0) -> bool:
+    if find_utf8(data, charset) < len(data):
+        return True
+    return may_switch(data) and any(rivals(data, charset, priors, probes))
 
 
 def profile_of(charset: Charset) -> Profile:
@@ -124,8 +127,10 @@ def find_utf8(data: bytes, charset: Charset, least: float = LIKE_UTF8) -> int:
         _, start, end = found
         if least < LIKE_UTF8:
             return int(start)
-        as_utf8, as_legacy = costs_in(_passage(data, start, end - start), (charset,))
-        if as_legacy - as_utf8 >= LEAST_LEAD:
+        passage = _passage(data, start, end - start)
+        if classes_of(charset) and sub(*_costs_by_network(passage, (charset,))) > LEAST_LEAD:
+            continue  # which saves asking the character model
+        if sub(*costs_in(passage, (charset,))) <= -LEAST_LEAD:
             return int(start)
     return len(data)
 
@@ -163,8 +168,10 @@ def gain_as_language(data: bytes, own: Charset, rival: Charset) -> float:
 
 
 def _cost_as_text(text: str, may_be_ornament: bool = False) -> float:
-    costs = memoryview(_character_model().costs(text.encode("utf-32-le"))).cast("f")
-    return sum(costs[may_be_ornament::2]) + LOST_CHARACTER * text.count("\ufffd")
+    costs = _character_model().costs(utf_32_le_encode(text)[0])
+    return sum(
+        memoryview(costs).cast("f")[may_be_ornament::2].tolist()
+    ) + LOST_CHARACTER * text.count("\ufffd")
 
 
 def _character_model() -> Model:
@@ -178,7 +185,7 @@ def _character_model() -> Model:
 
 def _odd_places(data: bytes, charset: Charset) -> list[tuple[float, int]]:
     stride = min(len(data) // PROBES, WIDEST_STRIDE)
-    least = ODD_IN_PAIRS if charset.is_multi_byte else ODD
+    least = ODD_IN_GBK if charset is _GBK else ODD
     places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, least)
     if len(places) > 1:
         places.sort(reverse=True)

@@ -3,9 +3,13 @@
 
 from __future__ import annotations
 
+import cython
+from cython.cimports.ungarble.kernel.oddity import is_one_piece
+from cython.cimports.ungarble.kernel.scans import is_natural_utf8
+
 from ungarble.detection.score import score
 from ungarble.detection.suspects import may_be_mixed
-from ungarble.kernel.scans import NOT_UTF8, UNUSUAL, survey
+from ungarble.kernel.scans import FEW_UTF8, NOT_UTF8, UNUSUAL, UTF8, survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +19,10 @@ if TYPE_CHECKING:
 
 def weigh(data: bytes, priors: Priors | None) -> Detection:
     kind = survey(data)
+    start = cython.cast(cython.p_const_uchar, data)
+    is_expected = priors is None or priors.expects_utf8
+    if kind == FEW_UTF8 and is_expected and is_natural_utf8(start, len(data)):
+        kind = UTF8
     found: Detection = score(data, kind, priors)
     if kind < NOT_UTF8:
         return found
@@ -26,7 +34,9 @@ def weigh(data: bytes, priors: Priors | None) -> Detection:
     charset = found.charset
     if kind & ~UNUSUAL != NOT_UTF8 or charset is None or not charset.extends_ascii:
         return found
-    if charset.is_legacy and not may_be_mixed(data, found, priors):
+    if charset.is_legacy and (
+        is_one_piece(start, len(data)) or not may_be_mixed(data, found, priors)
+    ):
         return found
     from ungarble.detection.mixing import with_legacy
 

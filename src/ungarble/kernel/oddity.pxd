@@ -7,4 +7,5 @@ cdef class Profile:
     cdef float oddity(self, const unsigned char* data, Py_ssize_t size, Py_ssize_t at, Py_ssize_t end) noexcept nogil
 
 cdef void read_run(Run* run, const unsigned char* data, Py_ssize_t at, Py_ssize_t size) noexcept nogil
+cdef bint is_one_piece(const unsigned char* data, Py_ssize_t size) noexcept nogil
 cdef int gap_kind(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil

@@ -14,13 +14,16 @@ from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, S
 from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
 
 # Of the bytes above 127 in a passage, so many tell its oddity. A new run counts as several more.
-TELLING = cython.declare(cython.int, 24)
+TELLING = cython.declare(cython.int, 20)
 NEW_RUN = cython.declare(cython.int, 3)
-REACH = cython.declare(cython.Py_ssize_t, 96)  # of a passage
+REACH = cython.declare(cython.Py_ssize_t, 80)  # of a passage
 # A capital straight after a small letter, which is how KOI8 reads in a Windows code page.
 CASE_BREAK = cython.declare(cython.float, 5)
 # UTF-8 that shares its field with other bytes has to be this much plainer.
 CROWDED = cython.declare(cython.float, 8)
+# Two legacy encodings are not looked for in fewer bytes, nor in what may be one sentence.
+SHORTEST_MIXED = cython.declare(cython.Py_ssize_t, 32)
+LONGEST_SENTENCE = cython.declare(cython.Py_ssize_t, 400)
 
 ONES = cython.declare(cython.ulonglong, 0x0101010101010101)
 NEIGHBOURS = cython.declare("unsigned char[256]")  # 0, 1 for an ASCII letter, 2 above 127
@@ -76,6 +79,7 @@ class Profile:
     ) -> cython.float:
         """Of the first bytes above 127 in a range."""
         total: cython.float = 0
+        breaks: cython.int = 0
         left: cython.int = TELLING
         while left > 0:
             at = next_high(data, at, end)
@@ -87,11 +91,11 @@ class Profile:
                 at += 1
                 following: cython.uchar = data[at] if at < size else 0x20
                 total += self.costs[(3 * NEIGHBOURS[last] + NEIGHBOURS[following]) << 8 | byte]
-                total += CASE_BREAK * (self.cases[last] & self.cases[byte] >> 1)
+                breaks += self.cases[last] & self.cases[byte] >> 1
                 last, byte = byte, following
                 left -= 1
             left -= NEW_RUN
-        return total
+        return total + CASE_BREAK * breaks
 
     def odd_places(
         self, data: bytes, stride: cython.Py_ssize_t, least: cython.float
@@ -157,20 +161,29 @@ class Profile:
         return None
 
 
-def has_opening(data: bytes) -> bool:
-    """Does any run open with a whole UTF-8 character? Only short input is looked at."""
-    size: cython.Py_ssize_t = len(data)
-    return size > 512 or next_opening(cython.cast(cython.p_const_uchar, data), 0, size) < size
+def may_switch(data: bytes) -> bool:
+    """Is it long enough for two legacy encodings, and more than one sentence?"""
+    return bool(has_fields(cython.cast(cython.p_const_uchar, data), len(data)))
 
 
-def has_fields(data: bytes) -> bool:
-    """Is there a line end, a tag, a tab, a semicolon or a bar, before the last two bytes?"""
-    start = cython.cast(cython.p_const_uchar, data)
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_one_piece(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Is it a sentence or less, in which no run opens as UTF-8 does?"""
+    return not has_fields(data, size) and next_opening(data, 0, size) == size
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def has_fields(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    if size < SHORTEST_MIXED or size >= LONGEST_SENTENCE:
+        return size >= LONGEST_SENTENCE
     found: cython.uchar = 0
     at: cython.Py_ssize_t
-    for at in range(len(data) - 2):
-        byte: cython.uchar = start[at]
-        found |= (byte < 0x0E) | (byte == 0x3B) | (byte == 0x3C) | (byte == 0x7C)
+    for at in range(size - 2):  # line ends, tabs, ";", "<" and "|", but for a last line end
+        found |= (data[at] < 0x0E) | (data[at] == 0x3B) | (data[at] == 0x3C) | (data[at] == 0x7C)
     return found != 0
 
 
@@ -271,18 +284,50 @@ def next_opening(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, size: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
     """The next run that opens with what may be a whole UTF-8 character, or `size`."""
-    i: cython.int
-    while (at := next_high(data, at, size)) < size:
-        if at and at + 66 <= size:
+    i: cython.Py_ssize_t
+    while at < size:
+        if at and at + 258 <= size:  # the cheapest test, on much at once
             found: cython.uchar = 0
-            for i in range(64):
+            for i in range(256):
+                found |= (data[at + i] >= 0xC2) & (
+                    cython.cast(cython.schar, data[at + i + 1]) < -64
+                )
+            if not found:
+                at += 256
+                continue
+        end: cython.Py_ssize_t = min(at + 256, size)
+        at = opening_in(data, at, end, size)
+        if at < end:
+            return at
+    return size
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def opening_in(
+    data: cython.p_const_uchar,
+    at: cython.Py_ssize_t,
+    end: cython.Py_ssize_t,
+    size: cython.Py_ssize_t,
+) -> cython.Py_ssize_t:
+    i: cython.Py_ssize_t
+    while at < end:
+        if at and at + 34 <= size:
+            found: cython.uchar = 0
+            for i in range(32):
                 found |= opens_like_utf8(data + at + i - 1)
             if not found:
-                at += 64
+                at += 32
                 continue
-        stop: cython.Py_ssize_t = min(at + 64, size)
+        stop: cython.Py_ssize_t = min(at + 32, end) if at else 1
         while at < stop:
-            if (at == 0 or data[at - 1] < 0x80) and utf8_length(data, at, size) > 0:
+            if (
+                data[at] >= 0xC2
+                and (not at or data[at - 1] < 0x80)
+                and utf8_length(data, at, size) > 0
+            ):
                 return at
             at += 1
-    return size
+    return end

@@ -32,7 +32,7 @@ FAMILIAR_CHARACTERS = cython.declare(cython.int, 4096)  # looked at, to learn wh
 CONTEXT = cython.declare(cython.Py_ssize_t, 48)  # bytes of ASCII that tell a piece's language
 # A switch costs what its kind of gap has earned so far, as if that many without one had come first.
 CALM_GAPS = cython.declare("float[4]", [4, 30, 400, 20000])
-ROUNDS = cython.declare(cython.int, 3)
+ROUNDS = cython.declare(cython.int, 2)
 
 Piece = cython.struct(
     start=cython.Py_ssize_t,
@@ -219,7 +219,9 @@ class Pieces:
         if run.good >= GOOD_PER_FAULT * (run.faults + 1):
             return True
         lead: cython.uchar = self.data[run.start]
-        return not run.faults and (lead <= 0xC5 or (lead == 0xE2 and self.data[run.start + 1] < 0x85))
+        return not run.faults and (
+            lead <= 0xC5 or (lead == 0xE2 and self.data[run.start + 1] < 0x85)
+        )
 
     def price(self, profiles: list[Profile], has_utf8: cython.bint) -> None:
         """Give each piece its cost in each state, by oddity. The first profile is UTF-8's."""
@@ -265,7 +267,7 @@ class Pieces:
         if row[0] < 1e4:
             row[0] = max(costs[0] - least, -NEVER)
 
-    def search(self, without: cython.int = -1) -> float:
+    def search(self, without: cython.int = -1, keeps_prices: cython.bint = False) -> float:
         """Find the likeliest states, if need be `without` one, and give the cost of them all."""
         cells: cython.Py_ssize_t = self.count * self.states
         if not cells:
@@ -278,8 +280,8 @@ class Pieces:
             gaps[self.pieces[index].gap] += 1
         total: cython.double = 0
         turn: cython.int
-        for turn in range(ROUNDS):
-            for kind in range(4):
+        for turn in range(1 if keeps_prices else ROUNDS):
+            for kind in range(0 if keeps_prices else 4):
                 odds: cython.float = (gaps[kind] - switches[kind] + CALM_GAPS[kind]) / (
                     switches[kind] + 1
                 )

@@ -15,6 +15,7 @@ BLOCK = cython.declare(cython.Py_ssize_t, 64)
 HIGH_BITS = cython.declare(cython.ulonglong, 0x8080808080808080)
 # Legacy text passes for UTF-8 by chance about one character in five; twelve in a row do not.
 SURE_UTF8_BYTES = cython.declare(cython.int, 24)
+SEVERAL = cython.declare(cython.int, 5)  # continuation bytes
 # Binary formats and wide encodings show a control byte well within this many bytes.
 HEAD = cython.declare(cython.Py_ssize_t, 512)
 # Below this, handing over the GIL costs more than the scan.
@@ -97,7 +98,7 @@ def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.
         four: cython.uchar = 0xF0 if byte < 0x90 else 0xF4
         faults[i] |= (
             (expected ^ (cython.cast(cython.schar, byte) < -64))
-            | (byte >= 0xF5)
+            | (cython.cast(cython.uchar, byte - 1) >= 0xF4)  # NUL too, for `classify`
             | ((byte & 0xFE) == 0xC0)
             | (last == three)
             | (last == four)
@@ -113,8 +114,12 @@ def blocks_have_fault(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cy
     faults = cython.declare("unsigned char[32]")
     memset(faults, 0, 32)
     end: cython.p_const_uchar = data + size
+    i: cython.Py_ssize_t
     while end - data > 0:
-        if (data - 1)[0] >= 0x80 or block_has_high(data):
+        least: cython.schar = 1
+        for i in range(64):
+            least = min(least, cython.cast(cython.schar, data[i]))
+        if (data - 1)[0] >= 0x80 or least < 1:
             mark_faults(data - 3, faults)
             mark_faults(data + 29, faults)
         data += BLOCK
@@ -142,11 +147,13 @@ def walk_utf8(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def next_fault(
+def skim_utf8(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
-    """The offset of the next sequence that is not UTF-8, or `end`. `at` starts a character."""
-    at = next_high(data, at, end)
+    """The start of a character, before the next fault or the end and at most a few blocks from it.
+
+    It also stops before a NUL, unless that is among the first few bytes.
+    """
     stop: cython.Py_ssize_t = min(at + 4, end)
     at = walk_utf8(data, at, stop, end)
     if at < stop or at == end:
@@ -160,7 +167,17 @@ def next_fault(
     at -= 1
     while data[at] & 0xC0 == 0x80:  # ends at a lead byte: all behind `at` has been checked
         at -= 1
-    return walk_utf8(data, at, end, end)
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_fault(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """The offset of the next sequence that is not UTF-8, or `end`. `at` starts a character."""
+    return walk_utf8(data, skim_utf8(data, next_high(data, at, end), end), end, end)
 
 
 @cython.cfunc
@@ -349,18 +366,25 @@ def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
     at: cython.Py_ssize_t = next_high(data, plain, size)
     kind: cython.int = 0 if at == size else 2
     count: cython.int = 0
+    rest: cython.Py_ssize_t = 0
     while kind == 2 and at < size:
         length: cython.int = utf8_length(data, at, size)
         count += length
         if length < 0:
             kind = 3
         elif count >= SURE_UTF8_BYTES:
-            kind = 3 if next_fault(data, at + length, size) < size else 1
+            rest = skim_utf8(data, at + length, size)
+            kind = 3 if walk_utf8(data, rest, size, size) < size else 1
         else:
             at = next_high(data, at + length, size)
     if is_unusual(data, size):
         return kind + 4
-    if kind == 1:  # Binary data is hardly ever valid UTF-8, so that is not searched again.
+    if kind == 1:  # Binary data is hardly ever valid UTF-8, but lines of UTF-16 may be.
+        if size <= HEAD:
+            return kind
+        before: cython.Py_ssize_t = min(at + 8, size) - plain
+        if memchr(data + plain, 0, before) or memchr(data + rest, 0, size - rest):
+            return kind + 4
         return kind
     # HZ has no high bytes, so among them it is looked for only near the start.
     has_shift: cython.bint = next_pair(data, size, 0x1B, 0x24, 0x49) < size
@@ -385,10 +409,49 @@ def survey(data: bytes) -> int:
     return answer
 
 
-def is_plain_utf8(data: bytes, characters: cython.Py_ssize_t) -> bool:
-    """Would `survey` answer UTF8 for input that is known to decode to so many characters?"""
-    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-    return len(data) - characters >= SURE_UTF8_BYTES and not is_unusual(start, len(data))
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def opens_as_utf8(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Are its first bytes above 127 so many, and so sound, that it is hardly anything else?"""
+    at: cython.Py_ssize_t = 0
+    count: cython.int = 0
+    while count < SURE_UTF8_BYTES and (at := next_high(data, at, size)) < size:
+        length: cython.int = utf8_length(data, at, size)
+        if length < 0:
+            return False
+        at, count = at + length, count + length
+    return count >= SURE_UTF8_BYTES
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_natural_utf8(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Of a few valid characters: are they ones that legacy text does not give by chance?
+
+    Those are a Latin letter beside a small ASCII one, punctuation, and several characters of
+    another script with a byte that GBK, EUC and Thai do not use. 什么 and ШІ are none of these.
+    """
+    is_plain: cython.bint = False
+    has_low_byte: cython.bint = False
+    others: cython.int = 0  # continuation bytes of other scripts
+    at: cython.Py_ssize_t = next_high(data, 0, size)
+    while at + 1 < size:
+        lead: cython.uchar = data[at]
+        end: cython.Py_ssize_t = min(at + 2 + (lead >= 0xE0) + (lead >= 0xF0), size)
+        if lead == 0xE2 and data[at + 1] in (0x80, 0x82, 0x84):
+            is_plain = True
+        elif lead <= 0xC8 or (lead == 0xE1 and data[at + 1] >= 0xB8):
+            before: cython.uchar = data[at - 1] if at else 0
+            after: cython.uchar = data[end] if end < size else 0
+            is_plain |= lead > 0xC2 and (0x61 <= before <= 0x7A or 0x61 <= after <= 0x7A)
+            is_plain |= lead == 0xC2 and before == 0x20 and 0x30 <= after <= 0x39  # a price
+        else:
+            others += end - at - 1
+            has_low_byte |= data[at + 1] < 0xA0 or data[end - 1] < 0xA0
+        at = next_high(data, end, size)
+    return has_low_byte if others >= SEVERAL else is_plain and not others
 
 
 def find_high(data: bytes, at: cython.Py_ssize_t) -> int:

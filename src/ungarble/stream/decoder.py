@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.detection.hints import Hints
     from ungarble.detection.result import Detection
+    from ungarble.detection.segments import Segment
 
     Push = Literal["flush", "final"] | None
 
@@ -97,6 +98,8 @@ class Decoder(codecs.IncrementalDecoder):
         """Weigh the start of the stream, as `detect` would, before it is decoded."""
         self._detector.feed(prefix)
         self._shown = len(byte_view(prefix))
+        if self._shown > WINDOW and self._detector.result().encoding != "ascii":
+            self._detector.condense()
         return self._detector.result()
 
     def decode(self, input: ReadableBuffer, final: bool = False) -> str:
@@ -215,6 +218,10 @@ class Decoder(codecs.IncrementalDecoder):
             return None
         elif is_first and push == "flush" and self._is_half_a_sign(buffer[sent:]):
             return None
+        if self._plan and self._plan.parts and push != "flush":
+            known_parts = segments(buffer[:end], self._plan, at_start=self._offset == sent)
+            if self._detector.explains(buffer[:end], known_parts):
+                return self._give_lines(end, self._plan, push, known_parts)
         self._show(end)
         self._past_head = True
         found = self._first_result(push) if is_first else self._detector.result()
@@ -227,6 +234,8 @@ class Decoder(codecs.IncrementalDecoder):
             is_whole = is_first and self._opening_left > 0
             self._detection = found if is_whole else found.knowing(damage=())
             self._plan = _with_byte_order(found)
+        if push != "final":
+            self._detector.condense()
         assert self._plan is not None
         if is_first and end < len(buffer) and utf16_of(self._plan):
             end = line_cut(buffer[: sent + WINDOW], self._plan)  # only now is it known how
@@ -306,10 +315,12 @@ class Decoder(codecs.IncrementalDecoder):
         self._count_to(end)
         return text
 
-    def _give_lines(self, end: int, plan: Plan, push: Push) -> str | None:
+    def _give_lines(
+        self, end: int, plan: Plan, push: Push, found: list[Segment] | None = None
+    ) -> str | None:
         """At a flush, half a character stays, and so does the start of a short line."""
         buffer, sent = self._buffer, self._sent
-        found = segments(buffer[:end], plan, at_start=self._offset == sent)
+        found = found or segments(buffer[:end], plan, at_start=self._offset == sent)
         if push == "flush" and found:
             start, _, charset = found[-1]
             end = start + _whole_characters(buffer[start:end], charset)
@@ -360,7 +371,7 @@ def _with_byte_order(found: Detection) -> Plan:
     return Plan(UTF16_BE if found.sample.startswith(b"\xfe\xff") else UTF16_LE)
 
 
-def _last_part(data: bytes, found: list[tuple[int, int, Charset]], plan: Plan) -> Charset:
+def _last_part(data: bytes, found: list[Segment], plan: Plan) -> Charset:
     """ASCII at the end says nothing, except that UTF-16 is over."""
     for start, end, charset in reversed(found):
         if charset.is_wide and end < found[-1][1]:
