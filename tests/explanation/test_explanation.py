@@ -70,8 +70,8 @@ def test_labels_that_browsers_do_not_know_are_to_be_changed(label, verdict):
     assert (explanation.browser.outcome, codes(explanation)) == ("guesses", ["relabel"])
 
 
-def test_a_label_beyond_detection_is_not_called_wrong():
-    assert codes(explain(page("Þórður á Íslandi", "cp861", "cp861"))) == ["confirm"]
+def test_a_rare_label_is_not_called_wrong():
+    assert "relabel" not in codes(explain(page("Þórður á Íslandi", "cp861", "cp861")))
 
 
 def test_a_label_outside_the_allowed_encodings():

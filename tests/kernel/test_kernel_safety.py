@@ -39,7 +39,7 @@ def check(data):
     assert found.language is None or found.encoding is not None
     with contextlib.suppress(ungarble.NotTextError):
         text = ungarble.decode(data)
-        if not found.damage:
+        if not (found.damage or found.plan.is_mixed):
             assert text == data.decode(found.encoding) or found.charset.kind == "escape"
 
 

@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """`detect` and `detect_all`: a Detection, told in chardet's words."""
 
 from __future__ import annotations
@@ -146,6 +147,8 @@ class Question:
     def _name(self, data: bytes, found: Detection, label: str | None) -> str:
         """A name under which `data.decode` gives the text that `ungarble.decode` gives."""
         own, permitted = found.encoding or "", self._permitted
+        if own == "utf-8" and not found.plan.is_mixed and permitted is None:
+            return own
         codecs = self._candidates(own, label)
         # Python's own codec is wanting only where another encoding, or a browser, reads the bytes.
         is_wanting = found.plan.is_mixed or (

@@ -128,7 +128,10 @@ class Detector:
             place = min(place, *(lines.find(0x80 + bit) for bit in range(0x80) if news >> bit & 1))
         least = 0 if suspects.UTF8 in plan.parts else suspects.LIKE_UTF8
         place = min(place, suspects.find_utf8(lines, charset, least))
-        return min(place, suspects.find_other_legacy(lines, charset, self._priors))
+        if place < len(lines):  # the dearest check is spared the lines from there on
+            lines = lines[: max(lines.rfind(b"\n", 0, place), lines.rfind(b"\r", 0, place)) + 1]
+        other = suspects.find_other_legacy(lines, charset, self._priors)
+        return other if other < len(lines) else place
 
     def explains(self, window: bytes, found: list[Segment]) -> bool:
         """Whether a window of mixed input, so segmented, has nothing that is worth feeding."""

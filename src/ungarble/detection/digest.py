@@ -1,3 +1,4 @@
+# cython: language_level=3, annotation_typing=False
 """Large input boiled down to a digest.
 
 The digest stands in for the whole. It starts with the input's own head, is valid UTF-8 only if
@@ -67,7 +68,7 @@ class Digest:
         self._number += 1
         if kind & UNUSUAL and self._escapes < MOST_FINDS:
             places.append(find_shift(block))
-            self._escapes += places[-1] < len(block)
+            self._escapes += places[0] < len(block)
         kind &= ~UNUSUAL
         if kind == NOT_UTF8:
             places += self._places_in_legacy(block)
@@ -113,7 +114,7 @@ class Digest:
 
 
 def prose_sample(data: bytes) -> bytes:
-    """A bounded part of some text, to tell its language by: prose is where non-ASCII is."""
+    """A bounded part of some text, to tell its language by: prose is in <p>, or not ASCII."""
     if len(data) <= PROSE_EXCERPTS * EXCERPT:
         return data
     step = len(data) // PROSE_EXCERPTS
@@ -121,7 +122,10 @@ def prose_sample(data: bytes) -> bytes:
     high = -1
     for start in range(0, step * PROSE_EXCERPTS, step):
         high = high if high >= start else find_high(data, start)
-        places.append(high if high < start + step else start)
+        paragraph = (
+            max(data.find(b"<p>", start, start + step), start) if high >= start + step else 0
+        )
+        places.append(high if high < start + step else paragraph)
     return b"\n".join([excerpt for _, excerpt in _excerpts(data, places)])
 
 

@@ -17,7 +17,7 @@ from ungarble.detection.plans import Plan
 from ungarble.detection.score import score, score_legacy
 from ungarble.detection.segments import BOMS, UTF8, search
 from ungarble.kernel.pieces import Pieces
-from ungarble.kernel.scans import count_utf16_faults, survey
+from ungarble.kernel.scans import count_utf16_faults, find_boundary, survey
 from ungarble.kernel.widths import wide_lines
 
 TYPE_CHECKING = False
@@ -93,7 +93,13 @@ class _Mixture:
             tried.add(rival)
             self._try(rival)
         if self._has_utf8 and self._pieces.part(0)[1] and not expects_utf8:
-            gain = self._pieces.search(without=0) - self._pieces.search() - UTF8_ENTRY
+            gain = self._pieces.search(without=0) - self._pieces.search()
+            # Among many pieces some are valid by chance, and not all were looked at closely.
+            part = self._pieces.part(0)[0]
+            as_utf8, *as_legacy = suspects.costs_in(
+                part[: find_boundary(part, CHECKED)], self._charsets
+            )
+            gain = min(gain, min(as_legacy) - as_utf8) - UTF8_ENTRY
             self.certainty *= _chance(abs(gain))
             self._has_utf8 = gain > 0
             if not self._has_utf8:

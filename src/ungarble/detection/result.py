@@ -12,6 +12,7 @@ from ungarble.detection.reading import read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, Literal
 
     from ungarble.charsets.registry import Charset
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from ungarble.kernel.ranking import Ranking
 
     Basis = Literal["bom", "header", "document", "content"]
+
+_language_of: Callable[[str], str | None] | None = None
 
 FIELDS = (
     "encoding",
@@ -215,10 +218,14 @@ class Detection:
 
 
 def _language(sample: bytes, plan: Plan) -> str | None:
-    from ungarble.language.identify import language_of
+    global _language_of  # loaded late, since most callers never ask
+    if _language_of is None:
+        from ungarble.language.identify import language_of as _language_of
 
     if plan.charset is None:
         return None
     if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (plan.charset,)):
         sample = prose_sample(sample)
-    return language_of(read(sample, plan, "ignore"))
+    if plan.charset.is_utf8 and not plan.parts:
+        return _language_of(sample.decode("utf-8", "ignore").removeprefix("\ufeff"))
+    return _language_of(read(sample, plan, "ignore"))

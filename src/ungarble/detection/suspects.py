@@ -127,7 +127,7 @@ def find_utf8(data: bytes, charset: Charset, least: float = LIKE_UTF8) -> int:
         _, start, end = found
         if least < LIKE_UTF8:
             return int(start)
-        passage = _passage(data, start, end - start)
+        passage = _passage(data, start, end)
         if classes_of(charset) and sub(*_costs_by_network(passage, (charset,))) > LEAST_LEAD:
             continue  # which saves asking the character model
         if sub(*costs_in(passage, (charset,))) <= -LEAST_LEAD:
@@ -198,7 +198,7 @@ def _odd_places(data: bytes, charset: Charset) -> list[tuple[float, int]]:
 
 def _passages_at(data: bytes, place: int) -> Iterator[bytes]:
     yield _line_at(data, place)
-    yield _passage(data, place, PASSAGE)
+    yield _passage(data, place, find_boundary(data, place + PASSAGE))
 
 
 def _rival_in(
@@ -217,7 +217,7 @@ def _rival_in(
 
 
 def _line_at(data: bytes, place: int) -> bytes:
-    return _passage(data, place, _line_end(data, place, place + LINE) - place)
+    return _passage(data, place, find_boundary(data, _line_end(data, place, place + LINE)))
 
 
 def _line_end(data: bytes, place: int, limit: int) -> int:
@@ -227,9 +227,9 @@ def _line_end(data: bytes, place: int, limit: int) -> int:
     return limit if carriage_return < 0 else carriage_return
 
 
-def _passage(data: bytes, place: int, size: int) -> bytes:
+def _passage(data: bytes, place: int, end: int) -> bytes:
     """With the ASCII before and after it on its line."""
-    start, end = place, max(find_boundary(data, place + size), place)
+    start, end = place, max(end, place)
     earliest = max(place - LEAD_IN, 0)
     while start > earliest and 0x20 <= data[start - 1] < 0x80:
         start -= 1

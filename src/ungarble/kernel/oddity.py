@@ -82,7 +82,9 @@ class Profile:
         breaks: cython.int = 0
         left: cython.int = TELLING
         while left > 0:
-            at = next_high(data, at, end)
+            at += at + 1 < end and data[at] < 0x80  # mostly one space
+            if at < end and data[at] < 0x80:
+                at = next_high(data, at, end)
             if at >= end:
                 break
             last: cython.uchar = data[at - 1] if at else 0x20
@@ -249,10 +251,9 @@ def read_run(
     run.start = at
     run.characters = run.evidence = run.good = run.faults = 0
     while at < size and data[at] >= 0x80:
-        if run.faults > 1 and 2 * run.faults > run.good:
-            at += 1
-            continue
-        length: cython.int = utf8_length(data, at, size)
+        length: cython.int = -1
+        if at + 1 < size and data[at + 1] & 0xC0 == 0x80:  # the usual cases need no call
+            length = 2 if 0xC2 <= data[at] < 0xE0 else utf8_length(data, at, size)
         if length > 0:
             key: cython.uint = (data[at + length - 1] + 7 * data[at + length - 2]) & 63
             run.evidence += (length - 1) * (~run.met >> key & 1)
@@ -263,6 +264,10 @@ def read_run(
         else:
             run.faults += 1
             at -= length
+            if run.faults > 1 and 2 * run.faults > run.good:
+                break
+    while at < size and data[at] >= 0x80:
+        at += 1
     run.end = at
 
 

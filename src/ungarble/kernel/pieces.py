@@ -13,7 +13,7 @@ from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.libc.math import logf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ungarble.kernel.oddity import Profile, gap_kind, read_run
-from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, Run
+from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Run
 from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
 from cython.cimports.ungarble.kernel.viterbi import search
 
@@ -74,8 +74,10 @@ class Pieces:
                 field, run.met = self.count, 0
             read_run(cython.address(run), self.data, at, self.size)
             self.add_run(cython.address(run), gap, field)
-            at = next_high(self.data, run.end, self.size)
-            gap = gap_kind(self.data, run.end, at)
+            at, gap = run.end + 1, SPACE
+            if not (at < self.size and self.data[at] >= 0x80 and self.data[run.end] == 0x20):
+                at = next_high(self.data, run.end, self.size)
+                gap = gap_kind(self.data, run.end, at)
 
     def __dealloc__(self) -> None:
         PyMem_Free(self.pieces)

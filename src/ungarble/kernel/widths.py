@@ -30,7 +30,7 @@ def wide_lines(data: bytes, is_little: cython.bint) -> tuple[list[tuple[int, int
     while at < size:
         end: cython.Py_ssize_t = at + 1 + is_little
         if is_wide_end(source, at, size, is_little):
-            start: cython.Py_ssize_t = line_start(source, done, end, is_little)
+            start: cython.Py_ssize_t = line_start(source, done, end, is_little, True)
             if start < 0 and (tries := tries + 1) < MOST_TRIES:
                 misfits += at > 1 and (source[at - 1] in (0, 0x0D) or source[at - 2] == 0)
             else:
@@ -41,7 +41,7 @@ def wide_lines(data: bytes, is_little: cython.bint) -> tuple[list[tuple[int, int
         at = find(source, 0x0A, at + 1, size)
     last: cython.Py_ssize_t = done
     if done < size and not is_narrow_tail(source, done, size, is_little):
-        start = max(line_start(source, done, size, is_little), done)
+        start = max(line_start(source, done, size, is_little, False), done)
         if start > done:
             ranges += [(first, done)] * (done > first)
             first = start
@@ -100,12 +100,13 @@ def line_start(
     done: cython.Py_ssize_t,
     end: cython.Py_ssize_t,
     is_little: cython.bint,
+    is_whole: cython.bint,
 ) -> cython.Py_ssize_t:
     """Where the line of UTF-16 begins that stops at `end`, or -1 if it has no even length."""
     is_even: cython.bint = (end - done) & 1 == 0
     start: cython.Py_ssize_t = done if is_even else -1
     limit: cython.Py_ssize_t = find(data, 0, done, max(end - 2, done))
-    is_narrow: cython.bint = not is_even
+    is_narrow: cython.bint = is_whole and not is_even  # an unfinished line may be cut anywhere
     before: cython.Py_ssize_t = done
     at: cython.Py_ssize_t = find(data, 0x0A, done, limit)
     while at < limit:

@@ -125,6 +125,8 @@ class Detected(Text):
         reader = self._reader
         if reader is None:
             return not data.isascii() or _MAY_SHIFT.search(data) is not None
+        if self._is_shown and reader.unread:
+            return True  # the detector must not be left with half a character
         if reader.charset.has_escapes or (data.isascii() and not reader.unread):
             return not data.isascii()
         text = reader.unread + data.translate(None, _CONTROLS)

@@ -1,0 +1,184 @@
+"""Input in several encodings is read part by part, and input in one is never touched."""
+
+import random
+
+import pytest
+
+import ungarble
+from tests.detection.texts import TEXTS
+from ungarble.charsets.registry import BY_NAME
+from ungarble.detection.policy import judge
+from ungarble.detection.reading import read
+from ungarble.transcode import Transcoder, targets
+
+NAMES = {
+    "ru": "Иванов Пётр,Смирнова Анна,Кузнецов Юрий,Попова Мария,Соколов Фёдор,Лебедева Ольга",
+    "de": "Jürgen Müller,Käthe Schröder,Björn Weiß,Günther Köhler,Jörg Bäcker,Sören Krüger",
+    "pl": "Michał Dąbrowski,Jaś Wiśniewski,Zofia Zając,Kaśka Bąk,Łukasz Śliwa,Nowy Sącz",
+    "zh": "北京市海淀区,上海浦东新区,广州天河体育中心,深圳南山科技园,杭州西湖风景区",
+    "zh-Hant": "臺北市信義區,高雄市前鎮區,臺中火車站,新竹科學園區,花蓮太魯閣國家公園",
+    "ja": "東京都のお客様,大阪の営業所です,名古屋から発送,京都駅の近く,さっぽろ支店",
+}
+
+
+def rows(language, count, end="\r\n"):
+    names = random.Random(count).choices(NAMES[language].split(","), k=count)
+    return "".join(f"{number};{name};{number * 7}{end}" for number, name in enumerate(names))
+
+
+def joined(*parts):
+    return b"".join(text.encode(name) for text, name in parts), "".join(text for text, _ in parts)
+
+
+@pytest.mark.parametrize(
+    ("first", "one", "second", "other"),
+    [
+        ("ru", "cp1251", "ru", "cp866"),
+        ("ru", "cp1251", "ru", "koi8_r"),
+        ("de", "cp1252", "de", "cp850"),
+        ("de", "cp1252", "de", "mac_roman"),
+        ("pl", "cp1250", "pl", "iso8859_2"),
+        ("pl", "cp1250", "pl", "utf-8"),
+        ("zh", "gb18030", "zh-Hant", "cp950"),
+        ("ja", "cp932", "ja", "euc_jp"),
+    ],
+)
+@pytest.mark.parametrize("scale", [1, 90])
+def test_rows_appended_in_another_encoding(first, one, second, other, scale):
+    head, tail = rows(first, 160 * scale), rows(second, 40 * scale)
+    data, text = joined((head, one), (tail, other))
+    found = ungarble.detect(data)
+    assert ungarble.decode(data).splitlines() == text.splitlines()
+    assert head.encode(one).decode(found.encoding) == head
+    assert found.confidence > 0.9
+    for start, end, encoding in found.damage:
+        assert data[start:end].decode(encoding) in text
+    assert found.damage[-1].start >= len(head.encode(one))
+
+
+def test_five_encodings_in_one_input():
+    names = ("cp1251", "utf-8", "cp866", "utf-16-le", "koi8_r", "cp1251")
+    data, text = joined(*((rows("ru", 30), name) for name in names))
+    assert ungarble.decode(data) == text
+    assert {place.encoding for place in ungarble.detect(data).damage} == set(names[1:-1])
+
+
+@pytest.mark.parametrize(
+    ("around", "name", "encoding"),
+    [
+        ("Jiří Dvořák;Plzeň\nŠárka Černá;Třebíč\n", "Tomáš Svoboda", "cp1250"),
+        ("Michał Dąbrowski;Łódź\nZofia Zając;Gdańsk\n", "Róża", "cp1250"),
+        ("山田太郎;東京です\n鈴木さん;大阪\n", "後藤", "cp932"),
+    ],
+)
+def test_a_legacy_name_that_looks_like_broken_utf8(around, name, encoding):
+    data, text = joined((around * 9, "utf-8"), (name + ";1\n", encoding), (around, "utf-8"))
+    assert "\ufffd" not in ungarble.decode(data)
+    assert read(data, judge(ungarble.detect(data), named=BY_NAME[encoding]).plan) == text
+
+
+def test_a_row_that_is_valid_both_ways_follows_its_run():
+    legacy = rows("ru", 20) + "1;Ні\r\n" + rows("ru", 20)
+    data, text = joined((legacy, "cp1251"), (rows("ru", 20) + "2;в\r\n" + rows("ru", 9), "utf-8"))
+    assert ungarble.decode(data) == text
+
+
+@pytest.mark.parametrize("form", ["<p>{}</p>", "{}\t", '"{}",', "{} "])
+@pytest.mark.parametrize(
+    ("language", "legacy"), [("ru", "cp1251"), ("fr", "cp1252"), ("ja", "cp932")]
+)
+def test_sentences_that_alternate_within_a_line(form, language, legacy):
+    sentence = form.format(TEXTS[language])
+    for names in ((legacy, "utf-8"), ("utf-8", legacy), (legacy,) * 40 + ("utf-8", legacy)):
+        data, text = joined(*((sentence, name) for name in names))
+        assert ungarble.decode(data) == text
+        assert ungarble.detect(data).damage
+
+
+@pytest.mark.parametrize("count", [1, 50, 20_000])
+@pytest.mark.parametrize("end", ["\r\n", "\n"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ascii", "utf-16-le"),
+        ("utf-16", "ascii"),
+        ("cp1252", "utf-16", "cp1252"),
+        ("utf-8", "utf-16-le", "utf-8"),
+        ("utf-16-be", "utf-8"),
+    ],
+    ids="+".join,
+)
+def test_lines_in_units_of_another_width(names, end, count):
+    lines = [
+        ("all done here" if name == "ascii" else "Größe prüfen, bitte") + end for name in names
+    ]
+    data, text = joined(*zip([lines[0] * count, *lines[1:]], names, strict=True))
+    assert ungarble.decode(data).splitlines() == text.splitlines()
+    assert ungarble.detect(data).damage
+
+
+@pytest.mark.parametrize("order", ["utf-16", "utf-16-be"])
+@pytest.mark.parametrize(
+    "line", ["上海不上不下，上山上", "ਸਤ ਸ੍ਰੀ ਅਕਾਲ ਜੀ", "ગુજરાતી ભાષા", "മലയാളം ഊണ് ഭാഷ", "一 二 三"]
+)
+@pytest.mark.parametrize("end", ["\r\n", "\n"])
+def test_units_that_hold_the_bytes_of_a_line_end_stay_utf16(order, line, end):
+    text = (line + end) * 40 + line
+    assert ungarble.decode(("\ufeff" * (order != "utf-16") + text).encode(order)) == text
+
+
+@pytest.mark.parametrize("order", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("language", ["en", "ru", "zh"])
+@pytest.mark.parametrize("end", ["\r\n", "\n"])
+def test_utf16_that_a_transfer_in_text_mode_has_broken_is_doubted(order, language, end):
+    data = ((TEXTS[language] + end) * 6).encode(order).replace(b"\n", b"\r\n")
+    assert judge(ungarble.detect(data)).plan is None
+
+
+def test_a_bom_that_starts_a_segment_is_dropped():
+    text = rows("ru", 9)
+    data = text.encode("cp1251") + text.encode("utf-8-sig") + text.encode("utf-16")
+    assert ungarble.decode(data) == text * 3
+
+
+def test_a_thai_word_that_is_valid_utf8_stays_thai():
+    text = "ผู้สมัครรับเลือกตั้งเป็นนายก อบจ."
+    found = ungarble.detect(text.encode("cp874"))
+    assert (found.encoding, found.damage) == ("cp874", ())
+
+
+def test_source_code_in_shift_jis_is_not_doubted():
+    comments = [
+        "初期化する",
+        "ファイルを開く",
+        "エラーの場合は終了",
+        "画面に表示",
+        "設定を読み込む",
+    ]
+    text = "".join(f"/* {comment} */\nint step(void) {{ return 0; }}\n" for comment in comments * 8)
+    found = ungarble.detect(text.encode("cp932"))
+    assert (found.encoding, found.damage) == ("cp932", ()) and found.confidence > 0.9
+
+
+def test_a_table_of_many_languages_in_one_code_page_is_not_mixed():
+    phrases = ["Þórður á Íslandi", "São João da Ação", "crème brûlée", "Größe", "Åke på ön", "£5 ½"]
+    data = "".join(f"{phrase};{phrase.upper()}\n" * 9 for phrase in phrases).encode("cp1252")
+    assert ungarble.decode(data) == data.decode("cp1252")
+
+
+def test_bytes_that_the_only_allowed_encoding_cannot_read_lower_the_confidence():
+    data = "@echo off\r\necho Того же файла тоже нет\r\n".encode("cp866")
+    for each in (data, TEXTS["ru"].encode() + b"\n" + data):
+        assert ungarble.detect(each, encodings=["utf-8"]).confidence < 0.5
+
+
+def test_the_transcoder_tells_the_lines_of_each_encoding():
+    parts = [(rows("ru", 160), "cp1251"), (rows("ru", 40), "cp866"), (rows("ru", 5), "utf-16-le")]
+    data, text = joined(*parts, parts[0])
+    transcoder = Transcoder(ungarble.detect(data).plan, targets.UTF8)
+    assert transcoder.feed(data, final=True) == text.encode()
+    assert {charset.name: runs for charset, runs in transcoder.lines.items()} == {
+        "cp1251": [(1, 160), (206, 365)],
+        "cp866": [(161, 200)],
+        "utf-16-le": [(201, 205)],
+    }

@@ -1,0 +1,131 @@
+"""Every way in gives the same text, because one detector and one policy are under them all."""
+
+import gzip
+import io
+import random
+
+import pytest
+
+import ungarble
+from tests.detection.test_segments import rows
+from tests.detection.texts import CASES, TEXTS
+from tests.stream.test_files import piped
+from ungarble import chardet
+from ungarble.convert import convert_file
+from ungarble.detection.detector import Detector
+from ungarble.mail import convert_message
+from ungarble.transcode import Transcoder, make_settings, targets
+
+
+def chunks(data, rng):
+    size = rng.choice([7 if len(data) < 9999 else 1400, 8192, 70_000, 1 << 30])
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def sample(rng):
+    """Some runs of lines in one language: in one encoding or several, short or many blocks long."""
+    if rng.random() < 0.5:
+        language, encoding = rng.choice(CASES)
+        parts = [((TEXTS[language] + "\n") * rng.choice([2, 300, 4000]), encoding)]
+    else:
+        names = rng.sample(["cp1251", "cp866", "koi8_r", "utf-8", "utf-16-le"], rng.randint(2, 3))
+        parts = [(rows("ru", rng.choice([30, 900, 12_000])), name) for name in names]
+    return b"".join(text.encode(name) for text, name in parts), "".join(text for text, _ in parts)
+
+
+def by_decoder(data, rng, look_ahead=False):
+    decoder = ungarble.Decoder()
+    if look_ahead:
+        assert decoder.look_ahead(data[:200_000]) == ungarble.detect(data[:200_000])
+    return "".join(map(decoder.decode, chunks(data, rng))) + decoder.decode(b"", True)
+
+
+def by_open(file):
+    with ungarble.open(file, newline="") as text:
+        return text.read()
+
+
+def by_universal_detector(data, rng):
+    detector = chardet.UniversalDetector()
+    for chunk in chunks(data, rng):
+        detector.feed(chunk)
+    return data.decode(detector.close()["encoding"])
+
+
+def by_transcoder(data, rng):
+    transcoder = Transcoder(ungarble.detect_file(io.BytesIO(data)).plan, targets.UTF8)
+    return b"".join([*map(transcoder.feed, chunks(data, rng)), transcoder.feed(b"", True)]).decode()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_same_text_from_each(seed, tmp_path):
+    rng = random.Random(seed)
+    data, text = sample(rng)
+    (path := tmp_path / "input.txt").write_bytes(data)
+    texts = {
+        "decode": ungarble.decode(data),
+        "codec": data.decode("ungarble"),
+        "Decoder": by_decoder(data, rng),
+        "Decoder, looking ahead": by_decoder(data, rng, look_ahead=True),
+        "open": by_open(path),
+        "open, a pipe": by_open(piped(data)),
+        "open, gzip": by_open(gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(data, 1)))),
+        "chardet": data.decode(chardet.detect(data)["encoding"]),
+        "UniversalDetector": by_universal_detector(data, rng),
+        "Transcoder": by_transcoder(data, rng),
+    }
+    convert_file(path, backup=False)
+    texts["convert"] = path.read_bytes().decode()
+    if len(data) < 99_999 and b"\0" not in data and b"\n" in data:
+        head = b"Content-Type: text/plain\nContent-Transfer-Encoding: 8bit\n\n"
+        converted = convert_message(head + data, make_settings()).data
+        texts["mail"] = converted.partition(b"\n\n")[2].decode()
+    assert [name for name, each in texts.items() if each != text] == []
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_detector_answers_as_detect_does_under_any_chunking(seed):
+    rng = random.Random(seed)
+    data, detector = sample(rng)[0], Detector()
+    for chunk in chunks(data, rng):
+        detector.feed(chunk)
+        if rng.random() < 0.02:
+            detector.result()
+    found, whole = detector.result(), ungarble.detect(data)
+    assert (found.encoding, found.plan.parts) == (whole.encoding, whole.plan.parts)
+    assert found.confidence == whole.confidence
+
+
+def test_a_late_letter_reaches_the_universal_detector():
+    data = ((TEXTS["el"] + "\n") * 4000 + "Άρχισε να βρέχει και η Άννα έφυγε.\n").encode(
+        "iso8859_7"
+    )
+    assert len(data) > 280_000
+    detector = chardet.UniversalDetector()
+    for line in data.splitlines(True):
+        detector.feed(line)
+        if detector.done:
+            break
+    assert detector.close()["encoding"] == "ISO-8859-7"
+
+
+def test_looking_ahead_settles_an_early_lone_letter():
+    text = "id;ł\n" + "1;plain ASCII\n" * 6300 + rows("pl", 9000)
+    assert by_decoder(text.encode("cp1250"), random.Random(1), look_ahead=True) == text
+
+
+def test_gzip_is_read_forward():
+    class Counting(io.BytesIO):
+        taken = 0
+
+        def read(self, size=-1):
+            self.taken += len(data := super().read(size))
+            return data
+
+    text = rows("ru", 100_000)
+    packed = gzip.compress(text.encode("cp1251"), 1)
+    file = Counting(packed)
+    assert by_open(gzip.GzipFile(fileobj=file)) == text
+    assert file.taken <= 3 * len(packed)  # to detect, to list damage, and to read
+    with open(piped(packed), "rb") as pipe:
+        assert by_open(gzip.GzipFile(fileobj=pipe)) == text
