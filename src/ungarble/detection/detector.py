@@ -135,7 +135,7 @@ class Detector:
 
     def explains(self, window: bytes, found: list[Segment]) -> bool:
         """Whether a window of mixed input, so segmented, has nothing that is worth feeding."""
-        values, self._values = self._values, self._values | high_bytes(window)
+        values = self._values
         parts: dict[Charset, list[bytes]] = {}
         for start, end, charset in found:
             parts.setdefault(charset, []).append(window[start:end])
@@ -143,12 +143,13 @@ class Detector:
             part = b"\n".join(pieces)
             if charset.is_wide:
                 continue
+            self._values |= high_bytes(part)
             if not charset.is_legacy:
                 if self.find_news(part, charset) < len(part):
                     return False
             elif b"\0" in part or suspects.may_have_others(part, charset, self._priors):
                 return False
-        return values == self._values or any(part.is_wide for part in parts)
+        return values == self._values
 
     def _telling_values(self) -> int:
         """At first any that is new; later, those that part encodings which read alike so far."""

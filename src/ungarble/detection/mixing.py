@@ -32,10 +32,11 @@ if TYPE_CHECKING:
 UTF8_ENTRY, LEGACY_ENTRY = 5.0, 10.0
 MOST_LEGACY = 6  # encodings in one input
 PROBES = 8  # of each part, for a further encoding
-CHECKED = 2000  # bytes of a part that the character model reads
+CHECKED, CHECKED_LINES = 2000, 40  # of a part that the character model reads
 # A call that is won by more is right more than 999 times in 1,000.
 SAFE_MARGIN, MOST_CLOSE_CALLS = 7.0, 100
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
+BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
 
 _ASCII_BYTES = bytes(range(0x80))
 
@@ -170,9 +171,11 @@ class _Mixture:
     def _gain_of(self, index: int) -> float:
         """What a legacy encoding is worth, less its price, by the less convinced of two judges."""
         data, charset = self._pieces.part(index + 1)[0][:CHECKED], self._charsets[index]
+        # Line by line, or the price of beginning an ornament would be paid only once.
+        lines = [line for line in data.splitlines() if not line.isascii()][:CHECKED_LINES]
         by_network: float = self._pieces.search(without=index + 1) - self._pieces.search()
         as_language = min(
-            suspects.gain_as_language(data, other, charset)
+            sum(suspects.gain_as_language(line, other, charset) for line in lines)
             for other in self._charsets
             if other is not charset
         )
@@ -193,7 +196,10 @@ def with_utf16(
     is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
     if found.format or (found.charset and found.charset.is_wide and not is_utf16):
         return None
-    broken = found.replanned(found.plan, 0.0, data) if is_utf16 else None
+    is_like_utf16 = (
+        found.charset and BYTES_PER_NUL * data.count(0) > len(data) and b"\0\0\0" not in data
+    )
+    broken = found.replanned(found.plan, 0.0, data) if is_utf16 or is_like_utf16 else None
     if (order := byte_order(data)) is None:
         return broken if _has_converted_line_ends(data) else None
     ranges, _, misfits = wide_lines(data, order is UTF16_LE)
@@ -206,10 +212,10 @@ def with_utf16(
         not narrow
         or count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT
     ):
-        return broken if narrow else None
+        return broken if narrow and is_utf16 else None
     as_wide, rest = score(wide, survey(wide), priors), weigh(narrow, priors)
     if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
-        return broken
+        return broken if is_utf16 else None
     others = rest.plan.parts or (UTF8 if rest.charset.is_utf8 else rest.charset,)
     confidence = as_wide.confidence * rest.confidence
     has_more_lines = wide.count("\n".encode(order.name)) > narrow.count(b"\n")
