@@ -7,9 +7,8 @@ import argparse
 from ungarble.mail.message import check_target
 from ungarble.proxy.lines.session import USUAL_IDLE_TIMEOUT, LinesProxy
 from ungarble.proxy.options import AUTO, Options, parse_address
-from ungarble.proxy.relaying import check_listeners
 from ungarble.proxy.serving import Service
-from ungarble.proxy.streams import StreamService
+from ungarble.proxy.streams import StreamService, check_listeners
 from ungarble.transcode.targets import find_target
 
 DESCRIPTION = """

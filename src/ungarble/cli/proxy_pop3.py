@@ -8,9 +8,8 @@ from typing import get_args
 from ungarble.proxy.options import Options, parse_address
 from ungarble.proxy.pop3 import upstream
 from ungarble.proxy.pop3.session import BUSY, LEAST_IDLE_TIMEOUT, Pop3Proxy
-from ungarble.proxy.relaying import check_listeners
 from ungarble.proxy.serving import Service
-from ungarble.proxy.streams import StreamService
+from ungarble.proxy.streams import StreamService, check_listeners
 from ungarble.transcode.settings import source_named
 
 DESCRIPTION = """

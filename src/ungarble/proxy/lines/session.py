@@ -14,8 +14,7 @@ from ungarble.charsets.labels import Target
 from ungarble.proxy.lines.telnet import IAC, Agreement, Splitter
 from ungarble.proxy.lines.text import Answering, Detected, Known, Text
 from ungarble.proxy.options import Address
-from ungarble.proxy.relaying import CHUNK, OK, PATIENCE_AT_SHUTDOWN, report_unreachable
-from ungarble.proxy.streams import Client
+from ungarble.proxy.streams import CHUNK, OK, PATIENCE_AT_SHUTDOWN, Client, report_unreachable
 
 LONGEST_HOLD = 0.1  # seconds: the rest of a split packet comes sooner, and a person hardly notices
 USUAL_IDLE_TIMEOUT = 3600  # a person at a terminal may well be silent for long

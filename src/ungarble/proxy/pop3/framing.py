@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 
-from ungarble.proxy.relaying import CHUNK
+from ungarble.proxy.streams import CHUNK
 
 CRLF = b"\r\n"
 # Commands are short, but the tokens of Kerberos and OAuth take several kilobytes.

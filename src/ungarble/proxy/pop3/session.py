@@ -20,14 +20,14 @@ from functools import partial
 from ungarble.mail.message import LARGEST_MESSAGE, convert_message
 from ungarble.proxy.pop3 import upstream
 from ungarble.proxy.pop3.framing import CRLF, ProtocolError, Wire, final_dot, stuffed, unstuffed
-from ungarble.proxy.relaying import (
+from ungarble.proxy.streams import (
     OK,
     PATIENCE_AT_SHUTDOWN,
     REFUSED,
     UNREACHABLE,
+    Client,
     report_unreachable,
 )
-from ungarble.proxy.streams import Client
 from ungarble.transcode.settings import Settings, make_settings
 
 LEAST_IDLE_TIMEOUT = 600  # RFC 1939, section 3
