@@ -133,7 +133,10 @@ class Job:
         self._format = kind = formats.identify(self._name, source.head)
         if kind.fixed and not self._settings.force:
             return self._skip(kind.fixed)
-        if not kind.exact and (maildir.holds(self._name) or mail.is_mail(self._name, source.head)):
+        is_mail = maildir.is_message(self._name, source.head) or mail.is_mail(
+            self._name, source.head
+        )
+        if is_mail and not kind.exact:
             return self._convert_mail()
         hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
         self._settings = self._settings._replace(hints=hints)

@@ -11,12 +11,15 @@ _SIZE = re.compile(r",([SW])=\d+")
 
 def holds(path: str) -> bool:
     folder, name = os.path.split(path)
-    if ",S=" in name or ",W=" in name:
-        return _SIZE.search(name) is not None
-    if not re.match(r"\d{9}", name):  # the time of delivery
+    if not (_SIZE.search(name) or re.match(r"\d{9}", name)):  # or the time of delivery
         return False
     box, state = os.path.split(os.path.abspath(folder))
     return state in ("cur", "new") and os.path.isdir(os.path.join(box, "cur"))
+
+
+def is_message(path: str, head: bytes) -> bool:
+    """However few fields it has. Dovecot may keep messages compressed."""
+    return holds(path) and re.match(rb"[!-9;-~]{1,76}:", head) is not None
 
 
 def renamed(source: str, path: str, content: Iterable[bytes]) -> str:
