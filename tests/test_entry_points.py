@@ -129,3 +129,9 @@ def test_gzip_is_read_forward():
     assert file.taken <= 3 * len(packed)  # to detect, to list damage, and to read
     with open(piped(packed), "rb") as pipe:
         assert by_open(gzip.GzipFile(fileobj=pipe)) == text
+
+
+def test_long_utf16_that_ends_in_binary_data_is_not_sure():
+    data = ("Привет, мир\r\n" * 90_000).encode("utf-16") + random.Random(1).randbytes(20_000)
+    found = ungarble.detect(data)
+    assert found.encoding is None or found.confidence < 0.9

@@ -208,8 +208,6 @@ class _Sampler:
         if self._order is None and kind & UNUSUAL:
             self._order = byte_order(block)
         if self._order is not None and not self._is_opaque:
-            if self._starts_wide and not self._has_narrow and byte_order(block[-256:]) is None:
-                self._binary_chance = max(self._binary_chance, binary_chance(block, self._order))
             block = self._without_wide(block, self._order)
             kind = survey(block)
         if block and not self._is_opaque:
@@ -246,10 +244,13 @@ class _Sampler:
             self._is_opaque = not (is_utf16 and self._order and found.confidence)
 
     def _without_wide(self, block: bytes, order: Charset) -> bytes:
-        ranges, _, misfits = wide_lines(block, order is UTF16_LE)
+        ranges, last, misfits = wide_lines(block, order is UTF16_LE)
         if misfits and not self._wide:  # only stray NULs
             self._order = None
             return block
+        if ranges and (self._wide or not self._has_narrow) and (misfits or ranges[-1][1] > last):
+            units = block[ranges[0][0] : ranges[-1][1]] if misfits else block[ranges[-1][0] :]
+            self._binary_chance = max(self._binary_chance, binary_chance(units, order))
         self._starts_wide |= bool(ranges) and not (ranges[0][0] or self._wide or self._has_narrow)
         narrow, done = [], 0
         for start, end in ranges:
