@@ -11,3 +11,8 @@ cdef extern from *:
     """
     object new_text "ungarble_new_text" (Py_ssize_t size, unsigned int greatest)
     void* units_of "ungarble_units_of" (object text)
+
+ctypedef fused Unit:  # of a str
+    unsigned char
+    unsigned short
+    unsigned int

@@ -7,13 +7,11 @@ give None for what they leave to the codec.
 
 import cython
 from cython.cimports.libc.string import memcpy
-from cython.cimports.ungarble.charsets.strings import new_text, units_of
+from cython.cimports.ungarble.charsets.strings import Unit, new_text, units_of
 
 HIGH_BITS = cython.declare(cython.ulonglong, 0x8080808080808080)
 UNDEFINED = cython.declare(cython.ushort, 0xFFFE)
 STRETCH = cython.declare(cython.Py_ssize_t, 4096)
-
-Unit = cython.fused_type(cython.uchar, cython.ushort, cython.uint)
 
 
 def widen(data: bytes, table: bytes) -> str | None:
@@ -50,7 +48,7 @@ def is_ascii(data: cython.p_const_uchar) -> cython.bint:
     """Of 16 bytes."""
     words = cython.declare("unsigned long long[2]")
     memcpy(words, data, 16)
-    return (words[0] | words[1]) & HIGH_BITS == 0
+    return not (words[0] | words[1]) & HIGH_BITS
 
 
 @cython.cfunc
@@ -128,7 +126,7 @@ def text_of_utf8(data: bytes) -> str | None:
             unpack(source, size, cython.cast(cython.p_ushort, target), length)
         else:
             unpack(source, size, cython.cast(cython.p_uint, target), length)
-    return text  # type: ignore[no-any-return]
+    return text
 
 
 @cython.cfunc

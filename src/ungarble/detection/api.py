@@ -42,10 +42,8 @@ BLOCK = cython.declare(cython.Py_ssize_t, blocks.BLOCK)
 SENTENCE = cython.declare(cython.Py_ssize_t, 512)  # what is short enough to scan twice
 LONG = cython.declare(cython.Py_ssize_t, 1 << 14)  # worth handing over the GIL
 
-_ASCII_PLAN = cython.declare(object, PLAIN[BY_NAME["ascii"]])
-_UTF8_PLAN = cython.declare(object, PLAIN[BY_NAME["utf-8"]])
-_detection = cython.declare(object, Detection)
-_claims = cython.declare(object, document_claims)
+_ASCII_PLAN = PLAIN[BY_NAME["ascii"]]
+_UTF8_PLAN = PLAIN[BY_NAME["utf-8"]]
 
 
 def detect(
@@ -69,8 +67,8 @@ def detect(
         is_bare = content_type is None and content_language is None and url is None
         if is_bare and language is None and encodings is None and len(data) <= SENTENCE:
             plan = _plain_plan(data)
-            if plan is not None and _claims(data) is None:
-                return _detection(plan, 1.0, "content", data, None)  # type: ignore[no-any-return]
+            if plan is not None and document_claims(data) is None:
+                return Detection(plan, 1.0, "content", data, None)
         return weigh(
             data, priors_for(data, content_type, content_language, url, language, encodings)
         )
@@ -161,7 +159,7 @@ def _plain_plan(data: bytes) -> Plan | None:
     size = cython.declare(cython.Py_ssize_t, len(data))
     kind = cython.declare(cython.int, classify(start, size))
     if kind == 1 or (kind == 2 and is_natural_utf8(start, size)):
-        return _UTF8_PLAN  # type: ignore[no-any-return]
+        return _UTF8_PLAN
     # In EBCDIC, "@" is the space.
     return _ASCII_PLAN if kind == 0 and not memchr(start, 0x40, size) else None
 
@@ -176,7 +174,7 @@ def _plain_text(data: bytes, is_expected: bool) -> str | None:
         return (text_of_utf8(data) or data.decode()) if is_utf8 else None
     if not opens_as_utf8(start, size):
         is_plain = is_expected and size <= SENTENCE and _plain_plan(data) is not None
-        is_plain = is_plain and _claims(data) is None
+        is_plain = is_plain and document_claims(data) is None
     else:  # decoding checks the rest
         is_plain = not (is_unusual(start, size) or memchr(start, 0, size))
     try:

@@ -86,7 +86,7 @@ def byte_order(data: bytes) -> Charset | None:
     """That in which some lines end as those of UTF-16 do, if any do."""
     if b"\0" not in data:
         return None
-    fits = []
+    fits: list[tuple[int, bool, bool, int, int, Charset]] = []
     for order, bom in ((UTF16_LE, b"\xff\xfe"), (UTF16_BE, b"\xfe\xff")):
         if data.startswith(bom):
             return order

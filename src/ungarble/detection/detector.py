@@ -221,7 +221,7 @@ class _Sampler:
         whole = _Sampler(self._priors)
         vars(whole).update(vars(self), _digest=self._digest.copy())
         whole.add(last)
-        found, chance = weigh(whole._sample(), priors), whole._binary_chance
+        found, chance = weigh(whole._sample(), priors, True), whole._binary_chance
         if found.charset is not None and chance >= 0.5:
             plan = Plan(None, format=format_of(whole._head))
             found = Detection(plan, chance, "content", found.sample, None)

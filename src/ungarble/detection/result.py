@@ -160,7 +160,7 @@ class Detection:
         share = sum(share for _, members, share in readings if members & mask_of(charset))
         # What the confidence allows for outside the ranking is not lessened.
         scale: float = min(1.0, self._confidence / self._ranking.probability)
-        return scale * odds * share / (odds * share + 1 - share)  # type: ignore[no-any-return]
+        return scale * odds * share / (odds * share + 1 - share)
 
     def replanned(
         self, plan: Plan, confidence: float, sample: bytes, basis: Basis | None = None
@@ -220,7 +220,9 @@ class Detection:
 def _language(sample: bytes, plan: Plan) -> str | None:
     global _language_of  # loaded late, since most callers never ask
     if _language_of is None:
-        from ungarble.language.identify import language_of as _language_of
+        from ungarble.language.identify import language_of
+
+        _language_of = language_of
 
     if plan.charset is None:
         return None

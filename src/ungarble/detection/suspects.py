@@ -58,10 +58,10 @@ _profiles: dict[Charset, Profile] = {}
 _odds: dict[tuple[Charset, ...], bytes] = {}
 
 
-def may_be_mixed(data: bytes, found: Detection, priors: Priors | None) -> bool:
+def may_be_mixed(data: bytes, found: Detection, priors: Priors | None, is_thorough: bool) -> bool:
     """Of input whose best single encoding is a legacy one."""
     assert found.charset is not None
-    probes = PROBES_IN_DOUBT if found.confidence < UNTROUBLED else 0
+    probes = PROBES_IN_DOUBT if is_thorough or found.confidence < UNTROUBLED else 0
     return may_have_others(data, found.charset, priors, probes)
 
 
@@ -150,10 +150,11 @@ def rivals(data: bytes, charset: Charset, priors: Priors | None, probes: int) ->
     """Legacy encodings that parts of `data` seem to be in.
 
     Besides its odd places, so many `probes` are read, spread evenly from one end to the other.
+    With any, no line is passed over in the search for odd places.
     """
     if not classes_of(charset):
         return
-    places = [place for _, place in _odd_places(data, charset)]
+    places = [place for _, place in _odd_places(data, charset, every_line=probes > 0)]
     reach = max(len(data) - LEAD_IN, 0)
     places += [find_high(data, reach * step // (probes - 1)) for step in range(probes)]
     for place in places:
@@ -183,8 +184,8 @@ def _character_model() -> Model:
     return _model
 
 
-def _odd_places(data: bytes, charset: Charset) -> list[tuple[float, int]]:
-    stride = min(len(data) // PROBES, WIDEST_STRIDE)
+def _odd_places(data: bytes, charset: Charset, every_line: bool = False) -> list[tuple[float, int]]:
+    stride = 1 if every_line else min(len(data) // PROBES, WIDEST_STRIDE)
     least = ODD_IN_GBK if charset is _GBK else ODD
     places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, least)
     if len(places) > 1:
@@ -207,7 +208,7 @@ def _rival_in(
     """Each passage is read only if the one before left a doubt."""
     for passage in passages:
         ranking = RANKER.rank(passage, _LEGACY_ONLY if priors is None else priors.legacy_odds)
-        rival = PLANS[ranking.best].charset
+        rival: Charset | None = PLANS[ranking.best].charset
         if ranking.members & mask_of(charset) or rival is None or not rival.is_legacy:
             break
         lead = ranking.score_of(ranking.best) - ranking.score_of(classes_of(charset)[0])

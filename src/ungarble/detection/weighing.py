@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from ungarble.detection.result import Detection
 
 
-def weigh(data: bytes, priors: Priors | None) -> Detection:
+def weigh(data: bytes, priors: Priors | None, is_digest: bool = False) -> Detection:
+    """A digest holds little but what is odd, so every line of it is looked at."""
     kind = survey(data)
     start = cython.cast(cython.p_const_uchar, data)
     is_expected = priors is None or priors.expects_utf8
@@ -35,7 +36,7 @@ def weigh(data: bytes, priors: Priors | None) -> Detection:
     if kind & ~UNUSUAL != NOT_UTF8 or charset is None or not charset.extends_ascii:
         return found
     if charset.is_legacy and (
-        is_one_piece(start, len(data)) or not may_be_mixed(data, found, priors)
+        is_one_piece(start, len(data)) or not may_be_mixed(data, found, priors, is_digest)
     ):
         return found
     from ungarble.detection.mixing import with_legacy

@@ -6,6 +6,8 @@ Oddity is how rare some bytes are in an encoding, each beside its two neighbours
 log-probability. It only says where to look: the network then decides.
 """
 
+# mypy: disable-error-code=attr-defined
+
 from __future__ import annotations
 
 import cython
@@ -53,7 +55,7 @@ _fill_tables()
 
 @cython.cclass
 class Profile:
-    """What is ordinary in one encoding."""
+    """What is ordinary in one encoding. Its fields are declared in oddity.pxd."""
 
     def __init__(self, costs: list[float], characters: str, per_evidence: float) -> None:
         """`costs` holds 128 for each of nine pairs of neighbours; `characters`, none or 256.

@@ -13,7 +13,7 @@ from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
 from cython.cimports.libc.math import logf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ungarble.kernel.oddity import Profile, gap_kind, read_run
-from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Run
+from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Piece, Run
 from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
 from cython.cimports.ungarble.kernel.viterbi import search
 
@@ -34,15 +34,6 @@ CONTEXT = cython.declare(cython.Py_ssize_t, 48)  # bytes of ASCII that tell a pi
 CALM_GAPS = cython.declare("float[4]", [4, 30, 400, 20000])
 ROUNDS = cython.declare(cython.int, 2)
 
-Piece = cython.struct(
-    start=cython.Py_ssize_t,
-    end=cython.Py_ssize_t,
-    gap=cython.int,  # before it
-    kind=cython.int,
-    evidence=cython.int,
-    faults=cython.int,
-)
-
 
 @cython.final
 @cython.cclass
@@ -62,7 +53,8 @@ class Pieces:
     familiar = cython.declare("unsigned long long[64]")  # [lead byte]: a bit for each second byte
     knows_familiar: cython.bint
 
-    def __cinit__(self, source: bytes) -> None:
+    def __init__(self, source: bytes) -> None:
+        self.count = self.states = 0
         self.source, self.size = source, len(source)
         self.data = cython.cast(cython.p_const_uchar, source)
         run = cython.declare(Run)
@@ -239,7 +231,9 @@ class Pieces:
         index: cython.Py_ssize_t
         state: cython.int
         for state in range(self.states):
-            profile: Profile = cython.cast(Profile, profiles[state], typecheck=True)
+            profile: Profile = profiles[state]
+            if profile is None:
+                raise TypeError("each state needs a profile")
             for index in range(self.count):
                 piece: cython.pointer[Piece] = self.pieces + index
                 cost: cython.float = 0

@@ -9,6 +9,15 @@ cdef struct Run:
     int faults              # sequences that are not UTF-8
     unsigned long long met  # a filter of the characters counted in `evidence`
 
+# Runs of one kind in one field.
+cdef struct Piece:
+    Py_ssize_t start
+    Py_ssize_t end
+    int gap  # before it
+    int kind
+    int evidence
+    int faults
+
 cdef enum:
     LINE_END = 0
     SEPARATOR = 1

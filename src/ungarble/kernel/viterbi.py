@@ -36,7 +36,9 @@ def likeliest_states(
     table, path = array("f", flat * 2 + list(prices)), bytearray(len(costs))
     cells = cython.cast(cython.p_float, cython.cast(cython.size_t, table.buffer_info()[0]))
     size: cython.Py_ssize_t = len(flat)
-    search(cells, cells + 2 * size, len(path), states, path, cells + size)
+    search(
+        cells, cells + 2 * size, len(path), states, cython.cast(cython.p_uchar, path), cells + size
+    )
     rows = (sorted(table[at : at + states]) for at in range(0, size, states))
     return list(path), [row[1] if states > 1 else float("inf") for row in rows]
 

@@ -100,7 +100,7 @@ def _as_text(
         text = io.TextIOWrapper(binary, detection.encoding, errors, newline)
     else:
         text = wrap(binary, incremental_decoder(detection.charset, errors), newline)
-    text._CHUNK_SIZE = CHUNK  # type: ignore[attr-defined]
+    text._CHUNK_SIZE = CHUNK  # type: ignore[union-attr]
     return _with(detection, text)
 
 

@@ -1,0 +1,6 @@
+from typing import Any, TypeAlias
+
+Unit: TypeAlias = Any
+
+def new_text(size: int, greatest: int) -> str | None: ...
+def units_of(text: str) -> Any: ...

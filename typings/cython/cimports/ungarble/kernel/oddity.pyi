@@ -1,0 +1,1 @@
+from ungarble.kernel.oddity import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.kernel.viterbi import *  # noqa: F403
