@@ -98,7 +98,7 @@ class Decoder(codecs.IncrementalDecoder):
         """Weigh the start of the stream, as `detect` would, before it is decoded."""
         self._detector.feed(prefix)
         self._shown = len(byte_view(prefix))
-        if self._shown > WINDOW and self._detector.result().encoding != "ascii":
+        if self._shown > WINDOW:
             self._detector.condense()
         return self._detector.result()
 
