@@ -6,21 +6,35 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.ungarble.kernel.features import sample_evenly
+from cython.cimports.libc.string import memset
+from cython.cimports.ungarble.kernel.features import sample_evenly, sample_values
+from cython.cimports.ungarble.kernel.scans import add_high_bytes
 from cython.cimports.ungarble.kernel.structs import (
     MAX_CLASSES,
-    MAX_PLACINGS,
+    MAX_NEIGHBOURHOODS,
     MEASURES,
-    PLACINGS,
+    NEIGHBOURHOODS,
     POOL_ROOM,
+    SINGLE_BYTE,
     WIDTH,
+    ByteSet,
     Inputs,
     Pool,
     Rules,
     Sample,
 )
-from cython.cimports.ungarble.kernel.validity import damage_cost, load_rules, reading_alike
+from cython.cimports.ungarble.kernel.validity import (
+    count_common,
+    damage_cost,
+    load_rules,
+    reading_alike,
+)
 from cython.cimports.ungarble.language.network import describe
+
+# A sample with more high bytes than this may get a second look in use, and so does in training.
+FEW_BYTES = cython.declare(cython.int, 60)
+SECOND_LOOK_SHARE = cython.declare(cython.float, 0.2)
+RIVALS_TRIED = cython.declare(cython.int, 24)
 
 
 @cython.cfunc
@@ -45,8 +59,8 @@ class Batch:
     rows: cython.uint[:, ::1]
     counts: cython.int[::1]
     scales: cython.float[::1]
-    placings: cython.ushort[:, ::1]
-    placing_counts: cython.int[::1]
+    neighbourhoods: cython.ushort[:, ::1]
+    neighbourhood_counts: cython.int[::1]
     pooled = cython.declare(object, visibility="readonly")
     costs = cython.declare(object, visibility="readonly")
     right = cython.declare(object, visibility="readonly")
@@ -58,10 +72,10 @@ class Batch:
         self.rows = np.zeros((2 * size, POOL_ROOM), np.uint32)
         self.counts = np.zeros(2 * size, np.int32)
         self.scales = np.zeros(2 * size, np.float32)
-        self.placings = np.zeros((size, MAX_PLACINGS), np.uint16)
-        self.placing_counts = np.zeros(size, np.int32)
+        self.neighbourhoods = np.zeros((size, MAX_NEIGHBOURHOODS + 1), np.uint16)
+        self.neighbourhood_counts = np.zeros(size, np.int32)
         self.pooled = np.zeros((size, 2 * WIDTH + MEASURES), np.float32)
-        self.costs = np.full((size, MAX_CLASSES), 200, np.float32)
+        self.costs = np.zeros((size, MAX_CLASSES), np.float32)
         self.right = np.zeros((size, MAX_CLASSES), np.float32)
 
     def load_bytes(self, samples: list[bytes], labels: cython.uchar[::1]) -> None:
@@ -75,36 +89,71 @@ class Batch:
             data: bytes = samples[i]
             start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
             sample_evenly(cython.address(sample), start, len(data))
+            if sample.high > FEW_BYTES and self.uniform() < SECOND_LOOK_SHARE:
+                self.look_again(cython.address(sample), labels[i])
             self.pool_inputs(cython.address(sample.inputs), i, cython.address(pooled[i, 0]))
-            self.placing_counts[i] = sample.placing_count
-            for k in range(sample.placing_count):
-                self.placings[i, k] = sample.placings[k]
+            self.neighbourhood_counts[i] = sample.neighbourhood_count
+            for k in range(sample.neighbourhood_count):
+                self.neighbourhoods[i, k] = sample.neighbourhoods[k]
             rules: cython.pointer[Rules] = cython.address(self.rules)
-            alike: cython.ulonglong = reading_alike(rules, labels[i], cython.address(sample.seen))
+            alike: cython.ulonglong = ~cython.cast(cython.ulonglong, 0) << rules.classes
+            if labels[i] < rules.classes:
+                alike = reading_alike(rules, labels[i], cython.address(sample.seen))
             for k in range(rules.classes):
                 costs[i, k] = damage_cost(rules, k, cython.address(sample))
+            for k in range(MAX_CLASSES):
                 right[i, k] = alike >> k & 1
 
-    def sum_placings(self, weights: cython.float[:, ::1]) -> Any:
-        """For each sample, the sum of its placings' rows."""
-        result = np.zeros((len(self.placings), MAX_CLASSES), np.float32)
+    @cython.cfunc
+    def look_again(self, sample: cython.pointer[Sample], label: cython.int) -> cython.void:
+        """Sample just the bytes that tell `label` from a near rival, as a second look does."""
+        rules: cython.pointer[Rules] = cython.address(self.rules)
+        if label >= rules.classes or rules.kinds[label] != SINGLE_BYTE:
+            return
+        present, telling = cython.declare(ByteSet), cython.declare(ByteSet)
+        memset(cython.address(present), 0, cython.sizeof(ByteSet))
+        add_high_bytes(sample.data, sample.size, cython.address(present))
+        present.words[0] = present.words[1] = 0
+        fewest: cython.int = 256
+        k: cython.int
+        for _try in range(RIVALS_TRIED):
+            rival: cython.int = cython.cast(cython.int, self.uniform() * rules.classes)
+            differences = rules.differences + label * MAX_CLASSES + rival
+            count: cython.int = count_common(differences, cython.address(present))
+            if 0 < count < fewest:
+                fewest = count
+                for k in range(4):
+                    telling.words[k] = differences.words[k] & present.words[k]
+        if fewest < 256:
+            sample_values(sample, sample.data, sample.size, cython.address(telling))
+        if sample.windows == 0:
+            sample_evenly(sample, sample.data, sample.size)
+
+    def sum_neighbourhoods(self, weights: cython.float[:, ::1]) -> Any:
+        """For each sample, the sum of its neighbourhoods' rows."""
+        result = np.zeros((len(self.neighbourhoods), MAX_CLASSES), np.float32)
         sums: cython.float[:, ::1] = result
         i: cython.Py_ssize_t
         k: cython.Py_ssize_t
         for i in range(sums.shape[0]):
-            for k in range(self.placing_counts[i]):
-                add_row(cython.address(sums[i, 0]), cython.address(weights[self.placings[i, k], 0]))
+            for k in range(self.neighbourhood_counts[i]):
+                add_row(
+                    cython.address(sums[i, 0]),
+                    cython.address(weights[self.neighbourhoods[i, k], 0]),
+                )
         return result
 
-    def spread_over_placings(self, values: cython.float[:, ::1]) -> Any:
-        """For each placing, the sum of the rows of the samples that have it."""
-        result = np.zeros((PLACINGS, MAX_CLASSES), np.float32)
+    def spread_over_neighbourhoods(self, values: cython.float[:, ::1]) -> Any:
+        """For each neighbourhood, the sum of the rows of the samples that have it."""
+        result = np.zeros((NEIGHBOURHOODS, MAX_CLASSES), np.float32)
         sums: cython.float[:, ::1] = result
         i: cython.Py_ssize_t
         k: cython.Py_ssize_t
         for i in range(values.shape[0]):
-            for k in range(self.placing_counts[i]):
-                add_row(cython.address(sums[self.placings[i, k], 0]), cython.address(values[i, 0]))
+            for k in range(self.neighbourhood_counts[i]):
+                add_row(
+                    cython.address(sums[self.neighbourhoods[i, k], 0]), cython.address(values[i, 0])
+                )
         return result
 
     def load_text(self, samples: list[str]) -> None:

@@ -45,6 +45,10 @@ def _list_classes() -> list[Class]:
 
 
 CLASSES = _list_classes()
+# The slots that are left stand for encodings without a class, by the kind of text.
+OTHERS = {
+    kind: index for index, kind in enumerate(("latin", "alphabet", "ebcdic", "noise"), len(CLASSES))
+}
 INDEX = {each.name: index for index, each in enumerate(CLASSES)} | {
     "big5hkscs": CLASSES.index(Class("cp950", "multi"))
 }

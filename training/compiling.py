@@ -5,7 +5,7 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Distribution, Extension
 
-ROOT = Path(__file__).resolve().parent.parent
+from training.models import ROOT
 
 
 def compile_batches(scratch: Path) -> None:

@@ -1,16 +1,21 @@
 """Trains the head that scores encodings."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from training import label_weights
 from training.batches import Batch
-from training.classes import CLASSES, SLOTS
+from training.chunks import CHUNK, chunks
+from training.classes import CLASSES, SLOTS, rule_sections
 from training.network import BATCH, Floats, Network, schedule, softmax
-from training.samples import NO_LANGUAGE, Sample
-from ungarble.kernel.ranking import PLACING_STEP
+from training.samples import OTHERS_IN_USE, Sample, make_samples
+from training.usage import LANGUAGES, NO_LANGUAGE
+from ungarble.kernel.ranking import NEIGHBOURHOOD_STEP
 
+CHUNKS, LABEL_CHUNKS = 128, 4
 ROWS = 3 << 16
 DROPOUT = 0.1
 DENSE_RATE, TABLE_RATE = 4e-3, 0.2
@@ -19,31 +24,38 @@ DENSE_RATE, TABLE_RATE = 4e-3, 0.2
 EXACT_SHARE = 0.15
 # Also naming the language gives the ASCII words something to learn from every sample.
 LANGUAGE_WEIGHT = 0.06
-# A placing with at least this share in a class costs it nothing.
+# A neighbourhood with at least this share in a class costs it nothing.
 ORDINARY_SHARE = 6e-4
 # Below 1, since the odd characters of one text tend to come together.
 RARITY_WEIGHT = 0.8
-PLACING_RATE = 0.1
+NEIGHBOURHOOD_RATE = 0.1
 RECOUNT_EVERY = 16
 
 _EACH, _ONE_HOT = np.arange(BATCH), np.eye(SLOTS, dtype=np.float32)
 
 
-def train(chunks: Iterable[list[Sample]], count: int) -> dict[str, bytes]:
-    """`chunks` holds `count` samples in all, a whole number of batches in each."""
+def train(folder: Path) -> dict[str, bytes]:
+    sections = rule_sections() | {"languages": "\n".join(LANGUAGES).encode()}
+    sections |= _network(chunks(make_samples, folder, "encodings", CHUNKS), CHUNKS * CHUNK)
+    labelled = chunks(make_samples, folder, "labels", LABEL_CHUNKS)
+    return sections | label_weights.fit(sections, (each for chunk in labelled for each in chunk))
+
+
+def _network(made: Iterable[list[Sample]], count: int) -> dict[str, bytes]:
+    """`made` holds `count` samples in all, a whole number of batches in each."""
     network = Network(ROWS, SLOTS + NO_LANGUAGE + 1, DROPOUT, seed=1)
-    placings = Placings(network.batch)
+    neighbourhoods = Neighbourhoods(network.batch)
     usage = np.zeros((NO_LANGUAGE + 1, SLOTS), np.float32)
     batches = (
-        chunk[start : start + BATCH] for chunk in chunks for start in range(0, len(chunk), BATCH)
+        chunk[start : start + BATCH] for chunk in made for start in range(0, len(chunk), BATCH)
     )
     for batch, rate in zip(batches, schedule(count // BATCH), strict=True):
-        data, label_list, language_list = zip(*batch, strict=True)
+        data, label_list, language_list, _ = zip(*batch, strict=True)
         labels, languages = np.array(label_list, np.uint8), np.array(language_list)
         np.add.at(usage, (languages, labels), 1)
         network.batch.load_bytes(list(data), labels)
         scores = network.forward()
-        encodings = softmax(scores[:, :SLOTS] + placings.forward() - network.batch.costs)
+        encodings = softmax(scores[:, :SLOTS] + neighbourhoods.forward() - network.batch.costs)
         right = encodings * network.batch.right
         encodings -= (1 - EXACT_SHARE) * right / right.sum(1, keepdims=True)
         encodings[_EACH, labels] -= EXACT_SHARE
@@ -53,12 +65,13 @@ def train(chunks: Iterable[list[Sample]], count: int) -> dict[str, bytes]:
         spoken[_EACH, languages] -= 1
         gradients = np.hstack([encodings, LANGUAGE_WEIGHT * spoken])
         network.backward(gradients, DENSE_RATE * rate, TABLE_RATE * rate**0.5)
-        placings.learn(labels, encodings, rate)
-    return network.sections("", SLOTS) | placings.sections() | _prior_sections(usage)
+        neighbourhoods.learn(labels, encodings, rate)
+    network.output.weights[-1, len(CLASSES) : SLOTS] += np.log(OTHERS_IN_USE)
+    return network.sections("", SLOTS) | neighbourhoods.sections() | _prior_sections(usage)
 
 
-class Placings:
-    """A score for each placing and class: how rare it is there, counted, plus a learnt correction.
+class Neighbourhoods:
+    """A score for each neighbourhood and class: its counted rarity, plus a learnt correction.
 
     Gradients alone would stop as soon as the right class leads. Counts say how far it should,
     which matters when a label speaks for the other side.
@@ -66,28 +79,30 @@ class Placings:
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._counts: Floats = batch.spread_over_placings(np.zeros((BATCH, SLOTS), np.float32))
+        self._counts: Floats = batch.spread_over_neighbourhoods(
+            np.zeros((BATCH, SLOTS), np.float32)
+        )
         self._rarity, self._correction = self._counts.copy(), self._counts.copy()
         self._squares = self._counts + 1
         self._steps = 0
 
     def forward(self) -> Floats:
-        scores: Floats = self._batch.sum_placings(self._rarity + self._correction)
+        scores: Floats = self._batch.sum_neighbourhoods(self._rarity + self._correction)
         return scores
 
     def learn(self, labels: NDArray[np.uint8], gradients: Floats, rate: float) -> None:
-        self._counts += self._batch.spread_over_placings(_ONE_HOT[labels])
+        self._counts += self._batch.spread_over_neighbourhoods(_ONE_HOT[labels])
         self._steps += 1
         if self._steps % RECOUNT_EVERY == 0:
             shares = (self._counts + 0.3) / (self._counts.sum(0) + 30)
             self._rarity = RARITY_WEIGHT * np.log(np.minimum(shares / ORDINARY_SHARE, 1))
-        gradient = self._batch.spread_over_placings(gradients)
+        gradient = self._batch.spread_over_neighbourhoods(gradients)
         self._squares += gradient * gradient
-        self._correction -= PLACING_RATE * rate * gradient / np.sqrt(self._squares)
+        self._correction -= NEIGHBOURHOOD_RATE * rate * gradient / np.sqrt(self._squares)
 
     def sections(self) -> dict[str, bytes]:
-        steps = np.rint((self._rarity + self._correction) / PLACING_STEP)
-        return {"placings": steps.clip(-127, 127).astype(np.int8).tobytes()}
+        steps = np.rint((self._rarity + self._correction) / NEIGHBOURHOOD_STEP)
+        return {"neighbourhoods": steps.clip(-127, 127).astype(np.int8).tobytes()}
 
 
 def _prior_sections(usage: Floats) -> dict[str, bytes]:

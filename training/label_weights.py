@@ -57,8 +57,8 @@ def fit(sections: dict[str, bytes], samples: Iterable[Sample]) -> dict[str, byte
     weights: dict[str, float] = defaultdict(float)
     squares: dict[str, float] = defaultdict(lambda: 0.1)
     for sample in samples:
-        data, truth, _ = sample
-        if CLASSES[truth].kind == "binary":
+        data, truth = sample.data, sample.label
+        if truth >= len(CLASSES) or CLASSES[truth].kind == "binary":
             continue
         header = _label(rng, "header", sample)
         copied = header and rng.random() < COPIED

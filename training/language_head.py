@@ -1,18 +1,19 @@
 """Trains the head that names the language of a text."""
 
-from collections.abc import Iterable
 from itertools import repeat
+from pathlib import Path
 from random import Random
 
 import numpy as np
 
+from training.chunks import CHUNK, chunks
 from training.network import BATCH, Network, schedule, softmax
 from training.phrases import few_words, salad
-from training.samples import LANGUAGE_INDEX, NO_LANGUAGE
 from training.texts import Library, Urn
-from training.usage import LANGUAGES, USAGE
+from training.usage import LANGUAGE_INDEX, LANGUAGES, NO_LANGUAGE, USAGE
 from training.writing import SUBSTITUTES
 
+CHUNKS = 40
 ROWS = 140 << 10
 DROPOUT = 0.2
 DENSE_RATE, TABLE_RATE = 3e-3, 0.15
@@ -71,10 +72,10 @@ def _unknown(rng: Random, library: Library) -> Sample:
     return " ".join(words), NO_LANGUAGE
 
 
-def train(chunks: Iterable[list[Sample]], count: int) -> dict[str, bytes]:
+def train(folder: Path) -> dict[str, bytes]:
     network = Network(ROWS, NO_LANGUAGE + 1, DROPOUT, seed=2)
-    rates = schedule(count // BATCH)
-    for chunk in chunks:
+    rates = schedule(CHUNKS * CHUNK // BATCH)
+    for chunk in chunks(make_samples, folder, "languages", CHUNKS):
         for start in range(0, len(chunk), BATCH):
             lines, languages = zip(*chunk[start : start + BATCH], strict=True)
             network.batch.load_text(list(lines))

@@ -7,7 +7,7 @@ from training.texts import Library, Text, Urn
 from training.usage import UNSPACED
 
 # Where a sign stands, with {} for a word and # for a number.
-SIGNS = Urn({
+SIGN_SHARES: dict[str, float] = {
     "{}\u00a0{}": 7, "{}.\u00a0 {}": 7, "{}\u00a0": 4, "\u00a0{}": 2, "\u00a0": 3, "#\u00a0{}": 2,
     "\u00a0\u00a0\u00a0 {}": 2, "{}?\u00a0": 1, "{},\u00a0{}": 1, "{}:\u00a0": 1, "\n\u00a0\n": 2,
     "© # {}": 4, "©# {}": 1.5, "©": 1.5, "© {}": 1.5, "{}®": 4, "{} ®": 1.2, "{}™": 2, "{} ™": 0.3,
@@ -19,7 +19,28 @@ SIGNS = Urn({
     "{} …": 0.7, "{}…{}": 0.5, "• {}": 2.5, "\n• {}": 1, "· {}": 1.5, "{} · {}": 1, "» {}": 1,
     "{} »": 1, "« {}": 0.4, "{}\u00ad{}": 0.5, "{} \u00ad {}": 0.3, "{}†": 0.2, "#‰": 0.1,
     "{} ¦ {}": 0.15, "¬": 0.1, "# ÷ #": 0.1, "Ø#": 0.15,
-}.items())  # fmt: skip
+}  # fmt: skip
+SIGNS = Urn(SIGN_SHARES.items())
+# Those of programs, manuals and measurements. Files have them far more often than prose does.
+TECHNICAL_SIGNS: dict[str, float] = {
+    "Copyright © # {}": 10, "(©) {}": 1, "#°": 5, "#°C": 3, "°{}": 0.5, "#µ": 2, "#µs": 2, "µ{}": 1,
+    "# µF": 1, "x²": 2, "{}²": 2, "(a+b)²": 1, "m³": 0.5, "±#": 2, "# ± #": 1, "v#.#ß": 1.5,
+    "ß-{}": 0.3, "{}½": 1, "# ≤ {}": 1, "{} ≥ #": 1, "{} ≠ #": 0.7, "≈#": 0.7, "√{}": 0.7,
+    "√(#)": 0.3, "∞": 0.4, "π": 1, "2π": 0.5, "π/#": 0.3, "α": 0.5, "Σ": 0.3, "∑": 0.2, "# Ω": 0.5,
+    "∆{}": 0.5, "δ": 0.2, "Θ": 0.2, "φ": 0.2, "∂{}": 0.2, "«{}»": 1.5, "¬{}": 0.3, "§": 1,
+    "'§'": 0.5, "'©{}'": 0.5, "xⁿ": 0.2, "{}›s": 0.1, "› {}": 0.5,
+    "{}´s": 1.5, "{}’s": 6, "“{}”": 4, "‘{}’": 1.5, "{}…": 3, "{} – {}": 4, "{}·{}": 0.7,
+    "#£": 0.3, "¤": 0.3, "№ #": 0.7, "№#": 0.5, "¯¯¯¯¯¯¯¯": 0.5, "········": 0.3, "{}\u00a0{}": 2,
+}  # fmt: skip
+# On the Mac every sign was a key stroke away, and menus and comments were full of them.
+_MAC_SIGNS: dict[str, float] = {
+    "{}…": 30, "{}…\n{}": 12, '"{}…"': 6, "• {}": 14, "•{}": 3, "••• {}": 5, "••••••": 4, "{} •": 2,
+    "•" * 33: 2, "{}™": 8, "{}®": 4, "© # {}": 14, "©# {}": 10, "{} ƒ": 2,
+    "{}.π": 1.5, "{}.µ": 1, "{} ¬\n": 2, "“{}”": 12, "{}’s": 14, "‘{}’": 4, "{} — {}": 4, "§ {}": 2,
+    "—" * 28: 4, "–" * 24: 1.5, "◊ {}": 1, "{} ∂\n": 1.5,
+    "…{}": 3, "≈": 1, "{}†": 0.5, "¶": 0.5,
+}  # fmt: skip
+OWN_SIGNS = dict.fromkeys(("mac_roman", "mac_latin2", "mac_cyrillic"), _MAC_SIGNS)
 # Seen only in encodings that have them; the others' samples are drawn again.
 EAST_ASIAN_SIGNS = "①②③④⑤ⅠⅡⅢ★☆●○■□◆◇▲△▼※→←↑↓〒♪～・\u3000【】℃№㈱─━│"
 APOSTROPHES = Urn({"’": 80, "´": 15, "‘": 3, "¹": 1, "′": 1}.items())
@@ -42,6 +63,10 @@ NAME_ORIGINS = Urn({
     "es": 22, "fr": 22, "de": 18, "pt": 9, "sv": 6, "nb": 3, "da": 3, "fi": 3, "ga": 3, "it": 2,
     "tr": 4, "cs": 3, "pl": 3, "hu": 3, "hr": 3, "is": 1, "nl": 1, "ca": 1, "ro": 1, "sk": 1,
 }.items())  # fmt: skip
+ACCENTS = {
+    "a": "àáâãäåæ", "e": "èéêë", "i": "ìíîï", "o": "òóôõöø", "u": "ùúûü", "n": "ñ", "c": "ç",
+    "y": "ýÿ",
+}  # fmt: skip
 ENDINGS = Urn({"": 80, ",": 9, ".": 8, ":": 1, "?": 1, "!": 1}.items())
 FEW = (1, 2, 2, 3, 3, 3, 3, 3, 4, 5, 6)
 
@@ -151,6 +176,20 @@ def signed(rng: Random, library: Library, text: Text) -> str:
     return _maybe_short(rng, line, text)
 
 
+def with_sign(rng: Random, pattern: str, line: str, text: Text) -> str:
+    piece = _fill(rng, pattern, text)
+    return f"{line} {piece}" if rng.random() < 0.4 else _insert(rng, line, piece)
+
+
+def accented(rng: Random, library: Library, text: Text) -> str:
+    """A name or a loan with any accent: transcriptions use letters that no big language does."""
+    word = text.words.draw(rng).capitalize()
+    place = rng.randrange(len(word))
+    accents = ACCENTS.get(word[place], word[place])
+    word = word[:place] + rng.choice(accents) + word[place + 1 :]
+    return _maybe_short(rng, _insert(rng, text.lines.draw(rng), word), text)
+
+
 def lone_sign(rng: Random, library: Library, text: Text) -> str:
     """A sign with no prose around it: a table's cell, a bullet, a rule, or glue between words."""
     sign = "".join(char for char in SIGNS.draw(rng) if not char.isascii())[:1]
@@ -219,7 +258,16 @@ SPARSE_PHRASES: Urn[Phrase] = Urn(
     {sentence: 16, fragment: 22, salad: 22, signed: 23, named: 14, paragraph: 3}.items()
 )
 ENGLISH_PHRASES: Urn[Phrase] = Urn(
-    {sentence: 5, fragment: 2, salad: 5, signed: 62, lone_sign: 9, named: 16, paragraph: 4}.items()
+    {
+        sentence: 5,
+        fragment: 2,
+        salad: 5,
+        signed: 62,
+        lone_sign: 9,
+        named: 16,
+        paragraph: 4,
+        accented: 3,
+    }.items()
 )
 CYRILLIC = frozenset({"ru", "uk", "be", "bg", "sr", "mk"})
 # Latin letters for Cyrillic ones of the same shape, as old networks, converters and spam put them.
@@ -228,6 +276,10 @@ LOOK_ALIKES = (
     str.maketrans("аеорсухіјАВЕКМНОРСТХ", "aeopcyxijABEKMHOPCTX"),
     str.maketrans("рНіІ", "pHiI"),
 )
+OWN_DIGITS = {
+    "th": str.maketrans("0123456789", "๐๑๒๓๔๕๖๗๘๙"),
+    **dict.fromkeys(("ja", "zh", "zh-Hant"), str.maketrans("0123456789", "０１２３４５６７８９")),
+}
 SPARSE = frozenset({"nl", "af", "eu", "it", "id", "ms", "sw", "tl"})
 
 
@@ -238,6 +290,15 @@ def phrase(rng: Random, library: Library, language: str) -> str:
     made = kinds.draw(rng)(rng, library, library.texts[language])
     if language in CYRILLIC and rng.random() < 0.03:
         made = made.translate(rng.choice(LOOK_ALIKES))
+    if language in OWN_DIGITS and rng.random() < 0.06:
+        number = rng.choice(
+            ("{}", "{}", "{}.{}", "{}/{}", "({})", "{}-{}", "{}:{}", "{},{}", "{} {}")
+        )
+        for _ in range(rng.choice((1, 1, 2, 6))):
+            made = _insert(
+                rng, made, number.format(*(rng.randrange(10 ** rng.randint(1, 4)) for _ in "ab"))
+            )
+        made = made.translate(OWN_DIGITS[language])
     choice = rng.random()
     if choice < 0.07:
         return (made.replace("i", "İ") if language == "tr" else made).upper()

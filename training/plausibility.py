@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from training.contexts import Setting, alone, file_name
 from training.ornaments import ornament
 from training.phrases import ENDINGS, phrase
-from training.settings import Setting, alone, file_name
 from training.texts import Library, Urn
 from training.usage import LANGUAGES, USAGE
 from training.writing import HALF_WIDTH_KANA, SUBSTITUTES

@@ -3,16 +3,25 @@
 import struct
 import zlib
 from collections.abc import Callable
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from training import settings
-from training.classes import INDEX, OFTEN_CUT
-from training.phrases import few_words, phrase
+from training import contexts, documents, other_encodings
+from training.classes import CLASSES, INDEX, OFTEN_CUT, OTHERS
+from training.phrases import few_words, phrase, with_sign
 from training.texts import Library, Urn
 from training.twins import EBCDIC, telling_text
-from training.usage import LANGUAGES, UNICODE_ONLY, USAGE
+from training.usage import (
+    DOS_IN_FILES,
+    ENGLISH_FILES,
+    LANGUAGE_INDEX,
+    NO_LANGUAGE,
+    UNICODE_ONLY,
+    USAGE,
+)
 from training.writing import HALF_WIDTH_KANA, write
+from ungarble.charsets.registry import BY_NAME
 from ungarble.kernel.scans import FEW_UTF8, NOT_UTF8, UNUSUAL, survey
 
 LEGACY_LANGUAGES = Urn((language, weight) for language, (weight, _) in USAGE.items())
@@ -23,10 +32,37 @@ ALL_LANGUAGES = Urn(
 )
 # Alphabets in UTF-16 are recognised by their structure; these are left to the model.
 WIDE_LANGUAGES = ("zh", "zh", "zh-Hant", "ja", "ja", "ko")
-DRAWS_BOXES = frozenset({
-    "cp437", "cp850", "cp852", "cp866", "cp737", "cp857", "cp865", "koi8_r",
-    "johab", "cp949", "cp950", "gb18030", "cp932",
-})  # fmt: skip
+FILE_LANGUAGES = Urn(
+    (
+        language,
+        weight
+        * {"en": 4.5, "ru": 2, "zh": 2, "ja": 1.5, "ko": 1.5, "zh-Hant": 1.5}.get(language, 1),
+    )
+    for language, (weight, _) in USAGE.items()
+)
+FILE_ENCODINGS = {
+    language: Urn(
+        (name, share * (DOS_IN_FILES if "DOS" in BY_NAME[name].title else 1))
+        for name, share in shares.items()
+        if name in BY_NAME and name not in EBCDIC
+    )
+    for language, (_, shares) in USAGE.items()
+} | {"en": Urn(ENGLISH_FILES.items())}
+LEGACY_CODECS = [
+    each.name
+    for each in CLASSES
+    if not each.variant and each.kind != "binary" and BY_NAME[each.codec].is_legacy
+]
+# The shares of LF, CR and CR LF. Version control and mail turn many into LF.
+LINE_ENDS = {
+    system: Urn(zip((b"\n", b"\r", b"\r\n"), shares, strict=True))
+    for system, shares in {
+        "Mac": (45, 50, 5),
+        "DOS": (30, 0.3, 70),
+        "": (55, 0.5, 45),
+        "other": (45, 8, 47),
+    }.items()
+}
 # Stretches of Unicode that UTF-8 text holds a little of, with weights.
 SYMBOL_RANGES = Urn({
     (0x1F300, 0x1FAFF): 20, (0x2600, 0x27BF): 14, (0x2010, 0x206F): 10, (0x2190, 0x22FF): 12,
@@ -39,18 +75,17 @@ SYMBOL_RANGES = Urn({
 STRAYS = b"\x80\x81\x85\x8d\x8f\x90\x92\x96\x98\x9d\xa0\xfe\xff"  # pasted in, or left by faults
 ANY_IN_GB18030 = 0.0005  # it holds every language
 ATTEMPTS = 30
-NO_LANGUAGE = len(LANGUAGES)
-LANGUAGE_INDEX = {language: index for index, language in enumerate(LANGUAGES)}
 
 
 class Sample(NamedTuple):
     data: bytes
     label: int
     language: int
+    rare: str | None = None  # the encoding, where it is known but has no class
 
 
 def _placed(rng: Random, library: Library, language: str, text: str) -> str:
-    places = settings.ENGLISH_SETTINGS if language == "en" else settings.SETTINGS
+    places = contexts.ENGLISH_SETTINGS if language == "en" else contexts.SETTINGS
     return places.draw(rng)(rng, library, text)
 
 
@@ -65,10 +100,8 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
         text = library.plain_english.draw(rng)
     elif codec == "gb18030" and rng.random() < 0.02:
         text += _symbols(rng) + phrase(rng, library, language)
-    if codec in DRAWS_BOXES and rng.random() < (
-        0.5 if (language, codec) == ("en", "cp437") else 0.03
-    ):
-        text = settings.framed(rng, library, text)
+    elif language == "ja" and rng.random() < 0.02:  # with its kanji as they are
+        text = text.translate(HALF_WIDTH_KANA)
     data = write(_placed(rng, library, language, text), codec)
     if codec in EBCDIC and rng.random() < 0.5:
         data = data.replace(b"\x25", rng.choice((b"\x15", b"\x40" * 20)))
@@ -94,6 +127,76 @@ def legacy(rng: Random, library: Library) -> Sample | None:
             data, name = _damaged(rng, data, name)
             return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
     return None
+
+
+def legacy_file(rng: Random, library: Library) -> Sample | None:
+    language = FILE_LANGUAGES.draw(rng)
+    name = FILE_ENCODINGS[language].draw(rng)
+    for _ in range(3):
+        data = documents.document(rng, library, language, name)
+        if not data.isascii():
+            data = _with_strays(rng, data) if rng.random() < 0.02 else data
+            return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
+    return None
+
+
+def unusual_pair(rng: Random, library: Library) -> Sample | None:
+    """Any language in any encoding that can write it, as its label may truly say."""
+    language = LEGACY_LANGUAGES.draw(rng)
+    text = _placed(rng, library, language, phrase(rng, library, language))
+    for name in rng.sample(LEGACY_CODECS, 4):
+        if data := write(text, name):
+            return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
+    return None
+
+
+def english_with_signs(rng: Random, library: Library) -> Sample | None:
+    """People write English on computers that are set up for any other language."""
+    name = ENCODINGS[LEGACY_LANGUAGES.draw(rng)].draw(rng) if rng.random() < 0.4 else None
+    name = name if name in LEGACY_CODECS else rng.choice(LEGACY_CODECS)
+    text = library.plain_english.draw(rng)
+    for _ in range(rng.choice((1, 1, 2, 3, 5))):
+        text = with_sign(rng, documents.signs_in(name).draw(rng), text, library.english)
+    return Sample(write(_placed(rng, library, "en", text), name), INDEX[name], LANGUAGE_INDEX["en"])
+
+
+def _other(data: bytes, language: str, is_ebcdic: bool = False) -> Sample:
+    is_dense = 3 * len(data.translate(None, bytes(range(0x80)))) > len(data)
+    kind = "ebcdic" if is_ebcdic else "alphabet" if is_dense else "latin"
+    return Sample(data, OTHERS[kind], LANGUAGE_INDEX[language])
+
+
+def rare_encoding(rng: Random, library: Library) -> Sample | None:
+    data, language, name = other_encodings.in_rare_encoding(rng, library)
+    if name in INDEX:
+        return None  # the encoding that reads it alike has samples of its own
+    return _other(data, language, BY_NAME[name].is_ebcdic)._replace(rare=name)
+
+
+def unknown_encoding(rng: Random, library: Library) -> Sample | None:
+    choice = rng.random()
+    if choice < 0.08:
+        return Sample(other_encodings.noise(rng), OTHERS["noise"], NO_LANGUAGE)
+    language = rng.choice(WIDE_LANGUAGES) if choice < 0.13 else other_encodings.ALPHABETIC.draw(rng)
+    text = other_encodings.passage(rng, library, language)
+    if choice < 0.13:
+        data = other_encodings.in_made_up_pairs(rng, text)
+        if choice < 0.095:
+            data = other_encodings.between_shifts(text, "johab" if language == "ko" else "gbk")
+        return Sample(data, OTHERS["noise"], LANGUAGE_INDEX[language]) if len(data) > 40 else None
+    if choice < 0.23:
+        return _other(other_encodings.in_made_up_ebcdic(rng, text), language, is_ebcdic=True)
+    if choice < 0.7 and language in ENCODINGS:
+        data = write(text, ENCODINGS[language].draw(rng).partition("/")[0])
+        data = other_encodings.with_letters_moved(rng, data) if b" " in data else b""
+    else:
+        data = other_encodings.in_made_up_table(rng, text)
+    if len(data.translate(None, bytes(range(0x80)))) < other_encodings.LEAST_MOVED:
+        return None
+    if rng.random() < 0.15:
+        before, after = (contexts.filler(rng, library, "markup").encode() for _ in range(2))
+        data = b"%b\n<p>%b</p>\n%b" % (before, data, after)
+    return _other(data, language)
 
 
 def near_twin(rng: Random, library: Library) -> Sample | None:
@@ -222,10 +325,18 @@ def binary(rng: Random, library: Library) -> Sample | None:
     return Sample(data, INDEX["binary"], NO_LANGUAGE) if survey(data) & UNUSUAL else None
 
 
+# Other encodings are met far more seldom than the network must be shown them.
+OTHERS_IN_USE = 0.15
+
 Maker = Callable[[Random, Library], Sample | None]
 MAKERS: Urn[Maker] = Urn(
     {
         legacy: 87,
+        legacy_file: 10,
+        unusual_pair: 0.8,
+        english_with_signs: 1.4,
+        rare_encoding: 1.6,
+        unknown_encoding: 2.6,
         near_twin: 0.8,
         utf8: 9,
         damaged_utf8: 2.2,
@@ -243,5 +354,25 @@ def make_samples(library: Library, seed: str, count: int) -> list[Sample]:
         sample = MAKERS.draw(rng)(rng, library)
         # Only what the structure of the bytes leaves open ever reaches the model.
         if sample and survey(sample.data) & ~UNUSUAL in (FEW_UTF8, NOT_UTF8):
-            samples.append(sample)
+            samples.append(_with_line_ends(rng, sample))
     return samples
+
+
+def _with_line_ends(rng: Random, sample: Sample) -> Sample:
+    ends = _line_ends(sample.label)
+    if ends is None:
+        return sample
+    data = sample.data + b"\n" * (rng.random() < 0.05)
+    if b"\n" not in data:
+        return sample
+    return sample._replace(data=data.replace(b"\r\n", b"\n").replace(b"\n", ends.draw(rng)))
+
+
+@cache
+def _line_ends(label: int) -> Urn[bytes] | None:
+    if label >= len(CLASSES):
+        return None if label == OTHERS["ebcdic"] else LINE_ENDS["other"]
+    charset = BY_NAME.get(CLASSES[label].codec)
+    if charset is None or not charset.extends_ascii:
+        return None
+    return next(urn for system, urn in LINE_ENDS.items() if system in charset.title)

@@ -11,10 +11,12 @@ from random import Random
 from training.texts import Library, Text, Urn
 
 WESTERN, GREEK, BALTIC = ("cp1252", "iso8859_15"), ("cp1253", "iso8859_7"), ("cp1257", "iso8859_13")
+NORDIC = ("iso8859_10", "iso8859_4")
 EBCDIC = ("cp037", "cp500")
 TWINS = Urn({
     ("fr", WESTERN): 4, ("et", WESTERN): 1, ("fi", WESTERN): 0.5, ("de", WESTERN): 0.5,
     ("el", GREEK): 4, ("lt", BALTIC): 0.5, ("lv", BALTIC): 0.5, ("en", EBCDIC): 11,
+    ("lv", NORDIC): 0.7, ("lt", NORDIC): 0.3,
 }.items())  # fmt: skip
 # The two forms of EBCDIC differ only in signs. {0} is a word, {1} a number.
 EBCDIC_SIGNS = Urn({

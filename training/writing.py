@@ -1,6 +1,7 @@
 """Text as a writer limited to one legacy encoding would have saved it."""
 
 import unicodedata
+from functools import cache
 
 
 def _vietnamese() -> dict[int, str]:
@@ -26,10 +27,11 @@ def _half_width() -> dict[int, str]:
 
 
 HALF_WIDTH_KANA = _half_width()
+NOT_JOINING = "اأإآدذرزوؤةءڈڑژے"  # no letter joins on after these
 CEDILLAS = str.maketrans("șțȘȚ", "şţŞŢ")
 # What is written in place of letters that an encoding lacks.
 SUBSTITUTES: dict[str, dict[int, str] | dict[int, int]] = {
-    **dict.fromkeys(("cp1250", "iso8859_2", "cp852"), CEDILLAS),
+    **dict.fromkeys(("cp1250", "iso8859_2", "cp852", "mac_latin2"), CEDILLAS),
     "cp1256": str.maketrans("ی۰۱۲۳۴۵۶۷۸۹٠١٢٣٤٥٦٧٨٩", "ي01234567890123456789"),
     "cp1258": _vietnamese(),
     "cp1254": str.maketrans("əƏ", "äÄ"),
@@ -46,14 +48,45 @@ PLAIN_SIGNS = str.maketrans(
 )
 
 
-def write(text: str, codec: str) -> bytes:
+@cache
+def _joined_forms(codec: str) -> dict[str, list[str]]:
+    """For each Arabic letter, what the encoding has for it alone, first, last and in the middle."""
+    forms: dict[str, dict[str, str]] = {}
+    for char in bytes(range(0x80, 0x100)).decode(codec, "ignore"):
+        tag, *codes = unicodedata.decomposition(char).split() or [""]
+        if len(codes) == 1 and tag.startswith("<"):
+            forms.setdefault(chr(int(codes[0], 16)), {})[tag[1:4]] = char
+    wishes = (("iso", "fin"), ("ini", "iso"), ("fin", "iso"), ("med", "ini", "fin", "iso"))
+    return {
+        letter: [
+            next((has[tag] for tag in tags if tag in has), min(has.values())) for tags in wishes
+        ]
+        for letter, has in forms.items()
+    }
+
+
+def _joined(text: str, codec: str) -> str:
+    forms = _joined_forms(codec)
+    shaped = []
+    for before, char, after in zip(f" {text}", text, f"{text[1:]} ", strict=False):
+        follows = before in forms and before not in NOT_JOINING
+        leads = after in forms and char not in NOT_JOINING
+        shaped.append(forms[char][2 * follows + leads] if char in forms else char)
+    return "".join(shaped)
+
+
+def write(text: str, codec: str, drop_unwritable: bool = False) -> bytes:
     """The bytes, or none if the text does not fit the encoding."""
+    if codec in ("cp864", "cp1006"):
+        text = _joined(text, codec)
     if substitutes := SUBSTITUTES.get(codec):
         text = text.translate(substitutes)
     try:
         return text.encode(codec)
     except UnicodeEncodeError:
         try:
-            return text.translate(PLAIN_SIGNS).encode(codec)
+            return text.translate(PLAIN_SIGNS).encode(
+                codec, "ignore" if drop_unwritable else "strict"
+            )
         except UnicodeEncodeError:
             return b""

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from training.sources import pins
+from training.sources.catalogue import PYTHON_PACKAGES
 from training.sources.download import fetch_packages
 from training.sources.filler import FILLER_KINDS, gather_filler
 from training.sources.languages import LANGUAGES, Language
@@ -16,14 +18,15 @@ from training.sources.words import english_words, gather_words
 _WORKERS = 2
 
 
-def build_text(cache: Path) -> Path:
+def build_text(cache: Path, is_pinned: bool = True) -> Path:
     """Fetch the packages into `cache`, write `cache/text` and return it.
 
     `<tag>.txt` has a sentence a line, `<tag>.words` has `word<TAB>frequency`, `names.txt` has
     `tag<TAB>name`, and `ascii-<kind>.txt` has filler. A file that exists is kept: delete it to
     have it made again.
     """
-    packages = fetch_packages(cache)
+    pinned = pins.read() if is_pinned else {}
+    packages = fetch_packages(cache, pinned)
     text = cache / "text"
     text.mkdir(exist_ok=True)
     with ProcessPoolExecutor(_WORKERS) as pool:
@@ -32,6 +35,9 @@ def build_text(cache: Path) -> Path:
         jobs += [pool.submit(_write_language, packages, text, each) for each in LANGUAGES.values()]
         for job in jobs:
             job.result()
+    if is_pinned and pins.digest_of_text(text) != pinned[pins.TEXT].sha256:
+        versions = ", ".join(f"{name}=={pinned[name].version}" for name, _, _ in PYTHON_PACKAGES)
+        raise pins.PinError(f"{text} is not the pinned text, which was made with {versions}")
     return text
 
 

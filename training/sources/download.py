@@ -2,41 +2,50 @@
 
 import shutil
 import subprocess
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from training.sources.catalogue import SOURCES
+from training.sources.pins import Pin, PinError, digest
 
 
-def fetch_packages(cache: Path) -> Path:
-    """Return a folder with a subfolder for each package, fetching those that it lacks."""
+def fetch_packages(cache: Path, pinned: Mapping[str, Pin]) -> Path:
+    """Return a folder with a subfolder for each package, fetching those that it lacks.
+
+    A package that is not `pinned` is taken in today's version.
+    """
     packages = cache.resolve() / "packages"
-    missing = [
-        name for source in SOURCES for name in source.packages if not (packages / name).is_dir()
-    ]
-    if not missing:
-        return packages
-    # Work apart and rename at the end, so that an interrupted run leaves no half package.
-    staging = packages / ".staging"
-    shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir(parents=True)
-    subprocess.run(["apt-get", "download", "-qq", *missing], cwd=staging, check=True)
-    with ThreadPoolExecutor(2) as pool:
-        for unpacked in pool.map(_unpack, sorted(staging.glob("*.deb"))):
-            unpacked.rename(packages / unpacked.name)
-    shutil.rmtree(staging)
+    names = [name for source in SOURCES for name in source.packages]
+    if missing := [name for name in names if not (packages / name).is_dir()]:
+        # Work apart and rename at the end, so that an interrupted run leaves no half package.
+        staging = packages / ".staging"
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir(parents=True)
+        wanted = [f"{name}={pinned[name].version}" if name in pinned else name for name in missing]
+        if subprocess.run(["apt-get", "download", "-qq", *wanted], cwd=staging).returncode:
+            raise PinError("apt cannot fetch every package; is `apt-get update` done?")
+        with ThreadPoolExecutor(2) as pool:
+            for unpacked in pool.map(_unpack, sorted(staging.glob("*.deb"))):
+                unpacked.rename(packages / unpacked.name)
+        shutil.rmtree(staging)
+    for name in names:
+        if name in pinned and pin_of(packages / name) != pinned[name]:
+            raise PinError(f"{packages / name} is not the pinned {name} {pinned[name].version}")
     return packages
 
 
 def _unpack(archive: Path) -> Path:
     folder = archive.with_name(archive.name.partition("_")[0])
     subprocess.run(["dpkg-deb", "--raw-extract", archive, folder], check=True)
+    (folder / "DEBIAN" / "sha256").write_text(digest(archive), "ascii")
     return folder
 
 
-def package_version(package: Path) -> str:
-    control = (package / "DEBIAN" / "control").read_text(encoding="utf-8")
-    return control.partition("\nVersion:")[2].split()[0]
+def pin_of(package: Path) -> Pin:
+    control = (package / "DEBIAN" / "control").read_text("utf-8")
+    sha256 = (package / "DEBIAN" / "sha256").read_text("ascii")
+    return Pin(control.partition("\nVersion:")[2].split()[0], sha256)
 
 
 def regular_files(package: Path, pattern: str) -> list[Path]:

@@ -11,7 +11,7 @@ LATIN = r"A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0259\u1e00-\u1eff"
 _SCRIPTS = {
     LATIN: "af az br ca cs cy da de en eo es et eu fi fo fr ga gd gl hr hu id is it lb lt lv ms mt"
     " nb nl nn oc pl pt ro se sk sl sq sr-Latn sv sw tl tr vi",
-    r"\u0400-\u04ff": "be bg kk mk mn ru sr uk",
+    r"\u0400-\u04ff": "be bg kk mk mn ru sr tg uk",
     r"\u0386-\u03ce": "el",
     r"\u0591-\u05f4": "he yi",
     r"\u0620-\u06ff": "ar fa ur",
@@ -20,7 +20,7 @@ _SCRIPTS = {
     _HAN + r"\u3041-\u30ff": "ja",
     _HAN + r"\uac00-\ud7a3": "ko",
 }
-# No legacy encoding that we detect covers these, so they need only enough text to be named.
+# These have no class in the network, so they need only enough text to be named and ranked.
 _UNICODE_ONLY_SCRIPTS = {
     r"\u0531-\u058f": "hy",
     r"\u0900-\u097f": "hi mr ne",
@@ -67,6 +67,7 @@ _ALIASES = {
     "sr-el": "sr-Latn",
     "sr-latn": "sr-Latn",
     "sr@latin": "sr-Latn",
+    "tg-cyrl": "tg",
     "zh-hans": "zh",
     "zh-hant": "zh-Hant",
     "zh-hk": "zh-Hant",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 _SAME = {
     "no": ["nb"], "iw": ["he"], "in": ["id"], "ji": ["yi"], "mo": ["ro"], "fil": ["tl"],
     "bs": ["hr"], "sh": ["hr"], "cnr": ["sr", "sr-Latn"], "sr": ["sr", "sr-Latn"],
@@ -39,6 +41,7 @@ def model_languages(tags: str | None) -> list[str]:
     return found
 
 
+@lru_cache(256)
 def domain_of(url: str) -> str:
     """The last label of a URL's host; the scheme may be missing."""
     rest = url.partition("//")[2] if "//" in url.partition(".")[0] else url

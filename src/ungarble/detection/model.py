@@ -35,7 +35,7 @@ RANKER = Ranker(SECTIONS, VISUAL_CLASS)
 NOT_LEGACY = [
     0 if plan.charset and plan.charset.is_legacy and not plan.starts_cut else RULED_OUT
     for plan in PLANS
-]
+] + [0] * (SLOTS - len(PLANS))
 
 _SAME_CLASS = {
     "utf-8-sig": ("utf-8",),

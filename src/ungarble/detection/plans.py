@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ungarble.charsets.registry import CHARSETS, Charset
+from ungarble.charsets.registry import BY_NAME, Charset
 
 
 class Plan:
@@ -35,5 +35,5 @@ class Plan:
         return next((part for part in self.parts if part.is_legacy), None)
 
 
-PLAIN = {charset: Plan(charset) for charset in CHARSETS}
+PLAIN = {charset: Plan(charset) for charset in BY_NAME.values()}
 BINARY = Plan(None)

@@ -94,6 +94,8 @@ def judge(
     if settled := _by_company(found, siblings, SIBLING_ODDS):
         return settled
     reason = f"only {whole_percent(found.confidence)}% sure of {found.encoding or 'binary'}"
+    if fits_nothing(found):
+        reason = f"no known encoding gives sensible text; the nearest is {found.encoding}"
     if guess and found.charset is not None:
         return Verdict(found.plan, "guessed", note=reason)
     return Verdict(None, cause="unsure", reason=reason)
@@ -102,6 +104,11 @@ def judge(
 def is_doubtful(found: Detection | float) -> bool:
     """Of a detection, or of a confidence that was stored."""
     return (found if isinstance(found, float | int) else found.confidence) < DOUBTFUL_BELOW
+
+
+def fits_nothing(found: Detection) -> bool:
+    """Is it likelier than not that no known encoding gives sensible text?"""
+    return found.none_of_these > 0.5 and is_doubtful(found)
 
 
 def is_sure(found: Detection) -> bool:

@@ -9,6 +9,7 @@ from ungarble.charsets.registry import BY_NAME
 from ungarble.declared.evidence import document_charset, label_terms
 from ungarble.detection import model
 from ungarble.detection.locales import languages_of_domain, model_languages
+from ungarble.kernel import model_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ UNLISTED = -20.0
 
 _LANGUAGES = model.lines("languages")
 _AFFINITIES = model.SECTIONS["affinities"].cast("f")
-LABEL_WEIGHTS = {name: float(weight) for name, weight in map(str.split, model.lines("labels"))}
+LABEL_WEIGHTS = model_file.weights(model.SECTIONS["labels"])
 
 
 class Priors:
@@ -31,13 +32,16 @@ class Priors:
 
     __slots__ = (
         "allowed",
+        "chosen",
         "declared",
         "expects_utf8",
         "header",
+        "languages",
         "legacy_odds",
         "lenient_odds",
         "odds",
         "preferred",
+        "rare",
     )
 
     def __init__(
@@ -58,17 +62,27 @@ class Priors:
         if self.allowed is not None:
             self.preferred = (*(c for c in self.declared if c in self.allowed), *self.allowed)
         self.expects_utf8 = encodings is None and BY_NAME["utf-8"] in self.declared
+        self.rare = tuple(charset for charset in dict.fromkeys(self.preferred) if charset.is_rare)
+        terms = label_terms(header, document)
+        # Those that no software names by default.
+        self.chosen = {charset for name, charset in terms if name.endswith("/chosen")}
+        hinted = (
+            model_languages(language),
+            model_languages(declared_language),
+            languages_of_domain(domain),
+        )
+        self.languages = frozenset().union(*hinted)
         odds = [0.0] * model.SLOTS
-        for name, charset in label_terms(header, document):
+        for name, charset in terms:
             for index in model.classes_of(charset):
                 odds[index] += LABEL_WEIGHTS[name]
         if any(
             label and labels.whatwg_name(label) == "ISO-8859-8-I" for label in (header, document)
         ):
             odds[model.VISUAL_CLASS] = 0  # this label speaks for logical order alone
-        _add_languages(odds, model_languages(language), TRUST_IN_CALLER)
-        _add_languages(odds, model_languages(declared_language), TRUST_IN_DECLARED_LANGUAGE)
-        _add_languages(odds, languages_of_domain(domain), TRUST_IN_DOMAIN)
+        trusts = (TRUST_IN_CALLER, TRUST_IN_DECLARED_LANGUAGE, TRUST_IN_DOMAIN)
+        for languages, trust in zip(hinted, trusts, strict=True):
+            _add_languages(odds, languages, trust)
         strict = self._limited(odds, model.RULED_OUT)
         self.odds = model.pack_odds(strict)
         self.legacy_odds = model.pack_odds(
@@ -81,6 +95,8 @@ class Priors:
             return odds
         listed = {index for charset in self.allowed for index in model.classes_of(charset)}
         listed.add(model.CLASS_NAMES.index("binary"))
+        if self.rare:
+            listed.update(range(len(model.PLANS), model.SLOTS))
         return [each + penalty * (index not in listed) for index, each in enumerate(odds)]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import cython
 
+from ungarble.charsets import decoding
 from ungarble.detection.blocks import chunks_of
 from ungarble.detection.digest import prose_sample
 from ungarble.detection.model import mask_of
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.detection.plans import Plan
     from ungarble.detection.records import Damage, Reading
+    from ungarble.detection.second_opinion import Opinion
     from ungarble.kernel.ranking import Ranking
 
     Basis = Literal["bom", "header", "document", "content"]
@@ -51,16 +53,24 @@ class Detection:
     _basis: Basis = cython.declare(object)
     _sample: bytes = cython.declare(object)
     _ranking: Ranking | None = cython.declare(object)
+    _opinion: Opinion | None = cython.declare(object)  # where the ranking was reconsidered
     _known: dict[str, Any] | None = cython.declare(object)  # the costly fields, once worked out
 
     def __init__(
-        self, plan: Plan, confidence: float, basis: Basis, sample: bytes, ranking: Ranking | None
+        self,
+        plan: Plan,
+        confidence: float,
+        basis: Basis,
+        sample: bytes,
+        ranking: Ranking | None,
+        opinion: Opinion | None = None,
     ) -> None:
         self._plan = plan
         self._confidence = confidence
         self._basis = basis
         self._sample = sample
         self._ranking = ranking
+        self._opinion = opinion
 
     @property
     def encoding(self) -> str | None:
@@ -104,6 +114,11 @@ class Detection:
         return self._sample
 
     @property
+    def none_of_these(self) -> float:
+        """The probability that no known encoding gives sensible text."""
+        return 0.0 if self._opinion is None else self._opinion.unknown
+
+    @property
     def language(self) -> str | None:
         """A BCP 47 tag, or None when the text does not tell."""
         known = self._remembered()
@@ -119,7 +134,9 @@ class Detection:
         if "alternatives" not in known:
             from ungarble.detection.alternatives import other_readings
 
-            known["alternatives"] = other_readings(self._ranking, self._confidence, self._plan)
+            known["alternatives"] = other_readings(
+                self._ranking, self._opinion, self._confidence, self._plan
+            )
         alternatives: tuple[Reading, ...] = known["alternatives"]
         return alternatives
 
@@ -144,6 +161,8 @@ class Detection:
             return own is charset
         if own.is_ascii:
             return charset.keeps_ascii
+        if own.is_rare or charset.is_rare or (self._opinion and own.is_code_page):
+            return self._reads_alike(own, charset)
         if own.is_code_page:
             return bool(self._members() & mask_of(charset))
         if own.is_wide:
@@ -152,8 +171,23 @@ class Detection:
             return own.name[:10] == charset.name[:10]  # the ISO-2022-JP family
         return mask_of(own) == mask_of(charset)
 
+    def _reads_alike(self, own: Charset, other: Charset) -> bool:
+        """By the text itself, for encodings that the network has not compared."""
+        sample = self._sample
+        return bool(sample) and decoding.decode(sample, own) == decoding.decode(sample, other)
+
     def favouring(self, charset: Charset, odds: float) -> float:
         """The probability of the text that `charset` gives, were it `odds` times as common."""
+        if self._opinion is not None:
+            share = next(
+                (
+                    share
+                    for plan, share in self._opinion.readings
+                    if plan.charset and self._reads_alike(plan.charset, charset)
+                ),
+                0.0,
+            )
+            return odds * share / (odds * share + 1 - share)
         if self._ranking is None or not mask_of(charset):
             return self._confidence if self.agrees_with(charset) else 0.0
         readings = self._ranking.readings()
@@ -166,7 +200,9 @@ class Detection:
         self, plan: Plan, confidence: float, sample: bytes, basis: Basis | None = None
     ) -> Detection:
         """A copy with the same rivals."""
-        return Detection(plan, confidence, basis or self._basis, sample, self._ranking)
+        return Detection(
+            plan, confidence, basis or self._basis, sample, self._ranking, self._opinion
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, in types that JSON has."""
@@ -198,7 +234,11 @@ class Detection:
     def __reduce__(self) -> tuple[Any, ...]:
         known = {name: getattr(self, name) for name in ("language", "alternatives", "damage")}
         known["members"] = self._members()
-        return Detection, (self._plan, self._confidence, self._basis, b"", None), known
+        return (
+            Detection,
+            (self._plan, self._confidence, self._basis, b"", None, self._opinion),
+            known,
+        )
 
     def knowing(self, **known: object) -> Detection:
         """A copy that has its `damage`, or a way to `reopen` the input, where only part is kept."""

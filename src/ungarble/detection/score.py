@@ -1,23 +1,29 @@
 # cython: language_level=3, annotation_typing=False
-"""The one place where evidence for an encoding is weighed, taking the input to be in just one.
+"""The whole formula for one encoding, taking the input to be in just one.
 
-1. Structure settles what it can: a byte order mark, binary, wide units, shifts, ASCII, and
-   UTF-8 with more than a few characters.
-2. Otherwise each encoding scores the model's log-probability plus the log-odds of every label
-   and hint, and encodings that give the same text pool their probability.
+1. Structure settles what it can: a BOM, binary data, UTF-16 and UTF-32, escape sequences, ASCII,
+   and UTF-8 with more than a few characters.
+2. Otherwise each common encoding scores the network's log-probability, less the cost of invalid
+   bytes, plus the log-odds of every label and hint. Encodings that give the same text pool their
+   probability, and so does "some other encoding".
+3. Where that one has a real chance, or a rare encoding is named, the character model weighs the
+   best readings against the rare encodings and against "none of these": see `second_opinion`.
 """
 
 from __future__ import annotations
 
 import cython
+from cython.cimports.ungarble.kernel.scans import next_fault
 
+from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import structure
 from ungarble.detection.model import NOT_LEGACY, PLANS, RANKER, mask_of, pack_odds
 from ungarble.detection.plans import PLAIN, Plan
+from ungarble.detection.rare_encodings import EXTENSIONS
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import ASCII, UNUSUAL, UTF8, survey
-from ungarble.kernel.validity import EXTENDED
+from ungarble.kernel.validity import DOUBTFUL, EXTENDED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +34,20 @@ if TYPE_CHECKING:
 
 _ASCII, _UTF8 = PLAIN[BY_NAME["ascii"]], PLAIN[BY_NAME["utf-8"]]
 _BIG5, _HKSCS = BY_NAME["cp950"], BY_NAME["big5hkscs"]
+_CESU8, _UTF7 = PLAIN[BY_NAME["cesu_8"]], PLAIN[BY_NAME["utf-7"]]
+_EXTENDED = [
+    plan.charset is not None and plan.charset.name in EXTENSIONS.values() for plan in PLANS
+]
+_EBCDIC = [plan.charset is not None and plan.charset.is_ebcdic for plan in PLANS]
+# Odds of "some other encoding" that are worth a second opinion. Below them they only lower the
+# confidence. A word or two is too little for the character model to add much.
+SUSPECT = cython.declare(cython.double, 0.002)
+SUSPECT_IN_SHORT = cython.declare(cython.double, 0.1)
+SHORT = cython.declare(cython.Py_ssize_t, 48)
+MOST_READINGS, LEAST_PROBABILITY = 3, 1e-3  # of the network's, for a second opinion
+EVEN_ODDS = 1.0  # where the network, which reads only bytes above 127, has nothing to go by
+MOST_GAPS = 64  # characters that only browsers know, to pass in search of an invalid one
+
 _LEGACY_ONLY = pack_odds(NOT_LEGACY)
 
 
@@ -49,11 +69,52 @@ def score(data: bytes, kind: int, priors: Priors | None) -> Detection:
 def _by_content(
     data: bytes, kind: int, settled: Detection | None, priors: Priors | None
 ) -> Detection:
-    if settled is None and kind <= UTF8:
-        settled = _settled(data, _ASCII if kind == ASCII else _UTF8, priors)
+    if settled is None:
+        if kind == ASCII:
+            settled = _seven_bit(data, priors)
+        elif kind == UTF8:
+            settled = _settled(data, _UTF8, priors)
+        elif _is_cesu8(data):
+            settled = _settled(data, _CESU8, priors)
     if priors is not None and priors.allowed is not None:
         return _among_allowed(data, kind, settled, priors, priors.allowed)
-    return _scored(data, priors) if settled is None else settled
+    if settled is not None:
+        return settled
+    return _scored(data, None if priors is None else priors.odds, priors)
+
+
+@cython.cfunc
+def _seven_bit(data: bytes, priors: Priors | None) -> Detection:
+    """ASCII; or UTF-7 under its header; or Hebrew in EBCDIC, whose letters are all below 128."""
+    header = None if priors is None else priors.header
+    if header is _UTF7.charset and "\ufffd" not in decoding.decode(data, header):
+        return _settled(data, _UTF7, priors)
+    if _is_spaced_as_ebcdic(data):
+        return _reconsidered(data, [(_ASCII, 1.0)], EVEN_ODDS, None, priors)
+    return _settled(data, _ASCII, priors)
+
+
+@cython.cfunc
+def _is_spaced_as_ebcdic(data: bytes) -> bool:
+    """With `@` for every space, and none of ASCII's own spaces, line ends or full stops."""
+    start = cython.cast(cython.p_const_uchar, data)
+    at = cython.declare(cython.Py_ssize_t)
+    spaces = cython.declare(cython.int, 0)
+    for at in range(min(len(data), SHORT)):
+        if start[at] < 0x40 and start[at] not in (0x05, 0x0D, 0x15, 0x25):
+            return False
+        spaces += start[at] == 0x40
+    return spaces >= 3
+
+
+@cython.cfunc
+def _is_cesu8(data: bytes) -> bool:
+    """UTF-8 but for its surrogate pairs, which no other text starts its first fault with."""
+    start = cython.cast(cython.p_const_uchar, data)
+    at = cython.declare(cython.Py_ssize_t, next_fault(start, 0, len(data)))
+    if at + 6 > len(data) or start[at] != 0xED or start[at + 3] != 0xED:
+        return False
+    return next(decoding.gaps(data, _CESU8.charset), None) is None
 
 
 @cython.cfunc
@@ -70,40 +131,104 @@ def _settled(data: bytes, plan: Plan, priors: Priors | None) -> Detection:
 
 
 @cython.cfunc
-def _basis(believed: Charset, priors: Priors) -> Basis:
-    return "header" if believed is priors.header else "document"
+def _basis(believed: Charset | None, priors: Priors) -> Basis:
+    """Which declaration names `believed`, or else another form of the same encoding."""
+    if believed is not None:
+        for charset in priors.declared:
+            if charset is believed or mask_of(charset) & mask_of(believed):
+                return "header" if charset is priors.header else "document"
+    return "content"
 
 
 @cython.cfunc
-def _scored(data: bytes, priors: Priors | None) -> Detection:
-    ranking = RANKER.rank(data, None if priors is None else priors.odds)
-    return _best_reading(data, ranking, priors)
-
-
-@cython.cfunc
-def _best_reading(data: bytes, ranking: Ranking, priors: Priors | None) -> Detection:
-    """Among encodings that give the winning text, the declared one, else the most common."""
+def _scored(data: bytes, odds: bytes | None, priors: Priors | None) -> Detection:
+    ranking = RANKER.rank(data, odds)
     best = ranking.best
-    plan = PLANS[best]
-    basis: Basis = "content"
+    other = cython.declare(cython.double, ranking.other)
+    gap = _first_gap(data, best) if _EXTENDED[best] else None
+    if (
+        other > (SUSPECT if len(data) > SHORT else SUSPECT_IN_SHORT)
+        or gap is not None
+        or _EBCDIC[best]  # its national forms differ in a few bytes, which a sample may miss
+        or (priors is not None and priors.rare)
+    ):
+        return _reconsidered(data, common_readings(data, ranking, priors), other, gap, priors)
+    plan = _plan_of(data, best, ranking.members, priors)
+    confidence = cython.declare(cython.double, ranking.probability)
+    basis = "content" if priors is None else _basis(plan.charset, priors)
+    return Detection(plan, confidence / (1 + other), basis, data, ranking)
+
+
+@cython.cfunc
+def _plan_of(data: bytes, index: int, members: int, priors: Priors | None) -> Plan:
+    """Among encodings that give one text, the declared one, else the most common."""
+    plan = PLANS[index]
     if priors is not None:
         for charset in priors.preferred:
-            if ranking.members & mask_of(charset):
+            if members & mask_of(charset):
                 if (charset.is_legacy or charset.is_ebcdic) and charset is not plan.charset:
                     plan = Plan(charset, starts_cut=plan.starts_cut)
-                basis = _basis(charset, priors) if charset in priors.declared else basis
                 break
-    if plan.charset is _BIG5 and RANKER.marks_in(data, best) & EXTENDED:
-        plan = Plan(_HKSCS, starts_cut=plan.starts_cut)
-    return Detection(plan, ranking.probability, basis, data, ranking)
+    if plan.charset is _BIG5 and RANKER.marks_in(data, index) & EXTENDED:
+        return Plan(_HKSCS, starts_cut=plan.starts_cut)
+    return plan
+
+
+@cython.cfunc
+def _first_gap(data: bytes, index: int) -> int | None:
+    """The offset of a sequence that a class cannot read, but an extension of it can."""
+    plan = PLANS[index]
+    if plan.starts_cut or not RANKER.marks_in(data, index) & DOUBTFUL:
+        return None
+    assert plan.charset is not None
+    extension = next(name for name, base in EXTENSIONS.items() if base == plan.charset.name)
+    for _, (start, _end, is_supplied) in zip(
+        range(MOST_GAPS), decoding.gaps(data, plan.charset), strict=False
+    ):
+        if not is_supplied:
+            return (
+                None
+                if data[start : start + 3].decode(extension, "replace")[0] == "\ufffd"
+                else start
+            )
+    return None
+
+
+def common_readings(
+    data: bytes, ranking: Ranking, priors: Priors | None
+) -> list[tuple[Plan, float]]:
+    """The network's best readings, with their probabilities if the encoding has a class."""
+    allowed = None if priors is None else priors.allowed
+    return [
+        (_plan_of(data, index, members, priors), probability)
+        for index, members, probability in ranking.readings()[:MOST_READINGS]
+        if probability >= LEAST_PROBABILITY
+        and (allowed is None or any(members & mask_of(charset) for charset in allowed))
+    ]
+
+
+def _reconsidered(
+    data: bytes,
+    common: list[tuple[Plan, float]],
+    other: float,
+    gap: int | None,
+    priors: Priors | None,
+) -> Detection:
+    from ungarble.detection.second_opinion import opinion_on
+
+    opinion = opinion_on(data, common, other, gap, priors)
+    if not opinion.readings:  # the caller allows only encodings that the network rules out
+        return Detection(_ASCII, 0.0, "content", data, None)
+    plan, confidence = opinion.readings[0]
+    basis = "content" if priors is None else _basis(plan.charset, priors)
+    return Detection(plan, confidence, basis, data, None, opinion)
 
 
 def score_legacy(rest: bytes, priors: Priors | None) -> Detection | None:
     """The best legacy encoding for a part of mixed input, if any reads it."""
     if not rest:
         return None
-    ranking = RANKER.rank(rest, _LEGACY_ONLY if priors is None else priors.legacy_odds)
-    found = _best_reading(rest, ranking, priors)
+    found = _scored(rest, _LEGACY_ONLY if priors is None else priors.legacy_odds, priors)
     if found.charset is None or not found.charset.is_legacy:
         return None
     allowed = None if priors is None else priors.allowed
@@ -121,11 +246,13 @@ def _among_allowed(
             if settled.plan is not _ASCII:  # it differs only by a mark or an extension
                 return settled
             return Detection(PLAIN[agreeing[0]], 1.0, "content", data, None)
-    found = _scored(data, priors)
+    found = _scored(data, priors.odds, priors)
     if not any(found.agrees_with(charset) for charset in allowed):
         if found.charset is None and survey(data) & UNUSUAL:
             return found
         return Detection(PLAIN[allowed[0]], 0.0, "content", data, None)
+    if found.charset and found.charset.is_rare:
+        return found
     lenient = RANKER.rank(data, priors.lenient_odds)
     own = mask_of(found.charset or allowed[0])
     share = sum(share for _, members, share in lenient.readings() if members & own)

@@ -16,7 +16,7 @@ from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
 from ungarble.detection.model import PLANS, RANKER, classes_of, mask_of
 from ungarble.kernel.oddity import Profile, may_switch
-from ungarble.kernel.ranking import PLACING_STEP
+from ungarble.kernel.ranking import NEIGHBOURHOOD_STEP
 from ungarble.kernel.scans import find_boundary, find_high
 
 TYPE_CHECKING = False
@@ -74,9 +74,9 @@ def may_have_others(data: bytes, charset: Charset, priors: Priors | None, probes
 def profile_of(charset: Charset) -> Profile:
     if charset not in _profiles:
         characters = byte_table(charset) if charset.is_single_byte else ""
-        weights = model.SECTIONS["placings"].cast("b")
+        weights = model.SECTIONS["neighbourhoods"].cast("b")
         costs = [
-            -PLACING_STEP * weight
+            -NEIGHBOURHOOD_STEP * weight
             for index in classes_of(charset)[:1]
             for weight in weights[index :: model.SLOTS]
         ]

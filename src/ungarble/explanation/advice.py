@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ungarble.charsets.labels import whatwg_name
 from ungarble.charsets.registry import Charset
-from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
+from ungarble.detection.policy import fits_nothing, is_doubtful, lost_places, mixed_in
 from ungarble.detection.reading import read
 from ungarble.detection.result import Detection
 from ungarble.explanation.browsing import browser_name
@@ -31,6 +31,9 @@ def fixes(
     charset = detection.charset
     if charset is None:
         yield _for_binary(detection.format)
+        return
+    if fits_nothing(detection):
+        yield Fix("confirm", "Ask which program wrote it, and in which encoding. Keep it as it is.")
         return
     if is_doubtful(detection):
         yield Fix(

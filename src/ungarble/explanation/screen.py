@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
+from ungarble.detection.policy import fits_nothing, is_doubtful, lost_places, mixed_in
 from ungarble.display import clip, count, escape, pad, whole_percent, width, wrap
 from ungarble.explanation.evidence import Candidate, Claim, Evidence, Excerpt
 from ungarble.explanation.wording import KINDS, label_of, language_name
@@ -52,6 +52,12 @@ class Screen:
         if not self.explanation.size:
             yield from self._paragraph(f"{self.subject} is empty.", "strong")
             return
+        if fits_nothing(detection):
+            yield from self._paragraph(
+                "No known encoding gives sensible text. It may be in an encoding that ungarble "
+                "lacks, or not be text. What follows is the nearest reading.",
+                "doubtful",
+            )
         verb = "may be" if is_doubtful(detection) else "is"
         headline = f"{self.subject} {verb} in the encoding {detection.label}"
         title = detection.charset.title.replace(f", {detection.label}", "")

@@ -2,19 +2,20 @@
 """What the model sees of an input: hashed n-grams from windows around its non-ASCII bytes.
 
 The first pool holds n-grams with a byte above 127; the second, the ASCII words nearby, which
-tell the language. Placings (a high byte and the kinds of its neighbours) bypass the network, so
-that one odd character counts in full however much text is around it. A feature counts once
-however often it occurs. Any change here calls for a new model.
+tell the language. Neighbourhoods (a high byte and the kinds of its neighbours) and the kind of
+line end bypass the network, so that one odd character counts in full however much text is around
+it. A feature counts once however often it occurs. Any change here calls for a new model.
 """
 
 import cython
 from cython.cimports.libc.math import logf
-from cython.cimports.libc.string import memchr, memset
+from cython.cimports.libc.string import memchr, memcmp, memset
 from cython.cimports.ungarble.kernel.scans import character_start, next_high, utf8_length
 from cython.cimports.ungarble.kernel.structs import (
     FILTER_WORDS,
+    LINE_ENDS,
     MAX_FEATURES,
-    MAX_PLACINGS,
+    MAX_NEIGHBOURHOODS,
     MAX_WINDOWS,
     POOL_ROOM,
     ByteSet,
@@ -35,6 +36,8 @@ WIDE_REACH = cython.declare(cython.Py_ssize_t, 80)
 NARROW_REACH = cython.declare(cython.Py_ssize_t, 24)
 MOST_TRIES = cython.declare(cython.int, 8)  # at finding a wanted byte outside UTF-8
 LONGEST_WORD = cython.declare(cython.Py_ssize_t, 24)
+LONGEST_FIRST_LINE = cython.declare(cython.Py_ssize_t, 512)
+IN_A_RUN = cython.declare(cython.uint, 9)  # after the three times three kinds of neighbours
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 WORD_MIX = cython.declare(cython.ulonglong, 0x100000001B3)
@@ -202,19 +205,21 @@ def add_long_grams(inputs: cython.pointer[Inputs], recent: cython.ulonglong) -> 
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def add_placing(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
+def add_neighbourhood(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
     """A high byte with the kinds of its two neighbours."""
     before: cython.uchar = sample.data[at - 1] if at else 0x20
     after: cython.uchar = sample.data[at + 1] if at + 1 < sample.size else 0x20
     neighbours: cython.uint = 3 * (IN_WORD[before] + (before >> 7)) + IN_WORD[after] + (after >> 7)
-    placing: cython.uint = neighbours << 7 | sample.data[at] & 0x7F
-    bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (placing & 63)
-    count: cython.int = sample.placing_count
-    sample.placings[count] = placing
-    sample.placing_count += (sample.placing_filter[placing >> 6] & bit == 0) & (
-        count < MAX_PLACINGS
+    if before == after == sample.data[at]:
+        neighbours = IN_A_RUN
+    neighbourhood: cython.uint = neighbours << 7 | sample.data[at] & 0x7F
+    bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (neighbourhood & 63)
+    count: cython.int = sample.neighbourhood_count
+    sample.neighbourhoods[count] = neighbourhood
+    sample.neighbourhood_count += (sample.neighbourhood_filter[neighbourhood >> 6] & bit == 0) & (
+        count < MAX_NEIGHBOURHOODS
     )
-    sample.placing_filter[placing >> 6] |= bit
+    sample.neighbourhood_filter[neighbourhood >> 6] |= bit
 
 
 @cython.cfunc
@@ -239,7 +244,7 @@ def record_window(
         sample.high += byte >> 7
         if byte < 0x80:
             continue
-        add_placing(sample, at)
+        add_neighbourhood(sample, at)
         if at < checked:
             continue
         if at + 1 < sample.size and data[at + 1] & 0xC0 != 0x80:
@@ -263,8 +268,8 @@ def begin(
 ) -> cython.void:
     clear(cython.address(sample.inputs))
     memset(cython.address(sample.seen), 0, cython.sizeof(ByteSet))
-    memset(sample.placing_filter, 0, cython.sizeof(sample.placing_filter))
-    sample.placing_count = 0
+    memset(sample.neighbourhood_filter, 0, cython.sizeof(sample.neighbourhood_filter))
+    sample.neighbourhood_count = 0
     sample.data, sample.size, sample.complete = data, size, False
     sample.windows = sample.high = sample.utf8_bytes = sample.utf8_faults = sample.utf8_cuts = 0
 
@@ -325,6 +330,34 @@ def is_full(sample: cython.pointer[Sample]) -> cython.bint:
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def past_repeats(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, limit: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """Skip the middle of a ruled line, which would use up the windows and tell nothing new."""
+    while (
+        at >= 2 and at + 4 <= limit and data[at] >= 0x80 and not memcmp(data + at - 2, data + at, 4)
+    ):
+        at += 2
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def add_line_end(sample: cython.pointer[Sample]) -> cython.void:
+    """The first line end tells the system: CR alone is the classic Mac's."""
+    head: cython.Py_ssize_t = min(sample.size, LONGEST_FIRST_LINE)
+    found = cython.cast(cython.p_const_uchar, memchr(sample.data, 0x0D, max(head - 1, 0)))
+    if found or memchr(sample.data, 0x0A, head):
+        kind: cython.int = 1 + (found[1] == 0x0A) if found else 0
+        sample.neighbourhoods[sample.neighbourhood_count] = LINE_ENDS + kind
+        sample.neighbourhood_count += 1
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def sample_long(sample: cython.pointer[Sample], first: cython.Py_ssize_t) -> cython.void:
@@ -347,7 +380,8 @@ def sample_long(sample: cython.pointer[Sample], first: cython.Py_ssize_t) -> cyt
                 sample.complete = False
                 if is_full(sample):
                     return
-                cursors[i] = take_with_context(sample, cursors[i])
+                end: cython.Py_ssize_t = take_with_context(sample, cursors[i])
+                cursors[i] = past_repeats(sample.data, end, limits[i])
 
 
 @cython.cfunc
@@ -363,6 +397,7 @@ def sample_evenly(
         sample_short(sample, first)
     else:
         sample_long(sample, first)
+    add_line_end(sample)
     finish(sample, size)
 
 

@@ -36,6 +36,11 @@ def lines(section: memoryview) -> list[str]:
     return str(section, "ascii").split("\n")
 
 
+def weights(section: memoryview) -> dict[str, float]:
+    """Of a section whose lines are a name and a number."""
+    return {name: float(weight) for name, weight in map(str.split, lines(section))}
+
+
 def pack(sections: dict[str, bytes]) -> bytes:
     lines, body = [HEADING], bytearray()
     for name, section in sections.items():

@@ -5,12 +5,15 @@
 
 The model sees a bounded sample. Where encodings still in the running differ on bytes that the
 sample missed, it takes a second look at just those bytes.
+
+The last classes stand for "some other encoding". They name no reading: their odds against all
+the known ones are reported apart, as `other`.
 """
 
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.math import expf
+from cython.cimports.libc.math import expf, logf
 from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.kernel.features import sample_evenly, sample_values
 from cython.cimports.ungarble.kernel.network import address_of, attach, evaluate
@@ -18,7 +21,7 @@ from cython.cimports.ungarble.kernel.scans import add_high_bytes
 from cython.cimports.ungarble.kernel.structs import (
     MAX_CLASSES,
     MULTI_BYTE_CUT,
-    PLACINGS,
+    NEIGHBOURHOODS,
     SINGLE_BYTE,
     ByteSet,
     Network,
@@ -42,8 +45,8 @@ UNDECIDED = cython.declare(cython.float, 12)
 START = cython.declare(cython.Py_ssize_t, 32)
 # Garbling the start of sound text is worse than garbling that of cut text.
 DOUBT_OF_CUT = cython.declare(cython.float, 3)
-PLACING_STEP = 0.125  # of the eight-bit weights
-STEP = cython.declare(cython.float, PLACING_STEP)
+NEIGHBOURHOOD_STEP = 0.125  # of the eight-bit weights
+STEP = cython.declare(cython.float, NEIGHBOURHOOD_STEP)
 MOST_LOOKS = cython.declare(cython.int, 4)
 LONG = cython.declare(cython.Py_ssize_t, 16384)  # worth handing over the GIL
 
@@ -56,7 +59,7 @@ class Ranker:
     sections: dict[str, memoryview]
     network: Network
     rules: Rules
-    placings: cython.p_const_schar
+    neighbourhoods: cython.p_const_schar
     visual: cython.int
 
     def __init__(self, sections: dict[str, memoryview], visual: int) -> None:
@@ -65,7 +68,9 @@ class Ranker:
         network: cython.pointer[Network] = cython.address(self.network)
         attach(network, sections["table"], sections["hidden"], sections["output"])
         load_rules(cython.address(self.rules), sections)
-        self.placings = cython.cast(cython.p_const_schar, address_of(sections["placings"]))
+        self.neighbourhoods = cython.cast(
+            cython.p_const_schar, address_of(sections["neighbourhoods"])
+        )
 
     def rank(self, data: bytes, log_odds: bytes | None) -> Ranking:
         """`log_odds` holds a float for each class: what labels and hints add to its score."""
@@ -78,12 +83,15 @@ class Ranker:
         ranking.ranker = self
         start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
         size: cython.Py_ssize_t = len(data)
+        other: cython.float
         if size < LONG:
-            self.score(start, size, odds, ranking.scores, cython.address(ranking.present))
+            other = self.score(start, size, odds, ranking.scores, cython.address(ranking.present))
         else:
             with cython.nogil:
-                self.score(start, size, odds, ranking.scores, cython.address(ranking.present))
-        ranking.settle()
+                other = self.score(
+                    start, size, odds, ranking.scores, cython.address(ranking.present)
+                )
+        ranking.settle(other)
         return ranking
 
     def marks_in(self, data: bytes, index: cython.uint) -> int:
@@ -101,26 +109,29 @@ class Ranker:
         odds: cython.p_const_float,
         scores: cython.p_float,
         present: cython.pointer[ByteSet],
-    ) -> cython.void:
+    ) -> cython.float:
+        """Fill `scores`, and give the log-odds of another encoding against the leader."""
         sample = cython.declare(Sample)
         sample_evenly(cython.address(sample), data, size)
         self.ask_model(cython.address(sample), scores)
         i: cython.Py_ssize_t
         if odds:
-            for i in range(self.rules.classes):
+            for i in range(MAX_CLASSES):
                 scores[i] += odds[i]
-        self.charge_damage(cython.address(sample), scores)
+        best: cython.float = self.charge_damage(cython.address(sample), scores)
+        other: cython.float = pooled_score(scores, self.rules.classes, best) - best
         present[0] = seen = sample.seen
         complete: cython.bint = sample.complete
         if size > START and data[0] >= 0x80:
             self.look_at_start(cython.address(sample), scores)
         if complete or not self.may_be_single_byte(scores):
-            return
+            return other
         add_high_bytes(data, size, present)
         _look: cython.int
         for _look in range(1, MOST_LOOKS):
             if not self.look_again(cython.address(sample), scores, present, cython.address(seen)):
                 break
+        return other
 
     @cython.cfunc
     @cython.nogil
@@ -129,11 +140,13 @@ class Ranker:
         evaluate(cython.address(self.network), cython.address(sample.inputs), scores)
         sums = cython.declare("short[MAX_CLASSES]")
         memset(sums, 0, cython.sizeof(sums))
-        sample.placings[sample.placing_count] = PLACINGS
+        sample.neighbourhoods[sample.neighbourhood_count] = NEIGHBOURHOODS
         i: cython.Py_ssize_t = 0
         k: cython.Py_ssize_t
-        while sample.placings[i] < PLACINGS:  # not a counted loop: see `network.multiply`
-            row: cython.p_const_schar = self.placings + sample.placings[i] * MAX_CLASSES
+        while (
+            sample.neighbourhoods[i] < NEIGHBOURHOODS
+        ):  # not a counted loop: see `network.multiply`
+            row: cython.p_const_schar = self.neighbourhoods + sample.neighbourhoods[i] * MAX_CLASSES
             for k in range(MAX_CLASSES):
                 sums[k] += row[k]
             i += 1
@@ -143,8 +156,8 @@ class Ranker:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def charge_damage(self, sample: cython.pointer[Sample], scores: cython.p_float) -> cython.void:
-        """Check only the classes whose score is high enough to matter."""
+    def charge_damage(self, sample: cython.pointer[Sample], scores: cython.p_float) -> cython.float:
+        """Check only the classes whose score is high enough to matter. Gives the best score."""
         rules: cython.pointer[Rules] = cython.address(self.rules)
         first: cython.int = highest(scores, rules.classes, 0)
         scores[first] -= damage_cost(rules, first, sample)
@@ -154,6 +167,7 @@ class Ranker:
             if scores[i] > best - NEGLIGIBLE and i != first:
                 scores[i] -= damage_cost(rules, i, sample)
                 best = max(best, scores[i])
+        return best
 
     @cython.cfunc
     @cython.nogil
@@ -253,6 +267,21 @@ def highest(scores: cython.p_float, count: cython.int, taken: cython.ulonglong) 
     return leader
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def pooled_score(scores: cython.p_float, first: cython.int, rival: cython.float) -> cython.float:
+    """Of the classes from `first` on, together; only roughly where they are far behind `rival`."""
+    best: cython.float = scores[first + highest(scores + first, MAX_CLASSES - first, 0)]
+    if best < rival - NEGLIGIBLE:
+        return best
+    total: cython.float = 0
+    i: cython.Py_ssize_t
+    for i in range(first, MAX_CLASSES):
+        total += expf(scores[i] - best)
+    return best + logf(total)
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(8)
@@ -268,10 +297,12 @@ class Ranking:
     best = cython.declare(cython.int, visibility="readonly")
     members = cython.declare(cython.ulonglong, visibility="readonly")
     probability = cython.declare(cython.double, visibility="readonly")
+    # The odds that the encoding has no class. Every probability here takes it that it has one.
+    other = cython.declare(cython.double, visibility="readonly")
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def settle(self) -> cython.void:
+    def settle(self, other: cython.float) -> cython.void:
         count: cython.int = self.ranker.rules.classes
         leader: cython.int = highest(self.scores, count, 0)
         best: cython.float = self.scores[leader]
@@ -282,6 +313,7 @@ class Ranking:
                 self.shares[i] = expf(self.scores[i] - best)
                 total += self.shares[i]
         total = 1 / total
+        self.other = expf(min(other, 30)) * total if other > -NEGLIGIBLE else 0
         for i in range(MAX_CLASSES):
             self.shares[i] *= total
         taken: cython.ulonglong = 0

@@ -7,8 +7,10 @@ cdef enum:
     MAX_WINDOWS = 96
     MEASURES = 8        # numbers given to the network beside the two pools
     FILTER_WORDS = 128
-    PLACINGS = 1152     # 128 high bytes, each beside no letter, an ASCII letter or a high byte
-    MAX_PLACINGS = 192
+    # 128 high bytes: beside no letter, an ASCII letter or a high byte on each side, or in a run.
+    LINE_ENDS = 1280
+    NEIGHBOURHOODS = 1283  # those, then LF, CR and CR LF
+    MAX_NEIGHBOURHOODS = 192
     WIDTH = 16          # of a row of the feature table
     HIDDEN = 64
 
@@ -42,9 +44,9 @@ cdef struct Sample:
     Py_ssize_t starts[MAX_WINDOWS]
     Py_ssize_t ends[MAX_WINDOWS]
     ByteSet seen
-    int placing_count
-    unsigned short placings[MAX_PLACINGS + 1]
-    unsigned long long placing_filter[18]  # a bit for each
+    int neighbourhood_count
+    unsigned short neighbourhoods[MAX_NEIGHBOURHOODS + 2]
+    unsigned long long neighbourhood_filter[20]  # a bit for each
     bint complete    # the windows hold every non-ASCII byte
     int high         # non-ASCII bytes in the windows
     int utf8_bytes   # of those, in valid UTF-8 characters
@@ -59,7 +61,7 @@ cdef struct Network:
     int outputs
 
 cdef struct Rules:
-    int classes
+    int classes  # of known encodings; the rest of the 64 stand for "some other encoding"
     const unsigned char* kinds
     const ByteSet* invalid       # [class]: bytes that a single-byte class leaves undefined
     const ByteSet* differences   # [class][class]: bytes that the two read differently

@@ -42,13 +42,14 @@ EXTENDED, DOUBTFUL = 8, 16
 
 # In units of log-probability.
 FAULT_COST = cython.declare(cython.float, 7)
-BYTE_FAULT_COST = cython.declare(cython.float, 3)  # the placings of such a byte cost the rest
+BYTE_FAULT_COST = cython.declare(cython.float, 3)  # the neighbourhoods of such a byte cost the rest
 CUT_COST = cython.declare(cython.float, 3)
 NO_CONTROL_COST = cython.declare(cython.float, 0.05)  # one UTF-16 unit in ten has a control byte
 PLAIN_RUN_COST = cython.declare(cython.float, 0.15)  # even in kana, one byte in seven is not plain
 IMPOSSIBLE = cython.declare(cython.float, 200)
 MOST_FAULTS = cython.declare(cython.int, 8)  # more change nothing, so counting stops
 ODD_CONTROLS = cython.declare(cython.ulonglong, 0xF7FFC1FF)  # all below 32 but blanks and ESC
+SHORT_BINARY = cython.declare(cython.Py_ssize_t, 128)  # structure decides on any that is longer
 UTF16_HEAD = cython.declare(cython.Py_ssize_t, 256)
 
 
@@ -143,7 +144,8 @@ def damage_cost(
     if kind == UTF8:  # the class means "holds real UTF-8", whatever else is mixed in
         return 0 if sample.utf8_bytes or not sample.utf8_faults else IMPOSSIBLE
     if kind == BINARY:
-        return 0 if sample.seen.words[0] & ODD_CONTROLS else IMPOSSIBLE
+        is_open: cython.bint = sample.size < SHORT_BINARY and sample.seen.words[0] & ODD_CONTROLS
+        return 0 if is_open else IMPOSSIBLE
     faults = utf16_faults(sample.data, min(sample.size, UTF16_HEAD), kind == UTF16_LE)
     cost: cython.float = FAULT_COST * min(faults, MOST_FAULTS) + CUT_COST * (sample.size & 1)
     if not starts_unusually(sample.data, sample.size):

@@ -15,7 +15,7 @@ GUESS_SCORE = 80  # stretches are joined until they say this much
 # Comments in code, and the untranslated half of a translation file, are English too.
 ENGLISH_WEIGHT = 0.3
 
-_SECTIONS = model_file.read("kernel/model.bin")
+_SECTIONS = model_file.read("language/languages.bin")
 _NAMES = model_file.lines(_SECTIONS["languages"])
 _MODEL = LanguageModel(_SECTIONS, len(_NAMES) + 1)  # the last class is "none of these"
 

@@ -27,14 +27,13 @@ MAIL_HEAD = (
     "X-Priority: 3",
 )
 CELLS = ("{0}", "{0}", "{0} {1}", '"{0}"', "{1}", "{1}", "{1}.50", "2021-03-{1}", "item{1}", "")
-FRAMES = ("─│┌┐└┘", "═║╔╗╚╝", "━┃┏┓┗┛", "─┃├┤┬┴", "▄█▄▄▀▀", "░░░░░░")
 
 
-def _word(rng: Random, library: Library) -> str:
+def plain_word(rng: Random, library: Library) -> str:
     return library.english.words.draw(rng).encode("ascii", "ignore").decode()
 
 
-def _filler(rng: Random, library: Library, kind: str) -> str:
+def filler(rng: Random, library: Library, kind: str) -> str:
     lines = library.filler[kind]
     start = rng.randrange(len(lines))
     return "\n".join(lines[start : start + rng.choice((0, 1, 2, 4, 12))])
@@ -49,23 +48,23 @@ def english(rng: Random, library: Library, piece: str) -> str:
 def markup(rng: Random, library: Library, piece: str) -> str:
     for _ in range(rng.randint(1, 3)):
         tag = rng.choice(TAGS)
-        attribute = rng.choice(ATTRIBUTES).format(_word(rng, library))
+        attribute = rng.choice(ATTRIBUTES).format(plain_word(rng, library))
         piece = f"<{tag}{attribute}>{piece}{rng.choice(('', '', '', ' ', '<br>'))}</{tag}>"
     if rng.random() < 0.3:
         head = f'<meta charset="{rng.choice(("utf-8", "iso-8859-1", "gb2312", "windows-1251"))}">'
         return f"<!DOCTYPE html><html><head>{head}</head><body>{piece}</body></html>"
-    return f"{_filler(rng, library, 'markup')}\n{piece}\n{_filler(rng, library, 'markup')}"
+    return f"{filler(rng, library, 'markup')}\n{piece}\n{filler(rng, library, 'markup')}"
 
 
 def code(rng: Random, library: Library, piece: str) -> str:
     kind = rng.choice(("code", "config"))
-    line = rng.choice((*COMMENTS, _word(rng, library) + "={}")).replace("{}", piece)
-    return f"{_filler(rng, library, kind)}\n{line}\n{_filler(rng, library, kind)}"
+    line = rng.choice((*COMMENTS, plain_word(rng, library) + "={}")).replace("{}", piece)
+    return f"{filler(rng, library, kind)}\n{line}\n{filler(rng, library, kind)}"
 
 
 def table(rng: Random, library: Library, piece: str) -> str:
     separator, words = rng.choice(",;;\t|"), piece.split(" ")
-    rows = [[_word(rng, library) for _ in range(3)]] if rng.random() < 0.6 else []
+    rows = [[plain_word(rng, library) for _ in range(3)]] if rng.random() < 0.6 else []
     while words:
         count = rng.randint(1, 3)
         cell, words = " ".join(words[:count]), words[count:]
@@ -82,7 +81,7 @@ def one_cell(rng: Random, library: Library, piece: str) -> str:
     cell = " ".join(words[start : start + rng.randint(marked - start + 1, 3)])[:40]
     columns = rng.choices(CELLS, k=rng.randint(2, 6))
     rows = [
-        [column.format(_word(rng, library).title(), rng.randrange(1000)) for column in columns]
+        [column.format(plain_word(rng, library).title(), rng.randrange(1000)) for column in columns]
         for _ in range(5)
     ]
     rng.choice(rows[1:])[rng.randrange(len(columns))] = cell
@@ -94,7 +93,9 @@ def one_cell(rng: Random, library: Library, piece: str) -> str:
 def mail(rng: Random, library: Library, piece: str) -> str:
     lines = rng.sample(MAIL_HEAD, rng.randint(2, len(MAIL_HEAD)))
     lines.insert(rng.randint(0, len(lines)), rng.choice(MAIL_FIELDS))
-    head = "\n".join(lines).format(piece, user=_word(rng, library), host=_word(rng, library))
+    head = "\n".join(lines).format(
+        piece, user=plain_word(rng, library), host=plain_word(rng, library)
+    )
     return f"{head}\n\n{english(rng, library, '')}"
 
 
@@ -105,15 +106,6 @@ def subtitle(rng: Random, library: Library, piece: str) -> str:
 def file_name(rng: Random, library: Library, piece: str) -> str:
     name = piece[:40].replace(" ", rng.choice(" _-"))
     return name + rng.choice((".txt", ".doc", ".pdf", ".jpg", ".mp3", "_2019.xls", "/", " (1).zip"))
-
-
-def framed(rng: Random, library: Library, piece: str) -> str:
-    """A box of the kind that DOS programs draw."""
-    across, down, *corners = rng.choice(FRAMES)
-    rule = across * rng.randint(4, 60)
-    return "{}{rule}{}\r\n{down} {piece} {down}\r\n{}{rule}{}".format(
-        *corners, rule=rule, down=down, piece=piece
-    )
 
 
 def alone(rng: Random, library: Library, piece: str) -> str:

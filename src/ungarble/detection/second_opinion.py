@@ -1,0 +1,326 @@
+"""The character model's opinion, where the network suspects an encoding that it has no class for.
+
+A few words are read in each of the network's best encodings and in each rare one, and every
+reading is charged for how unlikely it is as text. They compete with "none of these": the best
+reading again, but with each character that keeps turning up out of place taken for a letter of a
+table that we lack, and charged only by how often it occurs.
+
+Each hypothesis scores a weighted sum of its `evidence`, with weights that are fitted in
+training/opinion_weights.py. Differences in cost are damped, since on text unlike its own the
+character model errs by the whole passage.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from functools import cache
+from math import exp, log, log1p
+from typing import TYPE_CHECKING, NamedTuple
+
+from ungarble.charsets import decoding
+from ungarble.charsets.registry import BY_NAME, CHARSETS, Charset
+from ungarble.detection.plans import PLAIN, Plan
+from ungarble.detection.rare_encodings import EXTENSIONS, RARE_ENCODINGS
+from ungarble.kernel import model_file
+from ungarble.kernel.scans import find_boundary, find_high
+from ungarble.language.plausibility import CHARACTER_MODEL
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ungarble.detection.priors import Priors
+
+    Readings = list[tuple[Plan, float]]
+
+# In bytes. More words add time and no accuracy.
+SAMPLE, GLANCE, LONGEST_WORD = 480, 56, 32
+WHOLE, WINDOW, WINDOWS = 2048, 48, 24  # longer input is searched for words in windows only
+MOST_CHALLENGERS = 4  # readings that are costed on the whole sample
+# In nats.
+FAULT = 16.0  # on top of what the character model charges for U+FFFD
+BINARY_BYTE = log(256)
+NEW_LETTER = 7.5  # to say that a letter of an unknown table comes for the first time, and which
+USUAL_PAIR = 4.5  # what a character and the next may cost beyond their frequency, in sound text
+IDEOGRAPHS = 7.0  # what two of them may cost on top of that
+MOST_FOR_PAIR = 19.5  # a single odd character is no sign of another table
+REVERSED = 3.0  # Hebrew and Arabic were also stored in the order in which they are shown
+DAMPING = 15.0  # a difference in cost counts in full up to about here
+# The network learnt "other" from made-up tables, so it is not believed without limit.
+OTHER_RANGE = (-8.0, 5.0)
+LOST = 4.0  # at these odds of another encoding, its order among the common ones means little
+UNRANKED = log(1e-3)
+# Nobody names a rare encoding by default, so its label outweighs how rare it is.
+LABELLED = 5.0
+# Where nothing fits, it may yet be the network's best reading of a kind of text that no model has
+# seen, unless another reading is many nats cheaper.
+ODD_TEXT, ODD_TEXT_REACH = 0.3, 40.0
+EXTENDED = -1.0  # log-odds that a sequence which only an extension has is meant, and no damage
+IN_ITS_LANGUAGE = 2.0
+
+_ASCII = bytes(range(0x80))
+_EBCDIC_SPACE = b"@"
+_REPEATS = re.compile(rb"(..)\1\1+", re.DOTALL)
+_RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\ufb50-\ufefc]{2}")
+_JOINED_FORMS = re.compile("[\ufb50-\ufefc]+")
+
+
+class Candidate(NamedTuple):
+    """One reading of the sample."""
+
+    plan: Plan
+    log_prior: float
+    has_class: bool
+    is_labelled: bool
+    text: str = ""
+    cost: float = 0
+
+
+class Opinion(NamedTuple):
+    readings: tuple[tuple[Plan, float], ...]
+    """With their probabilities, best first."""
+    unknown: float
+    """The probability that none of them is right."""
+
+
+def opinion_on(
+    data: bytes, common: Readings, other: float, gap: int | None, priors: Priors | None
+) -> Opinion:
+    """`other` is the odds against the network's `common` readings; `gap`, where they fail."""
+    found = candidates(data, common, other, gap, priors)
+    if not found:
+        return Opinion((), 1.0)
+    weights = _fitted_weights()
+    scores = [
+        sum(weights[name] * value for name, value in terms.items())
+        for terms in evidence(found, other)
+    ]
+    best = max(scores)
+    shares = [exp(score - best) for score in scores]
+    total = sum(shares)
+    *shares, unknown = (share / total for share in shares)
+    if found[0].has_class:
+        behind = found[0].cost - min(each.cost for each in found)
+        odd = unknown * ODD_TEXT * exp(-behind / ODD_TEXT_REACH)
+        shares[0], unknown = shares[0] + odd, unknown - odd
+    readings = zip((each.plan for each in found), shares, strict=True)
+    return Opinion(tuple(sorted(readings, key=lambda reading: -reading[1])), unknown)
+
+
+def evidence(found: list[Candidate], other: float) -> list[dict[str, float]]:
+    """The terms of each reading's score, and last those of "none of these"."""
+    suspicion = min(max(log(other or 1e-9), OTHER_RANGE[0]), OTHER_RANGE[1])
+    cheapest = min(found, key=lambda each: each.cost)
+    gain, letters = _gain_if_unknown(cheapest)
+    misfit = {"gain": log1p(gain), "letters": log1p(letters)}
+    listed = []
+    for each in found:
+        behind = _damped(each.cost - cheapest.cost)
+        if each.is_labelled:  # which outweighs how rare it is, and the network's doubt
+            terms = {"log-odds": LABELLED + max(suspicion, 0), "rare/behind": behind}
+        elif each.has_class:
+            terms = {"common/probability": each.log_prior, "common/behind": behind}
+        elif each.plan.charset and each.plan.charset.name in EXTENSIONS:
+            terms = {"log-odds": EXTENDED, "rare/behind": behind}
+        else:
+            terms = {"rare": 1, "rare/suspicion": suspicion, "log-odds": each.log_prior}
+            terms |= {"rare/behind": behind} | _prefixed("rare", misfit)
+        listed.append(terms)
+    side = "unknown-beside-common" if cheapest.has_class else "unknown-beside-rare"
+    return [*listed, {side: 1, "unknown/suspicion": suspicion} | _prefixed(side, misfit)]
+
+
+def _prefixed(prefix: str, terms: dict[str, float]) -> dict[str, float]:
+    return {f"{prefix}/{name}": value for name, value in terms.items()}
+
+
+def _damped(cost: float) -> float:
+    return DAMPING * log1p(cost / DAMPING)
+
+
+def candidates(
+    data: bytes, common: Readings, other: float, gap: int | None, priors: Priors | None
+) -> list[Candidate]:
+    """Each distinct reading that has a chance."""
+    # The network has weighed these labels already, but not against that of a rare encoding.
+    labelled = priors.chosen if priors and priors.rare else ()
+    known = [Candidate(plan, log(share), True, plan.charset in labelled) for plan, share in common]
+    leader = common[0][0].charset if common else None
+    is_ebcdic = _looks_like_ebcdic(data) or bool(leader and leader.is_ebcdic)
+    # Units of UTF-16 cannot be cut at spaces.
+    sample = data[:SAMPLE] if leader and leader.is_wide else _sample(data, is_ebcdic, gap)
+    readings: dict[str, Candidate] = {}
+    for each in known + _challengers(sample, is_ebcdic, known, other > LOST, gap, priors):
+        charset = each.plan.charset
+        text = _text(sample, charset) if charset else ""
+        if text in readings:
+            readings[text] = _pooled(readings[text], each)
+        else:
+            cost = _cost(text) if charset else BINARY_BYTE * len(sample)
+            readings[text] = each._replace(text=text, cost=cost)
+    return list(readings.values())
+
+
+def _looks_like_ebcdic(data: bytes) -> bool:
+    head = data[:WHOLE]
+    return head.count(_EBCDIC_SPACE) > max(2 * head.count(b" "), len(head) // 32)
+
+
+def _challengers(
+    sample: bytes,
+    is_ebcdic: bool,
+    known: list[Candidate],
+    is_lost: bool,
+    gap: int | None,
+    priors: Priors | None,
+) -> list[Candidate]:
+    """The rare encodings that were named, and the encodings that read the first words best."""
+    named = priors.rare if priors else ()
+    ranked = {each.plan.charset.name for each in known if each.plan.charset}
+    extended = ("", *ranked) if gap is not None else ("",)
+    charsets = [
+        charset
+        for charset in ([] if priors and priors.allowed else _unranked(is_ebcdic, is_lost))
+        if charset not in named and charset.name not in ranked
+        if EXTENSIONS.get(charset.name, "") in extended
+    ]
+    glance = sample[: find_boundary(sample, GLANCE)]
+    texts = {charset: _text(glance, charset) for charset in charsets}
+    # Encodings that read these words alike may differ further on, so they stay together.
+    best = sorted(dict.fromkeys(texts.values()), key=_cost)[:MOST_CHALLENGERS]
+    declared = priors.declared if priors else ()
+    return [
+        Candidate(
+            PLAIN[each],
+            _log_prior(each, priors),
+            not each.is_rare,
+            each in declared and each.is_rare,
+        )
+        for each in (*named, *(each for each in charsets if texts[each] in best))
+    ]
+
+
+@cache
+def _unranked(is_ebcdic: bool, with_common: bool) -> list[Charset]:
+    common = [each for each in CHARSETS if with_common and (each.is_legacy or each.is_ebcdic)]
+    charsets = (*common, *map(BY_NAME.__getitem__, RARE_ENCODINGS))
+    return [charset for charset in charsets if charset.is_ebcdic == is_ebcdic]
+
+
+def _log_prior(charset: Charset, priors: Priors | None) -> float:
+    if not charset.is_rare:
+        return UNRANKED
+    prior, languages = RARE_ENCODINGS.get(charset.name, (1, ""))
+    is_hinted = priors is not None and not priors.languages.isdisjoint(languages.split())
+    return log(prior) + IN_ITS_LANGUAGE * is_hinted
+
+
+def _pooled(first: Candidate, second: Candidate) -> Candidate:
+    """Of two encodings that give the same text, the labelled one names it, else the first."""
+    if second.is_labelled and not first.is_labelled:
+        return first._replace(plan=second.plan, is_labelled=True)
+    if first.has_class != second.has_class:
+        return first
+    return first._replace(log_prior=log(exp(first.log_prior) + exp(second.log_prior)))
+
+
+def _sample(data: bytes, is_ebcdic: bool, gap: int | None) -> bytes:
+    """Distinct words: first those that between them show every byte value, then the others."""
+    space = _EBCDIC_SPACE if is_ebcdic else b" "
+    words = list(dict.fromkeys(_words(_windows(data, gap, space), is_ebcdic)))
+    seen = bytearray(b"" if is_ebcdic else _ASCII)
+    telling = []
+    for word in words:
+        if new := word.translate(None, seen):
+            seen += new
+            telling.append(word)
+    # A value that comes late is a rare one, and rare ones tell near twins apart.
+    chosen, room = set(), SAMPLE
+    for word in dict.fromkeys(telling[::-1] + words):
+        if (room := room - len(word) - 1) < 0:
+            break
+        chosen.add(word)
+    return space.join(word for word in words if word in chosen)
+
+
+def _windows(data: bytes, gap: int | None, space: bytes) -> bytes:
+    """Around the first place of each byte value, the `gap`, and places all through."""
+    places = [] if gap is None else [gap]
+    if len(data) <= WHOLE and not places:
+        return data
+    spread = [find_high(data, len(data) * part // WINDOWS) for part in range(WINDOWS)]
+    values = range(0x41 if space == _EBCDIC_SPACE else 0x80, 0x100)
+    places = sorted({*spread, *map(data.find, values)} - {-1}) + places
+    return space.join(
+        data[find_boundary(data, place - WINDOW // 3) : find_boundary(data, place + WINDOW // 2)]
+        for place in places
+    )
+
+
+def _words(data: bytes, is_ebcdic: bool) -> Iterator[bytes]:
+    data = _REPEATS.sub(rb"\1\1", data)
+    for word in data.split(_EBCDIC_SPACE if is_ebcdic else None):
+        end = 0
+        while (first := find_high(word, end) if end or not is_ebcdic else 0) < len(word):
+            start = max(find_boundary(word, first - LONGEST_WORD // 3), end)
+            end = max(find_boundary(word, start + LONGEST_WORD), first + 2)
+            yield word[start:end]
+
+
+def _text(sample: bytes, charset: Charset) -> str:
+    text = decoding.decode(sample, charset)
+    if not _RIGHT_TO_LEFT.search(text):
+        return text
+    return _JOINED_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
+
+
+def _costs(text: str, is_strict: bool = False) -> list[float]:
+    """For each character, and for the end."""
+    costs = _costs_as_written(text, is_strict)
+    if _RIGHT_TO_LEFT.search(text):
+        backwards = _costs_as_written(text[::-1], is_strict)
+        if sum(backwards) + REVERSED < sum(costs):
+            return [*backwards[-2::-1], backwards[-1] + REVERSED]
+    return costs
+
+
+def _costs_as_written(text: str, is_strict: bool) -> list[float]:
+    pairs = memoryview(CHARACTER_MODEL.costs(text.encode("utf-32-le", "replace"), True)).cast("f")
+    costs: list[float] = pairs[not is_strict :: 2].tolist()  # type: ignore[assignment]
+    return costs
+
+
+def _cost(text: str) -> float:
+    return sum(_costs(text)) + FAULT * text.count("\ufffd")
+
+
+def _gain_if_unknown(reading: Candidate) -> tuple[float, int]:
+    """What it saves to take characters for letters of an unknown table, and how many there are.
+
+    A wrong letter also spoils the one after it. Only a common encoding is excused for ornament.
+    """
+    text, charset = reading.text, reading.plan.charset
+    is_ebcdic = charset is not None and charset.is_ebcdic
+    costs = _costs(text, is_strict=not reading.has_class)
+    excess: dict[str, float] = {}
+    for char, own, following in zip(text, costs, costs[1:], strict=False):
+        if char > "\x7f" or (is_ebcdic and not char.isalnum()):
+            pair = own + following - IDEOGRAPHS * _is_ideographic(char)
+            pair = MOST_FOR_PAIR if char == "\ufffd" else min(pair, MOST_FOR_PAIR)
+            excess[char] = excess.get(char, 0) + pair - USUAL_PAIR
+    counts = Counter(text)
+    gains = (
+        cost - NEW_LETTER - (counts[char] - 1) * log(len(text) / counts[char])
+        for char, cost in excess.items()
+    )
+    return sum(gain for gain in gains if gain > 0), len(excess)
+
+
+def _is_ideographic(char: str) -> bool:
+    return "\u3400" <= char < "\ud800"
+
+
+@cache
+def _fitted_weights() -> dict[str, float]:
+    return model_file.weights(model_file.read("detection/opinion.bin")["weights"]) | {"log-odds": 1}

@@ -1,0 +1,55 @@
+"""Files that are not prose: pictures, signs in code, font names, digits and capitals."""
+# ruff: noqa: E501
+
+import pytest
+
+import ungarble
+
+C = (
+    "#include <stdio.h>\n\nstatic int total(const int *rows, int count)\n{\n\treturn rows[count];\n}\n"
+    * 9
+)
+TREE = "C:.\r\n├───docs\r\n│   └───images\r\n├───source\r\n└───tests\r\n"
+BOX = "╔════════════════╗\r\n║ {:<14} ║\r\n╚════════════════╝\r\n"
+ART = "\x1b[1;34m  ▄▄███▄▄ \x1b[0m\r\n\x1b[36m ██▀ ░▒▓██\r\n ▀██▄▄▄█▀\x1b[5C▐█▌\r\n" * 4
+
+FILES = {
+    "tree": (TREE, "cp437"),
+    "rule": (f"{C}// {'─' * 70}\n{C}", "cp437"),
+    "shading": (f"code SEGMENT\r\n;{'▒' * 40}\r\n\tmov\tax,bx\r\n\tret\r\n" * 6, "cp437"),
+    "art": (ART, "cp437"),
+    "box in cp866": (C + BOX.format("Главное меню") + C + BOX.format("Выход") + C, "cp866"),
+    "box in cp850": (C + BOX.format("Opções do usuário") + "// não há erro\r\n" + C, "cp850"),
+    "Mac ellipsis": ((C + "// This opens the window…\n// and draws it.\n").replace("\n", "\r"), "mac_roman"),
+    "Mac bullets": (f"{C}// • Check the bounds\n// • Redraw\n// Copyright © 1994 Acme™\n{C}", "mac_roman"),
+    "Korean fonts": ("td {font-family:돋움; font-size:9pt; color:#555555;}\na {color:navy}\n" * 8, "cp949"),
+    "Chinese fonts": ("td {font-family:宋体; font-size:9pt; color:#555555;}\na {color:navy}\n" * 8, "gbk"),
+    "Thai digits": ("ประกาศ ณ วันที่ ๑๕ มกราคม พ.ศ. ๒๕๖๔ ฉบับที่ ๒๓/๒๕๖๔", "cp874"),
+    "half-width kana": ("0012,ｽｽﾞｷ ｲﾁﾛｳ,ﾄｳｷﾖｳｼﾃﾝ\r\n0013,ｻﾄｳ ﾒｸﾞﾐ,ｵｵｻｶｼﾃﾝ\r\n", "cp932"),
+    "Big5 symbols": ("   ◢██◣\n  ●    ●\n  ◥████◤  ▁▂▃▄\n", "cp950"),
+    "names in capitals": ("1;СМИРНОВ;ОЛЕГ\r\n2;КУЗНЕЦОВА;ИРИНА\r\n3;ПОПОВ;ЮРИЙ\r\n", "cp866"),
+    "Romanian": ("„Și totuși”, a spus învățătorul, „școala rămâne deschisă până mâine”.", "iso8859_16"),
+    "Latvian": ("Šodien mūsu ģimene brauc uz laukiem, jo vecmāmiņa aicina lasīt ābolus un ķiršus.", "iso8859_10"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_text_is_right(name):
+    text, encoding = FILES[name]
+    assert ungarble.decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("The EU’s €268 million – “too much”", "windows-1251"),
+        ("Store below 25°C. Copyright © 1999 Acme Ltd.", "koi8-r"),
+        ("Store below 25°C and keep it dry.", "ibm866"),
+        ("See § 12 of the Act… and its notes.", "macintosh"),
+        ("The error was ±3 in an area of 40 m².", "iso-8859-7"),
+    ],
+)
+def test_a_true_label_on_english_is_believed(text, label):
+    data = text.encode(ungarble.charsets.for_reading(label).name)
+    found = ungarble.detect(data, content_type=f"text/plain; charset={label}")
+    assert (found.basis, data.decode(found.encoding)) == ("header", text)
