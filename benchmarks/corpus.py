@@ -1,6 +1,6 @@
 """The corpus builder beside the pipelines that people write by hand.
 
-    python -m benchmarks.corpus [warc] [cores] [memory] [urls]
+    python -m benchmarks.corpus [warc] [options] [cores] [memory] [urls]
 
 Inputs are the real pages of ../shared/data, drawn so that a third are in a legacy encoding, and
 served or archived as `text/html` with no charset. Each pipeline runs as a process of its own,
@@ -159,6 +159,13 @@ def warc(pages, archives, folder):
         print(f"{name:24} {right:.1%} right, {rate} a CPU second, {peer.cpu / cost.cpu:.2f}x")
 
 
+def options(pages, archives, folder):
+    plain = ours(folder, archives[0], "--jobs", "1", runs=1)
+    for option in ("--markdown", "--main", "--contexts=people"):
+        cost = ours(folder, archives[0], "--jobs", "1", option, runs=1)
+        print(f"{option}: {cost.cpu / plain.cpu:.1f} times the CPU time of plain text")
+
+
 def cores(pages, archives, folder):
     one, two = (ours(folder, *archives[:10], "--jobs", jobs) for jobs in "12")
     for name, cost in (("one core", one), ("two cores", two)):
@@ -198,7 +205,7 @@ def urls(pages, archives, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (warc, cores, memory, urls)}
+    parts = {part.__name__: part for part in (warc, options, cores, memory, urls)}
     pages = load_pages()
     with tempfile.TemporaryDirectory() as folder:
         archives = write_archives(pages, Path(folder), 20)

@@ -77,8 +77,9 @@ def test_an_escaped_delimiter_makes_another_url(saved):
         "setup.py\nREADME.md\njohn.smith\n",
         f"A title\n{A}\nAnother title\n{B}\n",
         f"{A}\n" * 60 + "and then a long letter\n" * 60,
+        f"#EXTM3U\n{A}\n",
     ],
-    ids=["arc", "triples", "log", "names", "notes", "letter"],
+    ids=["arc", "triples", "log", "names", "notes", "letter", "playlist"],
 )
 def test_nothing_is_fetched_from_what_is_not_plainly_a_list(saved, text):
     assert not looks_like_list(saved(text))

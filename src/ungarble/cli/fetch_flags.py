@@ -18,24 +18,6 @@ if TYPE_CHECKING:
 def add_flags(parser: ArgumentParser, *, crawls: bool = False) -> Callable[..., object]:
     """Add the group "fetching", and give its `add_argument`. Every value is checked on parsing."""
     add = parser.add_argument_group("fetching").add_argument
-    _add_all(add, crawls)
-    return add
-
-
-def add_fetch_flags(add: Callable[..., object]) -> None:
-    from ungarble.fetch.options import FetchOptions
-
-    def with_default(flag: str, **keywords: Any) -> None:
-        name = keywords.get("dest", flag[2:].replace("-", "_"))
-        add(
-            flag,
-            **keywords | ({} if name == "headers" else {"default": getattr(FetchOptions, name)}),
-        )
-
-    _add_all(with_default, True)
-
-
-def _add_all(add: Callable[..., object], crawls: bool) -> None:
     add(
         "--header",
         metavar="'NAME: VALUE'",
@@ -77,6 +59,7 @@ def _add_all(add: Callable[..., object], crawls: bool) -> None:
             action="store_false",
             help="do not read robots.txt; for sites of your own",
         )
+    return add
 
 
 def options(flags: Namespace, **fixed: Any) -> FetchOptions:

@@ -21,18 +21,6 @@ if TYPE_CHECKING:
 STDIN = "-"
 
 
-def add_fetch_flags(parser: ArgumentParser) -> None:
-    fetch_flags.add_flags(parser)
-
-
-def add_delay_flag(parser: ArgumentParser) -> None:
-    pass
-
-
-def opener(names: list[str], flags: Namespace) -> Callable[[str, Hints], tuple[BinaryIO, Hints]]:
-    return lambda name, hints: open_input(name, hints, flags)
-
-
 def or_stdin(parser: ArgumentParser, names: list[str]) -> list[str]:
     """With no names, piped input is meant. Waiting on a keyboard would look like a hang."""
     if not names and (sys.stdin is None or sys.stdin.isatty()):

@@ -22,7 +22,7 @@ _ZIP = b"PK\x03\x04"
 _WITH_CONTENT = ("response", "resource", "conversion")
 # Crawlers file their own logs and look-ups under these schemes.
 _BOOKKEEPING = ("dns:", "metadata:", "urn:", "whois:")
-_STATUS_LINE = re.compile(rb"[\r\n]*HTTP/[\d.]+ +(\d{3})\b *([^\r\n]*)", re.IGNORECASE)
+_STATUS_LINE = re.compile(rb"[\r\n]*HTTP\w?/[\d.]+ +(\d{3})\b *([^\r\n]*)", re.IGNORECASE)
 _HEADER_END = re.compile(rb"\n\r?\n")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9A-Fa-f]{1,16})(?:[ \t;][^\r\n]*)?\r?\n")
 _CUT_CHUNK_SIZE = re.compile(rb"\r?\n?[0-9A-Fa-f]*(?:[ \t;][^\r\n]*)?\r?")

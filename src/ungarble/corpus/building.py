@@ -10,7 +10,7 @@ from functools import partial
 import ungarble
 from ungarble.corpus import contexts as concordances
 from ungarble.corpus import layout, parquet, planning, report, runners, shards, storage
-from ungarble.corpus.documents import Fault, Options
+from ungarble.corpus.documents import Fault, Options, file_fault
 from ungarble.corpus.layout import Folder, Manifest
 from ungarble.corpus.planning import Source
 from ungarble.corpus.rows import as_line
@@ -114,7 +114,8 @@ def build(
         return run.build(_names(inputs), _names(urls))
     except OSError as error:
         if storage.is_remote(root := run.folder.root):  # whose errors seldom say where
-            raise CorpusError(f"cannot use {without_credentials(root)}: {error}") from error
+            cause = file_fault(error).message
+            raise CorpusError(f"cannot use {without_credentials(root)}: {cause}") from error
         raise
 
 

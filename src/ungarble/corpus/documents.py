@@ -66,4 +66,7 @@ def size_fault(limit: int) -> Fault:
 
 
 def file_fault(error: Exception) -> Fault:
-    return Fault("file", getattr(error, "strerror", None) or str(error) or type(error).__name__)
+    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    answer = getattr(error.__cause__, "response", None)  # S3's, whose words alone say little
+    status = isinstance(answer, dict) and answer.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    return Fault("file", f"HTTP {status}: {cause}" if status else cause)

@@ -64,6 +64,8 @@ def looks_like_list(path: str) -> bool:
     """Whether a file is plainly a list. To take a log or a letter for one would fetch from it."""
     with open(path, "rb") as file:
         head = file.read(_SAMPLE_BYTES)
+    if head.startswith(b"#EXTM3U"):  # a playlist, whose addresses are of sound and video
+        return False
     try:
         entries = list(_entries(ungarble.decode(head), path))
     except ungarble.NotTextError:
