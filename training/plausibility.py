@@ -1,6 +1,6 @@
 """Counts the character model that tells text from mojibake.
 
-characters   a record for each code point up to U+FFFF (`Character` in mojibake/structs.pxd)
+characters   a record for each code point up to U+FFFF (`Character` in language/structs.pxd)
 transitions  the cost of a group, by the last letter's group and whether the word goes on
 cases        the cost of a letter's case, by the two cases before it
 grams        a hash table of the commonest n-grams: each one's discounted share of its context,
@@ -9,6 +9,7 @@ grams        a hash table of the commonest n-grams: each one's discounted share 
 
 import unicodedata
 from collections import Counter
+from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
@@ -18,9 +19,9 @@ from numpy.typing import NDArray
 from training.contexts import Setting, alone, file_name
 from training.ornaments import ornament
 from training.phrases import ENDINGS, phrase
-from training.texts import Library, Urn
+from training.texts import Library, Urn, load
 from training.usage import LANGUAGES, USAGE
-from training.writing import HALF_WIDTH_KANA, SUBSTITUTES
+from training.writing import HALF_WIDTH_KANA, SUBSTITUTES, write
 from ungarble.language.plausibility import SHAPE
 
 Array = NDArray[Any]
@@ -29,11 +30,13 @@ BUCKETS = 104_000
 CHARACTERS_PER_WEIGHT = 1_200_000
 LEAST_WEIGHT = 0.2
 # Ideographs need more text for the same cover.
-EXTRA_WEIGHT = {"zh": 2.5, "zh-Hant": 2.5, "ja": 2.5, "ko": 2, "th": 1.5, "ru": 1.5}
+EXTRA_WEIGHT = {"zh": 2.5, "zh-Hant": 2.5, "ja": 2.5, "ko": 2, "th": 1.5, "ru": 1.5, "vi": 1.3}
 NAME_SHARE, OLD_SPELLING_SHARE = 0.04, 0.3
 OLD_SPELLINGS = {"ro": "cp1250", "fa": "cp1256", "vi": "cp1258", "be": "cp866"}
 ORNAMENT_SHARE = 0.02
-HALF_WIDTH_SHARE = 0.03
+HALF_WIDTH_SHARE = 0.06
+# Some code pages have a character for each joined form of an Arabic letter.
+JOINED_FORMS, JOINED_SHARE = {"ar": "cp864", "ur": "cp1006"}, 0.15
 # Cyrillic and Greek are sometimes typed with the Latin letters that look the same.
 LOOKALIKES = str.maketrans("аеорсухјіАЕОТМКНСВοΑΕΟΤ", "aeopcyxjiAEOTMKHCBoAEOT")
 LOOKALIKE_SHARE = 0.04
@@ -74,7 +77,8 @@ class Grams(NamedTuple):
     worth: Array
 
 
-def train(library: Library) -> dict[str, bytes]:
+def train(folder: Path) -> dict[str, bytes]:
+    library = load(folder, tuple(LANGUAGES))
     text = "\n".join(_text_of(library, language) for language in LANGUAGES)
     codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
     is_emoji = (codes >= 0x1F000) & (codes < 0x1FB00)
@@ -116,6 +120,8 @@ def line_in(rng: Random, library: Library, language: str) -> str:
 def _respelled(rng: Random, line: str, language: str) -> str:
     if language in OLD_SPELLINGS and rng.random() < OLD_SPELLING_SHARE:
         return line.translate(SUBSTITUTES[OLD_SPELLINGS[language]])
+    if (codec := JOINED_FORMS.get(language)) and rng.random() < JOINED_SHARE:
+        return write(line, codec).decode(codec) or line
     if rng.random() < LOOKALIKE_SHARE:
         chosen = rng.sample(list(LOOKALIKES.items()), rng.randint(4, len(LOOKALIKES)))
         line = line.translate(dict(chosen))
