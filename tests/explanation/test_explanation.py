@@ -71,7 +71,7 @@ def test_labels_that_browsers_do_not_know_are_to_be_changed(label, verdict):
 
 
 def test_a_rare_label_is_not_called_wrong():
-    assert "relabel" not in codes(explain(page("Þórður á Íslandi", "cp861", "cp861")))
+    assert explain(page("Þórður á Íslandi", "cp861", "cp861")).claims[0].verdict == "believed"
 
 
 def test_a_label_outside_the_allowed_encodings():

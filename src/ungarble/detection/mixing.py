@@ -14,7 +14,7 @@ from ungarble.charsets.decoding import decode
 from ungarble.detection import suspects
 from ungarble.detection.blocks import UTF16_LE, byte_order
 from ungarble.detection.plans import Plan
-from ungarble.detection.score import score, score_legacy
+from ungarble.detection.score import score, score_common, score_legacy
 from ungarble.detection.segments import BOMS, UTF8, search
 from ungarble.kernel.pieces import Pieces
 from ungarble.kernel.scans import count_utf16_faults, find_boundary, survey
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 UTF8_ENTRY, LEGACY_ENTRY = 5.0, 10.0
 MOST_LEGACY = 6  # encodings in one input
 PROBES = 8  # of each part, for a further encoding
-CHECKED, CHECKED_LINES = 2000, 40  # of a part that the character model reads
+# An encoding that just fails to get in leaves little doubt: nearly all input has only one.
+REFUSED_BY = 2.5
 # A call that is won by more is right more than 999 times in 1,000.
 SAFE_MARGIN, MOST_CLOSE_CALLS = 7.0, 100
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
@@ -49,7 +50,7 @@ def with_legacy(data: bytes, found: Detection, priors: Priors | None) -> Detecti
     foreign = pieces.part(-1)[0]
     if not foreign:
         return found  # UTF-8 with broken characters
-    first = score_legacy(foreign, priors)
+    first = score_common(foreign, priors)
     if first is None:
         return found.replanned(found.plan, 0.0, data) if found.charset.is_utf8 else found
     allowed = priors.allowed if priors else None
@@ -60,6 +61,8 @@ def with_legacy(data: bytes, found: Detection, priors: Priors | None) -> Detecti
     if len(parts) == 1 and parts[0] is not UTF8 and not has_bom:
         alone = found if found.charset.is_legacy else score_legacy(data, priors) or found
         return alone.replanned(alone.plan, alone.confidence * mixture.certainty, data)
+    if found.charset.is_rare and not mixture.beats(found.charset):
+        return found
     confidence = mixture.certainty * prod(each.confidence for each in mixture.legacy)
     confidence *= mixture.sureness_of_pieces()
     if has_bom or parts[0] is UTF8:
@@ -93,14 +96,13 @@ class _Mixture:
         while len(self.legacy) < MOST_LEGACY and (rival := self._next_rival(tried)):
             tried.add(rival)
             self._try(rival)
+        self._reconsider()
         if self._has_utf8 and self._pieces.part(0)[1] and not expects_utf8:
             gain = self._pieces.search(without=0) - self._pieces.search()
             # Among many pieces some are valid by chance, and not all were looked at closely.
             part = self._pieces.part(0)[0]
-            as_utf8, *as_legacy = suspects.costs_in(
-                part[: find_boundary(part, CHECKED)], self._charsets
-            )
-            gain = min(gain, min(as_legacy) - as_utf8) - UTF8_ENTRY
+            part = part[: find_boundary(part, suspects.CHECKED)]
+            gain = min(gain, suspects.gain_as_utf8(part, self._charsets)) - UTF8_ENTRY
             self.certainty *= _chance(abs(gain))
             self._has_utf8 = gain > 0
             if not self._has_utf8:
@@ -125,6 +127,23 @@ class _Mixture:
                 chance *= _chance(margin)
         return chance
 
+    def beats(self, charset: Charset) -> bool:
+        """Do the parts make better text than one rare encoding, which the search never tried?"""
+        gains = (
+            suspects.gain_as_language(self._pieces.part(state)[0], charset, each)
+            for state, each in enumerate((UTF8, *self._charsets))
+        )
+        return sum(gains) > LEGACY_ENTRY
+
+    def _reconsider(self) -> None:
+        """Once each part is in one encoding, that may prove to be a rare one, or none."""
+        parts = (self._pieces.part(state)[0] for state in range(1, len(self.legacy) + 1))
+        scored = [score_legacy(part, self._priors) for part in parts]
+        final = [new or old for new, old in zip(scored, self.legacy, strict=True)]
+        self.legacy = list({each.charset: each for each in final}.values())
+        if tuple(each.charset for each in self.legacy) != self._charsets:
+            self._search()
+
     def _search(self, *more: Charset) -> None:
         self._charsets = (*(each.charset for each in self.legacy if each.charset), *more)
         self._cost = search(self._pieces, self._charsets, self._has_utf8)
@@ -147,7 +166,7 @@ class _Mixture:
         while len(self.legacy) > 1:
             gain, state = min((self._gain_of(state), state) for state in range(len(self.legacy)))
             if gain > 0 or len(self.legacy) > len(before):
-                self.certainty *= _chance(abs(gain))
+                self.certainty *= _chance(gain if gain > 0 else REFUSED_BY - gain)
             if gain > 0:
                 return
             del self.legacy[state]
@@ -158,7 +177,7 @@ class _Mixture:
     def _rescored(self) -> list[Detection]:
         """Each part on its own. Where one encoding reads two of them, it takes both."""
         states = range(1, len(self._charsets) + 1)
-        parts = (score_legacy(self._pieces.part(state)[0], self._priors) for state in states)
+        parts = (score_common(self._pieces.part(state)[0], self._priors) for state in states)
         kept: list[Detection] = []
         for part in filter(None, parts):
             if not any(each.charset and part.agrees_with(each.charset) for each in kept):
@@ -170,15 +189,10 @@ class _Mixture:
 
     def _gain_of(self, index: int) -> float:
         """What a legacy encoding is worth, less its price, by the less convinced of two judges."""
-        data, charset = self._pieces.part(index + 1)[0][:CHECKED], self._charsets[index]
-        # Line by line, or the price of beginning an ornament would be paid only once.
-        lines = [line for line in data.splitlines() if not line.isascii()][:CHECKED_LINES]
+        data, charset = self._pieces.part(index + 1)[0], self._charsets[index]
         by_network: float = self._pieces.search(without=index + 1) - self._pieces.search()
-        as_language = min(
-            sum(suspects.gain_as_language(line, other, charset) for line in lines)
-            for other in self._charsets
-            if other is not charset
-        )
+        others = (other for other in self._charsets if other is not charset)
+        as_language = min(suspects.gain_as_language(data, other, charset) for other in others)
         return min(by_network, as_language) - LEGACY_ENTRY
 
 

@@ -235,6 +235,16 @@ def score_legacy(rest: bytes, priors: Priors | None) -> Detection | None:
     return found if allowed is None or any(map(found.agrees_with, allowed)) else None
 
 
+def score_common(rest: bytes, priors: Priors | None) -> Detection | None:
+    """As `score_legacy`, by the network alone: bytes that are still mixed fit no encoding."""
+    ranking = RANKER.rank(rest, _LEGACY_ONLY if priors is None else priors.legacy_odds)
+    readings = common_readings(rest, ranking, priors) if rest else []
+    for plan, probability in readings[:1]:
+        if plan.charset is not None and plan.charset.is_legacy:
+            return Detection(plan, probability, "content", rest, ranking)
+    return score_legacy(rest, priors)
+
+
 def _among_allowed(
     data: bytes, kind: int, settled: Detection | None, priors: Priors, allowed: tuple[Charset, ...]
 ) -> Detection:

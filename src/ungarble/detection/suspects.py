@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
 # Korean and Japanese read as common Chinese characters, so in GBK less must do.
 ODD_IN_GBK = 1.5
+SPACE_IN_GBK = 1.0  # Korean has spaces between its words
 LIKE_UTF8 = 5.0
 # A continuation byte is there by chance one time in six. With no class in the network to check
 # that, it has to count for more.
@@ -44,6 +45,7 @@ LEAST_LEAD = 5.0  # of another encoding on a passage, by the network and by the 
 
 PROBES, WIDEST_STRIDE = 64, 1024  # places whose oddity is measured, and the bytes between two
 MOST_SUSPECTS = 3
+CHECKED, CHECKED_LINES = 2000, 40  # bytes and lines of a part that the character model reads
 # Two encodings leave the network less sure than this, unless one of them is a small part.
 UNTROUBLED, PROBES_IN_DOUBT = 0.99, 4
 LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
@@ -62,6 +64,9 @@ def may_be_mixed(data: bytes, found: Detection, priors: Priors | None, is_thorou
     """Of input whose best single encoding is a legacy one."""
     assert found.charset is not None
     probes = PROBES_IN_DOUBT if is_thorough or found.confidence < UNTROUBLED else 0
+    if found.charset.is_rare and may_switch(data):  # two common encodings can pass for a rare one
+        is_mixed = any(rivals(data, likeliest_legacy(data), priors, PROBES_IN_DOUBT))
+        return is_mixed or may_have_others(data, found.charset, priors)
     return may_have_others(data, found.charset, priors, probes)
 
 
@@ -80,8 +85,9 @@ def profile_of(charset: Charset) -> Profile:
             for index in classes_of(charset)[:1]
             for weight in weights[index :: model.SLOTS]
         ]
+        per_space = SPACE_IN_GBK if charset is _GBK else 0
         per_evidence = PER_EVIDENCE if costs else PER_EVIDENCE_ALONE
-        _profiles[charset] = Profile(costs, characters if costs else "", per_evidence)
+        _profiles[charset] = Profile(costs, characters if costs else "", per_evidence, per_space)
     return _profiles[charset]
 
 
@@ -164,8 +170,24 @@ def rivals(data: bytes, charset: Charset, priors: Priors | None, probes: int) ->
 
 
 def gain_as_language(data: bytes, own: Charset, rival: Charset) -> float:
-    """How much likelier the rival's reading is as language than one's own is, even as ornament."""
-    return _cost_as_text(decode(data, own), True) - _cost_as_text(decode(data, rival))
+    """How much likelier the rival's reading is as language than one's own is, even as ornament.
+
+    Line by line, or the price of beginning an ornament would be paid only once.
+    """
+    lines = data[: find_boundary(data, CHECKED)].splitlines()
+    pairs = [(decode(line, own), decode(line, rival)) for line in lines if not line.isascii()]
+    return sum(
+        _cost_as_text(ours, True) - _cost_as_text(theirs)
+        for ours, theirs in pairs[:CHECKED_LINES]
+        if ours != theirs
+    )
+
+
+def gain_as_utf8(data: bytes, charsets: tuple[Charset, ...]) -> float:
+    """Over the best of some legacy encodings. A rule of one repeated sign gains nothing."""
+    as_utf8, *as_legacy = costs_in(data, charsets)
+    own, *others = (_cost_as_text(decode(data, each), True) for each in (UTF8, *charsets))
+    return min(min(as_legacy) - as_utf8, min(others) - own)
 
 
 def _cost_as_text(text: str, may_be_ornament: bool = False) -> float:
@@ -189,7 +211,7 @@ def _odd_places(data: bytes, charset: Charset, every_line: bool = False) -> list
     least = ODD_IN_GBK if charset is _GBK else ODD
     places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, least)
     if len(places) > 1:
-        places.sort(reverse=True)
+        places = sorted(dict(places).items(), reverse=True)  # a line that repeats counts once
         del places[1 if places[1][0] < ODD else MOST_SUSPECTS :]
     for own, other in _TWICE.get(charset, ()):
         if own in data and other in data:

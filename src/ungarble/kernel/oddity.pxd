@@ -4,6 +4,7 @@ cdef class Profile:
     cdef float costs[2304]
     cdef unsigned char cases[256]
     cdef float per_evidence
+    cdef float per_space
     cdef float oddity(self, const unsigned char* data, Py_ssize_t size, Py_ssize_t at, Py_ssize_t end) noexcept nogil
 
 cdef void read_run(Run* run, const unsigned char* data, Py_ssize_t at, Py_ssize_t size) noexcept nogil

@@ -57,17 +57,20 @@ _fill_tables()
 class Profile:
     """What is ordinary in one encoding. Its fields are declared in oddity.pxd."""
 
-    def __init__(self, costs: list[float], characters: str, per_evidence: float) -> None:
+    def __init__(
+        self, costs: list[float], characters: str, per_evidence: float, per_space: float
+    ) -> None:
         """`costs` holds 128 for each of nine pairs of neighbours; `characters`, none or 256.
 
-        `per_evidence` is how much each continuation byte of valid UTF-8 speaks against it.
+        `per_evidence` is how much each continuation byte of valid UTF-8 speaks against it, and
+        `per_space` how much a space between two runs does.
         """
         index: cython.int
         for index in range(min(len(costs), 9 * 128)):
             self.costs[index >> 7 << 8 | 0x80 | index & 0x7F] = costs[index]
         for index in range(0x80, min(len(characters), 256)):
             self.cases[index] = characters[index].islower() + 2 * characters[index].isupper()
-        self.per_evidence = per_evidence
+        self.per_evidence, self.per_space = per_evidence, per_space
 
     @cython.cfunc
     @cython.nogil
@@ -84,7 +87,8 @@ class Profile:
         breaks: cython.int = 0
         left: cython.int = TELLING
         while left > 0:
-            at += at + 1 < end and data[at] < 0x80  # mostly one space
+            if at + 1 < end and data[at] == 0x20 and data[at + 1] >= 0x80:
+                at, total = at + 1, total + self.per_space
             if at < end and data[at] < 0x80:
                 at = next_high(data, at, end)
             if at >= end:

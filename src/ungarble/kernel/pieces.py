@@ -147,7 +147,7 @@ class Pieces:
             return True
         if run.faults > 1:
             return False
-        if run.end == self.size and self.is_cut_short(run.start):
+        if run.characters > 1 or (run.end == self.size and self.is_cut_short(run.start)):
             return True
         if not self.knows_familiar:
             self.learn_familiar()
