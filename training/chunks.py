@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,11 +21,14 @@ WORKERS = 2  # making a sample takes longer than learning from it
 def chunks(make: Make[T], folder: Path, seed: str, count: int) -> Iterator[list[T]]:
     with multiprocessing.Pool(WORKERS, gc.disable) as pool:
         jobs = (pool.apply_async(_make, (make, folder, f"{seed} {each}")) for each in range(count))
-        under_way = deque(job for _, job in zip(range(WORKERS + 1), jobs, strict=False))
+        under_way = deque(islice(jobs, WORKERS + 1))  # more would only fill the memory
         while under_way:
+            under_way.extend(islice(jobs, 1))
             yield under_way.popleft().get()
-            under_way.extend(job for _, job in zip([0], jobs, strict=False))
 
 
 def _make(make: Make[T], folder: Path, seed: str) -> list[T]:
-    return make(texts.load(folder, tuple(LANGUAGES)), seed, CHUNK)
+    gc.collect()  # what the last chunk left behind
+    library = texts.load(folder, tuple(LANGUAGES))
+    gc.freeze()
+    return make(library, seed, CHUNK)

@@ -76,9 +76,9 @@ def table(rng: Random, library: Library, piece: str) -> str:
 def one_cell(rng: Random, library: Library, piece: str) -> str:
     """A long table that is plain but for a word or two in one cell."""
     words = piece.split(" ")
-    marked = next((place for place, word in enumerate(words) if not word.isascii()), 0)
-    start = max(marked - rng.randrange(2), 0)
-    cell = " ".join(words[start : start + rng.randint(marked - start + 1, 3)])[:40]
+    non_ascii = next((place for place, word in enumerate(words) if not word.isascii()), 0)
+    start = max(non_ascii - rng.randrange(2), 0)
+    cell = " ".join(words[start : start + rng.randint(non_ascii - start + 1, 3)])[:40]
     columns = rng.choices(CELLS, k=rng.randint(2, 6))
     rows = [
         [column.format(plain_word(rng, library).title(), rng.randrange(1000)) for column in columns]

@@ -84,7 +84,7 @@ class Author:
         if self.language != "en" and not self.is_wide and rng.random() < 0.05:
             return self.alphabet()
         if self.language != "en" and rng.random() < 0.08:  # a name among English words
-            word = rng.choice((str, str.capitalize))(self.text.marked_words.draw(rng))
+            word = rng.choice((str, str.capitalize))(self.text.non_ascii_words.draw(rng))
             ending = rng.choice(("", "", ".cpp", ".h", ":", "_1"))
             return f"{word}{ending} {plain_word(rng, self.library)}"
         if self.language == "ja" and rng.random() < 0.1:
@@ -94,7 +94,9 @@ class Author:
     def alphabet(self) -> str:
         """Letters that a program lists, to sort, to match or to change their case."""
         rng = self.rng
-        text = "".join(self.text.marked_words.draw(rng) for _ in range(rng.choice((1, 4, 60, 60))))
+        text = "".join(
+            self.text.non_ascii_words.draw(rng) for _ in range(rng.choice((1, 4, 60, 60)))
+        )
         letters = sorted({char for char in text if not char.isascii()})
         letters = rng.choice(
             (letters, [*map(str.upper, letters)], [*map(str.upper, letters), *letters])
@@ -138,17 +140,16 @@ def records(author: Author) -> list[str]:
     shape, case = rng.choice(RECORDS), rng.choice((str, str, str.upper))
     if author.language == "ja" and rng.random() < 0.25:
         case = lambda name: name.translate(HALF_WIDTH_KANA)  # noqa: E731
-    return [
-        shape.format(case(author.name()), case(author.name()), n=rng.randrange(9999))
-        for _ in range(rng.choice((1, 2, 3, 5, 9, 20, 40)))
-    ]
+    count = rng.choice((1, 2, 3, 5, 9, 20, 40))
+    names = [case(author.name()) for _ in range(rng.choice((2, 6, 2 * count, 2 * count)))]
+    return [shape.format(*rng.choices(names, k=2), n=rng.randrange(9999)) for _ in range(count)]
 
 
 def style_sheet(author: Author) -> list[str]:
     rng, shape = author.rng, author.rng.choice(FONT_RULES)
     fonts = [rng.choice(FONTS[author.language]) for _ in range(2)]
     if rng.random() < 0.1:
-        fonts[0] = author.text.marked_words.draw(rng)
+        fonts[0] = author.text.non_ascii_words.draw(rng)
     pieces = []
     for _ in range(rng.choice(FEW_OR_MANY[:-1])):
         pieces.append(shape.format(*fonts, name=plain_word(rng, author.library)))

@@ -15,7 +15,7 @@ from training.samples import OTHERS_IN_USE, Sample, make_samples
 from training.usage import LANGUAGES, NO_LANGUAGE
 from ungarble.kernel.ranking import NEIGHBOURHOOD_STEP
 
-CHUNKS, LABEL_CHUNKS = 128, 4
+CHUNKS, LABEL_CHUNKS = 120, 4
 ROWS = 3 << 16
 DROPOUT = 0.1
 DENSE_RATE, TABLE_RATE = 4e-3, 0.2
@@ -113,4 +113,5 @@ def _prior_sections(usage: Floats) -> dict[str, bytes]:
     for index, each in enumerate(CLASSES):
         if each.kind in ("utf8", "utf16-le", "utf16-be", "binary"):  # any language, or none
             affinity[:, index] = 1
+    affinity[:, len(CLASSES) :] = 1  # the second opinion weighs the language of a rare encoding
     return {"affinities": affinity.astype("<f4").tobytes()}

@@ -1,49 +1,47 @@
 """Clean text that is not language: drawings, formulae, measures, lists of letters and faces."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 from random import Random
 
+from training import drawings
+from training.phrases import OWN_SIGNS, TECHNICAL_SIGNS, with_sign
 from training.texts import Library, Urn
 from training.usage import UNSPACED, USAGE
 
-# Across, down, then the corners and joints of the top, middle and bottom rules.
-FRAMES = Urn({
-    "─│┌┬┐├┼┤└┴┘": 8, "═║╔╦╗╠╬╣╚╩╝": 4, "─│╭┬╮├┼┤╰┴╯": 1, "━┃┏┳┓┣╋┫┗┻┛": 1,
-    "═│╒╤╕╞╪╡╘╧╛": 1, "─║╓╥╖╟╫╢╙╨╜": 0.5,
-}.items())  # fmt: skip
-BRUSHES = ("░▒▓█", "█▄▀", "█▌▐▄▀", "████╗╔╝╚═║", "█░", "▁▂▃▄▅▆▇█")
 VARIABLES = "αβγδεθλμπρστφωΓΔΘΣΦΩµ∞" * 2 + "abcfknxyzAEFRT012"
 OPERATORS = "=+-/<>" * 2 + "×÷±·≈≠≡≤≥∩∪∈→−"
 SPELT = [language for language in USAGE if language not in UNSPACED and language != "ko"]
 MOST_LETTERS = 12
 
 
+def _label(rng: Random, library: Library) -> drawings.Label:
+    return partial(library.english.words.draw, rng)
+
+
 def table(rng: Random, library: Library) -> str:
-    across, down, *joints = FRAMES.draw(rng)
-    widths = [rng.choice((0, 1, 2, 3, 4, 6, 10)) for _ in range(rng.randint(1, 4))]
-    top, middle, bottom = (
-        left + joint.join(across * width for width in widths) + right
-        for left, joint, right in (joints[:3], joints[3:6], joints[6:])
-    )
-    cells = (library.english.words.draw(rng)[:width].ljust(width) for width in widths)
-    row = down + down.join(cells) + down
-    return "\n".join(rng.sample([top, row, middle, row, bottom], rng.randint(1, 5)))
+    return _shortened(rng, drawings.box(rng, _label(rng, library), rng.random() < 0.2))
 
 
 def tree(rng: Random, library: Library) -> str:
-    branch = rng.choice(("├── ", "└── ", "├─ ", "└─ ", "├─┬ ", "└─┬ "))
-    return (
-        rng.choice(("│   ", "│ ", "  ")) * rng.randrange(4)
-        + branch
-        + library.english.words.draw(rng)
-    )
+    return rng.choice(drawings.tree(rng, _label(rng, library), False).split("\n"))
 
 
 def drawing(rng: Random, library: Library) -> str:
-    brush = rng.choice((*BRUSHES, FRAMES.draw(rng), FRAMES.draw(rng))) + " "
-    return "".join(
-        rng.choice(brush) * rng.choice((1, 1, 1, 2, 4)) for _ in range(rng.randint(3, 12))
-    )
+    codec = rng.choice(("cp437",) * 8 + ("cp950", "gb18030", "cp932", "cp949"))
+    made = drawings.drawing(rng, _label(rng, library), codec, codec != "cp437")
+    return _shortened(rng, rng.choice(made.split("\n")))
+
+
+def _shortened(rng: Random, picture: str) -> str:
+    """Long strokes would use up the text, and teach nothing that short ones do not."""
+    return re.sub(r"(.)\1{3,}", lambda run: run[1] * rng.randint(2, 6), picture)
+
+
+def technical(rng: Random, library: Library) -> str:
+    pattern = rng.choice(list(TECHNICAL_SIGNS | OWN_SIGNS["mac_roman"]))
+    return with_sign(rng, pattern, library.english.words.draw(rng), library.english)
 
 
 def formula(rng: Random, library: Library) -> str:
@@ -69,7 +67,7 @@ def measure(rng: Random, library: Library) -> str:
 
 
 def letters(rng: Random, library: Library) -> str:
-    words = library.texts[rng.choice(SPELT)].marked_words
+    words = library.texts[rng.choice(SPELT)].non_ascii_words
     text = "".join(words.draw(rng) for _ in range(rng.randint(2, MOST_LETTERS)))
     found = [letter for letter in dict.fromkeys(text) if letter >= "\x80"][:MOST_LETTERS]
     # Run together, the letters of a whole alphabet are what its mojibake looks like.
@@ -85,7 +83,16 @@ def face(rng: Random, library: Library) -> str:
 
 
 KINDS: Urn[Callable[[Random, Library], str]] = Urn(
-    {table: 2, tree: 1, drawing: 2, formula: 4, measure: 2, letters: 4, face: 1}.items()
+    {
+        table: 2,
+        tree: 1,
+        drawing: 5,
+        technical: 2,
+        formula: 4,
+        measure: 2,
+        letters: 4,
+        face: 1,
+    }.items()
 )
 
 

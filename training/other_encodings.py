@@ -10,7 +10,8 @@ from itertools import groupby
 from random import Random
 
 from training.classes import CLASSES
-from training.phrases import paragraph, salad, sentence
+from training.contexts import filler
+from training.phrases import paragraph, salad, sentence, with_sign
 from training.texts import Library, Urn
 from training.usage import UNICODE_ONLY, UNSPACED, USAGE
 from training.writing import PLAIN_SIGNS, write
@@ -46,13 +47,25 @@ def in_rare_encoding(rng: Random, library: Library) -> tuple[bytes, str, str]:
     """Bytes, their language, and their encoding: one with a class, if that reads them alike."""
     name, languages = RARE.draw(rng)
     language = rng.choice(languages)
-    data = write(passage(rng, library, language), name, drop_unwritable=True)
+    text = passage(rng, library, language)
+    if BY_NAME[name].is_ebcdic and rng.random() < 0.5:
+        text = with_mainframe_signs(rng, library, text, "€".encode(name, "ignore") != b"")
+    data = write(text, name, drop_unwritable=True)
     if BY_NAME[name].is_code_page:
         present = set(data)
         name = next(
             (known for known, differing in _differences(name) if not present & differing), name
         )
     return data, language, name
+
+
+def with_mainframe_signs(rng: Random, library: Library, text: str, has_euro: bool) -> str:
+    """The forms of EBCDIC differ mostly in signs, which programs and prices have."""
+    if not has_euro:
+        return f"{text[: rng.choice((0, 80, 400))]}\n{filler(rng, library, 'code')}"
+    for _ in range(rng.choice((1, 1, 2, 4))):
+        text = with_sign(rng, rng.choice(("€#", "# €", "#€", "€ #")), text, library.english)
+    return text
 
 
 @cache

@@ -72,7 +72,7 @@ FEW = (1, 2, 2, 3, 3, 3, 3, 3, 4, 5, 6)
 
 
 def sentence(rng: Random, library: Library, text: Text) -> str:
-    line = text.marked_lines.draw(rng)
+    line = text.non_ascii_lines.draw(rng)
     return f"{line} {text.lines.draw(rng)}" if len(line) < 80 and rng.random() < 0.5 else line
 
 
@@ -85,18 +85,18 @@ def paragraph(rng: Random, library: Library, text: Text) -> str:
 
 
 def fragment(rng: Random, library: Library, text: Text) -> str:
-    return few_words(rng, text.marked_lines.draw(rng), text.language)
+    return few_words(rng, text.non_ascii_lines.draw(rng), text.language)
 
 
 def few_words(rng: Random, line: str, language: str) -> str:
-    """A few words of a line, with a marked one among them where it has any."""
+    """A few words of a line, with one that is not ASCII among them where it has any."""
     count = rng.choice(FEW)
     if language in UNSPACED:
         count *= 4 if language == "th" else 2
         return line[rng.randrange(max(1, len(line) - count + 1)) :][:count]
     words = line.split(" ")
-    marked = [place for place, word in enumerate(words) if not word.isascii()]
-    start = rng.choice(marked or range(len(words))) - rng.randrange(count)
+    non_ascii = [place for place, word in enumerate(words) if not word.isascii()]
+    start = rng.choice(non_ascii or range(len(words))) - rng.randrange(count)
     return " ".join(words[max(0, min(start, len(words) - count)) :][:count])
 
 
@@ -104,7 +104,7 @@ def salad(rng: Random, library: Library, text: Text) -> str:
     """Words by frequency: they cover more of a language than its sentences here do."""
     count = rng.choice(FEW) if rng.random() < 0.8 else rng.randint(7, 24)
     words = [text.words.draw(rng) for _ in range(count)]
-    words[rng.randrange(count)] = text.marked_words.draw(rng)
+    words[rng.randrange(count)] = text.non_ascii_words.draw(rng)
     if text.language in UNSPACED:
         return "".join(words)
     capitals = 0.4 if text.language in ("de", "lb") else 0.2
@@ -125,7 +125,7 @@ def rare_letter(rng: Random, library: Library, text: Text) -> str:
 def initials(rng: Random, library: Library, text: Text) -> str:
     """Abbreviations, codes and list marks: letters that make no word."""
     count = rng.choice((1, 1, 2, 2, 3, 4, 7))
-    letters = [rng.choice(text.marked_words.draw(rng)) for _ in range(count)]
+    letters = [rng.choice(text.non_ascii_words.draw(rng)) for _ in range(count)]
     made = rng.choice(("", "", "", ". ", " ", "-", ", ")).join(letters)
     made = made.upper() if rng.random() < 0.6 else made
     return rng.choice(("{0}", "{0}", "{0}{1}", "{1} {0}", "{0}.")).format(made, rng.randrange(99))
@@ -134,24 +134,24 @@ def initials(rng: Random, library: Library, text: Text) -> str:
 def among_latin(rng: Random, library: Library, text: Text) -> str:
     """A short word or two beside names that stay in Latin letters."""
     names = [library.english.words.draw(rng).capitalize() for _ in range(rng.randint(1, 2))]
-    own = "".join(text.marked_words.draw(rng) for _ in range(1 + (text.language in UNSPACED)))
+    own = "".join(text.non_ascii_words.draw(rng) for _ in range(1 + (text.language in UNSPACED)))
     if text.language in UNSPACED:
         own = own[: rng.randint(1, 6)]
     return _insert(rng, " ".join(names) if rng.random() < 0.8 else str(rng.randrange(99)), own)
 
 
 def named(rng: Random, library: Library, text: Text) -> str:
-    """Text whose only marked word may well be a name or a loan from another language."""
+    """Text whose only non-ASCII word may well be a name or a loan from another language."""
     origin = text.language if rng.random() < 0.25 else NAME_ORIGINS.draw(rng)
     if rng.random() < 0.6 and origin in library.names:
         name = rng.choice(library.names[origin])
     else:
-        name = library.texts[origin].marked_words.draw(rng).capitalize()
+        name = library.texts[origin].non_ascii_words.draw(rng).capitalize()
     return _maybe_short(rng, _insert(rng, text.lines.draw(rng), name + ENDINGS.draw(rng)), text)
 
 
 def signed(rng: Random, library: Library, text: Text) -> str:
-    """Text with typographic quotes, apostrophes or signs, and often nothing else marked."""
+    """Text with typographic quotes, apostrophes or signs, and often nothing else outside ASCII."""
     line = text.lines.draw(rng)
     choice = rng.random()
     if choice < 0.27:
@@ -253,7 +253,7 @@ PHRASES: Urn[Phrase] = Urn(
         initials: 1.2,
     }.items()
 )
-# For languages with few marked letters of their own, whose marks are mostly signs and names.
+# For languages with few non-ASCII letters of their own, whose marks are mostly signs and names.
 SPARSE_PHRASES: Urn[Phrase] = Urn(
     {sentence: 16, fragment: 22, salad: 22, signed: 23, named: 14, paragraph: 3}.items()
 )

@@ -31,9 +31,10 @@ CHARACTERS_PER_WEIGHT = 1_200_000
 LEAST_WEIGHT = 0.2
 # Ideographs need more text for the same cover.
 EXTRA_WEIGHT = {"zh": 2.5, "zh-Hant": 2.5, "ja": 2.5, "ko": 2, "th": 1.5, "ru": 1.5, "vi": 1.3}
+EXTRA_WEIGHT |= dict.fromkeys(("kk", "hy", "ka", "ur"), 2)  # their encodings are ranked by it
 NAME_SHARE, OLD_SPELLING_SHARE = 0.04, 0.3
 OLD_SPELLINGS = {"ro": "cp1250", "fa": "cp1256", "vi": "cp1258", "be": "cp866"}
-ORNAMENT_SHARE = 0.02
+ORNAMENT_SHARE = 0.028
 HALF_WIDTH_SHARE = 0.06
 # Some code pages have a character for each joined form of an Arabic letter.
 JOINED_FORMS, JOINED_SHARE = {"ar": "cp864", "ur": "cp1006"}, 0.15
@@ -228,8 +229,8 @@ def _transitions(groups: Array, cases: Array) -> Array:
     return _costs((1 - mixing) * counts / counts.sum(1, keepdims=True) + mixing * overall)
 
 
-def _cases(cases: Array, is_marked: Array) -> Array:
-    histories = (cases[:-2] * 4 + cases[1:-1]) * 2 + is_marked[2:]
+def _cases(cases: Array, is_non_ascii: Array) -> Array:
+    histories = (cases[:-2] * 4 + cases[1:-1]) * 2 + is_non_ascii[2:]
     counts = np.bincount(histories * 4 + cases[2:], minlength=128).reshape(32, 4) + 1.0
     chances = np.ones_like(counts)
     cased = counts[:, LOWER : UPPER + 1]
@@ -246,25 +247,25 @@ def _mixed(values: Array) -> Array:
 
 def _count_grams(symbols: Array) -> list[Grams]:
     """An n-gram's value is the key of its context with its last symbol in the low 16 bits."""
-    values, is_marked = symbols.astype(np.uint64), symbols >= 0x80
-    found = [_count(values, is_marked)]
+    values, is_non_ascii = symbols.astype(np.uint64), symbols >= 0x80
+    found = [_count(values, is_non_ascii)]
     for _ in range(1, SHAPE["order"]):
         keys, symbols = _mixed(values), symbols[1:]
         values = keys[:-1] >> np.uint64(16) << np.uint64(16) | symbols
-        is_marked = is_marked[:-1] | (symbols >= 0x80)
-        grams = _count(values, is_marked)
+        is_non_ascii = is_non_ascii[:-1] | (symbols >= 0x80)
+        grams = _count(values, is_non_ascii)
         novelty = _novelty(grams, _mixed(values), found[-1], keys[1:])
         found.append(grams._replace(worth=grams.worth * novelty))
     found[0].worth[:] = np.inf
     return found
 
 
-def _count(values: Array, is_marked: Array) -> Grams:
-    marked, marked_counts = np.unique(values[is_marked], return_counts=True)
-    plain, plain_counts = np.unique(values[~is_marked], return_counts=True)
-    grams = np.concatenate([marked, plain])
-    counts = np.concatenate([marked_counts, plain_counts])
-    worth = np.concatenate([marked_counts - DISCOUNT, (plain_counts - DISCOUNT) * ASCII_WORTH])
+def _count(values: Array, is_non_ascii: Array) -> Grams:
+    non_ascii, non_ascii_counts = np.unique(values[is_non_ascii], return_counts=True)
+    plain, plain_counts = np.unique(values[~is_non_ascii], return_counts=True)
+    grams = np.concatenate([non_ascii, plain])
+    counts = np.concatenate([non_ascii_counts, plain_counts])
+    worth = np.concatenate([non_ascii_counts - DISCOUNT, (plain_counts - DISCOUNT) * ASCII_WORTH])
     context_keys, contexts = np.unique(grams >> np.uint64(16), return_inverse=True)
     shares = (counts - DISCOUNT) / np.bincount(contexts, counts)[contexts] * (1 - LEAST_BACKOFF)
     often = counts > DISCOUNT

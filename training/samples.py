@@ -53,13 +53,13 @@ LEGACY_CODECS = [
     for each in CLASSES
     if not each.variant and each.kind != "binary" and BY_NAME[each.codec].is_legacy
 ]
-# The shares of LF, CR and CR LF. Version control and mail turn many into LF.
+# The shares of LF, CR and CR LF. Any text may have been saved with any, so they are kept mild.
 LINE_ENDS = {
     system: Urn(zip((b"\n", b"\r", b"\r\n"), shares, strict=True))
     for system, shares in {
-        "Mac": (45, 50, 5),
-        "DOS": (30, 0.3, 70),
-        "": (55, 0.5, 45),
+        "Mac": (50, 42, 8),
+        "DOS": (33, 2, 65),
+        "": (53, 4, 43),
         "other": (45, 8, 47),
     }.items()
 }
@@ -96,8 +96,10 @@ def _legacy_text(rng: Random, library: Library, language: str, name: str) -> byt
         text = "\n".join(line[::-1] for line in text.split("\n"))
     elif language == "ja" and rng.random() < (0.1 if codec == "cp932" else 0.005):
         text = _half_width(rng, library)
-    elif codec in EBCDIC and language == "en":  # which needs no marked letter to leave ASCII
+    elif codec in EBCDIC and language == "en":  # in which even plain English is not ASCII
         text = library.plain_english.draw(rng)
+        if rng.random() < 0.15:
+            text = other_encodings.with_mainframe_signs(rng, library, text, has_euro=False)
     elif codec == "gb18030" and rng.random() < 0.02:
         text += _symbols(rng) + phrase(rng, library, language)
     elif language == "ja" and rng.random() < 0.02:  # with its kanji as they are
@@ -237,7 +239,7 @@ def _symbols(rng: Random) -> str:
 
 
 def utf8(rng: Random, library: Library) -> Sample | None:
-    """UTF-8 with so few marked characters that its validity could be chance."""
+    """UTF-8 with so few non-ASCII characters that its validity could be chance."""
     language = ALL_LANGUAGES.draw(rng)
     text = phrase(rng, library, language)
     choice = rng.random()
@@ -270,15 +272,15 @@ def damaged_utf8(rng: Random, library: Library) -> Sample | None:
         for _ in range(rng.choice((1, 1, 2, 4))):
             lines.insert(rng.randint(0, len(lines)), write(phrase(rng, library, other), codec))
     data = (b"\n" if rng.random() < 0.88 else b" ").join(lines)
-    marked = [place for place, byte in enumerate(data) if byte >= 0x80]
-    if choice < 0.45 or len(marked) < 2:
+    non_ascii = [place for place, byte in enumerate(data) if byte >= 0x80]
+    if choice < 0.45 or len(non_ascii) < 2:
         pass
     elif choice < 0.7:
-        data = data[: rng.choice(marked)]
+        data = data[: rng.choice(non_ascii)]
     elif choice < 0.78:
-        data = data[rng.choice(marked[:8]) :]
+        data = data[rng.choice(non_ascii[:8]) :]
     elif choice < 0.88:
-        place = rng.choice(marked)
+        place = rng.choice(non_ascii)
         data = data[:place] + data[place + 1 :]
     else:
         data = _with_strays(rng, data)
@@ -295,7 +297,7 @@ def utf8_by_chance(rng: Random, library: Library) -> Sample | None:
     name = ENCODINGS[language].draw(rng)
     text = library.texts[language]
     for _ in range(ATTEMPTS):
-        word = text.marked_words.draw(rng)
+        word = text.non_ascii_words.draw(rng)
         word = rng.choice((word, word.capitalize(), word.upper()))
         if len(word) > 1 and survey(write(word, name)) == FEW_UTF8:
             data = write(_placed(rng, library, language, word), name)

@@ -32,7 +32,7 @@ class Urn(Generic[T]):
 
 
 class Text:
-    """One language. What is "marked" holds a character outside ASCII."""
+    """One language. Its lines and words: all, and those with a character outside ASCII."""
 
     def __init__(self, folder: Path, language: str) -> None:
         self.language = language
@@ -41,13 +41,13 @@ class Text:
         ]
         rows = (row.split("\t") for row in read(folder, f"{language}.words"))
         words = [(word, float(frequency) ** WORD_FLATTENING) for word, frequency in rows]
-        self.lines, self.marked_lines = _all_and_marked(lines)
-        self.words, self.marked_words = _all_and_marked(words)
+        self.lines, self.non_ascii_lines = _all_and_non_ascii(lines)
+        self.words, self.non_ascii_words = _all_and_non_ascii(words)
         self.by_letter = _by_letter(words) or [self.words]
 
 
 def _by_letter(words: list[tuple[str, float]]) -> list[Urn[str]]:
-    """For each marked letter, the words that hold it, and apart from them those that it starts."""
+    """For each non-ASCII letter, the words that hold it, and apart those that it starts."""
     groups = defaultdict(list)
     for word, weight in words[:LETTER_WORDS]:
         for letter in dict.fromkeys(word):
@@ -56,9 +56,9 @@ def _by_letter(words: list[tuple[str, float]]) -> list[Urn[str]]:
     return [Urn(group) for group in groups.values() if len(group) >= WORDS_OF_A_NATIVE_LETTER]
 
 
-def _all_and_marked(weighted: list[tuple[str, float]]) -> tuple[Urn[str], Urn[str]]:
-    marked = [pair for pair in weighted if not pair[0].isascii()]
-    return Urn(weighted), Urn(marked or weighted)
+def _all_and_non_ascii(weighted: list[tuple[str, float]]) -> tuple[Urn[str], Urn[str]]:
+    non_ascii = [pair for pair in weighted if not pair[0].isascii()]
+    return Urn(weighted), Urn(non_ascii or weighted)
 
 
 class Library:

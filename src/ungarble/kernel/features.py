@@ -150,7 +150,7 @@ def take_window(
     last: cython.uchar = data[start - 1] if start else 0x20
     after_lead: cython.bint = False  # were this a two-byte encoding
     last_high: cython.Py_ssize_t = start
-    word_is_marked: cython.bint = False
+    word_has_high: cython.bint = False
     while at <= size and (quota > 0 or after_lead):
         byte: cython.uchar = data[at] if at < size else 0x20
         recent = recent << 8 | FOLDED[byte]
@@ -162,9 +162,9 @@ def take_window(
                 add_feature(
                     inputs, pool, KIND * 6 + (SHAPES[last] << 16 | byte << 8 | SHAPES[following])
                 )
-            last_high, word_is_marked = at, True
+            last_high, word_has_high = at, True
             quota -= 1
-        elif at - last_high > 4 and (not word_is_marked or at - last_high > LONGEST_WORD):
+        elif at - last_high > 4 and (not word_has_high or at - last_high > LONGEST_WORD):
             break
         if after_lead:
             add_feature(inputs, pool, KIND * 7 + (last << 8 | byte))
@@ -176,9 +176,9 @@ def take_window(
         if IN_WORD[byte]:
             word = (word ^ FOLDED[byte]) * WORD_MIX
         else:
-            if word_is_marked:
+            if word_has_high:
                 add_feature(inputs, pool, word + 2)
-            word, word_is_marked = 0, False
+            word, word_has_high = 0, False
         after_lead = byte >= 0x80 and not after_lead
         last = byte
         at += 1

@@ -49,7 +49,7 @@ PLAIN_RUN_COST = cython.declare(cython.float, 0.15)  # even in kana, one byte in
 IMPOSSIBLE = cython.declare(cython.float, 200)
 MOST_FAULTS = cython.declare(cython.int, 8)  # more change nothing, so counting stops
 ODD_CONTROLS = cython.declare(cython.ulonglong, 0xF7FFC1FF)  # all below 32 but blanks and ESC
-SHORT_BINARY = cython.declare(cython.Py_ssize_t, 128)  # structure decides on any that is longer
+SHORT_BINARY = cython.declare(cython.Py_ssize_t, 256)  # structure decides on any that is longer
 UTF16_HEAD = cython.declare(cython.Py_ssize_t, 256)
 
 
