@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # A body up to this size is held whole and sent with its length; of a longer one, this much waits.
 LONGEST_PREFIX = 256 << 10
 # Converted at a time. It may grow several times over, and then wait for a client that is slow.
-PIECE = 32 << 10
+PIECE = 16 << 10
 # A body of unknown length may be a live feed, so nothing of it is held for longer, in seconds.
 LONGEST_HOLD = 1.0
 LARGEST_INFLATED = 4 << 30

@@ -20,7 +20,7 @@ from ungarble.proxy.options import Address
 from ungarble.proxy.serving import LINGER
 
 HEAD_TIMEOUT = 15
-READ_AHEAD = 64 << 10  # the most that is held of a body which nobody takes
+READ_AHEAD = 32 << 10  # the most that is held of a body which nobody takes
 # A client that has stopped sending may be gone, or may be waiting as `nc` does. In seconds:
 PROBE_AFTER = 0.05  # then it gets the first byte of its answer, which only the first kind refuses
 PATIENCE_MID_ANSWER = 0.5  # for a silent server, when it is too late for that
@@ -94,7 +94,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def write_soon(self, data: bytes) -> None:
         """With others, after this turn of the loop: each send may cost a switch of process."""
-        if self._outbox or len(data) > READ_AHEAD or self.transport.is_closing():
+        if self._outbox or len(data) > 2 * READ_AHEAD or self.transport.is_closing():
             self.write(data)
         else:
             self._outbox, self._idle_since = data, None
