@@ -75,7 +75,8 @@ class Body:
     """After `peek`, go on either with `take_raw` and the response itself, or with `next`."""
 
     def __init__(self, response: Response) -> None:
-        self.prefix = self._raw_prefix = b""
+        self.size = 0
+        """Of all that has been inflated."""
         self.is_whole = False
         self.is_live = False
         """The server paused before the prefix was full."""
@@ -83,7 +84,16 @@ class Body:
         self._inflater: Decompressor | None = None
         self._pending: Iterator[bytes] = iter(())
         self._deadline: float | None = None
-        self._received = self._inflated = 0
+        self._received = 0
+        self._pieces: list[bytes] = []
+        self._raw = self._pieces
+
+    @property
+    def prefix(self) -> bytes:
+        """Joined only when it is needed: many large blocks at once would scatter the heap."""
+        if len(self._pieces) != 1:
+            self._pieces[:] = [b"".join(self._pieces)]
+        return self._pieces[0]
 
     @property
     def whole(self) -> bytes | None:
@@ -96,26 +106,21 @@ class Body:
             self._inflater = Decompressor(
                 ",".join(codings), limit=LARGEST_INFLATED, piece_size=PIECE
             )
+            self._raw = []
         elif response.message.is_complete:
-            self.prefix = self._raw_prefix = response.connection.take(response.message)
-            self.is_whole = True
+            self._pieces.append(response.connection.take(response.message))
+            self.size, self.is_whole = len(self._pieces[0]), True
             return
-        raw: list[bytes] = []
-        pieces: list[bytes] = []
-        try:
-            while self._inflated <= LONGEST_PREFIX:
-                piece = await self.next(raw)
-                if not piece:
-                    self.is_live, self.is_whole = piece is None, piece is not None
-                    break
-                pieces.append(piece)
-        finally:
-            self.prefix = b"".join(pieces)
-            self._raw_prefix = b"".join(raw) if self._inflater else self.prefix
+        while self.size <= LONGEST_PREFIX:
+            piece = await self.next(self._raw if self._inflater else None)
+            if not piece:
+                self.is_live, self.is_whole = piece is None, piece is not None
+                break
+            self._pieces.append(piece)
 
     def take_raw(self) -> bytes:
         """All that `peek` has read, as it came. The body forgets it."""
-        raw, self.prefix, self._raw_prefix = self._raw_prefix, b"", b""
+        raw, self._pieces, self._raw = b"".join(self._raw), [], []
         return raw
 
     async def next(self, raw: list[bytes] | None = None) -> bytes | None:
@@ -135,10 +140,10 @@ class Body:
                     raise DecompressionError("the compressed data is far longer than its text")
             self._received += len(data)
             self._pending = self._inflater.steps(data) if self._inflater else iter([data])
-        self._inflated += len(piece)
-        if self._inflated > max(RATIO_APPLIES_FROM, LARGEST_RATIO * self._received):
+        self.size += len(piece)
+        if self.size > max(RATIO_APPLIES_FROM, LARGEST_RATIO * self._received):
             raise DecompressionError(f"the body expands more than {LARGEST_RATIO:,} times")
-        if self._inflater is not None and self._inflated > LONGEST_PREFIX:
+        if self._inflater is not None and self.size > LONGEST_PREFIX:
             await asyncio.sleep(0)
         if self._deadline is None and "Content-Length" not in self._response.message.fields:
             self._deadline = asyncio.get_running_loop().time() + LONGEST_HOLD

@@ -29,6 +29,7 @@ LONGEST_TURN = 0.005  # seconds of work, before other exchanges get theirs
 
 # A large body takes several times its size while it is converted. No client is waited for in here.
 _one_at_a_time = asyncio.Lock()
+_NOTHING = Backlog(b"")
 
 
 class Delivery:
@@ -40,23 +41,34 @@ class Delivery:
         self._choices = (UTF8,) if document.may_change and document.is_utf8_only else choices
         self._head = document.response.fields
         self._body = document.body
+        self._backlog = _NOTHING
+        self._stream: tuple[LongText, Rewriter] | None = None  # for a long body that is converted
         request = document.request
         # Other methods than GET have had their effect by now.
         is_harmless = request.method == "GET" and document.response.status == 200
         self._may_refuse = is_harmless and request.listener.target is None
 
     async def run(self) -> None:
-        document, plan = self._document, None
+        document, reply, has_prefix = self._document, self._reply, False
         if document.may_change and document.response.status not in (204, 206, 304):
             self._announce()
-            plan = None if document.request.method == "HEAD" else await document.examine()
-        if plan is None:
-            document.note_unchanged()
+            has_prefix = document.request.method != "HEAD" and await document.peek()
+        if self._body.size <= SMALL:
+            await self._begin(has_prefix)
         else:
-            self._reply.source = plan.label
-            await self._send_text(plan)
-        if not self._reply.status:
-            await self._relay()
+            async with _one_at_a_time:
+                await self._begin(has_prefix)
+        if self._stream is not None:
+            await self._go_on_converting(*self._stream)
+            return
+        while self._backlog:
+            await reply.drain()
+            reply.write(self._backlog.take())
+        connection, message = document.response.connection, document.response.message
+        while message.pieces or not message.is_complete:
+            await reply.drain()
+            reply.write(await connection.read(message))
+        reply.end()
 
     def _announce(self) -> None:
         """Set the fields that hold whatever the body turns out to be."""
@@ -70,41 +82,39 @@ class Delivery:
             if not document.is_only_labelled:
                 self._forget_bytes(None)
 
-    async def _send_text(self, plan: Plan) -> None:
-        """Sends nothing if the bytes stay as they are."""
-        document, found = self._document, self._document.found
-        if document.is_only_labelled:
+    async def _begin(self, has_prefix: bool) -> None:
+        """Send the head, and as much of what has been read as the client takes at once."""
+        document, made = self._document, None
+        plan = document.examine() if has_prefix else None
+        if plan is None:
+            document.note_unchanged()
+        elif document.is_only_labelled:
             self._label_unconverted()
-            if document.kind == "html" and self._body.is_whole and not plan.is_mixed:
-                await self._send_whole(plan)
-        elif document.kind == "data" and found.encoding == "utf-8" and not plan.is_mixed:
+            made = await self._edit_fragment(plan)
+        elif document.kind == "data" and document.found.encoding == "utf-8" and not plan.is_mixed:
             self._label(UTF8.label)  # not even checked: a calendar may fold a line in a character
         elif document.stream is not None:
-            await self._send_long(document.stream)
+            await self._begin_converting(document.stream)
         else:
-            await self._send_whole(plan)
+            made = await self._convert_whole(plan)
+        self._reply.source, document.stream = plan.label if plan else None, None
+        if self._stream is not None:
+            return
+        data = self._body.take_raw()
+        if made is not None:
+            target, data = made
+            self._forget_bytes(target)
+            self._head["Content-Length"] = str(len(data))
+        elif not data:
+            data = document.response.connection.take(document.response.message)
+        self._start(data[:SMALL])
+        if len(data) > SMALL:
+            self._backlog = backlog = Backlog(data[SMALL:])
+            while backlog and not self._reply.is_blocked:
+                self._reply.write(backlog.take())
+            backlog.pack()
 
-    async def _relay(self) -> None:
-        response, reply = self._document.response, self._reply
-        connection, message, self._document.stream = response.connection, response.message, None
-        self._start(self._body.take_raw() or connection.take(message))
-        while message.pieces or not message.is_complete:
-            await reply.drain()
-            reply.write(await connection.read(message))
-        reply.end()
-
-    # A body that has been seen whole.
-
-    async def _send_whole(self, plan: Plan) -> None:
-        make = self._edit_fragment if self._document.is_only_labelled else self._convert_whole
-        if len(self._body.prefix) <= SMALL:
-            backlog = self._start_whole(await make(plan))
-        else:
-            async with _one_at_a_time:
-                backlog = self._start_whole(await make(plan))
-        while backlog:
-            await self._reply.drain()
-            self._reply.write(backlog.take())
+    # A body that has been seen whole. These give None if its bytes stay as they are.
 
     async def _convert_whole(self, plan: Plan) -> tuple[Target, bytes] | None:
         rewriter, output = await self._first_fit(plan, final=True)
@@ -118,6 +128,8 @@ class Delivery:
 
     async def _edit_fragment(self, plan: Plan) -> tuple[Target, bytes] | None:
         """HTML for a script gets its links and forms edited, and keeps its encoding."""
+        if self._document.kind != "html" or not self._body.is_whole or plan.is_mixed:
+            return None
         editor = self._document.editor((*self._choices, UTF8)[0])
         if editor is None or plan.charset is None or not plan.charset.extends_ascii:
             return None
@@ -125,39 +137,24 @@ class Delivery:
         output = await _paced(rewriter.feed(_to_utf8(self._body.prefix, plan), final=True))
         return (rewriter.target, output) if rewriter.has_edited else None
 
-    def _start_whole(self, made: tuple[Target, bytes] | None) -> Backlog | None:
-        """Send as much as the client takes at once, and return the rest."""
-        if made is None:
-            return None
-        target, output = made
-        self._body.take_raw()
-        self._forget_bytes(target)
-        self._head["Content-Length"] = str(len(output))
-        self._start(output[:SMALL])
-        if len(output) <= SMALL:
-            return None
-        backlog = Backlog(output[SMALL:])
-        while backlog and not self._reply.is_blocked:
-            self._reply.write(backlog.take())
-        backlog.pack()
-        return backlog
-
     # A body that is too long for that.
 
-    async def _send_long(self, stream: LongText) -> None:
-        body, reply = self._body, self._reply
-        async with _one_at_a_time:
-            if not (rewriter := await self._start_long(stream)):
-                return
-            backlog, is_paused, final = Backlog(body.prefix), body.is_live, False
-            body.take_raw()
-            while backlog and not reply.is_blocked:
-                await self._send_piece(stream, rewriter, backlog.take(), is_paused and not backlog)
-            backlog.pack()
+    async def _begin_converting(self, stream: LongText) -> None:
+        if not (rewriter := await self._start_long(stream)):
+            return
+        self._stream, body = (stream, rewriter), self._body
+        self._backlog = backlog = Backlog(body.prefix)
+        body.take_raw()
+        while backlog and not self._reply.is_blocked:
+            await self._send_piece(stream, rewriter, backlog.take(), body.is_live and not backlog)
+        backlog.pack()
+
+    async def _go_on_converting(self, stream: LongText, rewriter: Rewriter) -> None:
+        reply, backlog, is_paused, final = self._reply, self._backlog, self._body.is_live, False
         while not final:
             await reply.drain()
             if not backlog:
-                piece = await body.next()
+                piece = await self._body.next()
                 backlog, is_paused, final = Backlog(piece or b""), piece is None, piece == b""
                 del piece
             await self._send_piece(

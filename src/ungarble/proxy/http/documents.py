@@ -123,14 +123,18 @@ class Document:
         disposition = self.response.fields.get("Content-Disposition", "").lower()
         return disposition.startswith("attachment") or media_type(self.content_type) in _TABLES
 
-    async def examine(self) -> Plan | None:
-        """Read its beginning. None unless that is text whose encoding is beyond doubt."""
-        body, content_type = self.body, self.content_type
+    async def peek(self) -> bool:
+        """Read its beginning. False if that is empty, or cannot be decompressed."""
         try:
-            await body.peek()
+            await self.body.peek()
         except DecompressionError:
-            return None
-        if not body.prefix or (self.kind == "data" and _OWN_CHARSET.search(body.prefix)):
+            return False
+        return self.body.size > 0
+
+    def examine(self) -> Plan | None:
+        """None unless what `peek` has read is text whose encoding is beyond doubt."""
+        body, content_type = self.body, self.content_type
+        if self.kind == "data" and _OWN_CHARSET.search(body.prefix):
             return None
         if declared := self._expected(body.prefix):
             content_type = fields.with_charset(content_type, declared.label)

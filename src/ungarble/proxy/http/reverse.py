@@ -156,8 +156,9 @@ class Reverse(Gateway):
             for _ in range(MOST_REDIRECTS):
                 response = await upstream.ask(request, None)
                 try:
-                    if (document := Document(self, request, response)).kind == "html":
-                        await document.examine()
+                    document = Document(self, request, response)
+                    if document.kind == "html" and await document.peek():
+                        document.examine()
                 finally:
                     upstream.release(request, response)
                 location = response.fields.get("Location", "")
