@@ -389,6 +389,12 @@ def test_programs_and_old_browsers_are_not_taken_for_scripts(origin, ports, fiel
     assert ask(ports["UTF-8"], origin.add(KOI8), Accept="*/*", **fields).body == RUSSIAN.encode()
 
 
+def test_a_true_label_of_a_rare_encoding_is_followed(origin, ports):
+    text = "Қазақстанның астанасы өте әдемі қала, онда үлкен ғимараттар көп."
+    path = origin.add(text.encode("kz1048"), "text/plain; charset=kz-1048")
+    assert ask(ports["UTF-8"], path).body.decode() == text
+
+
 def test_a_slow_client_gets_all_of_a_page_that_has_grown(origin, ports):
     with socket.socket() as client:
         client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

@@ -35,6 +35,9 @@ Referer = Literal["converted page", "unknown page", "elsewhere"]
 CHARSET_FIELD = b"_charset_"
 MARKER, KEEP = "_ungarble_", "keep"
 MARKER_FIELD = re.compile(rb"(?:&|\A)_ungarble_=([^&#]*)")
+# Data from no known page is this many times likelier to be in the origin's encoding, as a bookmark
+# or a link from another site is, than in the port's.
+BOOKMARK_ODDS = 100
 
 _NOT_PLAIN = re.compile(rb"[\x80-\xff\x1b]|%(?:[89a-f][0-9a-f]|1b)", re.IGNORECASE)
 _SEPARATOR = re.compile(rb"([=+;])")  # none is the second byte of a character
@@ -133,18 +136,21 @@ class Submission(NamedTuple):
     def _is_in_port(self, text: bytes) -> bool:
         origin, port = self.origin, self.port
         assert origin is not None and port is not None
-        expected: Charset | None = origin  # as in a bookmark, or in a link from another site
         is_program, is_from_page = self.sender == "program", self.referer == "converted page"
+        expected = None
         if is_program and (port.is_utf8 or is_from_page):
             expected = port
-        elif not port.is_utf8 and (is_from_page or (is_program and self.is_body)):
-            expected = None
+        elif port.is_utf8:  # a pinned form, unless a script has made it
+            expected = origin
         found = detect(
             text,
             content_type=f"text/plain; charset={expected.label}" if expected else None,
             encodings=(port.name, origin.name, "utf-8"),
         )
-        return found.agrees_with(port) and not found.agrees_with(origin) and not is_doubtful(found)
+        if not found.agrees_with(port) or found.agrees_with(origin) or is_doubtful(found):
+            return False
+        may_be_old = not (expected or is_from_page or (is_program and self.is_body))
+        return not (may_be_old and is_doubtful(1 - found.favouring(origin, BOOKMARK_ODDS)))
 
 
 def marker_in(query: bytes | mmap) -> tuple[int, int, bytes | None]:
