@@ -1,4 +1,4 @@
-# cython: language_level=3, annotation_typing=False
+# cython: language_level=3, annotation_typing=False, boundscheck=True, wraparound=True
 """`detect` and `detect_all`: a Detection, told in chardet's words."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# cython: language_level=3, annotation_typing=False
+# cython: language_level=3, annotation_typing=False, boundscheck=True, wraparound=True
 """Large input boiled down to a digest.
 
 The digest stands in for the whole. It starts with the input's own head, is valid UTF-8 only if

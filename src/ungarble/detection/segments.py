@@ -1,4 +1,4 @@
-# cython: language_level=3, annotation_typing=False
+# cython: language_level=3, annotation_typing=False, boundscheck=True, wraparound=True
 """Which bytes are in which encoding, once the encodings of an input are known.
 
 Lines of UTF-16 are told by their structure (kernel/widths.py). The rest is cut into pieces
@@ -77,7 +77,7 @@ def _mixed(block: bytes, plan: Plan, at_start: bool) -> list[Segment]:
     others.reverse()
     found: list[Segment] = []
     for start, end in (*wide, (len(block), len(block))):
-        while others and others[len(others) - 1][0] < end:
+        while others and others[-1][0] < end:
             first, last, charset = others.pop()
             if first < start:
                 found.append((first, min(last, start), charset))

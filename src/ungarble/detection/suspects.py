@@ -1,4 +1,4 @@
-# cython: language_level=3, annotation_typing=False
+# cython: language_level=3, annotation_typing=False, boundscheck=True, wraparound=True
 """Whether text in a legacy encoding has parts in another one: quick to say no.
 
 Most input is in one encoding, so the checks go from cheap to dear. A scan finds odd places. The
@@ -212,7 +212,7 @@ def _odd_places(data: bytes, charset: Charset, every_line: bool = False) -> list
     places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, least)
     if len(places) > 1:
         places = sorted(dict(places).items(), reverse=True)  # a line that repeats counts once
-        del places[1 if places[1][0] < ODD else MOST_SUSPECTS :]
+        del places[max(sum([oddity >= ODD for oddity, _ in places[:MOST_SUSPECTS]]), 1) :]
     for own, other in _TWICE.get(charset, ()):
         if own in data and other in data:
             places += [(ODD, data.find(other)), (ODD, data.rfind(other))]
