@@ -162,11 +162,12 @@ class Job:
     def _first_pass(self) -> Detection:
         detector, path = Detector(**self._settings.hints), self._delivery.free_path()
         plan = self._likely_plan() if path else None
-        self._may_be_serialized = False
+        # This spares a pass. In UTF-16, which is never searched, it would only cost time.
+        self._may_be_serialized = b"\0" in self._source.head
 
         def watched(block: bytes) -> bytes:
             detector.feed(block)
-            self._may_be_serialized |= find_serialized(block, 0) >= 0
+            self._may_be_serialized = self._may_be_serialized or find_serialized(block, 0) >= 0
             return block
 
         blocks = map(watched, self._source.blocks(self._on_progress if plan else None))
