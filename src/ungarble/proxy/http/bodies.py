@@ -172,8 +172,8 @@ class LongText:
     def __init__(self, prefix: bytes, hints: Hints, vouched: Charset | None) -> None:
         self._decoder = Decoder(**hints)
         self._vouched = vouched
-        # No more than that, so that the result does not depend on how the network cut the body.
-        self.detection: Detection = self._decoder.look_ahead(prefix[:LONGEST_PREFIX])
+        # As much as made it too long, so that the result does not depend on the network's cuts.
+        self.detection: Detection = self._decoder.look_ahead(prefix[: LONGEST_PREFIX + 1])
         self.is_settled = self.detection.encoding != "ascii"
         """Whether it is being converted; if so, that goes on to its end."""
         self._is_binary = False
