@@ -3,17 +3,25 @@
 News sentences, on which nothing was trained or tuned, are garbled without loss by each chain and
 must come back exactly. Clean sentences and their distinct words must not change. Times are CPU
 time, the least of several runs.
+
+Name parts to run only those; -v lists the clean strings that changed.
 """
 
+import html
 import json
 import random
+import sys
+import unicodedata
+from itertools import pairwise
+from statistics import fmean
+from urllib.parse import unquote
 
 import ftfy
 
 import ungarble
 from benchmarks.cases import DATA, news
 from benchmarks.measuring import microseconds
-from tests.mojibake.garbling import clean_strings, garblings, short_cases
+from tests.mojibake.garbling import clean_strings, garblings, misread, short_cases
 from training.writing import write
 
 TOOLS = {"ungarble": ungarble.repair, "ftfy": ftfy.fix_encoding}
@@ -41,6 +49,25 @@ LEGACY = {
     "cp1257": ("lt lv", WESTERN),
     "cp1252": ("de fr es sv", ("latin-1",)),
 }
+NOTATIONS = {"json": json.loads, "html": html.unescape, "percent": unquote}
+C1 = range(0x80, 0xA0)
+DAMAGES = {
+    "undefined bytes dropped": lambda text: text.translate(dict.fromkeys(C1)),
+    "undefined bytes as ?": lambda text: text.translate(dict.fromkeys(C1, "?")),
+    "lower-cased": str.lower,
+    "quotes straightened": lambda text: text.translate(str.maketrans("‘’“”", "''\"\"")),
+    "NFKC": lambda text: unicodedata.normalize("NFKC", text),
+    "first byte dropped": lambda text: text.replace("â€", "€"),
+    "accents stripped": lambda text: text.translate(str.maketrans("ÃÂâ", "AAa")),
+}
+NOISES = {
+    "random Latin-1": [*map(chr, range(0x20, 0x100))],
+    "random high bytes": [*map(chr, range(0xA0, 0x100))],
+    "damaged UTF-8": "ÃÃâé?? €",
+    "random ideographs": [*map(chr, range(0x4E00, 0x9FA6))],
+    "random Cyrillic": [*map(chr, range(0x410, 0x450))],
+}
+VERBOSE = "-v" in sys.argv
 
 
 def garbled_news(lines):
@@ -60,6 +87,16 @@ def garbled_news(lines):
     return cases
 
 
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |")
+
+
+def table(*titles):
+    print()
+    print_row(*titles)
+    print_row(*["---"] * len(titles))
+
+
 def row(title, count, cell):
     print(f"| {title} | {count:,} | {' | '.join(map(cell, TOOLS.values()))} |")
 
@@ -77,34 +114,167 @@ def restored(title, pairs):
 
 def changed(title, texts):
     row(title, len(texts), lambda tool: str(sum(tool(text) != text for text in texts)))
+    if VERBOSE:
+        print([(text, got) for text in texts if (got := ungarble.repair(text)) != text])
 
 
 def timed(title, texts):
     row(title, len(texts), lambda tool: f"{microseconds(tool, texts):,.1f}")
 
 
-def main():
-    lines = news()
-    sentences = [line for language in sorted(lines) for line in lines[language]]
-    cases = garbled_news(lines)
-    rows = (DATA / "mojibake.jsonl").read_text("utf-8").split("\n")
-    shared = [(each["garbled"], each["text"]) for each in map(json.loads, filter(None, rows))]
+def shared_cases(name):
+    rows = (DATA / name).read_text("utf-8").split("\n")
+    return [json.loads(line) for line in rows if line]
 
+
+def restoring(lines):
     heading("Restored")
+    shared = [(each["garbled"], each["text"]) for each in shared_cases("mojibake.jsonl")]
     restored("mojibake.jsonl", [pair for pair in shared if pair[0] != pair[1]])
-    restored("file names, tags and short phrases", [case[1:] for case in short_cases()])
-    for (actual, read_as), pairs in cases.items():
-        restored(f"sentences, {actual} read as {read_as}", pairs)
+    hard = [each for each in shared_cases("hard-mojibake.jsonl") if each["garbled"] != each["text"]]
 
+    def cell(tool):
+        reads = [NOTATIONS.get(each.get("notation"), str) for each in hard]
+        pairs = zip(reads, hard, strict=True)
+        share = fmean(read(tool(each["garbled"])) == read(each["text"]) for read, each in pairs)
+        return f"{share:.1%}"
+
+    row("hard-mojibake.jsonl", len(hard), cell)
+    restored("file names, tags and short phrases", [case[1:] for case in short_cases()])
+    for (actual, read_as), pairs in garbled_news(lines).items():
+        restored(f"sentences, {actual} read as {read_as}", pairs)
+    for name, pairs in damaged_news(lines).items():
+        restored(f"sentences, {name}", pairs)
+    noticed = fmean(ungarble.diagnose(each["garbled"]).garbled for each in hard)
+    print(f"\nDiagnosed as garbled: {noticed:.1%} of the hard cases")
+
+
+def damaged_news(lines):
+    """{damage: [(mojibake, text)]}, in Western languages."""
+    pool = [
+        line for language in ("de", "nl", "es", "fr", "it", "pt", "sv") for line in lines[language]
+    ]
+    cases = {}
+    for name, damage in DAMAGES.items():
+        whole = [(misread(text, "utf-8", "cp1252"), text) for text in pool]
+        if name == "lower-cased":
+            whole = [(misread(text.lower(), "utf-8", "cp1252"), text.lower()) for text in pool]
+        pairs = [(damage(garbled), text) for garbled, text in whole if damage(garbled) != garbled]
+        pairs = [pair for pair in pairs if not pair[1].isascii()]
+        cases[name] = random.Random(name).sample(pairs, min(len(pairs), EACH // 2))
+    return cases
+
+
+def marked_words(lines, languages=None):
+    words = (
+        word.strip(".,:;!?()")
+        for each in languages or lines
+        for line in lines[each]
+        for word in line.split()
+    )
+    return sorted({word for word in words if not word.isascii() and len(word) < 25})
+
+
+def cells(lines, count, languages=None, seed=0):
+    """Distinct strings like the names in a table: a word or two, some in capitals."""
+    rng, made = random.Random(seed), {}
+    pools = [marked_words(lines, [each]) for each in languages or sorted(lines)]
+    while len(made) < count:
+        words = rng.choices(rng.choice(pools), k=rng.choice((1, 2, 2)))
+        made[rng.choice((str.title, str.title, str.upper, str))(" ".join(words))] = None
+    return list(made)
+
+
+def ideograph_pairs(count):
+    rng = random.Random(0)
+    repertoire = [
+        chr(code)
+        for code in range(0x4E00, 0x9FA6)
+        if chr(code).encode("gb2312", "ignore") or chr(code).encode("big5", "ignore")
+    ]
+    return ["".join(rng.choices(repertoire, k=2)) for _ in range(count)]
+
+
+def harming(lines):
     heading("Clean text changed")
-    changed("mojibake.jsonl", [text for garbled, text in shared if garbled == text])
-    changed("sentences", sentences)
-    words = {word for line in sentences for word in line.split() if not word.isascii()}
-    changed("distinct words and names outside ASCII", sorted(words))
+    changed("sentences", [line for language in sorted(lines) for line in lines[language]])
+    changed("distinct words and names outside ASCII", marked_words(lines))
+    changed("pairs of rare ideographs", ideograph_pairs(20_000))
     changed("formulae, drawings, faces and other odd strings", clean_strings())
 
+
+def garbled_column(texts, chain):
+    return [(each, text) for text in texts for _, each in garblings(text, [chain])]
+
+
+def columns(lines):
+    table(
+        "Clean cells changed, a fifth of the column garbled",
+        "Clean cells",
+        "Changed",
+        "Garbled restored",
+    )
+    chinese = [
+        "".join(name)
+        for name in zip(*[filter(str.isalpha, "".join(lines["zh"]))] * 3, strict=False)
+    ]
+    chinese = list(dict.fromkeys(name for name in chinese if name.encode("ascii", "ignore") == b""))
+    sources = {
+        ("utf-8", "cp1252"): (cells(lines, 250_000, seed=1), 1_000_000),
+        ("cp1251", "cp1252"): (cells(lines, 25_000, ("ru", "uk")), 100_000),
+        ("gbk", "cp1252"): (chinese, 4 * len(chinese)),
+        ("cp1257", "cp1252"): (cells(lines, 30_000, ("lt", "lv")), 100_000),
+    }
+    for chain, (texts, count) in sources.items():
+        pairs = garbled_column(texts, chain) + [(cell, cell) for cell in cells(lines, count)]
+        random.Random(0).shuffle(pairs)
+        results = list(zip(ungarble.repair_many(pair[0] for pair in pairs), pairs, strict=True))
+        harmed = [(got, text) for got, (given, text) in results if given == text != got]
+        share = fmean(got == text for got, (given, text) in results if given != text)
+        print(
+            f"| {chain[0]} read as {chain[1]} | {count:,} | {len(harmed)} | {share:.1%} |",
+            harmed[:25] if VERBOSE else "",
+        )
+    table("Restored, in columns of 200 that are all garbled", "Cells", "One by one", "Together")
+    for chain, (texts, _) in sources.items():
+        pairs = garbled_column(texts[:5000], chain)[:4000]
+        given, wanted = zip(*pairs, strict=True)
+        together = [
+            cell
+            for at in range(0, len(given), 200)
+            for cell in ungarble.repair_many(given[at : at + 200])
+        ]
+        shares = (
+            fmean(map(str.__eq__, got, wanted)) for got in (map(ungarble.repair, given), together)
+        )
+        print_row(" read as ".join(chain), f"{len(pairs):,}", *(f"{each:.1%}" for each in shares))
+
+
+def calibration(lines):
+    """Of repairs to single words and pairs of words, where confidence matters; half are clean."""
+    pairs = [(cell, cell) for cell in cells(lines, 40_000, seed=2)]
+    pairs += garbled_column(cells(lines, 20_000, seed=3), ("utf-8", "cp1252"))
+    for read_as in FOR_UTF8[2:]:
+        pairs += garbled_column(cells(lines, 1000, seed=read_as), ("utf-8", read_as))
+    for actual, (languages, wrong) in LEGACY.items():
+        texts = cells(lines, 500, languages.split())
+        pairs += [pair for read_as in wrong for pair in garbled_column(texts, (actual, read_as))]
+    results = [
+        (found.confidence, found.text == text)
+        for given, text in pairs
+        if (found := ungarble.diagnose(given)).chains
+    ]
+    table("Confidence of a repair", "Repairs", "Mean confidence", "Right")
+    for low, high in pairwise((0, 0.8, 0.9, 0.99, 0.999, 1.01)):
+        band = [each for each in results if low <= each[0] < high]
+        means = (f"{fmean(each):.2%}" for each in zip(*band, strict=True))
+        print_row(f"{low} to {min(high, 1)}", f"{len(band):,}", *means)
+
+
+def timing(lines):
+    cases = garbled_news(lines)
     heading("µs a call")
-    timed("clean sentences", sentences[::5])
+    timed("clean sentences", [line for language in sorted(lines) for line in lines[language]][::10])
     timed("UTF-8 read as windows-1252", [garbled for garbled, _ in cases["utf-8", "cp1252"]])
     for title, is_utf8 in (("UTF-8 read as any page", True), ("legacy read as another", False)):
         chosen = [pairs for chain, pairs in cases.items() if (chain[0] == "utf-8") == is_utf8]
@@ -112,7 +282,34 @@ def main():
     document = "\n".join(garbled for garbled, _ in cases["utf-8", "cp1251"]) + "\n"
     for copies in (1, 10):
         timed(f"a garbled text of {len(document) * copies:,} characters", [document * copies])
+    column = cells(lines, 50_000)
+    column[::5] = [misread(cell, "utf-8", "cp1252") for cell in column[::5]]
+    times = (
+        microseconds(ungarble.repair_many, [column]) / len(column),
+        microseconds(ftfy.fix_encoding, column),
+    )
+    print_row(
+        "a cell of a column, a fifth garbled", f"{len(column):,}", *(f"{t:.2f}" for t in times)
+    )
 
+
+def noise(lines):
+    rng = random.Random(0)
+    usual = [garbled for garbled, _ in garbled_news(lines)["utf-8", "cp1252"]]
+    base = microseconds(ungarble.repair, usual) / fmean(map(len, usual))
+    table("Time a character, beside ordinary mojibake", "Each line alone", "As one text")
+    for name, characters in NOISES.items():
+        for length in (8, 20, 200):
+            made = ["".join(rng.choices(characters, k=length)) for _ in range(20_000 // length)]
+            times = (
+                microseconds(ungarble.repair, made, 2) / length,
+                microseconds(ungarble.repair, ["\n".join(made)], 2) / 20_000,
+            )
+            print(f"| lines of {length}, {name} | {times[0] / base:.1f} | {times[1] / base:.1f} |")
+
+
+PARTS = {part.__name__: part for part in (restoring, harming, columns, calibration, timing, noise)}
 
 if __name__ == "__main__":
-    main()
+    for name in [word for word in sys.argv[1:] if word != "-v"] or PARTS:
+        PARTS[name](news())

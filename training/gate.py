@@ -1,36 +1,28 @@
 """Fits the gate: logistic regression on each position of clean and of garbled text."""
 
-from math import exp
 from random import Random
 
 import numpy as np
 
-from training.plausibility import CHARACTER, EMOJI_ROW, NOT_A_LETTER, Array, line_in
-from training.texts import Library, Urn
-from training.usage import LANGUAGES, USAGE
-from training.writing import write
-from ungarble.charsets import decoding
+from training import misreadings, specimens
+from training.plausibility import CHARACTER, EMOJI_ROW, NOT_A_LETTER, Array
+from training.texts import Library
 from ungarble.mojibake.gate import SHAPE
-from ungarble.mojibake.pages import MISREADINGS, Page
 
-ROUNDS, LINES_PER_ROUND = 60, 50_000
+ROUNDS, LINES_PER_ROUND = 64, 50_000
 BATCH = 1 << 14
 RATE = 0.5
-GARBLED_SHARE, UTF8_SHARE = 0.35, 0.3
-SAME_SCRIPT_SHARE, TRIES = 0.45, 30
-TWICE_SHARE = 0.4  # tried; it succeeds only within a script
+GARBLED_SHARE = 0.33
+LINE_SHARE = 0.55  # of clean text: a false alarm in ordinary prose costs the most time
 # A miss costs a repair, and a false alarm only time.
-WEIGHT_OF_GARBLED = 3
+WEIGHT_OF_GARBLED = 2.5
 # Mojibake that is all letters of one script is rare among the samples, and needs the most help.
-WEIGHT_OF_WORDLIKE = 9
+WEIGHT_OF_WORDLIKE = 5
 FIRST_NOT_LATIN = 0x370
 LONGEST_GARBLED = 60  # its later characters teach little more
-SPOKEN = Urn((language, max(0.15, USAGE.get(language, (0,))[0])) for language in LANGUAGES)
-# Flatter than the odds that repair uses: the gate must let even a rare misreading through.
-WRONG = Urn((page, exp(-page.cost / 1.5)) for page in MISREADINGS)
 
 
-def train(library: Library, characters: bytes) -> dict[str, bytes]:
+def train(library: Library, characters: memoryview) -> bytes:
     table = np.frombuffer(characters, CHARACTER)
     kinds = (table["group"].astype(np.uint64) * 4 + table["case"]) << 4 | table["in_group"] >> 4
     weights, squares = np.zeros(1 << SHAPE["bits"]), np.full(1 << SHAPE["bits"], 0.1)
@@ -45,38 +37,18 @@ def train(library: Library, characters: bytes) -> dict[str, bytes]:
             gradient = np.bincount(rows.ravel(), np.tile(errors, len(rows)), len(weights))
             squares += gradient * gradient
             weights -= RATE * gradient / np.sqrt(squares)
-    return {"gate": np.clip(np.rint(weights * SHAPE["steps"]), -127, 127).astype(np.int8).tobytes()}
+    return np.clip(np.rint(weights * SHAPE["steps"]), -127, 127).astype(np.int8).tobytes()
 
 
 def _sample(rng: Random, library: Library) -> tuple[str, str]:
     """A line, and one as long that differs from it where it is garbled."""
-    language = SPOKEN.draw(rng)
-    line = line_in(rng, library, language)
     if rng.random() > GARBLED_SHARE:
+        kind = specimens.line if rng.random() < LINE_SHARE else specimens.clean
+        line = kind(rng, library, misreadings.any_language(rng))
         return line, line
-    line, codec = line[:LONGEST_GARBLED], "utf-8"
-    if language in USAGE and rng.random() > UTF8_SHARE:
-        shares = USAGE[language][1]
-        codec = rng.choices(list(shares), list(shares.values()))[0].partition("/")[0]
-    data, wrong = write(line, codec), _wrong_page(rng, line)
-    shown = _misread(data, wrong)
-    if codec != "utf-8" and rng.random() < TWICE_SHARE:
-        shown = _misread(write(shown, codec), wrong) or shown
-    meant = data.decode(codec, "replace")
-    return shown, meant if len(meant) == len(shown) else " " * len(shown)
-
-
-def _misread(data: bytes, wrong: Page) -> str:
-    return decoding.decode(data, wrong.charset) if wrong.charset else data.decode(wrong.codec)
-
-
-def _wrong_page(rng: Random, line: str) -> Page:
-    """Often one for the same script: those misreadings are common, and the hardest to see."""
-    marked = [character for character in line if character >= "\x80" and character.isalpha()]
-    for _ in range(TRIES if marked and rng.random() < SAME_SCRIPT_SHARE else 0):
-        if marked[0].encode((page := WRONG.draw(rng)).codec, "ignore"):
-            return page
-    return WRONG.draw(rng)
+    shown, meant = misreadings.specimen(rng, library, misreadings.MISREADINGS.draw(rng)) or ("", "")
+    meant = meant if len(meant) == len(shown) else " " * len(shown)
+    return shown[:LONGEST_GARBLED], meant[:LONGEST_GARBLED]
 
 
 def _codes(lines: tuple[str, ...]) -> Array:

@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from ungarble.detection.api import decode as decode
     from ungarble.detection.api import detect as detect
     from ungarble.detection.api import detect_file as detect_file
+    from ungarble.detection.columns import decode_many as decode_many
     from ungarble.detection.reading import NotTextError as NotTextError
     from ungarble.detection.result import Detection as Detection
     from ungarble.explanation import Explanation as Explanation
     from ungarble.explanation import explain as explain
+    from ungarble.mojibake.columns import repair_many as repair_many
     from ungarble.mojibake.diagnosis import Diagnosis as Diagnosis
     from ungarble.mojibake.diagnosis import diagnose as diagnose
     from ungarble.mojibake.repairing import repair as repair
@@ -30,12 +32,14 @@ _HOMES = {
     "NotTextError": "detection.reading",
     "browser_encoding": "declared.browser",
     "decode": "detection.api",
+    "decode_many": "detection.columns",
     "detect": "detection.api",
     "detect_file": "detection.api",
     "diagnose": "mojibake.diagnosis",
     "explain": "explanation",
     "open": "stream.files",
     "repair": "mojibake.repairing",
+    "repair_many": "mojibake.columns",
 }
 _PACKAGES = ("audit", "chardet", "convert", "corpus", "integrations")
 __all__ = [name for name in _HOMES if name != "open"]  # `import *` must not hide the built-in

@@ -1,12 +1,13 @@
 import json
 import os
+import random
 import sys
 
 import pytest
 
 from tests.command_line import run
 from tests.mojibake.garbling import misread
-from ungarble.convert import renaming
+from ungarble.convert import writing
 
 TEXT = "id;note\r\n1;Вчера мы долго гуляли по городу\r\n2;ok\r\n"
 GARBLED = misread(TEXT, "cp1251", "cp1252")
@@ -50,7 +51,7 @@ def test_in_place_touches_only_what_is_garbled_and_keeps_it(folder):
     before = contents(folder)
     status, _, err = run("repair", ".", "--in-place", cwd=folder)
     assert status == 0
-    changes = {"bad.csv": TEXT.encode("utf-8-sig"), "bad.csv.ungarble.bak": before["bad.csv"]}
+    changes = {"bad.csv": TEXT.encode("utf-8-sig")}
     assert contents(folder) == before | changes
     assert "4 files: 2 clean, 1 repaired, 1 skipped." in err
 
@@ -113,7 +114,7 @@ def test_renaming_refuses_what_appeared_after_the_plan(tmp_path, make):
     make(tmp_path / "old")
     make(tmp_path / "new")
     with pytest.raises(FileExistsError):
-        renaming.rename(str(tmp_path / "old"), str(tmp_path / "new"))
+        writing.rename(str(tmp_path / "old"), str(tmp_path / "new"))
     assert sorted(os.listdir(tmp_path)) == ["new", "old"]
 
 
@@ -122,3 +123,34 @@ def test_names_in_raw_legacy_bytes(tmp_path):
     (tmp_path / os.fsdecode(FILE.encode("gbk"))).write_bytes(b"1")
     assert run("repair", "--names", ".", "--apply", cwd=tmp_path)[0] == 0
     assert contents(tmp_path) == {FILE: b"1"}
+
+
+def test_hints_describe_the_true_text(tmp_path):
+    assert run("repair", "--text", "Rîga", "--language", "lv")[1].strip() == "Rīga"
+    (tmp_path / "a.txt").write_text("Rîga", "utf-8")
+    assert run("repair", "a.txt", "--language", "lv", cwd=tmp_path)[:2] == (0, "Rīga")
+    (tmp_path / "a.txt").write_text("ÀîÄÈ", "utf-8")
+    assert run("repair", "a.txt", "--encodings", "gbk", cwd=tmp_path)[:2] == (0, "李娜")
+
+
+@pytest.mark.parametrize("table", ["", "CREATE TABLE `t` (`name` text, `id` binary(16));\n"])
+def test_raw_bytes_in_a_sql_dump_are_never_recoded(tmp_path, table):
+    rng = random.Random(0)
+    rows = (
+        "INSERT INTO `t` VALUES ('JosÃ© MÃ¼ller','".encode()
+        + bytes(rng.choices(range(0x60, 0x100), k=16))
+        + b"');\n"
+        for _ in range(9)
+    )
+    (tmp_path / "dump.sql").write_bytes(dump := table.encode() + b"".join(rows))
+    err = run("repair", "dump.sql", "--in-place", cwd=tmp_path)[2]
+    assert contents(tmp_path) == {"dump.sql": dump}
+    assert "not repaired" in err or "skipped" in err
+
+
+def test_a_dump_with_a_few_raw_bytes_is_refused(tmp_path):
+    row = "INSERT INTO t VALUES ('Le cafÃ© est fermÃ© le lundi','".encode()
+    (tmp_path / "dump.sql").write_bytes(dump := (row + b"');\n") * 50 + row + b"a\xe9b');\n")
+    status, _, err = run("repair", "dump.sql", "--in-place", cwd=tmp_path)
+    assert (status, contents(tmp_path)) == (1, {"dump.sql": dump})
+    assert "may be binary data" in err

@@ -33,10 +33,7 @@ def test_the_chain_is_named(garbled, chain):
 def test_misreadings_side_by_side_are_separate_chains():
     diagnosis = diagnose(f"cafÃ© crÃ¨me; {misread(RUSSIAN, 'cp1251', 'koi8_r')}")
     assert diagnosis.text == f"café crème; {RUSSIAN}"
-    assert sorted(diagnosis.chains) == [
-        (("UTF-8", "windows-1252"),),
-        (("windows-1251", "KOI8-R"),),
-    ]
+    assert sorted(diagnosis.chains) == [(("UTF-8", "windows-1252"),), (("windows-1251", "KOI8-R"),)]
 
 
 @pytest.mark.parametrize(
@@ -79,11 +76,17 @@ def test_what_is_gone_for_good(text, kind):
     assert ("gzip" in str(diagnosis)) == (kind == "binary")
 
 
-def test_a_few_lost_bytes_leave_marked_gaps():
+def test_a_few_lost_bytes_are_inferred_and_that_is_said():
     diagnosis = diagnose(RUSSIAN.encode().decode("cp1252", "replace"))
-    assert diagnosis.text == "Вчера мы долго гул\ufffdли по \ufffdтарому городу."
-    assert diagnosis.loss.kind == "gaps"
-    assert "2 characters were lost" in str(diagnosis)
+    assert (diagnosis.text, diagnosis.loss.kind) == (RUSSIAN, "inferred")
+    assert not diagnosis.recoverable
+    assert "2 characters were damaged" in str(diagnosis)
+
+
+def test_what_cannot_be_inferred_is_a_marked_gap():
+    diagnosis = diagnose(misread("今天下午我们在图书馆讨论", "gbk", "cp1252")[:-1])
+    assert (diagnosis.text, diagnosis.loss.kind) == ("今天下午我们在图书馆讨\ufffd", "gaps")
+    assert "1 character was lost" in str(diagnosis)
 
 
 def test_a_diagnosis_can_be_stored():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.mojibake.garbling import clean_strings, garblings, misread, short_cases
 from ungarble import repair
-from ungarble.mojibake.pages import MISREADINGS
+from ungarble.mojibake.repairing import MODEL
 
 RUSSIAN = "Вчера мы долго гуляли по старому городу и вернулись домой поздно вечером."
 CHINESE = "今天下午我们在图书馆讨论了下个月的工作计划。"
@@ -78,7 +78,7 @@ def test_short_strings_are_mostly_restored_and_never_spoilt():
 
 @pytest.mark.parametrize("text", [*SENTENCES, FRENCH])
 def test_utf8_read_as_any_page(text):
-    chains = [("utf-8", page.codec) for page in MISREADINGS]
+    chains = [("utf-8", page.codec) for page in MODEL.wrong_pages]
     assert [chain for chain, garbled in garblings(text, chains) if repair(garbled) != text] == []
 
 
@@ -123,7 +123,10 @@ def test_layers(text, layers):
         ("Crème brûlée et cafÃ© glacÃ© à volonté", "Crème brûlée et café glacé à volonté"),
         ("Björk – Âåñåííèé äîæäü 🎵", "Björk – Весенний дождь 🎵"),
         ("文件名：鎴戜滑鐨勫伐浣滃畨鎺掕〃，请查收", "文件名：我们的工作安排表，请查收"),
-        ("He said â€œhelloâ€\ufffd", "He said “hello\ufffd"),
+        ("He said â€œhelloâ€\ufffd", "He said “hello”"),
+        ("CauÃ£ Ribeiro", "Cauã Ribeiro"),
+        ("BraÅ„ka", "Brańka"),
+        ("é™†", "陆"),
         ("\ud83d cafÃ© crÃ¨me \udc80", "\ud83d café crème \udc80"),
     ],
 )

@@ -6,10 +6,11 @@ import argparse
 import json
 import os
 import sys
+from typing import Any
 
 import ungarble
 from ungarble.cli import arguments, convert_files, hints, status
-from ungarble.cli.repair_report import as_fields, diff_lines
+from ungarble.cli.repair_report import as_fields, diff_lines, repair_hints
 from ungarble.display import escape
 
 _DESCRIPTION = """
@@ -17,7 +18,8 @@ Undo mojibake: text that was once decoded with the wrong encoding, and saved so.
 The repaired text goes as UTF-8 to standard output, -o or --in-place, and what
 had happened to it goes to standard error. Clean text stays as it is.
 
-Where characters are lost for good, that is said and the exit status is 1.
+Where characters are lost or had to be inferred, that is said and the exit
+status is 1. --language and --encodings describe the true text.
 """
 _EXAMPLES = """
 ungarble repair --text 'cafÃ© crÃ¨me'
@@ -32,12 +34,11 @@ def run(argv: list[str]) -> int:
     flags = parser.parse_intermixed_args(argv)
     _check(parser, flags)
     if flags.text is not None:
-        return _repair_string(flags)
+        return _repair_string(flags, hints.from_flags(parser, flags))
     if flags.names:
         from ungarble.cli import repair_names
 
-        flags.encodings = [flags.encoding] if flags.encoding else flags.encodings
-        return repair_names.run(flags, hints.from_flags(parser, flags))
+        return repair_names.run(parser, flags)
     from ungarble.cli import repair_files
 
     return repair_files.run(parser, flags)
@@ -49,9 +50,12 @@ def _parser() -> arguments.Parser:
     add = parser.add_argument
     add("--text", metavar="STRING", help="repair this string")
     add("--diff", action="store_true", help="show the lines that would change; write nothing")
-    add("--names", action="store_true", help="plan new names for garbled files and folders")
+    add("--names", action="store_true", help="plan new names for files, folders and zip members")
     add("--apply", action="store_true", help="with --names: rename them, never over another")
     add("-f", "--from-code", dest="encoding", metavar="ENC", help="the files' (default: detect it)")
+    add(
+        "--force", action="store_true", help="also repair patches, dumps with binary data and so on"
+    )
     convert_files.add_flags(parser)
     hints.add_flags(parser)
     return parser
@@ -75,11 +79,11 @@ def _decoded(data: bytes) -> str | None:
     return ungarble.decode(data) if ungarble.detect(data).encoding else None
 
 
-def _repair_string(flags: argparse.Namespace) -> int:
+def _repair_string(flags: argparse.Namespace, given: dict[str, Any]) -> int:
     text: str = flags.text
     if any("\udc80" <= character <= "\udcff" for character in text):  # not the locale's encoding
         text = _decoded(os.fsencode(text)) or text
-    diagnosis = ungarble.diagnose(text)
+    diagnosis = ungarble.diagnose(text, **repair_hints(given))
     if flags.json:
         print(json.dumps({"input": text, **as_fields(diagnosis), "text": diagnosis.text}))
     else:

@@ -5,37 +5,44 @@ from __future__ import annotations
 import argparse
 import io
 import json
-import signal
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from shutil import copyfileobj
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from ungarble.cli import hints, inputs, status
-from ungarble.cli.convert_files import convert_stream, output_of, plan_tasks, stop_on_signal
+from ungarble.cli.convert_files import convert_stream, journal_of, output_of, plan_tasks
 from ungarble.cli.convert_report import reading_line
 from ungarble.cli.progress import Progress
-from ungarble.cli.repair_report import as_fields, diff_lines
+from ungarble.cli.repair_report import as_fields, diff_lines, repair_hints
+from ungarble.convert import formats
+from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.tasks import Task, failure
+from ungarble.detection.api import detect_file
+from ungarble.detection.blocks import BLOCK
 from ungarble.display import count, escape
 from ungarble.mojibake.diagnosis import Diagnosis, diagnose
 from ungarble.transcode.settings import Settings, make_settings
+
+FORCE = "To repair it all the same: --force"
 
 
 class Examination:
     """An edit that repairs each part of a file, and gathers their diagnoses into one."""
 
-    def __init__(self) -> None:
+    def __init__(self, hints: dict[str, Any]) -> None:
+        self._hints = hints
         self.diagnosis = Diagnosis("", (), 1.0, None)
 
     def __call__(self, text: str) -> str:
-        known, new = self.diagnosis, diagnose(text)
+        known, new = self.diagnosis, diagnose(text, **self._hints)
         chains = tuple(dict.fromkeys(known.chains + new.chains))
         # Doubt about a clean part says nothing of the repair of another.
         confidences = [each.confidence for each in (known, new) if each.chains or not chains]
@@ -44,12 +51,17 @@ class Examination:
 
 
 def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
+    given = hints.from_flags(parser, flags)
+    wanted = repair_hints(given)
+    if wanted["encodings"]:  # a file that holds mojibake is most often UTF-8 itself
+        given["encodings"] = wanted["encodings"]
     try:
         settings = make_settings(
             encoding=flags.encoding,
             backup=not flags.no_backup,
             dry_run=flags.dry_run and not flags.diff,
-            **hints.from_flags(parser, flags),
+            force=flags.force,
+            **given,
         )
     except ValueError as error:
         parser.error(str(error))
@@ -59,29 +71,39 @@ def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
     planned = plan_tasks(parser, flags, names, output)
     if not planned and (names[0] == inputs.STDIN or inputs.is_url(names[0])):
         planned = [Task(names[0], output)]
-    signal.signal(signal.SIGTERM, stop_on_signal)
-    with ExitStack() as stack:
+    with journal_of(flags) as journal, ExitStack() as stack:
         sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
-        repairs = Repairs(flags, settings, sink, stack.enter_context(Progress(len(planned))))
+        repairs = Repairs(
+            flags, settings, sink, stack.enter_context(Progress(len(planned))), journal
+        )
         for task in planned:
             repairs.take(task)
-    return repairs.finish(names)
+        return repairs.finish(names)
 
 
 class Repairs:
     """One run: each file is repaired, then reported."""
 
     def __init__(
-        self, flags: argparse.Namespace, settings: Settings, sink: Sink, console: Progress
+        self,
+        flags: argparse.Namespace,
+        settings: Settings,
+        sink: Sink,
+        console: Progress,
+        journal: Journal,
     ) -> None:
         self._flags, self._settings, self._sink, self._console = flags, settings, sink, console
+        self._journal = journal
         self._counts: Counter[str] = Counter()
 
     def take(self, task: Task | Outcome) -> None:
-        examination, fields = Examination(), {}
+        examination, fields = Examination(repair_hints(dict(self._settings.hints))), {}
         settings = self._settings._replace(edit=examination)
         if isinstance(task, Outcome):
             outcome = task
+        elif not settings.force and _is_dump_with_raw_bytes(task.name):
+            reason = "some bytes of this dump are not UTF-8, and may be binary data"
+            outcome = Outcome(task.name, "failed", reason=f"{reason}. {FORCE}")
         elif self._flags.diff:
             outcome = self._show_diff(task, settings)
         elif self._flags.in_place:
@@ -107,9 +129,9 @@ class Repairs:
         return status.INCOMPLETE if counts["failed"] or counts["with losses"] else status.DONE
 
     def _convert(self, task: Task, settings: Settings, sink: Sink) -> Outcome:
-        batch = Batch(settings, sink)
+        batch = Batch(settings, sink, journal=self._journal)
         if task.name == inputs.STDIN or inputs.is_url(task.name):
-            return convert_stream(batch, task, self._flags.timeout)
+            return convert_stream(batch, task, self._flags)
         return batch.convert(task)
 
     def _in_place(self, task: Task, settings: Settings) -> Outcome:
@@ -122,19 +144,19 @@ class Repairs:
     def _show_diff(self, task: Task, settings: Settings) -> Outcome:
         with TemporaryFile() as copy, TemporaryFile() as before, TemporaryFile() as after:
             try:
-                stream, known = inputs.open_input(
-                    task.name, dict(settings.hints), self._flags.timeout
-                )
+                stream, known = inputs.open_input(task.name, dict(settings.hints), self._flags)
                 with stream:
                     copyfileobj(stream, copy)
             except OSError as error:
-                return failure(task.name, error)
+                return failure(inputs.shown(task.name), error)
             settings = settings._replace(hints=known)  # type: ignore[arg-type]
             for edit, result in ((str, before), (settings.edit, after)):
                 copy.seek(0)
-                outcome = Batch(settings._replace(edit=edit), Sink(result)).convert(task, copy)
+                outcome = Batch(settings._replace(edit=edit), Sink(result)).convert(
+                    task._replace(name=inputs.shown(task.name)), copy
+                )
             if outcome.repaired and outcome.ok:
-                for line in diff_lines(task.name, _lines(before), _lines(after)):
+                for line in diff_lines(inputs.shown(task.name), _lines(before), _lines(after)):
                     self._console.print(escape(line) if sys.stdout.isatty() else line)
         return outcome
 
@@ -151,20 +173,31 @@ class Repairs:
             )
             return
         sys.stdout.flush()
-        if not outcome.ok:
-            self._console.fail(outcome.input, f"not repaired: {outcome.reason}")
+        if verdict == "failed":
+            remedy = f". {FORCE}" if outcome.status == "skipped" else ""
+            self._console.fail(outcome.input, f"not repaired: {outcome.reason}{remedy}")
             for reading in outcome.readings:
                 self._console.warn(f"  -f {reading_line(reading)}")
         elif diagnosis.loss:
             self._console.fail(outcome.input, str(diagnosis))
         elif not self._flags.quiet and (verdict != "clean" or self._console.total == 1):
             what = f"skipped: {outcome.reason}" if verdict == "skipped" else str(diagnosis)
-            backup = f" The old file is kept as {outcome.backup}." if outcome.backup else ""
-            self._console.warn(escape(f"{outcome.input}: {what}{backup}"))
+            self._console.warn(escape(f"{outcome.input}: {what}"))
+
+
+def _is_dump_with_raw_bytes(name: str) -> bool:
+    """A repair would write them as UTF-8, as if they were text in another encoding."""
+    with suppress(OSError):  # the job reports it
+        if os.path.isfile(name):
+            with open(name, "rb") as file:
+                if formats.identify(name, file.read(BLOCK)).name == "SQL":
+                    file.seek(0)
+                    return detect_file(file).plan.is_mixed
+    return False
 
 
 def _verdict(outcome: Outcome, diagnosis: Diagnosis) -> str:
-    if not outcome.ok:
+    if not outcome.ok or (outcome.status == "skipped" and diagnosis.chains):
         return "failed"
     if outcome.status in ("binary", "skipped"):
         return "skipped"

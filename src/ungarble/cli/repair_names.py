@@ -1,48 +1,98 @@
-"""`repair --names`: show the plan for garbled file names, or carry it out."""
+"""`repair --names`: show the plan for garbled names of files or in archives, or carry it out."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
+import zipfile
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from ungarble.cli import status
+from ungarble.charsets.registry import Charset
+from ungarble.cli import hints, status
+from ungarble.cli.convert_files import journal_of
 from ungarble.cli.progress import Progress
-from ungarble.convert import renaming
+from ungarble.convert import archives, renaming
+from ungarble.convert.backups import Journal
 from ungarble.convert.tasks import Selection
 from ungarble.display import count, escape
+from ungarble.transcode.settings import source_named
 
 
-def run(flags: argparse.Namespace, hints: dict[str, Any]) -> int:
-    done = 0
-    with Progress() as console:
+def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
+    given: Any = hints.from_flags(parser, flags)
+    try:
+        named = source_named(flags.encoding) if flags.encoding else None
+    except ValueError as error:
+        parser.error(str(error))
+    with journal_of(flags) as journal, Progress() as console:
+        report = Report(flags, console)
+        for path in flags.inputs:
+            if os.path.isfile(path) and zipfile.is_zipfile(path):
+                _in_archive(path, named, given, None if flags.no_backup else journal, report)
         selection = Selection(flags.include, flags.exclude)
         # Planned in full first, so that the plan shown without --apply is the one carried out.
-        for step in list(renaming.plan(flags.inputs, selection, console.fail, **hints)):
-            obstacle = step.obstacle or (_apply(step) if flags.apply else None)
-            done += obstacle is None
-            if flags.json:
-                state = "failed" if obstacle else "renamed" if flags.apply else "planned"
-                fields = {"input": step.path, "output": step.new_path, "status": state}
-                console.print(json.dumps(fields | {"reason": obstacle}))
-            elif obstacle is None and not flags.quiet:
-                console.print(escape(f"{step.path} -> {step.new_path}"))
-            if obstacle:
-                console.fail(step.path, f"not renamed: {obstacle}")
-        if not (flags.quiet or flags.json):
-            console.warn(_summary(done, flags.apply))
+        for step in list(renaming.plan(flags.inputs, selection, console.fail, named, given)):
+            action = partial(journal.rename, step.path, step.new_path)
+            report.add(step, step.obstacle or report.attempt(action))
+        report.finish()
     return status.INCOMPLETE if console.failures else status.DONE
 
 
-def _apply(step: renaming.Renaming) -> str | None:
+class Report:
+    def __init__(self, flags: argparse.Namespace, console: Progress) -> None:
+        self._flags, self.console, self._done = flags, console, 0
+
+    def attempt(self, action: Callable[[], object]) -> str | None:
+        """With --apply, do it. Returns what went wrong."""
+        try:
+            if self._flags.apply:
+                action()
+        except OSError as error:
+            return error.strerror or str(error)
+        return None
+
+    def add(
+        self, step: renaming.Renaming, obstacle: str | None, archive: str | None = None
+    ) -> None:
+        flags, where = self._flags, f"{archive}: " if archive else ""
+        self._done += obstacle is None
+        if flags.json:
+            state = "failed" if obstacle else "renamed" if flags.apply else "planned"
+            fields = {"input": step.path, "output": step.new_path, "status": state}
+            self.console.print(json.dumps(fields | {"reason": obstacle, "archive": archive}))
+        elif obstacle is None and not flags.quiet:
+            self.console.print(escape(f"{where}{step.path} -> {step.new_path}"))
+        if obstacle:
+            self.console.fail(where + step.path, f"not renamed: {obstacle}")
+
+    def finish(self) -> None:
+        flags, names = self._flags, count(self._done, "name")
+        advice = " Nothing was renamed: add --apply." if self._done else ""
+        if not (flags.quiet or flags.json):
+            self.console.warn(
+                f"{names} repaired." if flags.apply else f"{names} to repair.{advice}"
+            )
+
+
+def _in_archive(
+    path: str, named: Charset | None, given: Any, journal: Journal | None, report: Report
+) -> None:
+    """An archive is rewritten whole or not at all."""
     try:
-        renaming.rename(step.path, step.new_path)
+        members = renaming.plan_archive(path, named, given)
     except OSError as error:
-        return error.strerror or str(error)
-    return None
+        report.console.fail(path, error)
+        return
+    steps = [step for step in members if step.obstacle or step.path != step.new_path]
 
+    def rewrite() -> None:
+        if any(step.obstacle for step in steps):
+            raise OSError("the archive is left as it is, because of another name")
+        archives.rewrite(path, [step.new_path for step in members], journal)
 
-def _summary(done: int, is_applied: bool) -> str:
-    if is_applied or not done:
-        return f"{count(done, 'name')} {'repaired' if is_applied else 'to repair'}."
-    return f"{count(done, 'name')} to repair. Nothing was renamed: add --apply."
+    failure = report.attempt(rewrite) if steps else None
+    for step in steps:
+        report.add(step, step.obstacle or failure, path)

@@ -67,7 +67,7 @@ STILL_NEXT = cython.declare(cython.float, 0.7)
 LONGEST_STEP = cython.declare(cython.int, 8)
 
 # Far enough into a run of ASCII, every reading of a text costs the same, so nothing is scored.
-SCORED_ASCII = cython.declare(cython.int, 7)
+SCORED_ASCII = cython.declare(cython.int, 4)
 
 
 class Model:

@@ -5,14 +5,10 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
+from ungarble.detection import binary
 from ungarble.detection.formats import format_of
 
 REPLACEMENT = "\ufffd"
-# Text has tabs, line ends, bells, backspaces and escapes, and seldom these. A tenth of random
-# bytes are among them.
-_CONTROLS = re.compile("[\0-\6\16-\32]")
-LEAST_CONTROL_SHARE = 0.02
-LEAST_CONTROL_KINDS = 3  # one or two are likelier to be separators or colour codes
 HEAD = 4096
 
 # Question marks where letters belong, rather than after a question or in a URL or a program.
@@ -21,25 +17,27 @@ _LOST_PHRASE = re.compile(r"(?<![^\s,;>/])(?:\?{4}|\?{2,3},? \?{2})")
 # A language that loses letters loses them all the time.
 LEAST_LOST_LETTERS, CHARACTERS_PER_LOST_WORD = 2, 1000
 
+SURELY_GARBLED = 1e-3  # the chance of being clean; tables of characters come close to it
+
 NEED_BYTES = "the original bytes are needed"
 
 
 class Loss(NamedTuple):
     """`kind` is "gaps" where a repair restored all but a few characters."""
 
-    kind: Literal["gaps", "replaced", "question marks", "binary"]
+    kind: Literal["gaps", "inferred", "unexplained", "replaced", "question marks", "binary"]
     message: str
 
 
 def is_binary(text: str) -> bool:
-    head = text[:HEAD]
-    controls = _CONTROLS.findall(head)
-    is_dense = len(controls) >= LEAST_CONTROL_SHARE * len(head)
-    return is_dense and len(set(controls)) >= LEAST_CONTROL_KINDS
+    return binary.chance(text[:HEAD].encode("latin-1", "replace")) > 0.5
 
 
-def find_loss(text: str, gaps: int) -> Loss | None:
-    """What is missing from a repaired text, in which the repair itself marked `gaps`."""
+def find_loss(text: str, gaps: int, inferred: int, chance_of_clean: float) -> Loss | None:
+    """What is missing from a repaired text.
+
+    The repair itself marked `gaps`, and left nothing that is less likely clean than the last.
+    """
     if is_binary(text):
         return _binary(text)
     replaced = text.count(REPLACEMENT)
@@ -54,6 +52,18 @@ def find_loss(text: str, gaps: int) -> Loss | None:
             "gaps",
             f"{_characters(gaps)} lost in the misreading and marked with U+FFFD; "
             f"to fill {'that gap' if gaps == 1 else 'those gaps'}, {NEED_BYTES}",
+        )
+    if inferred:
+        return Loss(
+            "inferred",
+            f"{_characters(inferred)} damaged after the misreading, and inferred from the "
+            f"context; to be certain, {NEED_BYTES}",
+        )
+    if chance_of_clean < SURELY_GARBLED:
+        return Loss(
+            "unexplained",
+            "Some of the text is garbled, but no repair is sure, so it was left. Name its "
+            "language or its true encoding, or go back to the original bytes",
         )
     if "?" in text and _has_lost_letters(text):
         return Loss(

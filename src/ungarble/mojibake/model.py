@@ -1,8 +1,63 @@
-"""The shipped models."""
+"""What training/mojibake.py fitted, and the encodings and misreadings that it knows."""
 
-from ungarble.language.plausibility import CHARACTER_MODEL as MODEL
+from __future__ import annotations
+
+from ungarble.charsets.registry import BY_NAME
+from ungarble.kernel import model_file
+from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake.gate import Gate
+from ungarble.mojibake.pages import Page
+from ungarble.mojibake.scorer import Scorer
 
-__all__ = ["GATE", "MODEL"]
+NEVER = 99.0  # the cost of what was not seen
 
-GATE = Gate(MODEL.sections)
+
+class Model:
+    """The sections of model.bin:
+
+    gate, weights, rows   see gate.py and scorer.py
+    prices                floats, as structs.pxd lists them
+    encodings             for each row of the scorer, a line `codec cost`: see Page. The first row
+                          stands for any other encoding, and the second is windows-1252
+    costs                 for each wrong and right row, the cost of the misreading, and of the
+                          same with damage
+    alphabets             for each language, a line `language letters` in UTF-8
+    """
+
+    def __init__(self, sections: dict[str, memoryview]) -> None:
+        self.sections = sections
+        rows = [line.split() for line in model_file.lines(sections["encodings"])]
+        self._rows = {codec: row for row, (codec, _) in enumerate(rows)}
+        self._costs = sections["costs"].cast("f")
+        self._pages = {
+            codec: Page(BY_NAME[codec], row, float(cost))
+            for row, (codec, cost) in enumerate(rows)
+            if row
+        }
+        self.wrong_pages = [
+            page for page in self._pages.values() if page.cost < NEVER and not page.is_wide
+        ]
+        """Likeliest first."""
+        self.unknown_cost = self._costs[0]
+        self.prices = bytes(sections["prices"])
+        scorer = Scorer(sections["weights"], sections["rows"], len(rows))
+        self.judges = CHARACTER_MODEL, Gate(CHARACTER_MODEL, sections["gate"]), scorer
+
+    def page(self, codec: str) -> Page:
+        if codec not in self._pages:
+            self._pages[codec] = Page(BY_NAME[codec], 0, NEVER)
+        return self._pages[codec]
+
+    def cost(self, wrong: Page, right: Page, is_damaged: bool) -> float:
+        """Minus the log of the odds that a string has suffered a misreading."""
+        pair = self._rows[wrong.codec] * len(self._rows) + self._rows.get(right.codec, 0)
+        return self._costs[2 * pair + is_damaged]
+
+    def letters(self, languages: list[str]) -> str:
+        """Those outside ASCII that any of the languages writes."""
+        rows = (line.split(" ") for line in str(self.sections["alphabets"], "utf-8").split("\n"))
+        return "".join(letters for language, letters in rows if language in languages)
+
+
+def load() -> Model:
+    return Model(model_file.read("mojibake/model.bin"))

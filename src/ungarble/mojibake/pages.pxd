@@ -1,12 +1,23 @@
 cimport cython
+from ungarble.mojibake.structs cimport Damages, Table, Trial
 
 @cython.final
 cdef class Page:
     cdef readonly str codec, name
     cdef readonly object charset
-    cdef readonly bint is_multi
-    cdef readonly double cost, rarity
-    cdef bytes _reads, _writes
-    cdef tuple _decoded
+    cdef readonly double cost
+    cdef readonly bint is_multi, is_wide
+    cdef list held
+    cdef Table table
+    cdef Damages damages
+    cdef const unsigned char *hold(self, bytes table) except NULL
     cdef unsigned short *reads(self) except NULL
     cdef unsigned short *writes(self) except NULL
+    cdef Damages *tabulate_damages(self) except NULL
+
+@cython.final
+cdef class Misreading:
+    cdef readonly Page wrong, right
+    cdef readonly bint is_damaged
+    cdef readonly double cost
+    cdef Trial trial

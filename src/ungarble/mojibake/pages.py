@@ -1,39 +1,31 @@
 # cython: language_level=3
-# mypy: warn-return-any=False
+# mypy: warn-return-any=False, disable-error-code="attr-defined, union-attr"
 """The encodings that text may have been read in or written in, as tables for the kernel."""
 
 from __future__ import annotations
 
 import cython
+from cython.cimports.libc.string import memset
+from cython.cimports.ungarble.mojibake.structs import (
+    COMPOSING,
+    MULTI_BYTE,
+    REPLACEMENT,
+    SINGLE_BYTE,
+    SPACE,
+    UTF8,
+    UTF16_BE,
+    UTF16_LE,
+    Alias,  # noqa: F401 (named in a cast)
+    Damages,
+    test_and_set,
+)
 
 from ungarble.charsets import decoding, recovery
-from ungarble.charsets.registry import BY_NAME, CHARSETS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
 
-# Minus the log of how often each encoding is the wrong one, beside windows-1252. Estimates:
-# what matters is that a rare misreading needs more evidence.
-MISREAD_COSTS = {
-    "cp1252": 0, "latin_1": 0, "cp1251": 1.5, "gb18030": 1.5, "cp437": 2, "cp932": 2,
-    "mac_roman": 2.5, "cp1250": 2.5, "cp850": 3, "cp950": 3, "koi8_r": 3, "cp866": 3,
-    "iso8859_2": 4, "cp949": 4, "iso8859_15": 4, "cp1254": 4, "cp1253": 4, "cp1255": 4,
-    "cp1256": 4, "cp1257": 4, "cp874": 4, "euc_jp": 5, "cp852": 5,
-}  # fmt: skip
-RARELY_MISREAD = 6.5
-# Likewise for how often each is the right one. Latin text that is mostly still legible stays
-# garbled for longest, as in subtitles.
-RARITIES = {
-    **dict.fromkeys(("cp1250", "cp1254", "cp1257"), -2),
-    **dict.fromkeys(("cp1252", "cp1251", "gb18030", "cp932", "cp949", "cp950", "iso8859_2"), 0),
-    **dict.fromkeys(("cp1253", "cp1255", "cp1256", "cp874"), 0.5),
-    **dict.fromkeys(("iso8859_7", "koi8_r", "cp866", "euc_jp"), 1),
-    **dict.fromkeys(("koi8_u", "cp437", "cp850", "mac_roman", "cp1258", "iso8859_15"), 2.5),
-}
-RARELY_WRITTEN = 5
-# Never the default of a system, so nothing is read in them by mistake.
-NEVER_MISREAD = ("big5hkscs", "euc_tw", "johab")
 # What people call these, where the label differs.
 NAMES = {"gb18030": "GBK", "iso8859_8": "ISO-8859-8"}
 # Other codecs for the same bytes, which give a few signs other code points.
@@ -43,47 +35,195 @@ VARIANTS = {"gb18030": ("gbk", "gb2312"), "cp932": ("shift_jis",), "cp950": ("bi
 _EUC = bytes(range(0xA1, 0xFF))
 _ANY_TRAIL, _BIG5 = bytes((*range(0x40, 0x7F), *range(0x80, 0xFF))), bytes(range(0x40, 0x7F)) + _EUC
 _TRAILS = {"euc_jp": _EUC, "euc_tw": _EUC, "cp950": _BIG5, "big5hkscs": _BIG5}
+# Latin letters and punctuation: all that the encodings with separate accents can write.
+_COMPOSED = (range(0xA0, 0x250), range(0x1EA0, 0x1F00), range(0x2010, 0x2130))
 
 LINE_END = cython.declare(cython.uint, 0x0A)
-REPLACEMENT = cython.declare(cython.uint, 0xFFFD)
+USUALLY_LOST = cython.declare(cython.uint, 0x81)  # undefined in most Windows code pages
+# Nothing is read in a multi-byte encoding or UTF-16 without characters from here on.
+FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
+NEARLY_AS_MANY = cython.declare(cython.float, 0.85)  # of the characters that the best page has
+MOST_PAGES = cython.declare(cython.int, 64)
 
 
 class Page:
     """An encoding. Its tables hold 16-bit numbers, 0 for none, and are made on first use."""
 
-    def __init__(self, codec: str, name: str, charset: Charset | None) -> None:
-        """`charset` is None for true Latin-1, which detection always widens to windows-1252."""
-        self.codec, self.name, self.charset = codec, NAMES.get(codec, name), charset
-        self.is_multi = charset is not None and charset.is_multi_byte
-        self.cost = MISREAD_COSTS.get(codec, RARELY_MISREAD)
-        self.rarity = RARITIES.get(codec, RARELY_WRITTEN)
-        self._reads = self._writes = b""
-        self._decoded: tuple[bytes, str] | None = None
+    def __init__(self, charset: Charset, row: int, cost: float) -> None:
+        """`cost` is minus the log of how often it is the wrong one, beside windows-1252."""
+        self.charset, self.codec, self.cost = charset, charset.name, cost
+        self.name: str = NAMES.get(charset.name, charset.label)
+        self.is_multi, self.is_wide = charset.is_multi_byte, charset.is_wide
+        self.held: list[bytes] = []
+        self.table.row = row
+        if charset.is_wide:
+            self.table.form = UTF16_BE if charset.name == "utf-16-be" else UTF16_LE
+        elif charset.is_legacy:
+            self.table.form = (
+                COMPOSING if charset.composes else MULTI_BYTE if self.is_multi else SINGLE_BYTE
+            )
+        else:
+            self.table.form = UTF8
+
+    def __repr__(self) -> str:
+        return self.codec
+
+    def hold(self, table: bytes) -> cython.p_const_uchar:
+        """Tables are never dropped: two threads may each have made one."""
+        self.held.append(table)
+        return cython.cast(cython.p_const_uchar, table)
 
     def reads(self) -> cython.p_ushort:
-        """The character for each byte, or for each two as a big-endian number."""
-        if not self._reads:
-            table = self._table((), False)
-            # The first to finish wins: another thread may already be reading its table.
-            self._reads = self._reads or table
-        return cython.cast(cython.p_ushort, cython.cast(cython.p_const_uchar, self._reads))
+        if not self.table.reads:
+            table = _composed(self.codec) if self.table.form == COMPOSING else self._decoded(False)
+            self.table.reads = cython.cast(cython.p_ushort, self.hold(table))
+        return self.table.reads
 
     def writes(self) -> cython.p_ushort:
-        """The byte or two for each character up to U+FFFF."""
-        if not self._writes:
-            table = self._table(VARIANTS.get(self.codec, ()), True)
-            self._writes = self._writes or table
-        return cython.cast(cython.p_ushort, cython.cast(cython.p_const_uchar, self._writes))
+        if not self.table.writes:
+            self.table.writes = cython.cast(cython.p_ushort, self.hold(self._decoded(True)))
+        return self.table.writes
 
-    def _table(self, variants: tuple[str, ...], is_for_writing: cython.bint) -> bytes:
-        if self._decoded is None:
-            leads = bytes(recovery.CODECS.get(self.codec, _EUC)) if self.is_multi else b""
-            data = _listing(leads, _TRAILS.get(self.codec, _ANY_TRAIL))
-            text = decoding.decode(data, self.charset) if self.charset else data.decode(self.codec)
-            self._decoded = data, text
-        data, text = self._decoded
-        readings = [text] + [data.decode(codec, "replace") for codec in variants]
+    def tabulate_damages(self) -> cython.pointer[Damages]:
+        if not self.damages.aliases:
+            from ungarble.mojibake.aliases import tabulate
+
+            read = {byte: bytes([byte]).decode(self.codec, "ignore") for byte in range(0x80, 0x100)}
+            aliases, first, survivors = tabulate({byte: read[byte] for byte in read if read[byte]})
+            self.damages.undefined = sum([(not read[0x80 + bit]) << bit for bit in list(range(64))])
+            self.damages.first = self.hold(first)
+            self.damages.survivors = cython.cast(cython.p_ushort, self.hold(survivors))
+            self.damages.aliases = cython.cast("Alias *", self.hold(aliases))
+        return cython.address(self.damages)
+
+    def _decoded(self, is_for_writing: bool) -> bytes:
+        leads = bytes(recovery.CODECS.get(self.codec, _EUC)) if self.is_multi else b""
+        data = _listing(leads, _TRAILS.get(self.codec, _ANY_TRAIL))
+        readings = [decoding.decode(data, self.charset)]
+        if is_for_writing:
+            # ISO-8859-1 differs from windows-1252 only in having control characters for signs.
+            variants = ("latin-1",) if self.codec == "cp1252" else VARIANTS.get(self.codec, ())
+            readings += [data.decode(codec, "replace") for codec in variants]
         return _tabulate(data, readings, is_for_writing)
+
+    def encode(self, text: str) -> bytes:
+        """The bytes, with a space for each character that has none."""
+        writes: cython.p_ushort = self.writes()
+        held = bytearray(2 * len(text) + 1)
+        data = cython.cast(cython.p_uchar, held)
+        size: cython.Py_ssize_t = 0
+        i: cython.Py_ssize_t
+        for i in range(len(text)):
+            code: cython.uint = ord(text[i])
+            if code >= 0x80:
+                code = (
+                    USUALLY_LOST if code == REPLACEMENT else writes[code if code <= 0xFFFF else 0]
+                )
+                code = code or SPACE
+            data[size] = code >> 8
+            size += code > 0xFF
+            data[size] = code & 0xFF
+            size += 1
+        return data[:size]
+
+
+class Misreading:
+    """Bytes in `right` were decoded as `wrong`, and perhaps damaged afterwards."""
+
+    def __init__(self, wrong: Page, right: Page, is_damaged: bool, cost: float) -> None:
+        """`cost` is minus the log of the odds that a string has suffered this."""
+        self.wrong, self.right, self.is_damaged, self.cost = wrong, right, is_damaged, cost
+        if not wrong.is_wide:
+            wrong.writes()
+        if right.table.form < UTF8:
+            right.reads()
+        self.trial.wrong, self.trial.right = (
+            cython.address(wrong.table),
+            cython.address(right.table),
+        )
+        self.trial.damages = wrong.tabulate_damages() if is_damaged else cython.NULL
+
+    def __repr__(self) -> str:
+        return f"{self.right} as {self.wrong}{', damaged' * self.is_damaged}"
+
+
+def possible_pages(text: str, pages: list[Page], dearest: cython.double) -> list[Page]:
+    """Those that have most of a text's characters, and write it as no earlier one does."""
+    found: list[Page] = []
+    tables = cython.declare("unsigned short *[64]")
+    held = bytearray(4 * len(text) + 4)
+    codes = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, held))
+    count: cython.int = list_distinct(text, codes)
+    highest: cython.uint = 0
+    has_c1: cython.bint = False
+    i: cython.int
+    for i in range(count):
+        highest = max(highest, codes[i])
+        has_c1 |= codes[i] < 0xA0
+    counts = cython.declare("int[64]")
+    most: cython.int = 0
+    page: Page
+    for page in pages:
+        if page.cost > dearest or len(found) == MOST_PAGES:
+            break
+        if highest < FIRST_EAST_ASIAN and page.is_multi:
+            continue
+        writes: cython.p_ushort = page.writes()
+        has: cython.int = 0
+        for i in range(count):
+            has += writes[codes[i]] != 0
+        if has and 2 * has >= count and has >= NEARLY_AS_MANY * most:
+            # The table of windows-1252 has both signs and controls, which no one text of it has.
+            for i in range(
+                has_c1 and highest > 0xFF and len(found) > 0 and not found[0].cost, len(found)
+            ):
+                if adds_nothing(writes, tables[i], codes, count):
+                    break
+            else:
+                tables[len(found)], counts[len(found)], most = writes, has, max(most, has)
+                found.append(page)
+    return [
+        found[i]
+        for i in range(len(found))
+        if counts[i] >= NEARLY_AS_MANY * most or not found[i].cost
+    ]
+
+
+@cython.cfunc
+def list_distinct(text: str, found: cython.p_uint) -> cython.int:
+    """The characters that tell one page from another."""
+    is_listed = cython.declare("unsigned char[8192]")
+    memset(is_listed, 0, 8192)
+    count: cython.int = 0
+    i: cython.Py_ssize_t
+    for i in range(len(text)):
+        code: cython.uint = ord(text[i])
+        if 0x80 <= code < REPLACEMENT and not test_and_set(is_listed, code):
+            found[count] = code
+            count += 1
+    return count
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def adds_nothing(
+    writes: cython.p_ushort, other: cython.p_ushort, codes: cython.p_uint, count: cython.int
+) -> cython.bint:
+    i: cython.int = 0
+    while i < count and writes[codes[i]] in (0, other[codes[i]]):
+        i += 1
+    return i == count
+
+
+def _composed(codec: str) -> bytes:
+    """The table for reading an encoding in which an accent is a byte beside its letter."""
+    table = memoryview(bytearray(2 << 16)).cast("H")
+    for block in _COMPOSED:
+        for code in block:
+            data = chr(code).encode(codec, "ignore")
+            if 0 < len(data) <= 2 and data.decode(codec, "ignore") == chr(code):
+                table[int.from_bytes(data)] = code
+    return table.tobytes()
 
 
 def _listing(leads: bytes, trails: bytes) -> bytes:
@@ -128,17 +268,3 @@ def _tabulate(listed: bytes, readings: list[str], is_for_writing: cython.bint) -
             while at < size and ord(reading[at]) == LINE_END:
                 at += 1
     return bytes(held)
-
-
-UTF8 = Page("utf-8", "UTF-8", BY_NAME["utf-8"])
-LATIN1 = Page("latin_1", "ISO-8859-1", None)
-LEGACY = {
-    charset.name: Page(charset.name, charset.label, charset)
-    for charset in CHARSETS
-    if charset.is_legacy
-}
-# Likeliest first.
-MISREADINGS = sorted(
-    (page for page in (*LEGACY.values(), LATIN1) if page.codec not in NEVER_MISREAD),
-    key=lambda page: page.cost,
-)

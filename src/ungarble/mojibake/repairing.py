@@ -3,114 +3,158 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
+from functools import lru_cache
 
-from ungarble.mojibake.model import GATE
-from ungarble.mojibake.search import is_patchwork, unravel
+from ungarble.mojibake import model
+from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.hints import Hints
+from ungarble.mojibake.pieces import HAS_ACCENTS, HAS_CONTROLS, HAS_ESCAPES, signs_in
+from ungarble.mojibake.search import explore
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
-    from ungarble.mojibake.finding import Run
+    from ungarble.mojibake.diagnosis import Record
 
-# Evidence is pooled within a block: some lines of a page, and a bound on the cost of a step.
-BLOCK = 2048
-LONGEST_BLOCK = 1 << 18  # where there is no space or punctuation to end one at
-MOST_PASSES = 4
-_COMBINING = re.compile("[\u0300-\u0328\u3099\u309a]")
-# ASCII below "?", which may stand for a lost byte, as a space may for a no-break space.
-_BREAK = re.compile(r"[\0-\x1f!->]| (?=[\0-\x7f])")
+MODEL = model.load()
+# The pieces of one block are each other's neighbours. It also bounds the memory in use.
+BLOCK = 1 << 17
+MOST_LAYERS, FEW = 8, 4
+# Between texts that are repaired together. No repair makes or takes a control character.
+SEPARATOR = "\x1e"
+UTF16_BOMS = ("ÿþ", "þÿ")
 
 
-def repair(text: str) -> str:
+def repair(
+    text: str, *, language: str | None = None, encodings: Iterable[str] | None = None
+) -> str:
     """The text with its mojibake undone. Clean text comes back as it is.
 
-    Characters whose bytes were lost become U+FFFD; `diagnose` tells what was done.
+    language: a BCP 47 tag for the language of the true text.
+    encodings: the true encodings to consider.
+
+    A character whose bytes were lost is inferred, or becomes U+FFFD; `diagnose` tells which.
     """
-    return undo(text, None)
+    if language is None and encodings is None:
+        return undo(text, NO_HINTS, None)
+    return undo(text, hints_for(language, encodings), None)
 
 
-def undo(text: str, record: list[Run] | None) -> str:
+def hints_for(language: str | None, encodings: Iterable[str] | None) -> Hints:
+    if encodings is not None:
+        encodings = (encodings,) if isinstance(encodings, str) else tuple(encodings)
+    return _hints(language, encodings)
+
+
+@lru_cache(64)
+def _hints(language: str | None, encodings: tuple[str, ...] | None) -> Hints:
+    return Hints(MODEL, language, encodings)
+
+
+NO_HINTS = Hints(MODEL)
+
+
+def undo(text: str, hints: Hints, record: Record | None) -> str:
     """As `repair`, keeping a record if one is given."""
-    if not isinstance(text, str):
-        raise _not_text(text)
-    if text.isascii():
-        return text
-    text = str.__str__(text)
-    if len(text) <= BLOCK and "\n" not in text:
-        return _undo_block(text, record)
-    # A repair moves the edges of the blocks, so only a pass that changes nothing is the last.
-    for _ in range(MOST_PASSES):
-        before, text = text, "".join([_undo_block(block, record) for block in _blocks(text)])
-        if text == before:
-            break
-    return text
+    if type(text) is not str:
+        if not isinstance(text, str):
+            raise not_text(text)
+        text = str.__str__(text)
+    signs = signs_in(text)
+    if signs & HAS_CONTROLS or text.startswith(UTF16_BOMS):
+        from ungarble.mojibake import losses, notations
+
+        if (narrow := notations.from_utf16(text, hints, record)) is not None:
+            text, signs = narrow, signs_in(narrow)
+        elif losses.is_binary(text):
+            return text
+    return _undo_text(text, signs, hints, record)
+
+
+def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]:
+    """As `undo` for each, but with the others as its neighbours."""
+    joined = SEPARATOR.join(texts)
+    signs = signs_in(joined)
+    if signs & HAS_CONTROLS or UTF16_BOMS[0] in joined or UTF16_BOMS[1] in joined:
+        # What may be UTF-16 or binary data is no neighbour of text.
+        odd = {
+            text for text in texts if signs_in(text) & HAS_CONTROLS or text.startswith(UTF16_BOMS)
+        }
+        if odd:
+            rest = iter(undo_all([text for text in texts if text not in odd], hints, record))
+            return [undo(text, hints, record) if text in odd else next(rest) for text in texts]
+    repaired = _undo_text(joined, signs, hints, record)
+    return texts if repaired is joined else _parted(repaired, texts)
+
+
+def _parted(joined: str, like: list[str]) -> list[str]:
+    parts = joined.split(SEPARATOR)
+    if len(parts) == len(like):
+        return parts
+    rest = iter(parts)
+    return [SEPARATOR.join([next(rest) for _ in text.split(SEPARATOR)]) for text in like]
+
+
+def _undo_text(text: str, signs: int, hints: Hints, record: Record | None) -> str:
+    if not signs and len(text) <= BLOCK:
+        return _undo_layers(text, hints, record)
+    blocks = list(_blocks(text))
+    repaired = [_undo_block(block, signs and signs_in(block), hints, record) for block in blocks]
+    return text if repaired == blocks else "".join(repaired)
 
 
 def _blocks(text: str) -> Iterator[str]:
+    """Each ends after a line if it can, and never inside the bytes of what was one character."""
     start = 0
-    while len(text) - start > BLOCK:
-        end = _block_end(text, start)
+    while len(text) - start > 2 * BLOCK:
+        ends = (text.find(end, start + BLOCK, start + 2 * BLOCK) for end in "\n\x1e>,. ")
+        end = next((end + 1 for end in ends if end >= 0), start + 2 * BLOCK)
         yield text[start:end]
         start = end
     yield text[start:]
 
 
-def _block_end(text: str, start: int) -> int:
-    """After a line if possible, and never inside the bytes of what was one character."""
-    low, high = start + BLOCK // 4, min(start + BLOCK, len(text) - BLOCK // 4)
-    if end := text.rfind("\n", low, high) + 1:
-        return end
-    limit = start + LONGEST_BLOCK
-    found = _BREAK.search(text, high, limit)
-    return found.end() if found else text.rfind(" ", low, limit) + 1 or limit
+def _undo_block(block: str, signs: int, hints: Hints, record: Record | None) -> str:
+    if signs & (HAS_ESCAPES | HAS_ACCENTS):
+        from ungarble.mojibake import notations
+
+        def together(texts: list[str], hints: Hints) -> list[str]:
+            return _parted(_undo_layers(SEPARATOR.join(texts), hints, record), texts)
+
+        if signs & HAS_ESCAPES:
+            block = notations.through_escapes(block, lambda texts: together(texts, hints.escaped()))
+        if signs & HAS_ACCENTS:
+            return notations.through_accents(block, lambda texts: together(texts, hints))
+    return _undo_layers(block, hints, record)
 
 
-def _undo_block(block: str, record: list[Run] | None) -> str:
-    if _COMBINING.search(block) and (repaired := _undo_decomposed(block, record)) is not None:
-        return repaired
-    return _undo_composed(block, record)
+def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
+    if text.isascii():
+        return text
+    for layer in range(MOST_LAYERS):
+        batch = Batch(text, hints)
+        if not explore(batch, hints):
+            break
+        text = batch.decide()
+        leftovers = batch.leftovers() if text is not batch.text else []
+        # Among many repaired pieces the gate has false alarms, which need no second pass over all.
+        is_last = not leftovers or (
+            batch.count > FEW and not _changes(SEPARATOR.join(leftovers), hints)
+        )
+        if record is not None:
+            record.add(batch, layer, is_last)
+        if is_last:
+            break
+    return text
 
 
-def _undo_decomposed(block: str, record: list[Run] | None) -> str | None:
-    """macOS splits the accents off in file names, those of mojibake too.
-
-    None unless such a line is repaired. Clean lines keep their form.
-    """
-    lines = block.split("\n")
-    composed = [
-        unicodedata.normalize("NFC", line) if unicodedata.is_normalized("NFD", line) else line
-        for line in lines
-    ]
-    if composed == lines:
-        return None
-    runs: list[Run] = []
-    repaired = _undo_composed("\n".join(composed), runs).split("\n")
-    stages = list(zip(lines, composed, repaired, strict=True))
-    if not any(old != joined != new for old, joined, new in stages):
-        return None
-    if record is not None:
-        record += runs
-    return "\n".join([old if new == joined else new for old, joined, new in stages])
+def _changes(text: str, hints: Hints) -> bool:
+    batch = Batch(text, hints)
+    return explore(batch, hints) and batch.decide() != text
 
 
-def _undo_composed(block: str, record: list[Run] | None) -> str:
-    if not (suspects := GATE.suspects(block)):
-        return block
-    runs = [unravel(block, suspects)]
-    if "\n" in block.strip() and is_patchwork(runs[0]):
-        # A misreading that suits some lines would spoil those that were garbled otherwise.
-        runs = [unravel(line, GATE.suspects(line)) for line in block.split("\n")]
-        joined = "\n".join([run.text for run in runs])
-        runs.append(unravel(joined, GATE.suspects(joined)))
-    if record is not None:
-        record += runs
-    return runs[-1].text
-
-
-def _not_text(value: object) -> TypeError:
+def not_text(value: object) -> TypeError:
     if isinstance(value, bytes | bytearray | memoryview):
         return TypeError(
             f"expected str, not {type(value).__name__}: bytes hold no mojibake yet. "

@@ -1,146 +1,180 @@
 # cython: language_level=3, annotation_typing=False, wraparound=True
-"""Undo the misreadings in a text of bounded length, one at a time."""
+"""Which misreadings to try on which pieces. This only saves time: the scorer judges them.
+
+A suspect is written back in each encoding that has its characters, and its bytes are tried as
+UTF-8 and as whatever the detector finds in them. What explains one piece is tried on all.
+"""
 
 from __future__ import annotations
 
-from ungarble.mojibake.explaining import FAINT_ODDS, attempt, explain, is_conclusive, merit
-from ungarble.mojibake.finding import Finding, Run, total_odds
-from ungarble.mojibake.losses import is_binary
-from ungarble.mojibake.model import MODEL
-from ungarble.mojibake.pages import LEGACY, MISREADINGS, UTF8
-from ungarble.mojibake.proposing import WINDOWS_1252, misreading_cost
-from ungarble.mojibake.shortcuts import WESTERN, plainly_other, plainly_western, read_whole
-from ungarble.mojibake.splicing import Passage
-from ungarble.mojibake.writing import has_rival, possible_pages, written_whole
+from ungarble.detection.model import PLANS, RANKER
+from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.pages import possible_pages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.pages import Misreading, Page
 
-    from ungarble.mojibake.finding import Suspect
-    from ungarble.mojibake.pages import Page
-
-MOST_STEPS = 64
-# Odds from the gate that leave no doubt that a stretch is not language.
-STRONG_ODDS = 25.0
-MOST_LEFT_OVER = 0.04  # of the gate's odds; it has false alarms in any long text
-MOST_ODDITY = 0.03  # names and rare signs stay below this
-# In a long text a misreading is chosen on this many characters either side of a suspect.
-REACH = 100
-WORTH_SPREADING = -4.0  # the rest of the text may hold the evidence that is lacking nearby
-# The detector is asked about no more suspects in a step, which bounds the time spent on noise.
-MOST_LEGACY_SUSPECTS = 6
-MOST_RIVALS = 3  # suspects whose explanations are compared, unless one is conclusive
-# An outer layer is looked for among the pages up to this cost. It is UTF-8, or else Cyrillic,
-# whose pages were in use side by side and garble into each other without loss.
-DEAREST_OUTER_PAGE = 3.0
-CYRILLIC = [LEGACY[codec] for codec in ("cp1251", "koi8_r", "cp866")]
-
-
-def unravel(text: str, suspects: list[Suspect]) -> Run:
-    """`suspects` are the gate's for `text`."""
-    run = Run(text, total_odds(suspects))
-    while suspects and len(run.steps) < MOST_STEPS:
-        found = _best_finding(run.text, sorted(suspects, reverse=True), may_look_deeper=True)
-        if found is None or not found.is_enough:
-            run.doubt = found.evidence if found else run.doubt
-            break
-        run.steps.append(found)
-        run.text, suspects = found.text, found.suspects
-    return run
-
-
-def is_patchwork(run: Run) -> bool:
-    """Did the text hold mojibake that no one misreading accounts for?"""
-    kinds = {(step.wrong, step.right) for step in run.steps}
-    if not kinds:  # one suspect may span lines that no one misreading fits
-        return run.odds >= STRONG_ODDS and not is_binary(run.text)
-    if len(kinds) > 1:
-        return True
-    first = run.steps[0]
-    # A line of the commonest mojibake may be UTF-8 in its neighbours' page too.
-    if (
-        first.right is UTF8
-        and first.wrong.cost
-        and has_rival(first.original, first.wrong, WESTERN, 0)
-    ):
-        return True
-    most_left = max(STRONG_ODDS, MOST_LEFT_OVER * run.odds)
-    return run.steps[-1].oddity > MOST_ODDITY or run.steps[-1].odds_left >= most_left
+# The rarer a wrong encoding, the surer the gate must be before it is tried.
+COMMON, ODDS_PER_PAGE_COST = 1.8, 3.0
+STRONG_ODDS = 25.0  # these leave no doubt that a stretch is not language
+# For each suspect, the detector is asked about so many encodings, and so many answers are tried.
+MOST_PAGES, MOST_ANSWERS, LEAST_PROBABILITY = 4, 3, 0.003
+MOST_DAMAGED = 3  # encodings in which a piece is taken for damaged, though nothing in it is sound
+CONTEXT = 40  # characters that it sees on each side of the worst stretch
+# The detector knows nothing of these, or little. They are met as fonts and on Western systems.
+BEYOND_DETECTOR = ("cp437", "tcvn3", "vni", "iso6937")
+WIDE = (
+    ("utf-16-le", "utf-8"),
+    ("utf-16-le", "utf-16-be"),
+    ("utf-16-le", "cp1252"),
+    ("utf-16-be", "utf-8"),
+)
+LAST_NARROW = "\u1fff"  # no letter of ASCII is the first byte of such a character
+LEAST_WIDE = 3  # characters; fewer can be ASCII by chance
+# Encodings that were in use side by side, so that text passed through two misreadings of which
+# the outer gains nothing by itself.
+CYRILLIC = ("cp1251", "koi8_r", "cp866")
+OUTER = {"cp1252": ("mac_roman", *CYRILLIC), **dict.fromkeys(CYRILLIC, CYRILLIC)}
+MAC_LEADS = "Ì‰å"  # what Ã, â and Â become, saved as Mac Roman and read as Western
+LEAST_LAYERED = 12  # characters; with fewer, two Cyrillic misreadings can be chosen to fit anything
+# Bounds on the time that noise takes: searches that find nothing, and misreadings tried on all.
+FREE_FAILURES, CHARACTERS_PER_FAILURE, MOST_SPREAD = 8, 200, 10
+# A misreading is tried on all once the pieces so far come this close to paying its cost, each
+# with its ratio above the first number.
+BY_CHANCE, NEARLY = 2.0, 4.0
+PIECES_PER_HIT = 200  # a rarer one says nothing of its neighbours
 
 
-def _best_finding(
-    text: str, suspects: list[Suspect], may_look_deeper: bool, is_trial: bool = False
-) -> Finding | None:
-    """The best explanation of the worst suspects, even if its evidence is not enough.
-
-    `is_trial`: the text is only a guess at an inner layer. A shortcut's certainty would make a
-    detour through any legacy page beat the direct repair.
-    """
-    odds = total_odds(suspects)
-    if odds >= STRONG_ODDS and (plain := plainly_western(text, odds)):
-        return plain
-    if is_binary(text):
-        return None
-    if plain := plainly_other(text, odds, suspects, may_be_legacy=not is_trial):
-        return plain
-    whole, findings = Passage(text, MODEL), []
-    for found in _findings(whole, suspects):
-        findings.append(found)
-        if is_conclusive(found) or sum(each.is_enough for each in findings) == MOST_RIVALS:
-            break
-    best = max(findings, key=merit, default=None)
-    if may_look_deeper and odds >= FAINT_ODDS and not (best and best.is_enough and best.is_whole):
-        deeper = _outer_layer(whole, (odds, *suspects[0][1:]))
-        if deeper and (best is None or deeper.evidence > best.evidence):
-            return deeper
-    return best
-
-
-def _findings(whole: Passage, suspects: list[Suspect]) -> Iterator[Finding]:
-    """In a long text, each suspect is explained by its neighbourhood, and that applied to all."""
-    spread: set[tuple[Page, Page]] = set()
-    for rank, (odds, start, end) in enumerate(suspects):
-        may_be_legacy = rank < MOST_LEGACY_SUSPECTS
-        if len(whole.text) <= 4 * REACH:
-            if found := explain(whole, (odds, start, end), may_be_legacy):
-                yield found
+def explore(batch: Batch, hints: Hints) -> bool:
+    """Give the pieces of a batch their options. False if none is suspect."""
+    if not (batch.has_suspects or (hints.is_given and batch.count)):
+        return False
+    failures = FREE_FAILURES + len(batch.text) // CHARACTERS_PER_FAILURE
+    evidence: dict[Misreading, float] = {}
+    hits: dict[Misreading, int] = {}
+    spread = {hints.commonest}
+    for unknown, index in batch.begin(hints.commonest, hints.is_given):
+        if batch.is_settled(index):
             continue
-        offset = max(0, start - REACH)
-        passage = Passage(whole.text[offset : end + REACH], MODEL)
-        near = explain(passage, (odds, start - offset, end - offset), may_be_legacy)
-        if near and near.evidence >= WORTH_SPREADING and (near.wrong, near.right) not in spread:
-            spread.add((near.wrong, near.right))
-            if found := attempt(whole, near.wrong, near.right, near.cost):
-                found.lead = near.lead
-                yield found
+        search = Search(batch, hints, index)
+        search.run()
+        if batch.count == 1:
+            break
+        for misreading, ratio in search.found.items():
+            if ratio > BY_CHANCE and ratio - misreading.cost > max(search.best, unknown) - NEARLY:
+                evidence[misreading] = evidence.get(misreading, 0) + ratio - BY_CHANCE
+                hits[misreading] = hits.get(misreading, 0) + 1
+                is_due = evidence[misreading] > misreading.cost - NEARLY
+                is_due &= hits[misreading] * PIECES_PER_HIT >= batch.count
+                if is_due and misreading not in spread and len(spread) < MOST_SPREAD:
+                    spread.add(misreading)
+                    batch.spread(misreading)
+        failures -= search.best < max(unknown, 0) + NEARLY
+        if not failures:
+            break
+    return True
 
 
-def _outer_layer(whole: Passage, suspect: Suspect) -> Finding | None:
-    """A misreading whose undoing gains little by itself, but lays bare another."""
-    best = None
-    for outer in _whole_readings(whole, suspect):
-        suspects = sorted(outer.suspects, reverse=True)
-        may_look_deeper = len(outer.text) < len(whole.text)  # so the descent ends
-        inner = suspects and _best_finding(outer.text, suspects, may_look_deeper, is_trial=True)
-        if inner and inner.is_enough:
-            gain = whole.cost() - Passage(outer.text, MODEL).cost()
-            outer.evidence = inner.evidence + gain - outer.cost
-            if best is None or outer.evidence > best.evidence:
-                best = outer
-    return best
+class Search:
+    """The misreadings of one piece, from the likeliest on, until one is conclusive."""
 
+    def __init__(self, batch: Batch, hints: Hints, index: int) -> None:
+        self.batch, self.hints, self.index = batch, hints, index
+        self.odds, text, start, end = batch.suspect(index)
+        self.worst = text[start:end]
+        self.around = text[max(0, start - CONTEXT) : end + CONTEXT]
+        self.found: dict[Misreading, float] = {}
+        self.best = -STRONG_ODDS
+        """The log-odds of the best option."""
 
-def _whole_readings(whole: Passage, suspect: Suspect) -> Iterator[Finding]:
-    odds, start, end = suspect
-    for wrong in possible_pages(whole.text, MISREADINGS, DEAREST_OUTER_PAGE, start, end):
-        if not (data := written_whole(whole.text, wrong)):
-            continue
-        rights = [UTF8]
-        if odds >= STRONG_ODDS and wrong in (WINDOWS_1252, *CYRILLIC):
-            rights += [right for right in CYRILLIC if right is not wrong]
-        for right in rights:
-            if text := read_whole(data, right):
-                yield Finding(whole.text, text, wrong, right, misreading_cost(wrong, right))
-                if right is UTF8:
-                    break
+    def run(self, may_look_deeper: bool = True) -> None:
+        hints, page = self.hints, self.hints.model.page
+        pages = possible_pages(
+            self.worst, hints.model.wrong_pages, COMMON + self.odds / ODDS_PER_PAGE_COST
+        )
+        for wrong in pages:
+            if self.attempt(wrong, hints.utf8) and not self.is_settled():
+                self.attempt(wrong, hints.utf8, True)
+            if self.is_settled():
+                return
+        for wrong in pages[:MOST_PAGES]:
+            for right in self.legacy_readings(wrong):
+                self.attempt(wrong, right)
+            if self.is_settled():
+                return
+        for wrong in pages[:MOST_DAMAGED]:
+            self.attempt(wrong, hints.utf8, True)
+        if hints.western in pages and not self.is_settled():
+            self.attempt(hints.western, hints.western)  # ISO-8859-1 has controls for its signs
+            for codec in BEYOND_DETECTOR:
+                self.attempt(hints.western, page(codec))
+        if (
+            len(self.worst) >= LEAST_WIDE
+            and max(self.worst) > LAST_NARROW
+            and not self.is_settled()
+        ):
+            for wrong_codec, codec in WIDE:
+                self.attempt(page(wrong_codec), page(codec))
+        for wrong in pages[:MOST_PAGES] if may_look_deeper and not self.is_settled() else ():
+            for codec in OUTER.get(wrong.codec, ()):
+                self.look_under(wrong, page(codec))
+
+    def is_settled(self) -> bool:
+        return self.batch.is_settled(self.index)
+
+    def attempt(self, wrong: Page, right: Page, is_damaged: bool = False) -> bool:
+        """True if the misreading accounts for some of the piece."""
+        misreading = self.hints.misreading(wrong, right, is_damaged)
+        if misreading is None or misreading in self.found:
+            return False
+        if (option := self.batch.weigh(self.index, misreading)) is None:
+            return False
+        ratio = option[1]
+        self.found[misreading] = ratio
+        self.best = max(self.best, ratio - misreading.cost)
+        return True
+
+    def legacy_readings(self, wrong: Page) -> list[Page]:
+        """What the detector makes of the stretch, once it is written back."""
+        hints = self.hints
+        if hints.allowed is not None and len(hints.allowed) <= MOST_PAGES:
+            return [page for page in hints.allowed if page is not hints.utf8]
+        readings = RANKER.rank(wrong.encode(self.around), hints.detector_odds).readings()
+        charsets = [
+            PLANS[index].charset
+            for index, _, share in readings
+            if share >= LEAST_PROBABILITY and index < len(PLANS)
+        ]
+        found = [hints.model.page(each.name) for each in charsets if each and each.is_legacy]
+        return [page for page in found if page is not wrong or wrong is hints.western][
+            :MOST_ANSWERS
+        ]
+
+    def look_under(self, wrong: Page, right: Page) -> None:
+        """Undo a misreading on trust, and credit it with the one that this lays bare."""
+        hints, is_cyrillic = self.hints, right.codec in CYRILLIC
+        if is_cyrillic and (right is wrong or self.odds < STRONG_ODDS or not self.is_wordlike()):
+            return
+        if not is_cyrillic and not any(sign in self.around for sign in MAC_LEADS):
+            return
+        outer = hints.misreading(wrong, right)
+        option = outer and self.batch.weigh(self.index, outer, True)
+        if not option:
+            return
+        inner = Batch(self.batch.repair_of(option[0]), hints)
+        search = Search(inner, hints, 0) if inner.count == 1 and not option[2] else None
+        if search and is_cyrillic:
+            for codec in CYRILLIC:
+                if codec != right.codec:
+                    search.attempt(right, hints.model.page(codec))
+                    search.attempt(hints.model.page(codec), right)
+        elif search:
+            search.attempt(hints.western, hints.utf8)
+        is_bare = search and search.is_settled()
+        self.batch.credit(option[0], search.best if search and is_bare else -float("inf"))
+
+    def is_wordlike(self) -> bool:
+        letters = sum(map(str.isalpha, self.worst))
+        return letters >= LEAST_LAYERED and letters > 0.7 * len(self.worst)

@@ -1,31 +1,223 @@
-# The C records of splicing, and what its loops inline.
+# The C records of repair.
+
+from libc.stdlib cimport malloc
+from ungarble.language.structs cimport Cost, Place
 
 cdef enum:
     GATE_BITS = 19  # of an index into the gate's weights
+    HIDDEN = 48     # units in the scorer's network
+    REPLACEMENT = 0xFFFD
+    SPACE = 0x20
+    WESTERN_ROW = 1  # of windows-1252 in the scorer
+
+# The forms of an encoding.
+cdef enum:
+    SINGLE_BYTE, MULTI_BYTE, COMPOSING, UTF8, UTF16_LE, UTF16_BE
+
+# Values of a Byte beside 0 to 255: a character that the encoding lacks, a decoder's replacement
+# for bytes that it could not read, and the end of the piece.
+cdef enum:
+    FOREIGN = 256, LOST, PAST_END
+
+# Kinds of a Reading. A Unit takes the highest among its readings.
+cdef enum:
+    SOUND
+    RESTORED  # damaged, and the context leaves one likely character
+    DOUBTFUL  # damaged, and it leaves several
+    GAP       # damaged beyond guessing
+    INVALID   # cannot have been garbled in this way
+
+# What may happen to mojibake afterwards.
+cdef enum:
+    MARKED        # a byte became "?" or U+FFFD
+    DROPPED       # a byte is gone
+    SPACED        # a no-break space became a space
+    COLLAPSED     # and was merged with the space after it
+    RECASED       # lower-cased or upper-cased
+    STRAIGHTENED  # curly quotes and dashes became ASCII
+    FOLDED        # NFKC
+    STRIPPED      # accents were taken off
+    BEHEADED      # the first byte is gone
+    DAMAGES
+
+# Indexes of the prices. That of each damage comes first. An edge lies between garbled and clean
+# spans; its three prices are for UTF-8, and three more follow for other encodings.
+cdef enum:
+    LENIENCE = 9  # how far the text as it stands is excused as ornament, from 0 to 1
+    EDGE_AT_WORD, EDGE_IN_WORD, EDGE_AT_INVALID
+    PRICES = 16
+
+# What the scorer knows of a repair. The first group are sums, the second are not.
+cdef enum:
+    STRICT_FALL, LENIENT_FALL, NOVEL_FALL  # in cost; the last leaves out what repeats itself
+    CHANGES, NOVEL_CHANGES, STUTTERS, ASCENTS, LONE_CHANGES, SPARED, INVALIDS, UNCHANGED, EDGES, GAPS
+    OLD_ODDS, NEW_ODDS, LENGTH, ASCII_LETTERS
+    DAMAGE_COUNTS
+    SUMS = 26
+    NEW_COST = 26, WORST_NEW_COST, NEW_RARITY, NEW_LETTERS, NEW_NOT_LATIN, NEW_MARKS, NEW_EAST_ASIAN
+    OLD_COST, OLD_LENIENT_COST, OLD_RARITY, OLD_LETTERS, OLD_CAPITALS
+    CONTEXT_COST, ASCII_NEIGHBOURS, SHRINKAGE, LEAST_GAIN, DOUBT, NEW_CAPITALS
+    FEATURES
+
+cdef struct Table:
+    unsigned short *reads   # the character for a byte, or for two as a big-endian number
+    unsigned short *writes  # the reverse, up to U+FFFF
+    int form
+    int row  # in the scorer
+
+# Characters that damage leaves in the place of some bytes.
+cdef packed struct Alias:
+    unsigned int codes[3]
+    int length
+    int damage
+    unsigned long long leads   # a bit for each byte from C0 on
+    unsigned long long trails  # and from 80 on
+
+cdef struct Damages:
+    Alias *aliases                   # from 1 on, by first character and longest first
+    const unsigned char *first       # for each character, its first alias or 0
+    const unsigned short *survivors  # for each byte, a bit for each damage that would change it
+    unsigned long long undefined     # the bytes from 80 on that a strict decoder rejects
+
+cdef struct Trial:
+    Table *wrong
+    Table *right
+    Damages *damages  # NULL unless the text may be damaged
 
 cdef struct Byte:
     int value
     int starts  # the index of the character that it begins, or -1
 
-# The least stretch that is whole characters both as it stands and as it is read anew.
-cdef struct Unit:
-    int old_end
-    int new_end
-    int kind
-    bint changes
-    float gain
-    bint was_garbled[2]  # on the best path to each state: was the unit before it garbled?
-    bint is_garbled
-
 cdef struct Reading:
     unsigned int code
     int size
     int kind
+    int damages        # a bit for each
+    unsigned int tail  # an ASCII character that follows, or 0
+    float probability
 
-cdef inline unsigned int sequence_of(unsigned int code, unsigned short *writes) noexcept:
-    return code if code < 0x80 else writes[code] if code <= 0xFFFF else 0
+# The least stretch outside ASCII that is whole characters both as it stands and as read anew.
+cdef struct Unit:
+    int old_start, old_end, new_start, new_end
+    int kind, damages
+    float probability, gain
 
-cdef inline bint test_and_set(unsigned char *bits, unsigned int index) noexcept:
+# One piece, with room to try one misreading after another on it.
+cdef struct Passage:
+    const unsigned int *codes
+    int count
+    int suspect_start, suspect_end  # the stretch that looks worst
+    Cost *costs
+    bint is_scored
+    const float *prices
+    const unsigned char *alphabet  # a bit for each letter of the caller's language, or NULL
+    Byte *written
+    int size
+    int ruled_out  # the damages that this piece shows it has not suffered
+    bint has_c1    # bytes from 80 to 9F survive in it
+    unsigned int *fresh  # as read anew, with a best guess for each damaged character
+    unsigned int *shown  # the same, with U+FFFD where the guess is doubtful
+    int filled
+    Cost *fresh_costs
+    Place *places
+    Unit *units
+    int unit_count, unchanged
+    float *lattice
+    unsigned char *path
+
+# A way to repair a piece.
+cdef struct Option:
+    int state  # the number of the misreading; 0 stands for "garbled in some unknown way"
+    int next   # the piece's next option, or -1
+    float ratio  # the log of how much likelier the piece is in this state than clean
+    float fall, odds_left, certainty
+    float likelihood, share
+    Py_ssize_t text
+    int length
+    unsigned long long digest  # of the text; 0 if that is the piece as it stands
+    int old_start, old_end, new_start, new_end  # from the first change to the last
+    int spared, gaps, inferred
+
+cdef struct Piece:
+    Py_ssize_t start
+    int count
+    int suspect_start, suspect_end
+    float odds  # the gate's
+    bint is_scored
+    bint is_settled, is_utf8  # by a conclusive repair, and one to UTF-8
+    unsigned long long key  # the same for pieces that differ only far from what is not ASCII
+    int options  # the first, or -1
+    float weight, group_weight, clean_likelihood, clean_share
+    int choice  # an option, or -1
+    float probability  # that the choice is right
+
+# The pieces of one source, and for each state its odds against "clean" and the pieces in it.
+cdef struct Company:
+    Piece *pieces
+    int count
+    Option *options
+    float *priors
+    float *totals
+    float clean, everything
+
+cdef enum:
+    GUESSES = 6  # that are scored in context
+    BEFORE = 4   # characters of that context
+    AFTER = 3
+    WINDOW = 10  # room for it, the guess and the end
+
+# What is left of a character: a set of values for its first byte, and for each of the others.
+cdef struct Remains:
+    unsigned long long leads
+    unsigned long long trails[3]
+    unsigned long long lost  # what a byte that left no trace may have been
+    int length, found, size, intact, damages
+    unsigned int last  # the ASCII character that was taken for its last byte, or 0
+    int last_damage
+
+cdef struct Ways:
+    Remains ways[2]
+
+cdef struct Guesses:
+    Reading readings[GUESSES]
+    float rarities[GUESSES]
+    int count, budget
+
+cdef extern from *:
+    """
+    #define UNGARBLE_MIX 0x9E3779B97F4A7C15ULL
+    """
+    const unsigned long long MIX "UNGARBLE_MIX"
+
+cdef inline bint is_trail(int value) noexcept nogil:
+    return 0x80 <= value < 0xC0
+
+cdef inline bint is_mark(int value) noexcept nogil:
+    return value == LOST or value == 0x3F
+
+cdef inline bint is_ascii_letter(unsigned int code) noexcept nogil:
+    return 0x61 <= code | 0x20 <= 0x7A
+
+cdef inline bint test_and_set(unsigned char *bits, unsigned int index) noexcept nogil:
     cdef bint was_set = bits[index >> 3] >> (index & 7) & 1 != 0
     bits[index >> 3] |= 1 << (index & 7)
     return was_set
+
+cdef inline Reading plain(unsigned int code, int size, int kind) noexcept nogil:
+    return Reading(code, size, kind, 0, 0, 1)
+
+cdef extern from "Python.h":
+    Py_UCS4 *PyUnicode_AsUCS4(object text, Py_UCS4 *buffer, Py_ssize_t room, int ends) except NULL
+    str PyUnicode_DecodeUTF32(const char *data, Py_ssize_t size, const char *errors, int *order)
+    const int PY_LITTLE_ENDIAN
+
+# The code points of a text, for the caller to free.
+cdef inline unsigned int *copy_codes(str text) except NULL:
+    cdef Py_UCS4 *codes = <Py_UCS4 *> malloc(4 * len(text) + 4)
+    if not codes:
+        raise MemoryError
+    return <unsigned int *> PyUnicode_AsUCS4(text, codes, len(text) + 1, 1)
+
+cdef inline str text_of(const unsigned int *codes, Py_ssize_t count):
+    cdef int order = -1 if PY_LITTLE_ENDIAN else 1  # so that a BOM is kept
+    return PyUnicode_DecodeUTF32(<const char *> codes, 4 * count, "surrogatepass", &order)

@@ -1,15 +1,106 @@
-from typing import Any, TypeAlias
+from typing import Any
 
 GATE_BITS: int
+HIDDEN: int
+REPLACEMENT: int
+SPACE: int
+WESTERN_ROW: int
+SINGLE_BYTE: int
+MULTI_BYTE: int
+COMPOSING: int
+UTF8: int
+UTF16_LE: int
+UTF16_BE: int
+FOREIGN: int
+LOST: int
+PAST_END: int
+SOUND: int
+RESTORED: int
+DOUBTFUL: int
+GAP: int
+INVALID: int
+MARKED: int
+DROPPED: int
+SPACED: int
+COLLAPSED: int
+RECASED: int
+STRAIGHTENED: int
+FOLDED: int
+STRIPPED: int
+BEHEADED: int
+DAMAGES: int
+LENIENCE: int
+EDGE_AT_WORD: int
+EDGE_IN_WORD: int
+EDGE_AT_INVALID: int
+PRICES: int
+STRICT_FALL: int
+LENIENT_FALL: int
+NOVEL_FALL: int
+CHANGES: int
+NOVEL_CHANGES: int
+STUTTERS: int
+LONE_CHANGES: int
+SPARED: int
+INVALIDS: int
+UNCHANGED: int
+EDGES: int
+GAPS: int
+OLD_ODDS: int
+NEW_ODDS: int
+LENGTH: int
+ASCII_LETTERS: int
+DAMAGE_COUNTS: int
+SUMS: int
+NEW_COST: int
+WORST_NEW_COST: int
+NEW_RARITY: int
+NEW_LETTERS: int
+NEW_NOT_LATIN: int
+NEW_MARKS: int
+NEW_EAST_ASIAN: int
+OLD_COST: int
+OLD_LENIENT_COST: int
+OLD_RARITY: int
+OLD_LETTERS: int
+OLD_CAPITALS: int
+CONTEXT_COST: int
+ASCII_NEIGHBOURS: int
+SHRINKAGE: int
+LEAST_GAIN: int
+DOUBT: int
+NEW_CAPITALS: int
+FEATURES: int
+GUESSES: int
+BEFORE: int
+AFTER: int
+WINDOW: int
+MIX: int
 
-Byte: TypeAlias = Any
-Unit: TypeAlias = Any
+class _Record:
+    def __init__(self, *fields: Any) -> None: ...
+    def __getattr__(self, field: str) -> Any: ...
+    def __setattr__(self, field: str, value: Any) -> None: ...
 
-def sequence_of(code: int, writes: Any) -> int: ...
+class Table(_Record): ...
+class Alias(_Record): ...
+class Damages(_Record): ...
+class Trial(_Record): ...
+class Byte(_Record): ...
+class Reading(_Record): ...
+class Unit(_Record): ...
+class Passage(_Record): ...
+class Option(_Record): ...
+class Piece(_Record): ...
+class Company(_Record): ...
+class Remains(_Record): ...
+class Ways(_Record): ...
+class Guesses(_Record): ...
+
+def is_trail(value: int) -> bool: ...
+def is_mark(value: int) -> bool: ...
+def is_ascii_letter(code: int) -> bool: ...
 def test_and_set(bits: Any, index: int) -> bool: ...
-
-class Reading:
-    code: int
-    size: int
-    kind: int
-    def __init__(self, code: int, size: int, kind: int) -> None: ...
+def plain(code: int, size: int, kind: int) -> Reading: ...
+def copy_codes(text: str) -> Any: ...
+def text_of(codes: Any, count: int) -> str: ...

@@ -1,0 +1,129 @@
+"""The names in a zip archive: read as they are stored, and rewritten as UTF-8.
+
+Only headers change. Each member's data is copied byte for byte, so it is neither decompressed
+nor decrypted.
+"""
+
+from __future__ import annotations
+
+import errno
+import io
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from ungarble.convert.backups import Journal
+from ungarble.convert.writing import Draft
+from ungarble.detection.api import decode, detect
+
+IS_UTF8 = 1 << 11  # among a member's flags
+UNICODE_PATH, UNICODE_COMMENT = 0x7075, 0x6375  # extra fields
+# The signature and version, the flags, what describes the data, and two lengths.
+LOCAL_HEADER = struct.Struct("<6sH18s2H")
+LONGEST_FIELD = 0xFFFF
+CHUNK = 1 << 20
+
+
+def stored_names(path: str) -> list[tuple[bytes, bool]]:
+    """The bytes of each member's name, and whether they are said to be UTF-8. Raises OSError."""
+    with _opened(path) as archive:
+        return list(map(_stored_name, archive.infolist()))
+
+
+def rewrite(path: str, names: Sequence[str], journal: Journal | None) -> None:
+    """Give the members new names, in the order of `stored_names`. Raises OSError."""
+    with Draft(path) as draft:
+        with _opened(path) as archive, open(path, "rb") as file:
+            draft.write(_rewritten(file, archive, names))
+        draft.commit(journal)
+
+
+def _opened(path: str) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, struct.error) as error:
+        raise _damaged(str(error)) from None
+
+
+def _damaged(cause: str) -> OSError:
+    return OSError(errno.EINVAL, f"cannot read this zip archive ({cause}); test it with unzip -t")
+
+
+def _stored_name(member: zipfile.ZipInfo) -> tuple[bytes, bool]:
+    if member.flag_bits & IS_UTF8:
+        return member.orig_filename.encode(), True
+    name = member.orig_filename.encode("cp437")
+    for kind, field in _fields(member.extra):
+        if kind == UNICODE_PATH and field[4:9] == struct.pack("<BI", 1, zlib.crc32(name)):
+            return field[9:] or name, False
+    return name, False
+
+
+def _fields(extra: bytes) -> Iterator[tuple[int, bytes]]:
+    at = 0
+    while at < len(extra):
+        size = 4 + int.from_bytes(extra[at + 2 : at + 4], "little")
+        yield int.from_bytes(extra[at : at + 2], "little"), extra[at : at + size]
+        at += size
+
+
+def _without_unicode(extra: bytes) -> bytes:
+    return b"".join(
+        field for kind, field in _fields(extra) if kind not in (UNICODE_PATH, UNICODE_COMMENT)
+    )
+
+
+class _Tail(io.BytesIO):
+    """The end of a file, from a given offset on."""
+
+    def __init__(self, offset: int) -> None:
+        super().__init__()
+        self._offset = offset
+
+    def tell(self) -> int:
+        return self._offset + super().tell()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._offset + super().seek(offset - self._offset)
+
+
+def _rewritten(file: IO[bytes], archive: zipfile.ZipFile, names: Sequence[str]) -> Iterator[bytes]:
+    members = archive.infolist()
+    if len(members) != len(names):
+        raise OSError(errno.EBUSY, "it changed during the run; try again")
+    shift = 0
+    for member, name in sorted(
+        zip(members, names, strict=True), key=lambda pair: pair[0].header_offset
+    ):
+        yield from _copied(file, member.header_offset)
+        header = file.read(LOCAL_HEADER.size).ljust(LOCAL_HEADER.size)
+        start, flags, about, name_size, extra_size = LOCAL_HEADER.unpack(header)
+        if not start.startswith(b"PK\3\4") or len(name.encode()) > LONGEST_FIELD:
+            raise _damaged("a member's header is not valid")
+        extra = _without_unicode(file.read(name_size + extra_size)[name_size:])
+        flags |= IS_UTF8 * (not name.isascii())
+        yield (
+            LOCAL_HEADER.pack(start, flags, about, len(name.encode()), len(extra))
+            + name.encode()
+            + extra
+        )
+        member.header_offset += shift
+        shift += len(name.encode()) + len(extra) - name_size - extra_size
+        if not (name.isascii() or member.flag_bits & IS_UTF8) and detect(member.comment).encoding:
+            member.comment = decode(member.comment).encode()[
+                :LONGEST_FIELD
+            ]  # the flag covers it too
+        member.filename, member.extra = name, _without_unicode(member.extra)
+    yield from _copied(file, archive.start_dir)
+    with zipfile.ZipFile(tail := _Tail(archive.start_dir + shift), "w") as directory:
+        directory.filelist, directory.comment = members, archive.comment
+    yield tail.getvalue()
+
+
+def _copied(file: IO[bytes], end: int) -> Iterator[bytes]:
+    while size := min(end - file.tell(), CHUNK):
+        if size < 0 or not (chunk := file.read(size)):
+            raise _damaged("its members overlap, or are cut short")
+        yield chunk

@@ -1,0 +1,80 @@
+"""What the caller says of the true text, as the costs of misreadings."""
+
+from __future__ import annotations
+
+from math import log
+
+from ungarble.detection.hints import priors_for
+from ungarble.detection.locales import model_languages
+from ungarble.detection.priors import Priors
+from ungarble.mojibake.model import NEVER, Model
+from ungarble.mojibake.pages import Misreading, Page
+
+# Escapes that spell odd characters are mostly tables and patterns in programs, and mojibake in
+# escapes is nearly always undamaged UTF-8. Any other misreading costs this much more there.
+ESCAPED_COST = 8.0
+
+
+class Hints:
+    """Made once for each combination, and shared between threads."""
+
+    def __init__(
+        self,
+        model: Model,
+        language: str | None = None,
+        encodings: tuple[str, ...] | None = None,
+        is_escaped: bool = False,
+    ) -> None:
+        self.model, self.judges, self.prices = model, model.judges, model.prices
+        self.unknown_cost = model.unknown_cost
+        self.western, self.utf8 = model.page("cp1252"), model.page("utf-8")
+        priors = priors_for(b"", language=language, encodings=encodings) or Priors()
+        self.detector_odds = priors.legacy_odds
+        self.allowed = (
+            None
+            if priors.allowed is None
+            else [
+                self.utf8 if each.is_utf8 else model.page(each.name)
+                for each in priors.allowed
+                if each.is_utf8 or each.is_legacy or each.name in ("utf-16-le", "utf-16-be")
+            ]
+        )
+        self.alphabet = _bits(model.letters(model_languages(language))) if language else b""
+        self.is_given = self.allowed is not None or bool(self.alphabet)
+        """A hint is a reason to look at pieces that the gate passes."""
+        self._given, self._is_escaped = (language, encodings), is_escaped
+        self._escaped: Hints | None = None
+        self._misreadings: dict[tuple[Page, Page, bool], Misreading | None] = {}
+        self.commonest = self.misreading(self.western, self.utf8)
+
+    def escaped(self) -> Hints:
+        """The same for text that was written in escapes."""
+        self._escaped = self._escaped or Hints(self.model, *self._given, is_escaped=True)
+        return self._escaped
+
+    def misreading(self, wrong: Page, right: Page, is_damaged: bool = False) -> Misreading | None:
+        """None if it is ruled out."""
+        key = wrong, right, is_damaged
+        if key not in self._misreadings:
+            cost = self._cost(*key)
+            self._misreadings.setdefault(key, Misreading(*key, cost) if cost < NEVER else None)
+        return self._misreadings[key]
+
+    def _cost(self, wrong: Page, right: Page, is_damaged: bool) -> float:
+        cost = self.model.cost(wrong, right, is_damaged)
+        if self.allowed is not None:
+            if right not in self.allowed:
+                return NEVER
+            if right is not self.utf8 and right is not wrong:  # as likely as UTF-8 usually is
+                usual = self.model.cost(wrong, self.utf8, False)
+                cost = min(cost, usual + log(len(self.allowed)))
+        if self._is_escaped and (is_damaged or right is not self.utf8):
+            return NEVER if right is wrong else cost + ESCAPED_COST
+        return cost
+
+
+def _bits(letters: str) -> bytes:
+    bits = bytearray(1 << 13)
+    for code in map(ord, letters):
+        bits[code >> 3] |= 1 << (code & 7)
+    return bytes(bits) if letters else b""

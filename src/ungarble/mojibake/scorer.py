@@ -1,0 +1,296 @@
+# cython: language_level=3
+# mypy: warn-return-any=False
+"""How much likelier a piece is as mojibake of a repair than as clean text.
+
+The log of that ratio is a weighted sum of the falls in cost, plus the output of a small network
+that sees all features and the two encodings. training/mojibake.py fits both.
+"""
+
+from __future__ import annotations
+
+import cython
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memset
+from cython.cimports.ungarble.kernel.network import address_of
+from cython.cimports.ungarble.language.plausibility import Model
+from cython.cimports.ungarble.mojibake.structs import (
+    ASCENTS,
+    ASCII_LETTERS,
+    ASCII_NEIGHBOURS,
+    CHANGES,
+    CONTEXT_COST,
+    DAMAGE_COUNTS,
+    DAMAGES,
+    DOUBT,
+    DOUBTFUL,
+    EDGES,
+    FEATURES,
+    GAPS,
+    HIDDEN,
+    INVALID,
+    INVALIDS,
+    LEAST_GAIN,
+    LENGTH,
+    LENIENT_FALL,
+    LONE_CHANGES,
+    MIX,
+    NEW_CAPITALS,
+    NEW_COST,
+    NEW_EAST_ASIAN,
+    NEW_LETTERS,
+    NEW_MARKS,
+    NEW_NOT_LATIN,
+    NEW_RARITY,
+    NOVEL_CHANGES,
+    NOVEL_FALL,
+    OLD_CAPITALS,
+    OLD_COST,
+    OLD_LENIENT_COST,
+    OLD_LETTERS,
+    OLD_RARITY,
+    PRICES,
+    REPLACEMENT,
+    SHRINKAGE,
+    SPARED,
+    STRICT_FALL,
+    STUTTERS,
+    SUMS,
+    UNCHANGED,
+    WORST_NEW_COST,
+    Passage,
+    Unit,
+    is_ascii_letter,
+    test_and_set,
+)
+
+FALLS = cython.declare(cython.int, 3)  # the first features, which also count as they are
+SHAPE = {"features": FEATURES, "hidden": HIDDEN, "falls": FALLS, "prices": PRICES}
+
+CONTEXT = cython.declare(cython.int, 4)  # characters whose cost a change can alter
+USUAL_COST = cython.declare(cython.float, 3)  # of a character in clean text
+# A longer piece is scored as a sample of this length: the network was trained on no more.
+LONGEST = cython.declare(cython.float, 300)
+UPPER = cython.declare(cython.int, 2)
+FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
+FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
+
+
+class Scorer:
+    """`weights` are rows of HIDDEN floats: one for each feature, the output's, and the falls'.
+
+    `rows` has two for each encoding: as the wrong one, and as the right one.
+    """
+
+    def __init__(self, weights: memoryview, rows: memoryview, encodings: int) -> None:
+        if (len(weights), len(rows)) != (4 * HIDDEN * (FEATURES + 2), 8 * HIDDEN * encodings):
+            raise ValueError("the model file does not fit this kernel; reinstall ungarble")
+        self.held = weights, rows
+        self.weights = cython.cast(cython.p_const_float, address_of(weights))
+        self.rows = cython.cast(cython.p_const_float, address_of(rows))
+
+    def ratio(
+        self, features: cython.p_const_float, wrong: cython.int, right: cython.int
+    ) -> cython.float:
+        hidden = cython.declare("float[HIDDEN]")
+        i: cython.int
+        k: cython.int
+        for k in range(HIDDEN):
+            hidden[k] = self.rows[2 * wrong * HIDDEN + k] + self.rows[(2 * right + 1) * HIDDEN + k]
+        for i in range(FEATURES):
+            if features[i]:
+                root: cython.float = sqrtf(features[i]) if features[i] > 0 else -sqrtf(-features[i])
+                for k in range(HIDDEN):
+                    hidden[k] += root * self.weights[i * HIDDEN + k]
+        output: cython.p_const_float = self.weights + FEATURES * HIDDEN
+        ratio: cython.float = output[HIDDEN + FALLS]
+        for k in range(HIDDEN):
+            ratio += output[k] * max(hidden[k], 0)
+        for i in range(FALLS):
+            ratio += output[HIDDEN + i] * features[i]
+        return ratio
+
+
+def describe_piece(
+    model: Model, passage: cython.pointer[Passage], features: cython.p_float
+) -> cython.void:
+    """The features of "garbled in some unknown way": a repair to text of the usual cost."""
+    memset(features, 0, 4 * FEATURES)
+    is_seen = cython.declare("unsigned char[512]")
+    memset(is_seen, 0, 512)
+    last: cython.ulonglong = 0
+    i: cython.int
+    for i in range(passage.count):
+        code: cython.uint = passage.codes[i]
+        if code >= 0x80 and code != REPLACEMENT:
+            is_novel: cython.bint = not test_and_set(is_seen, (last << 21 | code) * MIX >> 52)
+            features[STRICT_FALL] += passage.costs[i].strict - USUAL_COST
+            features[LENIENT_FALL] += passage.costs[i].lenient - USUAL_COST
+            features[NOVEL_FALL] += (passage.costs[i].lenient - USUAL_COST) * is_novel
+            features[CHANGES] += 1
+            features[NOVEL_CHANGES] += is_novel
+            features[STUTTERS] += code == last
+            features[ASCII_NEIGHBOURS] += is_ascii_letter(last)
+            add_old(model, passage, i, features)
+        last = code
+    for i in range(OLD_COST, ASCII_NEIGHBOURS + 1):
+        features[i] /= max(features[CHANGES], 1)
+
+
+def describe_repair(
+    model: Model, passage: cython.pointer[Passage], features: cython.p_float
+) -> cython.void:
+    """The features of the units that `path` marks."""
+    memset(features, 0, 4 * FEATURES)
+    is_seen = cython.declare("unsigned char[512]")
+    memset(is_seen, 0, 512)
+    features[UNCHANGED], features[LEAST_GAIN] = passage.unchanged, LONGEST
+    old: cython.int = 0
+    new: cython.int = 0
+    last: cython.ulonglong = 0
+    i: cython.int
+    k: cython.int
+    for i in range(passage.unit_count):
+        unit: cython.pointer[Unit] = passage.units + i
+        features[EDGES] += i > 0 and passage.path[i] != passage.path[i - 1]
+        if not passage.path[i]:
+            features[INVALIDS if unit.kind == INVALID else SPARED] += 1
+            continue
+        digest: cython.ulonglong = 0
+        for k in range(unit.old_start, unit.old_end):
+            digest = (digest + passage.codes[k]) * MIX
+            add_old(model, passage, k, features)
+        for k in range(unit.new_start, unit.new_end):
+            add_new(model, passage, k, features)
+        old, new = old + unit.old_end - unit.old_start, new + unit.new_end - unit.new_start
+        before: cython.uint = passage.fresh[unit.new_start - 1] if unit.new_start else 0
+        is_stutter: cython.bint = digest == last and (unit - 1).old_end == unit.old_start
+        is_repeat: cython.bint = test_and_set(is_seen, (digest + before) * MIX >> 52) or is_stutter
+        add_unit(model, passage, i, is_repeat, features)
+        features[STUTTERS] += is_stutter
+        features[ASCENTS] += is_ascent(passage, unit)
+        last = digest
+    for i in range(NEW_COST, NEW_EAST_ASIAN + 1):
+        features[i] /= 1 if i == WORST_NEW_COST else max(new, 1)
+    for i in range(OLD_COST, ASCII_NEIGHBOURS + 1):
+        features[i] /= max(old if i <= OLD_CAPITALS else features[CHANGES], 1)
+    features[NEW_CAPITALS] /= max(new, 1)
+    features[SHRINKAGE] = new / cython.cast(cython.float, max(old, 1))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_old(
+    model: Model, passage: cython.pointer[Passage], at: cython.int, features: cython.p_float
+) -> cython.void:
+    features[OLD_COST] += passage.costs[at].strict
+    features[OLD_LENIENT_COST] += passage.costs[at].lenient
+    features[OLD_RARITY] += model.rarity(passage.codes[at])
+    features[OLD_LETTERS] += model.describe(passage.codes[at]).case != 0
+    features[OLD_CAPITALS] += model.describe(passage.codes[at]).case == UPPER
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_new(
+    model: Model, passage: cython.pointer[Passage], at: cython.int, features: cython.p_float
+) -> cython.void:
+    code: cython.uint = passage.fresh[at]
+    is_letter: cython.bint = model.describe(code).case != 0
+    features[NEW_COST] += passage.fresh_costs[at].strict
+    features[WORST_NEW_COST] = max(features[WORST_NEW_COST], passage.fresh_costs[at].strict)
+    features[NEW_RARITY] += model.rarity(code)
+    features[NEW_LETTERS] += is_letter
+    features[NEW_NOT_LATIN] += is_letter and code >= FIRST_NOT_LATIN and code >> 8 != 0x1E
+    features[NEW_MARKS] += (
+        0x250 <= code < FIRST_NOT_LATIN or code < 0xA0
+    )  # phonetics, accents, controls
+    features[NEW_CAPITALS] += model.describe(code).case == UPPER
+    features[NEW_EAST_ASIAN] += code >= FIRST_EAST_ASIAN
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_unit(
+    model: Model,
+    passage: cython.pointer[Passage],
+    i: cython.int,
+    is_repeat: cython.bint,
+    features: cython.p_float,
+) -> cython.void:
+    unit: cython.pointer[Unit] = passage.units + i
+    end: cython.int = unit[1].old_start if i + 1 < passage.unit_count else passage.count + 1
+    context: cython.int = min(end - unit.old_end, CONTEXT)
+    k: cython.int
+    for k in range(unit.old_start, unit.old_end + context):
+        features[STRICT_FALL] += passage.costs[k].strict
+        features[LENIENT_FALL] += passage.costs[k].lenient
+        features[NOVEL_FALL] += passage.costs[k].lenient * (not is_repeat)
+    for k in range(unit.new_start, unit.new_end + context):
+        features[STRICT_FALL] -= passage.fresh_costs[k].strict
+        features[LENIENT_FALL] -= passage.fresh_costs[k].lenient
+        features[NOVEL_FALL] -= passage.fresh_costs[k].strict * (not is_repeat)
+        features[CONTEXT_COST] += passage.fresh_costs[k].strict * (k >= unit.new_end)
+    for k in range(DAMAGES if unit.damages else 0):
+        features[DAMAGE_COUNTS + k] += unit.damages >> k & 1
+    before: cython.uint = passage.fresh[unit.new_start - 1] if unit.new_start else 0
+    after: cython.uint = passage.fresh[unit.new_end] if unit.new_end < passage.filled else 0
+    features[ASCII_NEIGHBOURS] += is_ascii_letter(before) + is_ascii_letter(after)
+    features[LONE_CHANGES] += not (model.describe(before).case or model.describe(after).case)
+    features[CHANGES] += 1
+    features[NOVEL_CHANGES] += not is_repeat
+    features[GAPS] += unit.kind >= DOUBTFUL
+    features[LEAST_GAIN] = min(features[LEAST_GAIN], unit.gain)
+    features[DOUBT] = max(features[DOUBT], 1 - unit.probability)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_ascent(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> cython.bint:
+    """A chart lists characters in order, and so does its misreading."""
+    if unit == passage.units or not (unit - 1).new_end:
+        return False
+    step: cython.int = passage.fresh[unit.new_end - 1] - passage.fresh[(unit - 1).new_end - 1]
+    return 0 < step <= 2
+
+
+def shrink(passage: cython.pointer[Passage], features: cython.p_float) -> cython.void:
+    """Add the features that all repairs of a piece share, and bound the sums."""
+    features[LENGTH] = passage.count
+    i: cython.int
+    for i in range(passage.count):
+        features[ASCII_LETTERS] += is_ascii_letter(passage.codes[i])
+    for i in range(SUMS if passage.count > LONGEST else 0):
+        features[i] *= LONGEST / passage.count
+
+
+def fit_of_alphabet(model: Model, passage: cython.pointer[Passage]) -> cython.float:
+    """1 if the repair alone keeps to the caller's language, -1 if the piece alone does, or 0."""
+    has_letter: cython.bint = False
+    old_fits: cython.bint = True
+    new_fits: cython.bint = True
+    i: cython.int
+    k: cython.int
+    for i in range(passage.unit_count):
+        unit: cython.pointer[Unit] = passage.units + i
+        for k in range(unit.old_start, unit.old_end if passage.path[i] else 0):
+            old_fits &= is_native(passage, passage.codes[k])
+        for k in range(unit.new_start, unit.new_end if passage.path[i] else 0):
+            if model.describe(passage.fresh[k]).case:
+                has_letter, new_fits = True, new_fits and is_native(passage, passage.fresh[k])
+    return cython.cast(cython.int, has_letter and new_fits) - old_fits
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_native(passage: cython.pointer[Passage], code: cython.uint) -> cython.bint:
+    return code < 0x80 or (code <= 0xFFFF and passage.alphabet[code >> 3] >> (code & 7) & 1 != 0)

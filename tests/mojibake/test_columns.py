@@ -1,0 +1,140 @@
+import math
+
+import pytest
+
+from tests.mojibake.garbling import misread
+from ungarble import diagnose, repair, repair_many
+
+BALTIC = [
+    "Jānis",
+    "Mārtiņš",
+    "Kārlis",
+    "Pēteris",
+    "Līga",
+    "Dāvis",
+    "Rūta",
+    "Bērziņš",
+    "Kalniņš",
+    "Ozoliņa",
+    "Krūmiņš",
+    "Liepāja",
+    "Rīga",
+    "Jēkabpils",
+    "Cēsis",
+    "Jūrmala",
+    "Rēzekne",
+    "Kuldīga",
+    "Māra",
+    "Inguna",
+    "Anna",
+    "Ķekava",
+    "Žanis",
+    "Sēlija",
+    "Tērvete",
+    "Kārsava",
+]
+CHINESE = [
+    "王伟",
+    "李娜",
+    "张敏",
+    "刘洋",
+    "陈静",
+    "杨帆",
+    "赵磊",
+    "黄勇",
+    "周杰",
+    "吴艳",
+    "徐涛",
+    "孙丽",
+    "马超",
+    "朱琳",
+    "胡军",
+    "郭鹏",
+    "欧阳明",
+]
+
+
+@pytest.mark.parametrize(("names", "actual"), [(BALTIC, "cp1257"), (CHINESE, "gbk")])
+def test_neighbours_settle_short_cells(names, actual):
+    garbled = [misread(name, actual, "latin-1") for name in names]
+    assert repair_many(garbled) == names
+    assert repair_many(names) == names
+
+
+def test_what_is_no_text_passes_through_and_order_is_kept():
+    values = iter(
+        ["cafÃ© crÃ¨me", None, "", math.nan, "a\ntrÃ¨s\x1eb", "cafÃ© crÃ¨me", "H\0e\0l\0l\0o\0"]
+    )
+    assert repair_many(values) == [
+        "café crème",
+        None,
+        "",
+        math.nan,
+        "a\ntrès\x1eb",
+        "café crème",
+        "Hello",
+    ]
+    assert repair_many([]) == []
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [("cafÃ©", r"use repair\(\)"), ([b"a"], "not bytes"), (["a", 3], "not int")],
+)
+def test_other_values_are_refused(values, message):
+    with pytest.raises(TypeError, match=message):
+        repair_many(values)
+
+
+GIVEN, WANTED = ["cafÃ© crÃ¨me", None, "thé"], ["café crème", None, "thé"]
+
+
+@pytest.mark.parametrize("dtype", [None, object, "string", "category"])
+def test_pandas(dtype):
+    pandas = pytest.importorskip("pandas")
+    given, wanted = (pandas.Series(each, [7, 7, 3], dtype, "drink") for each in (GIVEN, WANTED))
+    pandas.testing.assert_series_equal(repair_many(given), wanted)
+    assert repair_many(pandas.Index(GIVEN[:1])).equals(pandas.Index(WANTED[:1]))
+    with pytest.raises(TypeError, match="one column"):
+        repair_many(given.to_frame())
+
+
+@pytest.mark.parametrize("dtype", ["String", "Categorical"])
+def test_polars(dtype):
+    polars = pytest.importorskip("polars")
+    found = repair_many(given := polars.Series("drink", GIVEN, getattr(polars, dtype)))
+    assert (found.name, found.dtype, found.to_list()) == ("drink", given.dtype, WANTED)
+
+
+def test_arrow():
+    arrow = pytest.importorskip("pyarrow")
+    for make in (
+        arrow.array,
+        lambda cells: arrow.array(cells, arrow.large_string()),
+        lambda cells: arrow.array(cells).dictionary_encode(),
+        lambda cells: arrow.chunked_array([cells[:1], cells[1:]]),
+    ):
+        assert repair_many(make(GIVEN)).equals(make(WANTED))
+
+
+@pytest.mark.parametrize(
+    ("garbled", "hints", "text"),
+    [
+        ("Jânis Bçrziòð", {"language": "lv"}, "Jānis Bērziņš"),
+        ("Rîga", {"language": "lv-LV"}, "Rīga"),
+        ("Ýzmir", {"language": "tr"}, "İzmir"),
+        ("ÀîÄÈ", {"encodings": ["gbk"]}, "李娜"),
+        ("Ìèð", {"encodings": "windows-1251"}, "Мир"),
+        ("cafÃ© crÃ¨me", {"language": "ru"}, "café crème"),
+        ("Søren Müller", {"language": "lt"}, "Søren Müller"),
+        ("cafÃ© crÃ¨me", {"encodings": ["cp1250"]}, "cafÃ© crÃ¨me"),
+    ],
+)
+def test_hints(garbled, hints, text):
+    assert repair(garbled, **hints) == diagnose(garbled, **hints).text == text
+    assert repair_many([garbled], **hints) == [text]
+
+
+def test_an_unknown_encoding_is_refused():
+    with pytest.raises(ValueError, match="klingon"):
+        repair("a", encodings=["klingon"])

@@ -1,0 +1,97 @@
+"""Mojibake as it arrives: damaged afterwards, or in an encoding that the detector does not rank."""
+
+import json
+import unicodedata
+
+import pytest
+
+from tests.mojibake.garbling import misread
+from ungarble import diagnose, repair
+
+
+def western(text):
+    return misread(text, "utf-8", "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("garbled", "text"),
+    [
+        ("â€œWe are done,â€ she said.", "“We are done,” she said."),
+        ("â€œWe are done,â€? she said.", "“We are done,” she said."),
+        ("That wasnâ??t what weâ??d planned", "That wasn’t what we’d planned"),
+        ("It€™s late and they€™re tired", "It’s late and they’re tired"),
+        ('See pages 12â€"15 and 30â€"32', "See pages 12–15 and 30–32"),
+        ("LA COMPAÃ'ÃA DE ESPAÃ'A", "LA COMPAÑÍA DE ESPAÑA"),
+        (western("le théâtre est fermé en été").lower(), "le théâtre est fermé en été"),
+        (western("спасибо за помощь").lower(), "спасибо за помощь"),
+        (
+            unicodedata.normalize("NFKC", western("la canción más pequeña")),
+            "la canción más pequeña",
+        ),
+        (
+            "Une belle journA©e A  la mer, l'A©tA© dernier",
+            "Une belle journée à la mer, l'été dernier",
+        ),
+        ("繝励Ξ繧、繝、繝シ", "プレイヤー"),
+        (
+            "我们明天去北京参加会议。".encode().decode("cp1252", "ignore"),
+            "我们明天去北京参加会议。",
+        ),
+    ],
+)
+def test_damaged_characters_are_inferred(garbled, text):
+    diagnosis = diagnose(garbled)
+    assert (diagnosis.text, diagnosis.loss.kind) == (text, "inferred")
+
+
+def test_a_quote_that_closes_a_string_is_kept():
+    garbled = '{"said": "â€œvery goodâ€", "by": "JosÃ©"}'
+    assert json.loads(repair(garbled)) == {"said": "“very good”", "by": "José"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Voulez-vous un café?",
+        "Où ça??",
+        "IRMÃ E IRMÃO",
+        "JoÃo",
+        "IKEA® and NASA’s",
+        "“Only 5€”",
+        "âge, château",
+    ],
+)
+def test_clean_text_that_looks_damaged_stays(text):
+    assert not diagnose(text).garbled
+
+
+ENGLISH, POLISH = "The printer is out of paper.", "Drukarka nie działa, włóż papier"
+VIETNAMESE = "Ngày mai chúng tôi sẽ đi thăm ông bà ở quê"
+
+
+@pytest.mark.parametrize(
+    ("text", "actual", "read_as"),
+    [
+        (ENGLISH, "utf-16-le", "utf-16-be"),
+        (POLISH, "utf-16-be", "utf-16-le"),
+        ("First line\nSecond line", "utf-16-le", "utf-16-be"),
+        (ENGLISH, "ascii", "utf-16-le"),
+        (ENGLISH, "utf-16-le", "cp1252"),
+        (POLISH, "utf-16", "latin-1"),
+        ("Принтер не работает", "utf-16", "cp1252"),
+        ("See you soon 😀 bye", "cesu_8", "cp1252"),
+        (VIETNAMESE, "tcvn3", "cp1252"),
+        (VIETNAMESE, "vni", "cp1252"),
+        ("Zítra večer přijde můj přítel", "iso6937", "latin-1"),
+        ("╔══════╦════╗\n║ name ║ id ║\n╚══════╩════╝", "cp437", "cp1252"),
+    ],
+)
+def test_other_encodings(text, actual, read_as):
+    assert repair(misread(text, actual, read_as)) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["a\0b\0", "one\0two\0three\0", "人民大会堂", "李明 王芳", "渡辺正樹"]
+)
+def test_text_that_only_resembles_utf16_stays(text):
+    assert repair(text) == text

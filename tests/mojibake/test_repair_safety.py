@@ -1,0 +1,76 @@
+"""Seeded hostile input for the compiled parts of repair. CI also runs this under a sanitiser."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.mojibake.garbling import misread
+from ungarble import diagnose, repair, repair_many
+from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.repairing import MODEL, NO_HINTS
+
+ALPHABETS = [
+    [*map(chr, range(0x100))],
+    [*"ÃÂâãðñíAa€™œ½¸\xa0\xad?\ufffd \"'-.23", "TM", "1⁄2", " \u0308", "...", "ï»¿", "í\xa0½"],
+    [*"繝繧縺・シヤ、ｼ?\ufffd 鈥锟斤拷銆a"],
+    [*map(chr, range(0x2000, 0x8000, 7)), "\u0a00", "\u00d8", "\u3dd8"],
+    [*"\ud800\udc00\U0010ffff\U0001f600\ufeff\uffff\u0301\0\x1e\n,;|<é"],
+    [
+        r"\u00c3",
+        r"\u00a9",
+        r"\ud83d",
+        "\\",
+        "&Atilde;",
+        "&#169;",
+        "&#9999999;",
+        "%C3%83",
+        "%C2%A9",
+        "%",
+        "Ã",
+        '"',
+    ],
+]
+
+
+def hostile(seed, count):
+    rng = random.Random(seed)
+    for _ in range(count):
+        pieces = rng.choice(ALPHABETS) + (rng.choice(ALPHABETS) if rng.random() < 0.2 else [])
+        yield "".join(rng.choices(pieces, k=rng.choice((1, 2, 3, 5, 9, 30, 120))))
+
+
+@pytest.mark.parametrize(
+    "hints", [{}, {"language": "zh"}, {"encodings": ["vni", "utf-16le", "cp932", "viscii"]}]
+)
+def test_any_text_gives_text(hints):
+    texts = list(hostile(1, 600))
+    assert [diagnose(text, **hints).text for text in texts] == [
+        repair(text, **hints) for text in texts
+    ]
+    assert len(repair_many(texts, **hints)) == len(texts)
+
+
+@pytest.mark.parametrize("wrong", ["cp1252", "cp874", "cp932", "gb18030", "utf-16-le"])
+def test_every_kind_of_misreading_on_any_text(wrong):
+    pairs = [(right, False) for right in ("utf-8", "cp1251", "cp932", "vni", "utf-16-be")]
+    for text in hostile(2, 300):
+        batch = Batch(text, NO_HINTS)
+        for right, is_damaged in [*pairs, ("utf-8", True)]:
+            misreading = NO_HINTS.misreading(MODEL.page(wrong), MODEL.page(right), is_damaged)
+            for index in range(batch.count if misreading else 0):
+                if option := batch.weigh(index, misreading, True):
+                    assert len(batch.repair_of(option[0])) <= 2 * len(text)
+        assert batch.decide().count("\x1e") == text.count("\x1e")
+
+
+@pytest.mark.parametrize("piece", ["Ã", "â??", "é\n", "潃"])
+def test_long_runs(piece):
+    assert repair("x" + piece * (270_000 // len(piece))).startswith("x")
+
+
+def test_threads_share_the_tables():
+    text = "Вчера мы долго гуляли по старому городу.\n" * 200
+    pages = ["cp1252", "cp1251", "cp437", "mac_roman", "koi8_r", "cp866"] * 2
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(repair, (misread(text, "utf-8", page) for page in pages))) == {text}

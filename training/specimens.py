@@ -1,0 +1,287 @@
+"""Clean strings for fitting repair, with many more of the odd ones than users have.
+
+The character model knows the training sentences too well, so most specimens are what it has
+hardly seen: rare words, capitals, rare ideographs, languages that do not exist.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from random import Random
+
+from training import drawings, ornaments
+from training.phrases import LOOK_ALIKES, few_words, signed
+from training.plausibility import line_in
+from training.texts import Library, Urn
+from training.usage import UNSPACED
+from training.writing import HALF_WIDTH_KANA
+
+LONGEST = 250
+ACCENTED = {
+    "a": "àáâãäåæāăą", "c": "çćčĉ", "d": "ðďđ", "e": "èéêëēėęěə", "g": "ğģĝġ", "i": "ìíîïīįı",
+    "l": "łľļ", "n": "ñńňņŋ", "o": "òóôõöøœőō", "r": "řŕ", "s": "šśşșß", "t": "þťţŧ",
+    "u": "ùúûüūůűų", "y": "ýÿŷ", "z": "žźż", "а": "әӑ", "г": "ґғѓ", "е": "єёӗ", "и": "іїӣ",
+    "к": "қќ", "н": "ңњ", "о": "өӧ", "у": "ўүұ", "с": "ѕҫ", "ч": "ћђџҷ",
+}  # fmt: skip
+SIGNS_AFTER = "””’’»»“…………®®™™–—\xa0\xa0\xa0°²³©·†´•‘›«º¹±§€"
+DECORATIVE = "¤°º·¸¸¯´¨×÷±«»¬¦§¶•†‡¡¿®©™£¥¢ø‹›˜…–—¹²³½.,`'*~-="
+EMOJI = (range(0x1F600, 0x1F650), range(0x1F300, 0x1F600), range(0x1F900, 0x1FA00))
+REPERTOIRES = ("gb2312", "gb2312", "gbk", "big5", "cp932", "euc_kr")
+CHARTED = (
+    "cp1252",
+    "cp1252",
+    "latin-1",
+    "cp1250",
+    "cp1251",
+    "cp437",
+    "mac_roman",
+    "koi8_r",
+    "cp1253",
+    "cp874",
+)
+
+Kind = Callable[[Random, Library, str], str]
+
+
+def _cased(rng: Random, text: str) -> str:
+    return rng.choice((str, str, str.title, str.title, str.title, str.upper))(text)
+
+
+def line(rng: Random, library: Library, language: str) -> str:
+    lines = line_in(rng, library, language).split("\n")
+    return next((each for each in lines if not each.isascii()), lines[0])[:LONGEST]
+
+
+def rare_words(rng: Random, library: Library, language: str) -> str:
+    text = library.texts[language]
+    words = [rng.choice(text.words.items) for _ in range(rng.choice((0, 0, 0, 1, 1, 2)))]
+    words.insert(rng.randint(0, len(words)), rng.choice(text.marked_words.items))
+    return _cased(rng, ("" if language in UNSPACED else " ").join(words))
+
+
+def common_word(rng: Random, library: Library, language: str) -> str:
+    return _cased(rng, library.texts[language].marked_words.draw(rng))
+
+
+def name(rng: Random, library: Library, language: str) -> str:
+    if language in ("zh", "zh-Hant", "ja", "ko", "yue"):
+        words = library.texts[language].marked_words
+        return "".join(
+            rng.choice(rng.choice(words.items)) for _ in range(rng.choice((1, 2, 2, 3, 3, 4)))
+        )
+    names = library.names.get(language) or library.texts[language].marked_words.items
+    return _cased(rng, " ".join(rng.choice(names) for _ in range(rng.choice((1, 1, 2)))))
+
+
+def respelt(rng: Random, library: Library, language: str) -> str:
+    """A word of a language that the model does not know."""
+    word = library.texts[language].words.draw(rng)
+    letters = (
+        rng.choice(ACCENTED.get(each, each)) if rng.random() < 0.2 else each for each in word
+    )
+    return _cased(rng, "".join(letters))
+
+
+def signed_word(rng: Random, library: Library, language: str) -> str:
+    """A letter with an accent just before a sign is how UTF-8 looks."""
+    word = library.texts[language].marked_words.draw(rng)
+    ends = [place + 1 for place, letter in enumerate(word) if letter >= "\x80"]
+    word = rng.choice((str, str.upper, str.upper))(
+        word[: rng.choice(ends or [None])] if rng.random() < 0.5 else word
+    )
+    after = rng.choice(("", "", " ", "s", "S")) + rng.choice(
+        ("", "", library.texts[language].words.draw(rng))
+    )
+    return word + rng.choice((*SIGNS_AFTER, *"??' ", "??", "...", '"')) + after
+
+
+def miscased(rng: Random, library: Library, language: str) -> str:
+    """Changed in case by a program that knows only ASCII."""
+    word = rare_words(rng, library, language)
+    return rng.choice((word.upper().encode().title(), word.encode().upper())).decode()
+
+
+def hyphenated(rng: Random, library: Library, language: str) -> str:
+    words = line(rng, library, language).split(" ")
+    size = rng.randint(2, 4)
+    return " ".join(
+        "\xad".join(word[at : at + size] for at in range(0, len(word), size))
+        if len(word) > 2 * size
+        else word
+        for word in words
+    )
+
+
+@cache
+def _repertoire(codec: str) -> str:
+    characters = map(chr, (*range(0x4E00, 0x9FA6), *range(0xAC00, 0xD7A4)))
+    return "".join(each for each in characters if 0 < len(each.encode(codec, "ignore")) <= 2)
+
+
+def ideographs(rng: Random, library: Library, language: str) -> str:
+    characters = _repertoire(rng.choice(REPERTOIRES))
+    made = rng.choices(characters, k=rng.choice((1, 2, 2, 2, 2, 3, 3, 4)))
+    if rng.random() < 0.4:
+        made[rng.randrange(len(made))] = library.texts[
+            rng.choice(("zh", "zh-Hant", "ja"))
+        ].marked_words.draw(rng)[0]
+    return rng.choice(("{}",) * 6 + ("{1} {0}", "{0}{1}", "({0}) {1}")).format(
+        "".join(made), library.english.words.draw(rng)
+    )
+
+
+def chart(rng: Random, library: Library, language: str) -> str:
+    """Characters in the order of Unicode or of a code page, as programs list them."""
+    if rng.random() < 0.5:
+        characters = bytes(range(0x80, 0x100)).decode(rng.choice(CHARTED), "ignore")
+    elif rng.random() < 0.5:
+        codec, lead = rng.choice(REPERTOIRES), rng.randrange(0x88, 0xFD)
+        pairs = (bytes((lead, trail)).decode(codec, "ignore") for trail in range(0xA1, 0xFF))
+        characters = "".join(each for each in pairs if len(each) == 1) or _repertoire(codec)
+    else:
+        start = rng.choice(
+            (
+                0x80,
+                0xA0,
+                0xC0,
+                0x100,
+                0x390,
+                0x410,
+                0x2010,
+                0x2500,
+                0x3041,
+                0xFF61,
+                rng.randrange(0x3000),
+            )
+        )
+        characters = "".join(map(chr, range(max(start, 0x80), max(start, 0x80) + 100)))
+    row = characters[rng.randrange(len(characters)) :][: rng.choice((1, 2, 4, 8, 16, 32, 100))]
+    row = "".join(each for each in row if rng.random() < 0.7) if rng.random() < 0.5 else row
+    if rng.random() < 0.15:
+        return (
+            "["
+            + "".join(f"{low}-{high}" for low, high in zip(row[::4], row[3::4], strict=False))
+            + "]"
+        )
+    return rng.choice(("{}", '"{}"', "'{}': 1")).format(
+        rng.choice(("", "", "", " ", "', '")).join(row)
+    )
+
+
+def quoted_character(rng: Random, library: Library, language: str) -> str:
+    """A character or two that an English sentence talks about."""
+    word = library.texts[rng.choice((language, "zh", "zh-Hant", "ja", "ko"))].marked_words
+    made = rng.choice((word.draw(rng), rng.choice(word.items)))[: rng.choice((1, 1, 2))]
+    if rng.random() < 0.5:  # one that is a Western letter in UTF-8 by chance
+        made = (
+            rng.choice("àáäçèééêíñóöüß")
+            .encode()
+            .decode(rng.choice(("gbk", "cp950", "cp949")), "ignore")
+        )
+    words = library.plain_english.draw(rng).split(" ")[: rng.randint(1, 10)]
+    words.insert(
+        rng.randint(0, len(words)),
+        rng.choice(("{}", "{}", "{}", "({})", "'{}'", "{},")).format(made),
+    )
+    return " ".join(words)
+
+
+def half_width(rng: Random, library: Library, language: str) -> str:
+    """Names and words in half-width kana, as banks and tills write them."""
+    words = (
+        rng.choice(library.texts["ja"].marked_words.items).translate(HALF_WIDTH_KANA)
+        for _ in range(9)
+    )
+    return " ".join([word for word in words if min(word) > "\uff60"][: rng.randint(1, 3)])
+
+
+def mistyped(rng: Random, library: Library, language: str) -> str:
+    """With the wrong sign for an apostrophe or a space, or Latin letters among Cyrillic ones."""
+    if rng.random() < 0.4:
+        return rare_words(rng, library, rng.choice(("sr", "sr", "mk", "ru", "uk"))).translate(
+            rng.choice(LOOK_ALIKES)
+        )
+    text = library.texts[language]
+    words = [text.words.draw(rng) for _ in range(rng.randint(1, 4))]
+    if rng.random() < 0.4:
+        return rng.choice("·•\xa0\xa0").join(words)
+    words[-1] = (
+        rng.choice((*"ldzOs", words[-1]))
+        + rng.choice("‘‘’´”“‚")
+        + rng.choice(("", "s", "n", text.words.draw(rng)))
+    )
+    return " ".join(words)
+
+
+def decoration(rng: Random, library: Library, language: str) -> str:
+    """Signs put together for their looks."""
+    palette = rng.choices(DECORATIVE, k=rng.randint(1, 6))
+    made = "".join(rng.choices(palette, k=rng.choice((1, 2, 2, 3, 4, 6, 12))))
+    shape = rng.choice(("{0}", "{0}", "{0}{2}", "{0} {1} {2}", "{0}{1}{2}", "{0} {1}"))
+    return shape.format(made, _cased(rng, library.english.words.draw(rng)), made[::-1])
+
+
+def with_sign(rng: Random, library: Library, language: str) -> str:
+    """A price, a quotation or an emoji, with little around it."""
+    text = library.texts[language]
+    if rng.random() < 0.25:
+        emoji = "".join(chr(rng.choice(rng.choice(EMOJI))) for _ in range(rng.choice((1, 1, 2))))
+        return rng.choice(("{0}", "{1} {0}", "{1} {2} {0}", "{1}{0}")).format(
+            emoji, text.words.draw(rng), text.words.draw(rng)
+        )
+    return few_words(rng, signed(rng, library, text), language).partition("\n")[0][:LONGEST]
+
+
+def repeated(rng: Random, library: Library, language: str) -> str:
+    """Saying a thing again is no evidence that it is garbled."""
+    made = rng.choice((ornament, decoration, signed_word, ideographs))(rng, library, language)[:12]
+    return ((made + rng.choice(("", " ", " ", ", "))) * rng.choice((2, 3, 5, 10, 60)))[:LONGEST]
+
+
+def drawing(rng: Random, library: Library, language: str = "") -> str:
+    if rng.random() < 0.5:
+        made = drawings.drawing(rng, lambda: library.english.words.draw(rng), "cp437", False)
+        return rng.choice(made.splitlines() or [""])[:LONGEST]
+    kind = rng.choice((ornaments.table, ornaments.drawing, ornaments.drawing, ornaments.tree))
+    return kind(rng, library).partition("\n")[0]
+
+
+def ornament(rng: Random, library: Library, language: str) -> str:
+    return ornaments.ornament(rng, library).partition("\n")[0]
+
+
+_LANGUAGE: dict[Kind, float] = {line: 40, rare_words: 30, common_word: 12, name: 18, with_sign: 12}
+_ODD: dict[Kind, float] = {respelt: 3, signed_word: 6, miscased: 1}
+LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
+NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
+ANY = Urn(
+    (
+        _LANGUAGE
+        | _ODD
+        | {
+            line: 20,
+            hyphenated: 1,
+            ideographs: 18,
+            chart: 4,
+            drawing: 1,
+            repeated: 3,
+            ornament: 8,
+            decoration: 4,
+            quoted_character: 4,
+            half_width: 2,
+            mistyped: 5,
+        }
+    ).items()
+)
+
+
+def language(rng: Random, library: Library, tag: str) -> str:
+    """Text such as gets garbled."""
+    return LANGUAGE.draw(rng)(rng, library, tag)
+
+
+def neighbour(rng: Random, library: Library, tag: str) -> str:
+    return NEIGHBOUR.draw(rng)(rng, library, tag)[:40]
+
+
+def clean(rng: Random, library: Library, tag: str) -> str:
+    return ANY.draw(rng)(rng, library, tag)

@@ -1,0 +1,1 @@
+from ungarble.mojibake.bytewise import *  # noqa: F403

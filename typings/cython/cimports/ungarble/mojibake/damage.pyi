@@ -1,0 +1,1 @@
+from ungarble.mojibake.damage import *  # noqa: F403

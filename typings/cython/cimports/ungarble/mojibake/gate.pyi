@@ -1,0 +1,1 @@
+from ungarble.mojibake.gate import *  # noqa: F403

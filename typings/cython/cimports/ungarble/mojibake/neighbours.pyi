@@ -1,0 +1,1 @@
+from ungarble.mojibake.neighbours import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.mojibake.pieces import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.mojibake.scorer import *  # noqa: F403

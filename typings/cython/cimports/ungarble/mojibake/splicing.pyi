@@ -1,0 +1,1 @@
+from ungarble.mojibake.splicing import *  # noqa: F403
