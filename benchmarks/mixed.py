@@ -34,6 +34,7 @@ TWO_LEGACY = [
     "de cp1252 pl cp1250",
     "zh gbk zh-Hant cp950",
     "zh gbk ko cp949",
+    "zh gbk ja euc_jp",
     "ja cp932 ja euc_jp",
 ]
 WITH_UTF8 = (

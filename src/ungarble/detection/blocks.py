@@ -27,6 +27,7 @@ class Blocks:
     def __init__(self, plan: Plan | None = None) -> None:
         self.held: bytes | bytearray = b""
         self._plan = plan
+        self._order: Charset | None = None  # of the last block's UTF-16, which is tried first
 
     def feed(self, data: bytes | memoryview, final: bool = False) -> Iterator[bytes]:
         """Nothing is taken until the result is iterated."""
@@ -38,7 +39,7 @@ class Blocks:
             if find_upper_half(tail, 0) == USUAL_LINE and b"\n" in tail:
                 end = BLOCK - USUAL_LINE + tail.rfind(b"\n") + 1
             else:
-                end = line_cut(b"".join((held, rest[:room])), self._plan)
+                end = self._cut(b"".join((held, rest[:room])))
             taken = max(end - len(held), 0)
             block = b"".join((held, rest[:taken])) if taken else bytes(held[:end])
             self.held, rest = held[end:], rest[taken:]
@@ -51,6 +52,14 @@ class Blocks:
         if final and self.held:
             block, self.held = bytes(self.held), b""
             yield block
+
+    def _cut(self, block: bytes) -> int:
+        if self._order is not None:
+            _, last, misfits = wide_lines(block, self._order is UTF16_LE)
+            if last and not misfits:
+                return last
+        self._order = None if self._plan else byte_order(block)
+        return line_cut(block, self._plan)
 
     def of(self, chunks: Iterable[bytes | memoryview]) -> Iterator[bytes]:
         for chunk in chunks:
@@ -94,7 +103,7 @@ def byte_order(data: bytes) -> Charset | None:
         if last or misfits:
             unfinished = bool(ranges) and ranges[-1][1] != last
             # In the wrong order, a line end pairs with a byte of the line beside it.
-            is_paired = "\r\n".encode(order.name) in data
+            is_paired = "\r\n".encode(order.name) in data[max(last - USUAL_LINE, 0) : last]
             fits.append((misfits, not is_paired, unfinished, -last, len(fits), order))
     return min(fits)[-1] if fits else None
 

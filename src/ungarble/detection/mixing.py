@@ -96,7 +96,6 @@ class _Mixture:
         while len(self.legacy) < MOST_LEGACY and (rival := self._next_rival(tried)):
             tried.add(rival)
             self._try(rival)
-        self._reconsider()
         if self._has_utf8 and self._pieces.part(0)[1] and not expects_utf8:
             gain = self._pieces.search(without=0) - self._pieces.search()
             # Among many pieces some are valid by chance, and not all were looked at closely.
@@ -107,6 +106,8 @@ class _Mixture:
             self._has_utf8 = gain > 0
             if not self._has_utf8:
                 self._search()
+        if len(self.legacy) > 1 or self._pieces.part(0)[1] or expects_utf8:
+            self._reconsider()
 
     def parts(self) -> tuple[Charset, ...]:
         """Those that have a piece, by their lines and then by their characters."""

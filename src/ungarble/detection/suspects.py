@@ -30,9 +30,7 @@ if TYPE_CHECKING:
 
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
-# Korean and Japanese read as common Chinese characters, so in GBK less must do.
-ODD_IN_GBK = 1.5
-SPACE_IN_GBK = 1.0  # Korean has spaces between its words
+SPACE_IN_GBK = 1.5  # Korean reads as common Chinese characters, but has spaces between its words
 LIKE_UTF8 = 5.0
 # A continuation byte is there by chance one time in six. With no class in the network to check
 # that, it has to count for more.
@@ -208,11 +206,9 @@ def _character_model() -> Model:
 
 def _odd_places(data: bytes, charset: Charset, every_line: bool = False) -> list[tuple[float, int]]:
     stride = 1 if every_line else min(len(data) // PROBES, WIDEST_STRIDE)
-    least = ODD_IN_GBK if charset is _GBK else ODD
-    places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, least)
-    if len(places) > 1:
-        places = sorted(dict(places).items(), reverse=True)  # a line that repeats counts once
-        del places[max(sum([oddity >= ODD for oddity, _ in places[:MOST_SUSPECTS]]), 1) :]
+    places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, ODD)
+    if len(places) > 1:  # a line that repeats counts once
+        places = sorted(dict(places).items(), reverse=True)[:MOST_SUSPECTS]
     for own, other in _TWICE.get(charset, ()):
         if own in data and other in data:
             places += [(ODD, data.find(other)), (ODD, data.rfind(other))]
