@@ -18,9 +18,9 @@ from ungarble.detection.model import RANKER
 from ungarble.detection.score import common_readings
 from ungarble.detection.second_opinion import Candidate, candidates, evidence
 
-CHUNKS = 2
-LEAST_ODDS = 0.002
-MOST_OTHERS = 4000
+CHUNKS = 3
+LEAST_ODDS = 0.01
+MOST_OTHERS = 6000
 GIVEN = "log-odds"  # the term that is on the right scale already
 ASCII = BY_NAME["ascii"]
 FLOOR = 1e-3
@@ -84,11 +84,17 @@ def _cases(samples: Iterable[Sample]) -> list[Case]:
         found = candidates(
             sample.data, common_readings(sample.data, ranking, None), ranking.other, None, None
         )
-        case = Case(evidence(found, ranking.other), _right(sample, found), 1)
+        case = Case(evidence(found, ranking.other), _right(sample, found), _weight(sample))
         if case.right < len(found) or not _codec(sample):  # else it is merely cut, or mixed
             (others if is_other else common).append(case)
-    weight = OTHERS_IN_USE * count / len(others)
-    return common + [case._replace(weight=weight) for case in others]
+    return common + [case._replace(weight=case.weight * count / len(others)) for case in others]
+
+
+def _weight(sample: Sample) -> float:
+    """Mainframes are met seldom, but then their national code pages are not rare."""
+    if sample.label < len(CLASSES):
+        return 1
+    return 0.6 if sample.rare and BY_NAME[sample.rare].is_ebcdic else OTHERS_IN_USE
 
 
 def _codec(sample: Sample) -> str:

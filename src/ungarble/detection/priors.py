@@ -21,6 +21,7 @@ TRUST_IN_DECLARED_LANGUAGE = 0.6  # templates leave `lang="en"` on pages in any 
 TRUST_IN_DOMAIN = 0.7
 # Log-odds against an encoding outside the caller's list, which can lower the confidence only.
 UNLISTED = -20.0
+SHORT_LIST = 4
 
 _LANGUAGES = model.lines("languages")
 _AFFINITIES = model.SECTIONS["affinities"].cast("f")
@@ -32,13 +33,13 @@ class Priors:
 
     __slots__ = (
         "allowed",
-        "chosen",
         "declared",
         "expects_utf8",
         "header",
         "languages",
         "legacy_odds",
         "lenient_odds",
+        "named",
         "odds",
         "preferred",
         "rare",
@@ -62,10 +63,14 @@ class Priors:
         if self.allowed is not None:
             self.preferred = (*(c for c in self.declared if c in self.allowed), *self.allowed)
         self.expects_utf8 = encodings is None and BY_NAME["utf-8"] in self.declared
-        self.rare = tuple(charset for charset in dict.fromkeys(self.preferred) if charset.is_rare)
         terms = label_terms(header, document)
-        # Those that no software names by default.
-        self.chosen = {charset for name, charset in terms if name.endswith("/chosen")}
+        # Those that someone picked: not a default label, nor one of a long list.
+        named = [charset for name, charset in terms if name.endswith("/chosen")]
+        if self.allowed is not None:
+            listed = self.allowed if len(self.allowed) <= SHORT_LIST else ()
+            named = [charset for charset in named if charset in self.allowed] or [*listed]
+        self.named = tuple(dict.fromkeys(named))
+        self.rare = tuple(charset for charset in self.named if charset.is_rare)
         hinted = (
             model_languages(language),
             model_languages(declared_language),
@@ -95,7 +100,7 @@ class Priors:
             return odds
         listed = {index for charset in self.allowed for index in model.classes_of(charset)}
         listed.add(model.CLASS_NAMES.index("binary"))
-        if self.rare:
+        if any(charset.is_rare for charset in self.allowed):
             listed.update(range(len(model.PLANS), model.SLOTS))
         return [each + penalty * (index not in listed) for index, each in enumerate(odds)]
 

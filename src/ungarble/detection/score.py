@@ -12,11 +12,13 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 import cython
 from cython.cimports.ungarble.kernel.scans import next_fault
 
 from ungarble.charsets import decoding
-from ungarble.charsets.registry import BY_NAME
+from ungarble.charsets.registry import BY_NAME, CHARSETS
 from ungarble.detection import structure
 from ungarble.detection.model import NOT_LEGACY, PLANS, RANKER, mask_of, pack_odds
 from ungarble.detection.plans import PLAIN, Plan
@@ -27,6 +29,8 @@ from ungarble.kernel.validity import DOUBTFUL, EXTENDED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ungarble.charsets.registry import Charset
     from ungarble.detection.priors import Priors
     from ungarble.detection.result import Basis
@@ -34,21 +38,28 @@ if TYPE_CHECKING:
 
 _ASCII, _UTF8 = PLAIN[BY_NAME["ascii"]], PLAIN[BY_NAME["utf-8"]]
 _BIG5, _HKSCS = BY_NAME["cp950"], BY_NAME["big5hkscs"]
-_CESU8, _UTF7 = PLAIN[BY_NAME["cesu_8"]], PLAIN[BY_NAME["utf-7"]]
-_EXTENDED = [
-    plan.charset is not None and plan.charset.name in EXTENSIONS.values() for plan in PLANS
-]
-_EBCDIC = [plan.charset is not None and plan.charset.is_ebcdic for plan in PLANS]
-# Odds of "some other encoding" that are worth a second opinion. Below them they only lower the
-# confidence. A word or two is too little for the character model to add much.
-SUSPECT = cython.declare(cython.double, 0.002)
-SUSPECT_IN_SHORT = cython.declare(cython.double, 0.1)
-SHORT = cython.declare(cython.Py_ssize_t, 48)
+_CESU8, _UTF7 = BY_NAME["cesu_8"], BY_NAME["utf-7"]
+# A bit for each class that an extension may be mistaken for, and for each form of EBCDIC.
+EXTENSIBLE = cython.declare(
+    cython.ulonglong, sum(mask_of(BY_NAME[name]) for name in EXTENSIONS.values())
+)
+EBCDIC = cython.declare(cython.ulonglong, sum(mask_of(each) for each in CHARSETS if each.is_ebcdic))
+BIG5 = cython.declare(cython.ulonglong, mask_of(_BIG5))
+# Odds of "some other encoding" that are worth a second opinion, which takes as long as fifty
+# sentences do. Below them they only lower the confidence.
+SUSPECT = cython.declare(cython.double, 0.01)
+SUSPECT_IN_SHORT = cython.declare(cython.double, 0.25)
+SHORT = cython.declare(cython.Py_ssize_t, 256)
+FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 MOST_READINGS, LEAST_PROBABILITY = 3, 1e-3  # of the network's, for a second opinion
 EVEN_ODDS = 1.0  # where the network, which reads only bytes above 127, has nothing to go by
 MOST_GAPS = 64  # characters that only browsers know, to pass in search of an invalid one
 
 _LEGACY_ONLY = pack_odds(NOT_LEGACY)
+# Held in C, since a short text takes little longer to score than a few names to look up.
+rank: Callable[[bytes, bytes | None], Ranking] = cython.declare(object)
+rank = RANKER.rank
+plans = cython.declare(list, PLANS)
 
 
 def score(data: bytes, kind: int, priors: Priors | None) -> Detection:
@@ -75,7 +86,7 @@ def _by_content(
         elif kind == UTF8:
             settled = _settled(data, _UTF8, priors)
         elif _is_cesu8(data):
-            settled = _settled(data, _CESU8, priors)
+            settled = _settled(data, PLAIN[_CESU8], priors)
     if priors is not None and priors.allowed is not None:
         return _among_allowed(data, kind, settled, priors, priors.allowed)
     if settled is not None:
@@ -86,22 +97,29 @@ def _by_content(
 @cython.cfunc
 def _seven_bit(data: bytes, priors: Priors | None) -> Detection:
     """ASCII; or UTF-7 under its header; or Hebrew in EBCDIC, whose letters are all below 128."""
-    header = None if priors is None else priors.header
-    if header is _UTF7.charset and "\ufffd" not in decoding.decode(data, header):
-        return _settled(data, _UTF7, priors)
+    if (
+        priors is not None
+        and priors.header is _UTF7
+        and "\ufffd" not in decoding.decode(data, _UTF7)
+    ):
+        return _settled(data, PLAIN[_UTF7], priors)
     if _is_spaced_as_ebcdic(data):
-        return _reconsidered(data, [(_ASCII, 1.0)], EVEN_ODDS, None, priors)
+        found = _reconsidered(data, [(_ASCII, 1.0)], EVEN_ODDS, None, priors)
+        if found.plan is not _ASCII and found.confidence > 0.5:
+            return found
     return _settled(data, _ASCII, priors)
 
 
 @cython.cfunc
 def _is_spaced_as_ebcdic(data: bytes) -> bool:
-    """With `@` for every space, and none of ASCII's own spaces, line ends or full stops."""
+    """With `@` for every space, and no byte that Hebrew in EBCDIC does without."""
     start = cython.cast(cython.p_const_uchar, data)
     at = cython.declare(cython.Py_ssize_t)
     spaces = cython.declare(cython.int, 0)
-    for at in range(min(len(data), SHORT)):
-        if start[at] < 0x40 and start[at] not in (0x05, 0x0D, 0x15, 0x25):
+    for at in range(min(len(data), FIRST_WORDS)):
+        if (start[at] < 0x40 and start[at] not in (0x05, 0x0D, 0x15, 0x25)) or 0x72 <= start[
+            at
+        ] < 0x7A:
             return False
         spaces += start[at] == 0x40
     return spaces >= 3
@@ -114,7 +132,7 @@ def _is_cesu8(data: bytes) -> bool:
     at = cython.declare(cython.Py_ssize_t, next_fault(start, 0, len(data)))
     if at + 6 > len(data) or start[at] != 0xED or start[at + 3] != 0xED:
         return False
-    return next(decoding.gaps(data, _CESU8.charset), None) is None
+    return next(decoding.gaps(data, _CESU8), None) is None
 
 
 @cython.cfunc
@@ -142,18 +160,19 @@ def _basis(believed: Charset | None, priors: Priors) -> Basis:
 
 @cython.cfunc
 def _scored(data: bytes, odds: bytes | None, priors: Priors | None) -> Detection:
-    ranking = RANKER.rank(data, odds)
-    best = ranking.best
+    ranking = rank(data, odds)
+    best = cython.declare(cython.int, ranking.best)
     other = cython.declare(cython.double, ranking.other)
-    gap = _first_gap(data, best) if _EXTENDED[best] else None
+    gap = _first_gap(data, best) if EXTENSIBLE >> best & 1 else None
     if (
         other > (SUSPECT if len(data) > SHORT else SUSPECT_IN_SHORT)
         or gap is not None
-        or _EBCDIC[best]  # its national forms differ in a few bytes, which a sample may miss
+        or EBCDIC >> best & 1  # its national forms differ in a few bytes, which a sample may miss
         or (priors is not None and priors.rare)
     ):
         return _reconsidered(data, common_readings(data, ranking, priors), other, gap, priors)
-    plan = _plan_of(data, best, ranking.members, priors)
+    is_named = priors is None and not BIG5 >> best & 1
+    plan = plans[best] if is_named else _plan_of(data, best, ranking.members, priors)
     confidence = cython.declare(cython.double, ranking.probability)
     basis = "content" if priors is None else _basis(plan.charset, priors)
     return Detection(plan, confidence / (1 + other), basis, data, ranking)
@@ -182,15 +201,10 @@ def _first_gap(data: bytes, index: int) -> int | None:
         return None
     assert plan.charset is not None
     extension = next(name for name, base in EXTENSIONS.items() if base == plan.charset.name)
-    for _, (start, _end, is_supplied) in zip(
-        range(MOST_GAPS), decoding.gaps(data, plan.charset), strict=False
-    ):
+    for start, _, is_supplied in islice(decoding.gaps(data, plan.charset), MOST_GAPS):
         if not is_supplied:
-            return (
-                None
-                if data[start : start + 3].decode(extension, "replace")[0] == "\ufffd"
-                else start
-            )
+            character = data[start : start + 3].decode(extension, "replace")[0]
+            return None if character == "\ufffd" else start
     return None
 
 

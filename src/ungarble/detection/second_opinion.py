@@ -13,7 +13,6 @@ character model errs by the whole passage.
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
 from functools import cache
 from math import exp, log, log1p
@@ -28,17 +27,18 @@ from ungarble.kernel.scans import find_boundary, find_high
 from ungarble.language.plausibility import CHARACTER_MODEL
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from ungarble.detection.priors import Priors
 
     Readings = list[tuple[Plan, float]]
 
 # In bytes. More words add time and no accuracy.
-SAMPLE, GLANCE, LONGEST_WORD = 480, 56, 32
+SAMPLE, GLANCE, LONGEST_WORD = 480, 40, 32
 WHOLE, WINDOW, WINDOWS = 2048, 48, 24  # longer input is searched for words in windows only
-MOST_CHALLENGERS = 4  # readings that are costed on the whole sample
+MOST_CHALLENGERS = 3  # readings that are costed on the whole sample
 # In nats.
+HOPELESS = 30.0  # behind the best reading of the first words
 FAULT = 16.0  # on top of what the character model charges for U+FFFD
 BINARY_BYTE = log(256)
 NEW_LETTER = 7.5  # to say that a letter of an unknown table comes for the first time, and which
@@ -63,7 +63,6 @@ _ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"@"
 _REPEATS = re.compile(rb"(..)\1\1+", re.DOTALL)
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\ufb50-\ufefc]{2}")
-_JOINED_FORMS = re.compile("[\ufb50-\ufefc]+")
 
 
 class Candidate(NamedTuple):
@@ -114,21 +113,24 @@ def evidence(found: list[Candidate], other: float) -> list[dict[str, float]]:
     cheapest = min(found, key=lambda each: each.cost)
     gain, letters = _gain_if_unknown(cheapest)
     misfit = {"gain": log1p(gain), "letters": log1p(letters)}
+    # In EBCDIC there are no pictures to mislead the character model, and the network knows less.
+    family = "ebcdic-" if cheapest.plan.charset and cheapest.plan.charset.is_ebcdic else ""
     listed = []
     for each in found:
         behind = _damped(each.cost - cheapest.cost)
         if each.is_labelled:  # which outweighs how rare it is, and the network's doubt
             terms = {"log-odds": LABELLED + max(suspicion, 0), "rare/behind": behind}
         elif each.has_class:
-            terms = {"common/probability": each.log_prior, "common/behind": behind}
+            terms = _prefixed(f"{family}common", {"probability": each.log_prior, "behind": behind})
         elif each.plan.charset and each.plan.charset.name in EXTENSIONS:
             terms = {"log-odds": EXTENDED, "rare/behind": behind}
         else:
-            terms = {"rare": 1, "rare/suspicion": suspicion, "log-odds": each.log_prior}
-            terms |= {"rare/behind": behind} | _prefixed("rare", misfit)
+            terms = {"bias": 1, "suspicion": suspicion, "behind": behind} | misfit
+            terms = _prefixed(f"{family}rare", terms) | {"log-odds": each.log_prior}
         listed.append(terms)
     side = "unknown-beside-common" if cheapest.has_class else "unknown-beside-rare"
-    return [*listed, {side: 1, "unknown/suspicion": suspicion} | _prefixed(side, misfit)]
+    unknown = _prefixed(side, {"bias": 1, "suspicion": suspicion} | misfit)
+    return [*listed, unknown | {f"{family}unknown/bias": 1}]
 
 
 def _prefixed(prefix: str, terms: dict[str, float]) -> dict[str, float]:
@@ -144,16 +146,16 @@ def candidates(
 ) -> list[Candidate]:
     """Each distinct reading that has a chance."""
     # The network has weighed these labels already, but not against that of a rare encoding.
-    labelled = priors.chosen if priors and priors.rare else ()
+    labelled = priors.named if priors and priors.rare else ()
     known = [Candidate(plan, log(share), True, plan.charset in labelled) for plan, share in common]
     leader = common[0][0].charset if common else None
-    is_ebcdic = _looks_like_ebcdic(data) or bool(leader and leader.is_ebcdic)
+    is_ebcdic = bool(leader and leader.is_ebcdic) or _looks_like_ebcdic(data)
     # Units of UTF-16 cannot be cut at spaces.
     sample = data[:SAMPLE] if leader and leader.is_wide else _sample(data, is_ebcdic, gap)
     readings: dict[str, Candidate] = {}
     for each in known + _challengers(sample, is_ebcdic, known, other > LOST, gap, priors):
         charset = each.plan.charset
-        text = _text(sample, charset) if charset else ""
+        text = decoding.decode(sample, charset) if charset else ""
         if text in readings:
             readings[text] = _pooled(readings[text], each)
         else:
@@ -179,25 +181,24 @@ def _challengers(
     named = priors.rare if priors else ()
     ranked = {each.plan.charset.name for each in known if each.plan.charset}
     extended = ("", *ranked) if gap is not None else ("",)
-    charsets = [
-        charset
-        for charset in ([] if priors and priors.allowed else _unranked(is_ebcdic, is_lost))
-        if charset not in named and charset.name not in ranked
-        if EXTENSIONS.get(charset.name, "") in extended
-    ]
+    allowed = priors.allowed if priors else None
     glance = sample[: find_boundary(sample, GLANCE)]
-    texts = {charset: _text(glance, charset) for charset in charsets}
+    texts = {
+        charset: decoding.decode(glance, charset)
+        for charset in _unranked(is_ebcdic, is_lost)
+        if charset not in named and charset.name not in ranked
+        if EXTENSIONS.get(charset.name, "") in extended and (allowed is None or charset in allowed)
+    }
     # Encodings that read these words alike may differ further on, so they stay together.
-    best = sorted(dict.fromkeys(texts.values()), key=_cost)[:MOST_CHALLENGERS]
-    declared = priors.declared if priors else ()
+    costs = {text: _cost(text) for text in set(texts.values())}
+    ordered = sorted(costs, key=lambda text: (costs[text], text))
+    best = [text for text in ordered if costs[text] < costs[ordered[0]] + HOPELESS]
+    chosen = [
+        each for each, text in texts.items() if text in best[: MOST_CHALLENGERS * (1 + is_ebcdic)]
+    ]
     return [
-        Candidate(
-            PLAIN[each],
-            _log_prior(each, priors),
-            not each.is_rare,
-            each in declared and each.is_rare,
-        )
-        for each in (*named, *(each for each in charsets if texts[each] in best))
+        Candidate(PLAIN[each], _log_prior(each, priors), not each.is_rare, each in named)
+        for each in (*named, *chosen)
     ]
 
 
@@ -268,14 +269,7 @@ def _words(data: bytes, is_ebcdic: bool) -> Iterator[bytes]:
             yield word[start:end]
 
 
-def _text(sample: bytes, charset: Charset) -> str:
-    text = decoding.decode(sample, charset)
-    if not _RIGHT_TO_LEFT.search(text):
-        return text
-    return _JOINED_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
-
-
-def _costs(text: str, is_strict: bool = False) -> list[float]:
+def _costs(text: str, is_strict: bool = False) -> Sequence[float]:
     """For each character, and for the end."""
     costs = _costs_as_written(text, is_strict)
     if _RIGHT_TO_LEFT.search(text):
@@ -285,10 +279,9 @@ def _costs(text: str, is_strict: bool = False) -> list[float]:
     return costs
 
 
-def _costs_as_written(text: str, is_strict: bool) -> list[float]:
+def _costs_as_written(text: str, is_strict: bool) -> Sequence[float]:
     pairs = memoryview(CHARACTER_MODEL.costs(text.encode("utf-32-le", "replace"), True)).cast("f")
-    costs: list[float] = pairs[not is_strict :: 2].tolist()  # type: ignore[assignment]
-    return costs
+    return pairs[not is_strict :: 2]
 
 
 def _cost(text: str) -> float:
@@ -303,18 +296,21 @@ def _gain_if_unknown(reading: Candidate) -> tuple[float, int]:
     text, charset = reading.text, reading.plan.charset
     is_ebcdic = charset is not None and charset.is_ebcdic
     costs = _costs(text, is_strict=not reading.has_class)
-    excess: dict[str, float] = {}
-    for char, own, following in zip(text, costs, costs[1:], strict=False):
-        if char > "\x7f" or (is_ebcdic and not char.isalnum()):
-            pair = own + following - IDEOGRAPHS * _is_ideographic(char)
-            pair = MOST_FOR_PAIR if char == "\ufffd" else min(pair, MOST_FOR_PAIR)
-            excess[char] = excess.get(char, 0) + pair - USUAL_PAIR
+    # A character counts once between the same two: a name is no odder for being in every row.
+    padded = f" {text}"
+    pairs = {
+        padded[at : at + 3]: costs[at] + costs[at + 1]
+        for at, char in enumerate(text)
+        if char > "\x7f" or (is_ebcdic and not char.isalnum())
+    }
     counts = Counter(text)
-    gains = (
-        cost - NEW_LETTER - (counts[char] - 1) * log(len(text) / counts[char])
-        for char, cost in excess.items()
-    )
-    return sum(gain for gain in gains if gain > 0), len(excess)
+    excess: dict[str, float] = {}
+    for context, cost in pairs.items():
+        char = context[1]
+        cost = MOST_FOR_PAIR if char == "\ufffd" else cost - IDEOGRAPHS * _is_ideographic(char)
+        if_unknown = log(len(text) / counts[char]) if char in excess else NEW_LETTER
+        excess[char] = excess.get(char, 0) + min(cost, MOST_FOR_PAIR) - USUAL_PAIR - if_unknown
+    return sum(gain for gain in excess.values() if gain > 0), len(excess)
 
 
 def _is_ideographic(char: str) -> bool:
