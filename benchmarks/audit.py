@@ -84,10 +84,11 @@ def speed(pages):
             root = f"http://127.0.0.1:{server.server_port}"
             urls.write_text("\n".join(root + path for path in server.pages))
             audit = ["-m", "ungarble", "audit", "--urls", urls, "--delay", "0", "--json"]
+            audit.append("--pages-only")  # the loop fetches nothing else
             rows = subprocess.run([sys.executable, *audit], capture_output=True).stdout.splitlines()
             assert sum(json.loads(row)["error"] is None for row in rows) == PAGES
             cpu, wall = timed([sys.executable, *audit])
-            print(f"{'ungarble audit --json':40}{cpu:7.2f} s CPU{wall:7.2f} s wall")
+            print(f"{'ungarble audit --json --pages-only':40}{cpu:7.2f} s CPU{wall:7.2f} s wall")
             for parser in ("lxml", "html.parser"):
                 its_cpu, its_wall = timed([sys.executable, "-Wignore", "-c", LOOP, urls, parser])
                 print(

@@ -11,6 +11,7 @@ from ungarble.audit.formats import INHERITING, kind_of_name
 from ungarble.audit.results import Kind
 from ungarble.charsets.labels import whatwg_name
 
+_FOLLOWED = "a:not([rel*=nofollow i]), area:not([rel*=nofollow i])"
 _SCRIPT_TYPE = re.compile(r"\s*(?:$|module|(?:text|application)/(?:x-)?(?:java|ecma)script)", re.I)
 _FEED_TYPE = re.compile(r"(?:rss|atom|rdf)\+xml|feed\+json", re.IGNORECASE)
 _RELATIONS: dict[str, Kind] = {"stylesheet": "style", "modulepreload": "script", "manifest": "json"}
@@ -56,9 +57,8 @@ class Use:
 
 def in_page(page: turbohtml.Document) -> Iterator[Link]:
     """All but the links that a robot is asked not to follow."""
-    for element in page.iter_elements(("a", "area")):
-        if (url := element.attr("href")) and "nofollow" not in (element.attr("rel") or "").lower():
-            yield Link(url)
+    addresses = dict.fromkeys([element.attr("href") for element in page.select(_FOLLOWED)])
+    yield from (Link(url) for url in addresses if url)
     for element in page.iter_elements(("script", "link", "style", "frame", "iframe", "track")):
         url, kind = element.attr("href" if element.tag == "link" else "src"), _loaded_as(element)
         if element.tag == "style":

@@ -63,10 +63,12 @@ def content_of(text: str, kind: Kind) -> Content:
 
 
 def _of_page(page: turbohtml.Document) -> Content:
-    found = tuple(dict.fromkeys(links.in_page(page)))
+    found = tuple(links.in_page(page))
     base = page.select_one("base[href]")
     submits = page.select_one("form:not([accept-charset])") is not None or any(
-        not link.url.partition("#")[0].partition("?")[2].isascii() for link in found
+        not link.url.partition("#")[0].partition("?")[2].isascii()
+        for link in found
+        if "?" in link.url
     )
     aside = [*_seen_attributes(page), *(title.text for title in page.iter_elements("title"))]
     for script in page.select('script[type="application/ld+json" i]'):
