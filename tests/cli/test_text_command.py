@@ -1,6 +1,8 @@
 import asyncio
 import gzip
 
+import pytest
+
 from tests.canned_server import CannedServer, response
 from tests.command_line import run, run_on_terminal
 from tests.corpus.samples import DOUBTFUL, FRENCH, GREEK, PNG, RUSSIAN, html
@@ -46,6 +48,15 @@ def test_a_refresh_and_frames_are_followed_with_the_header():
     assert (status, output) == (1, f"{RUSSIAN}\n")
     assert errors == f"ungarble: {url}: a frame is missing: HTTP 404 Not Found\n"
     assert ["A: b\r" in head for head in server.requests] == [True] * 4
+
+
+@pytest.mark.parametrize("command", ["detect --json", "explain", "convert", "repair", "text"])
+def test_every_command_sends_the_header_and_keeps_the_password(command):
+    with CannedServer() as server:
+        url = server.serve("/?a=%2F", response(html(RUSSIAN))).replace("//", "//me:hunter2@")
+        status, *printed = run(*command.split(), url, "--header", "A: b", "--user-agent", "U")
+    assert status == 0 and "hunter2" not in "".join(printed)
+    assert "A: b\r" in server.requests[0] and "User-Agent: U\r" in server.requests[0]
 
 
 def test_a_doubtful_page_is_printed_with_a_warning():

@@ -273,6 +273,7 @@ def test_other_kinds_of_archive(tmp_path, out, name, content):
 
 
 def test_what_is_no_document_is_skipped_and_no_failure(tmp_path, out):
+    wet = raw(b"text", url="http://a.test/wiki/Node.js")
     notice = b"<meta http-equiv=Refresh content='0; URL=/new'>Redirecting..."
     records = [
         record("http://a.test/a", b"p { top: 0 }", ("Content-Type", "text/css")),
@@ -287,11 +288,14 @@ def test_what_is_no_document_is_skipped_and_no_failure(tmp_path, out):
         record("http://a.test/g", b"", ("Location", "/new"), status="301 Moved"),
         record("http://a.test/h", notice),
         record("http://a.test/node.js", PAGE),
+        gzip.compress(
+            wet.replace(b"response", b"conversion").replace(b"application/http", b"text/plain")
+        ),
     ]
     (tmp_path / "a.warc.gz").write_bytes(b"".join(records))
     summary = build(tmp_path / "a.warc.gz", out, max_bytes=10_000)
-    assert (summary.documents, summary.failed, summary.skipped) == (1, 0, 9)
-    assert [row["text"] for row in rows_in(out)] == [None] * 9 + [RUSSIAN]
+    assert (summary.documents, summary.failed, summary.skipped) == (2, 0, 9)
+    assert [row["text"] for row in rows_in(out)] == [None] * 9 + [RUSSIAN, "text"]
     assert [row["redirect"] for row in rows_in(out)[7:9]] == ["http://a.test/new"] * 2
 
 

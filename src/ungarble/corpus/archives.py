@@ -103,6 +103,7 @@ def _read(record: Record, document: Document, max_bytes: int) -> None:
         headers = _take_headers(document, is_http)
     if is_http and record.is_cut and document.status is None:  # within the status line
         document.body = b""
+    document.is_extracted = fields["warc-type"].lower() == "conversion"
     payload = document.body
     is_marked = record.is_cut or "warc-truncated" in fields or "warc-segment-number" in fields
     document.truncated = is_marked

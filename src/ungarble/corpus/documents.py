@@ -39,6 +39,7 @@ class Document:
     body: bytes = b""
     truncated: bool = False
     is_found: bool = False  # in an archive or a folder, and not asked for by name
+    is_extracted: bool = False  # the text of a page, as in a WET file
     frames: list["Document"] = field(default_factory=list)
     fault: Fault | None = None
 

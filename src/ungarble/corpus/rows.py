@@ -84,7 +84,8 @@ def _path_of(document: Document) -> str:
 
 def _as_asset(document: Document, media: str) -> Fault | None:
     """Style sheets, scripts and drawings are text, but no documents, unless a file is named."""
-    if not (document.is_found or document.url) or media in ("text/html", "application/xhtml+xml"):
+    is_page = document.is_extracted or media in ("text/html", "application/xhtml+xml")
+    if is_page or not (document.is_found or document.url):
         return None
     if _ASSET_TYPE.fullmatch(media):
         return Fault("asset", f"not a document: {media}")

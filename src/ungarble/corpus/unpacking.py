@@ -5,7 +5,7 @@ Usually each holds one record. Damage costs its own member, and reading goes on 
 """
 
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from zlib_ng import zlib_ng
 
@@ -20,6 +20,7 @@ _INPUT_BYTES = 32 * 1024
 _OUTPUT_BYTES = 1024 * 1024
 # A damaged member may swallow the start of the next before it fails: at most one zstd block.
 _LOOK_BACK = 160 * 1024
+_ZLIB_ERROR = cast(type[Exception], zlib_ng.error)  # its stubs declare an instance
 
 
 class End(NamedTuple):
@@ -67,7 +68,7 @@ class Unpacker:
             try:
                 is_whole = yield from self._member(new_member())
                 damage = None if is_whole else "it is cut short"
-            except (zlib_ng.error, zstd.ZstdError, RuntimeError) as error:  # the last is LZ4's
+            except (_ZLIB_ERROR, zstd.ZstdError, RuntimeError) as error:  # the last is LZ4's
                 is_whole, damage = True, str(error).rpartition(": ")[2]
             if damage:
                 is_last = not self._find(magic, start + 1)

@@ -48,6 +48,8 @@ class Request(NamedTuple):
     url: URL
     home: URL | None  # the URL that the user named: only its origin gets headers and a password
     public_only: bool = False  # a public site has led here
+    # The host that has led here, if a proxy hid its address. It is looked up only when needed.
+    led_by: str | None = None
     host: str | None = None  # the name to ask the home origin by, if not its own
 
 
@@ -65,7 +67,7 @@ class Page:
     reason: str
     headers: tuple[tuple[str, str], ...]  # as sent: in order, with repeats, bytes read as Latin-1
     body: bytes  # decompressed
-    is_public: bool = True  # if so, what it leads to must be public too
+    is_public: bool | None = True  # if so, what it leads to must be too; None behind a proxy
     frames: "tuple[Page | FetchError, ...]" = ()  # where the crawler was asked to follow them
 
     @property
@@ -88,7 +90,7 @@ class Response(aiohttp.ClientResponse):
     """Remembers its connection: aiohttp lets go of it as soon as a body has ended."""
 
     peer: str | None = None
-    is_public = True
+    is_public: bool | None = True
     deadline: asyncio.Timeout
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
@@ -162,6 +164,7 @@ class Fetcher:
         try:
             while len(visited) <= MAX_REDIRECTS:
                 visited.append(request.url)
+                request = await _looked_up(request)
                 async with self._gate(request), asyncio.timeout(seconds_left) as deadline:
                     started = time.monotonic()
                     response = await self._send(request, headers)
@@ -190,8 +193,8 @@ class Fetcher:
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise FetchError("the proxy set in the environment is not an http or https proxy")
         # A proxy dials for us and is often private itself, so the host is looked up instead.
-        found = await addresses.resolve(url.raw_host or "") if proxy else []
-        if public_only and not all(map(addresses.is_public, found)):
+        found = await addresses.resolve(url.raw_host or "") if proxy and public_only else []
+        if not all(map(addresses.is_public, found)):
             raise _private_redirect(url)
         session = self._public_only if public_only and not proxy else self._anywhere
         all_headers = [*self._private_headers(request), *headers.items()]
@@ -202,10 +205,8 @@ class Fetcher:
                 raise _private_redirect(url) from error
             raise
         assert isinstance(response, Response)
-        if not proxy and response.peer:
-            found = [response.peer]
-        # In doubt, a host counts as public.
-        response.is_public = public_only or not found or any(map(addresses.is_public, found))
+        if not public_only and (proxy or response.peer):
+            response.is_public = None if proxy else addresses.is_public(response.peer or "")
         return response
 
     def _private_headers(self, request: Request) -> list[tuple[str, str]]:
@@ -265,13 +266,26 @@ def request_for(address: str) -> Request:
     return Request(url, url)
 
 
-def onward(request: Request, base: URL, address: str, is_public: bool) -> Request:
+def onward(request: Request, base: URL, address: str, is_public: bool | None) -> Request:
     """The request for an address that the answer from `base` has given."""
     try:
-        return request._replace(url=web_url(address, base), public_only=is_public)
+        led_by = base.raw_host if is_public is None else None
+        return request._replace(
+            url=web_url(address, base), public_only=is_public is not False, led_by=led_by
+        )
     except ValueError as error:
         target = without_credentials(address)[:200]
         raise FetchError(f"refused a redirect to {target!r}: {_why_invalid(error)}") from error
+
+
+async def _looked_up(request: Request) -> Request:
+    """In doubt, the host that has led here counts as public."""
+    if request.led_by is None:
+        return request
+    found = await addresses.resolve(request.led_by)
+    return request._replace(
+        public_only=not found or any(map(addresses.is_public, found)), led_by=None
+    )
 
 
 async def _get(

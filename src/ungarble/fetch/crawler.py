@@ -92,7 +92,7 @@ class Crawler:
         self._robots: dict[tuple[Origin, bool], asyncio.Task[Protego | FetchError]] = {}
         self._robot_name = f"{ROBOT_NAME} {options.user_agent}"
         self._homes: dict[Origin, URL] = {}
-        self._private_hosts: set[str] = set()
+        self._is_public: dict[str, bool | None] = {}  # of each host that has answered
 
     @cached_property
     def _shared(self) -> Shared:
@@ -147,13 +147,15 @@ class Crawler:
                 self._homes[origin_of(request.url)] = request.url
             else:
                 home = self._homes.get(origin_of(request.url))
-                is_public = _host_of(named_by) not in self._private_hosts
-                request = request._replace(home=home, public_only=is_public)
+                is_public = self._is_public.get(_host_of(named_by), True)
+                led_by = URL(named_by).raw_host if is_public is None else None
+                request = request._replace(
+                    home=home, public_only=is_public is not False, led_by=led_by
+                )
             page, frames = await self._refreshed(fetcher, request)
         except FetchError as error:
             return error
-        if not page.is_public:
-            self._private_hosts.add(_host_of(page.url))
+        self._is_public[_host_of(page.url)] = page.is_public
         if not frames:
             return page
         return replace(page, frames=tuple(await self._frames(fetcher, request, page, frames)))

@@ -35,9 +35,8 @@ class TextResponse(http.TextResponse):
 
     @cached_property
     def selector(self) -> Selector:
-        """Given the response, a selector might read its body."""
-        kind = "xml" if isinstance(self, http.XmlResponse) else None
-        return Selector(text=self.text, type=kind, base_url=self.base_url)
+        """From a copy in UTF-8, since a selector may read the body and not the text."""
+        return Selector(self.replace(cls=_BASES[type(self)], body=self.text, encoding="utf-8"))
 
     def replace(self, *arguments: Any, **changes: Any) -> Any:
         copy = super().replace(*arguments, **changes)
@@ -56,6 +55,14 @@ class XmlResponse(TextResponse, http.XmlResponse):
 
 class JsonResponse(TextResponse, http.JsonResponse):
     pass
+
+
+_BASES = {
+    HtmlResponse: http.HtmlResponse,
+    XmlResponse: http.XmlResponse,
+    JsonResponse: http.JsonResponse,
+    TextResponse: http.TextResponse,
+}
 
 
 class Middleware:
@@ -87,8 +94,7 @@ class Middleware:
         relabelled = response.replace(encoding=encoding)
         if relabelled.text == text:
             return relabelled
-        kinds = (HtmlResponse, XmlResponse, JsonResponse)
-        kind = next((k for k in kinds if isinstance(response, k.__bases__[1])), TextResponse)
+        kind = next(own for own, base in _BASES.items() if isinstance(response, base))
         mended: TextResponse = relabelled.replace(cls=kind)
         mended._text = text
         return mended
