@@ -314,3 +314,12 @@ def test_mangled_archives_never_raise_or_pass_a_changed_page(seed):
         assert 0 < len(found) < 12
         if original is checked[1]:
             assert all(each.fault or each.truncated or each.body == PAGE for each in found)
+
+
+def test_a_length_of_gigabytes_costs_only_its_record():
+    found = read(raw(excess=10**10) + raw() * 2000)
+    assert [each.fault is None for each in found] == [False] + [True] * 2000
+
+
+def test_a_file_of_false_starts_is_given_up():
+    assert "the rest was not read" in read(b"\x1f\x8b\x08\xff" * 10_000)[-1].fault.message

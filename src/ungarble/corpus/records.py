@@ -29,6 +29,9 @@ _ARC_START = re.compile(
     rb"[^\n]{0,8192} (\d{1,18})\r?\n"
 )
 _LONGEST_START = 17 * 1024
+_NEXT_RECORD = b"\r\n\r\nWARC/1."
+# Chance makes one in megabytes of damage. Each costs a search, so a file of nothing else is left.
+_MOST_FALSE_STARTS = 5000
 
 
 class Record(NamedTuple):
@@ -84,6 +87,7 @@ class Records:
 
     def __iter__(self) -> Iterator[Record]:
         is_lost = is_empty = False
+        false_starts = 0
         with suppress(_DamageError):
             self._fill(_LONGEST_START, within_member=True)
             is_empty = not self._fill(1)
@@ -95,6 +99,9 @@ class Records:
             # What follows a fault, up to the next record, is the same damage.
             if not (is_lost and record.fault and not record.fields):
                 yield record
+            elif (false_starts := false_starts + 1) > _MOST_FALSE_STARTS:
+                yield Record(None, {}, fault="too much is damaged; the rest was not read")
+                return
             is_lost = record.fault is not None
         if is_empty:
             yield Record(None, {}, fault="the archive is empty; download it again")
@@ -141,6 +148,8 @@ class Records:
     def _record(self, offset: int, fields: dict[str, str], length: int) -> Record:
         block, left = None, length
         while left > self._limit and self._fill_block(min(left, MAX_HEADER_BYTES)):
+            if self._buffer.find(_NEXT_RECORD, 0, left) >= 0:  # too far to look at its end first
+                return Record(offset, fields, fault=_WRONG_LENGTH)
             block = block or self._slice(MAX_HEADER_BYTES)
             left -= (size := min(left, len(self._buffer)))
             self._drop(size)

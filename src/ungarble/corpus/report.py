@@ -32,11 +32,11 @@ _HEADINGS = (
     "Rival reading",
 )
 _STYLE = """
-.documents th:nth-child(1) { width: 24%; }
+.documents th:nth-child(1) { width: 22%; }
 .documents th:nth-child(2) { width: 68px; }
 .documents th:nth-child(3), .documents th:nth-child(4) { width: 98px; }
 .documents th:nth-child(5) { width: 100px; }
-.documents th:nth-child(6) { width: 160px; }
+.documents th:nth-child(6) { width: 176px; }
 .documents td:last-child { color: var(--soft); }
 .documents .error { color: var(--tone); }
 .documents .faint .error { color: var(--soft); }
