@@ -225,6 +225,16 @@ def test_thinning_changes_no_text_of_nested_blocks():
         assert from_html(html) == _from_markup(html), html
 
 
+@pytest.mark.parametrize("encoding", ["cp932", "gb18030", "big5", "cp949", "johab", "euc_jp"])
+def test_thinning_splits_no_multi_byte_character(encoding):
+    letters = "".join(map(chr, range(0x4E00, 0x5200))).encode(encoding, "ignore").decode(encoding)
+    body = "".join(f"{letter}b<a title={letter}>{letter}</a> " for letter in letters).encode(
+        encoding
+    )
+    found = read(body, ungarble.detect(body, encodings=[encoding]), "text/html")
+    assert found.text.split() == [f"{letter}b{letter}" for letter in letters]
+
+
 def test_thinning_changes_no_real_page(shared_data):
     listing = (shared_data / "real.jsonl").read_text("utf-8").splitlines()
     for name in [each["file"] for each in map(json.loads, listing) if each["kind"] == "html"]:

@@ -65,6 +65,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 def write(pattern: str, rows: Iterable[Row], folder: Folder) -> Concordance:
     """Write a line for each match, and a count for each document."""
     expression, concordance = compiled(pattern), Concordance(pattern)
+    anywhere = re.compile(unicodedata.normalize("NFC", pattern), re.IGNORECASE)
     with (
         _table(folder, layout.CONTEXTS, "left", "match", "right") as contexts,
         _table(folder, layout.CONTEXT_COUNTS, "count", "characters") as counts,
@@ -74,7 +75,7 @@ def write(pattern: str, rows: Iterable[Row], folder: Folder) -> Concordance:
                 continue
             place = [_cell(row[name]) for name in _PLACE]
             found, listed = 0, []
-            for found, parts in enumerate(_contexts(expression, row["text"]), 1):
+            for found, parts in enumerate(_contexts(expression, anywhere, row["text"]), 1):
                 contexts.writerow([*place, *map(_cell, parts)])
                 if found <= MOST_LISTED:
                     listed.append(parts)
@@ -96,11 +97,16 @@ def _note(
     del concordance.first[MOST_LISTED:], concordance.later[MOST_LISTED:]
 
 
-def _contexts(expression: re.Pattern[str], text: str) -> Iterator[tuple[str, str, str]]:
+def _contexts(
+    expression: re.Pattern[str], anywhere: re.Pattern[str], text: str
+) -> Iterator[tuple[str, str, str]]:
     text = " ".join(unicodedata.normalize("NFC", text).split())
-    for found in expression.finditer(text):
-        start, end = found.span()
-        if start < end:
+    end = 0
+    # `anywhere` lacks the bounds of words, and so searches several times as fast.
+    while (candidate := anywhere.search(text, end)) and end < len(text):
+        found = expression.match(text, start := candidate.start())
+        end = max(found.end() if found else 0, start + 1)
+        if found and found[0]:
             left = text[max(start - CONTEXT_CHARACTERS, 0) : start]
             right = text[end : end + CONTEXT_CHARACTERS]
             if start > CONTEXT_CHARACTERS:

@@ -10,6 +10,7 @@ from turbohtml import Document
 
 import ungarble
 from ungarble.charsets.decoding import decode
+from ungarble.charsets.registry import Charset
 from ungarble.declared.scanner import media_type
 from ungarble.detection import reading
 from ungarble.detection.result import Detection
@@ -79,15 +80,22 @@ def read(
 ) -> Extract:
     """`extract` for bytes. Most pages are thinned first, which leaves a fifth to be decoded."""
     charset, is_page = detection.charset, media_type(content_type or "") == "text/html"
-    is_bytewise = (
-        charset and charset.extends_ascii and not (charset.is_multi_byte or charset.redefines_ascii)
-    )
-    if charset and is_bytewise and is_page and not style.needs_attributes and not detection.damage:
+    if (
+        charset
+        and _thins_as_bytes(charset)
+        and is_page
+        and not (style.needs_attributes or detection.damage)
+    ):
         markup = body.removeprefix(BOM_UTF8) if charset.is_utf8 else body
         if not _XML_OPENING.match(markup[:_OPENING_BYTES].decode("latin-1")):
             thinned = thin(markup)
             return _from_markup(decode(thinned, charset), style, is_thin=thinned is not markup)
     return extract(reading.read(body, detection.plan), content_type, style)
+
+
+def _thins_as_bytes(charset: Charset) -> bool:
+    """Whether the signs of markup are never part of another character. In Johab, `<` can be."""
+    return charset.extends_ascii and not charset.redefines_ascii and charset.name != "johab"
 
 
 def extract(document: str, content_type: str | None = None, style: Style = PLAIN) -> Extract:
