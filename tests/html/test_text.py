@@ -10,7 +10,15 @@ import ungarble
 from ungarble.html import parsing
 from ungarble.html.parsing import parse
 from ungarble.html.spacing import collapse
-from ungarble.html.text import Style, _from_markup, extract, from_html, read, type_of_file
+from ungarble.html.text import (
+    _HIGH_TRAILS,
+    Style,
+    _from_markup,
+    extract,
+    from_html,
+    read,
+    type_of_file,
+)
 from ungarble.html.thinning import thin
 
 
@@ -225,13 +233,13 @@ def test_thinning_changes_no_text_of_nested_blocks():
         assert from_html(html) == _from_markup(html), html
 
 
-@pytest.mark.parametrize("encoding", ["cp932", "gb18030", "big5", "cp949", "johab", "euc_jp"])
+@pytest.mark.parametrize("encoding", _HIGH_TRAILS)
 def test_thinning_splits_no_multi_byte_character(encoding):
     letters = "".join(map(chr, range(0x4E00, 0x5200))).encode(encoding, "ignore").decode(encoding)
     body = "".join(f"{letter}b<a title={letter}>{letter}</a> " for letter in letters).encode(
         encoding
     )
-    found = read(body, ungarble.detect(body, encodings=[encoding]), "text/html")
+    found = _from_markup(thin(body).decode(encoding))
     assert found.text.split() == [f"{letter}b{letter}" for letter in letters]
 
 

@@ -46,6 +46,8 @@ _SELF_CLOSED = re.compile(
 )
 _XML_OPENING = re.compile(r"\s{0,64}<(?:\?xml|rss|feed|rdf:)")
 _OPENING_BYTES = 80
+# Multi-byte encodings whose later bytes are digits, or from `@` up.
+_HIGH_TRAILS = ("cp932", "cp949", "cp950", "big5hkscs", "euc_jp", "gb18030")
 # Mojibake with a control, a no-break space or a soft hyphen in it, which rendering would drop.
 _FRAGILE_MOJIBAKE = re.compile("[\x80-\x9f]|[^\0-\x7f][\xa0\xad]")
 
@@ -94,8 +96,10 @@ def read(
 
 
 def _thins_as_bytes(charset: Charset) -> bool:
-    """Whether the signs of markup are never part of another character. In Johab, `<` can be."""
-    return charset.extends_ascii and not charset.redefines_ascii and charset.name != "johab"
+    """Whether blanks and the signs of markup are never part of another character."""
+    if charset.is_multi_byte:
+        return charset.name in _HIGH_TRAILS
+    return charset.extends_ascii and not charset.redefines_ascii
 
 
 def extract(document: str, content_type: str | None = None, style: Style = PLAIN) -> Extract:
