@@ -182,3 +182,26 @@ def test_the_transcoder_tells_the_lines_of_each_encoding():
         "cp866": [(161, 200)],
         "utf-16-le": [(201, 205)],
     }
+
+
+@pytest.mark.parametrize(
+    ("language", "main", "other", "after"),
+    [
+        ("ru", "cp1251", "cp866", 2000),
+        ("de", "cp1252", "cp850", 2000),
+        ("ru", "cp1251", "koi8_r", 0),
+    ],
+)
+def test_a_few_rows_in_a_long_table(language, main, other, after):
+    counts = ((3000, main), (4, other), (after, main))
+    data, text = joined(*((rows(language, count), name) for count, name in counts))
+    assert ungarble.decode(data).splitlines() == text.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("什么", "gbk"), ("谢谢小学", "gbk"), ("QQ 茅", "gbk"), ("VÝŠE", "cp1250"), ("창", "cp949")],
+)
+def test_a_short_word_that_is_utf8_by_chance_is_not_called_certain(text, encoding):
+    found = ungarble.detect(text.encode(encoding))
+    assert found.encoding != "utf-8" or found.confidence < 1

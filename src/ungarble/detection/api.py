@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from ungarble.detection.hints import Hints as Hints
     from ungarble.detection.plans import Plan
     from ungarble.detection.priors import Priors
+    from ungarble.detection.result import Basis
 
     Reopen = Callable[[], IO[bytes]]
 
@@ -65,10 +66,10 @@ def detect(
     """
     if type(data) is bytes and len(data) <= BLOCK:
         is_bare = content_type is None and content_language is None and url is None
-        if is_bare and language is None and encodings is None and len(data) <= SENTENCE:
+        if is_bare and language is None and encodings is None:
             plan = _plain_plan(data)
-            if plan is not None and document_claims(data) is None:
-                return Detection(plan, 1.0, "content", data, None)
+            if plan is not None:
+                return Detection(plan, 1.0, _basis_of, data, None)
         return weigh(
             data, priors_for(data, content_type, content_language, url, language, encodings)
         )
@@ -152,13 +153,22 @@ def _with_damage(found: Detection, chunks: Iterable[bytes | memoryview]) -> Dete
     return found.knowing(damage=find_damage(chunks, found.plan))
 
 
+def _basis_of(data: bytes) -> Basis:
+    basis: Basis = weigh(data, priors_for(data)).basis
+    return basis
+
+
 @cython.cfunc
 def _plain_plan(data: bytes) -> Plan | None:
-    """For short input that is ASCII or UTF-8 beyond doubt, as nearly all is."""
+    """For input that is ASCII or UTF-8 beyond doubt, as nearly all is."""
     start = cython.cast(cython.p_const_uchar, data)
     size = cython.declare(cython.Py_ssize_t, len(data))
+    if size > SENTENCE:
+        return _UTF8_PLAN if opens_as_utf8(start, size) and survey(data) == UTF8 else None
     kind = cython.declare(cython.int, classify(start, size))
-    if kind == 1 or (kind == 2 and is_natural_utf8(start, size)):
+    if kind == 2 and is_natural_utf8(start, size):  # a few characters do not outweigh a label
+        return _UTF8_PLAN if document_claims(data) is None else None
+    if kind == 1:
         return _UTF8_PLAN
     # In EBCDIC, "@" is the space.
     return _ASCII_PLAN if kind == 0 and not memchr(start, 0x40, size) else None
@@ -174,7 +184,6 @@ def _plain_text(data: bytes, is_expected: bool) -> str | None:
         return (text_of_utf8(data) or data.decode()) if is_utf8 else None
     if not opens_as_utf8(start, size):
         is_plain = is_expected and size <= SENTENCE and _plain_plan(data) is not None
-        is_plain = is_plain and document_claims(data) is None
     else:  # decoding checks the rest
         is_plain = not (is_unusual(start, size) or memchr(start, 0, size))
     try:

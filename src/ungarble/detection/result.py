@@ -50,7 +50,7 @@ class Detection:
 
     _plan: Plan = cython.declare(object)
     _confidence: float = cython.declare(object)
-    _basis: Basis = cython.declare(object)
+    _basis: Basis | Callable[[bytes], Basis] = cython.declare(object)
     _sample: bytes = cython.declare(object)
     _ranking: Ranking | None = cython.declare(object)
     _opinion: Opinion | None = cython.declare(object)  # where the ranking was reconsidered
@@ -60,7 +60,7 @@ class Detection:
         self,
         plan: Plan,
         confidence: float,
-        basis: Basis,
+        basis: Basis | Callable[[bytes], Basis],
         sample: bytes,
         ranking: Ranking | None,
         opinion: Opinion | None = None,
@@ -91,7 +91,10 @@ class Detection:
     @property
     def basis(self) -> Basis:
         """The declaration that was believed, or "content"."""
-        return self._basis
+        basis = self._basis
+        if not isinstance(basis, str):  # where no label could change the answer, none was read
+            basis = self._basis = basis(self._sample)
+        return basis
 
     @property
     def format(self) -> str | None:
@@ -112,6 +115,12 @@ class Detection:
     def sample(self) -> bytes:
         """What was weighed: the input, or a digest of a large one."""
         return self._sample
+
+    @property
+    def high_values(self) -> tuple[int, int]:
+        """As `Ranking.high_values`; none are known if the network did not decide."""
+        values: tuple[int, int] = (0, 0) if self._ranking is None else self._ranking.high_values()
+        return values
 
     @property
     def none_of_these(self) -> float:
@@ -201,7 +210,7 @@ class Detection:
     ) -> Detection:
         """A copy with the same rivals."""
         return Detection(
-            plan, confidence, basis or self._basis, sample, self._ranking, self._opinion
+            plan, confidence, basis or self.basis, sample, self._ranking, self._opinion
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -229,14 +238,14 @@ class Detection:
         return all(getattr(self, name) == getattr(other, name) for name in FIELDS)
 
     def __hash__(self) -> int:
-        return hash((self.encoding, self._confidence, self._basis))
+        return hash((self.encoding, self._confidence, self.basis))
 
     def __reduce__(self) -> tuple[Any, ...]:
         known = {name: getattr(self, name) for name in ("language", "alternatives", "damage")}
         known["members"] = self._members()
         return (
             Detection,
-            (self._plan, self._confidence, self._basis, b"", None, self._opinion),
+            (self._plan, self._confidence, self.basis, b"", None, self._opinion),
             known,
         )
 
@@ -254,7 +263,7 @@ class Detection:
         shown = f"encoding={self.encoding!r}, confidence={self._confidence:.3f}"
         if self._plan.charset is None:
             return f"Detection({shown}, format={self.format!r})"
-        return f"Detection({shown}, language={self.language!r}, basis={self._basis!r})"
+        return f"Detection({shown}, language={self.language!r}, basis={self.basis!r})"
 
 
 def _language(sample: bytes, plan: Plan) -> str | None:

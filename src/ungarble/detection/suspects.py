@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ungarble.detection.result import Detection
     from ungarble.language.plausibility import Model
 
+    Values = tuple[int, int]  # the bytes above 127 that an input has, as `Ranking.high_values`
+
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
 SPACE_IN_GBK = 1.5  # Korean reads as common Chinese characters, but has spaces between its words
@@ -38,11 +40,12 @@ PER_EVIDENCE, PER_EVIDENCE_ALONE = 1.7, 2.5
 # The network expects UTF-8, which is no reason to expect it amid something else.
 UTF8_HANDICAP = 3.0
 BY_CHARACTERS, BY_NETWORK = 0.8, 0.5  # they see much the same, so neither counts in full
-LOST_CHARACTER = 4.0
+LOST_CHARACTER = 8.0  # on top of its own cost: a reading with no invalid bytes is far likelier
 LEAST_LEAD = 5.0  # of another encoding on a passage, by the network and by the character model
 
 PROBES, WIDEST_STRIDE = 64, 1024  # places whose oddity is measured, and the bytes between two
 MOST_SUSPECTS = 3
+SHORT_ROW, LAST_ROWS = 32, 200  # bytes
 CHECKED, CHECKED_LINES = 2000, 40  # bytes and lines of a part that the character model reads
 # Two encodings leave the network less sure than this, unless one of them is a small part.
 UNTROUBLED, PROBES_IN_DOUBT = 0.99, 4
@@ -65,13 +68,15 @@ def may_be_mixed(data: bytes, found: Detection, priors: Priors | None, is_thorou
     if found.charset.is_rare and may_switch(data):  # two common encodings can pass for a rare one
         is_mixed = any(rivals(data, likeliest_legacy(data), priors, PROBES_IN_DOUBT))
         return is_mixed or may_have_others(data, found.charset, priors)
-    return may_have_others(data, found.charset, priors, probes)
+    return may_have_others(data, found.charset, priors, probes, found.high_values)
 
 
-def may_have_others(data: bytes, charset: Charset, priors: Priors | None, probes: int = 0) -> bool:
+def may_have_others(
+    data: bytes, charset: Charset, priors: Priors | None, probes: int = 0, values: Values = (0, 0)
+) -> bool:
     if find_utf8(data, charset) < len(data):
         return True
-    return may_switch(data) and any(rivals(data, charset, priors, probes))
+    return may_switch(data) and any(rivals(data, charset, priors, probes, values))
 
 
 def profile_of(charset: Charset) -> Profile:
@@ -150,7 +155,9 @@ def find_other_legacy(lines: bytes, charset: Charset, priors: Priors | None) -> 
     return place
 
 
-def rivals(data: bytes, charset: Charset, priors: Priors | None, probes: int) -> Iterator[Charset]:
+def rivals(
+    data: bytes, charset: Charset, priors: Priors | None, probes: int, values: Values = (0, 0)
+) -> Iterator[Charset]:
     """Legacy encodings that parts of `data` seem to be in.
 
     Besides its odd places, so many `probes` are read, spread evenly from one end to the other.
@@ -158,7 +165,7 @@ def rivals(data: bytes, charset: Charset, priors: Priors | None, probes: int) ->
     """
     if not classes_of(charset):
         return
-    places = [place for _, place in _odd_places(data, charset, every_line=probes > 0)]
+    places = [place for _, place in _odd_places(data, charset, probes > 0, values)]
     reach = max(len(data) - LEAD_IN, 0)
     places += [find_high(data, reach * step // (probes - 1)) for step in range(probes)]
     for place in places:
@@ -204,9 +211,16 @@ def _character_model() -> Model:
     return _model
 
 
-def _odd_places(data: bytes, charset: Charset, every_line: bool = False) -> list[tuple[float, int]]:
+def _odd_places(
+    data: bytes, charset: Charset, every_line: bool = False, values: Values = (0, 0)
+) -> list[tuple[float, int]]:
     stride = 1 if every_line else min(len(data) // PROBES, WIDEST_STRIDE)
-    places: list[tuple[float, int]] = profile_of(charset).odd_places(data, stride, ODD)
+    profile = profile_of(charset)
+    places: list[tuple[float, int]] = profile.odd_places(data, stride, ODD)
+    if stride > SHORT_ROW:  # a few rows can lie between two probes, most often at the end
+        start = len(data) - LAST_ROWS
+        places += [(odd, start + at) for odd, at in profile.odd_places(data[start:], 1, ODD)]
+        places += profile.odd_values(data, *values, ODD) if charset.is_single_byte else ()
     if len(places) > 1:  # a line that repeats counts once
         places = sorted(dict(places).items(), reverse=True)[:MOST_SUSPECTS]
     for own, other in _TWICE.get(charset, ()):

@@ -11,7 +11,7 @@ log-probability. It only says where to look: the network then decides.
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memchr, memcpy
 from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Run
 from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
 
@@ -68,7 +68,7 @@ class Profile:
         index: cython.int
         for index in range(min(len(costs), 9 * 128)):
             self.costs[index >> 7 << 8 | 0x80 | index & 0x7F] = costs[index]
-        for index in range(0x80, min(len(characters), 256)):
+        for index in range(min(len(characters), 256)):
             self.cases[index] = characters[index].islower() + 2 * characters[index].isupper()
         self.per_evidence, self.per_space = per_evidence, per_space
 
@@ -120,6 +120,26 @@ class Profile:
             if oddity >= least:
                 places.append((oddity, at))
             at = next_high(start, min(max(end, at + stride), size), size)
+        return places
+
+    def odd_values(
+        self, data: bytes, lower: cython.ulonglong, upper: cython.ulonglong, least: cython.float
+    ) -> list[tuple[float, int]]:
+        """The same for where each of some bytes from 128 on first stands, if no word has it."""
+        start = cython.cast(cython.p_const_uchar, data)
+        size: cython.Py_ssize_t = len(data)
+        places = []
+        byte: cython.int
+        for byte in range(0x80, 0x100):
+            if not (upper if byte >= 0xC0 else lower) >> (byte & 63) & 1:
+                continue
+            if min(self.costs[4 << 8 | byte], self.costs[8 << 8 | byte]) < least:
+                continue
+            found = cython.cast(cython.p_const_uchar, memchr(start, byte, size))
+            at: cython.Py_ssize_t = found - start if found else size
+            end: cython.Py_ssize_t = line_end(start, at, min(at + REACH, size))
+            if (oddity := self.oddity(start, size, at, end)) >= least:
+                places.append((oddity, at))
         return places
 
     def next_odd_line(self, data: bytes, at: cython.Py_ssize_t, least: cython.float) -> int:

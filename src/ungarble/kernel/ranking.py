@@ -376,6 +376,10 @@ class Ranking:
         score: float = self.scores[index % MAX_CLASSES]
         return score
 
+    def high_values(self) -> tuple[int, int]:
+        """A bit for each byte from 128 on, and from 192 on, that it has seen in the input."""
+        return self.present.words[2], self.present.words[3]
+
     def class_shares(self) -> list[float]:
         return [self.shares[index] for index in range(self.ranker.rules.classes)]
 
