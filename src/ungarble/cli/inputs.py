@@ -52,7 +52,7 @@ def shown(name: str) -> str:
     return without_credentials(name)
 
 
-def open_input(name: str, hints: Hints, flags: Namespace | float | None) -> tuple[BinaryIO, Hints]:
+def open_input(name: str, hints: Hints, flags: Namespace) -> tuple[BinaryIO, Hints]:
     """The input's bytes, and `hints` on top of any that came with them. Raises OSError.
 
     `flags` holds those of `fetch_flags.add_flags`. The calls with one `flags` are one run: they
@@ -61,10 +61,6 @@ def open_input(name: str, hints: Hints, flags: Namespace | float | None) -> tupl
     if name == STDIN:
         return open(0, "rb", closefd=False), hints
     if is_url(name):
-        if flags is None or isinstance(flags, float | int):
-            import argparse
-
-            flags = argparse.Namespace(timeout=flags)
         page = fetch(name, flags)
         return io.BytesIO(page.body), page.hints | hints
     try:
