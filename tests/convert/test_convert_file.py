@@ -249,7 +249,6 @@ def test_mail_is_told_from_a_memo():
 KAZAKH = "Қазақстанның мемлекеттік тілі қазақ тілі болып табылады, әрбір азамат үшін.\n"
 
 
-@pytest.mark.xfail(reason="detection does not weigh the labels of rare encodings yet")
 @pytest.mark.parametrize("repeats", [1, 5000])
 def test_the_label_of_a_rare_encoding_is_believed(converted, repeats):
     text = "<meta charset={}><p>" + KAZAKH * repeats
