@@ -18,9 +18,9 @@ from ungarble.charsets.registry import BY_NAME, CHARSETS
 from ungarble.mojibake.aliases import STRAIGHT
 from ungarble.mojibake.model import NEVER
 
-# All costs are minus the log of odds. Of the strings that are handed to repair, one in twenty is
-# UTF-8 read as windows-1252.
-COMMONEST, UNKNOWN = 3.0, 9.5
+# All costs are minus the log of odds. Of the strings that are handed to repair, one in seven is
+# UTF-8 read as windows-1252, which is in a class of its own.
+COMMONEST, HEAD_START, UNKNOWN = 3.0, 1.2, 9.5
 # Beside that: how seldom each encoding is the wrong one.
 WRONG = {
     "cp1252": 0, "cp1251": 1.5, "gb18030": 1.5, "cp437": 2, "cp932": 2, "mac_roman": 2.5,
@@ -47,6 +47,7 @@ SPECIAL = {
     ("utf-16-be", "utf-8"): 7,
 }
 WRITERS = {"tcvn3": ("vi",), "vni": ("vi",), "iso6937": ("cs", "sk", "pl", "de", "fr", "hu", "es")}
+DEAREST_SAMPLED = 7.5  # UTF-8 is met in every code page, so the gate must know them all
 DRAWING_SHARE = 0.4  # of DOS text
 TWICE_SHARE, CESU_SHARE, DECOMPOSED_SHARE = 0.1, 0.1, 0.3
 
@@ -95,7 +96,7 @@ def cost(misreading: Misreading) -> float:
     if wrong not in WRONG_COSTS or wrong == right or (right != "utf-8" and right not in _USED):
         return NEVER
     if right == "utf-8":
-        return COMMONEST + UTF8_WEIGHT * WRONG_COSTS[wrong]
+        return COMMONEST + UTF8_WEIGHT * WRONG_COSTS[wrong] - HEAD_START * (wrong == "cp1252")
     rarity = max(0, log(COMMON_USAGE / sum(weight for _, weight in _USED[right])))
     is_local = _script(wrong) == _script(right) and wrong in WRONG and _script(wrong) != "LATIN"
     weight = LOCAL_WEIGHT if is_local else LEGACY_WEIGHT
@@ -117,7 +118,8 @@ def _sampling_weight(misreading: Misreading) -> float:
     boost = (10 if misreading.is_damaged else 4 if is_own_kind else 1) * (
         2.5 if misreading.wrong == "cp1252" else 1
     )
-    return float(boost * 0.55 ** cost(misreading))
+    is_sound_utf8 = misreading.right == "utf-8" and not misreading.is_damaged
+    return float(boost * 0.55 ** min(cost(misreading), DEAREST_SAMPLED if is_sound_utf8 else NEVER))
 
 
 _ALL = (Misreading(w, r, d) for w in ENCODINGS for r in ENCODINGS for d in (False, True))

@@ -74,7 +74,7 @@ def _costs() -> "array[float]":
 
 
 def _alphabet(library: Library, language: str) -> str:
-    words = library.texts[language].marked_words.items
+    words = library.texts[language].non_ascii_words.items
     counts = Counter(
         each for each in "".join(words[:40_000]) if each >= "\x80" and each <= "\uffff"
     )
@@ -191,7 +191,7 @@ def _trials(library: Library, hints: Hints) -> Iterator[scorer.Trial]:
                 for key in batch.tried
                 if key not in withheld
             ]
-            batch.weigh_unknown(0)
+            batch.describe_unknown(0)
             options.append(
                 scorer.Option(batch.features, 0, 0, unknown, bool(truth) and right == withheld)
             )

@@ -17,14 +17,30 @@ from training.writing import HALF_WIDTH_KANA
 
 LONGEST = 250
 ACCENTED = {
-    "a": "àáâãäåæāăą", "c": "çćčĉ", "d": "ðďđ", "e": "èéêëēėęěə", "g": "ğģĝġ", "i": "ìíîïīįı",
-    "l": "łľļ", "n": "ñńňņŋ", "o": "òóôõöøœőō", "r": "řŕ", "s": "šśşșß", "t": "þťţŧ",
+    "f": "ƒ", "v": "ʋ", "h": "ħĥ", "k": "ķĸ", "w": "ŵ", "a": "àáâãäåæāăąαạ", "c": "çćčĉ", "d": "ðďđɖ", "e": "èéêëēėęěəɛεẹ", "g": "ğģĝġ", "i": "ìíîïīįı",
+    "l": "łľļ", "n": "ñńňņŋ", "o": "òóôõöøœőōɔọ", "r": "řŕ", "s": "šśşșß", "t": "þťţŧ",
     "u": "ùúûüūůűų", "y": "ýÿŷ", "z": "žźż", "а": "әӑ", "г": "ґғѓ", "е": "єёӗ", "и": "іїӣ",
     "к": "қќ", "н": "ңњ", "о": "өӧ", "у": "ўүұ", "с": "ѕҫ", "ч": "ћђџҷ",
 }  # fmt: skip
 SIGNS_AFTER = "””’’»»“…………®®™™–—\xa0\xa0\xa0°²³©·†´•‘›«º¹±§€"
 DECORATIVE = "¤°º·¸¸¯´¨×÷±«»¬¦§¶•†‡¡¿®©™£¥¢ø‹›˜…–—¹²³½.,`'*~-="
 EMOJI = (range(0x1F600, 0x1F650), range(0x1F300, 0x1F600), range(0x1F900, 0x1FA00))
+SMALL_SCRIPTS = (
+    range(0x3131, 0x3164),
+    range(0x3105, 0x312A),
+    range(0x3041, 0x3094),
+    range(0x621, 0x653),
+)
+MENTIONS = (
+    "{}",
+    "{}",
+    '"{}"',
+    '["{}"',
+    "{1} % {0}",
+    "{0} {1} {2} {3}",
+    "{1}   {0}   {2}",
+    "[AEIOU{}aeiou]",
+)
 REPERTOIRES = ("gb2312", "gb2312", "gbk", "big5", "cp932", "euc_kr")
 CHARTED = (
     "cp1252",
@@ -54,21 +70,21 @@ def line(rng: Random, library: Library, language: str) -> str:
 def rare_words(rng: Random, library: Library, language: str) -> str:
     text = library.texts[language]
     words = [rng.choice(text.words.items) for _ in range(rng.choice((0, 0, 0, 1, 1, 2)))]
-    words.insert(rng.randint(0, len(words)), rng.choice(text.marked_words.items))
+    words.insert(rng.randint(0, len(words)), rng.choice(text.non_ascii_words.items))
     return _cased(rng, ("" if language in UNSPACED else " ").join(words))
 
 
 def common_word(rng: Random, library: Library, language: str) -> str:
-    return _cased(rng, library.texts[language].marked_words.draw(rng))
+    return _cased(rng, library.texts[language].non_ascii_words.draw(rng))
 
 
 def name(rng: Random, library: Library, language: str) -> str:
     if language in ("zh", "zh-Hant", "ja", "ko", "yue"):
-        words = library.texts[language].marked_words
+        words = library.texts[language].non_ascii_words
         return "".join(
             rng.choice(rng.choice(words.items)) for _ in range(rng.choice((1, 2, 2, 3, 3, 4)))
         )
-    names = library.names.get(language) or library.texts[language].marked_words.items
+    names = library.names.get(language) or library.texts[language].non_ascii_words.items
     return _cased(rng, " ".join(rng.choice(names) for _ in range(rng.choice((1, 1, 2)))))
 
 
@@ -83,7 +99,7 @@ def respelt(rng: Random, library: Library, language: str) -> str:
 
 def signed_word(rng: Random, library: Library, language: str) -> str:
     """A letter with an accent just before a sign is how UTF-8 looks."""
-    word = library.texts[language].marked_words.draw(rng)
+    word = library.texts[language].non_ascii_words.draw(rng)
     ends = [place + 1 for place, letter in enumerate(word) if letter >= "\x80"]
     word = rng.choice((str, str.upper, str.upper))(
         word[: rng.choice(ends or [None])] if rng.random() < 0.5 else word
@@ -123,7 +139,7 @@ def ideographs(rng: Random, library: Library, language: str) -> str:
     if rng.random() < 0.4:
         made[rng.randrange(len(made))] = library.texts[
             rng.choice(("zh", "zh-Hant", "ja"))
-        ].marked_words.draw(rng)[0]
+        ].non_ascii_words.draw(rng)[0]
     return rng.choice(("{}",) * 6 + ("{1} {0}", "{0}{1}", "({0}) {1}")).format(
         "".join(made), library.english.words.draw(rng)
     )
@@ -169,7 +185,7 @@ def chart(rng: Random, library: Library, language: str) -> str:
 
 def quoted_character(rng: Random, library: Library, language: str) -> str:
     """A character or two that an English sentence talks about."""
-    word = library.texts[rng.choice((language, "zh", "zh-Hant", "ja", "ko"))].marked_words
+    word = library.texts[rng.choice((language, "zh", "zh-Hant", "ja", "ko"))].non_ascii_words
     made = rng.choice((word.draw(rng), rng.choice(word.items)))[: rng.choice((1, 1, 2))]
     if rng.random() < 0.5:  # one that is a Western letter in UTF-8 by chance
         made = (
@@ -188,7 +204,7 @@ def quoted_character(rng: Random, library: Library, language: str) -> str:
 def half_width(rng: Random, library: Library, language: str) -> str:
     """Names and words in half-width kana, as banks and tills write them."""
     words = (
-        rng.choice(library.texts["ja"].marked_words.items).translate(HALF_WIDTH_KANA)
+        rng.choice(library.texts["ja"].non_ascii_words.items).translate(HALF_WIDTH_KANA)
         for _ in range(9)
     )
     return " ".join([word for word in words if min(word) > "\uff60"][: rng.randint(1, 3)])
@@ -231,6 +247,27 @@ def with_sign(rng: Random, library: Library, language: str) -> str:
     return few_words(rng, signed(rng, library, text), language).partition("\n")[0][:LONGEST]
 
 
+def jumble(rng: Random, library: Library, language: str) -> str:
+    """Letters as tests, keyboard maps and patterns have them: alone, or in no order."""
+    choice = rng.random()
+    if choice < 0.45:
+        characters = bytes(range(0x80, 0x100)).decode(rng.choice(CHARTED), "ignore")
+        letters = [each for each in characters if each.isalpha() or choice < 0.15]
+    elif choice < 0.55:
+        letters = list(map(chr, rng.choice(SMALL_SCRIPTS)))
+    else:
+        words = library.texts[language].non_ascii_words
+        letters = list({each: 0 for _ in range(20) for each in words.draw(rng) if each >= "\x80"})
+    count = rng.choice((1, 1, 1, 2, 3, 4, 6, 10, 16))
+    made = (
+        "".join(rng.sample(letters, min(count, len(letters))))
+        if rng.random() < 0.85
+        else rng.choice(letters) * count
+    )
+    words = [library.english.words.draw(rng).upper() for _ in range(3)]
+    return rng.choice(MENTIONS).format(rng.choice((str, str, str.upper))(made), *words)
+
+
 def repeated(rng: Random, library: Library, language: str) -> str:
     """Saying a thing again is no evidence that it is garbled."""
     made = rng.choice((ornament, decoration, signed_word, ideographs))(rng, library, language)[:12]
@@ -250,7 +287,7 @@ def ornament(rng: Random, library: Library, language: str) -> str:
 
 
 _LANGUAGE: dict[Kind, float] = {line: 40, rare_words: 30, common_word: 12, name: 18, with_sign: 12}
-_ODD: dict[Kind, float] = {respelt: 3, signed_word: 6, miscased: 1}
+_ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
 ANY = Urn(
@@ -262,6 +299,7 @@ ANY = Urn(
             hyphenated: 1,
             ideographs: 18,
             chart: 4,
+            jumble: 8,
             drawing: 1,
             repeated: 3,
             ornament: 8,

@@ -20,6 +20,7 @@ from cython.cimports.ungarble.mojibake.pages import Misreading
 from cython.cimports.ungarble.mojibake.pieces import cut
 from cython.cimports.ungarble.mojibake.scorer import (
     Scorer,
+    ceiling,
     describe_piece,
     describe_repair,
     fit_of_alphabet,
@@ -60,10 +61,12 @@ FALSE_ALARMS = cython.declare(
 )  # and more in a long piece, as a share of its odds
 # A suspect is searched if it is this much likelier garbled, in any way, than clean (as a log).
 WORTH_SEARCHING = cython.declare(cython.float, -1.5)
+PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no second opinion
 # The gate has more false alarms the more it sees. Its least odds for a suspect grow by 1 with so
 # many characters in the piece, and both limits with the log of the number of pieces.
 CHARACTERS_PER_ODDS = cython.declare(cython.float, 30)
 MOST_ALLOWANCE = cython.declare(cython.float, 4)
+BEYOND_CEILING = cython.declare(cython.float, 0.2)  # enough to keep repairs in their order
 # The log of how much likelier a language is for being named: about one in a hundred before.
 NAMED_LANGUAGE = cython.declare(cython.float, 4.5)
 
@@ -136,11 +139,8 @@ class Batch:
             piece.odds *= piece.odds >= 1.5 * self.allowance + least
             self.has_suspects |= piece.odds > 0
 
-    def begin(
-        self, commonest: Misreading | None, takes_all: cython.bint
-    ) -> list[tuple[float, int]]:
-        """Try the commonest misreading. Returns the pieces that call for a search, worst first,
-        each with its log-odds of being garbled in some unknown way."""
+    def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
+        """Try the commonest misreading. Returns the pieces that call for a search, worst first."""
         state: cython.int = self.state_of(commonest)
         trial: cython.pointer[Trial] = cython.address(commonest.trial) if state else cython.NULL
         cost: cython.float = commonest.cost if commonest is not None else 0
@@ -155,12 +155,12 @@ class Batch:
         for i in range(self.count):
             at: cython.int = self.find(self.pieces + i, 0)
             ratio: cython.float = self.options[at].ratio if at >= 0 else HOPELESS
+            ratio = self.pieces[i].odds if self.pieces[i].odds >= PLAIN_ODDS else ratio
             if (takes_all or ratio >= WORTH_SEARCHING + self.allowance) and not self.pieces[
                 i
             ].is_settled:
-                found.append((ratio - self.unknown_cost, i))
-        found.sort(reverse=True)
-        return found
+                found.append((self.pieces[i].odds, i))
+        return [pair[1] for pair in sorted(found, reverse=True)]
 
     @cython.cfunc
     @cython.nogil
@@ -174,7 +174,7 @@ class Batch:
             piece: cython.pointer[Piece] = self.pieces + i
             if piece.odds and trial:
                 is_met |= self.attempt(piece, trial, state, cost, False) >= 0
-            if piece.odds and not piece.is_settled and self.make_room(0):
+            if 0 < piece.odds < PLAIN_ODDS and not piece.is_settled and self.make_room(0):
                 self.load(piece)
                 self.odds_of_unknown(piece)
         for i in range(self.count if is_met else 0):
@@ -261,8 +261,16 @@ class Batch:
                 self.attempt_all(cython.address(misreading.trial), state, misreading.cost)
         self.check()
 
-    def weigh_unknown(self, index: cython.int) -> None:
-        """Set `features` to those of "garbled in some unknown way", for training."""
+    def weigh_unknown(self, index: cython.int) -> float:
+        """The log-odds that a piece is garbled in some unknown way."""
+        self.state_of(None)
+        self.make_room(0)
+        self.check()
+        self.load(self.piece(index))
+        return self.odds_of_unknown(self.piece(index))
+
+    def describe_unknown(self, index: cython.int) -> None:
+        """Set `features` to those that this is judged by."""
         self.state_of(None)
         self.load(self.piece(index))
         self.ratio_of_unknown(self.piece(index).odds)
@@ -377,6 +385,9 @@ class Batch:
         self.features[OLD_ODDS], self.features[NEW_ODDS] = old_odds, new_odds
         shrink(passage, self.features)
         ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
+        most: cython.float = ratio if trial.right.form == UTF8 else ceiling(passage)
+        if ratio > most:
+            ratio = most + (ratio - most) * BEYOND_CEILING
         return (
             ratio + NAMED_LANGUAGE * fit_of_alphabet(self.model, passage)
             if passage.alphabet

@@ -12,7 +12,7 @@ from ungarble.mojibake.pages import Misreading, Page
 
 # Escapes that spell odd characters are mostly tables and patterns in programs, and mojibake in
 # escapes is nearly always undamaged UTF-8. Any other misreading costs this much more there.
-ESCAPED_COST = 8.0
+ESCAPED_COST = 10.0
 
 
 class Hints:

@@ -21,6 +21,7 @@ LIKELY = cython.declare(cython.float, 0.6)  # and one repair must be this probab
 LONG = cython.declare(
     cython.int, 24
 )  # unless it is this long: its rivals then differ in a sign or two
+TABLE = cython.declare(cython.int, 120)
 # The log of how much less neighbours count, once this share of the pieces is clean.
 CAUTION = cython.declare(cython.float, 5)
 MIXED = cython.declare(cython.float, 0.3)
@@ -187,7 +188,9 @@ def choose(company: cython.pointer[Company], piece: cython.pointer[Piece]) -> cy
             ):
                 best, piece.choice = pooled, at
         at = option.next
-    piece.clean_share, piece.probability = clean / total, best / total
+    # A long table of characters looks like mojibake of an unknown kind.
+    piece.clean_share = clean / max(total - unknown * (piece.count > TABLE), 1e-30) if clean else 0
+    piece.probability = best / total
     if (
         best
         and company.options[piece.choice].old_end - company.options[piece.choice].old_start >= LONG

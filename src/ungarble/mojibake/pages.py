@@ -147,21 +147,24 @@ class Misreading:
         return f"{self.right} as {self.wrong}{', damaged' * self.is_damaged}"
 
 
-def possible_pages(text: str, pages: list[Page], dearest: cython.double) -> list[Page]:
-    """Those that have most of a text's characters, and write it as no earlier one does."""
+def possible_pages(text: str, around: str, pages: list[Page], dearest: cython.double) -> list[Page]:
+    """Those that have most of a text's characters, and write what is around as no earlier does."""
     found: list[Page] = []
     tables = cython.declare("unsigned short *[64]")
-    held = bytearray(4 * len(text) + 4)
+    held = bytearray(4 * (len(text) + len(around)) + 4)
     codes = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, held))
     count: cython.int = list_distinct(text, codes)
+    wider: cython.int = list_distinct(around, codes + count)
     highest: cython.uint = 0
     has_c1: cython.bint = False
+    has_sign: cython.bint = False
     i: cython.int
     for i in range(count):
         highest = max(highest, codes[i])
-        has_c1 |= codes[i] < 0xA0
+    for i in range(count, count + wider):
+        has_c1, has_sign = has_c1 or codes[i] < 0xA0, has_sign or codes[i] > 0xFF
     counts = cython.declare("int[64]")
-    most: cython.int = 0
+    least: cython.float = 0
     page: Page
     for page in pages:
         if page.cost > dearest or len(found) == MOST_PAGES:
@@ -172,20 +175,23 @@ def possible_pages(text: str, pages: list[Page], dearest: cython.double) -> list
         has: cython.int = 0
         for i in range(count):
             has += writes[codes[i]] != 0
-        if has and 2 * has >= count and has >= NEARLY_AS_MANY * most:
+        if has and 2 * has >= count and has >= least:
             # The table of windows-1252 has both signs and controls, which no one text of it has.
-            for i in range(
-                has_c1 and highest > 0xFF and len(found) > 0 and not found[0].cost, len(found)
-            ):
-                if adds_nothing(writes, tables[i], codes, count):
+            is_mixed: cython.bint = has_c1 and has_sign and not page.cost
+            for i in range(len(found)):
+                if tables[i] and adds_nothing(writes, tables[i], codes + count, wider):
                     break
             else:
-                tables[len(found)], counts[len(found)], most = writes, has, max(most, has)
+                tables[len(found)], counts[len(found)] = cython.NULL if is_mixed else writes, has
+                least = max(
+                    least,
+                    has
+                    if has == count and not page.cost and not is_mixed
+                    else NEARLY_AS_MANY * has,
+                )
                 found.append(page)
-    return [
-        found[i]
-        for i in range(len(found))
-        if counts[i] >= NEARLY_AS_MANY * most or not found[i].cost
+    return [found[i] for i in range(len(found)) if counts[i] >= least] + [
+        found[i] for i in range(len(found)) if counts[i] < least and not found[i].cost
     ]
 
 

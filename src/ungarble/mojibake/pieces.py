@@ -17,25 +17,38 @@ FAR = cython.declare(cython.int, 200)  # so much ASCII ends a piece
 USUAL = cython.declare(cython.int, 400)  # a longer piece ends at the next safe place
 LONGEST = cython.declare(cython.int, 1 << 18)  # and this one anywhere
 
+LONGEST_ENTITY = cython.declare(cython.int, 10)
+DOT_ABOVE = cython.declare(cython.uint, 0x307)  # left by lower-casing Turkish, not by macOS
 # What a text shows at a glance.
 HAS_ESCAPES, HAS_ACCENTS, HAS_CONTROLS = 1, 2, 4
 
 
 def signs_in(text: str) -> int:
-    """Whether it may hold escapes, separate accents, or the control characters of UTF-16."""
+    """Whether it may hold escapes, separate accents, or the controls or BOM of UTF-16."""
     signs: cython.int = 0
-    last: cython.uint = 0
     i: cython.Py_ssize_t
     for i in range(len(text)):
         code: cython.uint = ord(text[i])
-        if code < 9:
+        if code < 9 or (code | 1 == 0xFF and i and ord(text[i - 1]) == code ^ 1):
             signs |= 4
-        elif last == 0x5C or last == 0x25 or last == 0x26:  # \ % &
-            signs |= code == 0x75 if last == 0x5C else code != SPACE
+        elif code == 0x5C or code == 0x25 or code == 0x26:
+            signs |= may_be_escape(text, i)
         elif code >= 0x300 and (code <= 0x328 or code == 0x3099 or code == 0x309A):
-            signs |= 2
-        last = code
+            signs |= 2 * (code != DOT_ABOVE)
     return signs
+
+
+@cython.cfunc
+def may_be_escape(text: str, at: cython.Py_ssize_t) -> cython.bint:
+    """A backslash and u, a percent sign with another soon after, or an entity that is not ASCII."""
+    if at + 4 >= len(text):
+        return False
+    if ord(text[at]) != 0x26:
+        return ord(text[at + 1]) == 0x75 if ord(text[at]) == 0x5C else ord(text[at + 3]) == 0x25
+    end: cython.Py_ssize_t = at + 1
+    while end < min(len(text) - 1, at + LONGEST_ENTITY) and ord(text[end]) != 0x3B:
+        end += 1
+    return ord(text[end]) == 0x3B and text[at + 1 : end] not in ("amp", "lt", "gt", "quot")
 
 
 def cut(

@@ -21,9 +21,9 @@ MODEL = model.load()
 # The pieces of one block are each other's neighbours. It also bounds the memory in use.
 BLOCK = 1 << 17
 MOST_LAYERS, FEW = 8, 4
+UNDECIDED = 0.02  # a piece that was left with less chance of being clean gets another look
 # Between texts that are repaired together. No repair makes or takes a control character.
 SEPARATOR = "\x1e"
-UTF16_BOMS = ("ÿþ", "þÿ")
 
 
 def repair(
@@ -62,7 +62,7 @@ def undo(text: str, hints: Hints, record: Record | None) -> str:
             raise not_text(text)
         text = str.__str__(text)
     signs = signs_in(text)
-    if signs & HAS_CONTROLS or text.startswith(UTF16_BOMS):
+    if signs & HAS_CONTROLS:
         from ungarble.mojibake import losses, notations
 
         if (narrow := notations.from_utf16(text, hints, record)) is not None:
@@ -76,11 +76,9 @@ def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]
     """As `undo` for each, but with the others as its neighbours."""
     joined = SEPARATOR.join(texts)
     signs = signs_in(joined)
-    if signs & HAS_CONTROLS or UTF16_BOMS[0] in joined or UTF16_BOMS[1] in joined:
+    if signs & HAS_CONTROLS:
         # What may be UTF-16 or binary data is no neighbour of text.
-        odd = {
-            text for text in texts if signs_in(text) & HAS_CONTROLS or text.startswith(UTF16_BOMS)
-        }
+        odd = {text for text in texts if signs_in(text) & HAS_CONTROLS}
         if odd:
             rest = iter(undo_all([text for text in texts if text not in odd], hints, record))
             return [undo(text, hints, record) if text in odd else next(rest) for text in texts]
@@ -137,11 +135,7 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
         if not explore(batch, hints):
             break
         text = batch.decide()
-        leftovers = batch.leftovers() if text is not batch.text else []
-        # Among many repaired pieces the gate has false alarms, which need no second pass over all.
-        is_last = not leftovers or (
-            batch.count > FEW and not _changes(SEPARATOR.join(leftovers), hints)
-        )
+        is_last = text is batch.text or not _may_go_on(batch, hints)
         if record is not None:
             record.add(batch, layer, is_last)
         if is_last:
@@ -149,9 +143,16 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
     return text
 
 
-def _changes(text: str, hints: Hints) -> bool:
-    batch = Batch(text, hints)
-    return explore(batch, hints) and batch.decide() != text
+def _may_go_on(batch: Batch, hints: Hints) -> bool:
+    """Could another pass over a text that has changed find more?"""
+    if batch.doubts()[1] < UNDECIDED:
+        return True
+    leftovers = batch.leftovers()
+    if not leftovers or batch.count <= FEW:
+        return bool(leftovers)
+    # Among many repaired pieces the gate has false alarms, which need no second pass over all.
+    again = Batch(SEPARATOR.join(leftovers), hints)
+    return explore(again, hints) and again.decide() is not again.text
 
 
 def not_text(value: object) -> TypeError:

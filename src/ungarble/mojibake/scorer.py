@@ -70,6 +70,10 @@ CONTEXT = cython.declare(cython.int, 4)  # characters whose cost a change can al
 USUAL_COST = cython.declare(cython.float, 3)  # of a character in clean text
 # A longer piece is scored as a sample of this length: the network was trained on no more.
 LONGEST = cython.declare(cython.float, 300)
+# Ratios: the most for characters that stand alone, and for each other one in a word.
+MENTION = cython.declare(cython.float, 4)
+IN_A_WORD = cython.declare(cython.float, 3.5)
+UNLIMITED = cython.declare(cython.float, 1e9)
 UPPER = cython.declare(cython.int, 2)
 FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
 FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
@@ -269,6 +273,33 @@ def shrink(passage: cython.pointer[Passage], features: cython.p_float) -> cython
         features[ASCII_LETTERS] += is_ascii_letter(passage.codes[i])
     for i in range(SUMS if passage.count > LONGEST else 0):
         features[i] *= LONGEST / passage.count
+
+
+def ceiling(passage: cython.pointer[Passage]) -> cython.float:
+    """The most that a legacy repair can claim. Text may mention any letter, or repeat it.
+
+    Only different characters that stand in a word count, and a Latin word sets no limit.
+    """
+    is_seen = cython.declare("unsigned char[128]")
+    memset(is_seen, 0, 128)
+    most: cython.float = MENTION
+    i: cython.int
+    k: cython.int
+    for i in range(passage.unit_count):
+        unit: cython.pointer[Unit] = passage.units + i
+        before: cython.uint = passage.codes[unit.old_start - 1] if unit.old_start else 0
+        after: cython.uint = passage.codes[unit.old_end] if unit.old_end < passage.count else 0
+        if not passage.path[i]:
+            continue
+        is_quoted: cython.bint = before == after and before > 0x20
+        is_control: cython.bint = passage.codes[unit.old_start] < 0xA0 and not is_quoted
+        is_latin: cython.bint = is_ascii_letter(before) or is_ascii_letter(after)
+        if is_control or (is_latin and unit.old_end - unit.old_start < passage.count - 1):
+            return UNLIMITED
+        for k in range(unit.old_start, unit.old_end):
+            is_in_word: cython.bint = before >= 0x80 or after >= 0x80 or k > unit.old_start
+            most += IN_A_WORD * (is_in_word and not test_and_set(is_seen, passage.codes[k] & 0x3FF))
+    return most
 
 
 def fit_of_alphabet(model: Model, passage: cython.pointer[Passage]) -> cython.float:

@@ -7,6 +7,8 @@ UTF-8 and as whatever the detector finds in them. What explains one piece is tri
 
 from __future__ import annotations
 
+import re
+
 from ungarble.detection.model import PLANS, RANKER
 from ungarble.mojibake.batch import Batch
 from ungarble.mojibake.pages import possible_pages
@@ -21,8 +23,10 @@ COMMON, ODDS_PER_PAGE_COST = 1.8, 3.0
 STRONG_ODDS = 25.0  # these leave no doubt that a stretch is not language
 # For each suspect, the detector is asked about so many encodings, and so many answers are tried.
 MOST_PAGES, MOST_ANSWERS, LEAST_PROBABILITY = 4, 3, 0.003
+DEAREST_BESIDE_WESTERN = 3.0  # rarer wrong encodings differ little from windows-1252
+BEYOND_RIVALRY = 12.0  # with less, the same letters may read better from another code page
 MOST_DAMAGED = 3  # encodings in which a piece is taken for damaged, though nothing in it is sound
-CONTEXT = 40  # characters that it sees on each side of the worst stretch
+CONTEXT, SAMPLE = 40, 40  # characters on each side of the worst stretch, and of it for the detector
 # The detector knows nothing of these, or little. They are met as fonts and on Western systems.
 BEYOND_DETECTOR = ("cp437", "tcvn3", "vni", "iso6937")
 WIDE = (
@@ -31,6 +35,7 @@ WIDE = (
     ("utf-16-le", "cp1252"),
     ("utf-16-be", "utf-8"),
 )
+_CONTROL = re.compile("[\x80\x82-\x8c\x91-\x9c]")  # those encodings have nothing there
 LAST_NARROW = "\u1fff"  # no letter of ASCII is the first byte of such a character
 LEAST_WIDE = 3  # characters; fewer can be ASCII by chance
 # Encodings that were in use side by side, so that text passed through two misreadings of which
@@ -55,11 +60,12 @@ def explore(batch: Batch, hints: Hints) -> bool:
     evidence: dict[Misreading, float] = {}
     hits: dict[Misreading, int] = {}
     spread = {hints.commonest}
-    for unknown, index in batch.begin(hints.commonest, hints.is_given):
+    for index in batch.begin(hints.commonest, hints.is_given):
         if batch.is_settled(index):
             continue
         search = Search(batch, hints, index)
         search.run()
+        unknown = 0 if batch.is_settled(index) else batch.weigh_unknown(index)
         if batch.count == 1:
             break
         for misreading, ratio in search.found.items():
@@ -85,6 +91,7 @@ class Search:
         self.odds, text, start, end = batch.suspect(index)
         self.worst = text[start:end]
         self.around = text[max(0, start - CONTEXT) : end + CONTEXT]
+        self.sample = text[max(0, start - CONTEXT // 2) : min(end, start + SAMPLE) + CONTEXT // 2]
         self.found: dict[Misreading, float] = {}
         self.best = -STRONG_ODDS
         """The log-odds of the best option."""
@@ -92,23 +99,29 @@ class Search:
     def run(self, may_look_deeper: bool = True) -> None:
         hints, page = self.hints, self.hints.model.page
         pages = possible_pages(
-            self.worst, hints.model.wrong_pages, COMMON + self.odds / ODDS_PER_PAGE_COST
+            self.worst,
+            self.around,
+            hints.model.wrong_pages,
+            COMMON + self.odds / ODDS_PER_PAGE_COST,
         )
         for wrong in pages:
-            if self.attempt(wrong, hints.utf8) and not self.is_settled():
+            if self.attempt(wrong, hints.utf8) and self.best > 0 and not self.is_settled():
                 self.attempt(wrong, hints.utf8, True)
             if self.is_settled():
                 return
         for wrong in pages[:MOST_PAGES]:
+            if wrong.cost > DEAREST_BESIDE_WESTERN and pages[0] is hints.western:
+                break
             for right in self.legacy_readings(wrong):
                 self.attempt(wrong, right)
-            if self.is_settled():
+            if self.is_settled() and self.best > BEYOND_RIVALRY:
                 return
-        for wrong in pages[:MOST_DAMAGED]:
+        for wrong in () if self.is_settled() else pages[:MOST_DAMAGED]:
             self.attempt(wrong, hints.utf8, True)
+        is_printable = not _CONTROL.search(self.worst)
         if hints.western in pages and not self.is_settled():
             self.attempt(hints.western, hints.western)  # ISO-8859-1 has controls for its signs
-            for codec in BEYOND_DETECTOR:
+            for codec in BEYOND_DETECTOR if is_printable else ():
                 self.attempt(hints.western, page(codec))
         if (
             len(self.worst) >= LEAST_WIDE
@@ -117,7 +130,9 @@ class Search:
         ):
             for wrong_codec, codec in WIDE:
                 self.attempt(page(wrong_codec), page(codec))
-        for wrong in pages[:MOST_PAGES] if may_look_deeper and not self.is_settled() else ():
+        for wrong in (
+            pages[:MOST_PAGES] if may_look_deeper and is_printable and not self.is_settled() else ()
+        ):
             for codec in OUTER.get(wrong.codec, ()):
                 self.look_under(wrong, page(codec))
 
@@ -141,7 +156,7 @@ class Search:
         hints = self.hints
         if hints.allowed is not None and len(hints.allowed) <= MOST_PAGES:
             return [page for page in hints.allowed if page is not hints.utf8]
-        readings = RANKER.rank(wrong.encode(self.around), hints.detector_odds).readings()
+        readings = RANKER.rank(wrong.encode(self.sample), hints.detector_odds).readings()
         charsets = [
             PLANS[index].charset
             for index, _, share in readings

@@ -45,6 +45,8 @@ CONTEXT = cython.declare(cython.int, 4)  # characters whose cost a change can al
 IMPOSSIBLE = cython.declare(cython.float, 1e4)
 # Double-byte text is valid UTF-8 here and there by chance, but in less than this share.
 LEAST_VALID_SHARE = cython.declare(cython.float, 0.35)
+LEAST_LONG_SHARE = cython.declare(cython.float, 0.5)
+LONG_STRETCH = cython.declare(cython.int, 16)
 # Neighbours may speak for a repair that loses this much by itself.
 MOST_LOSS = cython.declare(cython.float, 8)
 # With this gain a unit is no sound text, so it may become a gap though it stands alone.
@@ -210,15 +212,28 @@ def is_control(code: cython.uint) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def is_promising(passage: cython.pointer[Passage], trial: cython.pointer[Trial]) -> cython.bint:
-    """Does enough change to be worth scoring? The commonest misreading always is."""
+    """Does enough change to be worth scoring? The commonest misreading needs least."""
     changes: cython.int = 0
     damages: cython.int = 0
     valid: cython.int = 0
     near: cython.int = 0
+    has_apart: cython.bint = False
     i: cython.int
     for i in range(passage.unit_count):
         unit: cython.pointer[Unit] = passage.units + i
         changes += unit.kind < GAP
+        is_by_invalid: cython.bint = (
+            i > 0 and (unit - 1).kind == INVALID and (unit - 1).old_end == unit.old_start
+        )
+        has_apart |= (
+            unit.kind < GAP
+            and not is_by_invalid
+            and (
+                i + 1 == passage.unit_count
+                or unit[1].kind != INVALID
+                or unit[1].old_start != unit.old_end
+            )
+        )
         damages |= unit.damages * (unit.kind != INVALID)
         if unit.old_end > passage.suspect_start and unit.old_start < passage.suspect_end:
             near += unit.old_end - unit.old_start
@@ -226,7 +241,8 @@ def is_promising(passage: cython.pointer[Passage], trial: cython.pointer[Trial])
     if not changes or (trial.damages and not damages):
         return False
     is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
-    return is_commonest or valid >= max(1, LEAST_VALID_SHARE * near)
+    share: cython.float = LEAST_VALID_SHARE if near < LONG_STRETCH else LEAST_LONG_SHARE
+    return (is_commonest and has_apart and near < LONG_STRETCH) or valid >= max(1, share * near)
 
 
 @cython.cfunc
