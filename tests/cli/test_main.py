@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.command_line import COMMAND, environment, run, run_on_terminal
-from ungarble.cli.main import COMMANDS
+from ungarble.cli.main import _WEB_LIBRARIES, COMMANDS
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
 
@@ -106,6 +107,13 @@ def test_only_a_long_run_gets_a_progress_bar(patience, has_bar):
 def test_a_command_that_needs_the_extra_says_how_to_get_it(tmp_path):
     (tmp_path / "aiohttp.py").write_text("raise ModuleNotFoundError(name='aiohttp')")
     path = os.pathsep.join([str(tmp_path), *sys.path])
-    status, _, errors = run("proxy", "forward", PYTHONPATH=path)
+    status, _, errors = run("lab", "--port", "0", PYTHONPATH=path)
     assert (status, len(errors.splitlines())) == (1, 1)
     assert 'pip install ".[web]"' in errors
+
+
+def test_the_libraries_of_the_extra_are_all_known():
+    text = (Path(__file__).resolve().parents[2] / "pyproject.toml").read_text("utf-8")
+    extra = tomllib.loads(text)["project"]["optional-dependencies"]["web"]
+    modules = {re.match(r"[\w-]+", each)[0].replace("-", "_") for each in extra}
+    assert modules == set(_WEB_LIBRARIES.split())

@@ -37,7 +37,7 @@ def write(text, name, **options):
 def test_known_bytes(name, text, data):
     assert write(text, name) == data
     assert targets.fits(exact(name), text)
-    assert not targets.needs_mark(exact(name))
+    assert not targets.needs_bom(exact(name))
 
 
 def test_the_table_for_long_input_writes_the_same():

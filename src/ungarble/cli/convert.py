@@ -46,7 +46,7 @@ def run(argv: list[str]) -> int:
             guess=flags.guess,
             errors=flags.errors,
             bom=flags.bom,
-            edit=ungarble.repair if flags.repair else None,
+            edit=partial(ungarble.repair, language=flags.language) if flags.repair else None,
             backup=not flags.no_backup,
             dry_run=flags.dry_run,
             **hints.from_flags(parser, flags),

@@ -13,7 +13,7 @@ from threading import Lock
 from ungarble.cli import arguments, fetch_flags, inputs
 from ungarble.cli.convert_report import Report
 from ungarble.cli.progress import Progress
-from ungarble.cli.status import stop_on_signal as stop_on_signal
+from ungarble.cli.status import stop_on_signal
 from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
 from ungarble.convert.delivery import Sink
@@ -123,7 +123,7 @@ def plan_tasks(
     return planner.plan(names)
 
 
-def convert_stream(batch: Batch, task: Task, flags: argparse.Namespace | float | None) -> Outcome:
+def convert_stream(batch: Batch, task: Task, flags: argparse.Namespace) -> Outcome:
     try:
         stream, hints = inputs.open_input(task.name, dict(batch.settings.hints), flags)
     except OSError as error:

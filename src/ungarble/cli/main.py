@@ -28,7 +28,8 @@ COMMANDS = {
 
 # The libraries that only the extra `web` installs.
 _WEB_LIBRARIES = """
-aiohappyeyeballs aiohttp backports brotli fastwarc multidict orjson protego turbohtml yarl
+aiohappyeyeballs aiohttp backports brotli httptools lz4 multidict orjson protego trafilatura
+turbohtml yarl zlib_ng
 """
 
 _EXAMPLES = """

@@ -133,11 +133,11 @@ def _with_final_flag(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
 def _target_and_bom(settings: Settings, head: bytes) -> tuple[Target, bytes]:
     """The target and its BOM. A file that has a fitting BOM keeps it."""
     target = settings.target
-    wants_bom = targets.needs_mark(target)
+    wants_bom = targets.needs_bom(target)
     if wants_bom and target.name != "utf-8-sig":
         big_endian = targets.find_target(f"{target.name}-be")
-        target = big_endian if head.startswith(targets.mark_of(big_endian)) else target
-    bom = targets.mark_of(target)
+        target = big_endian if head.startswith(targets.bom_of(big_endian)) else target
+    bom = targets.bom_of(target)
     wants_bom = (wants_bom or head.startswith(bom)) if settings.bom is None else settings.bom
     if not (wants_bom and bom and head):
         return target, b""

@@ -66,7 +66,7 @@ def make_settings(
     if "TRANSLIT" in wishes:
         last_resort = substitutes.drop if errors == "ignore" else substitutes.question_mark
         substitute = substitutes.lookalike(last_resort)
-    if bom and not targets.mark_of(target):
+    if bom and not targets.bom_of(target):
         raise ValueError(f"{target.label} has no BOM; only UTF-8, 16 and 32 do")
     hints = lasting(hints)
     source = None if encoding is None else source_named(encoding)

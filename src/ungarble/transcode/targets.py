@@ -61,12 +61,12 @@ def find_target(name: str) -> Target:
     return target
 
 
-def needs_mark(target: Target) -> bool:
+def needs_bom(target: Target) -> bool:
     """Whether the name itself asks for a byte order mark."""
     return target.name in _AFTER_MARK
 
 
-def mark_of(target: Target) -> bytes:
+def bom_of(target: Target) -> bytes:
     """The byte order mark that could stand before an `Encoder`'s output; empty if there is none."""
     is_unicode = target.name.startswith("utf-") and not target.charset.has_escapes
     return "\ufeff".encode(body_codec(target)) if is_unicode else b""

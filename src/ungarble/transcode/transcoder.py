@@ -53,7 +53,7 @@ class Transcoder:
 
     A `Plan` is read as `ungarble.decode` reads it. Of mixed input up to a block is held back, and
     otherwise only an unfinished character.
-    The source's byte order mark is dropped and none is written: see `targets.mark_of`.
+    The source's byte order mark is dropped and none is written: see `targets.bom_of`.
     `errors` is for bytes that are no character: "strict" raises UndecodableError, "replace" and
     "ignore" go on. `substitute` is for characters that the target lacks; if it refuses, the
     error is UnmappableError. After an error the transcoder is spent.

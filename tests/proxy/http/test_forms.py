@@ -222,7 +222,7 @@ def test_editing_never_depends_on_the_cuts(pieces):
 )
 def test_any_link_comes_back_as_it_was(value, name, sender, referer):
     origin, port, query = BY_NAME["koi8_r"], BY_NAME[name], f"q={quote(value, '')}".encode()
-    sent = query + b"&_ungarble_=keep" * queries.needs_marker(query, origin, port)
+    sent = query + b"&_ungarble_=keep" * queries.needs_bomer(query, origin, port)
     assert queries.to_origin(sent, queries.Submission(origin, port, sender, referer))[0] == query
 
 

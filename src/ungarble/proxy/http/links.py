@@ -120,7 +120,7 @@ class _Rules(NamedTuple):
             sent, origins = query.replace("&amp;", "&").encode(), {self.forms.charset, site.usual}
             origins -= {site.port, None}
             if any(
-                not is_tried or queries.needs_marker(sent, each, site.port)
+                not is_tried or queries.needs_bomer(sent, each, site.port)
                 for each in filter(None, origins)
             ):
                 return f"{parts[1]}{query}&amp;{queries.MARKER}={queries.KEEP}{parts[3]}"

@@ -183,7 +183,7 @@ def to_origin(
     return b"&".join(map(recoding.of_field, fields)) if recoding else query, recoding
 
 
-def needs_marker(query: bytes, origin: Charset, port: Charset) -> bool:
+def needs_bomer(query: bytes, origin: Charset, port: Charset) -> bool:
     """Whether a query that the origin wrote would be converted when a client sends it back."""
     if origin is port or is_plain(query):
         return False

@@ -191,7 +191,7 @@ class Reverse(Gateway):
         path, _, text = whole.partition("?")
         origin, port = self.inherited(request), _port_charset(request)
         query = escape_high_bytes(text.encode("utf-8", "surrogateescape"))
-        if origin and port and urls.is_on(path, own) and queries.needs_marker(query, origin, port):
+        if origin and port and urls.is_on(path, own) and queries.needs_bomer(query, origin, port):
             return f"{whole}&{queries.MARKER}={queries.KEEP}{mark}{fragment}"
         return address
 

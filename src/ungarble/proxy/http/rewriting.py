@@ -93,7 +93,7 @@ class Rewriter:
         self._substitute = _BY_KIND.get(kind, character_reference)
         is_utf8 = targets.body_codec(target) == "utf-8"
         self._encoder = None if is_utf8 else targets.Encoder(target, self._substitute)
-        self._bom = targets.mark_of(target) if keeps_bom or targets.needs_mark(target) else b""
+        self._bom = targets.bom_of(target) if keeps_bom or targets.needs_bom(target) else b""
         self._label_reach = 0 if kind == "data" or keeps_labels else MARKUP_REACH  # what is left
         self._cut_meta = self._held = self._closer = b""
 
