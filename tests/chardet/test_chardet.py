@@ -165,3 +165,28 @@ def test_the_detector_stops_at_max_bytes():
     detector = UniversalDetector(max_bytes=20)
     detector.feed(ENGLISH.encode() + RUSSIAN.encode())
     assert detector.done and detector.close()["encoding"] == "ascii"
+
+
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+def test_an_excluded_utf8_is_not_answered(bom):
+    answer = chardet.detect((bom + RUSSIAN).encode(), exclude_encodings=["utf-8"])
+    assert not answer["encoding"].lower().startswith(("utf-8", "cesu"))
+
+
+def test_the_record_of_an_answer():
+    fields = ("utf-8", 0.9, "ru", "text/plain")
+    assert chardet.DetectionResult(*fields).to_dict() == original.DetectionResult(*fields).to_dict()
+
+
+def test_requests_accepts_the_version():
+    import requests
+    import urllib3
+
+    requests.check_compatibility(urllib3.__version__, chardet.__version__, None)
+    assert ".".join(chardet.VERSION) == chardet.__version__
+
+
+def test_a_rare_encoding_has_a_name_that_python_knows():
+    text = "Қазақстанның әр өңірінде күн жылынып, көктемгі егіс жұмыстары басталды."
+    data = f'<meta charset="kz-1048"><p>{text}'.encode("kz1048")
+    assert data.decode(chardet.detect(data)["encoding"]).endswith(text)

@@ -248,3 +248,23 @@ def test_the_codec_is_registered_on_import_and_loaded_on_use():
         "assert b'caf\\xc3\\xa9'.decode('ungarble') == 'caf\\xe9'"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_pandas_gets_an_early_lone_name_right_through_open(saved):
+    rows = ["name", "李斌", *["plain"] * 20_000, *[CHINESE.strip()] * 50]
+    with ungarble.open(saved("\n".join(rows).encode("gbk")), newline="") as file:
+        assert pandas.read_csv(file)["name"][0] == "李斌"
+
+
+def test_positions_in_a_mixed_file_hold_when_it_is_opened_again(saved):
+    lines = [f"{number} {RUSSIAN}" for number in range(9000)]
+    names = ("cp1251", "utf-8", "utf-16-le")
+    path = saved(b"".join(line.encode(names[at // 3000]) for at, line in enumerate(lines)))
+    with ungarble.open(path) as file:
+        places = [(file.tell(), file.readline()) for _ in lines]
+    assert [line for _, line in places] == lines
+    with ungarble.open(path) as file:
+        for place, line in places[::-997]:
+            file.seek(place)
+            assert file.readline() == line
+        assert file.seek(0, io.SEEK_END) and file.read() == ""
