@@ -105,9 +105,9 @@ def test_only_a_long_run_gets_a_progress_bar(patience, has_bar):
 
 
 def test_a_command_that_needs_the_extra_says_how_to_get_it(tmp_path):
-    (tmp_path / "aiohttp.py").write_text("raise ModuleNotFoundError(name='aiohttp')")
+    (tmp_path / "turbohtml.py").write_text("raise ModuleNotFoundError(name='turbohtml')")
     path = os.pathsep.join([str(tmp_path), *sys.path])
-    status, _, errors = run("lab", "--port", "0", PYTHONPATH=path)
+    status, _, errors = run("text", "-", stdin=b"<html><p>a", PYTHONPATH=path)
     assert (status, len(errors.splitlines())) == (1, 1)
     assert 'pip install ".[web]"' in errors
 
