@@ -199,7 +199,7 @@ def test_collapsing_keeps_words_and_leaves_no_runs(text):
 
 def test_thinning_leaves_only_structure_and_text():
     page = b"<div id='>'>\n  <a href=x>a</a><!-- b --><script>'</p>'</script>\n</div>\n<p>c"
-    assert thin(page) == b"\x1e" * 5 + b"a\n\x1e\x1e<p>c"
+    assert thin(page) == b"\x1e\x1ea\n\x1e\x1e<p>c"
 
 
 # Not in a table outside its cells, where the parser moves text and leaves lone blanks behind.

@@ -18,6 +18,7 @@ _LARGEST_DICTIONARY = 32 * 1024 * 1024
 # The libraries copy their unread input at each step, so it is kept short.
 _INPUT_BYTES = 32 * 1024
 _OUTPUT_BYTES = 1024 * 1024
+_READ_BYTES = 256 * 1024
 # A damaged member may swallow the start of the next before it fails: at most one zstd block.
 _LOOK_BACK = 160 * 1024
 _ZLIB_ERROR = cast(type[Exception], zlib_ng.error)  # its stubs declare an instance
@@ -135,7 +136,7 @@ class Unpacker:
     def _has(self, size: int) -> bool:
         """Whether `size` more bytes could be read."""
         while self._base + len(self._raw) < self._at + size:
-            if not (block := self._file.read(_OUTPUT_BYTES)):
+            if not (block := self._file.read(_READ_BYTES)):
                 return False
             spent = max(self._at - self._base - _LOOK_BACK, 0)
             self._raw, self._base = self._raw[spent:] + block, self._base + spent

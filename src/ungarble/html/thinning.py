@@ -10,7 +10,7 @@ that `rendering` would write for them. That goes on outward, and takes most menu
 """
 
 import cython
-from cython.cimports.libc.string import memchr, memcmp, memcpy, memset
+from cython.cimports.libc.string import memchr, memcmp, memcpy, memmove, memset
 from cython.cimports.ungarble.html.tags import TagTable
 
 from ungarble.html import spacing
@@ -31,6 +31,7 @@ ITEM = cython.declare(cython.int, 11)
 HEADING = cython.declare(cython.int, 12)
 PARAGRAPH = cython.declare(cython.int, 13)
 LINE_MARK = cython.declare(cython.uchar, spacing.LINE_MARK)
+SHORT_BLOCK = cython.declare(cython.int, 256)  # bytes that are quicker moved than padded
 MOST_OPEN = cython.declare(cython.int, 32)
 _NAMES = {
     INLINE: """a abbr b big cite code em font i img label link meta nobr s small span strike strong
@@ -216,6 +217,10 @@ class _Thinner:
         ):
             return False
         memset(opening, LINE_MARK, size + 2)
+        content: cython.Py_ssize_t = self.written - self.places[top] - size - 2
+        if content < SHORT_BLOCK:  # two marks say as much as more
+            memmove(opening + 2, opening + 2 + size, content)
+            self.written -= size
         while self.out[self.written - 1] != LINE_MARK or self.out[self.written - 2] != LINE_MARK:
             self.put(LINE_MARK)
         self.open_blocks = top
