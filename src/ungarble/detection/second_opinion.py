@@ -13,6 +13,7 @@ character model errs by the whole passage.
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from functools import cache
 from math import exp, log, log1p
@@ -45,6 +46,7 @@ NEW_LETTER = 7.5  # to say that a letter of an unknown table comes for the first
 USUAL_PAIR = 4.5  # what a character and the next may cost beyond their frequency, in sound text
 IDEOGRAPHS = 7.0  # what two of them may cost on top of that
 MOST_FOR_PAIR = 19.5  # a single odd character is no sign of another table
+SENSELESS = 3.0  # a gain of so much a letter
 REVERSED = 3.0  # Hebrew and Arabic were also stored in the order in which they are shown
 DAMPING = 15.0  # a difference in cost counts in full up to about here
 # The network learnt "other" from made-up tables, so it is not believed without limit.
@@ -62,6 +64,7 @@ IN_ITS_LANGUAGE = 2.0
 _ASCII = bytes(range(0x80))
 _EBCDIC_SPACE = b"@"
 _REPEATS = re.compile(rb"(..)\1\1+", re.DOTALL)
+_JOINED_WORD = re.compile("[\ufb50-\ufefc]+")
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\ufb50-\ufefc]{2}")
 
 
@@ -113,6 +116,7 @@ def evidence(found: list[Candidate], other: float) -> list[dict[str, float]]:
     cheapest = min(found, key=lambda each: each.cost)
     gain, letters = _gain_if_unknown(cheapest)
     misfit = {"gain": log1p(gain), "letters": log1p(letters)}
+    sense = exp(-gain / (SENSELESS * (letters + 1)))  # to trail nonsense means nothing
     # In EBCDIC there are no pictures to mislead the character model, and the network knows less.
     family = "ebcdic-" if cheapest.plan.charset and cheapest.plan.charset.is_ebcdic else ""
     listed = []
@@ -122,6 +126,7 @@ def evidence(found: list[Candidate], other: float) -> list[dict[str, float]]:
             terms = {"log-odds": LABELLED + max(suspicion, 0), "rare/behind": behind}
         elif each.has_class:
             terms = _prefixed(f"{family}common", {"probability": each.log_prior, "behind": behind})
+            terms["common/behind-sense"] = behind * sense
         elif each.plan.charset and each.plan.charset.name in EXTENSIONS:
             terms = {"log-odds": EXTENDED, "rare/behind": behind}
         else:
@@ -155,7 +160,7 @@ def candidates(
     readings: dict[str, Candidate] = {}
     for each in known + _challengers(sample, is_ebcdic, known, other > LOST, gap, priors):
         charset = each.plan.charset
-        text = decoding.decode(sample, charset) if charset else ""
+        text = _text(sample, charset) if charset else ""
         if text in readings:
             readings[text] = _pooled(readings[text], each)
         else:
@@ -184,7 +189,7 @@ def _challengers(
     allowed = priors.allowed if priors else None
     glance = sample[: find_boundary(sample, GLANCE)]
     texts = {
-        charset: decoding.decode(glance, charset)
+        charset: _text(glance, charset)
         for charset in _unranked(is_ebcdic, is_lost)
         if charset not in named and charset.name not in ranked
         if EXTENSIONS.get(charset.name, "") in extended and (allowed is None or charset in allowed)
@@ -267,6 +272,17 @@ def _words(data: bytes, is_ebcdic: bool) -> Iterator[bytes]:
             start = max(find_boundary(word, first - LONGEST_WORD // 3), end)
             end = max(find_boundary(word, start + LONGEST_WORD), first + 2)
             yield word[start:end]
+
+
+def _text(sample: bytes, charset: Charset) -> str:
+    text = decoding.decode(sample, charset)
+    return _JOINED_WORD.sub(_in_plain_letters, text) if charset.is_rare else text
+
+
+def _in_plain_letters(word: re.Match[str]) -> str:
+    """An Arabic word in joined forms, as the character model knows it, if it is shaped as one."""
+    is_open = unicodedata.decomposition(word[0][-1]).startswith(("<initial>", "<medial>"))
+    return word[0] if is_open else unicodedata.normalize("NFKC", word[0])
 
 
 def _costs(text: str, is_strict: bool = False) -> Sequence[float]:
