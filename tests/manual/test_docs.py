@@ -59,7 +59,20 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), name
 
 
-@pytest.mark.parametrize("name", ["", ".audit", ".chardet", ".convert", ".corpus"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "",
+        ".audit",
+        ".chardet",
+        ".charsets",
+        ".convert",
+        ".corpus",
+        ".declared",
+        ".mail",
+        ".transcode",
+    ],
+)
 def test_the_api_page_has_every_public_name_and_true_signatures(name):
     module = import_module(f"ungarble{name}")
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
