@@ -26,6 +26,8 @@ DIRTY = {
     "mixed.csv": (UTF8 * 3 + LEGACY + UTF8, 4, "mixed"),
     "large.log": (UTF8 * 9000 + LEGACY, 9001, "mixed"),
     "garbled.txt": (UTF8 + GARBLED, 2, "mojibake"),
+    "garbled.csv": (LEGACY.decode("cp1252").encode(), 1, "mojibake"),
+    "one word.txt": (UTF8 * 3 + "un cafÃ© noir".encode(), 4, "mojibake"),
     "page.html": (b"<html>\n<meta charset=windows-1251>" + UTF8, 2, "declaration"),
     "ascii.xml": (b'<?xml version="1.0" encoding="utf-16"?><a/>', 1, "declaration"),
     "dump.sql": (b"--\n" * 2000 + b"SET NAMES cp1251;\n-- " + UTF8, 2001, "declaration"),
@@ -49,6 +51,7 @@ CLEAN = {
     "b.l1": "déjà vu, très chère".encode("latin-1"),
     "wide/a.txt": RUSSIAN.encode("utf-16"),
     "a.png": PNG,
+    "frame.py": "╔═╦╗\n║ ║║\n╟─┼╢\n╚═╩╝\n".encode(),
     "empty.bom": b"",
     "a.ps1": BOM + UTF8,
     "a.reg": "Windows Registry Editor Version 5.00\r\n".encode("utf-16"),
@@ -68,7 +71,7 @@ def findings(folder, *flags):
 
 def test_a_clean_tree_passes(tmp_path):
     make(tmp_path, CLEAN)
-    assert run("check", cwd=tmp_path) == (0, "", "17 files checked: no problems.\n")
+    assert run("check", cwd=tmp_path) == (0, "", "18 files checked: no problems.\n")
 
 
 @posix

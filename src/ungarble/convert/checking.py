@@ -7,9 +7,11 @@ conversion that would mend it, so nothing is reported that `convert` would skip.
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import Literal, NamedTuple
+from itertools import filterfalse
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import ungarble
 from ungarble.charsets import labels
@@ -31,6 +33,9 @@ from ungarble.detection.result import Detection
 from ungarble.display import clip, whole_percent
 from ungarble.kernel.scans import find_fault, find_shift
 
+if TYPE_CHECKING:
+    from ungarble.mojibake.diagnosis import Diagnosis
+
 Code = Literal["encoding", "mixed", "mojibake", "declaration"]
 OnError = Callable[[str, OSError], object]
 Blocks = Callable[[], Iterable[bytes]]
@@ -38,6 +43,9 @@ Blocks = Callable[[], Iterable[bytes]]
 _UTF8 = BY_NAME["utf-8"]
 _FINE = ("utf-8", "ascii")
 _BOM = b"\xef\xbb\xbf"
+# A false alarm stops a build, and a tree has thousands of files to raise one on.
+_SURE_OF_A_PATCH = 0.999
+_MANY_LINES = 10  # that repair would change: no longer a patch
 _SHOWN = 30  # characters of a garbled passage
 
 
@@ -192,13 +200,34 @@ def _mojibake(path: str, blocks: Blocks) -> Iterator[Finding]:
         if block.isascii() or ungarble.repair(text := block.decode(errors="replace")) == text:
             continue
         diagnosis = ungarble.diagnose(text)
-        if diagnosis.chain and not policy.is_doubtful(diagnosis.confidence):
-            at = first_difference(text, diagnosis.text)
-            passage = clip(text[at : at + 2 * _SHOWN].splitlines()[0], _SHOWN)
-            line = _line_at(blocks, number, len(text[:at].encode()))
+        pairs = enumerate(zip(text.split("\n"), diagnosis.text.split("\n"), strict=False))
+        changed = [(index, old, new) for index, (old, new) in pairs if old != new]
+        # The confidence is that of the weakest repair, so one doubt must not hide the rest.
+        if len(changed) < _MANY_LINES and not _is_beyond_doubt(text, diagnosis):
+            changed = [each for each in changed if _is_sure_alone(ungarble.diagnose(each[1]))]
+        if changed and diagnosis.chain:
+            index, old, new = changed[0]
+            passage = clip(old[first_difference(old, new) :][: 2 * _SHOWN].rstrip(), _SHOWN)
             message = f"mojibake, {diagnosis.chain}: {passage}"
-            yield Finding(path, line, "mojibake", message, ("repair",))
+            yield Finding(
+                path, _line_at(blocks, number, 0) + index, "mojibake", message, ("repair",)
+            )
             return
+
+
+def _is_beyond_doubt(text: str, diagnosis: Diagnosis) -> bool:
+    """A few odd signs amid clean text, as in a table or a test, fit some code page by chance."""
+    before, after = (Counter(filterfalse(str.isascii, each)) for each in (text, diagnosis.text))
+    is_widespread = 2 * (before & after).total() < before.total()
+    return (is_widespread and not policy.is_doubtful(diagnosis.confidence)) or _is_sure_alone(
+        diagnosis
+    )
+
+
+def _is_sure_alone(diagnosis: Diagnosis) -> bool:
+    if any(chain[0].actual == _UTF8.label for chain in diagnosis.chains):  # hardly ever by chance
+        return not policy.is_doubtful(diagnosis.confidence)
+    return bool(diagnosis.chains) and diagnosis.confidence >= _SURE_OF_A_PATCH
 
 
 def confirmed(suspected: list[Finding]) -> list[Finding]:
