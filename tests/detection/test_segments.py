@@ -205,3 +205,14 @@ def test_a_few_rows_in_a_long_table(language, main, other, after):
 def test_a_short_word_that_is_utf8_by_chance_is_not_called_certain(text, encoding):
     found = ungarble.detect(text.encode(encoding))
     assert found.encoding != "utf-8" or found.confidence < 1
+
+
+def test_a_czech_word_that_is_an_ideograph_in_utf8_stays_czech():
+    parts = [("Na pobřeží přišel včera silný déšť ", "cp1250"), (TEXTS["cs"], "utf-8")]
+    data, text = joined(*parts)
+    assert ungarble.decode(data) == text
+
+
+def test_short_lines_after_big_endian_utf16():
+    data, text = joined(("1;Größe\n" * 9, "utf-16-be"), ("2;Maß\n" * 9, "utf-8"))
+    assert ungarble.decode(data) == text

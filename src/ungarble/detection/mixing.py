@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ungarble.detection.result import Detection
 
 # What a further encoding must gain, beyond the price of its switches, in log-probability.
-UTF8_ENTRY, LEGACY_ENTRY = 5.0, 10.0
+UTF8_ENTRY, LEGACY_ENTRY = 5.0, 13.0
 MOST_LEGACY = 6  # encodings in one input
 PROBES = 8  # of each part, for a further encoding
 # An encoding that just fails to get in leaves little doubt: nearly all input has only one.
@@ -39,6 +39,7 @@ SAFE_MARGIN, MOST_CLOSE_CALLS = 7.0, 100
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
 
+_DRAWING = set(map(chr, range(0x2500, 0x25A1)))  # lines and blocks
 _ASCII_BYTES = bytes(range(0x80))
 
 
@@ -102,6 +103,8 @@ class _Mixture:
             part = self._pieces.part(0)[0]
             part = part[: find_boundary(part, suspects.CHECKED)]
             gain = min(gain, suspects.gain_as_utf8(part, self._charsets)) - UTF8_ENTRY
+            if self._is_drawing(part):
+                gain = -SAFE_MARGIN
             self.certainty *= _chance(abs(gain))
             self._has_utf8 = gain > 0
             if not self._has_utf8:
@@ -144,6 +147,15 @@ class _Mixture:
         self.legacy = list({each.charset: each for each in final}.values())
         if tuple(each.charset for each in self.legacy) != self._charsets:
             self._search()
+
+    def _is_drawing(self, part: bytes) -> bool:
+        """Two corners of a DOS frame can be valid UTF-8, in input that has more of the frame."""
+        for state, charset in enumerate(self._charsets, 1):
+            signs = {sign for sign in decode(part, charset) if not sign.isascii()}
+            own = set(decode(self._pieces.part(state)[0], charset))
+            if signs <= _DRAWING & own:
+                return True
+        return False
 
     def _search(self, *more: Charset) -> None:
         self._charsets = (*(each.charset for each in self.legacy if each.charset), *more)

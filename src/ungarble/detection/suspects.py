@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
+KANA_IN_GBK = 0.7  # for each lead byte of kana, which GBK and EUC-JP share
 SPACE_IN_GBK = 1.5  # Korean reads as common Chinese characters, but has spaces between its words
 LIKE_UTF8 = 5.0
 # A continuation byte is there by chance one time in six. With no class in the network to check
@@ -88,6 +89,10 @@ def profile_of(charset: Charset) -> Profile:
             for index in classes_of(charset)[:1]
             for weight in weights[index :: model.SLOTS]
         ]
+        if charset is _GBK:
+            costs = [
+                cost + KANA_IN_GBK * (at % 128 in (0x24, 0x25)) for at, cost in enumerate(costs)
+            ]
         per_space = SPACE_IN_GBK if charset is _GBK else 0
         per_evidence = PER_EVIDENCE if costs else PER_EVIDENCE_ALONE
         _profiles[charset] = Profile(costs, characters if costs else "", per_evidence, per_space)
@@ -232,6 +237,7 @@ def _odd_places(
 def _passages_at(data: bytes, place: int) -> Iterator[bytes]:
     yield _line_at(data, place)
     yield _passage(data, place, find_boundary(data, place + PASSAGE))
+    yield _passage(data, find_high(data, find_boundary(data, place - PASSAGE)), place)
 
 
 def _rival_in(

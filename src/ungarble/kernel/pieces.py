@@ -21,6 +21,7 @@ from cython.cimports.ungarble.kernel.viterbi import search
 SOUND = cython.declare(cython.int, 0)
 BROKEN = cython.declare(cython.int, 1)
 FOREIGN = cython.declare(cython.int, 2)
+CHANCE = cython.declare(cython.int, 3)  # sound, but one ideograph in a Latin word, as "déšť" gives
 
 # Costs and prices are in units of log-probability.
 NEVER = cython.declare(cython.float, 60)  # more than any two switches
@@ -85,7 +86,10 @@ class Pieces:
         run = cython.declare(Run)
         run.met = 0
         read_run(cython.address(run), self.data, at, self.size)
-        return at if run.good >= GOOD_PER_FAULT and run.faults <= 1 else 0
+        # Shift_JIS, one byte out of step, is often a few valid characters of two bytes.
+        is_plain: cython.bint = run.good >= 3 * run.characters or run.good >= 2 * GOOD_PER_FAULT
+        is_plain |= self.data[at] in (0xD0, 0xD1)
+        return at if is_plain and run.good >= GOOD_PER_FAULT and run.faults <= 1 else 0
 
     @cython.cfunc
     def add_run(
@@ -93,7 +97,9 @@ class Pieces:
     ) -> cython.void:
         if not run.faults:
             has_bom: cython.bint = self.data[run.start] == 0xEF and self.data[run.start + 1] == 0xBB
-            self.add(run.start, run.end, gap, SOUND, run.evidence + BOM_EVIDENCE * has_bom, field)
+            is_lone: cython.bint = run.characters == 1 and 0xE3 <= self.data[run.start] < 0xEF
+            kind: cython.int = CHANCE if is_lone and self.is_in_word(run.start) else SOUND
+            self.add(run.start, run.end, gap, kind, run.evidence + BOM_EVIDENCE * has_bom, field)
         elif not self.is_broken(run):
             self.add(run.start, run.end, gap, FOREIGN, 0, field)
         elif run.good and run.faults == 1 and run.start and self.data[run.start] < 0xC0:

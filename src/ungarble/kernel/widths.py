@@ -14,6 +14,7 @@ from cython.cimports.libc.string import memchr
 SHORTEST_LE = cython.declare(cython.Py_ssize_t, 3)
 SHORTEST_BE = cython.declare(cython.Py_ssize_t, 12)
 SHORTEST_UNFINISHED = cython.declare(cython.Py_ssize_t, 8)
+SHORT_LINES = cython.declare(cython.Py_ssize_t, 4)  # so many tell as much as a long one
 MOST_TRIES = cython.declare(cython.int, 16)  # at one line's end, which keeps the time linear
 
 
@@ -108,9 +109,11 @@ def line_start(
     limit: cython.Py_ssize_t = find(data, 0, done, max(end - 2, done))
     is_narrow: cython.bint = is_whole and not is_even  # an unfinished line may be cut anywhere
     before: cython.Py_ssize_t = done
+    lines: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t = find(data, 0x0A, done, limit)
     while at < limit:
-        is_narrow |= is_narrow_line(data, before, at, is_little)
+        lines += at - before >= SHORTEST_LE and is_plain(data, before, at, False)
+        is_narrow |= lines >= SHORT_LINES or is_narrow_line(data, before, at, is_little)
         before = at + 1
         if (end - before) & 1 == 0:
             has_bom: cython.bint = before + 2 <= end and (
@@ -169,6 +172,7 @@ def is_narrow_tail(
     if find(data, 0, done, size) < size:
         return False
     start: cython.Py_ssize_t = done
+    lines: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t
     while (at := find(data, 0x0A, start, size)) < size:
         # Where 上 would have its 0A, more is asked for.
@@ -177,7 +181,9 @@ def is_narrow_tail(
         is_line_end |= at - start >= SHORTEST_BE and is_ascii(data, start, at)
         if is_line_end and is_narrow_line(data, start, at, is_little):
             return True
-        start = at + 1
+        start, lines = at + 1, lines + (at - start >= SHORTEST_LE)
+    if lines >= SHORT_LINES and start == size and is_plain(data, done, size, False):
+        return True
     is_long: cython.bint = size - done >= SHORTEST_UNFINISHED
     return is_long and is_plain(data, done, size, True) and is_ascii(data, done, size)
 
