@@ -1,1 +1,14 @@
-"""Where evidence is weighed, and the answer that comes of it."""
+"""Which encodings some bytes are in, how sure that is, and whether to act on it. No I/O.
+
+    api, detector   any input to a sample: up to one block whole, or a digest of more
+    weighing        a sample to a `Detection`: `score` for one encoding, `mixing` for several
+    segments        which bytes are in which encoding; `reading` then gives the text
+    policy          a detection and what the user said, to "act" or "doubt, because"
+
+The rules that it keeps:
+
+- Confidence is the probability that the whole text is right.
+- A label is evidence, not truth.
+- The answer depends on the bytes and hints alone, never on how the bytes were cut into chunks.
+- A `Plan` names every encoding that will be used: reading looks for no other.
+"""

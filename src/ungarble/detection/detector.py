@@ -147,7 +147,7 @@ class Detector:
             if not charset.is_legacy:
                 if self.find_news(part, charset) < len(part):
                     return False
-            elif b"\0" in part or suspects.may_have_others(part, charset, self._priors):
+            elif b"\0" in part or suspects.may_be_mixed(part, charset, self._priors):
                 return False
         return values == self._values
 

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 # What a further encoding must gain, beyond the price of its switches, in log-probability.
 UTF8_ENTRY, LEGACY_ENTRY = 5.0, 13.0
 MOST_LEGACY = 6  # encodings in one input
-PROBES = 8  # of each part, for a further encoding
 # An encoding that just fails to get in leaves little doubt: nearly all input has only one.
 REFUSED_BY = 2.5
 # A call that is won by more is right more than 999 times in 1,000.
@@ -163,9 +162,7 @@ class _Mixture:
 
     def _next_rival(self, tried: set[Charset]) -> Charset | None:
         for state, charset in enumerate(self._charsets, 1):
-            for rival in suspects.rivals(
-                self._pieces.part(state)[0], charset, self._priors, PROBES
-            ):
+            for rival in suspects.rivals(self._pieces.part(state)[0], charset, self._priors):
                 if rival not in tried:
                     return rival
         return None

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
     from ungarble.charsets.registry import Charset
     from ungarble.detection.priors import Priors
-    from ungarble.detection.result import Detection
     from ungarble.language.plausibility import Model
 
     Values = tuple[int, int]  # the bytes above 127 that an input has, as `Ranking.high_values`
@@ -45,11 +44,12 @@ LOST_CHARACTER = 8.0  # on top of its own cost: a reading with no invalid bytes 
 LEAST_LEAD = 5.0  # of another encoding on a passage, by the network and by the character model
 
 PROBES, WIDEST_STRIDE = 64, 1024  # places whose oddity is measured, and the bytes between two
-MOST_SUSPECTS = 3
-SHORT_ROW, LAST_ROWS = 32, 200  # bytes
+MOST_SUSPECTS = 2
+NARROWEST_STRIDE, LAST_ROWS = 48, 120  # bytes
 CHECKED, CHECKED_LINES = 2000, 40  # bytes and lines of a part that the character model reads
 # Two encodings leave the network less sure than this, unless one of them is a small part.
-UNTROUBLED, PROBES_IN_DOUBT = 0.99, 4
+UNTROUBLED = 0.99
+PROBES_IN_DOUBT, CLOSE_PROBES = 4, 8  # places that the network reads although they are not odd
 LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
 
 UTF8, _GBK = BY_NAME["utf-8"], BY_NAME["gb18030"]
@@ -62,22 +62,26 @@ _profiles: dict[Charset, Profile] = {}
 _odds: dict[tuple[Charset, ...], bytes] = {}
 
 
-def may_be_mixed(data: bytes, found: Detection, priors: Priors | None, is_thorough: bool) -> bool:
-    """Of input whose best single encoding is a legacy one."""
-    assert found.charset is not None
-    probes = PROBES_IN_DOUBT if is_thorough or found.confidence < UNTROUBLED else 0
-    if found.charset.is_rare and may_switch(data):  # two common encodings can pass for a rare one
-        is_mixed = any(rivals(data, likeliest_legacy(data), priors, PROBES_IN_DOUBT))
-        return is_mixed or may_have_others(data, found.charset, priors)
-    return may_have_others(data, found.charset, priors, probes, found.high_values)
-
-
-def may_have_others(
-    data: bytes, charset: Charset, priors: Priors | None, probes: int = 0, values: Values = (0, 0)
+def may_be_mixed(
+    data: bytes,
+    charset: Charset,
+    priors: Priors | None,
+    confidence: float = 1.0,
+    values: Values = (0, 0),
+    every_line: bool = False,
 ) -> bool:
+    """Of input whose best single encoding is a legacy one, with that confidence."""
     if find_utf8(data, charset) < len(data):
         return True
-    return may_switch(data) and any(rivals(data, charset, priors, probes, values))
+    if not may_switch(data):
+        return False
+    is_in_doubt = confidence < UNTROUBLED or charset.is_rare
+    if charset.is_rare:  # two common encodings can pass for a rare one
+        charset = likeliest_legacy(data)
+    places = _odd_places(data, charset, every_line, values)
+    if is_in_doubt or every_line:
+        places += _spread_places(data, PROBES_IN_DOUBT)
+    return bool(places) and any(_rivals_at(data, places, charset, priors))
 
 
 def profile_of(charset: Charset) -> Profile:
@@ -160,22 +164,25 @@ def find_other_legacy(lines: bytes, charset: Charset, priors: Priors | None) -> 
     return place
 
 
-def rivals(
-    data: bytes, charset: Charset, priors: Priors | None, probes: int, values: Values = (0, 0)
-) -> Iterator[Charset]:
-    """Legacy encodings that parts of `data` seem to be in.
-
-    Besides its odd places, so many `probes` are read, spread evenly from one end to the other.
-    With any, no line is passed over in the search for odd places.
-    """
+def rivals(data: bytes, charset: Charset, priors: Priors | None) -> Iterator[Charset]:
+    """Legacy encodings that parts of `data` seem to be in, by a close look."""
     if not classes_of(charset):
-        return
-    places = [place for _, place in _odd_places(data, charset, probes > 0, values)]
+        return iter(())
+    places = _odd_places(data, charset, every_line=True) + _spread_places(data, CLOSE_PROBES)
+    return _rivals_at(data, places, charset, priors)
+
+
+def _spread_places(data: bytes, count: int) -> list[tuple[float, int]]:
+    """Evenly from one end to the other, odd or not."""
     reach = max(len(data) - LEAD_IN, 0)
-    places += [find_high(data, reach * step // (probes - 1)) for step in range(probes)]
-    for place in places:
-        start = find_boundary(data, place)
-        if rival := _rival_in(_passages_at(data, start), charset, priors):
+    return [(0.0, find_high(data, reach * step // (count - 1))) for step in range(count)]
+
+
+def _rivals_at(
+    data: bytes, places: list[tuple[float, int]], charset: Charset, priors: Priors | None
+) -> Iterator[Charset]:
+    for _, place in places:
+        if rival := _rival_in(_passages_at(data, find_boundary(data, place)), charset, priors):
             yield rival
 
 
@@ -219,15 +226,19 @@ def _character_model() -> Model:
 def _odd_places(
     data: bytes, charset: Charset, every_line: bool = False, values: Values = (0, 0)
 ) -> list[tuple[float, int]]:
-    stride = 1 if every_line else min(len(data) // PROBES, WIDEST_STRIDE)
+    stride = 1 if every_line else min(max(len(data) // PROBES, NARROWEST_STRIDE), WIDEST_STRIDE)
     profile = profile_of(charset)
     places: list[tuple[float, int]] = profile.odd_places(data, stride, ODD)
-    if stride > SHORT_ROW:  # a few rows can lie between two probes, most often at the end
+    if (
+        not every_line and len(data) > LAST_ROWS
+    ):  # a few rows can lie between two probes, most often at the end
         start = len(data) - LAST_ROWS
         places += [(odd, start + at) for odd, at in profile.odd_places(data[start:], 1, ODD)]
-        places += profile.odd_values(data, *values, ODD) if charset.is_single_byte else ()
+        places += (
+            profile.odd_values(data, values[0], values[1], ODD) if charset.is_single_byte else ()
+        )
     if len(places) > 1:  # a line that repeats counts once
-        places = sorted(dict(places).items(), reverse=True)[:MOST_SUSPECTS]
+        places = sorted(dict(places).items(), reverse=True)[: MOST_SUSPECTS + every_line]
     for own, other in _TWICE.get(charset, ()):
         if own in data and other in data:
             places += [(ODD, data.find(other)), (ODD, data.rfind(other))]

@@ -130,7 +130,7 @@ class Profile:
         size: cython.Py_ssize_t = len(data)
         places = []
         byte: cython.int
-        for byte in range(0x80, 0x100):
+        for byte in range(0x80, 0x100 if upper | lower else 0):
             if not (upper if byte >= 0xC0 else lower) >> (byte & 63) & 1:
                 continue
             if min(self.costs[4 << 8 | byte], self.costs[8 << 8 | byte]) < least:
