@@ -7,6 +7,7 @@ import os
 import sys
 
 from ungarble.cli import fetch_flags
+from ungarble.cli.terminal import shown as shown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,15 +42,6 @@ def expand(names: Iterable[str], on_error: Callable[[str, OSError], object]) -> 
             yield from walk(name, on_error)
         else:
             yield name
-
-
-def shown(name: str) -> str:
-    """An input's name for any output: a URL loses its user name and password."""
-    if "://" not in name:
-        return name
-    from ungarble.fetch.url_lists import without_credentials
-
-    return without_credentials(name)
 
 
 def open_input(name: str, hints: Hints, flags: Namespace) -> tuple[BinaryIO, Hints]:

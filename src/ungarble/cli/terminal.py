@@ -54,9 +54,16 @@ def _shows_colour(stream: TextIO) -> bool:
     return stream.isatty() and understood and not refused
 
 
+def shown(name: str) -> str:
+    """An input's name for any output: a URL loses its user name and password."""
+    if "://" not in name:
+        return name
+    from ungarble.fetch.url_lists import without_credentials
+
+    return without_credentials(name)
+
+
 def complaint(name: str, cause: Exception | str) -> str:
     """The line for standard error about an input that could not be dealt with."""
-    from ungarble.cli.inputs import shown
-
     reason = getattr(cause, "strerror", None) or cause
     return painter(sys.stderr)(escape(f"ungarble: {shown(name)}: {reason}"), "bad")

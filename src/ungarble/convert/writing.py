@@ -11,17 +11,19 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext, suppress
-from typing import TYPE_CHECKING, Literal, Self
-
-if TYPE_CHECKING:
-    from ungarble.convert.backups import Journal
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Literal, Protocol, Self
 
 # Release 0.1.0 left its backups in the tree. They stay as they are.
 _OWN_FILE = re.compile(r"\.ungarble(?:(?:-\d+)?\.bak|-[0-9a-f]+\.tmp)\Z")
 CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 PRIVATE = 0o600
 _PERMISSIONS = 0o777
+
+
+class Backups(Protocol):
+    def replacing(self, path: str, status: os.stat_result, new: str) -> AbstractContextManager[str]:
+        """Keep the file at `path` while `new` takes its place. Gives the backup's path."""
 
 
 def is_own_file(path: str) -> bool:
@@ -89,7 +91,7 @@ class Draft:
 
     def commit(
         self,
-        journal: Journal | None = None,
+        journal: Backups | None = None,
         *,
         last_check: Callable[[], object] | None = None,
         mtime_ns: int | None = None,
@@ -119,7 +121,7 @@ class Draft:
 
 
 def write_file(
-    path: str, chunks: Iterable[bytes], *, backup: Journal | Literal[False] = False
+    path: str, chunks: Iterable[bytes], *, backup: Backups | Literal[False] = False
 ) -> str | None:
     """A `Draft`, written and committed."""
     with Draft(path) as draft:
