@@ -19,7 +19,7 @@ from ungarble.detection.score import common_readings
 from ungarble.detection.second_opinion import Candidate, candidates, evidence
 
 CHUNKS = 3
-LEAST_ODDS = 0.01
+LEAST_ODDS = 0.02
 MOST_OTHERS = 6000
 GIVEN = "log-odds"  # the term that is on the right scale already
 ASCII = BY_NAME["ascii"]

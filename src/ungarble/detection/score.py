@@ -24,7 +24,7 @@ from ungarble.detection.model import NOT_LEGACY, PLANS, RANKER, mask_of, pack_od
 from ungarble.detection.plans import PLAIN, Plan
 from ungarble.detection.rare_encodings import EXTENSIONS
 from ungarble.detection.result import Detection
-from ungarble.kernel.scans import ASCII, UNUSUAL, UTF8, survey
+from ungarble.kernel import scans
 from ungarble.kernel.validity import DOUBTFUL, EXTENDED
 
 TYPE_CHECKING = False
@@ -45,10 +45,10 @@ EXTENSIBLE = cython.declare(
 )
 EBCDIC = cython.declare(cython.ulonglong, sum(mask_of(each) for each in CHARSETS if each.is_ebcdic))
 BIG5 = cython.declare(cython.ulonglong, mask_of(_BIG5))
-# Odds of "some other encoding" that are worth a second opinion, which takes as long as fifty
+# Odds of "some other encoding" that are worth a second opinion, which takes as long as a hundred
 # sentences do. Below them they only lower the confidence.
-SUSPECT = cython.declare(cython.double, 0.01)
-SUSPECT_IN_SHORT = cython.declare(cython.double, 0.25)
+SUSPECT = cython.declare(cython.double, 0.04)
+SUSPECT_IN_SHORT = cython.declare(cython.double, 0.4)
 SHORT = cython.declare(cython.Py_ssize_t, 256)
 FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 MOST_READINGS, LEAST_PROBABILITY = 3, 1e-3  # of the network's, for a second opinion
@@ -56,7 +56,11 @@ EVEN_ODDS = 1.0  # where the network, which reads only bytes above 127, has noth
 MOST_GAPS = 64  # characters that only browsers know, to pass in search of an invalid one
 
 _LEGACY_ONLY = pack_odds(NOT_LEGACY)
-# Held in C, since a short text takes little longer to score than a few names to look up.
+ASCII = cython.declare(cython.int, scans.ASCII)
+UTF8 = cython.declare(cython.int, scans.UTF8)
+NOT_UTF8 = cython.declare(cython.int, scans.NOT_UTF8)
+UNUSUAL = cython.declare(cython.int, scans.UNUSUAL)
+# These are held in C, since a short text takes little longer to score than a few names to look up.
 rank: Callable[[bytes, bytes | None], Ranking] = cython.declare(object)
 rank = RANKER.rank
 plans = cython.declare(list, PLANS)
@@ -64,6 +68,8 @@ plans = cython.declare(list, PLANS)
 
 def score(data: bytes, kind: int, priors: Priors | None) -> Detection:
     """The best single encoding for an input, or a sample of one. `kind` is its `survey`."""
+    if kind == NOT_UTF8 and priors is None and not _is_cesu8(data):
+        return _scored(data, None, None)
     if kind < UNUSUAL:
         return _by_content(data, kind, None, priors)
     plan, confidence, has_bom = structure.examine(data, priors.declared if priors else ())
@@ -272,7 +278,7 @@ def _among_allowed(
             return Detection(PLAIN[agreeing[0]], 1.0, "content", data, None)
     found = _scored(data, priors.odds, priors)
     if not any(found.agrees_with(charset) for charset in allowed):
-        if found.charset is None and survey(data) & UNUSUAL:
+        if found.charset is None and scans.survey(data) & UNUSUAL:
             return found
         return Detection(PLAIN[allowed[0]], 0.0, "content", data, None)
     if found.charset and found.charset.is_rare:

@@ -46,6 +46,7 @@ NEW_LETTER = 7.5  # to say that a letter of an unknown table comes for the first
 USUAL_PAIR = 4.5  # what a character and the next may cost beyond their frequency, in sound text
 IDEOGRAPHS = 7.0  # what two of them may cost on top of that
 MOST_FOR_PAIR = 19.5  # a single odd character is no sign of another table
+SOUND = 8.0  # a reading that an unknown table improves by less needs no challenger
 SENSELESS = 3.0  # a gain of so much a letter
 REVERSED = 3.0  # Hebrew and Arabic were also stored in the order in which they are shown
 DAMPING = 15.0  # a difference in cost counts in full up to about here
@@ -54,7 +55,7 @@ OTHER_RANGE = (-8.0, 5.0)
 LOST = 4.0  # at these odds of another encoding, its order among the common ones means little
 UNRANKED = log(1e-3)
 # Nobody names a rare encoding by default, so its label outweighs how rare it is.
-LABELLED = 5.0
+LABELLED, LABEL_SLOPE = 6.0, 0.5  # a few words can be cheaper in another reading by chance
 # Where nothing fits, it may yet be the network's best reading of a kind of text that no model has
 # seen, unless another reading is many nats cheaper.
 ODD_TEXT, ODD_TEXT_REACH = 0.3, 40.0
@@ -123,7 +124,7 @@ def evidence(found: list[Candidate], other: float) -> list[dict[str, float]]:
     for each in found:
         behind = _damped(each.cost - cheapest.cost)
         if each.is_labelled:  # which outweighs how rare it is, and the network's doubt
-            terms = {"log-odds": LABELLED + max(suspicion, 0), "rare/behind": behind}
+            terms = {"log-odds": LABELLED + max(suspicion, 0) - LABEL_SLOPE * behind}
         elif each.has_class:
             terms = _prefixed(f"{family}common", {"probability": each.log_prior, "behind": behind})
             terms["common/behind-sense"] = behind * sense
@@ -157,8 +158,18 @@ def candidates(
     is_ebcdic = bool(leader and leader.is_ebcdic) or _looks_like_ebcdic(data)
     # Units of UTF-16 cannot be cut at spaces.
     sample = data[:SAMPLE] if leader and leader.is_wide else _sample(data, is_ebcdic, gap)
-    readings: dict[str, Candidate] = {}
-    for each in known + _challengers(sample, is_ebcdic, known, other > LOST, gap, priors):
+    readings = _costed(sample, known, {})
+    is_open = other > 1 or is_ebcdic or gap is not None or not common or bool(labelled)
+    if is_open or _gain_if_unknown(next(iter(readings.values())))[0] > SOUND:
+        _costed(sample, _challengers(sample, is_ebcdic, known, other > LOST, gap, priors), readings)
+    return list(readings.values())
+
+
+def _costed(
+    sample: bytes, more: list[Candidate], readings: dict[str, Candidate]
+) -> dict[str, Candidate]:
+    """Add to `readings`, which has one candidate for each text."""
+    for each in more:
         charset = each.plan.charset
         text = _text(sample, charset) if charset else ""
         if text in readings:
@@ -166,7 +177,7 @@ def candidates(
         else:
             cost = _cost(text) if charset else BINARY_BYTE * len(sample)
             readings[text] = each._replace(text=text, cost=cost)
-    return list(readings.values())
+    return readings
 
 
 def _looks_like_ebcdic(data: bytes) -> bool:

@@ -36,7 +36,7 @@ from cython.cimports.ungarble.kernel.validity import (
 )
 
 # Distances below the best score, in units of log-probability.
-NEGLIGIBLE = cython.declare(cython.float, 11)
+NEGLIGIBLE = cython.declare(cython.float, 10)
 RIVAL = cython.declare(cython.float, 9)
 # Bytes that two encodings read alike tell only how common each is in that language, which the
 # second look knows too. So a lead that rests on them is capped, and counts by half.
@@ -47,6 +47,10 @@ START = cython.declare(cython.Py_ssize_t, 32)
 DOUBT_OF_CUT = cython.declare(cython.float, 3)
 NEIGHBOURHOOD_STEP = 0.125  # of the eight-bit weights
 STEP = cython.declare(cython.float, NEIGHBOURHOOD_STEP)
+# Real files vary more than those that the network learns from. On development files it was wrong
+# about three times as often as it expected, so its scores for more than a paragraph are softened.
+PARAGRAPH = cython.declare(cython.Py_ssize_t, 512)
+TRUST_IN_FILES = cython.declare(cython.float, 0.75)
 MOST_LOOKS = cython.declare(cython.int, 4)
 LONG = cython.declare(cython.Py_ssize_t, 16384)  # worth handing over the GIL
 
@@ -91,7 +95,7 @@ class Ranker:
                 other = self.score(
                     start, size, odds, ranking.scores, cython.address(ranking.present)
                 )
-        ranking.settle(other)
+        ranking.settle(other, TRUST_IN_FILES if size > PARAGRAPH else 1)
         return ranking
 
     def marks_in(self, data: bytes, index: cython.uint) -> int:
@@ -302,7 +306,7 @@ class Ranking:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def settle(self, other: cython.float) -> cython.void:
+    def settle(self, other: cython.float, trust: cython.float) -> cython.void:
         count: cython.int = self.ranker.rules.classes
         leader: cython.int = highest(self.scores, count, 0)
         best: cython.float = self.scores[leader]
@@ -310,7 +314,7 @@ class Ranking:
         i: cython.Py_ssize_t
         for i in range(count):
             if self.scores[i] > best - NEGLIGIBLE:
-                self.shares[i] = expf(self.scores[i] - best)
+                self.shares[i] = expf((self.scores[i] - best) * trust)
                 total += self.shares[i]
         total = 1 / total
         self.other = expf(min(other, 30)) * total if other > -NEGLIGIBLE else 0
