@@ -9,7 +9,7 @@ from training.plausibility import CHARACTER, EMOJI_ROW, NOT_A_LETTER, Array
 from training.texts import Library
 from ungarble.mojibake.gate import SHAPE
 
-ROUNDS, LINES_PER_ROUND = 64, 50_000
+ROUNDS, LINES_PER_ROUND = 56, 50_000
 BATCH = 1 << 14
 RATE = 0.5
 GARBLED_SHARE = 0.33

@@ -28,7 +28,7 @@ from ungarble.mojibake.model import NEVER, Model
 from ungarble.mojibake.scorer import SHAPE
 from ungarble.mojibake.search import Search
 
-GARBLED, CLEAN, FOR_PRICES = 300_000, 1_800_000, 16_000
+GARBLED, CLEAN, FOR_PRICES = 280_000, 1_600_000, 16_000
 MIXED_SHARE = 0.1
 UNKNOWN_SHARE = 0.06  # of garbled pieces, whose right repair is withheld
 CLEAN_WEIGHT = 3  # false repairs are rare even here, and matter most

@@ -17,11 +17,14 @@ from training.writing import HALF_WIDTH_KANA
 
 LONGEST = 250
 ACCENTED = {
-    "f": "ƒ", "v": "ʋ", "h": "ħĥ", "k": "ķĸ", "w": "ŵ", "a": "àáâãäåæāăąαạ", "c": "çćčĉ", "d": "ðďđɖ", "e": "èéêëēėęěəɛεẹ", "g": "ğģĝġ", "i": "ìíîïīįı",
-    "l": "łľļ", "n": "ñńňņŋ", "o": "òóôõöøœőōɔọ", "r": "řŕ", "s": "šśşșß", "t": "þťţŧ",
-    "u": "ùúûüūůűų", "y": "ýÿŷ", "z": "žźż", "а": "әӑ", "г": "ґғѓ", "е": "єёӗ", "и": "іїӣ",
-    "к": "қќ", "н": "ңњ", "о": "өӧ", "у": "ўүұ", "с": "ѕҫ", "ч": "ћђџҷ",
+    "a": "àáâãäåæāăąαạ", "c": "çćčĉ", "d": "ðďđɖ", "e": "èéêëēėęěəɛεẹ", "f": "ƒ", "g": "ğģĝġ",
+    "h": "ħĥ", "i": "ìíîïīįı", "k": "ķĸ", "l": "łľļ", "n": "ñńňņŋ", "o": "òóôõöøœőōɔọ", "r": "řŕ",
+    "s": "šśşșß", "t": "þťţŧ", "u": "ùúûüūůűų", "v": "ʋ", "w": "ŵ", "y": "ýÿŷ", "z": "žźż",
+    "а": "әӑ", "г": "ґғѓ", "е": "єёӗ", "и": "іїӣ", "к": "қќ", "н": "ңњ", "о": "өӧ", "у": "ўүұ",
+    "с": "ѕҫ", "ч": "ћђџҷ",
 }  # fmt: skip
+WESTERN_VOWELS = {"a": "àâââäãå", "e": "èêêëë", "i": "ìîîîï", "o": "òôõø", "u": "ùûûûü"}
+PLAINLY_SPELT = ("nl", "af", "eu", "id", "sw", "tl", "cy", "br", "oc", "sq", "it")
 SIGNS_AFTER = "””’’»»“…………®®™™–—\xa0\xa0\xa0°²³©·†´•‘›«º¹±§€"
 DECORATIVE = "¤°º·¸¸¯´¨×÷±«»¬¦§¶•†‡¡¿®©™£¥¢ø‹›˜…–—¹²³½.,`'*~-="
 EMOJI = (range(0x1F600, 0x1F650), range(0x1F300, 0x1F600), range(0x1F900, 0x1FA00))
@@ -95,6 +98,16 @@ def respelt(rng: Random, library: Library, language: str) -> str:
         rng.choice(ACCENTED.get(each, each)) if rng.random() < 0.2 else each for each in word
     )
     return _cased(rng, "".join(letters))
+
+
+def invented(rng: Random, library: Library, language: str) -> str:
+    """A phrase in such a language, which uses a few accents all the time."""
+    words = library.texts[rng.choice((language, *PLAINLY_SPELT))].words
+    text = " ".join(words.draw(rng) for _ in range(rng.choice((2, 3, 5, 8, 14))))
+    table = WESTERN_VOWELS if rng.random() < 0.7 else ACCENTED
+    accents = {each: rng.choice(table[each]) for each in rng.sample(list(table), rng.randint(1, 3))}
+    share = rng.uniform(0.2, 0.7)
+    return "".join(accents.get(each, each) if rng.random() < share else each for each in text)
 
 
 def signed_word(rng: Random, library: Library, language: str) -> str:
@@ -288,28 +301,13 @@ def ornament(rng: Random, library: Library, language: str) -> str:
 
 _LANGUAGE: dict[Kind, float] = {line: 40, rare_words: 30, common_word: 12, name: 18, with_sign: 12}
 _ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
+_ONLY_CLEAN: dict[Kind, float] = {
+    line: 20, ideographs: 18, invented: 9, ornament: 8, jumble: 8, mistyped: 5, chart: 4,
+    decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 2,
+}  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
-ANY = Urn(
-    (
-        _LANGUAGE
-        | _ODD
-        | {
-            line: 20,
-            hyphenated: 1,
-            ideographs: 18,
-            chart: 4,
-            jumble: 8,
-            drawing: 1,
-            repeated: 3,
-            ornament: 8,
-            decoration: 4,
-            quoted_character: 4,
-            half_width: 2,
-            mistyped: 5,
-        }
-    ).items()
-)
+ANY = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN).items())
 
 
 def language(rng: Random, library: Library, tag: str) -> str:
