@@ -11,7 +11,9 @@ import html
 import json
 import random
 import sys
+import time
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from statistics import fmean
 from urllib.parse import unquote
@@ -293,6 +295,20 @@ def timing(lines):
     )
 
 
+def threads(lines):
+    sentences = [line for language in ("de", "fr", "pl", "ru", "zh") for line in lines[language]]
+    clean = "\n".join(sentences * 3)
+    table("Long text", "Two threads against one")
+    for name, text in (("clean", clean), ("garbled", misread(clean, "utf-8", "cp1252"))):
+        times = {1: [], 2: []}
+        for count in (1, 2) * 4:
+            with ThreadPoolExecutor(count) as pool:
+                start = time.perf_counter()
+                list(pool.map(ungarble.repair, [text] * 4))
+                times[count].append(time.perf_counter() - start)
+        print_row(name, f"{min(times[1]) / min(times[2]):.2f}")
+
+
 def noise(lines):
     rng = random.Random(0)
     usual = [garbled for garbled, _ in garbled_news(lines)["utf-8", "cp1252"]]
@@ -308,7 +324,10 @@ def noise(lines):
             print(f"| lines of {length}, {name} | {times[0] / base:.1f} | {times[1] / base:.1f} |")
 
 
-PARTS = {part.__name__: part for part in (restoring, harming, columns, calibration, timing, noise)}
+PARTS = {
+    part.__name__: part
+    for part in (restoring, harming, columns, calibration, timing, threads, noise)
+}
 
 if __name__ == "__main__":
     for name in [word for word in sys.argv[1:] if word != "-v"] or PARTS:

@@ -18,8 +18,8 @@ from ungarble.detection.policy import is_doubtful
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ungarble.mojibake.diagnosis import Record
     from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.record import Record
 
     Mend = Callable[[list[str]], list[str]]
 

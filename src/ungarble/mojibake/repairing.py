@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from ungarble.mojibake.diagnosis import Record
+    from ungarble.mojibake.record import Record
 
 MODEL = model.load()
 # The pieces of one block are each other's neighbours. It also bounds the memory in use.

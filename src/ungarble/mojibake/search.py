@@ -97,44 +97,49 @@ class Search:
         """The log-odds of the best option."""
 
     def run(self, may_look_deeper: bool = True) -> None:
-        hints, page = self.hints, self.hints.model.page
-        pages = possible_pages(
-            self.worst,
-            self.around,
-            hints.model.wrong_pages,
-            COMMON + self.odds / ODDS_PER_PAGE_COST,
-        )
-        for wrong in pages:
-            if self.attempt(wrong, hints.utf8) and self.best > 0 and not self.is_settled():
-                self.attempt(wrong, hints.utf8, True)
+        dearest = COMMON + self.odds / ODDS_PER_PAGE_COST
+        pages = possible_pages(self.worst, self.around, self.hints.model.wrong_pages, dearest)
+        steps = [self.as_utf8, self.as_legacy, self.as_damaged, self.as_western, self.as_wide]
+        for step in steps + [self.as_layered] * may_look_deeper:
+            step(pages)
             if self.is_settled():
                 return
+
+    def as_utf8(self, pages: list[Page]) -> None:
+        for wrong in pages:
+            if self.attempt(wrong, self.hints.utf8) and self.best > 0 and not self.is_settled():
+                self.attempt(wrong, self.hints.utf8, True)
+            if self.is_settled():
+                return
+
+    def as_legacy(self, pages: list[Page]) -> None:
         for wrong in pages[:MOST_PAGES]:
-            if wrong.cost > DEAREST_BESIDE_WESTERN and pages[0] is hints.western:
-                break
+            if wrong.cost > DEAREST_BESIDE_WESTERN and pages[0] is self.hints.western:
+                return
             for right in self.legacy_readings(wrong):
                 self.attempt(wrong, right)
             if self.is_settled() and self.best > BEYOND_RIVALRY:
                 return
-        for wrong in () if self.is_settled() else pages[:MOST_DAMAGED]:
-            self.attempt(wrong, hints.utf8, True)
-        is_printable = not _CONTROL.search(self.worst)
-        if hints.western in pages and not self.is_settled():
-            self.attempt(hints.western, hints.western)  # ISO-8859-1 has controls for its signs
-            for codec in BEYOND_DETECTOR if is_printable else ():
-                self.attempt(hints.western, page(codec))
-        if (
-            len(self.worst) >= LEAST_WIDE
-            and max(self.worst) > LAST_NARROW
-            and not self.is_settled()
-        ):
-            for wrong_codec, codec in WIDE:
-                self.attempt(page(wrong_codec), page(codec))
-        for wrong in (
-            pages[:MOST_PAGES] if may_look_deeper and is_printable and not self.is_settled() else ()
-        ):
+
+    def as_damaged(self, pages: list[Page]) -> None:
+        for wrong in pages[:MOST_DAMAGED]:
+            self.attempt(wrong, self.hints.utf8, True)
+
+    def as_western(self, pages: list[Page]) -> None:
+        if (western := self.hints.western) in pages:
+            self.attempt(western, western)  # ISO-8859-1 has controls for its signs
+            for codec in () if _CONTROL.search(self.worst) else BEYOND_DETECTOR:
+                self.attempt(western, self.hints.model.page(codec))
+
+    def as_wide(self, pages: list[Page]) -> None:
+        if len(self.worst) >= LEAST_WIDE and max(self.worst) > LAST_NARROW:
+            for codecs in WIDE:
+                self.attempt(self.hints.model.page(codecs[0]), self.hints.model.page(codecs[1]))
+
+    def as_layered(self, pages: list[Page]) -> None:
+        for wrong in () if _CONTROL.search(self.worst) else pages[:MOST_PAGES]:
             for codec in OUTER.get(wrong.codec, ()):
-                self.look_under(wrong, page(codec))
+                self.look_under(wrong, self.hints.model.page(codec))
 
     def is_settled(self) -> bool:
         return self.batch.is_settled(self.index)
@@ -163,9 +168,8 @@ class Search:
             if share >= LEAST_PROBABILITY and index < len(PLANS)
         ]
         found = [hints.model.page(each.name) for each in charsets if each and each.is_legacy]
-        return [page for page in found if page is not wrong or wrong is hints.western][
-            :MOST_ANSWERS
-        ]
+        found = [page for page in found if page is not wrong or wrong is hints.western]
+        return found[:MOST_ANSWERS]
 
     def look_under(self, wrong: Page, right: Page) -> None:
         """Undo a misreading on trust, and credit it with the one that this lays bare."""
