@@ -74,11 +74,11 @@ def test_the_same_text_from_each(seed, tmp_path):
         "UniversalDetector": by_universal_detector(data, rng),
         "Transcoder": by_transcoder(data, rng),
     }
-    convert_file(path, backup=False)
+    convert_file(path, backup=False, guess=True)  # whether it dares is not the question here
     texts["convert"] = path.read_bytes().decode()
     if len(data) < 99_999 and b"\0" not in data and b"\n" in data:
         head = b"Content-Type: text/plain\nContent-Transfer-Encoding: 8bit\n\n"
-        converted = convert_message(head + data, make_settings()).data
+        converted = convert_message(head + data, make_settings(guess=True)).data
         texts["mail"] = converted.partition(b"\n\n")[2].decode()
     assert [name for name, each in texts.items() if each != text] == []
 

@@ -239,7 +239,9 @@ class _Sampler:
         """Excerpts would cut binary data and wide units in the wrong places."""
         found = weigh(self._head, self._priors)
         if found.charset is None or (found.charset.is_wide and not found.plan.parts):
-            self._order = byte_order(block) if found.charset else None
+            order = byte_order(block) if found.charset else None
+            # Without line ends, 上 beside ASCII looks like one in the other byte order.
+            self._order = order if order and found.agrees_with(order) else None
             is_utf16 = found.encoding is not None and found.encoding.startswith("utf-16")
             self._is_opaque = not (is_utf16 and self._order and found.confidence)
 

@@ -220,11 +220,11 @@ def with_utf16(
     is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
     if found.format or (found.charset and found.charset.is_wide and not is_utf16):
         return None
-    is_like_utf16 = (
+    is_like_utf16 = is_utf16 or (
         found.charset and BYTES_PER_NUL * data.count(0) > len(data) and b"\0\0\0" not in data
     )
-    broken = found.replanned(found.plan, 0.0, data) if is_utf16 or is_like_utf16 else None
-    if (order := byte_order(data)) is None:
+    broken = found.replanned(found.plan, 0.0, data) if is_like_utf16 else None
+    if (is_utf16 and _is_all_wide(data, found)) or (order := byte_order(data)) is None:
         return broken if _has_converted_line_ends(data) else None
     ranges, _, misfits = wide_lines(data, order is UTF16_LE)
     edges = [0, *(edge for each in ranges for edge in each), len(data)]
@@ -232,11 +232,10 @@ def with_utf16(
     narrow, wide = b"".join(stretches[::2]), b"".join(stretches[1::2])
     if misfits or _has_converted_line_ends(wide):
         return broken
-    if (
-        not narrow
-        or count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT
-    ):
-        return broken if narrow and is_utf16 else None
+    if not narrow:
+        return None
+    if count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT:
+        return broken if is_utf16 else None
     as_wide, rest = score(wide, survey(wide), priors), weigh(narrow, priors)
     if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
         return broken if is_utf16 else None
@@ -252,7 +251,16 @@ def with_utf16(
     )
 
 
+def _is_all_wide(data: bytes, found: Detection) -> bool:
+    """In the byte order that was found. In the other, 上 beside ASCII looks like a line end."""
+    is_big = found.encoding == "utf-16-be" or data.startswith(b"\xfe\xff")
+    ranges, _, misfits = wide_lines(data, not is_big)
+    return ranges == [(0, len(data))] and not misfits
+
+
 def _has_converted_line_ends(units: bytes) -> bool:
     """A transfer in text mode puts the byte 0D before each line feed. Malayalam has it anyway."""
+    if b"\r" not in units or b"\r\n" not in units:
+        return False
     has_pair = b"\r\n\0" in units or b"\0\r\n" in units
     return has_pair and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")

@@ -139,7 +139,23 @@ def is_narrow_line(
         return False
     if has_return:
         return end - start < 3 or data[end - 3] != 0x0D  # Malayalam
-    return end - start >= (SHORTEST_LE if is_little else SHORTEST_BE)
+    if is_little:
+        return end - start >= SHORTEST_LE
+    return end - start >= SHORTEST_BE and not may_be_cjk(data, start, end)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def may_be_cjk(
+    data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.bint:
+    """Is every other byte the first of a big-endian ideograph, kana, syllable or sign?"""
+    at: cython.Py_ssize_t
+    for at in range(start, end, 2):
+        byte: cython.uchar = data[at]
+        if not (0x4E <= byte <= 0x9F or 0xAC <= byte <= 0xD7 or byte in (0x20, 0x30, 0xFF)):
+            return False
+    return (end - start) & 1 == 1 and not is_ascii(data, start, end)
 
 
 @cython.cfunc
