@@ -259,3 +259,20 @@ def test_real_pages_and_feeds_all_give_text(shared_data):
         text = extract(document, type_of_file(name)).text
         assert text, name
         assert "</rss>" not in text and "<![CDATA[" not in text, name
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<h1>Notice</h1><p>Closed today.<pre>def f():\n    x\n</pre><ul><li>one<li>two</ul>",
+        "<div>Line one<br>line two</div><table><tr><td>a<td>b</table>",
+        "<div><h1>Poem</h1>"
+        + "".join(f"Verse {n} of a long poem<br>and its second line<br><br>" for n in range(9)),
+    ],
+    ids=["short", "table", "breaks"],
+)
+def test_main_content_keeps_the_lines_of_a_page_without_an_article(page):
+    for markdown in (False, True):
+        assert from_html(page, Style(True, markdown)) == from_html(page, Style(False, markdown))
+    framed = f"{page}<footer>Contact us</footer>"
+    assert from_html(framed, Style(main=True)).text == from_html(page).text

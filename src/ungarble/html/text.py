@@ -178,7 +178,26 @@ def _main_text(page: Document, style: Style) -> str:
     if page.root is None:
         return ""
     clean(page.root)
-    return _text(parse(main_content(page.root, formatted=style.markdown)), style)
+    article = main_content(page.root, formatted=style.markdown)
+    text = _text(parse(article), style)
+    if not text or "\n" in text:
+        return text
+    # trafilatura's last resort, as for pages laid out with <br>, runs all lines into one.
+    whole = render(page.root)
+    passage = _passage_of(whole, _text(parse(article), PLAIN))
+    if passage == whole:
+        return _text(page, style)
+    return passage if passage and not style.markdown else text
+
+
+def _passage_of(text: str, words: str) -> str | None:
+    """The part of `text` that differs from `words` only in its blanks."""
+    wanted = "".join(words.split())
+    start = "".join(text.split()).find(wanted)
+    if start < 0:
+        return None
+    found = re.match(rf"(?:\s*+\S){{{start}}}+\s*+((?:\s*+\S){{{len(wanted)}}}+)", text)
+    return found[1] if found else None
 
 
 def _feed_as_html(feed: str) -> str:
