@@ -217,7 +217,7 @@ class Screen:
             line += f"; {count(ignored, 'finding')} ignored"
         yield line + (f"; {totals.skipped:,} skipped" if totals.skipped else "")
         if saved:
-            yield self._safe(f"Wrote {' and '.join(saved)}")
+            yield self._safe(f"Wrote {', '.join(saved)}")
         elif not _is_few(totals) and totals.tasks():
             yield "For each page, add --verbose, --html FILE or --json."
 
