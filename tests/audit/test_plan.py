@@ -286,3 +286,20 @@ def test_the_plan_for_each_page_of_the_lab(tmp_path, monkeypatch, ignored):
             assert is_right(header) or not was_right, (name, fix)
         after = audited(header)
         assert (after.findings, after.title) == ((), case.sample.title), name
+
+
+@pytest.mark.parametrize("header", ["", "; charset=iso-8859-8"])
+def test_visual_hebrew_keeps_the_label_under_which_it_shows_right(header):
+    logical = "הבוקר עמד ערפל כבד מעל הנהר והדייגים לא יצאו לדרך"
+    bodies = {
+        "visual.html": html(logical[::-1], "iso-8859-8").encode("iso8859-8"),
+        "logical.html": html(logical, "iso-8859-8").encode("iso8859-8"),
+    }
+    rows = [
+        replace(audit_page(body, content_type=f"text/html{header}"), status=200, file=name)
+        for name, body in bodies.items()
+    ]
+    first, *rest = (step.fix for step in plan(rows))
+    assert first.nginx == 'location = "/visual.html" { charset ISO-8859-8; charset_types *; }'
+    commands = "".join(fix.command or "" for fix in rest)
+    assert "logical.html" in commands and "visual.html" not in commands

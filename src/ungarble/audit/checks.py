@@ -9,6 +9,7 @@ from ungarble.audit.evidence import PRESCAN_BYTES, Evidence, excerpt, is_underst
 from ungarble.audit.mojibake import find_mojibake
 from ungarble.audit.results import Finding, Fix, Severity, rank
 from ungarble.charsets.labels import exact, whatwg_name
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.declared.listing import Declaration
 from ungarble.detection.policy import foreign_charset, is_doubtful, mixed_in
 from ungarble.display import clip, count, whole_percent
@@ -250,7 +251,8 @@ def _legacy_encoding(page: Evidence) -> Fault:
     if name in (None, "UTF-8"):
         return None
     message = f"The page is in {name}. The HTML Standard requires UTF-8."
-    return "info", message, fixes.convert(page)
+    is_visual = name == VISUAL_HEBREW_LABEL and not page.is_ascii
+    return "info", message, fixes.keep_visual_order() if is_visual else fixes.convert(page)
 
 
 def _mixed_encodings(page: Evidence) -> Fault:

@@ -18,6 +18,7 @@ from ungarble.audit.evidence import Evidence, is_understood
 from ungarble.audit.formats import ALWAYS_UTF8
 from ungarble.audit.results import Fix
 from ungarble.charsets.labels import whatwg_name
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.detection.policy import mixed_in
 
 # As PHP's header(), JSP's page directive and ASP's Response.ContentType write it.
@@ -114,7 +115,9 @@ def _legacy_encoding(file: Evidence) -> Fault:
         name = (_sent_charset(file) or file.choice.encoding) if file.kind == "template" else None
     if name in (None, "UTF-8"):
         return None
-    return "info", f"The file is in {name}, not UTF-8.", fixes.convert_file(file)
+    is_visual = name == VISUAL_HEBREW_LABEL and file.kind in ("template", "text")
+    fix = fixes.keep_visual_order() if is_visual else fixes.convert_file(file)
+    return "info", f"The file is in {name}, not UTF-8.", fix
 
 
 OF_FILES: dict[str, Check] = {

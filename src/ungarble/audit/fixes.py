@@ -8,6 +8,7 @@ from collections.abc import Set
 from ungarble.audit.evidence import Evidence
 from ungarble.audit.formats import INHERITING
 from ungarble.audit.results import Fix
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.explanation.browsing import browser_name
 
 CONVERT = "ungarble convert --in-place"
@@ -35,6 +36,14 @@ def declare(page: Evidence, advice: str, *, meta: bool = False, header: bool = F
 def convert(page: Evidence, advice: str = _TO_UTF8) -> Fix:
     fix = _declaration(advice, "utf-8", True, page.content_type is not None)
     return fix._replace(command=f"{CONVERT} FILE")
+
+
+def keep_visual_order() -> Fix:
+    """Browsers lay Hebrew out as it is stored under this one label alone."""
+    return Fix(
+        f"Keep the label {VISUAL_HEBREW_LABEL}: the Hebrew is stored in visual order, and would "
+        "show backwards in UTF-8. Put it in logical order before you convert it."
+    )
 
 
 def convert_file(file: Evidence) -> Fix:

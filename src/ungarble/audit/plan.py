@@ -214,7 +214,7 @@ def _present_label(row: PageAudit) -> str | None:
     charset = BY_NAME.get(row.encoding or "")
     if charset is None or charset.is_utf8:
         return _UTF8
-    return charset.label if charset.is_single_byte else whatwg_name(charset.label)
+    return row.label if charset.is_single_byte else whatwg_name(charset.label)
 
 
 def _final_label(row: PageAudit) -> str | None:

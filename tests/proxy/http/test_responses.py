@@ -402,3 +402,14 @@ def test_a_slow_client_gets_all_of_a_page_that_has_grown(origin, ports):
         client.connect(("127.0.0.1", ports["UTF-8"]))
         client.sendall(f"GET {origin.add(KOI8 * 1600)} HTTP/1.0\r\n\r\n".encode())
         assert client.makefile("rb").read().endswith(b"\r\n\r\n" + RUSSIAN.encode() * 1600)
+
+
+@pytest.mark.parametrize("content_type", ["text/html", "text/plain"])
+def test_visual_hebrew_keeps_the_label_under_which_it_shows_right(origin, ports, content_type):
+    logical = "הבוקר עמד ערפל כבד מעל הנהר והדייגים לא יצאו לדרך"
+    labelled = f"{content_type}; charset=iso-8859-8"
+    visual = logical[::-1].encode("iso8859-8")
+    response = ask(ports["UTF-8"], origin.add(visual, labelled))
+    assert (response.body, response.headers["Content-Type"]) == (visual, labelled)
+    response = ask(ports["UTF-8"], origin.add(logical.encode("iso8859-8"), labelled))
+    assert response.body == logical.encode()

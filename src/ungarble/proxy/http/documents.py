@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
-from ungarble.charsets.registry import Charset
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
 from ungarble.declared.browser import browser_encoding
 from ungarble.declared.scanner import header_label, media_type
 from ungarble.detection.api import detect, detect_content
@@ -150,9 +150,20 @@ class Document:
             self.stream = LongText(body.prefix, hints, declared)
             self.found = self.stream.detection
         plan = judge(self.found, vouched=declared).plan
-        if plan is not None:
-            self.settle(self.found)
+        if plan is None or self._is_shown_in_visual_order():
+            return None
+        self.settle(self.found)
         return plan
+
+    def _is_shown_in_visual_order(self) -> bool:
+        """Such Hebrew would show backwards under any other label."""
+        prefix, hebrew = self.body.prefix, "iso8859_8"
+        return (
+            self.found.encoding == hebrew
+            and self.kind in (*PAGES, "plain")
+            and browser_encoding(prefix, content_type=self.content_type) == VISUAL_HEBREW_LABEL
+            and detect_content(prefix, encodings=(hebrew,)).label == VISUAL_HEBREW_LABEL
+        )
 
     def settle(self, found: Detection) -> None:
         """Tell the gateway what a page is in. A long one may show that only later."""
