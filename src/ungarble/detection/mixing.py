@@ -255,7 +255,8 @@ def _is_all_wide(data: bytes, found: Detection) -> bool:
     """In the byte order that was found. In the other, 上 beside ASCII looks like a line end."""
     is_big = found.encoding == "utf-16-be" or data.startswith(b"\xfe\xff")
     ranges, _, misfits = wide_lines(data, not is_big)
-    return ranges == [(0, len(data))] and not misfits
+    has_narrow_end = b"\r" in data and b"\r\n" in data
+    return ranges == [(0, len(data))] and not (misfits or has_narrow_end)
 
 
 def _has_converted_line_ends(units: bytes) -> bool:
