@@ -83,8 +83,21 @@ def test_each_problem_has_its_line_and_a_command_that_mends_it(tmp_path):
     }
     assert tree(tmp_path) == before
     for each in found.values():
-        assert run(*shlex.split(each["fix"])[1:], cwd=tmp_path)[0] == 0, each
+        fix = each["fix"].replace("--ask", "--guess")  # there is no terminal to ask on
+        assert run(*shlex.split(fix)[1:], cwd=tmp_path)[0] == 0, each
     assert findings(tmp_path) == {}
+
+
+def test_an_unlikely_reading_is_not_advised(tmp_path):
+    letters = bytes(random.Random(1).sample(range(0x80, 0x100), 0x80))
+    table = bytes(range(0x80)) + letters
+    make(tmp_path, {"a.txt": (LEGACY * 3).translate(table)})
+    assert findings(tmp_path)["a.txt"]["fix"] == "ungarble convert --ask --in-place a.txt"
+
+
+def test_a_fault_in_a_large_file_is_reported_without_a_word_of_output(tmp_path):
+    make(tmp_path, {"a.txt": UTF8 * 20_000 + UTF8[:-4]})
+    assert findings(tmp_path)["a.txt"]["message"].endswith("is not a character in UTF-8")
 
 
 def test_the_line_for_people(tmp_path):

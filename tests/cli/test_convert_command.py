@@ -202,9 +202,6 @@ def test_wildcards_are_expanded_where_the_shell_does_not(tmp_path, monkeypatch, 
     assert "*.none: No such file" in printed.err
 
 
-UNLIKELY_NAME = pytest.mark.xfail(reason="the model gives this name 0.2%, too little to lift")
-
-
 @pytest.mark.parametrize(
     ("word", "flags"),
     [
@@ -212,7 +209,7 @@ UNLIKELY_NAME = pytest.mark.xfail(reason="the model gives this name 0.2%, too li
         ("и", ["--in-place", "--guess"]),
         ("и", ["-o", "../out"]),
         ("и", []),
-        pytest.param("Ян", ["--in-place"], marks=UNLIKELY_NAME),
+        ("Ян", ["--in-place"]),
     ],
 )
 def test_a_doubtful_file_follows_its_sure_siblings(tmp_path, word, flags):
@@ -272,3 +269,8 @@ def test_a_sibling_that_reads_the_same_in_two_encodings_speaks_for_both(tmp_path
     }
     make(tmp_path, {name: text.encode("cp1250") for name, text in files.items()})
     assert run("convert", ".", cwd=tmp_path)[:2] == (0, "".join(files.values()))
+
+
+def test_standard_input_cannot_be_converted_in_place():
+    status, _, errors = run("convert", "--in-place", stdin=LEGACY)
+    assert (status, "--in-place needs files or folders" in errors) == (2, True)

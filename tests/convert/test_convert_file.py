@@ -1,6 +1,7 @@
 import codecs
 import io
 import os
+import random
 import stat
 from pathlib import Path
 
@@ -364,3 +365,32 @@ def test_the_end_of_a_large_file_overrules_what_was_written_by_its_head(
     expected = {"converted": (text * 20_000 + ending).encode(), "skipped": data}.get(status)
     files = {path: data} | ({output: expected} if expected else {})
     assert {each: each.read_bytes() for each in path.parent.iterdir()} == files
+
+
+@pytest.mark.parametrize("named", ["mik", "viscii", "tcvn5712_1", "cp037", "cp1047", "utf-16le"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        random.Random(1).randbytes(3000),
+        RUSSIAN.encode("cp1251") * 9000 + random.Random(1).randbytes(3000),
+        b"Read me first.\r\n",
+    ],
+    ids=["binary", "binary at the end", "ASCII"],
+)
+def test_a_named_encoding_spares_files_that_cannot_be_in_it(path, named, data):
+    path.write_bytes(data)
+    convert_file(path, encoding=named)
+    assert path.read_bytes() == data
+
+
+@pytest.mark.parametrize(
+    ("named", "text"),
+    [
+        ("viscii", "ẲẴẪỶỸỴ ẴẪ ỶỴ\n" * 9),
+        ("cp037", "0001JONES   00120\x1e0002SMITH   00340\x1e"),
+        ("utf-16-le", "上海"),
+        ("utf-16-be", "上海"),
+    ],
+)
+def test_a_named_encoding_reads_text_that_has_control_bytes(converted, named, text):
+    assert converted(text.encode(named), encoding=named)[1] == text.encode()

@@ -111,7 +111,9 @@ def plan_tasks(
         has_folder or len(names) > 1 or output.endswith(("/", os.sep)) or os.path.isdir(output)
     )
     if any(map(_is_stream, names)):
-        if len(names) > 1 or flags.in_place or is_folder:
+        if flags.in_place:
+            parser.error("--in-place needs files or folders, not standard input or a URL")
+        if len(names) > 1 or is_folder:
             parser.error("standard input or a URL must be the only input, and go to one file")
         return []
     if output and is_folder and os.path.isfile(output):

@@ -6,6 +6,8 @@ imported, because start-up is most of the time that a small job takes.
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 
@@ -41,6 +43,7 @@ ungarble detect --help
 
 def main(argv: list[str] | None = None) -> int:
     terminal.tolerate_any_text()
+    atexit.register(gc.freeze)  # which spares Python a last search for garbage
     try:
         try:
             return _run(sys.argv[1:] if argv is None else argv)

@@ -265,7 +265,8 @@ def _after_trial(finding: Finding, outcome: Outcome) -> Finding | None:
     elif outcome.readings:
         best = outcome.readings[0]
         message = f"not UTF-8; perhaps {best.encoding} ({whole_percent(best.probability)}%)"
-        flags = ("-f", best.encoding)
+        # People paste the command, so it must not name a reading that is likelier wrong than right.
+        flags = ("-f", best.encoding) if best.probability > 0.5 else ("--ask",)
     elif outcome.confidence is not None and policy.is_doubtful(outcome.confidence):
         flags = ("-f", str(outcome.encoding))  # the files beside it settled that
     elif not outcome.ok:

@@ -154,7 +154,7 @@ class Job:
         except targets.UnmappableError as error:
             reason = f"{error}{self._place_of(error.character, plan)}"
             remedy = f"-t {self._settings.target.name}//TRANSLIT, or --replace, or -c to drop"
-        if self._delivery.is_stream and source.size > HELD_WHOLE:
+        if self._delivery.is_stream and source.size > HELD_WHOLE and not self._settings.dry_run:
             reason += "; its output stops before that"
         lossy = outcome._replace(status="lossy", reason=reason, remedy=remedy)
         return self._left_alone(plan.charset) or lossy

@@ -45,6 +45,8 @@ class Source:
         # Finding the cut before reading the block saves a copy.
         tail = self._read(start + BLOCK - _USUAL_LINE, _USUAL_LINE)
         if line_end := tail.rfind(b"\n") + 1:
+            # In UTF-16 the line ends a byte later, and a block that splits a unit is copied again.
+            line_end += line_end % 2 and tail[line_end : line_end + 1] == b"\0"
             return self._read(start, BLOCK - _USUAL_LINE + line_end)
         block = self._read(start, BLOCK)
         return block[: line_cut(block)] if len(block) == BLOCK else block

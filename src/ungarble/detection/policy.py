@@ -15,6 +15,7 @@ from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection.plans import Plan
 from ungarble.detection.reading import NotTextError
+from ungarble.detection.structure import binary_chance
 from ungarble.display import whole_percent
 
 TYPE_CHECKING = False
@@ -144,10 +145,13 @@ def _by_company(found: Detection, company: Iterable[Charset], odds: float) -> Ve
 def _as_named(found: Detection, named: Charset, force: bool, target: Target | None) -> Verdict:
     seen, note = found.charset, None
     if seen is None:
-        if found.format or (named.keeps_ascii and not named.is_rare and not force):
+        if found.format or not (force or _is_text_in(found, named)):
             return _binary(found)
     elif force:
         pass
+    elif (named.is_wide or named.is_ebcdic) and _is_lines_of_ascii(found):
+        note = f"looks like {found.label}, not {named.label}, and was read so"
+        return Verdict(found.plan, note=note)
     elif _is_form_of(seen, named):
         return Verdict(found.plan, "named")
     elif named in found.plan.parts or (named.is_legacy and _has_legacy_part(found)):
@@ -159,6 +163,20 @@ def _as_named(found: Detection, named: Charset, force: bool, target: Target | No
         if seen.is_utf8 or seen.is_wide or (target and seen is target.charset):
             return Verdict(None, cause="contradicted", reason=note)
     return Verdict(Plan(named), "named", note=note)
+
+
+def _is_text_in(found: Detection, named: Charset) -> bool:
+    """Of what seems binary: some encodings have letters where ASCII has control bytes."""
+    if named.keeps_ascii:
+        return named.is_rare and is_doubtful(found)
+    return not binary_chance(decode(found.sample, named).encode("utf-8", "replace"), None)
+
+
+def _is_lines_of_ascii(found: Detection) -> bool:
+    """A few characters of UTF-16 or EBCDIC can pass for ASCII, but hardly for lines of it."""
+    seen, sample = found.charset, found.sample
+    has_lines = sample.count(b"\n") > 1 or (b"\n" in sample and b" " in sample)
+    return seen is not None and (seen.is_ascii or seen.has_escapes) and has_lines
 
 
 def _is_form_of(seen: Charset, named: Charset) -> bool:
