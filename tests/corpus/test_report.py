@@ -1,6 +1,6 @@
 # ruff: noqa: F811
+import pickle
 import threading
-from copy import deepcopy
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -173,7 +173,7 @@ def test_a_million_documents_give_a_small_page(archive, out):
     folder = Folder(str(out))
     _, whole = shards.read_tally(folder.read_manifest().shards[0], folder)
     for _ in range(14):
-        whole.merge(deepcopy(whole))
+        whole.merge(pickle.loads(pickle.dumps(whole)))  # a much quicker deep copy
     markup = report.render("big", whole, {"archives": whole})
     assert "1,032,192 documents" in markup
     assert markup.count("<tr class=") == report.MOST_ROWS

@@ -374,10 +374,12 @@ def _with_queries_escaped(found: Examined) -> Examined:
     charset = for_reading(found.page.encoding or "")
     if charset is None or all(link.url.isascii() for link in found.links):
         return found
-    links = []
-    for link in found.links:
-        path, mark, query = link.url.partition("#")[0].partition("?")
-        links.append(link._replace(url=path + mark + escape_query(query, submitted_in(charset))))
+    links = list(found.links)
+    for place, link in enumerate(links):
+        if not link.url.isascii():
+            path, mark, query = link.url.partition("#")[0].partition("?")
+            escaped = escape_query(query, submitted_in(charset))
+            links[place] = link._replace(url=path + mark + escaped)
     return found._replace(links=tuple(links))
 
 

@@ -57,8 +57,8 @@ class Use:
 
 def in_page(page: turbohtml.Document) -> Iterator[Link]:
     """All but the links that a robot is asked not to follow."""
-    addresses = dict.fromkeys([element.attr("href") for element in page.select(_FOLLOWED)])
-    yield from (Link(url) for url in addresses if url)
+    addresses = dict.fromkeys([element.attr("href") or "" for element in page.select(_FOLLOWED)])
+    yield from map(Link, filter(None, addresses))
     for element in page.iter_elements(("script", "link", "style", "frame", "iframe", "track")):
         url, kind = element.attr("href" if element.tag == "link" else "src"), _loaded_as(element)
         if element.tag == "style":

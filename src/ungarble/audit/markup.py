@@ -41,7 +41,9 @@ class Content(NamedTuple):
 
 def title_of(html: str) -> str | None:
     title = parsing.title_of(html)
-    return title and clip(title[: 2 * _TITLE_COLUMNS], _TITLE_COLUMNS)
+    if not title or 2 * len(title) <= _TITLE_COLUMNS:  # it fits even if all are wide characters
+        return title
+    return clip(title[: 2 * _TITLE_COLUMNS], _TITLE_COLUMNS)
 
 
 def content_of(text: str, kind: Kind) -> Content:

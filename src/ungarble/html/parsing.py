@@ -70,7 +70,11 @@ def _without_runaway_formatting(html: str) -> str:
 
     Where those copies could outgrow their limit, such tags become `<wbr>`, which changes no text.
     """
-    room = _MOST_COPIED_BYTES / (html.count("<") + 1)  # for each tag that follows
+    tags = html.count("<") + 1
+    room = _MOST_COPIED_BYTES / tags  # for each tag that follows
+    # At worst, half of all tags are copied into the other half, with all the page as attributes.
+    if len(html) + _ELEMENT_BYTES * tags / 4 <= room:
+        return html
 
     def cost(tag: re.Match[str]) -> int:
         return _ELEMENT_BYTES + (len(tag["attributes"]) if tag["attributes"] else len(html))
