@@ -276,3 +276,11 @@ def test_main_content_keeps_the_lines_of_a_page_without_an_article(page):
         assert from_html(page, Style(True, markdown)) == from_html(page, Style(False, markdown))
     framed = f"{page}<footer>Contact us</footer>"
     assert from_html(framed, Style(main=True)).text == from_html(page).text
+
+
+def test_mathml_may_have_a_prefix_in_xhtml():
+    page = (
+        '<?xml version="1.0"?><html xmlns:mml="http://www.w3.org/1998/Math/MathML"><p><mml:math>'
+        "<mml:mspace/><mml:mfrac><mml:mn>1</mml:mn><mml:mn>2</mml:mn></mml:mfrac></mml:math></p>"
+    )
+    assert extract(page).text == "1/2"

@@ -9,6 +9,9 @@ from ungarble.html.text import Style, from_html
 
 # "This page has moved", with a menu around it, is shorter than this.
 NOTICE_CHARACTERS = 500
+# A refresh within <noscript> is one that visitors never get, and often leads to "Turn on scripts".
+# It counts only on a page with no more to say than "Redirecting".
+_BARE_NOTICE_CHARACTERS = 80
 # A page that stays longer is meant to be read. One that goes at once is never seen.
 _LONGEST_NOTICE_SECONDS = 30
 _UNSEEN_SECONDS = 1
@@ -35,18 +38,19 @@ class Redirects:
         page, text = parse(html, scripting=False), from_html(html, Style(fallback=False)).text
         base = page.select_one("base[href]")
         self.base = (base.attr("href") or "") if base is not None else ""
-        self.refresh = _refresh(page, header, len(text) < NOTICE_CHARACTERS)
+        self.refresh = _refresh(page, header, len(text))
         # Beside text, an inline frame is an advertisement or a video.
         frames = page.select("frame" if text else "frame, iframe:not(noscript *)")
         self.frames = [source for frame in frames if (source := (frame.attr("src") or "").strip())]
 
 
-def _refresh(page: turbohtml.Document, header: str | None, is_notice: bool) -> str | None:
+def _refresh(page: turbohtml.Document, header: str | None, characters: int) -> str | None:
+    is_notice = characters < NOTICE_CHARACTERS
     values = [header or ""] + [
         meta.attr("content") or ""
         for meta in page.iter_elements("meta")
         if (meta.attr("http-equiv") or "").lower() == "refresh"
-        and (is_notice or meta.closest("noscript") is None)
+        and (characters < _BARE_NOTICE_CHARACTERS or meta.closest("noscript") is None)
     ]
     for found in filter(None, map(_REFRESH.match, values)):
         if int(found[1]) <= (_LONGEST_NOTICE_SECONDS if is_notice else _UNSEEN_SECONDS):

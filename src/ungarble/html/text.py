@@ -44,6 +44,7 @@ _FEED_FIELD = re.compile(
 _SELF_CLOSED = re.compile(
     r"<(?:script|style|title|textarea|iframe|noscript|select|template|rt|rp)(?:\s[^<>]*)?/>"
 )
+_MATHML_PREFIX = re.compile(r"""xmlns:([\w.-]+)\s*=\s*["']http://www.w3.org/1998/Math/MathML""")
 _XML_OPENING = re.compile(r"\s{0,64}<(?:\?xml|rss|feed|rdf:)")
 _OPENING_BYTES = 80
 # Multi-byte encodings whose later bytes are digits, or from `@` up.
@@ -108,7 +109,7 @@ def extract(document: str, content_type: str | None = None, style: Style = PLAIN
         case "feed":
             return from_html(_feed_as_html(document), style._replace(main=False))
         case "xhtml":
-            return from_html(_SELF_CLOSED.sub("<!>", document), style)
+            return from_html(_xhtml_as_html(document), style)
         case "html":
             return from_html(document, style)
     return _repaired(Extract(None, document)) if style.repair else Extract(None, document)
@@ -198,6 +199,13 @@ def _passage_of(text: str, words: str) -> str | None:
         return None
     found = re.match(rf"(?:\s*+\S){{{start}}}+\s*+((?:\s*+\S){{{len(wanted)}}}+)", text)
     return found[1] if found else None
+
+
+def _xhtml_as_html(xhtml: str) -> str:
+    """An HTML parser knows MathML only without a prefix, such as that of `<mml:math>`."""
+    if found := _MATHML_PREFIX.search(xhtml):
+        xhtml = xhtml.replace(f"<{found[1]}:", "<").replace(f"</{found[1]}:", "</")
+    return _SELF_CLOSED.sub("<!>", xhtml)
 
 
 def _feed_as_html(feed: str) -> str:
