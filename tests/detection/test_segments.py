@@ -239,6 +239,15 @@ def test_real_cjk_in_utf16_is_neither_mixed_nor_doubted(shared_data, language, o
         assert found.confidence > 0.9 and not found.plan.is_mixed
 
 
+@pytest.mark.parametrize(
+    ("language", "order"), [("zh", "utf-16-be"), ("ja", "utf-16-le"), ("ko", "utf-16-le")]
+)
+def test_one_long_line_of_utf16_after_a_bom_is_not_doubted(shared_data, language, order):
+    line = (shared_data / "news" / f"{language}.txt").read_text("utf-8").replace("\n", "") * 9
+    found = ungarble.detect(("\ufeff" + line).encode(order))
+    assert (found.encoding, found.confidence) == ("utf-16", 1)
+
+
 def test_short_lines_after_big_endian_utf16():
     data, text = joined(("1;Größe\n" * 9, "utf-16-be"), ("2;Maß\n" * 9, "utf-8"))
     assert ungarble.decode(data) == text

@@ -38,6 +38,8 @@ class Blocks:
             tail = bytes(held[len(held) - USUAL_LINE + len(tail) :]) + tail
             if find_upper_half(tail, 0) == USUAL_LINE and b"\n" in tail:
                 end = BLOCK - USUAL_LINE + tail.rfind(b"\n") + 1
+            elif last := self._last_wide_line(tail):
+                end = BLOCK - USUAL_LINE + last
             else:
                 end = self._cut(b"".join((held, rest[:room])))
             taken = max(end - len(held), 0)
@@ -52,6 +54,13 @@ class Blocks:
         if final and self.held:
             block, self.held = bytes(self.held), b""
             yield block
+
+    def _last_wide_line(self, tail: bytes) -> int:
+        """Its end, if all of a block's tail is UTF-16 as in the block before; else 0."""
+        if self._order is None:
+            return 0
+        ranges, last, misfits = wide_lines(tail, self._order is UTF16_LE)
+        return last if ranges == [(0, USUAL_LINE)] and not misfits else 0
 
     def _cut(self, block: bytes) -> int:
         if self._order is not None:

@@ -243,7 +243,8 @@ class _Sampler:
             # Without line ends, 上 beside ASCII looks like one in the other byte order.
             self._order = order if order and found.agrees_with(order) else None
             is_utf16 = found.encoding is not None and found.encoding.startswith("utf-16")
-            self._is_opaque = not (is_utf16 and self._order and found.confidence)
+            has_lines = self._order and wide_lines(block, self._order is UTF16_LE)[1]
+            self._is_opaque = not (is_utf16 and has_lines and found.confidence)
 
     def _without_wide(self, block: bytes, order: Charset) -> bytes:
         ranges, last, misfits = wide_lines(block, order is UTF16_LE)
