@@ -274,3 +274,14 @@ def test_a_sibling_that_reads_the_same_in_two_encodings_speaks_for_both(tmp_path
 def test_standard_input_cannot_be_converted_in_place():
     status, _, errors = run("convert", "--in-place", stdin=LEGACY)
     assert (status, "--in-place needs files or folders" in errors) == (2, True)
+
+
+@posix
+def test_a_broken_link_fails_no_command_that_leaves_it_out(tmp_path):
+    make(tmp_path, {"a.txt": UTF8, "vendor/b.txt": UTF8})
+    (tmp_path / "vendor/link").symlink_to("nowhere")
+    for command in (["detect"], ["convert", "--dry-run"]):
+        assert run(*command, ".", cwd=tmp_path)[0] == 1
+        for flags in (["--include", "*.txt"], ["--exclude", "vendor"], ["--exclude", "link"]):
+            assert run(*command, ".", *flags, cwd=tmp_path)[0] == 0
+    assert run("check", cwd=tmp_path)[0] == 0

@@ -89,14 +89,13 @@ def _selected(names: list[str], flags: Namespace, progress: Progress) -> list[st
         return list(inputs.expand(names, progress.fail))
     from ungarble.convert.tasks import Selection
 
-    takes = Selection(flags.include, flags.exclude).takes
-    return [
-        path
-        for name in names
-        for path in inputs.expand([name], progress.fail)
-        if path == inputs.STDIN
-        or takes(os.path.normpath(path.removeprefix(os.path.join(name, ""))))
-    ]
+    selection, paths = Selection(flags.include, flags.exclude), list[str]()
+    for name in names:
+        if name != inputs.STDIN and os.path.isdir(name):
+            paths += selection.walk(name, progress.fail)
+        elif name == inputs.STDIN or selection.takes(os.path.normpath(name)):
+            paths.append(name)
+    return paths
 
 
 def _brief(name: str, detection: Detection) -> str:

@@ -70,6 +70,11 @@ def files_of(
     names: Sequence[str], selection: Selection, project: Project, on_error: OnError
 ) -> Iterator[str]:
     """What the user names is taken even if git ignores it."""
+
+    def failed(path: str, error: OSError) -> None:
+        if not os.path.islink(path):  # a link passes, even to a file that a build has yet to make
+            on_error(path, error)
+
     for name in names:
         if not os.path.isdir(name):
             is_special = os.path.exists(name) and not os.path.isfile(name)
@@ -81,7 +86,7 @@ def files_of(
         def enters(path: str, start: int = start, heeds: bool = heeds) -> bool:
             return not (selection.excludes(path[start:]) or (heeds and project.ignores(path, True)))
 
-        for path in walk(name, on_error, enters):
+        for path in walk(name, failed, enters):
             if selection.takes(path[start:]) and not (heeds and project.ignores(path)):
                 yield path
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -34,6 +34,17 @@ class Selection(NamedTuple):
 
     def excludes(self, relative: str) -> bool:
         return bool(self.exclude) and _matches(relative, self.exclude)
+
+    def walk(self, folder: str, on_error: Callable[[str, OSError], object]) -> Iterator[str]:
+        """The files under `folder` that are taken. What is not taken need not be readable."""
+        start = len(os.path.join(folder, ""))
+
+        def failed(path: str, error: OSError) -> None:
+            if os.path.isdir(path) or self.takes(path[start:]):
+                on_error(path, error)
+
+        paths = walk(folder, failed, lambda path: not self.excludes(path[start:]))
+        return (path for path in paths if self.takes(path[start:]))
 
 
 def _matches(relative: str, patterns: Sequence[str]) -> bool:
@@ -84,10 +95,9 @@ class Planner:
         planned: list[Task | Outcome] = []
         start = len(os.path.join(folder, ""))
         output = self._output_under(folder)
-        for name in walk(folder, lambda path, error: planned.append(failure(path, error))):
+        for name in self._selection.walk(folder, lambda *fault: planned.append(failure(*fault))):
             relative = name[start:]
-            is_ours = writing.is_own_file(name) or (output and relative.startswith(output))
-            if is_ours or not self._selection.takes(relative):
+            if writing.is_own_file(name) or (output and relative.startswith(output)):
                 continue
             if os.path.islink(name) and not writing.is_inside(name, folder):
                 planned.append(_link_out(name))
