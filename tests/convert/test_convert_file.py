@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.detection.texts import TEXTS
 from ungarble.cli.main import main
 from ungarble.convert import convert_file
 from ungarble.convert.filenames import hints_of
@@ -394,3 +395,12 @@ def test_a_named_encoding_spares_files_that_cannot_be_in_it(path, named, data):
 )
 def test_a_named_encoding_reads_text_that_has_control_bytes(converted, named, text):
     assert converted(text.encode(named), encoding=named)[1] == text.encode()
+
+
+def test_a_page_that_a_browser_shows_in_visual_order_is_skipped(converted):
+    visual = TEXTS["he"][::-1]
+    data = f"<html><meta charset=iso-8859-8><p>{visual}".encode("iso8859_8")
+    outcome, output = converted(data)
+    assert (outcome.status, output) == ("skipped", data)
+    assert converted(data, force=True)[1].endswith(visual.encode())
+    assert converted(visual.encode("iso8859_8"))[1] == visual.encode()

@@ -201,11 +201,20 @@ class Job:
         if self._may_be_serialized:
             kind = kind._replace(hazards=(hazards.php_serialized, *kind.hazards))
         reason = formats.reason_to_leave(kind, blocks, charset, target)
+        if not reason and charset and self._is_shown_in_visual_order():
+            reason = "its Hebrew is in visual order, and shows backwards under any other label"
         if not reason and charset and self._source.status:
             label = self._project.attributes(self._name).get("working-tree-encoding")
             if label and labels.for_reading(label) is not target.charset:
                 reason = f"git's working-tree-encoding says that it is {label}"
         return self._skip(reason) if reason else None
+
+    def _is_shown_in_visual_order(self) -> bool:
+        if self.found is None or self.found.label != VISUAL_HEBREW_LABEL:
+            return False
+        from ungarble.declared.browser import browser_encoding
+
+        return browser_encoding(self._source.head) == VISUAL_HEBREW_LABEL
 
     def _skip(self, reason: str) -> Outcome:
         return self._copy(Outcome(self._name, "skipped", reason=reason, remedy="--force"))

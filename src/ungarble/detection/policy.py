@@ -92,7 +92,8 @@ def judge(
         return settled
     if not is_doubtful(found):
         return Verdict(found.plan)
-    if settled := _by_company(found, siblings, SIBLING_ODDS):
+    # Siblings choose among sensible readings. They do not make sense of garbage.
+    if not fits_nothing(found) and (settled := _by_company(found, siblings, SIBLING_ODDS)):
         return settled
     reason = f"only {whole_percent(found.confidence)}% sure of {found.encoding or 'binary'}"
     if fits_nothing(found):
