@@ -168,7 +168,7 @@ def artwork(author: Author) -> list[str]:
     return pieces
 
 
-KINDS: Urn[Callable[[Author], list[str]]] = Urn({source_code: 12, notes: 3, records: 3}.items())
+KINDS: Urn[Callable[[Author], list[str]]] = Urn({source_code: 12, notes: 3, records: 4.5}.items())
 
 
 def document(rng: Random, library: Library, language: str, codec: str) -> bytes:

@@ -15,7 +15,7 @@ from training.samples import OTHERS_IN_USE, Sample, make_samples
 from training.usage import LANGUAGES, NO_LANGUAGE
 from ungarble.kernel.ranking import NEIGHBOURHOOD_STEP
 
-CHUNKS, LABEL_CHUNKS = 120, 4
+CHUNKS, LABEL_CHUNKS = 112, 4
 ROWS = 3 << 16
 DROPOUT = 0.1
 DENSE_RATE, TABLE_RATE = 4e-3, 0.2

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from training import contexts, documents, other_encodings
 from training.classes import CLASSES, INDEX, OFTEN_CUT, OTHERS
-from training.phrases import few_words, phrase, with_sign
+from training.phrases import few_words, initials, named, phrase, rare_letter, signed, with_sign
 from training.texts import Library, Urn
 from training.twins import EBCDIC, telling_text
 from training.usage import (
@@ -140,6 +140,35 @@ def legacy_file(rng: Random, library: Library) -> Sample | None:
             data = _with_strays(rng, data) if rng.random() < 0.02 else data
             return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
     return None
+
+
+def long_prose(rng: Random, library: Library) -> Sample | None:
+    """Made as text in other encodings is, so that its length and style tell nothing."""
+    language = LEGACY_LANGUAGES.draw(rng)
+    name = ENCODINGS[language].draw(rng)
+    if language == "en" or name.endswith("/visual"):
+        return None
+    parts = [other_encodings.passage(rng, library, language)]
+    kinds = rng.choices((named, signed, rare_letter, initials), k=rng.choice((0, 0, 1, 2, 5)))
+    parts += [kind(rng, library, library.texts[language]) for kind in kinds]
+    rng.shuffle(parts)
+    data = write(" ".join(parts), name, drop_unwritable=True)
+    return Sample(data, INDEX[name], LANGUAGE_INDEX[language])
+
+
+def cyrillic_twin(rng: Random, library: Library) -> Sample | None:
+    """Mac Cyrillic has the small letters of windows-1251: only я and the capitals differ."""
+    language = rng.choice(("ru", "ru", "ru", "uk", "bg"))
+    words = few_words(rng, library.texts[language].non_ascii_lines.draw(rng), language).split(" ")
+    words += library.texts[language].lines.draw(rng).lower().split(" ")[: rng.choice((0, 8, 20))]
+    if rng.random() < 0.4:
+        words.insert(rng.randint(0, len(words)), "я")
+    text = " ".join(words)
+    text = _placed(
+        rng, library, rng.choice((language, language, "en")), text[:1].upper() + text[1:]
+    )
+    name = "cp1251" if rng.random() < 0.85 else "mac_cyrillic"
+    return Sample(write(text, name), INDEX[name], LANGUAGE_INDEX[language])
 
 
 def unusual_pair(rng: Random, library: Library) -> Sample | None:
@@ -335,6 +364,8 @@ MAKERS: Urn[Maker] = Urn(
     {
         legacy: 87,
         legacy_file: 10,
+        long_prose: 7,
+        cyrillic_twin: 0.7,
         unusual_pair: 0.8,
         english_with_signs: 1.4,
         rare_encoding: 1.6,

@@ -1,4 +1,4 @@
-"""The character model's opinion, where the network suspects an encoding that it has no class for.
+"""The character model's opinion, where the network suspects an encoding without a class.
 
 A few words are read in each of the network's best encodings and in each rare one, and every
 reading is charged for how unlikely it is as text. They compete with "none of these": the best
@@ -24,7 +24,7 @@ from ungarble.charsets.registry import BY_NAME, CHARSETS, Charset
 from ungarble.detection.plans import PLAIN, Plan
 from ungarble.detection.rare_encodings import EXTENSIONS, RARE_ENCODINGS
 from ungarble.kernel import model_file
-from ungarble.kernel.scans import find_boundary, find_high
+from ungarble.kernel.scans import find_boundary, find_high, high_bytes
 from ungarble.language.plausibility import CHARACTER_MODEL
 
 if TYPE_CHECKING:
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     Readings = list[tuple[Plan, float]]
 
 # In bytes. More words add time and no accuracy.
-SAMPLE, GLANCE, LONGEST_WORD = 480, 40, 32
-WHOLE, WINDOW, WINDOWS = 2048, 48, 24  # longer input is searched for words in windows only
+USUAL, TELLING, GLANCE, LONGEST_WORD = 360, 200, 40, 32
+WHOLE, WINDOW, WINDOWS = 1024, 32, 16  # longer input is searched for words in windows only
 MOST_CHALLENGERS = 3  # readings that are costed on the whole sample
 # In nats.
 HOPELESS = 30.0  # behind the best reading of the first words
@@ -63,6 +63,7 @@ EXTENDED = -1.0  # log-odds that a sequence which only an extension has is meant
 IN_ITS_LANGUAGE = 2.0
 
 _ASCII = bytes(range(0x80))
+_AROUND_WORDS = bytes(range(0x40))  # digits and punctuation
 _EBCDIC_SPACE = b"@"
 _REPEATS = re.compile(rb"(..)\1\1+", re.DOTALL)
 _JOINED_WORD = re.compile("[\ufb50-\ufefc]+")
@@ -157,10 +158,11 @@ def candidates(
     leader = common[0][0].charset if common else None
     is_ebcdic = bool(leader and leader.is_ebcdic) or _looks_like_ebcdic(data)
     # Units of UTF-16 cannot be cut at spaces.
-    sample = data[:SAMPLE] if leader and leader.is_wide else _sample(data, is_ebcdic, gap)
+    sample = data[:USUAL] if leader and leader.is_wide else _sample(data, is_ebcdic, gap)
     readings = _costed(sample, known, {})
     is_open = other > 1 or is_ebcdic or gap is not None or not common or bool(labelled)
-    if is_open or _gain_if_unknown(next(iter(readings.values())))[0] > SOUND:
+    leading = next(iter(readings.values()), None)
+    if is_open or (leading and _gain_if_unknown(leading)[0] > SOUND):
         _costed(sample, _challengers(sample, is_ebcdic, known, other > LOST, gap, priors), readings)
     return list(readings.values())
 
@@ -243,36 +245,64 @@ def _pooled(first: Candidate, second: Candidate) -> Candidate:
 
 
 def _sample(data: bytes, is_ebcdic: bool, gap: int | None) -> bytes:
-    """Distinct words: first those that between them show every byte value, then the others."""
+    """Distinct words from all through the input; then a line of those with other byte values.
+
+    The rarest bytes tell near twins apart, but say nothing of whether the text as a whole is sound.
+    """
     space = _EBCDIC_SPACE if is_ebcdic else b" "
-    words = list(dict.fromkeys(_words(_windows(data, gap, space), is_ebcdic)))
-    seen = bytearray(b"" if is_ebcdic else _ASCII)
-    telling = []
-    for word in words:
-        if new := word.translate(None, seen):
-            seen += new
-            telling.append(word)
-    # A value that comes late is a rare one, and rare ones tell near twins apart.
-    chosen, room = set(), SAMPLE
-    for word in dict.fromkeys(telling[::-1] + words):
-        if (room := room - len(word) - 1) < 0:
-            break
-        chosen.add(word)
-    return space.join(word for word in words if word in chosen)
-
-
-def _windows(data: bytes, gap: int | None, space: bytes) -> bytes:
-    """Around the first place of each byte value, the `gap`, and places all through."""
-    places = [] if gap is None else [gap]
-    if len(data) <= WHOLE and not places:
-        return data
-    spread = [find_high(data, len(data) * part // WINDOWS) for part in range(WINDOWS)]
-    values = range(0x41 if space == _EBCDIC_SPACE else 0x80, 0x100)
-    places = sorted({*spread, *map(data.find, values)} - {-1}) + places
-    return space.join(
-        data[find_boundary(data, place - WINDOW // 3) : find_boundary(data, place + WINDOW // 2)]
-        for place in places
+    spread = (
+        [find_high(data, len(data) * part // WINDOWS) for part in range(WINDOWS)]
+        if len(data) > WHOLE
+        else []
     )
+    words = _words(_windows(data, spread, space) if spread else data, is_ebcdic)
+    usual = _at_most(
+        USUAL, space.join({word.strip(_AROUND_WORDS): word for word in words}.values()), space
+    )
+    unseen = (
+        set(data if len(data) <= WHOLE else _values_in(data, is_ebcdic))
+        - set(usual)
+        - set(b"" if is_ebcdic else _ASCII)
+    )
+    telling = []
+    for place in [*([] if gap is None else [gap]), *sorted(map(data.find, unseen), reverse=True)]:
+        if data[place] in unseen or place == gap:
+            telling.append(_word_at(data, place, space))
+            unseen.difference_update(telling[-1])
+    if not telling:
+        return usual
+    return usual + (b"\x25" if is_ebcdic else b"\n") + _at_most(TELLING, space.join(telling), space)
+
+
+def _at_most(size: int, words: bytes, space: bytes) -> bytes:
+    return words if len(words) <= size else words[: max(words.rfind(space, 0, size), 0)]
+
+
+def _values_in(data: bytes, is_ebcdic: bool) -> list[int]:
+    high = high_bytes(data)
+    low = [byte for byte in range(0x41, 0x80) if is_ebcdic and byte in data]
+    return low + [0x80 + bit for bit in range(0x80) if high >> bit & 1]
+
+
+def _windows(data: bytes, places: list[int], space: bytes) -> bytes:
+    """A few whole words at each place."""
+    windows = []
+    for place in dict.fromkeys(places):
+        window = data[_word_start(data, place, space) : find_boundary(data, place + WINDOW)]
+        windows.append(window[: window.rfind(space, WINDOW // 2) + 1 or None])
+    return space.join(windows)
+
+
+def _word_start(data: bytes, place: int, space: bytes) -> int:
+    earliest = max(place - LONGEST_WORD // 2, 0)
+    after_space = max(data.rfind(space, earliest, place), data.rfind(b"\n", earliest, place)) + 1
+    return after_space or find_boundary(data, earliest)
+
+
+def _word_at(data: bytes, place: int, space: bytes) -> bytes:
+    end = max(find_boundary(data, place + LONGEST_WORD // 3), place + 1)
+    rest = data[place:end].partition(space)[0].partition(b"\n")[0]
+    return data[_word_start(data, place, space) : place] + rest
 
 
 def _words(data: bytes, is_ebcdic: bool) -> Iterator[bytes]:
@@ -320,7 +350,7 @@ def _gain_if_unknown(reading: Candidate) -> tuple[float, int]:
 
     A wrong letter also spoils the one after it. Only a common encoding is excused for ornament.
     """
-    text, charset = reading.text, reading.plan.charset
+    text, charset = reading.text.rpartition("\n")[0] or reading.text, reading.plan.charset
     is_ebcdic = charset is not None and charset.is_ebcdic
     costs = _costs(text, is_strict=not reading.has_class)
     # A character counts once between the same two: a name is no odder for being in every row.
