@@ -48,7 +48,7 @@ MOST_SUSPECTS = 2
 NARROWEST_STRIDE, LAST_ROWS = 48, 120  # bytes
 CHECKED, CHECKED_LINES = 2000, 40  # bytes and lines of a part that the character model reads
 # Two encodings leave the network less sure than this, unless one of them is a small part.
-UNTROUBLED = 0.99
+UNTROUBLED = 0.98
 PROBES_IN_DOUBT, CLOSE_PROBES = 4, 8  # places that the network reads although they are not odd
 LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
 
