@@ -201,16 +201,15 @@ def _plan_of(data: bytes, index: int, members: int, priors: Priors | None) -> Pl
 
 @cython.cfunc
 def _first_gap(data: bytes, index: int) -> int | None:
-    """The offset of a sequence that a class cannot read, but an extension of it can."""
-    plan = PLANS[index]
-    if plan.starts_cut or not RANKER.marks_in(data, index) & DOUBTFUL:
+    """The offset of a sequence that a class cannot read, if its extension reads the whole input."""
+    charset = PLANS[index].charset
+    if PLANS[index].starts_cut or not RANKER.marks_in(data, index) & DOUBTFUL:
         return None
-    assert plan.charset is not None
-    extension = next(name for name, base in EXTENSIONS.items() if base == plan.charset.name)
-    for start, _, is_supplied in islice(decoding.gaps(data, plan.charset), MOST_GAPS):
+    assert charset is not None
+    extension = next(BY_NAME[name] for name, base in EXTENSIONS.items() if base == charset.name)
+    for start, _, is_supplied in islice(decoding.gaps(data, charset), MOST_GAPS):
         if not is_supplied:
-            character = data[start : start + 3].decode(extension, "replace")[0]
-            return None if character == "\ufffd" else start
+            return None if any(decoding.gaps(data, extension)) else start
     return None
 
 

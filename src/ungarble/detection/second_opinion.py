@@ -40,7 +40,7 @@ WHOLE, WINDOW, WINDOWS = 1024, 32, 16  # longer input is searched for words in w
 MOST_CHALLENGERS = 3  # readings that are costed on the whole sample
 # In nats.
 HOPELESS = 30.0  # behind the best reading of the first words
-FAULT = 16.0  # on top of what the character model charges for U+FFFD
+FAULT = 24.0  # on top of what the character model charges for U+FFFD
 BINARY_BYTE = log(256)
 NEW_LETTER = 7.5  # to say that a letter of an unknown table comes for the first time, and which
 USUAL_PAIR = 4.5  # what a character and the next may cost beyond their frequency, in sound text
@@ -59,11 +59,13 @@ LABELLED, LABEL_SLOPE = 6.0, 0.5  # a few words can be cheaper in another readin
 # Where nothing fits, it may yet be the network's best reading of a kind of text that no model has
 # seen, unless another reading is many nats cheaper.
 ODD_TEXT, ODD_TEXT_REACH = 0.3, 40.0
-EXTENDED = -1.0  # log-odds that a sequence which only an extension has is meant, and no damage
+EXTENDED = 4.0  # damage seldom leaves a whole input valid in an extension of its encoding
 IN_ITS_LANGUAGE = 2.0
 
 _ASCII = bytes(range(0x80))
 _AROUND_WORDS = bytes(range(0x40))  # digits and punctuation
+# Editors put any of these for an apostrophe or an abbreviation's mark, also inside a word.
+_PLAIN_QUOTES = str.maketrans("‘’´“”„", "'''\"\"\"")
 _EBCDIC_SPACE = b"@"
 _REPEATS = re.compile(rb"(..)\1\1+", re.DOTALL)
 _JOINED_WORD = re.compile("[\ufb50-\ufefc]+")
@@ -130,7 +132,7 @@ def evidence(found: list[Candidate], other: float) -> list[dict[str, float]]:
             terms = _prefixed(f"{family}common", {"probability": each.log_prior, "behind": behind})
             terms["common/behind-sense"] = behind * sense
         elif each.plan.charset and each.plan.charset.name in EXTENSIONS:
-            terms = {"log-odds": EXTENDED, "rare/behind": behind}
+            terms = {"log-odds": EXTENDED - LABEL_SLOPE * behind}
         else:
             terms = {"bias": 1, "suspicion": suspicion, "behind": behind} | misfit
             terms = _prefixed(f"{family}rare", terms) | {"log-odds": each.log_prior}
@@ -351,6 +353,7 @@ def _gain_if_unknown(reading: Candidate) -> tuple[float, int]:
     A wrong letter also spoils the one after it. Only a common encoding is excused for ornament.
     """
     text, charset = reading.text.rpartition("\n")[0] or reading.text, reading.plan.charset
+    text = text.translate(_PLAIN_QUOTES)
     is_ebcdic = charset is not None and charset.is_ebcdic
     costs = _costs(text, is_strict=not reading.has_class)
     # A character counts once between the same two: a name is no odder for being in every row.
