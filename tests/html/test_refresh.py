@@ -3,9 +3,7 @@ import pytest
 from ungarble.html.redirects import Redirects
 
 REFRESH = "<meta http-equiv=refresh content='0; url=/next'>"
-SHORT_PAGE = (
-    "The library is closed on Monday. Please put your books in the box at the main door."
-)
+SHORT_PAGE = "The library is closed on Monday. Please put your books in the box at the main door."
 
 
 @pytest.mark.parametrize(
