@@ -55,17 +55,14 @@ def test_rows_appended_in_another_encoding(first, one, second, other, scale):
     assert found.damage[-1].start >= len(head.encode(one))
 
 
-DOUBTS_THESE_NAMES = pytest.mark.xfail(strict=True, reason="the model doubts them even unmixed")
-
-
 @pytest.mark.parametrize(
     ("language", "one", "other"),
     [
         ("ru", "cp1251", "koi8_r"),
         ("de", "cp1252", "cp850"),
         ("ja", "cp932", "euc_jp"),
-        pytest.param("pl", "cp1250", "iso8859_2", marks=DOUBTS_THESE_NAMES),
-        pytest.param("pl", "cp1250", "utf-8", marks=DOUBTS_THESE_NAMES),
+        ("pl", "cp1250", "iso8859_2"),
+        ("pl", "cp1250", "utf-8"),
     ],
 )
 def test_plain_runs_leave_no_doubt(language, one, other):

@@ -55,6 +55,7 @@ MOST_READINGS, LEAST_PROBABILITY = 3, 1e-3  # of the network's, for a second opi
 EVEN_ODDS = 1.0  # where the network, which reads only bytes above 127, has nothing to go by
 MOST_GAPS = 64  # characters that only browsers know, to pass in search of an invalid one
 
+_UTF16_BOMS = {"utf-16-le": b"\xff\xfe", "utf-16-be": b"\xfe\xff"}
 _LEGACY_ONLY = pack_odds(NOT_LEGACY)
 ASCII = cython.declare(cython.int, scans.ASCII)
 UTF8 = cython.declare(cython.int, scans.UTF8)
@@ -79,6 +80,9 @@ def score(data: bytes, kind: int, priors: Priors | None) -> Detection:
             Detection(plan, 1.0, "bom", data, None) if has_bom else _settled(data, plan, priors)
         )
     found = _by_content(data, kind - UNUSUAL, settled, priors)
+    if found.encoding is not None and data[:2] == _UTF16_BOMS.get(found.encoding):
+        # Structure doubted the BOM, but the text bears it out.
+        found = found.replanned(PLAIN[BY_NAME["utf-16"]], found.confidence, data, "bom")
     return found.replanned(found.plan, confidence, data) if confidence < found.confidence else found
 
 
@@ -128,7 +132,7 @@ def _is_spaced_as_ebcdic(data: bytes) -> bool:
         ] < 0x7A:
             return False
         spaces += start[at] == 0x40
-    return spaces >= 3
+    return 3 <= spaces < min(len(data), FIRST_WORDS) // 2
 
 
 @cython.cfunc
