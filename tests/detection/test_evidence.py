@@ -64,24 +64,16 @@ def test_a_language_is_a_strong_prior(tag, text):
     assert ungarble.decode(b"da " + DOUBTFUL + b" ne", language=tag) == f"da {text} ne"
 
 
-def belief(**hints):
-    found = ungarble.detect("час".encode("cp1251"), **hints)
-    readings = dict([(found.encoding, found.confidence), *found.alternatives])
-    return readings.get("cp1251", 0)
-
-
 def test_weak_priors_shift_the_confidence():
-    assert belief(url="https://example.ru/a.gr") > belief(url="example.gr:8080/?x=.ru")
-    assert belief() > belief(url="example.gr:8080/?x=.ru")
-    assert belief() == belief(url="https://example.com")
+    data = "час".encode("cp1251")
 
+    def belief(**hints):
+        found = ungarble.detect(data, **hints)
+        readings = dict([(found.encoding, found.confidence), *found.alternatives])
+        return readings.get("cp1251", 0)
 
-@pytest.mark.xfail(reason="Russian favours cp866, this word's nearest rival, more than cp1251")
-@pytest.mark.parametrize(
-    "hint", [{"url": "https://example.ru/a.gr"}, {"content_language": "ru, en"}]
-)
-def test_a_weak_prior_raises_the_belief_in_its_languages_usual_encoding(hint):
-    assert belief(**hint) > belief()
+    assert belief(url="https://example.ru/a.gr") > belief() > belief(url="example.gr:8080/?x=.ru")
+    assert belief(content_language="ru, en") > belief() == belief(url="https://example.com")
 
 
 def test_a_wrong_language_does_not_outweigh_a_sentence():

@@ -22,6 +22,7 @@ TRUST_IN_DOMAIN = 0.7
 # Log-odds against an encoding outside the caller's list, which can lower the confidence only.
 UNLISTED = -20.0
 SHORT_LIST = 4
+TYPICAL = 3.0  # an encoding that a language uses so many times as often as others do is its own
 
 _LANGUAGES = model.lines("languages")
 _AFFINITIES = model.SECTIONS["affinities"].cast("f")
@@ -106,10 +107,17 @@ class Priors:
 
 
 def _add_languages(odds: list[float], languages: list[str], trust: float) -> None:
-    rows = [_LANGUAGES.index(name) * model.SLOTS for name in languages if name in _LANGUAGES]
-    for index in range(model.SLOTS if rows else 0):
-        affinity = max(_AFFINITIES[row + index] for row in rows)
-        odds[index] += log(trust * affinity + 1 - trust)
+    rows = [_affinities(name) for name in languages if name in _LANGUAGES]
+    for index, column in enumerate(zip(*rows, strict=True)):
+        odds[index] += log(trust * max(column) + 1 - trust)
+
+
+def _affinities(language: str) -> list[float]:
+    """A hint never favours a language's minor encodings over its usual one, which comes first."""
+    start = _LANGUAGES.index(language) * model.SLOTS
+    row = _AFFINITIES[start : start + model.SLOTS]
+    usual = next((each for each in row if each > TYPICAL), TYPICAL)
+    return [min(each, usual) for each in row]
 
 
 def _charsets(names: tuple[str, ...]) -> tuple[Charset, ...]:
