@@ -12,12 +12,12 @@ from ungarble.mojibake.gate import SHAPE
 ROUNDS, LINES_PER_ROUND = 56, 50_000
 BATCH = 1 << 14
 RATE = 0.5
-GARBLED_SHARE = 0.33
+GARBLED_SHARE = 0.38
 LINE_SHARE = 0.55  # of clean text: a false alarm in ordinary prose costs the most time
 # A miss costs a repair, and a false alarm only time.
 WEIGHT_OF_GARBLED = 2.5
 # Mojibake that is all letters of one script is rare among the samples, and needs the most help.
-WEIGHT_OF_WORDLIKE = 5
+WEIGHT_OF_WORDLIKE = 9
 FIRST_NOT_LATIN = 0x370
 LONGEST_GARBLED = 60  # its later characters teach little more
 

@@ -48,6 +48,7 @@ SPECIAL = {
 }
 WRITERS = {"tcvn3": ("vi",), "vni": ("vi",), "iso6937": ("cs", "sk", "pl", "de", "fr", "hu", "es")}
 DEAREST_SAMPLED = 7.5  # UTF-8 is met in every code page, so the gate must know them all
+REPLACED_SHARE = 0.04  # of UTF-8, which had lost characters before it was garbled
 DRAWING_SHARE = 0.4  # of DOS text
 TWICE_SHARE, CESU_SHARE, DECOMPOSED_SHARE = 0.1, 0.1, 0.3
 
@@ -118,6 +119,8 @@ def _sampling_weight(misreading: Misreading) -> float:
     boost = (10 if misreading.is_damaged else 4 if is_own_kind else 1) * (
         2.5 if misreading.wrong == "cp1252" else 1
     )
+    # Ideographs are many, so it takes more samples to learn how their mojibake looks.
+    boost *= 2.5 if "CJK" in (_script(each) for each in misreading[:2] if each in WRONG) else 1
     is_sound_utf8 = misreading.right == "utf-8" and not misreading.is_damaged
     return float(boost * 0.55 ** min(cost(misreading), DEAREST_SAMPLED if is_sound_utf8 else NEVER))
 
@@ -154,6 +157,8 @@ def specimen(rng: Random, library: Library, misreading: Misreading) -> Specimen 
         text = unicodedata.normalize("NFC", text)
     if right == "utf-8" and not is_damaged and wrong in WRONG and rng.random() < TWICE_SHARE:
         text = _garbled_before(rng, text, wrong, language)
+    elif right == "utf-8" and rng.random() < REPLACED_SHARE:
+        text = write(text, rng.choice(("cp1252", "gbk"))).decode(errors="replace")
     data = _written(rng, text, right)
     if not data:
         return None
@@ -226,7 +231,9 @@ def _damaged(rng: Random, data: bytes, wrong: str, text: str) -> Specimen:
     whole = _misread(data, wrong)
     for _ in range(4):
         mark = rng.choice(("", "?", "\ufffd"))
-        if rng.random() < (0.9 if BY_NAME[wrong].is_multi_byte else 0.3):
+        if wrong == "cp932" and rng.random() < 0.4:  # its half-width kana are often widened
+            garbled = unicodedata.normalize("NFKC", whole)
+        elif rng.random() < (0.9 if BY_NAME[wrong].is_multi_byte else 0.3):
             lossy = data.decode(wrong, "replace")
             if BY_NAME[wrong].is_multi_byte:  # Windows takes the next byte too
                 mark = mark or "?"

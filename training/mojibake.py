@@ -34,7 +34,7 @@ UNKNOWN_SHARE = 0.06  # of garbled pieces, whose right repair is withheld
 CLEAN_WEIGHT = 3  # false repairs are rare even here, and matter most
 DEAREST_AMONG_NEIGHBOURS = 9.5
 # Where the search for prices starts: each damage, lenience, and the edges of UTF-8 and the rest.
-FIRST_PRICES = (1, 4, 1, 1.5, 2.5, 2, 2, 2, 3, 0.4, 3, 8, 2, 8, 20, 4)
+FIRST_PRICES = (1, 4, 1, 1, 2.5, 2, 2, 2, 3, 0.3, 3, 8, 2, 6, 20, 3)
 LEAST_PRICE = 0.4
 HARM = 2  # a changed clean word is as bad as so many missed repairs
 LEAST_LETTER_SHARE = 2e-4  # of a language's letters outside ASCII; rarer ones are in loan words
@@ -120,7 +120,7 @@ def _fit_prices(library: Library, hints: Hints) -> bytes:
         # The first nine are of damage, and the last three of legacy encodings.
         bearing = [case for case in cases if case.misreading.is_damaged or index >= 9]
         start, losses = prices[index], {}
-        for factor in (1, 0.7, 1.4, 0.45, 2):
+        for factor in (1, 0.85, 1.2, 0.7, 1.4):
             prices[index] = max(start * factor, LEAST_PRICE * (index != 9))
             hints.prices = prices.tobytes()
             losses.setdefault(

@@ -263,15 +263,15 @@ def with_sign(rng: Random, library: Library, language: str) -> str:
 def jumble(rng: Random, library: Library, language: str) -> str:
     """Letters as tests, keyboard maps and patterns have them: alone, or in no order."""
     choice = rng.random()
-    if choice < 0.45:
+    if choice < 0.3:
         characters = bytes(range(0x80, 0x100)).decode(rng.choice(CHARTED), "ignore")
-        letters = [each for each in characters if each.isalpha() or choice < 0.15]
-    elif choice < 0.55:
+        letters = [each for each in characters if each.isalpha() or choice < 0.06]
+    elif choice < 0.4:
         letters = list(map(chr, rng.choice(SMALL_SCRIPTS)))
     else:
         words = library.texts[language].non_ascii_words
         letters = list({each: 0 for _ in range(20) for each in words.draw(rng) if each >= "\x80"})
-    count = rng.choice((1, 1, 1, 2, 3, 4, 6, 10, 16))
+    count = rng.choice((1, 1, 1, 1, 1, 2, 3, 5, 10, 16))
     made = (
         "".join(rng.sample(letters, min(count, len(letters))))
         if rng.random() < 0.85
@@ -302,8 +302,8 @@ def ornament(rng: Random, library: Library, language: str) -> str:
 _LANGUAGE: dict[Kind, float] = {line: 40, rare_words: 30, common_word: 12, name: 18, with_sign: 12}
 _ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
 _ONLY_CLEAN: dict[Kind, float] = {
-    line: 20, ideographs: 18, invented: 9, ornament: 8, jumble: 8, mistyped: 5, chart: 4,
-    decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 2,
+    line: 20, ideographs: 18, invented: 7, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
+    decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())

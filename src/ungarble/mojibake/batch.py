@@ -33,6 +33,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     OLD_ODDS,
     STRICT_FALL,
     UTF8,
+    WESTERN_ROW,
     Byte,
     Company,
     Option,
@@ -67,6 +68,10 @@ PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no se
 CHARACTERS_PER_ODDS = cython.declare(cython.float, 30)
 MOST_ALLOWANCE = cython.declare(cython.float, 4)
 BEYOND_CEILING = cython.declare(cython.float, 0.2)  # enough to keep repairs in their order
+SURE = cython.declare(cython.float, 11)
+SURE_FALL = cython.declare(cython.float, 50)
+RIVAL_SHARE = cython.declare(cython.float, 0.6)
+FALL_WEIGHT = cython.declare(cython.float, 0.3)
 # The log of how much likelier a language is for being named: about one in a hundred before.
 NAMED_LANGUAGE = cython.declare(cython.float, 4.5)
 
@@ -333,7 +338,7 @@ class Batch:
         piece.is_scored = True
         if not is_changed:
             return -1
-        rival: cython.float = self.odds_of_unknown(piece)
+        self.odds_of_unknown(piece)
         at = self.add_repair(piece, state)
         option: cython.pointer[Option] = self.options + at
         option.ratio = self.ratio_of_repair(trial, piece.odds, option.odds_left)
@@ -344,9 +349,29 @@ class Batch:
         is_whole: cython.bint = not option.spared and (
             option.odds_left < FAINT_ODDS + FALSE_ALARMS * piece.odds or trial.right.form == UTF8
         )
-        if is_whole and option.ratio - cost - max(rival, 0) >= CONCLUSIVE:
+        if option.ratio > SURE:
+            self.extrapolate(piece, option)
+        lead: cython.float = option.ratio - cost - max(self.odds_of_unknown(piece), 0)
+        if is_whole and lead >= CONCLUSIVE:
             piece.is_settled, piece.is_utf8 = True, piece.is_utf8 or trial.right.form == UTF8
         return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def extrapolate(
+        self, piece: cython.pointer[Piece], option: cython.pointer[Option]
+    ) -> cython.void:
+        """The network levels off once it is sure, but the fall in cost goes on ranking repairs.
+
+        Their unknown rival keeps up with most of the greatest rise, which its `fall` holds.
+        """
+        rise: cython.float = FALL_WEIGHT * max(option.fall - SURE_FALL, 0)
+        option.ratio += rise
+        at: cython.int = self.find(piece, 0)
+        if at >= 0 and rise > self.options[at].fall:
+            self.options[at].ratio += RIVAL_SHARE * (rise - self.options[at].fall)
+            self.options[at].fall = rise
 
     @cython.cfunc
     @cython.nogil
@@ -356,7 +381,8 @@ class Batch:
         passage: cython.pointer[Passage] = cython.address(self.passage)
         whole: Passage = self.passage
         ratio: cython.float = 0
-        if cut_to_sample(self.model, passage):
+        # Once a rival has been scored on the whole piece, a sample would not compare with it.
+        if not whole.is_scored and cut_to_sample(self.model, passage):
             weigh(self.model, passage, trial, True)
             worst = cython.declare("int[2]")
             odds: cython.float = self.gate.total(passage.codes, passage.count, worst)
@@ -385,7 +411,8 @@ class Batch:
         self.features[OLD_ODDS], self.features[NEW_ODDS] = old_odds, new_odds
         shrink(passage, self.features)
         ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
-        most: cython.float = ratio if trial.right.form == UTF8 else ceiling(passage)
+        is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
+        most: cython.float = ratio if is_commonest else ceiling(passage)
         if ratio > most:
             ratio = most + (ratio - most) * BEYOND_CEILING
         return (
@@ -481,6 +508,10 @@ class Batch:
     def repair_of(self, at: cython.int) -> str:
         """The piece as an option would leave it."""
         return text_of(self.repairs + self.option(at).text, self.option(at).length)
+
+    def is_flawless(self, at: cython.int) -> bool:
+        """The gate has nothing against an option's text."""
+        return not self.option(at).odds_left
 
     def credit(self, at: cython.int, odds: cython.float) -> None:
         """An option lays bare a second misreading, which has these log-odds."""

@@ -126,7 +126,7 @@ def reweigh(
     """Take a piece out of the totals, and give it shares by the others. Returns their sum."""
     clean: cython.float = max(company.clean - piece.group_weight * piece.clean_share, 0)
     others: cython.float = max(company.everything - piece.group_weight, 0)
-    trust: cython.float = 1 / (clean + 1)
+    trust: cython.float = 1 / (clean + 0.5)
     dilution: cython.float = 1
     if is_final and company.count > 1:
         trust *= expf(-CAUTION * min((clean + 1) / (others + 2) / MIXED, 1))

@@ -271,35 +271,47 @@ def shrink(passage: cython.pointer[Passage], features: cython.p_float) -> cython
     i: cython.int
     for i in range(passage.count):
         features[ASCII_LETTERS] += is_ascii_letter(passage.codes[i])
-    for i in range(SUMS if passage.count > LONGEST else 0):
+    if passage.count <= LONGEST:
+        return
+    novel: cython.float = features[NOVEL_CHANGES]
+    fall_of_each: cython.float = features[NOVEL_FALL] / max(novel, 1)
+    for i in range(SUMS):
         features[i] *= LONGEST / passage.count
+    features[NOVEL_CHANGES] = min(novel, features[CHANGES])  # a sample would repeat itself less
+    features[NOVEL_FALL] = fall_of_each * features[NOVEL_CHANGES]
 
 
 def ceiling(passage: cython.pointer[Passage]) -> cython.float:
-    """The most that a legacy repair can claim. Text may mention any letter, or repeat it.
+    """The most that an uncommon repair can claim. Text may mention any letter, or repeat it.
 
-    Only different characters that stand in a word count, and a Latin word sets no limit.
+    Only different characters that stand in a word count, and a Latin word sets no limit. Box
+    drawing alone counts for half.
     """
     is_seen = cython.declare("unsigned char[128]")
     memset(is_seen, 0, 128)
     most: cython.float = MENTION
+    is_all_frame: cython.bint = True
     i: cython.int
     k: cython.int
     for i in range(passage.unit_count):
         unit: cython.pointer[Unit] = passage.units + i
         before: cython.uint = passage.codes[unit.old_start - 1] if unit.old_start else 0
         after: cython.uint = passage.codes[unit.old_end] if unit.old_end < passage.count else 0
-        if not passage.path[i]:
+        if not passage.path[i] or unit.new_end == unit.new_start:
+            most += IN_A_WORD * 6 * passage.path[i]  # a garbled BOM is never a mention
             continue
         is_quoted: cython.bint = before == after and before > 0x20
         is_control: cython.bint = passage.codes[unit.old_start] < 0xA0 and not is_quoted
         is_latin: cython.bint = is_ascii_letter(before) or is_ascii_letter(after)
+        is_latin &= not FIRST_NOT_LATIN <= passage.fresh[unit.new_start] < 0x1E00
         if is_control or (is_latin and unit.old_end - unit.old_start < passage.count - 1):
             return UNLIMITED
         for k in range(unit.old_start, unit.old_end):
             is_in_word: cython.bint = before >= 0x80 or after >= 0x80 or k > unit.old_start
+            is_frame: cython.bint = 0x2500 <= passage.codes[k] < 0x2580
+            is_all_frame &= is_frame
             most += IN_A_WORD * (is_in_word and not test_and_set(is_seen, passage.codes[k] & 0x3FF))
-    return most
+    return most / 2 - MENTION / 2 if is_all_frame else most
 
 
 def fit_of_alphabet(model: Model, passage: cython.pointer[Passage]) -> cython.float:

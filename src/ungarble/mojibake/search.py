@@ -106,11 +106,17 @@ class Search:
                 return
 
     def as_utf8(self, pages: list[Page]) -> None:
+        """Near twins of the right page also give UTF-8, but with some wrong characters."""
+        partly = []
         for wrong in pages:
-            if self.attempt(wrong, self.hints.utf8) and self.best > 0 and not self.is_settled():
-                self.attempt(wrong, self.hints.utf8, True)
-            if self.is_settled():
+            if (option := self.attempt(wrong, self.hints.utf8)) is None:
+                continue
+            if self.is_settled() and self.batch.is_flawless(option):
                 return
+            partly.append(wrong)
+        for wrong in partly[:MOST_DAMAGED] if self.best > 0 else ():
+            if not self.is_settled():
+                self.attempt(wrong, self.hints.utf8, True)
 
     def as_legacy(self, pages: list[Page]) -> None:
         for wrong in pages[:MOST_PAGES]:
@@ -137,24 +143,25 @@ class Search:
                 self.attempt(self.hints.model.page(codecs[0]), self.hints.model.page(codecs[1]))
 
     def as_layered(self, pages: list[Page]) -> None:
-        for wrong in () if _CONTROL.search(self.worst) else pages[:MOST_PAGES]:
+        if self.best > BEYOND_RIVALRY or _CONTROL.search(self.worst):
+            return
+        for wrong in pages[:MOST_PAGES]:
             for codec in OUTER.get(wrong.codec, ()):
                 self.look_under(wrong, self.hints.model.page(codec))
 
     def is_settled(self) -> bool:
         return self.batch.is_settled(self.index)
 
-    def attempt(self, wrong: Page, right: Page, is_damaged: bool = False) -> bool:
-        """True if the misreading accounts for some of the piece."""
+    def attempt(self, wrong: Page, right: Page, is_damaged: bool = False) -> int | None:
+        """The new option, if the misreading accounts for some of the piece."""
         misreading = self.hints.misreading(wrong, right, is_damaged)
         if misreading is None or misreading in self.found:
-            return False
+            return None
         if (option := self.batch.weigh(self.index, misreading)) is None:
-            return False
-        ratio = option[1]
-        self.found[misreading] = ratio
-        self.best = max(self.best, ratio - misreading.cost)
-        return True
+            return None
+        self.found[misreading] = option[1]
+        self.best = max(self.best, option[1] - misreading.cost)
+        return option[0]
 
     def legacy_readings(self, wrong: Page) -> list[Page]:
         """What the detector makes of the stretch, once it is written back."""

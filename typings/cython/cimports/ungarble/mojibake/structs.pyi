@@ -49,6 +49,7 @@ GAPS: int
 OLD_ODDS: int
 NEW_ODDS: int
 LENGTH: int
+ASCENTS: int
 ASCII_LETTERS: int
 DAMAGE_COUNTS: int
 SUMS: int
