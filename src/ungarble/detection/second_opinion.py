@@ -44,9 +44,10 @@ FAULT = 24.0  # on top of what the character model charges for U+FFFD
 BINARY_BYTE = log(256)
 NEW_LETTER = 7.5  # to say that a letter of an unknown table comes for the first time, and which
 USUAL_PAIR = 4.5  # what a character and the next may cost beyond their frequency, in sound text
+BY_CHANCE = 0.8  # what sound text gains for each of its letters
 IDEOGRAPHS = 7.0  # what two of them may cost on top of that
 MOST_FOR_PAIR = 19.5  # a single odd character is no sign of another table
-SOUND = 8.0  # a reading that an unknown table improves by less needs no challenger
+SOUND = 4.0  # a reading that an unknown table improves by less needs no challenger
 SENSELESS = 3.0  # a gain of so much a letter
 REVERSED = 3.0  # Hebrew and Arabic were also stored in the order in which they are shown
 DAMPING = 15.0  # a difference in cost counts in full up to about here
@@ -56,8 +57,8 @@ LOST = 4.0  # at these odds of another encoding, its order among the common ones
 UNRANKED = log(1e-3)
 # Nobody names a rare encoding by default, so its label outweighs how rare it is.
 LABELLED, LABEL_SLOPE = 6.0, 0.5  # a few words can be cheaper in another reading by chance
-# Where nothing fits, it may yet be the network's best reading of a kind of text that no model has
-# seen, unless another reading is many nats cheaper.
+# Where nothing fits, it may yet be the labelled or the network's reading, of a kind of text that no
+# model has seen, unless another reading is many nats cheaper.
 ODD_TEXT, ODD_TEXT_REACH = 0.3, 40.0
 EXTENDED = 4.0  # damage seldom leaves a whole input valid in an extension of its encoding
 IN_ITS_LANGUAGE = 2.0
@@ -106,10 +107,11 @@ def opinion_on(
     shares = [exp(score - best) for score in scores]
     total = sum(shares)
     *shares, unknown = (share / total for share in shares)
-    if found[0].has_class:
-        behind = found[0].cost - min(each.cost for each in found)
+    expected = next((at for at, each in enumerate(found) if each.is_labelled), 0)
+    if found[expected].has_class or found[expected].is_labelled:
+        behind = found[expected].cost - min(each.cost for each in found)
         odd = unknown * ODD_TEXT * exp(-behind / ODD_TEXT_REACH)
-        shares[0], unknown = shares[0] + odd, unknown - odd
+        shares[expected], unknown = shares[expected] + odd, unknown - odd
     readings = zip((each.plan for each in found), shares, strict=True)
     return Opinion(tuple(sorted(readings, key=lambda reading: -reading[1])), unknown)
 
@@ -370,7 +372,8 @@ def _gain_if_unknown(reading: Candidate) -> tuple[float, int]:
         cost = MOST_FOR_PAIR if char == "\ufffd" else cost - IDEOGRAPHS * _is_ideographic(char)
         if_unknown = log(len(text) / counts[char]) if char in excess else NEW_LETTER
         excess[char] = excess.get(char, 0) + min(cost, MOST_FOR_PAIR) - USUAL_PAIR - if_unknown
-    return sum(gain for gain in excess.values() if gain > 0), len(excess)
+    gain = sum(gain for gain in excess.values() if gain > 0)
+    return max(gain - BY_CHANCE * len(excess), 0), len(excess)
 
 
 def _is_ideographic(char: str) -> bool:
