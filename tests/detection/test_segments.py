@@ -248,3 +248,14 @@ def test_one_long_line_of_utf16_after_a_bom_is_not_doubted(shared_data, language
 def test_short_lines_after_big_endian_utf16():
     data, text = joined(("1;Größe\n" * 9, "utf-16-be"), ("2;Maß\n" * 9, "utf-8"))
     assert ungarble.decode(data) == text
+
+
+def test_bytes_that_two_code_pages_share_move_no_line_to_the_other(shared_data):
+    """This text is full of no-break spaces."""
+    lines = (shared_data / "news" / "pl.txt").read_text("utf-8").splitlines(keepends=True)
+    both = (
+        line for line in lines if line.encode("iso8859_2", "ignore").decode("iso8859_2") == line
+    )
+    part = "".join(both) * 6
+    data, text = joined((part, "cp1250"), (part, "iso8859_2"))
+    assert ungarble.decode(data).splitlines() == text.splitlines()

@@ -54,9 +54,9 @@ def segments(block: bytes, plan: Plan, at_start: bool = True) -> list[Segment]:
 
 def search(pieces: Pieces, legacy: tuple[Charset, ...], has_utf8: bool = True) -> float:
     """Give each piece its state: 0 for UTF-8, then `legacy` in order. Returns the total cost."""
-    from ungarble.detection.suspects import costs_in, profile_of
+    from ungarble.detection.suspects import costs_in, profile_of, profiles_among
 
-    pieces.price([profile_of(charset) for charset in (UTF8, *legacy)], has_utf8)
+    pieces.price([profile_of(UTF8), *profiles_among(legacy)], has_utf8)
     total: float = pieces.search()
     has_many = pieces.count > MANY_PIECES
     calls = pieces.close_calls(

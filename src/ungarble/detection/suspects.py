@@ -9,6 +9,8 @@ since frames and drawings are odd too.
 from __future__ import annotations
 
 from codecs import utf_32_le_encode
+from functools import lru_cache
+from itertools import permutations
 from operator import sub
 
 from ungarble.charsets.decoding import byte_table, decode
@@ -52,6 +54,8 @@ UNTROUBLED = 0.98
 PROBES_IN_DOUBT, CLOSE_PROBES = 4, 8  # places that the network reads although they are not odd
 LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
 
+MOST_MIXTURES = 256  # whose profiles are kept
+
 UTF8, _GBK = BY_NAME["utf-8"], BY_NAME["gb18030"]
 _LEGACY_ONLY = model.pack_odds(model.NOT_LEGACY)
 # Czech in ISO-8859-2 reads as Slovak and Polish letters, so the sign is a letter under two bytes.
@@ -86,21 +90,37 @@ def may_be_mixed(
 
 def profile_of(charset: Charset) -> Profile:
     if charset not in _profiles:
-        characters = byte_table(charset) if charset.is_single_byte else ""
-        weights = model.SECTIONS["neighbourhoods"].cast("b")
-        costs = [
-            -NEIGHBOURHOOD_STEP * weight
-            for index in classes_of(charset)[:1]
-            for weight in weights[index :: model.SLOTS]
-        ]
-        if charset is _GBK:
-            costs = [
-                cost + KANA_IN_GBK * (at % 128 in (0x24, 0x25)) for at, cost in enumerate(costs)
-            ]
-        per_space = SPACE_IN_GBK if charset is _GBK else 0
-        per_evidence = PER_EVIDENCE if costs else PER_EVIDENCE_ALONE
-        _profiles[charset] = Profile(costs, characters if costs else "", per_evidence, per_space)
+        _profiles[charset] = _profile(charset, _byte_costs(charset))
     return _profiles[charset]
+
+
+@lru_cache(MOST_MIXTURES)
+def profiles_among(charsets: tuple[Charset, ...]) -> list[Profile]:
+    """A byte that code pages read alike costs the same in each, since it cannot tell them apart."""
+    costs = {each: _byte_costs(each) for each in charsets}
+    for one, other in permutations([each for each in charsets if each.is_single_byte], 2):
+        for byte in range(0x80) if costs[one] and costs[other] else ():
+            if byte_table(one)[0x80 + byte] == byte_table(other)[0x80 + byte]:
+                costs[one][byte::0x80] = map(min, costs[one][byte::0x80], costs[other][byte::0x80])
+    return [_profile(each, costs[each]) for each in charsets]
+
+
+def _byte_costs(charset: Charset) -> list[float]:
+    weights = model.SECTIONS["neighbourhoods"].cast("b")
+    costs = [
+        -NEIGHBOURHOOD_STEP * weight
+        for index in classes_of(charset)[:1]
+        for weight in weights[index :: model.SLOTS]
+    ]
+    if charset is _GBK:
+        costs = [cost + KANA_IN_GBK * (at % 128 in (0x24, 0x25)) for at, cost in enumerate(costs)]
+    return costs
+
+
+def _profile(charset: Charset, costs: list[float]) -> Profile:
+    characters = byte_table(charset) if charset.is_single_byte and costs else ""
+    per_space = SPACE_IN_GBK if charset is _GBK else 0
+    return Profile(costs, characters, PER_EVIDENCE if costs else PER_EVIDENCE_ALONE, per_space)
 
 
 def costs_in(passage: bytes, charsets: tuple[Charset, ...]) -> list[float]:
