@@ -259,3 +259,11 @@ def test_bytes_that_two_code_pages_share_move_no_line_to_the_other(shared_data):
     part = "".join(both) * 6
     data, text = joined((part, "cp1250"), (part, "iso8859_2"))
     assert ungarble.decode(data).splitlines() == text.splitlines()
+
+
+def test_places_that_pass_for_utf8_cast_no_doubt_on_long_text(shared_data):
+    """Lithuanian has pairs of letters whose bytes are valid UTF-8."""
+    data = (shared_data / "news" / "lt.txt").read_text("utf-8").encode("cp1257", "ignore") * 40
+    found = ungarble.detect(data)
+    assert found.encoding == "cp1257"
+    assert found.confidence > 0.9

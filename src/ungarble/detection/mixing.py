@@ -59,7 +59,8 @@ def with_legacy(data: bytes, found: Detection, priors: Priors | None) -> Detecti
     mixture.settle(expects_utf8=has_bom or bool(priors and priors.expects_utf8))
     parts = mixture.parts()
     if len(parts) == 1 and parts[0] is not UTF8 and not has_bom:
-        alone = found if found.charset.is_legacy else score_legacy(data, priors) or found
+        # A sample of the whole would be drawn again to the places that pass for UTF-8.
+        alone = found if found.charset.is_legacy else score_legacy(foreign, priors) or found
         return alone.replanned(alone.plan, alone.confidence * mixture.certainty, data)
     if found.charset.is_rare and not mixture.beats(found.charset):
         return found
