@@ -9,7 +9,7 @@ from training.plausibility import CHARACTER, EMOJI_ROW, NOT_A_LETTER, Array
 from training.texts import Library
 from ungarble.mojibake.gate import SHAPE
 
-ROUNDS, LINES_PER_ROUND = 56, 50_000
+ROUNDS, LINES_PER_ROUND = 50, 50_000
 BATCH = 1 << 14
 RATE = 0.5
 GARBLED_SHARE = 0.38
@@ -43,7 +43,7 @@ def train(library: Library, characters: memoryview) -> bytes:
 def _sample(rng: Random, library: Library) -> tuple[str, str]:
     """A line, and one as long that differs from it where it is garbled."""
     if rng.random() > GARBLED_SHARE:
-        kind = specimens.line if rng.random() < LINE_SHARE else specimens.clean
+        kind = specimens.line if rng.random() < LINE_SHARE else specimens.familiar
         line = kind(rng, library, misreadings.any_language(rng))
         return line, line
     shown, meant = misreadings.specimen(rng, library, misreadings.MISREADINGS.draw(rng)) or ("", "")

@@ -302,11 +302,13 @@ def ornament(rng: Random, library: Library, language: str) -> str:
 _LANGUAGE: dict[Kind, float] = {line: 40, rare_words: 30, common_word: 12, name: 18, with_sign: 12}
 _ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
 _ONLY_CLEAN: dict[Kind, float] = {
-    line: 20, ideographs: 18, invented: 7, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
+    line: 20, ideographs: 18, invented: 4, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
+# The gate cannot tell an unknown language from mojibake of a known one, so it must pass both on.
+FAMILIAR = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN | {invented: 0, respelt: 1}).items())
 ANY = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN).items())
 
 
@@ -317,6 +319,10 @@ def language(rng: Random, library: Library, tag: str) -> str:
 
 def neighbour(rng: Random, library: Library, tag: str) -> str:
     return NEIGHBOUR.draw(rng)(rng, library, tag)[:40]
+
+
+def familiar(rng: Random, library: Library, tag: str) -> str:
+    return FAMILIAR.draw(rng)(rng, library, tag)
 
 
 def clean(rng: Random, library: Library, tag: str) -> str:

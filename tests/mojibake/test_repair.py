@@ -29,7 +29,7 @@ SENTENCES = {
 }
 # Each is exactly what some word looks like when garbled.
 AMBIGUOUS = {"āčēģīķļņšūž"}
-FOOLED = pytest.mark.xfail(strict=True, reason="SATÃ™ and KoЯn are taken for mojibake")
+FOOLED = pytest.mark.xfail(strict=True, reason="SATÃ™ and x≤a are taken for mojibake")
 
 
 @pytest.mark.parametrize("name", ["Ivan", "Ниси Лулуза", "Salu ✅", "Renée\0"])
@@ -77,7 +77,7 @@ def test_drawn_tables_stay():
 
 def test_short_strings_are_mostly_restored_and_never_spoilt():
     results = [(repair(garbled), garbled, text) for _, garbled, text in short_cases()]
-    assert sum(result == text for result, _, text in results) >= 0.95 * len(results) > 1000
+    assert sum(result == text for result, _, text in results) >= 0.96 * len(results) > 1000
     spoilt = [each for each in results if each[0] not in each[1:]]
     assert len(spoilt) <= 2, spoilt
 

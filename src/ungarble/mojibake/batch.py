@@ -24,6 +24,7 @@ from cython.cimports.ungarble.mojibake.scorer import (
     describe_piece,
     describe_repair,
     fit_of_alphabet,
+    fluency,
     shrink,
 )
 from cython.cimports.ungarble.mojibake.splicing import cut_to_sample, reread, score, splice, weigh
@@ -31,6 +32,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     FEATURES,  # noqa: F401 (the size of an array)
     NEW_ODDS,
     OLD_ODDS,
+    SINGLE_BYTE,
     STRICT_FALL,
     UTF8,
     WESTERN_ROW,
@@ -62,12 +64,14 @@ FALSE_ALARMS = cython.declare(
 )  # and more in a long piece, as a share of its odds
 # A suspect is searched if it is this much likelier garbled, in any way, than clean (as a log).
 WORTH_SEARCHING = cython.declare(cython.float, -1.5)
+LATIN_BENEFIT = cython.declare(cython.float, 2.5)
 PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no second opinion
 # The gate has more false alarms the more it sees. Its least odds for a suspect grow by 1 with so
 # many characters in the piece, and both limits with the log of the number of pieces.
 CHARACTERS_PER_ODDS = cython.declare(cython.float, 30)
 MOST_ALLOWANCE = cython.declare(cython.float, 4)
 BEYOND_CEILING = cython.declare(cython.float, 0.2)  # enough to keep repairs in their order
+KNOWN_LANGUAGE = cython.declare(cython.float, 2.5)
 SURE = cython.declare(cython.float, 11)
 SURE_FALL = cython.declare(cython.float, 50)
 RIVAL_SHARE = cython.declare(cython.float, 0.6)
@@ -141,8 +145,16 @@ class Batch:
                 self.codes + piece.start, piece.count, cython.address(piece.suspect_start)
             )
             least: cython.float = min(piece.count / CHARACTERS_PER_ODDS, MOST_ALLOWANCE)
+            least *= not self.is_latin(piece)
             piece.odds *= piece.odds >= 1.5 * self.allowance + least
             self.has_suspects |= piece.odds > 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_latin(self, piece: cython.pointer[Piece]) -> cython.bint:
+        """Latin text in the wrong Latin code page shows least, so it gets a closer look."""
+        return self.count == 1 and 0xC0 <= self.codes[piece.start + piece.suspect_start] <= 0xFF
 
     def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
         """Try the commonest misreading. Returns the pieces that call for a search, worst first."""
@@ -161,9 +173,11 @@ class Batch:
             at: cython.int = self.find(self.pieces + i, 0)
             ratio: cython.float = self.options[at].ratio if at >= 0 else HOPELESS
             ratio = self.pieces[i].odds if self.pieces[i].odds >= PLAIN_ODDS else ratio
-            if (takes_all or ratio >= WORTH_SEARCHING + self.allowance) and not self.pieces[
-                i
-            ].is_settled:
+            if (
+                takes_all
+                or ratio + LATIN_BENEFIT * self.is_latin(self.pieces + i)
+                >= WORTH_SEARCHING + self.allowance
+            ) and not self.pieces[i].is_settled:
                 found.append((self.pieces[i].odds, i))
         return [pair[1] for pair in sorted(found, reverse=True)]
 
@@ -411,6 +425,12 @@ class Batch:
         self.features[OLD_ODDS], self.features[NEW_ODDS] = old_odds, new_odds
         shrink(passage, self.features)
         ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
+        if (
+            trial.right.form == SINGLE_BYTE
+            and trial.wrong.row == WESTERN_ROW
+            and 0 < ratio < 2 * SURE
+        ):
+            ratio += KNOWN_LANGUAGE * fluency(self.model, passage, self.features)
         is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
         most: cython.float = ratio if is_commonest else ceiling(passage)
         if ratio > most:

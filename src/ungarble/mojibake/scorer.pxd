@@ -12,5 +12,6 @@ cdef class Scorer:
 cdef void describe_piece(Model model, Passage *passage, float *features) noexcept nogil
 cdef void describe_repair(Model model, Passage *passage, float *features) noexcept nogil
 cdef float ceiling(Passage *passage) noexcept nogil
+cdef float fluency(Model model, Passage *passage, const float *features) noexcept nogil
 cdef void shrink(Passage *passage, float *features) noexcept nogil
 cdef float fit_of_alphabet(Model model, Passage *passage) noexcept nogil

@@ -74,6 +74,8 @@ LONGEST = cython.declare(cython.float, 300)
 MENTION = cython.declare(cython.float, 4)
 IN_A_WORD = cython.declare(cython.float, 3.5)
 UNLIMITED = cython.declare(cython.float, 1e9)
+PHRASE = cython.declare(cython.float, 28)  # letters; twice as many make a sentence
+FLUENT = cython.declare(cython.float, 3.5)  # the cost of a letter; unknown languages cost more
 UPPER = cython.declare(cython.int, 2)
 FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
 FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
@@ -312,6 +314,30 @@ def ceiling(passage: cython.pointer[Passage]) -> cython.float:
             is_all_frame &= is_frame
             most += IN_A_WORD * (is_in_word and not test_and_set(is_seen, passage.codes[k] & 0x3FF))
     return most / 2 - MENTION / 2 if is_all_frame else most
+
+
+def fluency(
+    model: Model, passage: cython.pointer[Passage], features: cython.p_const_float
+) -> cython.float:
+    """From 0 to 1: how surely the repair is a sentence in a Latin language that the model knows.
+
+    The network sees only what is near the changes, so it must allow for unknown languages.
+    """
+    if (
+        features[ASCII_LETTERS] < PHRASE
+        or features[NEW_NOT_LATIN]
+        or features[SPARED]
+        or not features[ASCII_NEIGHBOURS]
+    ):
+        return 0
+    model.score(passage.fresh, passage.filled, True, passage.places, passage.fresh_costs)
+    excess: cython.float = 0
+    i: cython.int
+    for i in range(passage.filled):
+        excess += (passage.fresh_costs[i].strict - FLUENT) * (
+            model.describe(passage.fresh[i]).case != 0
+        )
+    return min(features[ASCII_LETTERS] / PHRASE - 1, 1) * (excess < 0)
 
 
 def fit_of_alphabet(model: Model, passage: cython.pointer[Passage]) -> cython.float:
