@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip("wordfreq")
-pytest.importorskip("opencc")
 
 from training.sources import readers, words
 from training.sources.cleaning import LONGEST_LINE, clean_sentences
