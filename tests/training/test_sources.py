@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-
 from training.sources import readers, words
 from training.sources.cleaning import LONGEST_LINE, clean_sentences
 from training.sources.languages import LANGUAGES, tag_of_locale

@@ -1,4 +1,4 @@
 from typing import Any
 
-def PyMem_Realloc(memory: Any, size: int) -> Any: ...  # noqa: N802
-def PyMem_Free(memory: Any) -> None: ...  # noqa: N802
+def PyMem_Realloc(memory: Any, size: int) -> Any: ...
+def PyMem_Free(memory: Any) -> None: ...
