@@ -83,3 +83,10 @@ def test_soft_hyphens_are_no_mojibake():
     text = "Ta ka\xadvat\xadseb võt\xadta üle\xadan\xadde täit\xadmi\xadseks roh\xadkem ae\xadga."
     assert not diagnose(text).garbled
     assert repair(misread(text, "utf-8", "cp1252")) == text
+
+
+def test_a_text_in_which_every_line_is_only_faintly_garbled(shared_data):
+    lines = (shared_data / "news/hu.txt").read_text("utf-8").split("\n")[:100]
+    data = "\n".join(lines).encode("cp1250", "ignore")
+    found = repair(data.decode("cp1252")).split("\n")
+    assert sum(map(str.__eq__, found, data.decode("cp1250").split("\n"))) >= 90

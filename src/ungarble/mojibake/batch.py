@@ -65,6 +65,8 @@ FALSE_ALARMS = cython.declare(
 # A suspect is searched if it is this much likelier garbled, in any way, than clean (as a log).
 WORTH_SEARCHING = cython.declare(cython.float, -1.5)
 LATIN_BENEFIT = cython.declare(cython.float, 2.5)
+PERVASIVE = cython.declare(cython.float, 0.25)
+FEW_SUSPECTS = cython.declare(cython.int, 3)
 PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no second opinion
 # The gate has more false alarms the more it sees. Its least odds for a suspect grow by 1 with so
 # many characters in the piece, and both limits with the log of the number of pieces.
@@ -104,6 +106,7 @@ class Batch:
     states: dict[Misreading | None, int]
     unknown_cost: cython.float
     allowance: cython.float
+    is_pervasive: cython.bint  # so many pieces are faintly suspect that it is no chance
     has_failed: cython.bint
     has_suspects = cython.declare(cython.bint, visibility="readonly")
 
@@ -137,6 +140,7 @@ class Batch:
     def screen(self, size: cython.Py_ssize_t) -> cython.void:
         self.count = cut(self.codes, size, cython.address(self.pieces))
         self.has_failed = self.count < 0
+        suspects: cython.int = 0
         self.allowance = min(logf(max(self.count, 1)), MOST_ALLOWANCE)
         i: cython.int
         for i in range(self.count):
@@ -144,9 +148,12 @@ class Batch:
             piece.odds = self.gate.total(
                 self.codes + piece.start, piece.count, cython.address(piece.suspect_start)
             )
+            suspects += piece.odds > 0
+        self.is_pervasive = self.count == 1 or suspects >= max(FEW_SUSPECTS, PERVASIVE * self.count)
+        for i in range(self.count):
+            piece = self.pieces + i
             least: cython.float = min(piece.count / CHARACTERS_PER_ODDS, MOST_ALLOWANCE)
-            least *= not self.is_latin(piece)
-            piece.odds *= piece.odds >= 1.5 * self.allowance + least
+            piece.odds *= self.is_latin(piece) or piece.odds >= 1.5 * self.allowance + least
             self.has_suspects |= piece.odds > 0
 
     @cython.cfunc
@@ -154,7 +161,7 @@ class Batch:
     @cython.exceptval(check=False)
     def is_latin(self, piece: cython.pointer[Piece]) -> cython.bint:
         """Latin text in the wrong Latin code page shows least, so it gets a closer look."""
-        return self.count == 1 and 0xC0 <= self.codes[piece.start + piece.suspect_start] <= 0xFF
+        return self.is_pervasive and 0xC0 <= self.codes[piece.start + piece.suspect_start] <= 0xFF
 
     def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
         """Try the commonest misreading. Returns the pieces that call for a search, worst first."""
@@ -175,7 +182,7 @@ class Batch:
             ratio = self.pieces[i].odds if self.pieces[i].odds >= PLAIN_ODDS else ratio
             if (
                 takes_all
-                or ratio + LATIN_BENEFIT * self.is_latin(self.pieces + i)
+                or ratio + (LATIN_BENEFIT + self.allowance) * self.is_latin(self.pieces + i)
                 >= WORTH_SEARCHING + self.allowance
             ) and not self.pieces[i].is_settled:
                 found.append((self.pieces[i].odds, i))

@@ -75,6 +75,8 @@ MENTION = cython.declare(cython.float, 4)
 IN_A_WORD = cython.declare(cython.float, 3.5)
 UNLIMITED = cython.declare(cython.float, 1e9)
 PHRASE = cython.declare(cython.float, 28)  # letters; twice as many make a sentence
+FEW_LETTERS = cython.declare(cython.float, 16)
+STUMBLING = cython.declare(cython.float, 6)  # so much cost beyond the next counts as -1
 FLUENT = cython.declare(cython.float, 3.5)  # the cost of a letter; unknown languages cost more
 UPPER = cython.declare(cython.int, 2)
 FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
@@ -319,12 +321,12 @@ def ceiling(passage: cython.pointer[Passage]) -> cython.float:
 def fluency(
     model: Model, passage: cython.pointer[Passage], features: cython.p_const_float
 ) -> cython.float:
-    """From 0 to 1: how surely the repair is a sentence in a Latin language that the model knows.
+    """Up to 1: how surely the repair is a sentence in a Latin language that the model knows.
 
     The network sees only what is near the changes, so it must allow for unknown languages.
     """
     if (
-        features[ASCII_LETTERS] < PHRASE
+        features[ASCII_LETTERS] < FEW_LETTERS
         or features[NEW_NOT_LATIN]
         or features[SPARED]
         or not features[ASCII_NEIGHBOURS]
@@ -337,7 +339,10 @@ def fluency(
         excess += (passage.fresh_costs[i].strict - FLUENT) * (
             model.describe(passage.fresh[i]).case != 0
         )
-    return min(features[ASCII_LETTERS] / PHRASE - 1, 1) * (excess < 0)
+    if excess > 0:
+        return -min(excess / STUMBLING, 2)
+    share: cython.float = 1 if features[CHANGES] > 1 else 0.5  # one odd letter may be a loan word
+    return share * min(max(features[ASCII_LETTERS] / PHRASE - 1, 0), 1)
 
 
 def fit_of_alphabet(model: Model, passage: cython.pointer[Passage]) -> cython.float:
