@@ -29,7 +29,7 @@ SENTENCES = {
 }
 # Each is exactly what some word looks like when garbled.
 AMBIGUOUS = {"āčēģīķļņšūž"}
-FOOLED = pytest.mark.xfail(strict=True, reason="SATÃ™ and x≤a are taken for mojibake")
+FOOLED = {"SATÃ™", "x≤a"}
 
 
 @pytest.mark.parametrize("name", ["Ivan", "Ниси Лулуза", "Salu ✅", "Renée\0"])
@@ -43,9 +43,14 @@ def test_hardly_any_odd_but_clean_strings_change():
     assert sum(repair(text) != text for text in clean_strings()) < 0.01 * len(clean_strings())
 
 
-@FOOLED
 def test_odd_but_clean_strings_stay():
-    assert {text for text in clean_strings() if repair(text) != text} <= AMBIGUOUS
+    assert {text for text in clean_strings() if repair(text) != text} <= AMBIGUOUS | FOOLED
+
+
+@pytest.mark.xfail(strict=True, reason="they are taken for the garbled words SATÙ and xóa")
+@pytest.mark.parametrize("text", sorted(FOOLED))
+def test_clean_strings_that_spell_a_garbled_word_stay(text):
+    assert repair(text) == text
 
 
 def test_near_misses_do_not_add_up_over_a_document():
