@@ -9,9 +9,12 @@ import pytest
 import ungarble
 from tests.detection.test_segments import rows
 from tests.detection.texts import CASES, TEXTS
+from tests.proxy.http.origin import ask, serving
+from tests.proxy.http.programs import proxy
 from tests.stream.test_files import piped
 from ungarble import chardet
 from ungarble.convert import convert_file
+from ungarble.detection.blocks import BLOCK
 from ungarble.detection.detector import Detector
 from ungarble.mail import convert_message
 from ungarble.transcode import Transcoder, make_settings, targets
@@ -57,8 +60,14 @@ def by_transcoder(data, rng):
     return b"".join([*map(transcoder.feed, chunks(data, rng)), transcoder.feed(b"", True)]).decode()
 
 
+@pytest.fixture(scope="module")
+def by_proxy():
+    with serving() as origin, proxy("reverse", origin.url, "--listen=0=utf-8") as process:
+        yield lambda data: ask(process.ports["UTF-8"], origin.add(data, "text/plain")).body
+
+
 @pytest.mark.parametrize("seed", range(24))
-def test_the_same_text_from_each(seed, tmp_path):
+def test_the_same_text_from_each(seed, tmp_path, by_proxy):
     rng = random.Random(seed)
     data, text = sample(rng)
     (path := tmp_path / "input.txt").write_bytes(data)
@@ -73,6 +82,7 @@ def test_the_same_text_from_each(seed, tmp_path):
         "chardet": data.decode(chardet.detect(data)["encoding"]),
         "UniversalDetector": by_universal_detector(data, rng),
         "Transcoder": by_transcoder(data, rng),
+        "HTTP proxy": by_proxy(data).decode(errors="replace"),
     }
     convert_file(path, backup=False, guess=True)  # whether it dares is not the question here
     texts["convert"] = path.read_bytes().decode()
@@ -135,3 +145,15 @@ def test_long_utf16_that_ends_in_binary_data_is_not_sure():
     data = ("Привет, мир\r\n" * 90_000).encode("utf-16") + random.Random(1).randbytes(20_000)
     found = ungarble.detect(data)
     assert found.encoding is None or found.confidence < 0.9
+
+
+@pytest.mark.parametrize("beyond", range(1, 30, 3))
+@pytest.mark.parametrize(("encoding", "line_end"), [("cp1251", "\r\n"), ("utf-8", "\n")])
+def test_an_unfinished_line_past_a_block_follows_the_lines_before_it(beyond, encoding, line_end):
+    head = rows("ru", 30)
+    wide, narrow = head.encode("utf-16-le"), rows("ru", 12_000).replace("\r\n", line_end)
+    rest = narrow.encode(encoding)[: BLOCK + beyond - len(wide)].decode(encoding, "ignore")
+    data, text = wide + rest.encode(encoding), head + rest
+    assert ungarble.decode(data) == text
+    assert by_open(io.BytesIO(data)) == text
+    assert by_decoder(data, random.Random(beyond)) == text

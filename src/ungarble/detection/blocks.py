@@ -37,7 +37,8 @@ class Blocks:
             tail = bytes(rest[max(room - USUAL_LINE, 0) : room])
             tail = bytes(held[len(held) - USUAL_LINE + len(tail) :]) + tail
             if find_upper_half(tail, 0) == USUAL_LINE and b"\n" in tail:
-                end = BLOCK - USUAL_LINE + tail.rfind(b"\n") + 1
+                # Some lines are left over: half of one, alone in the last block, passes for UTF-16.
+                end = BLOCK - USUAL_LINE + tail.find(b"\n") + 1
             elif last := self._last_wide_line(tail):
                 end = BLOCK - USUAL_LINE + last
             else:
