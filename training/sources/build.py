@@ -1,5 +1,6 @@
 """Write the folder of training text."""
 
+import shutil
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -22,12 +23,14 @@ def build_text(cache: Path, is_pinned: bool = True) -> Path:
     """Fetch the packages into `cache`, write `cache/text` and return it.
 
     `<tag>.txt` has a sentence a line, `<tag>.words` has `word<TAB>frequency`, `names.txt` has
-    `tag<TAB>name`, and `ascii-<kind>.txt` has filler. A file that exists is kept: delete it to
-    have it made again.
+    `tag<TAB>name`, and `ascii-<kind>.txt` has filler. A file that exists is kept only if the
+    text is pinned, since nothing else would show that it is out of date.
     """
     pinned = pins.read() if is_pinned else {}
     packages = fetch_packages(cache, pinned)
     text = cache / "text"
+    if not is_pinned:
+        shutil.rmtree(text, ignore_errors=True)
     text.mkdir(exist_ok=True)
     with ProcessPoolExecutor(_WORKERS) as pool:
         jobs = [pool.submit(_write_names, packages, text)]
