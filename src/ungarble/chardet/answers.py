@@ -6,6 +6,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+import cython
+
 from ungarble.chardet import names
 from ungarble.chardet.enums import EncodingEra
 from ungarble.charsets import labels
@@ -87,8 +89,18 @@ def detect_all(
     return answers if ignore_threshold else likely or answers
 
 
+@cython.final
+@cython.cclass
 class Question:
     """chardet's options, checked once."""
+
+    max_bytes: int | None = cython.declare(object, visibility="readonly")
+    encodings: list[str] | None = cython.declare(object, visibility="readonly")
+    _permitted: tuple[str, ...] | None = cython.declare(object)
+    _prefer_superset: bool = cython.declare(object)
+    _compat_names: bool = cython.declare(object)
+    _no_match: str | None = cython.declare(object)
+    _empty: str | None = cython.declare(object)
 
     def __init__(
         self,
@@ -110,15 +122,15 @@ class Question:
         self._compat_names = compat_names
         included = None if include_encodings is None else tuple(include_encodings)
         self._permitted = names.permitted(encoding_era, included, tuple(exclude_encodings or ()))
-        self.encodings = self._permitted and [names.DETECTED_AS[each] for each in self._permitted]
-        self.encodings = self.encodings or None
+        self.encodings = [names.DETECTED_AS[each] for each in self._permitted or ()] or None
         self._no_match, self._empty = no_match_encoding, empty_input_encoding
 
+    @cython.ccall
     def answers(
         self, input: ReadableBuffer, with_rivals: bool = False, found: Detection | None = None
     ) -> list[DetectionDict]:
         data = input if type(input) is bytes else byte_view(input)[: self.max_bytes].tobytes()
-        data = data[: self.max_bytes]
+        data = data if self.max_bytes is None else data[: self.max_bytes]
         if not data or self._permitted == ():
             return [self._fallback(self._no_match if data else self._empty)]
         found = found or api.detect(data, encodings=self.encodings)
@@ -130,10 +142,10 @@ class Question:
         kind, label = _declaration(data)
         mime_type = names.DECLARING_TYPES.get(kind, "text/plain")
         name = self._name(data, found, label)
-        answers = [_answer(name, found.confidence, _language(found), mime_type)]
+        answers = [_answer(name, found.confidence, names.language(found.language), mime_type)]
         for encoding, probability in found.alternatives if with_rivals else ():
             if self._permitted is None or encoding in self._permitted:
-                language = _language(api.detect(data, encodings=[encoding]))
+                language = names.language(api.detect(data, encodings=[encoding]).language)
                 name = names.spelled(encoding, self._compat_names)
                 answers.append(_answer(name, probability, language, mime_type))
         return answers
@@ -144,6 +156,7 @@ class Question:
         name = names.spelled(names.codec_of(encoding), self._compat_names)
         return _answer(name, FALLBACK_CONFIDENCE, None, "text/plain")
 
+    @cython.cfunc
     def _name(self, data: bytes, found: Detection, label: str | None) -> str:
         """A name under which `data.decode` gives the text that `ungarble.decode` gives."""
         own, permitted = found.encoding or "", self._permitted
@@ -177,10 +190,11 @@ class Question:
 
 
 _ALL = EncodingEra.ALL
-_USUAL = Question(False, _ALL, None)
+_USUAL = cython.declare(Question, Question(False, _ALL, None))
 _NEVER_WANTING = ("ascii", "utf-8", "utf-8-sig")
 
 
+@cython.cfunc
 def _answer(
     encoding: str | None, confidence: float, language: str | None, mime_type: str | None
 ) -> DetectionDict:
@@ -192,12 +206,8 @@ def _answer(
     }
 
 
+@cython.cfunc
 def _declaration(data: bytes) -> tuple[str, str | None]:
     """The kind and the label of the document's first declaration."""
     found = find_declarations(data, False, labels.for_reading)
     return found[0][:2] if found else ("", None)
-
-
-def _language(found: Detection) -> str | None:
-    code = found.language and found.language.partition("-")[0]
-    return code and names.LANGUAGES.get(code, code)

@@ -94,6 +94,12 @@ def spelled(codec: str, compat_names: bool) -> str:
     return (compat_names and _SPELLINGS.get(codec)) or codecs.lookup(codec).name
 
 
+@cache
+def language(tag: str | None) -> str | None:
+    code = tag and tag.partition("-")[0]
+    return code and LANGUAGES.get(code, code)
+
+
 @lru_cache(maxsize=64)
 def permitted(
     era: EncodingEra, included: tuple[str, ...] | None, excluded: tuple[str, ...]

@@ -1,10 +1,17 @@
+# cython: language_level=3, annotation_typing=False, boundscheck=True, wraparound=True
 """The language of a text, judged by its best stretches of prose."""
 
 from __future__ import annotations
 
+import cython
+
 from ungarble.kernel import model_file
 from ungarble.language.network import LanguageModel
 from ungarble.language.prose import best_stretches
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 SURE_ENOUGH = 0.5
 CERTAIN = 0.95
@@ -47,12 +54,13 @@ def language_of(text: str) -> str | None:
     return max(votes, key=votes.__getitem__, default=None)
 
 
+@cython.cfunc
 def _guess(text: str) -> tuple[str | None, float]:
     index, probability = _MODEL.guess(text)
     return _NAMES[index] if index < len(_NAMES) else None, probability
 
 
-def _passages(text: str) -> list[tuple[int, str]]:
+def _passages(text: str) -> Iterator[tuple[int, str]]:
     """The best stretches with their scores, the short ones joined."""
     step = max(len(text) // PARTS + 1, PART_SIZE)
     spans = (
@@ -60,18 +68,20 @@ def _passages(text: str) -> list[tuple[int, str]]:
         if step == PART_SIZE
         else [(at, at + PART_SIZE) for at in range(0, len(text), step)]
     )
-    passages: list[tuple[int, str]] = []
+    stretches, total, count = [], 0, 0
     for score, start, end in best_stretches(text, spans):
-        stretch = _unescaped(text[start:end])
-        if passages and passages[-1][0] < GUESS_SCORE:
-            passages[-1] = passages[-1][0] + score, f"{passages[-1][1]} {stretch}"
-        elif len(passages) < MOST_GUESSES:
-            passages.append((score, stretch))
-        else:
-            break
-    return passages
+        stretches.append(_unescaped(text[start:end]))
+        total += score
+        if total >= GUESS_SCORE:
+            yield total, " ".join(stretches)
+            stretches, total, count = [], 0, count + 1
+            if count == MOST_GUESSES:
+                return
+    if stretches:
+        yield total, " ".join(stretches)
 
 
+@cython.cfunc
 def _unescaped(stretch: str) -> str:
     if "&" not in stretch or ";" not in stretch:
         return stretch

@@ -2,27 +2,34 @@
 """Finds the prose in a text that may be mostly markup, code or a table."""
 
 import cython
+from cython.cimports.cpython.mem import PyMem_Free
+from cython.cimports.cpython.unicode import PyUnicode_AsUCS4Copy
 
 LONGEST = cython.declare(cython.Py_ssize_t, 280)  # characters; the model reads about this much
 LEAST_SCORE = cython.declare(cython.int, 6)
 FIRST_IDEOGRAPHIC = cython.declare(cython.uint, 0x2E80)
 MOST_STRETCHES = cython.declare(cython.int, 24)
-# What a character is, as bits. Signs that prose does without end a stretch.
-LETTER = cython.declare(cython.int, 1)
-BLANK = cython.declare(cython.int, 2)
-ENDS_STRETCH = cython.declare(cython.int, 4)
-KINDS = cython.declare("unsigned char[129]")  # the last stands for all that is not ASCII
-for _code in range(129):
-    _char = chr(_code)
-    KINDS[_code] = (
-        ENDS_STRETCH
-        if _char in '<>{}[]=_\\|/"#$*@\t\n\r'
-        else LETTER
-        if _char.isalpha() or _code == 128
-        else BLANK
-        if _char == " "
-        else 0
-    )
+# What a character does to a stretch. STEPS has a byte of these bits for it after anything else,
+# then one for it within a word that follows a blank; IN_WORD is also the shift to that byte.
+POINTS = cython.declare(cython.uint, 7)
+IN_WORD = cython.declare(cython.uint, 8)
+ENDS_STRETCH = cython.declare(cython.uint, 128)
+STEPS = cython.declare("unsigned short[0x2E81]")  # the last stands for all that are ideographic
+
+
+def _fill_steps() -> None:
+    code: cython.uint
+    for code in range(FIRST_IDEOGRAPHIC + 1):
+        is_foreign: cython.bint = 0xC0 <= code < 0x2000
+        points: cython.uint = 6 if code == FIRST_IDEOGRAPHIC else 3 * is_foreign
+        is_letter: cython.bint = code >= 0x80 or ord("a") <= code | 32 <= ord("z")
+        STEPS[code] = points | (IN_WORD | max(points, 1)) * is_letter << IN_WORD
+    STEPS[ord(" ")] = IN_WORD * 0x101
+    for code in b'<>{}[]=_\\|/"#$*@\t\n\r':  # prose does without these
+        STEPS[code] = ENDS_STRETCH * 0x101
+
+
+_fill_steps()
 
 
 def best_stretches(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int, int]]:
@@ -63,22 +70,25 @@ class _Best:
 def _search(
     text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t, best: _Best
 ) -> cython.void:
-    """Scores are summed without branches, which would be mispredicted at every word."""
-    while start < end:
-        score: cython.int = 0
-        in_word: cython.int = 0
-        at: cython.Py_ssize_t = start
+    """Markup ends a stretch every few characters, so only one worth keeping takes a branch."""
+    codes = cython.cast(cython.p_uint, PyUnicode_AsUCS4Copy(text[start:end]))
+    offset: cython.Py_ssize_t = start
+    at: cython.Py_ssize_t = start
+    score: cython.int = 0
+    step: cython.uint = 0
+    while at < end:
         limit: cython.Py_ssize_t = min(start + LONGEST, end)
         while at < limit:
-            code: cython.uint = ord(text[at])
-            kind: cython.int = KINDS[min(code, 128)]
-            if kind == ENDS_STRETCH:
-                break
-            is_wide: cython.int = code >= FIRST_IDEOGRAPHIC
-            is_foreign: cython.int = (code >= 0xC0) & (code < 0x2000) | is_wide
-            score += 3 * (is_foreign + is_wide) + (in_word & kind & ~is_foreign)
-            in_word = (kind == BLANK) | (in_word & kind)
+            step = STEPS[min(codes[at - offset], FIRST_IDEOGRAPHIC)] >> (step & IN_WORD)
+            ends: cython.int = cython.cast(cython.schar, step) >> 7  # all ones, or none
+            if score & ends >= LEAST_SCORE:
+                best.add(score, start, at)
+            score = (score + (step & POINTS)) & ~ends
             at += 1
-        if score >= LEAST_SCORE:
-            best.add(score, start, at)
-        start = at + 1
+            start = at if ends else start
+        if at == min(start + LONGEST, end):
+            if score >= LEAST_SCORE:
+                best.add(score, start, at)
+            start = at = at + 1
+            score = step = 0
+    PyMem_Free(codes)

@@ -1,0 +1,3 @@
+from typing import Any
+
+def PyUnicode_AsUCS4Copy(text: str) -> Any: ...
