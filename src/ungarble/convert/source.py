@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
-from ungarble.detection.blocks import BLOCK, line_cut, read_fully, spooled
-
-_USUAL_LINE = 1024
+from ungarble.detection.blocks import BLOCK, USUAL_LINE, line_cut, read_fully, spooled
 
 
 class Source:
@@ -42,12 +40,13 @@ class Source:
             start += len(block)
 
     def _block_at(self, start: int) -> bytes:
-        # Finding the cut before reading the block saves a copy.
-        tail = self._read(start + BLOCK - _USUAL_LINE, _USUAL_LINE)
-        if line_end := tail.rfind(b"\n") + 1:
+        # Finding the cut before reading the block saves a copy, and cutting where the detector
+        # will saves another: after the tail's first line or, in UTF-16, its last.
+        tail = self._read(start + BLOCK - USUAL_LINE, USUAL_LINE)
+        if line_end := (tail.rfind if b"\0" in tail else tail.find)(b"\n") + 1:
             # In UTF-16 the line ends a byte later, and a block that splits a unit is copied again.
             line_end += line_end % 2 and tail[line_end : line_end + 1] == b"\0"
-            return self._read(start, BLOCK - _USUAL_LINE + line_end)
+            return self._read(start, BLOCK - USUAL_LINE + line_end)
         block = self._read(start, BLOCK)
         return block[: line_cut(block)] if len(block) == BLOCK else block
 
