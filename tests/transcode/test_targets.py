@@ -65,6 +65,7 @@ def test_every_character_of_the_standard(shared_data):
 def test_what_browsers_read_but_never_write():
     options = {"substitute": character_reference, "as_browser": True}
     assert write("é¥", "euc-jp", **options) == b"&#233;\\"
+    assert write("¥￥", "cp950", **options) == b"&#165;\xa2\x44"
     assert write("嘢の", "big5-hkscs", **options) == b"&#22050;\xc7\x55"
     assert write("é", "euc-jp") == b"\x8f\xab\xb1"
 

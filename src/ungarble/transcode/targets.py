@@ -39,6 +39,7 @@ _ANY_DOUBLE_BYTE = "一"
 # The rows of Big5 with kana and Cyrillic. CPython's `big5` and `cp950` lay them out as no other
 # program does, so they are written, and detected, as in `big5hkscs`.
 _ETEN = range(0xC6, 0xC9)
+_NOT_IN_BIG5 = "¢£¥•‾∼☉♁､"  # CPython writes the code of a similar sign; browsers do not
 _JAPANESE = ("shift_jis", "cp932", "euc_jp", "iso2022_jp")
 
 
@@ -193,7 +194,7 @@ def _exceptions(
     codes = _web_codes(codec)
     if as_browser:
         codes |= {"¥": b"\\", "‾": b"~"} if codec in ("cp932", "euc_jp") else {}
-        refused = _unknown_to_browsers(codec)
+        refused = _unknown_to_browsers(codec) + _NOT_IN_BIG5 * (codec in ("cp950", "big5hkscs"))
     else:
         codes = {each: code for each, code in codes.items() if _reads(codec, code) == each}
         refused = "\U00010000-\U0010ffff" if is_ucs2 else _one_way(codec)

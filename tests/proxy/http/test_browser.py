@@ -62,6 +62,12 @@ SCRIPTS = [
     "fetch(U + '?q=' + encodeURIComponent(W), {referrerPolicy: 'no-referrer'})",
     "xhr('GET', U + '?q=' + encodeURIComponent(W))",
     "xhr('GET', U + '?q=%C4%C1')",
+    "fetch('PATH?q=да')",
+    "xhr('GET', 'PATH?q=да')",
+    "xhr('GET', U + '?q=' + W + '&e=' + encodeURIComponent(W) + '&lacking=\\u20ac\\ud83d\\ude00')",
+    "xhr('GET', `${U}?q=${W}#${W}`)",
+    "new Promise(r => { let i = new Image; i.onerror = r; i.src = U + '?q=' + W })",
+    "new Promise(r => { let s = new EventSource(U + '?q=' + W); s.onerror = () => r(s.close()) })",
     "xhr('POST', U, 'q=' + encodeURIComponent(W))",
     "xhr('POST', U, 'q=%C4%C1')",
     "new Promise(r => { let i = new Image; i.onerror = r; i.src = U + '?q=' + encodeURI(W) })",
@@ -97,6 +103,7 @@ def test_what_scripts_send(page, origin, ports):
 
 
 FIELD = "<input name=имя><button id=go>Да</button></form>"
+BOX = "<input id=box>"
 MADE_BY_SCRIPT = (
     "<input name=имя><button id=go onclick=\"f = document.createElement('form'); f.method = 'post';"
     "f.action = 'DONE'; f.innerHTML = '<input name=q value=Москва>';"
@@ -118,8 +125,24 @@ MADE_BY_SCRIPT = (
         ("<input name=имя><p id=go onclick=\"location = 'DONE?q=' + encodeURI('да')\">Да", LABELS),
         ("<input name=имя><p id=go onclick=\"location.href = 'DONE?q=да'\">Да", LABELS),
         (MADE_BY_SCRIPT, LABELS[:2]),
+        (f"{BOX}<p id=go onclick=\"location.href = 'DONE?q=' + box.value\">", LABELS),
+        (
+            f"{BOX}<p id=go onclick='location.assign(&quot;DONE?a=1&amp;q=&quot;+box.value)'>",
+            LABELS,
+        ),
+        (f"{BOX}<p id=go title=DONE?q= onclick=location=this.title+box.value>", LABELS),
+        (
+            f"{BOX}<a id=go href=\"javascript:void window.open('DONE?q='+box.value,'_self')\">",
+            LABELS,
+        ),
+        (
+            f"{BOX}<p id=go><script><!--\n go.onclick = function () {{ // it's\n"
+            "var url = 'DONE?q=' + box.value.replace(/'/g, '')\n document.location = url\n}//-->"
+            "</script>",
+            LABELS,
+        ),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_what_forms_and_links_send(page, origin, ports, markup, labels):
     done = origin.add(b"<p id=done>done")
@@ -158,6 +181,41 @@ def test_forms_of_east_asian_sites(page, origin, ports, label, codec, typed):
         submit(page, typed)
         got.add(arrival(origin, start, done))
     assert len(got) == 1
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [
+        ("koi8-r", "koi8-r", RUSSIAN),
+        ("utf-8", "utf-8", RUSSIAN),
+        ("shift_jis", "cp932", "今日は天気がいいです"),
+        ("euc-jp", "euc_jp", "今日は天気がいいです"),
+        ("gb2312", "gbk", "今天的天气很好"),
+        ("big5", "big5", "今天的天氣很好"),
+        ("euc-kr", "cp949", "오늘은 날씨가 좋습니다"),
+    ],
+    ids=range(7),
+)
+def test_a_script_escapes_every_character_as_before(page, origin, ports, label, codec, text):
+    code = "function escaped(text) { a.href = '/?q=' + text; return a.search }"
+    markup = f"<a id=a>{text}</a><script>{code}</script>"
+    path = origin.add(markup.encode(codec), f"text/html; charset={label}")
+    characters = " ".join(map(chr, [*range(0xA0, 0xD800), *range(0xF900, 0xFFFD), 0x1F600]))
+    got = []
+    for name in ("direct", "windows-1251"):
+        visit(page, ports[name], path)
+        got.append(page.evaluate("text => escaped(text)", characters).split("%20"))
+    assert [pair for pair in zip(*got, strict=True) if pair[0] != pair[1]] == []
+
+
+def test_a_handler_still_matches_its_hash(page, origin, ports):
+    code = "this.href = this.id; document.title = this.href"
+    digest = b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    policy = f"script-src 'unsafe-hashes' 'sha256-{digest}'"
+    markup = f'<p id=go onclick="{code}">{RUSSIAN}'
+    visit(page, ports["UTF-8"], origin.add(markup.encode("koi8-r"), Content_Security_Policy=policy))
+    page.click("#go")
+    assert page.title() == "go"
 
 
 @pytest.mark.parametrize("label", LABELS[:2])

@@ -21,7 +21,7 @@ from ungarble.proxy.http.bodies import Body, LongText
 from ungarble.proxy.http.gateway import Gateway, Page
 from ungarble.proxy.http.links import PageEditor
 from ungarble.proxy.http.messages import Request
-from ungarble.proxy.http.rewriting import PAGES, Kind
+from ungarble.proxy.http.rewriting import PAGES, Kind, has_hashed_handlers
 from ungarble.proxy.http.upstream import Response
 from ungarble.transcode.forms import submitted_in, target_of
 
@@ -188,7 +188,10 @@ class Document:
             return None
         # What a script fetches is likely to become part of the script's own page.
         page = self.gateway.inherited(self.request) if self.is_only_labelled else None
-        return self.gateway.editor(self.request, target_of(page) if page else self.forms, target)
+        editor = self.gateway.editor(self.request, target_of(page) if page else self.forms, target)
+        if editor and has_hashed_handlers(self.response.fields, self.body.prefix):
+            editor.keep_handlers()
+        return editor
 
     def _is_permitted(self) -> bool:
         head = self.response.fields

@@ -1,8 +1,9 @@
 """Edit a page's links and forms, so that each server gets the bytes that it always got. No I/O.
 
 A browser writes queries and forms in the encoding of the page, which the proxy has changed. So
-they are pinned to the old one: forms with `accept-charset`, queries by percent-encoding them. The
-page then holds all that is needed, and neither a restart nor a missing Referer matters.
+they are pinned to the old one: forms with `accept-charset`, queries by percent-encoding them, and
+those that scripts build as `scripts` tells. The page then holds all that is needed, and neither a
+restart nor a missing Referer matters.
 
 A reverse proxy also points the origin's own addresses at itself, and adds the marker of `queries`
 where data that comes back might otherwise be mistaken.
@@ -19,7 +20,7 @@ from typing import NamedTuple
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.proxy.http import queries, urls
+from ungarble.proxy.http import queries, scripts, urls
 from ungarble.transcode.forms import escape_query, submitted_in
 
 LONGEST_REMEMBERED = 1024  # of tags; the links of a longer one are marked without a trial
@@ -37,6 +38,7 @@ _START = re.compile(r"\s*(?:([a-z][a-z0-9+.-]*):)?(?:[/\\]{2}([^/\\?#]*))?", re.
 # In an attribute, "&#" begins a character reference rather than the fragment.
 _QUERY = re.compile(r"((?:[^?#]|(?<=&)#)*+\?)((?:[^#]|(?<=&)#)*+)(.*)", re.DOTALL)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]+;))")
+_ENDS_VALUE = re.compile(r"""[\s"'&<>]""", re.ASCII)
 # A string that a script hands straight to something which escapes in the page's encoding.
 _QUERY_IN_SCRIPT = re.compile(
     r"""(?:(?:\blocation|\.href|\.src|\.action)\s{0,9}=|\blocation\.(?:assign|replace)\("""
@@ -69,6 +71,10 @@ class PageEditor:
         self._rules = _Rules(forms, self.is_pinning, site, base_is_own=True)
         self._marker = b""
 
+    def keep_handlers(self) -> None:
+        """For a page whose policy allows the scripts in attributes by their hashes."""
+        self._rules = self._rules._replace(edits_handlers=False)
+
     def tag(self, tag: bytes) -> bytes:
         edit = _remembered_tag if len(tag) <= LONGEST_REMEMBERED else _edit_tag
         tag, self._rules, marker = edit(tag, self._rules)
@@ -80,11 +86,13 @@ class PageEditor:
         marker, self._marker = self._marker, b""
         return marker
 
-    def code(self, code: bytes) -> bytes:
-        """An inline script or style sheet."""
+    def code(self, code: bytes, is_whole_script: bool) -> bytes:
+        """An inline script or style sheet, or a part of one."""
         has_query = self.is_pinning and _MAY_HAVE_QUERY.search(code)
         if has_query or (self.needle and self.needle in code.lower()):
-            return self._rules.code(code.decode()).encode()
+            code = self._rules.code(code.decode()).encode()
+        if self.is_pinning and is_whole_script and scripts.MAY_TAKE_ADDRESS.search(code):
+            code = self._rules.script(code.decode()).encode()
         return code
 
 
@@ -93,6 +101,7 @@ class _Rules(NamedTuple):
     is_pinning: bool
     site: Site | None
     base_is_own: bool
+    edits_handlers: bool = True
 
     def comes_back(self, address: str) -> bool:
         scheme, host = _scheme_and_host(address)
@@ -107,9 +116,20 @@ class _Rules(NamedTuple):
             return code
         return urls.edit_each(_QUERY_IN_SCRIPT, lambda it: escape_query(it, forms, ""), code)
 
+    def script(self, script: str) -> str:
+        return scripts.pinned(script, self.forms) if self.forms and self.is_pinning else script
+
+    def handler(self, value: str) -> str:
+        """A script in an attribute, which may have either kind of quotes, or none."""
+        if not self.edits_handlers:
+            return value
+        value = self.code(value)
+        new = self.script(old := _REFERENCE.sub(lambda found: html.unescape(found[0]), value))
+        return value if new == old else _ENDS_VALUE.sub(lambda found: f"&#{ord(found[0])};", new)
+
     def address(self, address: str, is_tried: bool) -> str:
         if _scheme_and_host(address)[0] == "javascript":
-            return self.code(address)
+            return self.handler(address)
         if (site := self.site) is not None:
             address = urls.moved_address(address, site.origin, site.own)
         parts = _QUERY.fullmatch(address)
@@ -160,7 +180,9 @@ def _edit_tag(source: bytes, rules: _Rules) -> tuple[bytes, _Rules, bytes]:
             values[name] = urls.edit_each(
                 _ADDRESSES[name], lambda it: rules.address(it, is_tried), old
             )
-        elif name.startswith("on") or name == "style":
+        elif name.startswith("on"):
+            values[name] = rules.handler(old)
+        elif name == "style":
             values[name] = rules.code(old)
         if values[name] != old:
             edits.append((*places[name].span(places[name].lastindex or 0), values[name]))

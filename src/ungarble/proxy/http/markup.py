@@ -1,8 +1,8 @@
 # cython: language_level=3
 """Find the parts of a page that need more than a change of encoding.
 
-Those are forms, links whose query is not plain ASCII or which name the origin, and the stretches
-in which a character reference means nothing.
+Those are forms, links whose query is not plain ASCII or which name the origin, tags whose script
+may open an address, and the stretches in which a character reference means nothing.
 The input is UTF-8, cut between characters, and under 4 MiB.
 """
 
@@ -13,12 +13,14 @@ from cython.cimports.ungarble.declared.scan import Scan, begin, is_blank, is_let
 
 # A stretch is named by what closes it.
 SCRIPT, STYLE, CDATA, COMMENT = b"</script", b"</style", b"]]>", b"-->"
-TEMPLATE = b"</scrip"  # a script element that holds markup
+TEMPLATE = b"</scrip"  # a script element that holds markup, or VBScript
 TAG = b">"
 FORM_END = b"</form"  # the empty place before that tag
 
 # Only inlined files make a tag longer than this, and it is not held back any further.
 LONGEST_TAG = cython.declare(cython.Py_ssize_t, 64 << 10)
+# A script in an attribute is worth a closer look only with one of these.
+_TAKING_ADDRESSES = (b"location", b".href", b".src", b".action", b".open", b".get(", b".post(")
 
 
 def split(
@@ -140,8 +142,10 @@ def _closer(
     if is_xml:
         return b""
     if _is_named(scan, at, b"script"):
-        is_markup = scan.find_word(b"text/html", at, end) < end
-        return TEMPLATE if is_markup or scan.find_word(b'template"', at, end) < end else SCRIPT
+        is_other = (
+            scan.find_word(b"text/html", at, end) < end or scan.find_word(b"vbs", at, end) < end
+        )
+        return TEMPLATE if is_other or scan.find_word(b'template"', at, end) < end else SCRIPT
     if _is_named(scan, at, b"style"):
         return STYLE
     if _is_named(scan, at, b"textarea"):
@@ -150,7 +154,7 @@ def _closer(
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
+@cython.exceptval(-1, check=False)
 def _needs_editing(
     scan: Scan, at: cython.Py_ssize_t, end: cython.Py_ssize_t, needle: cython.p_const_char
 ) -> cython.bint:
@@ -158,7 +162,9 @@ def _needs_editing(
         return False
     if _is_named(scan, at, b"form") or _is_named(scan, at, b"base"):
         return True
+    start: cython.Py_ssize_t = at
     is_in_query: cython.bint = False
+    has_script: cython.bint = False
     while at + 1 < end:  # the last byte is ">"
         byte: cython.int = scan.data[at]
         following: cython.int = scan.data[at + 1]
@@ -168,6 +174,10 @@ def _needs_editing(
         elif byte == ord("/"):
             if following == needle[0] == ord("/") and scan.has(at - 1, needle):
                 return True
+        elif byte == ord(":"):
+            has_script |= scan.has(at - len(b"javascript:"), b"javascript:")
+        elif byte <= ord(" "):
+            has_script |= following | 32 == ord("o") and _byte(scan, at + 1) | 32 == ord("n")
         elif not is_in_query:
             continue
         elif byte >= 0x80 or (byte == ord("%") and (following >= ord("8") or scan.has(at, b"1b"))):
@@ -177,4 +187,8 @@ def _needs_editing(
                 at += 1
             if scan.data[at] == ord(";") or scan.data[at] == ord("#"):
                 return True
+    word: bytes
+    for word in _TAKING_ADDRESSES if has_script else ():
+        if scan.find_word(word, start, end) < end:
+            return True
     return False

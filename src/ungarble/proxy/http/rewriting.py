@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from ungarble.charsets.labels import Target
+from ungarble.declared.scanner import find_word
 from ungarble.proxy.http import markup
 from ungarble.proxy.http.fields import Fields
 from ungarble.proxy.http.links import PageEditor
@@ -30,13 +31,23 @@ _REFERENCE_IN_NAME = re.compile(rb"""<[^\s<>!?&"']*+&#|&#\d+;[^\s<>&"'=]*+\s*=\s
 
 _POLICIES = ("Content-Security-Policy", "Content-Security-Policy-Report-Only")
 _HASH = re.compile(rb"(?:'|&#39;|&#x27;|&apos;)(sha(?:256|384|512))-([\w+/-]+)=*", re.IGNORECASE)
+_FOR_HANDLERS = b"unsafe-hashes"
 _FROM_BASE64URL = bytes.maketrans(b"-_", b"+/")
 
 
 def has_hashes(head: Fields, page: bytes) -> bool:
     """Whether a Content-Security-Policy, in the head or in a <meta>, names code by its hash."""
+    return any(map(_HASH.search, (_policies(head), page)))
+
+
+def has_hashed_handlers(head: Fields, page: bytes) -> bool:
+    """Whether those hashes also count for the scripts in attributes."""
+    return find_word(page, _FOR_HANDLERS, 0) >= 0 or _FOR_HANDLERS in _policies(head).lower()
+
+
+def _policies(head: Fields) -> bytes:
     policies = [value for name in _POLICIES for value in head.getall(name, ())]
-    return any(map(_HASH.search, [" ".join(policies).encode("ascii", "replace"), page]))
+    return " ".join(policies).encode("ascii", "replace")
 
 
 def _hash(algorithm: str, code: bytes) -> bytes:
@@ -158,6 +169,7 @@ class Rewriter:
     def _in_parts(self, text: bytes, final: bool) -> Iterator[bytes]:
         text, editor = self._held + text, self.editor
         needle, is_xml = editor.needle if editor else b"", self._kind != "html"
+        was_open = bool(self._closer)
         parts, settled, self._closer = markup.split(text, self._closer, needle, is_xml, final)
         self._held, done = text[settled:], 0
         for start, end, name in parts:
@@ -169,7 +181,8 @@ class Rewriter:
             elif name == markup.FORM_END:
                 new = editor.end_of_form()
             elif name in _CODE and self.edits_code:
-                new = editor.code(old)
+                is_cut = (was_open and not start) or (bool(self._closer) and end == settled)
+                new = editor.code(old, name == markup.SCRIPT and not is_cut)
             substitute = _BY_PART.get(name) if self._encoder else None
             if new == old and substitute is None:
                 yield b""
