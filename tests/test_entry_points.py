@@ -9,6 +9,7 @@ import pytest
 import ungarble
 from tests.detection.test_segments import rows
 from tests.detection.texts import CASES, TEXTS
+from tests.mail.servers import stage
 from tests.proxy.http.origin import ask, serving
 from tests.proxy.http.programs import proxy
 from tests.stream.test_files import piped
@@ -66,8 +67,42 @@ def by_proxy():
         yield lambda data: ask(process.ports["UTF-8"], origin.add(data, "text/plain")).body
 
 
+@pytest.fixture(scope="module")
+def by_lines_proxy():
+    def relayed(data):
+        """Each piece waits for the one before, so that the network cannot cut them otherwise."""
+        lines, received = io.BytesIO(data), []
+        with process.call() as (client, server):
+            while piece := lines.readlines(8192):
+                server.send(b"".join(piece))
+                received += (client.line() for _ in piece)
+        return b"".join(received)
+
+    with stage("lines", "--telnet=no") as process:
+        yield relayed
+
+
+@pytest.fixture(scope="module")
+def by_pop3_proxy():
+    def retrieved(message):
+        with process.call() as (client, server):
+            server.send(b"+OK\r\n")
+            client.line()
+            client.send(b"RETR 1\r\n")
+            server.line()
+            server.send_in_background(b"+OK\r\n%b.\r\n" % message)
+            return b"".join(iter(lambda: client.line() or b".\r\n", b".\r\n")).partition(b"\n")[2]
+
+    with stage("pop3") as process:
+        yield retrieved
+
+
+def with_crlf(data):
+    return data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+
+
 @pytest.mark.parametrize("seed", range(24))
-def test_the_same_text_from_each(seed, tmp_path, by_proxy):
+def test_the_same_text_from_each(seed, tmp_path, by_proxy, by_lines_proxy, by_pop3_proxy):
     rng = random.Random(seed)
     data, text = sample(rng)
     (path := tmp_path / "input.txt").write_bytes(data)
@@ -86,8 +121,12 @@ def test_the_same_text_from_each(seed, tmp_path, by_proxy):
     }
     convert_file(path, backup=False, guess=True)  # whether it dares is not the question here
     texts["convert"] = path.read_bytes().decode()
-    if len(data) < 99_999 and b"\0" not in data and b"\n" in data:
-        head = b"Content-Type: text/plain\nContent-Transfer-Encoding: 8bit\n\n"
+    head = b"Content-Type: text/plain\nContent-Transfer-Encoding: 8bit\n\n"
+    if b"\0" not in data and b"\n" in data:  # these protocols carry neither UTF-16 nor EBCDIC
+        texts["lines proxy"] = by_lines_proxy(data).decode(errors="replace")
+        line_end = "\r\n" if "\r" in text else "\n"
+        body = by_pop3_proxy(with_crlf(head + data)).partition(b"\r\n\r\n")[2]
+        texts["POP3 proxy"] = body.decode(errors="replace").replace("\r\n", line_end)
         converted = convert_message(head + data, make_settings(guess=True)).data
         texts["mail"] = converted.partition(b"\n\n")[2].decode()
     assert [name for name, each in texts.items() if each != text] == []

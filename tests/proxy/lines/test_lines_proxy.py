@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.detection.test_segments import rows
 from tests.mail.letters import RUSSIAN, TEXTS
 from tests.mail.servers import stage
 from ungarble.proxy.lines.session import Direction
@@ -131,6 +132,18 @@ def test_words_are_not_taken_for_commands(size):
 @pytest.mark.parametrize("charset", TEXTS)
 def test_detection_on_a_trickle(charset, size):
     assert through(Detected(UTF8), TEXTS[charset].encode(charset), size) == TEXTS[charset].encode()
+
+
+@pytest.mark.parametrize("size", [7, 1400, 8192])
+@pytest.mark.parametrize("names", [("utf-8", "koi8_r"), ("cp866", "utf-8"), ("cp866", "cp1251")])
+def test_a_cut_line_of_a_mixed_session_is_read_whole(names, size, request):
+    if size == 7 and names[0] == "cp866":
+        reason = "a change of encoding that comes one short line at a time stays in doubt"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    text, detected = rows("ru", 400), Detected(UTF8)
+    lines = [text.encode(name) for name in names]
+    assert detected.feed(b"".join(lines)) == 2 * text.encode()
+    assert through(detected, b"".join(lines), size, is_telnet=False) == 2 * text.encode()
 
 
 def test_compression_tls_and_binary_data_pass_unchanged():

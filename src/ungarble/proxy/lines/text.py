@@ -80,22 +80,29 @@ class Detected(Text):
         self._detector = RecentDetector()
         self._found: Detection | None = None  # for what is held
         self._is_shown = False  # whether the detector had the last chunk
+        self._is_mixed = False  # whether the server has ever seemed to use several encodings
 
     @property
     def is_holding(self) -> bool:
         return bool(self._held)
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
+        end = 0 if final else data.rfind(b"\n") + 1
+        if 0 < end < len(data):  # what the whole lines show may call for holding the rest
+            return self._feed(data[:end], False) + self._feed(data[end:], False)
+        return self._feed(data, final)
+
+    def _feed(self, data: bytes, final: bool) -> bytes:
         if self._is_news(data):
             unread = self._reader.unread if self._reader and not self._is_shown else b""
             self._detector.feed(unread + data.translate(None, _CONTROLS))
             self._found = self._detector.result()
+            self._is_mixed |= self._found.plan.is_mixed
         self._is_shown = self._found is not None
         self._held += data
-        if self._found is not None:
-            is_unfinished = b"\n" not in data and len(self._held) < LONGEST_LINE
-            if is_unfinished and not (final or self._is_clear()):
-                return b""
+        is_unfinished = b"\n" not in data and len(self._held) < LONGEST_LINE
+        if is_unfinished and not (final or self._is_clear()):
+            return b""
         return self.release(final)
 
     def release(self, final: bool = False) -> bytes:
@@ -134,10 +141,12 @@ class Detected(Text):
 
     def _is_clear(self) -> bool:
         """Whether the rest of the line could hardly change the reading."""
-        assert self._found is not None
+        found = self._found
         if self._held.isascii():
-            return not _SHIFT_UNDER_WAY.search(self._held)
-        return self._detector.has_enough and is_sure(self._found)
+            return found is None or not _SHIFT_UNDER_WAY.search(self._held)
+        if self._is_mixed:  # only a whole line shows which encoding it is in
+            return False
+        return found is None or (self._detector.has_enough and is_sure(found))
 
 
 class _Reader:
