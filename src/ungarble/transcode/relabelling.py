@@ -48,10 +48,12 @@ class Relabeller:
 
     def feed(self, data: bytes, final: bool = False) -> bytes:
         if not self._is_past_head:
-            self._held += data
-            if not final and not self._has_head():
-                return b""
-            data, self._held, self._is_past_head = bytes(self._held), bytearray(), True
+            if self._held or not final:
+                self._held += data
+                if not final and not self._has_head():
+                    return b""
+                data, self._held = bytes(self._held), bytearray()
+            self._is_past_head = True
             data = self._in_head(data, final)
             if final:
                 return data

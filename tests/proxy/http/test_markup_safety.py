@@ -31,6 +31,7 @@ def test_parts_lie_in_order_within_any_bytes():
         parts, settled, _ = markup.split(data, chance.choice(CLOSERS), needle, is_xml, is_last)
         places = [0, *(place for part in parts for place in part[:2]), settled, len(data)]
         assert places == sorted(places), data
+        assert markup.may_take_address(data) == (b"location" in data or b".src" in data)
         assert settled == len(data) or not is_last
 
 

@@ -20,7 +20,8 @@ from typing import NamedTuple
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.proxy.http import queries, scripts, urls
+from ungarble.declared.scanner import find_word
+from ungarble.proxy.http import markup, queries, scripts, urls
 from ungarble.transcode.forms import escape_query, submitted_in
 
 LONGEST_REMEMBERED = 1024  # of tags; the links of a longer one are marked without a trial
@@ -41,6 +42,7 @@ _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]
 _ENDS_VALUE = re.compile(r"""[\s"'&<>]""", re.ASCII)
 # A string that a script hands straight to something which escapes in the page's encoding.
 _QUERY_IN_SCRIPT = re.compile(
+    r"(?=[.lsE])"  # which only saves time
     r"""(?:(?:\blocation|\.href|\.src|\.action)\s{0,9}=|\blocation\.(?:assign|replace)\("""
     r"""|\.open\((?:\s{0,9}["']\w{1,9}["']\s{0,9},)?|\b(?:sendBeacon|EventSource)\()"""
     r"""\s{0,9}["'](?!mailto:)[^"'?#\n]{0,999}+\?([^"'#\n]*+)"""
@@ -88,11 +90,14 @@ class PageEditor:
 
     def code(self, code: bytes, is_whole_script: bool) -> bytes:
         """An inline script or style sheet, or a part of one."""
-        has_query = self.is_pinning and _MAY_HAVE_QUERY.search(code)
-        if has_query or (self.needle and self.needle in code.lower()):
-            code = self._rules.code(code.decode()).encode()
-        if self.is_pinning and is_whole_script and scripts.MAY_TAKE_ADDRESS.search(code):
-            code = self._rules.script(code.decode()).encode()
+        rules = self._rules
+        if self.needle and find_word(code, self.needle, 0) >= 0:
+            code = rules.moved(code.decode()).encode()
+        if self.is_pinning and markup.may_take_address(code):
+            if not code.isascii() and _MAY_HAVE_QUERY.search(code):
+                code = rules.escaped(code.decode()).encode()
+            if is_whole_script:
+                code = rules.script(code.decode()).encode()
         return code
 
 
@@ -109,9 +114,11 @@ class _Rules(NamedTuple):
             return False
         return self.base_is_own if host is None else self.site.owns(host)
 
-    def code(self, code: str) -> str:
-        if self.site is not None:
-            code = urls.moved(code, self.site.origin, self.site.own)
+    def moved(self, code: str) -> str:
+        return urls.moved(code, self.site.origin, self.site.own) if self.site else code
+
+    def escaped(self, code: str) -> str:
+        """With the queries that are written out in a script pinned."""
         if (forms := self.forms) is None or not self.is_pinning:
             return code
         return urls.edit_each(_QUERY_IN_SCRIPT, lambda it: escape_query(it, forms, ""), code)
@@ -123,7 +130,7 @@ class _Rules(NamedTuple):
         """A script in an attribute, which may have either kind of quotes, or none."""
         if not self.edits_handlers:
             return value
-        value = self.code(value)
+        value = self.escaped(self.moved(value))
         new = self.script(old := _REFERENCE.sub(lambda found: html.unescape(found[0]), value))
         return value if new == old else _ENDS_VALUE.sub(lambda found: f"&#{ord(found[0])};", new)
 
@@ -183,7 +190,7 @@ def _edit_tag(source: bytes, rules: _Rules) -> tuple[bytes, _Rules, bytes]:
         elif name.startswith("on"):
             values[name] = rules.handler(old)
         elif name == "style":
-            values[name] = rules.code(old)
+            values[name] = rules.moved(old)
         if values[name] != old:
             edits.append((*places[name].span(places[name].lastindex or 0), values[name]))
     if element[1].lower() == "base" and "href" in values:

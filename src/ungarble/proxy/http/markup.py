@@ -19,8 +19,11 @@ FORM_END = b"</form"  # the empty place before that tag
 
 # Only inlined files make a tag longer than this, and it is not held back any further.
 LONGEST_TAG = cython.declare(cython.Py_ssize_t, 64 << 10)
-# A script in an attribute is worth a closer look only with one of these.
-_TAKING_ADDRESSES = (b"location", b".href", b".src", b".action", b".open", b".get(", b".post(")
+# A script is worth a closer look only with one of these.
+_TAKING_ADDRESSES = (
+    *(b"location", b".href", b".src", b".action", b".open", b".sendbeacon", b"eventsource"),
+    *(b".get(", b".getjson", b".post", b".ajax"),
+)
 
 
 def split(
@@ -187,8 +190,19 @@ def _needs_editing(
                 at += 1
             if scan.data[at] == ord(";") or scan.data[at] == ord("#"):
                 return True
+    return has_script and _may_take_address(scan, start, end)
+
+
+def may_take_address(script: bytes) -> bool:
+    """Whether it may hand an address to the browser."""
+    scan: Scan = begin(script, None, None)
+    return _may_take_address(scan, 0, scan.size)
+
+
+@cython.cfunc
+def _may_take_address(scan: Scan, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
     word: bytes
-    for word in _TAKING_ADDRESSES if has_script else ():
+    for word in _TAKING_ADDRESSES:  # noqa: SIM110
         if scan.find_word(word, start, end) < end:
             return True
     return False

@@ -60,7 +60,6 @@ _TAKER = (
     r"|(?:location\.(?:assign|replace)|\.open|\.sendBeacon|new\s++EventSource"
     r"|(?:\$|jQuery)\.(?:get|post|getJSON|ajax))\s*+\("
 )
-MAY_TAKE_ADDRESS = re.compile(_TAKER.encode())
 _PLAIN = r"[^()\[\]{}]"
 _GROUP = rf"[(\[](?:{_PLAIN}|[(\[{{](?:{_PLAIN}|[(\[{{]{_PLAIN}*+[)\]}}])*+[)\]}}])*+[)\]]"
 _TERM = (
@@ -71,6 +70,7 @@ _SUM = rf"{_TERM}(?:\s*+(?:\+|\|\|)\s*+{_TERM})*+"
 _VALUE = rf"\s*+({_SUM})(?=\s*+(?:[;,)}}]|\Z)|[^\S\n]*+\n\s*+(?!in\b|instanceof\b)[\w$])"
 # The address is the first argument of a window's `open`, and the second of XMLHttpRequest's.
 _ADDRESS = re.compile(
+    r"(?=[.lnj$])"  # which only saves time
     rf"(?:(\.open\s*+\()|\.ajax\s*+\(\s*+\{{(?:{_PLAIN}{{0,200}}?,)??\s*+url\s*+:"
     rf"|(?:(?<![\w$])|(?=\.))(?:{_TAKER})){_VALUE}(?(1)(?:\s*+,{_VALUE})?)"
 )
