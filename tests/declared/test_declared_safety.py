@@ -104,5 +104,8 @@ def test_the_searches_of_whole_blocks_agree_with_pythons():
         data = data[:size]
         for start in (-5, 0, size // 2, size - 1, size, size + 70, 2**62):
             assert find_word(data, b"chcp", start) == data.lower().find(b"chcp", max(start, 0))
+            for end in (0, size // 2, size + 70):
+                wanted = data.lower().find(b"chcp", max(start, 0), end)
+                assert find_word(data, b"chcp", start, end) == wanted
             found = re.compile(rb"s:\d").search(data, max(start, 0))
             assert find_serialized(data, start) == (found.start() if found else -1)

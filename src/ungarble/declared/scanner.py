@@ -158,13 +158,16 @@ def _parse_media_type(content_type: str) -> str | None:
     return None
 
 
-def find_word(data: bytes, word: bytes, start: cython.Py_ssize_t) -> int:
+def find_word(
+    data: bytes, word: bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t = -1
+) -> int:
     """Where `word`, of three bytes or more in lower case, next stands in any case; or -1."""
     if len(word) < 3 or b"\0" in word:
         raise ValueError(f"cannot search for {word!r}")
     scan: Scan = _whole(data)
-    at: cython.Py_ssize_t = scan.find_word(word, max(start, 0), scan.size)
-    return at if at < scan.size else -1
+    end = scan.size if end < 0 else min(end, scan.size)
+    at: cython.Py_ssize_t = scan.find_word(word, max(start, 0), end)
+    return at if at < end else -1
 
 
 def find_serialized(data: bytes, start: cython.Py_ssize_t) -> int:

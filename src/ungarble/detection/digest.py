@@ -7,6 +7,7 @@ the whole is, and shows the byte values of the blocks that are not, and their od
 
 from __future__ import annotations
 
+from ungarble.declared.scanner import find_word
 from ungarble.detection.suspects import likeliest_legacy, suspect_places
 from ungarble.kernel.scans import (
     NOT_UTF8,
@@ -123,7 +124,7 @@ def prose_sample(data: bytes) -> bytes:
     for start in range(0, step * PROSE_EXCERPTS, step):
         high = high if high >= start else find_high(data, start)
         paragraph = (
-            max(data.find(b"<p>", start, start + step), start) if high >= start + step else 0
+            max(find_word(data, b"<p>", start, start + step), start) if high >= start + step else 0
         )
         places.append(high if high < start + step else paragraph)
     return b"\n".join([excerpt for _, excerpt in _excerpts(data, places)])
