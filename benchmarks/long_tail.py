@@ -21,14 +21,15 @@ from ungarble.detection.rare_encodings import RARE_ENCODINGS
 
 SURE = 0.9
 # iconv's names of encodings that ungarble lacks, with a language that each was made for.
+# Its IBM851 is left out: that has Μ and Ν the wrong way round, and else the letters of cp869.
 LACKING = {
     "IBM1133": "lo", "TSCII": "ta", "ISIRI-3342": "fa", "CP1131": "be", "KOI8-RU": "be",
-    "ECMA-CYRILLIC": "sr", "GOST_19768-74": "ru", "CP771": "lt", "CP772": "lt", "CP773": "lv",
-    "CP774": "lt", "CP770": "lt", "CWI": "hu", "IBM851": "el", "IBM870": "cs", "IBM1025": "ru",
-    "IBM880": "bg", "IBM1112": "lt", "IBM1122": "et", "IBM1123": "uk", "IBM1160": "th",
-    "IBM905": "tr", "IBM423": "el", "IBM1124": "uk", "IBM1046": "ar", "IBM1129": "vi",
-    "IBM1008": "ar", "CSN_369103": "cs", "ISO-IR-90": "pl", "IBM933": "ko",
-    "IBM935": "zh", "IBM939": "ja", "MAC-SAMI": "is", "IBM1167": "be",
+    "GOST_19768-74": "ru", "CP770": "lt", "IBM880": "bg", "IBM1112": "lt", "IBM1122": "et",
+    "IBM1123": "uk", "IBM1160": "th", "IBM905": "tr", "IBM423": "el", "IBM1124": "uk",
+    "IBM1046": "ar", "IBM1129": "vi", "IBM1008": "ar", "CSN_369103": "cs", "ISO-IR-90": "pl",
+    "IBM933": "ko", "IBM935": "zh", "IBM939": "ja", "MAC-SAMI": "is", "IBM1167": "be",
+    "HP-GREEK8": "el", "HP-TURKISH8": "tr", "DEC-MCS": "fr", "IBM922": "et", "IBM866NAV": "uk",
+    "IBM901": "lv", "IBM420": "ar", "IBM1097": "fa", "IBM1164": "vi",
 }  # fmt: skip
 ENGLISH = (
     "The EU’s budget rose to €{n} million – “too much”, said {w}.",

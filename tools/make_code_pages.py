@@ -21,7 +21,7 @@ Written by tools/make_code_pages.py, which names the source of each table (see N
 """
 '''
 UNDEFINED = "\ufffe"
-EBCDIC = (277, 278, 280, 284, 285, 297, 871, 1047, *range(1141, 1150))
+EBCDIC = (277, 278, 280, 284, 285, 297, 870, 871, 1025, 1047, *range(1141, 1150))
 ASCII = {bytes((byte,)): chr(byte) for byte in range(0x80)}
 
 # Where a mark has two mappings, the second is the half that ANSEL itself has.
@@ -114,6 +114,9 @@ def vni() -> Mapping:
 def code_pages() -> dict[str, Mapping]:
     return {
         "armscii_8": glibc("ARMSCII-8"),
+        **{f"cp{number}": glibc(f"CP{number}") for number in (771, 772, 773, 774)},
+        "cwi": glibc("CWI"),
+        "iso_ir_111": glibc("ECMA-CYRILLIC"),
         "georgian_academy": glibc("GEORGIAN-ACADEMY"),
         "georgian_ps": glibc("GEORGIAN-PS"),
         "kamenicky": konwert("kamenicky"),

@@ -48,8 +48,8 @@ _ERAS = (
         EncodingEra.LEGACY_REGIONAL,
         (*_REGIONAL.split(), "v", "tcvn", "armscii", "georgian", "ansel"),
     ),
-    (EncodingEra.DOS, ("cp4", "cp7", "cp8", "mik", "kamenicky", "mazovia")),
-    (EncodingEra.LEGACY_ISO, ("iso8859", "iso6937", "latin", "johab")),
+    (EncodingEra.DOS, ("cp4", "cp7", "cp8", "mik", "kamenicky", "mazovia", "cwi")),
+    (EncodingEra.LEGACY_ISO, ("iso8859", "iso6937", "iso_ir", "latin", "johab")),
     (EncodingEra.LEGACY_MAC, ("mac",)),
 )
 
