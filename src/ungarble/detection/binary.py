@@ -29,6 +29,7 @@ KINDS_IN_NOISE = 6
 KINDS_IN_TEXT = 4
 LONGEST_LINE = 300  # bytes, on average
 BYTES_PER_WORD = 16
+COLOURS_IN_ART = 2  # ANSI art may have neither words nor line ends
 VALUES_IN_PICTURE = 6  # Fewer different bytes than this in a window are pixels, not words.
 
 _SAUCE_SIZE = 128
@@ -82,6 +83,8 @@ def _samples_chance(body: bytes, has_controls: bool) -> float:
     """Pixels and sound with no header: no words or lines, and each value near the last ones."""
     head = body[:PROBABLE_SIZE]
     if len(head) < 4 * WINDOW or LONGEST_LINE * head.count(b"\n") > len(head):
+        return 0.0
+    if head.count(b"\x1b[") >= COLOURS_IN_ART:
         return 0.0
     breaks = max(map(head.count, _WORD_BREAKS))
     if BYTES_PER_WORD * breaks > len(head) or (head.isascii() and not has_controls):
