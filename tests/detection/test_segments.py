@@ -61,12 +61,7 @@ def test_rows_appended_in_another_encoding(first, one, second, other, scale):
         ("ru", "cp1251", "koi8_r"),
         ("de", "cp1252", "cp850"),
         ("ja", "cp932", "euc_jp"),
-        pytest.param(
-            "pl",
-            "cp1250",
-            "iso8859_2",
-            marks=pytest.mark.xfail(strict=True, reason="the names alone are only 90% sure"),
-        ),
+        ("pl", "cp1250", "iso8859_2"),
         ("pl", "cp1250", "utf-8"),
     ],
 )
@@ -217,13 +212,48 @@ def test_a_few_rows_in_a_long_table(language, main, other, after):
     assert ungarble.decode(data).splitlines() == text.splitlines()
 
 
+@pytest.mark.parametrize(("before", "after"), [(37, 400), (811, 650), (9001, 7000)])
+@pytest.mark.parametrize(
+    ("language", "main", "other"),
+    [
+        ("ru", "cp866", "cp1251"),
+        ("ru", "koi8_r", "cp1251"),
+        ("cs", "cp1250", "cp852"),
+        ("ja", "cp932", "euc_jp"),
+        ("ja", "euc_jp", "cp932"),
+    ],
+)
+def test_three_lines_are_found_anywhere(language, main, other, before, after):
+    line = TEXTS[language] + "\n"
+    data, text = joined((line * before, main), (line * 3, other), (line * after, main))
+    assert ungarble.decode(data).splitlines() == text.splitlines()
+
+
+def test_shift_jis_beside_utf8_is_not_cut_inside_a_character():
+    """After its first byte, 首相は、 is valid UTF-8 up to its last."""
+    line = "イギリス首相は、きのうの会議について話しました。\n"
+    data, text = joined((line * 5 + rows("ja", 40), "cp932"), (TEXTS["ja"], "utf-8"))
+    assert ungarble.decode(data) == text
+
+
+def test_a_list_of_single_ideographs_is_not_utf8_in_part():
+    """About one in nine is valid UTF-8."""
+    kanji = [bytes((row, cell)) for row in range(0xB0, 0xCF) for cell in range(0xA1, 0xFF)]
+    readings = "あい かん こう しょう そく たい とう のう ふく".split()  # noqa: SIM905
+    data = b"".join(
+        b"%b /%b/\n" % (readings[at % 9].encode("euc_jp"), b"/".join(kanji[at : at + 7]))
+        for at in range(0, len(kanji), 7)
+    )
+    assert ungarble.decode(data) == data.decode("euc_jp")
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [("什么", "gbk"), ("谢谢小学", "gbk"), ("QQ 茅", "gbk"), ("VÝŠE", "cp1250"), ("창", "cp949")],
 )
 def test_a_short_word_that_is_utf8_by_chance_is_still_weighed(text, encoding):
     found = ungarble.detect(text.encode(encoding))
-    assert found.encoding != "utf-8" or any(found.high_values)  # which the network notes
+    assert found.encoding != "utf-8" or found.confidence < 1  # structure alone answers 1
 
 
 def test_a_czech_word_that_is_an_ideograph_in_utf8_stays_czech():

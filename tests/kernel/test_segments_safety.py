@@ -51,8 +51,8 @@ def hostile(count):
 def test_scans_stay_inside_the_input():
     for rng, data in hostile(3000):
         profile, at = profile_of(rng.choice(CHARSETS)), rng.randint(-9, len(data) + 9)
-        assert all(place < len(data) for _, place in profile.odd_places(data, at, -9))
-        assert all(place <= len(data) for _, place in profile.odd_values(data, 2**64 - 1, 9, -9))
+        for whole in data, data * 30:  # long input is skimmed in blocks
+            assert all(place < len(whole) for _, place in profile.odd_places(whole, -9))
         assert profile.next_odd_line(data, at, 3) <= len(data) >= find_upper_half(data, at)
         assert (profile.next_utf8(data, at, profile, -99) or [0])[-1] <= len(data)
         edges = [edge for each in wide_lines(data, rng.random() < 0.5)[0] for edge in each]

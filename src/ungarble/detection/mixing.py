@@ -7,6 +7,7 @@ only if it makes the whole much likelier: a clean file must never be touched.
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 from math import exp, prod
 
@@ -37,7 +38,10 @@ REFUSED_BY = 2.5
 SAFE_MARGIN, MOST_CLOSE_CALLS = 7.0, 100
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
+# A template may add a sign or two in UTF-8, and a table's short cells may be in UTF-8 by half.
+FEW_SIGNS, ALONE_PER_VALID = 3, 4
 
+_ALONE = rb"(?<![A-Za-z\x80-\xff])(?:[\x80-\xff]{2}){1,2}(?![A-Za-z\x80-\xff])"
 _DRAWING = set(map(chr, range(0x2500, 0x25A1)))  # lines and blocks
 _ASCII_BYTES = bytes(range(0x80))
 
@@ -89,19 +93,19 @@ class _Mixture:
         self._priors = priors
         self._has_utf8 = has_utf8
         self._charsets: tuple[Charset, ...] = ()
-        self._cost = 0.0
+        self._tried: set[Charset] = set()
 
     def settle(self, expects_utf8: bool) -> None:
         self._search()
-        tried = set(self._charsets)
-        while len(self.legacy) < MOST_LEGACY and (rival := self._next_rival(tried)):
-            tried.add(rival)
+        self._tried.update(self._charsets)
+        while rival := self._next_rival():
             self._try(rival)
         if self._has_utf8 and self._pieces.part(0)[1] and not expects_utf8:
             gain = self._pieces.search(without=0) - self._pieces.search()
             # Among many pieces some are valid by chance, and not all were looked at closely.
             part = self._pieces.part(0)[0]
             part = part[: find_boundary(part, suspects.CHECKED)]
+            part = self._without_chance(part)
             gain = min(gain, suspects.gain_as_utf8(part, self._charsets)) - UTF8_ENTRY
             if self._is_drawing(part):
                 gain = -SAFE_MARGIN
@@ -148,6 +152,16 @@ class _Mixture:
         if tuple(each.charset for each in self.legacy) != self._charsets:
             self._search()
 
+    def _without_chance(self, part: bytes) -> bytes:
+        """One ideograph in nine is valid UTF-8, so in a list of many such ones prove nothing."""
+        if not any(charset.is_multi_byte for charset in self._charsets):
+            return part
+        found = re.findall(_ALONE, part)
+        is_list = len(set(found)) >= FEW_SIGNS and len(found) * ALONE_PER_VALID < len(
+            re.findall(_ALONE, self._pieces.part(1)[0])
+        )
+        return re.sub(_ALONE, b"", part) if is_list else part
+
     def _is_drawing(self, part: bytes) -> bool:
         """Two corners of a DOS frame can be valid UTF-8, in input that has more of the frame."""
         for state, charset in enumerate(self._charsets, 1):
@@ -159,31 +173,37 @@ class _Mixture:
 
     def _search(self, *more: Charset) -> None:
         self._charsets = (*(each.charset for each in self.legacy if each.charset), *more)
-        self._cost = search(self._pieces, self._charsets, self._has_utf8)
+        search(self._pieces, self._charsets, self._has_utf8)
 
-    def _next_rival(self, tried: set[Charset]) -> Charset | None:
+    def _next_rival(self) -> Charset | None:
         for state, charset in enumerate(self._charsets, 1):
             for rival in suspects.rivals(self._pieces.part(state)[0], charset, self._priors):
-                if rival not in tried:
+                if rival not in self._tried and len(self.legacy) < MOST_LEGACY:
+                    self._tried.add(rival)
                     return rival
         return None
 
     def _try(self, rival: Charset) -> None:
         """Keep it, or whatever reads its part best, if that is worth its price."""
         before = self.legacy
-        self._search(rival)
-        self.legacy = self._rescored() or before
-        self._search()
+        self._add(rival)
         while len(self.legacy) > 1:
             gain, state = min((self._gain_of(state), state) for state in range(len(self.legacy)))
+            # A part reads badly as long as it also holds the rows of a third encoding.
+            if gain < -LEGACY_ENTRY and (third := self._next_rival()):
+                self._add(third)
+                continue
             if gain > 0 or len(self.legacy) > len(before):
                 self.certainty *= _chance(gain if gain > 0 else REFUSED_BY - gain)
             if gain > 0:
                 return
             del self.legacy[state]
-            self._search()
-            self.legacy = self._rescored() or self.legacy
-            self._search()
+            self._add()
+
+    def _add(self, *rivals: Charset) -> None:
+        self._search(*rivals)
+        self.legacy = self._rescored() or self.legacy
+        self._search()
 
     def _rescored(self) -> list[Detection]:
         """Each part on its own. Where one encoding reads two of them, it takes both."""

@@ -117,12 +117,6 @@ class Detection:
         return self._sample
 
     @property
-    def high_values(self) -> tuple[int, int]:
-        """As `Ranking.high_values`; none are known if the network did not decide."""
-        values: tuple[int, int] = (0, 0) if self._ranking is None else self._ranking.high_values()
-        return values
-
-    @property
     def none_of_these(self) -> float:
         """The probability that no known encoding gives sensible text."""
         return 0.0 if self._opinion is None else self._opinion.unknown
@@ -227,6 +221,7 @@ class Detection:
         )
         return members
 
+    @cython.cfunc
     def _remembered(self) -> dict[str, Any]:
         if self._known is None:
             self._known = {}
@@ -266,6 +261,7 @@ class Detection:
         return f"Detection({shown}, language={self.language!r}, basis={self.basis!r})"
 
 
+@cython.cfunc
 def _language(sample: bytes, plan: Plan) -> str | None:
     global _language_of  # loaded late, since most callers never ask
     if _language_of is None:
@@ -273,10 +269,11 @@ def _language(sample: bytes, plan: Plan) -> str | None:
 
         _language_of = language_of
 
-    if plan.charset is None:
+    if (charset := plan.charset) is None:
         return None
-    if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (plan.charset,)):
+    if charset.is_utf8 and not plan.parts:
+        text = cython.cast(bytes, prose_sample(sample)).decode("utf-8", "ignore")
+        return _language_of(text[1:] if text.startswith("\ufeff") else text)
+    if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (charset,)):
         sample = prose_sample(sample)
-    if plan.charset.is_utf8 and not plan.parts:
-        return _language_of(sample.decode("utf-8", "ignore").removeprefix("\ufeff"))
     return _language_of(read(sample, plan, "ignore"))

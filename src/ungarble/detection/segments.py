@@ -7,8 +7,8 @@ found, with a price for each switch: low at a line end, higher at a tag or a sep
 inside a word. So a short row that is valid both ways follows its neighbours.
 
 The costs come from a quick table. The network and the character model are asked only about
- the closest calls, a bounded
-number in each block. The result depends on the block and the plan alone.
+the closest calls, a bounded number in each block. The result depends on the block and the
+plan alone.
 """
 
 from __future__ import annotations
@@ -62,8 +62,10 @@ def search(pieces: Pieces, legacy: tuple[Charset, ...], has_utf8: bool = True) -
     calls = pieces.close_calls(
         *(CLOSEST, MOST_CALLS_AMONG_MANY) if has_many else (CLOSE, MOST_CALLS)
     )
+    has_pairs = any(charset.is_multi_byte for charset in legacy)
     for _, index, _, _ in calls:
-        pieces.reprice(index, costs_in(pieces.passage(index), legacy))
+        if not (has_pairs and pieces.splits_run(index)):
+            pieces.reprice(index, costs_in(pieces.passage(index), legacy))
     return pieces.search(keeps_prices=has_many) if calls else total
 
 

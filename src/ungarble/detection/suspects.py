@@ -10,10 +10,10 @@ from __future__ import annotations
 
 from codecs import utf_32_le_encode
 from functools import lru_cache
-from itertools import permutations
+from itertools import islice, permutations
 from operator import sub
 
-from ungarble.charsets.decoding import byte_table, decode
+from ungarble.charsets.decoding import byte_table, decode, gaps
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
 from ungarble.detection.model import PLANS, RANKER, classes_of, mask_of
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from ungarble.detection.priors import Priors
     from ungarble.language.plausibility import Model
 
-    Values = tuple[int, int]  # the bytes above 127 that an input has, as `Ranking.high_values`
-
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
+# Any longer text has a few such phrases. Together they must be odder, to pay for another encoding.
+LONG, ODD_IN_ALL = 2048, 9.0
 KANA_IN_GBK = 0.7  # for each lead byte of kana, which GBK and EUC-JP share
 SPACE_IN_GBK = 1.5  # Korean reads as common Chinese characters, but has spaces between its words
 LIKE_UTF8 = 5.0
@@ -45,9 +45,7 @@ BY_CHARACTERS, BY_NETWORK = 0.8, 0.5  # they see much the same, so neither count
 LOST_CHARACTER = 8.0  # on top of its own cost: a reading with no invalid bytes is far likelier
 LEAST_LEAD = 5.0  # of another encoding on a passage, by the network and by the character model
 
-PROBES, WIDEST_STRIDE = 64, 1024  # places whose oddity is measured, and the bytes between two
 MOST_SUSPECTS = 2
-NARROWEST_STRIDE, LAST_ROWS = 48, 120  # bytes
 CHECKED, CHECKED_LINES = 2000, 40  # bytes and lines of a part that the character model reads
 # Two encodings leave the network less sure than this, unless one of them is a small part.
 UNTROUBLED = 0.98
@@ -56,7 +54,7 @@ LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
 
 MOST_MIXTURES = 256  # whose profiles are kept
 
-UTF8, _GBK = BY_NAME["utf-8"], BY_NAME["gb18030"]
+UTF8, _GBK, _HKSCS = BY_NAME["utf-8"], BY_NAME["gb18030"], BY_NAME["big5hkscs"]
 _LEGACY_ONLY = model.pack_odds(model.NOT_LEGACY)
 # Czech in ISO-8859-2 reads as Slovak and Polish letters, so the sign is a letter under two bytes.
 _TWICE = {BY_NAME["cp1250"]: ((0x9A, 0xB9), (0x9E, 0xBE))}
@@ -71,8 +69,7 @@ def may_be_mixed(
     charset: Charset,
     priors: Priors | None,
     confidence: float = 1.0,
-    values: Values = (0, 0),
-    every_line: bool = False,
+    is_digest: bool = False,
 ) -> bool:
     """Of input whose best single encoding is a legacy one, with that confidence."""
     if find_utf8(data, charset) < len(data):
@@ -80,10 +77,11 @@ def may_be_mixed(
     if not may_switch(data):
         return False
     is_in_doubt = confidence < UNTROUBLED or charset.is_rare
+    is_close = is_digest or charset.is_rare or charset is _HKSCS
     if charset.is_rare:  # two common encodings can pass for a rare one
         charset = likeliest_legacy(data)
-    places = _odd_places(data, charset, every_line, values)
-    if is_in_doubt or every_line:
+    places = _odd_places(data, charset, is_close)
+    if is_in_doubt or is_digest:
         places += _spread_places(data, PROBES_IN_DOUBT)
     return bool(places) and any(_rivals_at(data, places, charset, priors))
 
@@ -125,7 +123,7 @@ def _profile(charset: Charset, costs: list[float]) -> Profile:
 
 def costs_in(passage: bytes, charsets: tuple[Charset, ...]) -> list[float]:
     """In UTF-8 and then in each of some legacy encodings, by both models."""
-    readings = (_cost_as_text(decode(passage, charset)) for charset in (UTF8, *charsets))
+    readings = (cost_as_text(decode(passage, charset)) for charset in (UTF8, *charsets))
     if not all(map(classes_of, charsets)):
         return list(readings)
     pairs = zip(readings, _costs_by_network(passage, charsets), strict=True)
@@ -188,7 +186,7 @@ def rivals(data: bytes, charset: Charset, priors: Priors | None) -> Iterator[Cha
     """Legacy encodings that parts of `data` seem to be in, by a close look."""
     if not classes_of(charset):
         return iter(())
-    places = _odd_places(data, charset, every_line=True) + _spread_places(data, CLOSE_PROBES)
+    places = _odd_places(data, charset, is_close=True) + _spread_places(data, CLOSE_PROBES)
     return _rivals_at(data, places, charset, priors)
 
 
@@ -214,7 +212,7 @@ def gain_as_language(data: bytes, own: Charset, rival: Charset) -> float:
     lines = data[: find_boundary(data, CHECKED)].splitlines()
     pairs = [(decode(line, own), decode(line, rival)) for line in lines if not line.isascii()]
     return sum(
-        _cost_as_text(ours, True) - _cost_as_text(theirs)
+        cost_as_text(ours, True) - cost_as_text(theirs)
         for ours, theirs in pairs[:CHECKED_LINES]
         if ours != theirs
     )
@@ -223,11 +221,11 @@ def gain_as_language(data: bytes, own: Charset, rival: Charset) -> float:
 def gain_as_utf8(data: bytes, charsets: tuple[Charset, ...]) -> float:
     """Over the best of some legacy encodings. A rule of one repeated sign gains nothing."""
     as_utf8, *as_legacy = costs_in(data, charsets)
-    own, *others = (_cost_as_text(decode(data, each), True) for each in (UTF8, *charsets))
+    own, *others = (cost_as_text(decode(data, each), True) for each in (UTF8, *charsets))
     return min(min(as_legacy) - as_utf8, min(others) - own)
 
 
-def _cost_as_text(text: str, may_be_ornament: bool = False) -> float:
+def cost_as_text(text: str, may_be_ornament: bool = False) -> float:
     costs = _character_model().costs(utf_32_le_encode(text)[0])
     return sum(
         memoryview(costs).cast("f")[may_be_ornament::2].tolist()
@@ -243,22 +241,14 @@ def _character_model() -> Model:
     return _model
 
 
-def _odd_places(
-    data: bytes, charset: Charset, every_line: bool = False, values: Values = (0, 0)
-) -> list[tuple[float, int]]:
-    stride = 1 if every_line else min(max(len(data) // PROBES, NARROWEST_STRIDE), WIDEST_STRIDE)
-    profile = profile_of(charset)
-    places: list[tuple[float, int]] = profile.odd_places(data, stride, ODD)
-    if (
-        not every_line and len(data) > LAST_ROWS
-    ):  # a few rows can lie between two probes, most often at the end
-        start = len(data) - LAST_ROWS
-        places += [(odd, start + at) for odd, at in profile.odd_places(data[start:], 1, ODD)]
-        places += (
-            profile.odd_values(data, values[0], values[1], ODD) if charset.is_single_byte else ()
-        )
-    if len(places) > 1:  # a line that repeats counts once
-        places = sorted(dict(places).items(), reverse=True)[: MOST_SUSPECTS + every_line]
+def _odd_places(data: bytes, charset: Charset, is_close: bool = False) -> list[tuple[float, int]]:
+    places: list[tuple[float, int]] = profile_of(charset).odd_places(data, ODD)
+    if not is_close and len(data) > LONG and sum(dict(places)) < ODD_IN_ALL:
+        places = []
+    del places[MOST_SUSPECTS + is_close :]
+    if is_close and charset.is_multi_byte:  # an extension may read what another encoding left
+        plain = PLANS[classes_of(charset)[0]].charset or charset
+        places += [(ODD, start) for start, _, _ in islice(gaps(data, plain), 1)]
     for own, other in _TWICE.get(charset, ()):
         if own in data and other in data:
             places += [(ODD, data.find(other)), (ODD, data.rfind(other))]

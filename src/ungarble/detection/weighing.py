@@ -24,7 +24,7 @@ LONG = cython.declare(cython.Py_ssize_t, 1 << 14)  # `survey` hands over the GIL
 
 
 def weigh(data: bytes, priors: Priors | None, is_digest: bool = False) -> Detection:
-    """A digest holds little but what is odd, so every line of it is looked at."""
+    """A digest holds little but what is odd, so it gets a closer look."""
     start = cython.cast(cython.p_const_uchar, data)
     size = cython.declare(cython.Py_ssize_t, len(data))
     kind = cython.declare(cython.int, classify(start, size) if size < LONG else scans.survey(data))
@@ -45,7 +45,7 @@ def weigh(data: bytes, priors: Priors | None, is_digest: bool = False) -> Detect
     if not charset.is_utf8:
         if is_one_piece(start, size) or not charset.is_legacy:
             return found
-        if not may_be_mixed(data, charset, priors, found.confidence, found.high_values, is_digest):
+        if not may_be_mixed(data, charset, priors, found.confidence, is_digest):
             return found
     from ungarble.detection.mixing import with_legacy
 

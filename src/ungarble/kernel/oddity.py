@@ -11,14 +11,18 @@ log-probability. It only says where to look: the network then decides.
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memcpy
 from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Run
-from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
+from cython.cimports.ungarble.kernel.scans import block_has_high, next_high, utf8_length
 
 # Of the bytes above 127 in a passage, so many tell its oddity. A new run counts as several more.
 TELLING = cython.declare(cython.int, 20)
 NEW_RUN = cython.declare(cython.int, 3)
 REACH = cython.declare(cython.Py_ssize_t, 80)  # of a passage
+BLOCK = cython.declare(cython.Py_ssize_t, 64)
+ODD_BLOCK = cython.declare(cython.int, 4)  # the rough cost from which its passages are measured
+SMALL = cython.declare(cython.Py_ssize_t, 512)  # not worth a table of pairs
+MOST_PLACES = cython.declare(cython.int, 4)
 # A capital straight after a small letter, which is how KOI8 reads in a Windows code page.
 CASE_BREAK = cython.declare(cython.float, 5)
 # UTF-8 that shares its field with other bytes has to be this much plainer.
@@ -71,6 +75,7 @@ class Profile:
         for index in range(min(len(characters), 256)):
             self.cases[index] = characters[index].islower() + 2 * characters[index].isupper()
         self.per_evidence, self.per_space = per_evidence, per_space
+        self.pairs = b""  # made when first needed
 
     @cython.cfunc
     @cython.nogil
@@ -105,42 +110,54 @@ class Profile:
             left -= NEW_RUN
         return total + CASE_BREAK * breaks
 
-    def odd_places(
-        self, data: bytes, stride: cython.Py_ssize_t, least: cython.float
-    ) -> list[tuple[float, int]]:
-        """(oddity, offset) of the passages, one in each `stride` bytes, that are so odd."""
+    def odd_places(self, data: bytes, least: cython.float) -> list[tuple[float, int]]:
+        """(oddity, offset) of the oddest passages that are so odd. Equal ones count once."""
         start = cython.cast(cython.p_const_uchar, data)
         size: cython.Py_ssize_t = len(data)
-        stride = min(max(stride, 1), size)
-        places = []
-        at: cython.Py_ssize_t = next_high(start, 0, size)
-        while at < size:
+        places: list[tuple[float, int]] = []
+        at: cython.Py_ssize_t = 0
+        while (at := next_high(start, at, size)) < size:
+            if size > SMALL:
+                at = next_high(start, next_odd_block(self.pair_costs(), start, at, size), size)
             end: cython.Py_ssize_t = line_end(start, at, min(at + REACH, size))
             oddity: cython.float = self.oddity(start, size, at, end)
-            if oddity >= least:
-                places.append((oddity, at))
-            at = next_high(start, min(max(end, at + stride), size), size)
+            if at < size and oddity >= least and oddity not in dict(places):
+                places = sorted([*places, (oddity, at)], reverse=True)[:MOST_PLACES]
+                least = places[MOST_PLACES - 1][0] if len(places) == MOST_PLACES else least
+            at = end
         return places
 
-    def odd_values(
-        self, data: bytes, lower: cython.ulonglong, upper: cython.ulonglong, least: cython.float
-    ) -> list[tuple[float, int]]:
-        """The same for where each of some bytes from 128 on first stands, if no word has it."""
-        start = cython.cast(cython.p_const_uchar, data)
-        size: cython.Py_ssize_t = len(data)
-        places = []
+    @cython.cfunc
+    def pair_costs(self) -> cython.p_const_uchar:
+        """The rough cost of any two bytes, taking their other neighbours to be the usual kind."""
+        if not self.pairs:
+            table = bytearray(1 << 16)
+            cells = cython.cast(cython.p_uchar, table)
+            usual: cython.int = self.usual_neighbour()
+            first: cython.int
+            second: cython.int
+            for second in range(256):
+                for first in range(256):
+                    cost: cython.float = self.costs[(3 * usual + NEIGHBOURS[second]) << 8 | first]
+                    cost += self.costs[(3 * NEIGHBOURS[first] + usual) << 8 | second]
+                    if min(first, second) >= 0x80:
+                        cost += CASE_BREAK * (self.cases[first] & self.cases[second] >> 1)
+                    cells[second << 8 | first] = cython.cast(cython.uchar, min(max(cost, 0), 99))
+            self.pairs = bytes(table)
+        start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, self.pairs)
+        return start
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def usual_neighbour(self) -> cython.int:
+        """An ASCII letter in Latin alphabets, else another byte above 127."""
+        between_letters: cython.float = 0
+        between_high: cython.float = 0
         byte: cython.int
-        for byte in range(0x80, 0x100 if upper | lower else 0):
-            if not (upper if byte >= 0xC0 else lower) >> (byte & 63) & 1:
-                continue
-            if min(self.costs[4 << 8 | byte], self.costs[8 << 8 | byte]) < least:
-                continue
-            found = cython.cast(cython.p_const_uchar, memchr(start, byte, size))
-            at: cython.Py_ssize_t = found - start if found else size
-            end: cython.Py_ssize_t = line_end(start, at, min(at + REACH, size))
-            if (oddity := self.oddity(start, size, at, end)) >= least:
-                places.append((oddity, at))
-        return places
+        for byte in range(0x80, 0x100):
+            between_letters += self.costs[4 << 8 | byte] < 1
+            between_high += self.costs[8 << 8 | byte] < 1
+        return 1 if 4 * between_letters > between_high else 2
 
     def next_odd_line(self, data: bytes, at: cython.Py_ssize_t, least: cython.float) -> int:
         """The first byte above 127 in the next line that starts so oddly, or the length."""
@@ -187,6 +204,30 @@ class Profile:
             if gain >= least:
                 return gain, first, end
         return None
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_odd_block(
+    pairs: cython.p_const_uchar,
+    data: cython.p_const_uchar,
+    at: cython.Py_ssize_t,
+    size: cython.Py_ssize_t,
+) -> cython.Py_ssize_t:
+    """Skip what is ordinary. One look-up for two bytes is cheap enough to spend on all of them."""
+    pair: cython.ushort = 0
+    i: cython.Py_ssize_t
+    while at + BLOCK <= size:
+        if block_has_high(data + at):
+            total: cython.int = 0
+            for i in range(0, BLOCK, 2):
+                memcpy(cython.address(pair), data + at + i, 2)
+                total += pairs[pair]
+            if total >= ODD_BLOCK:
+                break
+        at += BLOCK
+    return at
 
 
 def may_switch(data: bytes) -> bool:

@@ -352,6 +352,14 @@ class Pieces:
         self.check(index)
         return self.source[self.lead_in(index) : self.lead_out(index)]
 
+    def splits_run(self, index: cython.Py_ssize_t) -> bool:
+        """Does it touch another piece? A multi-byte character may then lie across the two."""
+        self.check(index)
+        piece: cython.pointer[Piece] = self.pieces + index
+        if index and (piece - 1).end == piece.start:
+            return True
+        return bool(index + 1 < self.count and (piece + 1).start == piece.end)
+
     def part(self, state: cython.int) -> tuple[bytes, int]:
         """What is in a state, with some ASCII around it, and on how many lines.
 

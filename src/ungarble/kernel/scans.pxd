@@ -1,5 +1,6 @@
 from ungarble.kernel.structs cimport ByteSet
 
+cdef bint block_has_high(const unsigned char* data) noexcept nogil
 cdef Py_ssize_t next_high(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
 cdef int utf8_length(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
 cdef Py_ssize_t next_fault(const unsigned char* data, Py_ssize_t at, Py_ssize_t end) noexcept nogil
