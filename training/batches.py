@@ -11,6 +11,7 @@ from cython.cimports.ungarble.kernel.features import sample_evenly, sample_value
 from cython.cimports.ungarble.kernel.scans import add_high_bytes
 from cython.cimports.ungarble.kernel.structs import (
     MAX_CLASSES,
+    MAX_MARKS,
     MAX_NEIGHBOURHOODS,
     MEASURES,
     NEIGHBOURHOODS,
@@ -72,7 +73,7 @@ class Batch:
         self.rows = np.zeros((2 * size, POOL_ROOM), np.uint32)
         self.counts = np.zeros(2 * size, np.int32)
         self.scales = np.zeros(2 * size, np.float32)
-        self.neighbourhoods = np.zeros((size, MAX_NEIGHBOURHOODS + 1), np.uint16)
+        self.neighbourhoods = np.zeros((size, MAX_NEIGHBOURHOODS + MAX_MARKS), np.uint16)
         self.neighbourhood_counts = np.zeros(size, np.int32)
         self.pooled = np.zeros((size, 2 * WIDTH + MEASURES), np.float32)
         self.costs = np.zeros((size, MAX_CLASSES), np.float32)
@@ -83,6 +84,7 @@ class Batch:
         costs: cython.float[:, ::1] = self.costs
         right: cython.float[:, ::1] = self.right
         sample = cython.declare(Sample)
+        sample.inputs.table, sample.inputs.rows = cython.NULL, 0
         i: cython.Py_ssize_t
         k: cython.Py_ssize_t
         for i in range(len(samples)):
@@ -159,6 +161,7 @@ class Batch:
     def load_text(self, samples: list[str]) -> None:
         pooled: cython.float[:, ::1] = self.pooled
         inputs = cython.declare(Inputs)
+        inputs.table, inputs.rows = cython.NULL, 0
         i: cython.Py_ssize_t
         for i in range(len(samples)):
             describe(samples[i], cython.address(inputs))

@@ -1,4 +1,4 @@
-"""Whole files, as they lie in old projects: source code, notes, records, style sheets and art.
+"""Whole files, as they lie in old projects: source code, notes, records, word lists and art.
 
 Unlike prose, such a file may hold only a few characters outside ASCII, or only pictures, and may
 repeat one sign or word throughout.
@@ -8,11 +8,11 @@ from collections.abc import Callable
 from functools import cache
 from random import Random
 
-from training import drawings, phrases
+from training import drawings, phrases, screens
+from training.authors import Author
 from training.contexts import filler, plain_word
 from training.texts import Library, Urn
 from training.writing import HALF_WIDTH_KANA, write
-from ungarble.charsets.registry import BY_NAME
 
 # What stands before and after a piece of text in a program.
 COMMENTS = Urn({
@@ -44,84 +44,29 @@ FONT_RULES = (
     "a:link {{font:9pt {0},{1};text-decoration:none}}", '<font face="{0}" size=2>',
     "  Font.Name = '{0}'", 'FONT 9, "{0}"', '  Name  =   "{0}"', 'new Font("{0}", 0, 12)',
 )  # fmt: skip
-# The share of an encoding's files that have pictures. ANSI and NFO art is nearly all cp437.
-DRAWS = {
-    "cp437": 0.7, "cp866": 0.4, "cp850": 0.3, "cp852": 0.3, "cp865": 0.3, "cp857": 0.3,
-    "cp737": 0.3, "cp862": 0.3, "cp860": 0.3, "cp775": 0.3, "cp855": 0.2, "cp858": 0.2,
-    "koi8_r": 0.04, "johab": 0.3, "cp950": 0.25, "cp949": 0.1, "gb18030": 0.07, "cp932": 0.1,
-    "euc_jp": 0.02,
-}  # fmt: skip
-# Of those, the share that is nothing but a picture.
+# Dictionaries, spelling rules and tables of characters. {0} to {2} are words or parts of words.
+ENTRIES = (
+    "{0}", "{0}/ABX", "{0}\t{n}", "{0} /{1}/{2}/", "{0} /{1}/", "{0} {1} {2}", "{0}={1}", "{0}|{1}",
+    "SFX A {0} {1} [^{2}]", "SFX B 0 {0}/K {1}", "REP {0} {1}", ".{0}1{1}", "{0}2{1}3", "{0}4",
+    "0x{n:04X}\t{0}", '"{0}", "{1}", "{2}",', "abc {0}{1}{2}", "{0}\t{1},{2}",
+)  # fmt: skip
+# Of the files with pictures, the share that is nothing but a picture.
 ART = {"cp437": 0.3, "cp950": 0.5, "gb18030": 0.25, "cp949": 0.2, "johab": 0.3}
+AMIGA_ART = 0.004
 FEW_OR_MANY = (1, 1, 1, 2, 2, 3, 4, 6, 10, 16)
-
-
-class Author:
-    """Writes the pieces of one file, in one language and as far as one encoding allows."""
-
-    def __init__(self, rng: Random, library: Library, language: str, codec: str) -> None:
-        self.rng, self.library, self.language, self.codec = rng, library, language, codec
-        self.text = library.texts[language]
-        self.is_wide = BY_NAME[codec].is_multi_byte
-        self.draws = rng.random() < DRAWS.get(codec, 0)
-        self.case = str.upper if rng.random() < 0.1 else str
-        self.signs = [signs_in(codec).draw(rng) for _ in range(rng.choice((1, 1, 1, 2, 4)))]
-
-    def words(self) -> str:
-        """A few words, in a picture or a comment."""
-        rng = self.rng
-        if self.language == "en" or rng.random() < 0.25:
-            return " ".join(plain_word(rng, self.library) for _ in range(rng.randint(1, 4))).title()
-        return self.case(phrases.few_words(rng, self.text.lines.draw(rng), self.language))
-
-    def remark(self) -> str:
-        """Something outside ASCII."""
-        rng = self.rng
-        if self.draws and rng.random() < (0.9 if self.language == "en" else 0.45):
-            return drawings.drawing(rng, self.words, self.codec, self.is_wide)
-        if rng.random() < (0.7 if self.language == "en" else 0.08):
-            return phrases.with_sign(rng, rng.choice(self.signs), self.words(), self.text)
-        if self.language != "en" and not self.is_wide and rng.random() < 0.05:
-            return self.alphabet()
-        if self.language != "en" and rng.random() < 0.08:  # a name among English words
-            word = rng.choice((str, str.capitalize))(self.text.non_ascii_words.draw(rng))
-            ending = rng.choice(("", "", ".cpp", ".h", ":", "_1"))
-            return f"{word}{ending} {plain_word(rng, self.library)}"
-        if self.language == "ja" and rng.random() < 0.1:
-            return self.words().translate(HALF_WIDTH_KANA)
-        return self.case(phrases.phrase(rng, self.library, self.language)[:400])
-
-    def alphabet(self) -> str:
-        """Letters that a program lists, to sort, to match or to change their case."""
-        rng = self.rng
-        text = "".join(
-            self.text.non_ascii_words.draw(rng) for _ in range(rng.choice((1, 4, 60, 60)))
-        )
-        letters = sorted({char for char in text if not char.isascii()})
-        letters = rng.choice(
-            (letters, [*map(str.upper, letters)], [*map(str.upper, letters), *letters])
-        )
-        return "'" + rng.choice(("", "", "", " ", "', '", "','", "|")).join(letters) + "'"
-
-    def name(self) -> str:
-        names = self.library.names.get(self.language)
-        if self.language == "en":
-            names = self.library.names[phrases.NAME_ORIGINS.draw(self.rng)]
-        if names and self.rng.random() < 0.5:
-            return self.rng.choice(names)
-        return self.text.words.draw(self.rng).capitalize()
 
 
 def source_code(author: Author) -> list[str]:
     rng = author.rng
-    kind = rng.choice(("code", "code", "code", "markup", "config"))
+    is_for_web = rng.random() < (0.02 if author.is_dos else 0.22)
+    kind = "markup" if is_for_web else rng.choice(("code", "code", "code", "config"))
     styles = [COMMENTS.draw(rng) for _ in range(2)]
     pieces = []
     for _ in range(rng.choice(FEW_OR_MANY)):
         style = rng.choice(styles)
-        pieces.append(filler(rng, author.library, kind))
+        pieces.append(author.code(kind))
         pieces.append("\n".join(map(style.format, author.remark().split("\n"))))
-    pieces.append(filler(rng, author.library, kind))
+    pieces.append(author.code(kind))
     return pieces * rng.choice((1, 1, 1, 3))
 
 
@@ -145,6 +90,38 @@ def records(author: Author) -> list[str]:
     return [shape.format(*rng.choices(names, k=2), n=rng.randrange(9999)) for _ in range(count)]
 
 
+def word_list(author: Author) -> list[str]:
+    rng, words = author.rng, author.text.non_ascii_words
+    shape, longest = rng.choice(ENTRIES), rng.choice((1, 2, 3, 4, 99, 99))
+    is_of_any = author.is_wide and rng.random() < 0.3
+
+    def entry() -> str:
+        if is_of_any and rng.random() < 0.7:
+            return rng.choice(_ideographs(author.codec))
+        word = words.draw(rng)
+        return word[rng.randrange(len(word)) * (longest < len(word)) :][: rng.randint(1, longest)]
+
+    count = rng.choice((6, 12, 25, 40))
+    return [shape.format(entry(), entry(), entry(), n=rng.randrange(9999)) for _ in range(count)]
+
+
+@cache
+def _ideographs(codec: str) -> list[str]:
+    codec = {"gb18030": "gb2312", "euc_tw": "big5", "johab": "euc_kr"}.get(codec, codec)
+    return [char for char in map(chr, range(0x4E00, 0xA000)) if len(write(char, codec)) == 2]
+
+
+def subtitles(author: Author) -> list[str]:
+    rng = author.rng
+    shapes = ("{}", "{}", "{}", "- {}", "<i>{}</i>", "{}...", '<font color="#ffff00">{}</font>')
+    return [
+        f"{number}\n00:{number:02}:04,310 --> 00:{number:02}:07,950\n{rng.choice(shapes)}\n".format(
+            phrases.phrase(rng, author.library, author.language)[:80]
+        )
+        for number in range(rng.choice((4, 8, 16)))
+    ]
+
+
 def style_sheet(author: Author) -> list[str]:
     rng, shape = author.rng, author.rng.choice(FONT_RULES)
     fonts = [rng.choice(FONTS[author.language]) for _ in range(2)]
@@ -159,38 +136,31 @@ def style_sheet(author: Author) -> list[str]:
 
 def artwork(author: Author) -> list[str]:
     rng = author.rng
-    pieces = [drawings.art(rng, author.words, author.codec, author.is_wide)]
+    if author.codec == "cp1252" or (author.codec == "cp437" and rng.random() < 0.25):
+        pieces = [screens.ascii_art(rng, author.words, author.codec)]
+    else:
+        pieces = [drawings.art(rng, author.words, author.codec, author.is_wide)]
     pieces += [author.remark() for _ in range(rng.choice((0, 0, 1, 3)))]
-    if rng.random() < 0.2:  # DOS's end of file, and the record that names the artist
-        pieces.append(
-            f"\x1aSAUCE00{author.words():<75}19960304" + "\x10\x08\0\0\1\1P\0\x19" + 29 * "\0"
-        )
+    if author.codec in screens.TOUCHES and rng.random() < 0.35:
+        pieces.append(screens.sauce(rng, author.words(), author.codec))
     return pieces
 
 
-KINDS: Urn[Callable[[Author], list[str]]] = Urn({source_code: 12, notes: 3, records: 4.5}.items())
+KINDS: Urn[Callable[[Author], list[str]]] = Urn(
+    {source_code: 13, notes: 3, records: 3.5, word_list: 0.9, subtitles: 0.5}.items()
+)
 
 
 def document(rng: Random, library: Library, language: str, codec: str) -> bytes:
     """Pieces that the encoding cannot write are left out."""
     author = Author(rng, library, language, codec)
     kind = KINDS.draw(rng)
-    if author.draws and rng.random() < ART.get(codec, 0.05):
+    if rng.random() < (ART.get(codec, 0.02) * author.draws or AMIGA_ART * (codec == "cp1252")):
         kind = artwork
     elif language in FONTS and rng.random() < 0.1:
         kind = style_sheet
-    return b"\n".join(write(piece, codec) for piece in kind(author))
-
-
-@cache
-def signs_in(codec: str) -> Urn[str]:
-    """The patterns with a sign that the encoding has."""
-    signs = phrases.SIGN_SHARES | phrases.TECHNICAL_SIGNS | phrases.OWN_SIGNS.get(codec, {})
-    weighted = [
-        each for each in signs.items() if each[0].encode(codec, "ignore").decode(codec) == each[0]
-    ]
-    if BY_NAME[codec].is_multi_byte:
-        weighted += [
-            (f"{{}}{sign}{{}}", 1.0) for sign in phrases.EAST_ASIAN_SIGNS + "，。：；（）！？、"
-        ]
-    return Urn(weighted or [("{}", 1.0)])
+    pieces = kind(author)
+    if rng.random() < (0.04 if codec in ART else 0.005):
+        pieces = [screens.coloured(rng, piece) for piece in pieces]
+    data = b"\n".join(write(piece, codec) for piece in pieces)
+    return data + b"\x1a" * (rng.random() < (0.25 if author.is_dos else 0.012))

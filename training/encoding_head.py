@@ -1,5 +1,6 @@
 """Trains the head that scores encodings."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from training.classes import CLASSES, SLOTS, rule_sections
 from training.network import BATCH, Floats, Network, schedule, softmax
 from training.samples import OTHERS_IN_USE, Sample, make_samples
 from training.usage import LANGUAGES, NO_LANGUAGE
+from ungarble.charsets.decoding import byte_table
+from ungarble.charsets.registry import BY_NAME
 from ungarble.kernel.ranking import NEIGHBOURHOOD_STEP
 
-CHUNKS, LABEL_CHUNKS = 112, 4
+CHUNKS, LABEL_CHUNKS = 128, 4
 ROWS = 3 << 16
 DROPOUT = 0.1
 DENSE_RATE, TABLE_RATE = 4e-3, 0.2
@@ -32,6 +35,24 @@ NEIGHBOURHOOD_RATE = 0.1
 RECOUNT_EVERY = 16
 
 _EACH, _ONE_HOT = np.arange(BATCH), np.eye(SLOTS, dtype=np.float32)
+
+
+def _drawn_alike() -> list[tuple[NDArray[np.intp], ...]]:
+    """For each piece of a frame, its neighbourhoods and the classes that have it at one byte.
+
+    A frame has dozens of neighbourhoods. Counted for each code page apart, they would all speak for
+    the one that draws most, and outweigh the few letters that tell the code pages apart.
+    """
+    classes = defaultdict(list)
+    for index, each in enumerate(CLASSES):
+        table = byte_table(BY_NAME[each.codec]) if each.kind == "single" else ""
+        for byte, char in enumerate(table):
+            if "─" <= char <= "■":
+                classes[byte, char].append(index)
+    return [np.ix_(range(byte - 128, 10 * 128, 128), alike) for (byte, _), alike in classes.items()]
+
+
+_DRAWN_ALIKE = _drawn_alike()
 
 
 def train(folder: Path) -> dict[str, bytes]:
@@ -95,6 +116,8 @@ class Neighbourhoods:
         self._steps += 1
         if self._steps % RECOUNT_EVERY == 0:
             shares = (self._counts + 0.3) / (self._counts.sum(0) + 30)
+            for places in _DRAWN_ALIKE:
+                shares[places] = shares[places].max(1, keepdims=True)
             self._rarity = RARITY_WEIGHT * np.log(np.minimum(shares / ORDINARY_SHARE, 1))
         gradient = self._batch.spread_over_neighbourhoods(gradients)
         self._squares += gradient * gradient

@@ -39,7 +39,7 @@ MODELS = {
     "opinion": Model(
         "detection/opinion.bin",
         "opinion_weights",
-        ("detection/second_opinion.py",),
+        ("detection/second_opinion.py", "detection/twins.py"),
         ("characters", "encodings"),
     ),
     "mojibake": Model("mojibake/model.bin", "mojibake", (), ("characters", "encodings")),

@@ -15,7 +15,7 @@ from training.samples import OTHERS_IN_USE, Sample, make_samples
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection.model import RANKER
-from ungarble.detection.score import common_readings
+from ungarble.detection.score import common_readings, odds_of_other
 from ungarble.detection.second_opinion import Candidate, candidates, evidence
 
 CHUNKS = 3
@@ -75,16 +75,17 @@ def _cases(samples: Iterable[Sample]) -> list[Case]:
     count = 0
     for sample in samples:
         ranking = RANKER.rank(sample.data, None)
+        other = odds_of_other(sample.data, ranking)
         is_other = sample.label >= len(CLASSES)
-        if ranking.other < LEAST_ODDS and not BY_NAME.get(_codec(sample), ASCII).is_ebcdic:
+        if other < LEAST_ODDS and not BY_NAME.get(_codec(sample), ASCII).is_ebcdic:
             continue
         count += is_other
         if is_other and len(others) == MOST_OTHERS:
             continue
         found = candidates(
-            sample.data, common_readings(sample.data, ranking, None), ranking.other, None, None
+            sample.data, common_readings(sample.data, ranking, None), other, None, None
         )
-        case = Case(evidence(found, ranking.other), _right(sample, found), _weight(sample))
+        case = Case(evidence(found, other), _right(sample, found), _weight(sample))
         if case.right < len(found) or not _codec(sample):  # else it is merely cut, or mixed
             (others if is_other else common).append(case)
     return common + [case._replace(weight=case.weight * count / len(others)) for case in others]

@@ -25,6 +25,11 @@ RARE = Urn(
     for name, (prior, languages) in RARE_ENCODINGS.items()
     if languages and not name.startswith(("shift_jis", "euc_jis"))
 )
+RARE_IN_FILES = Urn(
+    ((name, languages), RARE_ENCODINGS[name][0] ** 2)
+    for name, languages in RARE.items
+    if not BY_NAME[name].is_ebcdic and set(languages) <= set(USAGE)
+)
 ALPHABETIC = Urn(
     [(language, 1.0) for language in USAGE if language not in {*UNSPACED, "ko", "en"} - {"th"}]
     + [(language, 0.8) for language in UNICODE_ONLY]
@@ -51,12 +56,13 @@ def in_rare_encoding(rng: Random, library: Library) -> tuple[bytes, str, str]:
     if BY_NAME[name].is_ebcdic and rng.random() < 0.5:
         text = with_mainframe_signs(rng, library, text, "€".encode(name, "ignore") != b"")
     data = write(text, name, drop_unwritable=True)
-    if BY_NAME[name].is_code_page:
-        present = set(data)
-        name = next(
-            (known for known, differing in _differences(name) if not present & differing), name
-        )
-    return data, language, name
+    return data, language, class_reading_alike(data, name) or name
+
+
+def class_reading_alike(data: bytes, name: str) -> str | None:
+    present = set(data)
+    differences = _differences(name) if BY_NAME[name].is_code_page else ()
+    return next((known for known, differing in differences if not present & differing), None)
 
 
 def with_mainframe_signs(rng: Random, library: Library, text: str, has_euro: bool) -> str:

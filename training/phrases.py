@@ -1,5 +1,6 @@
 """Pieces of text of the kinds that users bring: sentences, a few words, names, lone signs."""
 
+import re
 from collections.abc import Callable
 from random import Random
 
@@ -183,11 +184,13 @@ def with_sign(rng: Random, pattern: str, line: str, text: Text) -> str:
 
 def accented(rng: Random, library: Library, text: Text) -> str:
     """A name or a loan with any accent: transcriptions use letters that no big language does."""
-    word = text.words.draw(rng).capitalize()
-    place = rng.randrange(len(word))
-    accents = ACCENTS.get(word[place], word[place])
-    word = word[:place] + rng.choice(accents) + word[place + 1 :]
+    word = with_accent(rng, text.words.draw(rng).capitalize())
     return _maybe_short(rng, _insert(rng, text.lines.draw(rng), word), text)
+
+
+def with_accent(rng: Random, word: str) -> str:
+    place = rng.randrange(len(word))
+    return word[:place] + rng.choice(ACCENTS.get(word[place], word[place])) + word[place + 1 :]
 
 
 def lone_sign(rng: Random, library: Library, text: Text) -> str:
@@ -280,6 +283,12 @@ OWN_DIGITS = {
     "th": str.maketrans("0123456789", "๐๑๒๓๔๕๖๗๘๙"),
     **dict.fromkeys(("ja", "zh", "zh-Hant"), str.maketrans("0123456789", "０１２３４５６７８９")),
 }
+# Right-to-left scripts, with the marks that most writers leave out.
+VOWEL_MARKS = {
+    **dict.fromkeys(("ar", "fa", "ur"), "\u064e\u064e\u064f\u0650\u0650\u0651\u0652\u064b"),
+    **dict.fromkeys(("he", "yi"), "\u05b0\u05b4\u05b5\u05b6\u05b7\u05b8\u05b8\u05b9\u05bc\u05bc"),
+}
+_ARABIC_JOIN = re.compile("(?<=[بتثجحخسشصضطظعغفقكلمنهيپچکگی])(?=[\u0627-\u064a\u067e-\u06cc])")
 SPARSE = frozenset({"nl", "af", "eu", "it", "id", "ms", "sw", "tl"})
 
 
@@ -290,6 +299,8 @@ def phrase(rng: Random, library: Library, language: str) -> str:
     made = kinds.draw(rng)(rng, library, library.texts[language])
     if language in CYRILLIC and rng.random() < 0.03:
         made = made.translate(rng.choice(LOOK_ALIKES))
+    if language in VOWEL_MARKS and rng.random() < 0.1:
+        made = _typeset(rng, made, VOWEL_MARKS[language])
     if language in OWN_DIGITS and rng.random() < 0.06:
         number = rng.choice(
             ("{}", "{}", "{}.{}", "{}/{}", "({})", "{}-{}", "{}:{}", "{},{}", "{} {}")
@@ -303,3 +314,20 @@ def phrase(rng: Random, library: Library, language: str) -> str:
     if choice < 0.07:
         return (made.replace("i", "İ") if language == "tr" else made).upper()
     return made.title() if choice < 0.1 else made
+
+
+def _typeset(rng: Random, text: str, vowels: str) -> str:
+    """With vowel marks, stretched letters, direction marks, or the full stop typed first."""
+    choice = rng.random()
+    if choice < 0.3:
+        share = rng.choice((0.02, 0.05, 0.8))
+        return "".join(
+            char + rng.choice(vowels) * ("\u05d0" <= char < "\u0700" and rng.random() < share)
+            for char in text
+        )
+    if choice < 0.45:
+        return _ARABIC_JOIN.sub(lambda _: "\u0640" * rng.choice((0, 0, 0, 0, 0, 1, 2, 5)), text)
+    if choice < 0.7:  # old keyboards gave this mark for the non-joiner, too
+        mark = rng.choice("\u200f\u200f\u200e")
+        return rng.choice(("", mark)) + text.replace("\u200c", mark) + rng.choice(("", mark))
+    return "\n".join(rng.choice("..!«»-") + line.rstrip(".!") for line in text.split("\n"))

@@ -7,7 +7,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from training import contexts, documents, other_encodings
+from training import authors, contexts, documents, other_encodings
 from training.classes import CLASSES, INDEX, OFTEN_CUT, OTHERS
 from training.phrases import few_words, initials, named, phrase, rare_letter, signed, with_sign
 from training.texts import Library, Urn
@@ -187,7 +187,7 @@ def english_with_signs(rng: Random, library: Library) -> Sample | None:
     name = name if name in LEGACY_CODECS else rng.choice(LEGACY_CODECS)
     text = library.plain_english.draw(rng)
     for _ in range(rng.choice((1, 1, 2, 3, 5))):
-        text = with_sign(rng, documents.signs_in(name).draw(rng), text, library.english)
+        text = with_sign(rng, authors.signs_in(name).draw(rng), text, library.english)
     return Sample(write(_placed(rng, library, "en", text), name), INDEX[name], LANGUAGE_INDEX["en"])
 
 
@@ -202,6 +202,15 @@ def rare_encoding(rng: Random, library: Library) -> Sample | None:
     if name in INDEX:
         return None  # the encoding that reads it alike has samples of its own
     return _other(data, language, BY_NAME[name].is_ebcdic)._replace(rare=name)
+
+
+def rare_file(rng: Random, library: Library) -> Sample | None:
+    name, languages = other_encodings.RARE_IN_FILES.draw(rng)
+    language = rng.choice(languages)
+    data = documents.document(rng, library, language, name)
+    if other_encodings.class_reading_alike(data, name):
+        return None
+    return _other(data, language)._replace(rare=name)
 
 
 def unknown_encoding(rng: Random, library: Library) -> Sample | None:
@@ -363,12 +372,13 @@ Maker = Callable[[Random, Library], Sample | None]
 MAKERS: Urn[Maker] = Urn(
     {
         legacy: 87,
-        legacy_file: 10,
+        legacy_file: 24,
         long_prose: 7,
         cyrillic_twin: 0.7,
         unusual_pair: 0.8,
         english_with_signs: 1.4,
         rare_encoding: 1.6,
+        rare_file: 0.9,
         unknown_encoding: 2.6,
         near_twin: 0.8,
         utf8: 9,

@@ -23,10 +23,10 @@ ENGLISH: Shares = {
 }  # fmt: skip
 # Files outlive their systems, so far more of them than of web pages come from DOS and the Mac.
 ENGLISH_FILES: Shares = {
-    "cp1252": 50, "cp437": 28, "mac_roman": 11, "cp850": 1.5, "cp1251": 1, "cp1250": 0.7,
+    "cp1252": 50, "cp437": 28, "mac_roman": 15, "cp850": 1.5, "cp1251": 1, "cp1250": 0.7,
     "gb18030": 2, "cp932": 1.2, "cp950": 1, "cp949": 0.7, "euc_jp": 0.2, "iso8859_15": 0.3,
 }  # fmt: skip
-DOS_IN_FILES = 2.5
+DOS_IN_FILES = 3.5
 
 # language: (weight, shares of its encodings)
 USAGE: dict[str, tuple[float, Shares]] = {

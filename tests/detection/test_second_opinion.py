@@ -29,6 +29,10 @@ RARE = {
     **dict.fromkeys(("cp869", "cp875"), TEXTS["el"]),
     **dict.fromkeys(("kamenicky", "iso6937"), TEXTS["cs"]),
     "mazovia": TEXTS["pl"],
+    "cwi": "A Fő utcai könyvtárban hétfőtől új, gyönyörű kiállítás nyílik. Írók és költők műveiből is felolvasnak. Ősszel újra várjuk Önöket.",
+    **dict.fromkeys(("cp771", "cp774"), TEXTS["lt"]),
+    "cp870": TEXTS["cs"],
+    "cp1025": TEXTS["ru"],
     **dict.fromkeys(("hp_roman8", "ansel", "cp297"), TEXTS["fr"]),
     "cp273": TEXTS["de"],
     "cp277": TEXTS["da"],
@@ -54,6 +58,31 @@ def test_a_rare_encoding_that_is_named_is_sure(name, hint):
     found = ungarble.detect(RARE[name].encode(name), **{hint: value})
     assert (found.encoding, found.confidence > 0.9) == (name, True)
     assert found.basis == ("header" if hint == "content_type" else "content")
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("cp1125", "Виберіть потрібний рахунок зі списку"),
+        ("kz1048", "Директор Нұрлан Қасымұлы, Өскемен қаласы"),
+    ],
+)
+def test_a_few_words_tell_a_rare_twin(name, line):
+    text = f"{TEXTS['ru']}\n" * 20 + f"{line}\n" + f"{TEXTS['ru']}\n" * 20
+    assert ungarble.decode(text.encode(name)) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("cp866", "Заўтра ўвечары мы пойдзем у госцi да сяброў, бо ў iх нарадзiўся сын."),
+        ("cp1251", TEXTS["uk"]),
+        ("cp1251", "Ђаци ће сутра ујутру поћи на излет, а њихови родитељи чекају код куће."),
+    ],
+)
+def test_a_common_code_page_is_not_taken_for_its_twin(name, line):
+    found = ungarble.detect((f"{line}\n" * 12).encode(name))
+    assert (found.encoding, found.confidence > 0.9) == (name, True)
 
 
 def test_a_wrong_rare_label_is_overruled():

@@ -27,6 +27,12 @@ RARE_ENCODINGS: dict[str, tuple[float, str]] = {
     "cp863": (0.5, "fr"),
     "kamenicky": (3, "cs sk"),
     "mazovia": (2, "pl"),
+    "cwi": (1, "hu"),
+    "cp771": (0.7, "lt"),
+    "cp772": (0.3, "lt"),
+    "cp773": (0.3, "lv lt"),
+    "cp774": (0.3, "lt"),
+    "iso_ir_111": (0.3, "sr mk be"),
     "mac_iceland": (0.7, "is fo"),
     "mac_croatian": (0.7, "hr sl"),
     "mac_romanian": (0.7, "ro"),
@@ -56,9 +62,24 @@ RARE_ENCODINGS: dict[str, tuple[float, str]] = {
     "cp1148": (1, "fr de nl"),
     "cp1149": (0.15, "is"),
     "cp1026": (1, "tr"),
+    "cp870": (1, "cs pl hu hr"),
+    "cp1025": (1, "ru bg sr"),
     "cp875": (1, "el"),
     "cp424": (1, "he"),
 }
 
 # These add characters to an encoding that has a class, and are tried only beside that one.
 EXTENSIONS = {"shift_jis_2004": "cp932", "euc_jis_2004": "euc_jp"}
+# The rare code pages that have most letters of a common one in the same places.
+TWINS = {
+    "cp1251": "kz1048 ptcp154",
+    "koi8_r": "koi8_t iso_ir_111",
+    "koi8_u": "iso_ir_111",
+    "cp866": "cp1125 cp771 cp772",
+    "cp437": "kamenicky mazovia cwi cp861 cp774",
+    "cp850": "kamenicky mazovia cwi cp861",
+    "cp852": "kamenicky cwi",
+    "cp775": "cp772 cp773 cp774",
+    "iso8859_2": "mac_croatian",
+    "mac_roman": "mac_iceland mac_croatian mac_romanian",
+}

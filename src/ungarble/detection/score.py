@@ -5,7 +5,8 @@
    and UTF-8 with more than a few characters.
 2. Otherwise each common encoding scores the network's log-probability, less the cost of invalid
    bytes, plus the log-odds of every label and hint. Encodings that give the same text pool their
-   probability, and so does "some other encoding".
+   probability, and so does "some other encoding". In a close call, and beside a rare twin, the
+   character model adds what it makes of the words that differ: see `twins`.
 3. Where that one has a real chance, or a rare encoding is named, the character model weighs the
    best readings against the rare encodings and against "none of these": see `second_opinion`.
 """
@@ -22,8 +23,9 @@ from ungarble.charsets.registry import BY_NAME, CHARSETS
 from ungarble.detection import structure
 from ungarble.detection.model import NOT_LEGACY, PLANS, RANKER, mask_of, pack_odds
 from ungarble.detection.plans import PLAIN, Plan
-from ungarble.detection.rare_encodings import EXTENSIONS
+from ungarble.detection.rare_encodings import EXTENSIONS, TWINS
 from ungarble.detection.result import Detection
+from ungarble.detection.twins import odds_by_words, twin_odds
 from ungarble.kernel import scans
 from ungarble.kernel.validity import DOUBTFUL, EXTENDED
 
@@ -44,12 +46,16 @@ EXTENSIBLE = cython.declare(
     cython.ulonglong, sum(mask_of(BY_NAME[name]) for name in EXTENSIONS.values())
 )
 EBCDIC = cython.declare(cython.ulonglong, sum(mask_of(each) for each in CHARSETS if each.is_ebcdic))
+TWINNED = cython.declare(cython.ulonglong, sum(mask_of(BY_NAME[name]) for name in TWINS))
 BIG5 = cython.declare(cython.ulonglong, mask_of(_BIG5))
 # Odds of "some other encoding" that are worth a second opinion, which takes as long as a hundred
 # sentences do. Below them they only lower the confidence.
 SUSPECT = cython.declare(cython.double, 0.04)
 SUSPECT_IN_SHORT = cython.declare(cython.double, 0.4)
 SHORT = cython.declare(cython.Py_ssize_t, 256)
+# In a few words, the network overlooks nothing that the character model would see.
+FEW_WORDS = cython.declare(cython.Py_ssize_t, 64)
+CLOSE_CALL = cython.declare(cython.double, 0.9)
 FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 MOST_READINGS, LEAST_PROBABILITY = 3, 1e-3  # of the network's, for a second opinion
 EVEN_ODDS = 1.0  # where the network, which reads only bytes above 127, has nothing to go by
@@ -171,8 +177,11 @@ def _basis(believed: Charset | None, priors: Priors) -> Basis:
 @cython.cfunc
 def _scored(data: bytes, odds: bytes | None, priors: Priors | None) -> Detection:
     ranking = rank(data, odds)
+    is_close_call = len(data) > FEW_WORDS and ranking.probability < CLOSE_CALL
+    if is_close_call and (odds := odds_by_words(data, ranking, odds)):
+        ranking = rank(data, odds)
     best = cython.declare(cython.int, ranking.best)
-    other = cython.declare(cython.double, ranking.other)
+    other = cython.declare(cython.double, odds_of_other(data, ranking))
     gap = _first_gap(data, best) if EXTENSIBLE >> best & 1 else None
     if (
         other > (SUSPECT if len(data) > SHORT else SUSPECT_IN_SHORT)
@@ -186,6 +195,16 @@ def _scored(data: bytes, odds: bytes | None, priors: Priors | None) -> Detection
     confidence = cython.declare(cython.double, ranking.probability)
     basis = "content" if priors is None else _basis(plan.charset, priors)
     return Detection(plan, confidence / (1 + other), basis, data, ranking)
+
+
+@cython.ccall
+def odds_of_other(data: bytes, ranking: Ranking) -> float:
+    """That the encoding has no class: by the network, or by the words that tell a rare twin."""
+    other: float = ranking.other
+    if len(data) <= SHORT or not TWINNED >> cython.cast(cython.int, ranking.best) & 1:
+        return other
+    charset = plans[ranking.best].charset
+    return max(other, twin_odds(data, charset, ranking))
 
 
 @cython.cfunc

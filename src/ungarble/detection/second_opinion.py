@@ -53,6 +53,7 @@ REVERSED = 3.0  # Hebrew and Arabic were also stored in the order in which they 
 DAMPING = 15.0  # a difference in cost counts in full up to about here
 # The network learnt "other" from made-up tables, so it is not believed without limit.
 OTHER_RANGE = (-8.0, 5.0)
+OPEN = 0.15  # from these odds of another encoding on, the rare ones are always tried
 LOST = 4.0  # at these odds of another encoding, its order among the common ones means little
 UNRANKED = log(1e-3)
 # Nobody names a rare encoding by default, so its label outweighs how rare it is.
@@ -164,7 +165,7 @@ def candidates(
     # Units of UTF-16 cannot be cut at spaces.
     sample = data[:USUAL] if leader and leader.is_wide else _sample(data, is_ebcdic, gap)
     readings = _costed(sample, known, {})
-    is_open = other > 1 or is_ebcdic or gap is not None or not common or bool(labelled)
+    is_open = other > OPEN or is_ebcdic or gap is not None or not common or bool(labelled)
     leading = next(iter(readings.values()), None)
     if is_open or (leading and _gain_if_unknown(leading)[0] > SOUND):
         _costed(sample, _challengers(sample, is_ebcdic, known, other > LOST, gap, priors), readings)

@@ -2,9 +2,9 @@
 """What the model sees of an input: hashed n-grams from windows around its non-ASCII bytes.
 
 The first pool holds n-grams with a byte above 127; the second, the ASCII words nearby, which
-tell the language. Neighbourhoods (a high byte and the kinds of its neighbours) and the kind of
-line end bypass the network, so that one odd character counts in full however much text is around
-it. A feature counts once however often it occurs. Any change here calls for a new model.
+tell the language. Neighbourhoods (a high byte and the kinds of its neighbours) and the marks of a
+system bypass the network, so that one odd character counts in full however much text is around it.
+A feature counts once however often it occurs. Any change here calls for a new model.
 """
 
 import cython
@@ -12,16 +12,20 @@ from cython.cimports.libc.math import logf
 from cython.cimports.libc.string import memchr, memcmp, memset
 from cython.cimports.ungarble.kernel.scans import character_start, next_high, utf8_length
 from cython.cimports.ungarble.kernel.structs import (
+    COLOURS,
+    END_OF_FILE,
     FILTER_WORDS,
     LINE_ENDS,
     MAX_FEATURES,
     MAX_NEIGHBOURHOODS,
     MAX_WINDOWS,
     POOL_ROOM,
+    WIDTH,
     ByteSet,
     Inputs,
     Pool,
     Sample,
+    prefetch,
 )
 
 # An input with more than this from its first high byte on is sampled in stretches.
@@ -37,6 +41,7 @@ NARROW_REACH = cython.declare(cython.Py_ssize_t, 24)
 MOST_TRIES = cython.declare(cython.int, 8)  # at finding a wanted byte outside UTF-8
 LONGEST_WORD = cython.declare(cython.Py_ssize_t, 24)
 LONGEST_FIRST_LINE = cython.declare(cython.Py_ssize_t, 512)
+LONGEST_TRAILER = cython.declare(cython.Py_ssize_t, 136)  # the SAUCE record of ANSI art
 IN_A_RUN = cython.declare(cython.uint, 9)  # after the three times three kinds of neighbours
 
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
@@ -87,6 +92,7 @@ def add_feature(
     bit: cython.ulonglong = cython.cast(cython.ulonglong, 1) << (hashed & 63)
     count: cython.int = pool.count
     pool.hashes[count] = hashed
+    prefetch(inputs.table + (hashed * inputs.rows >> 32) * WIDTH)
     pool.count = count + ((inputs.filter[slot] & bit == 0) & (count < POOL_ROOM - 1))
     inputs.filter[slot] |= bit
 
@@ -347,14 +353,33 @@ def past_repeats(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def add_line_end(sample: cython.pointer[Sample]) -> cython.void:
-    """The first line end tells the system: CR alone is the classic Mac's."""
+def add_marks(sample: cython.pointer[Sample]) -> cython.void:
+    """What tells the system: the first line end (CR alone is the Mac's), colours, and Ctrl-Z."""
     head: cython.Py_ssize_t = min(sample.size, LONGEST_FIRST_LINE)
-    found = cython.cast(cython.p_const_uchar, memchr(sample.data, 0x0D, max(head - 1, 0)))
+    least: cython.uchar = 0x20
+    at: cython.Py_ssize_t
+    for at in range(head):
+        least = min(least, sample.data[at])
+    if least == 0x20:
+        return
+    found = cython.cast(cython.p_const_uchar, memchr(sample.data, 0x0D, head - 1))
     if found or memchr(sample.data, 0x0A, head):
-        kind: cython.int = 1 + (found[1] == 0x0A) if found else 0
-        sample.neighbourhoods[sample.neighbourhood_count] = LINE_ENDS + kind
-        sample.neighbourhood_count += 1
+        add_mark(sample, LINE_ENDS + (1 + (found[1] == 0x0A) if found else 0))
+    found = cython.cast(cython.p_const_uchar, memchr(sample.data, 0x1B, head - 1))
+    if found and found[1] == 0x5B:
+        add_mark(sample, COLOURS)
+    tail: cython.Py_ssize_t = min(sample.size, LONGEST_TRAILER)
+    if memchr(sample.data + sample.size - tail, 0x1A, tail):
+        add_mark(sample, END_OF_FILE)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_mark(sample: cython.pointer[Sample], mark: cython.int) -> cython.void:
+    sample.neighbourhoods[sample.neighbourhood_count] = mark
+    sample.neighbourhood_count += 1
 
 
 @cython.cfunc
@@ -397,7 +422,7 @@ def sample_evenly(
         sample_short(sample, first)
     else:
         sample_long(sample, first)
-    add_line_end(sample)
+    add_marks(sample)
     finish(sample, size)
 
 

@@ -47,10 +47,10 @@ START = cython.declare(cython.Py_ssize_t, 32)
 DOUBT_OF_CUT = cython.declare(cython.float, 3)
 NEIGHBOURHOOD_STEP = 0.125  # of the eight-bit weights
 STEP = cython.declare(cython.float, NEIGHBOURHOOD_STEP)
-# Real files vary more than those that the network learns from. On development files it was wrong
-# about three times as often as it expected, so its scores for more than a paragraph are softened.
+# Real files vary more than those that the network learns from. So its scores for more than a
+# paragraph are softened, by about as much as fits the development files best.
 PARAGRAPH = cython.declare(cython.Py_ssize_t, 512)
-TRUST_IN_FILES = cython.declare(cython.float, 0.75)
+TRUST_IN_FILES = cython.declare(cython.float, 0.85)
 MOST_LOOKS = cython.declare(cython.int, 4)
 LONG = cython.declare(cython.Py_ssize_t, 16384)  # worth handing over the GIL
 
@@ -116,6 +116,7 @@ class Ranker:
     ) -> cython.float:
         """Fill `scores`, and give the log-odds of another encoding against the leader."""
         sample = cython.declare(Sample)
+        sample.inputs.table, sample.inputs.rows = self.network.table, self.network.rows
         sample_evenly(cython.address(sample), data, size)
         self.ask_model(cython.address(sample), scores)
         i: cython.Py_ssize_t
@@ -380,9 +381,11 @@ class Ranking:
         score: float = self.scores[index % MAX_CLASSES]
         return score
 
-    def high_values(self) -> tuple[int, int]:
-        """A bit for each byte from 128 on, and from 192 on, that it has seen in the input."""
-        return self.present.words[2], self.present.words[3]
+    def high_values(self) -> int:
+        """A bit for each byte from 128 on that it has seen in the input."""
+        upper: int = self.present.words[3]
+        lower: int = self.present.words[2]
+        return upper << 64 | lower
 
     def class_shares(self) -> list[float]:
         return [self.shares[index] for index in range(self.ranker.rules.classes)]

@@ -8,8 +8,12 @@ cdef enum:
     MEASURES = 8        # numbers given to the network beside the two pools
     FILTER_WORDS = 128
     # 128 high bytes: beside no letter, an ASCII letter or a high byte on each side, or in a run.
-    LINE_ENDS = 1280
-    NEIGHBOURHOODS = 1283  # those, then LF, CR and CR LF
+    # After those come the marks of a system, of which an input has at most three.
+    LINE_ENDS = 1280       # LF, CR and CR LF
+    COLOURS = 1283         # a terminal's escape sequences
+    END_OF_FILE = 1284     # DOS's
+    NEIGHBOURHOODS = 1285
+    MAX_MARKS = 3
     MAX_NEIGHBOURHOODS = 192
     WIDTH = 16          # of a row of the feature table
     HIDDEN = 64
@@ -31,6 +35,8 @@ cdef struct Pool:
     unsigned int hashes[POOL_ROOM]
 
 cdef struct Inputs:
+    const signed char* table  # the network's, so that a row is fetched while others are found
+    unsigned long long rows
     Pool first
     Pool second
     float measures[MEASURES]
@@ -45,7 +51,7 @@ cdef struct Sample:
     Py_ssize_t ends[MAX_WINDOWS]
     ByteSet seen
     int neighbourhood_count
-    unsigned short neighbourhoods[MAX_NEIGHBOURHOODS + 2]
+    unsigned short neighbourhoods[MAX_NEIGHBOURHOODS + MAX_MARKS + 1]
     unsigned long long neighbourhood_filter[20]  # a bit for each
     bint complete    # the windows hold every non-ASCII byte
     int high         # non-ASCII bytes in the windows
@@ -68,3 +74,13 @@ cdef struct Rules:
     const unsigned char* twins   # [class]: the same encoding cut, or uncut; else itself
     const unsigned char* slots   # [class]: its table in `lengths`
     const unsigned char* lengths # [slot][lead - 128][next byte]: length of that character, or 0
+
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define ungarble_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define ungarble_prefetch(address) ((void) 0)
+    #endif
+    """
+    void prefetch "ungarble_prefetch" (const void *address) noexcept nogil

@@ -87,6 +87,7 @@ class LanguageModel:
         """The likeliest language of a sentence or two, and its probability."""
         inputs = cython.declare(Inputs)
         scores = cython.declare("float[128]")
+        inputs.table, inputs.rows = self.network.table, self.network.rows
         describe(text, cython.address(inputs))
         evaluate(cython.address(self.network), cython.address(inputs), scores)
         best: cython.int = 0

@@ -16,6 +16,7 @@ import cython
 from cython.cimports.libc.math import expf, logf
 from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.kernel.network import address_of
+from cython.cimports.ungarble.kernel.structs import prefetch
 from cython.cimports.ungarble.language.structs import (
     CASE_HISTORIES,
     CASES,
@@ -29,7 +30,6 @@ from cython.cimports.ungarble.language.structs import (
     Cost,
     Ornament,
     Place,
-    prefetch,
 )
 
 from ungarble.kernel import model_file

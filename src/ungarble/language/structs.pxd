@@ -39,13 +39,3 @@ cdef struct Ornament:
 cdef struct Cost:
     float strict   # as language
     float lenient  # as language or ornament
-
-cdef extern from *:
-    """
-    #if defined(__GNUC__)
-    #define ungarble_prefetch(address) __builtin_prefetch(address)
-    #else
-    #define ungarble_prefetch(address) ((void) 0)
-    #endif
-    """
-    void prefetch "ungarble_prefetch" (const void *address) noexcept nogil

@@ -9,6 +9,9 @@ FILTER_WORDS: int
 NEIGHBOURHOODS: int
 MAX_NEIGHBOURHOODS: int
 LINE_ENDS: int
+COLOURS: int
+END_OF_FILE: int
+MAX_MARKS: int
 WIDTH: int
 HIDDEN: int
 SINGLE_BYTE: int
@@ -25,3 +28,5 @@ Inputs: TypeAlias = Any
 Sample: TypeAlias = Any
 Network: TypeAlias = Any
 Rules: TypeAlias = Any
+
+def prefetch(address: Any) -> None: ...

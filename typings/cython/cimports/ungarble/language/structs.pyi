@@ -12,5 +12,3 @@ Context: TypeAlias = Any
 Ornament: TypeAlias = Any
 Place: TypeAlias = Any
 Cost: TypeAlias = Any
-
-def prefetch(address: Any) -> None: ...
