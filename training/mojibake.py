@@ -154,7 +154,7 @@ class Recorder(Batch):
     ) -> tuple[int, float, int] | None:
         key = Misreading(misreading.wrong.codec, misreading.right.codec, misreading.is_damaged)
         if (option := super().weigh(index, misreading)) and key not in self.tried:
-            self.tried[key] = option[0], self.features
+            self.tried[key] = option[0], self.judge.features
         return option
 
 
@@ -193,7 +193,9 @@ def _trials(library: Library, hints: Hints) -> Iterator[scorer.Trial]:
             ]
             batch.describe_unknown(0)
             options.append(
-                scorer.Option(batch.features, 0, 0, unknown, bool(truth) and right == withheld)
+                scorer.Option(
+                    batch.judge.features, 0, 0, unknown, bool(truth) and right == withheld
+                )
             )
             yield scorer.Trial(options, 1 if truth else CLEAN_WEIGHT)
         known = truth or among_neighbours.draw(rng)

@@ -9,6 +9,10 @@ cdef enum:
     REPLACEMENT = 0xFFFD
     SPACE = 0x20
     WESTERN_ROW = 1  # of windows-1252 in the scorer
+    LONG_TEXT = 2048  # worth handing over the GIL
+    SURE = 11  # the ratio at which the network levels off
+    # No other misreading is tried after one with these log-odds, if it leaves nothing suspect.
+    CONCLUSIVE = 7
 
 # The forms of an encoding.
 cdef enum:

@@ -1,0 +1,1 @@
+from ungarble.mojibake.judge import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.mojibake.options import *  # noqa: F403
