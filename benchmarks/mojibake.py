@@ -4,17 +4,20 @@ News sentences, on which nothing was trained or tuned, are garbled without loss 
 must come back exactly. Clean sentences and their distinct words must not change. Times are CPU
 time, the least of several runs.
 
-Name parts to run only those; -v lists the clean strings that changed.
+Name parts to run only those; -v lists the clean strings that changed. `catalogues` reads the
+.mo files under the folders that are named, or under /usr/share/locale.
 """
 
 import html
 import json
 import random
+import re
 import sys
 import time
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import filterfalse, pairwise
+from pathlib import Path
 from statistics import fmean
 from urllib.parse import unquote
 
@@ -24,6 +27,7 @@ import ungarble
 from benchmarks.cases import DATA, news
 from benchmarks.measuring import microseconds
 from tests.mojibake.garbling import clean_strings, garblings, misread, short_cases
+from training.sources.readers import read_gettext
 from training.writing import write
 
 TOOLS = {"ungarble": ungarble.repair, "ftfy": ftfy.fix_encoding}
@@ -69,7 +73,9 @@ NOISES = {
     "random ideographs": [*map(chr, range(0x4E00, 0x9FA6))],
     "random Cyrillic": [*map(chr, range(0x410, 0x450))],
 }
+TRULY_GARBLED = re.compile("[ÃÂ][\xa0-\xbf]|â€|[\x80-\x9f]")
 VERBOSE = "-v" in sys.argv
+FOLDERS = [Path(word) for word in sys.argv[1:] if "/" in word] or [Path("/usr/share/locale")]
 
 
 def garbled_news(lines):
@@ -205,6 +211,29 @@ def harming(lines):
     changed("formulae, drawings, faces and other odd strings", clean_strings())
 
 
+def catalogues(lines):
+    """Translations into some 200 languages. A few are truly garbled: read those that -v lists."""
+    texts = {}
+    for path in sorted(path for folder in FOLDERS for path in folder.rglob("LC_MESSAGES/*.mo")):
+        found = (line for message in read_gettext(path) for line in message.split("\n"))
+        texts.setdefault(path.parts[-3], {}).update(dict.fromkeys(filterfalse(str.isascii, found)))
+    table("Lines of gettext catalogues", "Lines", "Changed", "Of those, not from UTF-8 or controls")
+    for title, size in (("each alone", 1), ("in texts of 500", 500)):
+        pairs = [
+            (old, new)
+            for each in map(list, texts.values())
+            for at in range(0, len(each), size)
+            for old, new in zip(
+                each[at : at + size], ungarble.repair_many(each[at : at + size]), strict=True
+            )
+            if old != new
+        ]
+        odd = [pair for pair in pairs if not TRULY_GARBLED.search(pair[0])]
+        print_row(title, f"{sum(map(len, texts.values())):,}", str(len(pairs)), str(len(odd)))
+        if VERBOSE:
+            print(odd)
+
+
 def garbled_column(texts, chain):
     return [(each, text) for text in texts for _, each in garblings(text, [chain])]
 
@@ -326,9 +355,9 @@ def noise(lines):
 
 PARTS = {
     part.__name__: part
-    for part in (restoring, harming, columns, calibration, timing, threads, noise)
+    for part in (restoring, harming, catalogues, columns, calibration, timing, threads, noise)
 }
 
 if __name__ == "__main__":
-    for name in [word for word in sys.argv[1:] if word != "-v"] or PARTS:
+    for name in [word for word in sys.argv[1:] if word != "-v" and "/" not in word] or PARTS:
         PARTS[name](news())

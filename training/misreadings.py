@@ -16,6 +16,7 @@ from training.writing import write
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME, CHARSETS
 from ungarble.mojibake.aliases import STRAIGHT
+from ungarble.mojibake.hints import LATIN_PAGES
 from ungarble.mojibake.model import NEVER
 
 # All costs are minus the log of odds. Of the strings that are handed to repair, one in seven is
@@ -48,7 +49,10 @@ SPECIAL = {
 }
 WRITERS = {"tcvn3": ("vi",), "vni": ("vi",), "iso6937": ("cs", "sk", "pl", "de", "fr", "hu", "es")}
 DEAREST_SAMPLED = 7.5  # UTF-8 is met in every code page, so the gate must know them all
+FAINT_BOOST = 5  # one Latin code page read as another shows in few letters
 REPLACED_SHARE = 0.04  # of UTF-8, which had lost characters before it was garbled
+# The commonest damage by far: "à" ends in the byte of a no-break space, which becomes a space.
+SPACED_SHARE, WRITE_A_GRAVE = 0.12, ("fr", "fr", "fr", "pt", "it", "ca")
 DRAWING_SHARE = 0.4  # of DOS text
 TWICE_SHARE, CESU_SHARE, DECOMPOSED_SHARE = 0.1, 0.1, 0.3
 
@@ -121,6 +125,7 @@ def _sampling_weight(misreading: Misreading) -> float:
     )
     # Ideographs are many, so it takes more samples to learn how their mojibake looks.
     boost *= 2.5 if "CJK" in (_script(each) for each in misreading[:2] if each in WRONG) else 1
+    boost *= FAINT_BOOST if misreading.wrong == "cp1252" and misreading.right in LATIN_PAGES else 1
     is_sound_utf8 = misreading.right == "utf-8" and not misreading.is_damaged
     return float(boost * 0.55 ** min(cost(misreading), DEAREST_SAMPLED if is_sound_utf8 else NEVER))
 
@@ -135,6 +140,13 @@ def _languages(right: str) -> Urn[str]:
     if right in WRITERS:
         return Urn((language, 1) for language in WRITERS[right])
     return Urn(_USED[right]) if right in _USED else _ANY_LANGUAGE
+
+
+def main_language(codec: str) -> str:
+    """The language that uses an encoding most, or "" if there is none."""
+    if codec in WRITERS:
+        return WRITERS[codec][0]
+    return max(_USED.get(codec, ()), key=lambda pair: pair[1], default=("",))[0]
 
 
 def any_language(rng: Random) -> str:
@@ -153,6 +165,10 @@ def specimen(rng: Random, library: Library, misreading: Misreading) -> Specimen 
         text = library.plain_english.draw(rng)[: rng.choice((8, 16, 40, 200))]
     else:
         text = specimens.language(rng, library, language)
+    is_spaced = is_damaged and wrong == "cp1252" and rng.random() < SPACED_SHARE
+    if is_spaced:
+        drawn = (specimens.language(rng, library, rng.choice(WRITE_A_GRAVE)) for _ in range(30))
+        text = next((each for each in drawn if "à" in each), text)
     if right == "utf-8" and rng.random() > DECOMPOSED_SHARE:
         text = unicodedata.normalize("NFC", text)
     if right == "utf-8" and not is_damaged and wrong in WRONG and rng.random() < TWICE_SHARE:
@@ -164,7 +180,9 @@ def specimen(rng: Random, library: Library, misreading: Misreading) -> Specimen 
         return None
     text = text if right == "utf-8" else data.decode(right, "replace")
     garbled = _misread(data, "latin-1" if wrong == right else wrong)
-    if is_damaged:
+    if is_spaced and "\xa0" in garbled:
+        garbled = garbled.replace("\xa0", " ")
+    elif is_damaged:
         garbled, text = _damaged(rng, data, wrong, text)
     elif wrong == "cp1252" and rng.random() < 0.3:
         garbled = _misread(data, "latin-1")

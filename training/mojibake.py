@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from training import gate, misreadings, scorer, specimens
+from training import foreign, gate, misreadings, scorer, specimens, vocabulary
 from training.misreadings import ENCODINGS, MISREADINGS, WEIGHTS, Misreading, Specimen
 from training.texts import Library, Urn, load
 from training.usage import LANGUAGES
@@ -28,13 +28,15 @@ from ungarble.mojibake.model import NEVER, Model
 from ungarble.mojibake.scorer import SHAPE
 from ungarble.mojibake.search import Search
 
-GARBLED, CLEAN, FOR_PRICES = 280_000, 1_600_000, 16_000
+GARBLED, CLEAN, FOR_PRICES = 340_000, 1_800_000, 16_000
 MIXED_SHARE = 0.1
 UNKNOWN_SHARE = 0.06  # of garbled pieces, whose right repair is withheld
 CLEAN_WEIGHT = 3  # false repairs are rare even here, and matter most
 DEAREST_AMONG_NEIGHBOURS = 9.5
-# Where the search for prices starts: each damage, lenience, and the edges of UTF-8 and the rest.
-FIRST_PRICES = (1, 4, 1, 1, 2.5, 2, 2, 2, 3, 0.3, 3, 8, 2, 6, 20, 3)
+FOREIGN_SHARE = 0.1  # of clean text, in languages that the character model does not know
+# Where the search for prices starts: each damage, lenience, the edges of UTF-8 and of the rest,
+# and a known word.
+FIRST_PRICES = (1, 4, 1, 1, 2.5, 2, 2, 2, 3, 0.3, 3, 8, 2, 6, 20, 3, 4)
 LEAST_PRICE = 0.4
 HARM = 2  # a changed clean word is as bad as so many missed repairs
 LEAST_LETTER_SHARE = 2e-4  # of a language's letters outside ASCII; rarer ones are in loan words
@@ -45,18 +47,26 @@ def train(folder: Path) -> dict[str, bytes]:
     library = load(folder, tuple(LANGUAGES))
     sections = {
         "gate": gate.train(library, CHARACTER_MODEL.sections["characters"]),
+        "vocabulary": vocabulary.train(library, ROWS),
         "weights": bytes(4 * SHAPE["hidden"] * (SHAPE["features"] + 2)),
         "rows": bytes(8 * SHAPE["hidden"] * len(ROWS)),
         "prices": array("f", FIRST_PRICES).tobytes(),
         "encodings": "\n".join(
-            f"{codec} {misreadings.WRONG_COSTS.get(codec, NEVER)}" for codec in ROWS
+            f"{codec} {misreadings.WRONG_COSTS.get(codec, NEVER)} {_region(codec)}"
+            for codec in ROWS
         ).encode(),
         "costs": _costs().tobytes(),
         "alphabets": "\n".join(_alphabet(library, each) for each in LANGUAGES).encode(),
     }
     hints = Hints(Model({name: memoryview(section) for name, section in sections.items()}))
     sections["prices"] = _fit_prices(library, hints)
-    return sections | scorer.fit(_trials(library, hints), len(ROWS))
+    return sections | scorer.fit(_trials(library, foreign.load(folder.parent), hints), len(ROWS))
+
+
+def _region(codec: str) -> int:
+    """That of the language which uses an encoding most."""
+    page = vocabulary.MAIN_PAGES.get(misreadings.main_language(codec))
+    return ROWS[page] if page else 0
 
 
 def _costs() -> "array[float]":
@@ -117,7 +127,7 @@ def _fit_prices(library: Library, hints: Hints) -> bytes:
                 cases.append(Case(_in_kernel(hints, misreading), mixed, clean))
     prices = array("f", FIRST_PRICES)
     for index in range(len(prices)):
-        # The first nine are of damage, and the last three of legacy encodings.
+        # The first nine are of damage, and the last four of legacy encodings.
         bearing = [case for case in cases if case.misreading.is_damaged or index >= 9]
         start, losses = prices[index], {}
         for factor in (1, 0.85, 1.2, 0.7, 1.4):
@@ -158,7 +168,7 @@ class Recorder(Batch):
         return option
 
 
-def _trials(library: Library, hints: Hints) -> Iterator[scorer.Trial]:
+def _trials(library: Library, unknown_lines: Urn[str], hints: Hints) -> Iterator[scorer.Trial]:
     rng, total = Random("scorer"), sum(WEIGHTS.values())
     offsets = {each: log(GARBLED * weight / total / CLEAN) for each, weight in WEIGHTS.items()}
     common = {
@@ -179,7 +189,11 @@ def _trials(library: Library, hints: Hints) -> Iterator[scorer.Trial]:
 
     for number in range(GARBLED + CLEAN):
         truth = MISREADINGS.draw(rng) if number < GARBLED else None
-        specimen = _specimen(rng, library, truth)
+        if truth is None and rng.random() < FOREIGN_SHARE:
+            text = specimens.part_of(rng, unknown_lines.draw(rng))
+            specimen: Specimen | None = Specimen(text, text)
+        else:
+            specimen = _specimen(rng, library, truth)
         if not specimen or (batch := Recorder(specimen.garbled, hints)).count != 1:
             continue
         if batch.has_suspects:

@@ -10,7 +10,7 @@ from training.plausibility import Array
 from ungarble.mojibake.scorer import SHAPE
 
 EPOCHS, TRIALS_PER_STEP, RATE = 14, 512, 0.006
-DECAY = 0.03  # of the weights, so that odd input meets a smooth function
+DECAY = 0.02  # of the weights, so that odd input meets a smooth function
 FALL_SCALE = 0.1
 FEATURES, HIDDEN, FALLS = SHAPE["features"], SHAPE["hidden"], SHAPE["falls"]
 

@@ -7,9 +7,10 @@ hardly seen: rare words, capitals, rare ideographs, languages that do not exist.
 from collections.abc import Callable
 from functools import cache
 from random import Random
+from string import ascii_uppercase
 
 from training import drawings, ornaments
-from training.phrases import LOOK_ALIKES, few_words, signed
+from training.phrases import LOOK_ALIKES, QUOTES, USUAL_QUOTES, few_words, signed
 from training.plausibility import line_in
 from training.texts import Library, Urn
 from training.usage import UNSPACED
@@ -25,7 +26,15 @@ ACCENTED = {
 }  # fmt: skip
 WESTERN_VOWELS = {"a": "àâââäãå", "e": "èêêëë", "i": "ìîîîï", "o": "òôõø", "u": "ùûûûü"}
 PLAINLY_SPELT = ("nl", "af", "eu", "id", "sw", "tl", "cy", "br", "oc", "sq", "it")
+NAMED_ABROAD = ("fr", "it", "pt", "es", "de", "da", "nb", "sv", "is", "ca", "nl")
 SIGNS_AFTER = "””’’»»“…………®®™™–—\xa0\xa0\xa0°²³©·†´•‘›«º¹±§€"
+VARIABLES = "abcdefghijklmnpqrstuvwxyz" * 2 + "xxxyyaann" * 2 + "ABCFHLMNPRSTUVX"
+OPERATORS = "≤≥" * 3 + "≠≈≡±×÷·∙•°†‡√∞∩∂∆∑∏∫¬≪∈⊂→′²³µπΣΩαβδεστφ–"
+NOTATIONS = (
+    *["{a}{o}{b}"] * 4, "{a}{o}{b}{o}{c}", "{n}{o}{a}{o}{b}", "{a}{o}({b}{c})", "{a}{o}{b}{c}",
+    "{c}({a}){o}{b}", "({a}{o}{b})", "{a}{o}{b}+{c}", "{a}{o}{n}", "{a}{o}", "{o}{a}", "{n} k{u}",
+    "{n} M{u}", "«%{a}»", "«%A»", "„%{a}“", "«{a}»", "“{a}”",
+)  # fmt: skip
 DECORATIVE = "¤°º·¸¸¯´¨×÷±«»¬¦§¶•†‡¡¿®©™£¥¢ø‹›˜…–—¹²³½.,`'*~-="
 EMOJI = (range(0x1F600, 0x1F650), range(0x1F300, 0x1F600), range(0x1F900, 0x1FA00))
 SMALL_SCRIPTS = (
@@ -91,6 +100,31 @@ def name(rng: Random, library: Library, language: str) -> str:
     return _cased(rng, " ".join(rng.choice(names) for _ in range(rng.choice((1, 1, 2)))))
 
 
+def quoted_name(rng: Random, library: Library, language: str) -> str:
+    """As a cell has the name of a firm or a work, with a word beside it."""
+    words = [rng.choice((common_word, rare_words))(rng, library, language)]
+    name = rng.choice((library.english, library.texts[language])).words.draw(rng)
+    opening, closing = QUOTES.get(language, USUAL_QUOTES).draw(rng)
+    words.insert(rng.randint(0, 1), rng.choice((opening, opening, "")) + name + closing)
+    return _cased(rng, " ".join(words))
+
+
+def report(rng: Random, library: Library, language: str) -> str:
+    """A sentence that names people from elsewhere, as the news does."""
+    words = library.texts[language].non_ascii_lines.draw(rng).split(" ")
+    for _ in range(rng.randint(1, 3)):
+        source = library.texts[rng.choice(NAMED_ABROAD)]
+        made = rng.choice(rng.choice((source.non_ascii_words, *[library.english.words] * 3)).items)
+        words.insert(rng.randint(0, len(words)), made.title())
+    return " ".join(words)[:LONGEST]
+
+
+def trademark(rng: Random, library: Library, language: str) -> str:
+    """Its last letter and its sign may be valid UTF-8."""
+    word = rng.choice(library.texts[rng.choice(NAMED_ABROAD)].non_ascii_words.items).upper()
+    return word.rstrip(ascii_uppercase) + rng.choice("™™®")
+
+
 def respelt(rng: Random, library: Library, language: str) -> str:
     """A word of a language that the model does not know."""
     word = library.texts[language].words.draw(rng)
@@ -108,6 +142,11 @@ def invented(rng: Random, library: Library, language: str) -> str:
     accents = {each: rng.choice(table[each]) for each in rng.sample(list(table), rng.randint(1, 3))}
     share = rng.uniform(0.2, 0.7)
     return "".join(accents.get(each, each) if rng.random() < share else each for each in text)
+
+
+def part_of(rng: Random, sentence: str) -> str:
+    """The whole of it, or a few words as a name or a label has."""
+    return sentence[:LONGEST] if rng.random() < 0.5 else _cased(rng, few_words(rng, sentence, ""))
 
 
 def signed_word(rng: Random, library: Library, language: str) -> str:
@@ -231,6 +270,11 @@ def mistyped(rng: Random, library: Library, language: str) -> str:
         )
     text = library.texts[language]
     words = [text.words.draw(rng) for _ in range(rng.randint(1, 4))]
+    if rng.random() < 0.2:  # or Cyrillic among Latin, which a change of script has missed
+        latin = line(rng, library, rng.choice(("sr-Latn", "hr", "az", "ro", "en")))
+        return latin.replace(
+            *rng.choice(("aа", "aа", "eе", "oо", "jј", "cс")), rng.choice((1, 2, 9))
+        )
     if rng.random() < 0.4:
         return rng.choice("·•\xa0\xa0").join(words)
     words[-1] = (
@@ -239,6 +283,28 @@ def mistyped(rng: Random, library: Library, language: str) -> str:
         + rng.choice(("", "s", "n", text.words.draw(rng)))
     )
     return " ".join(words)
+
+
+def notation(rng: Random, library: Library, language: str) -> str:
+    """A sign or a foreign letter tight between Latin letters, as in mathematics and in formats."""
+    a, b, c = (rng.choice(VARIABLES) for _ in range(3))
+    operator, shape = rng.choice(OPERATORS), rng.choice(NOTATIONS)
+    made = shape.format(a=a, b=b, c=c, o=operator, n=rng.randrange(200), u=rng.choice("бБгГВтмΩ"))
+    if rng.random() < 0.5:
+        return made
+    words = line(rng, library, rng.choice((language, "en"))).split(" ")[: rng.randint(1, 12)]
+    words.insert(rng.randint(0, len(words)), made)
+    return " ".join(words)
+
+
+def directed(rng: Random, library: Library, language: str) -> str:
+    """Latin text with the marks of direction that it gets near Arabic or Hebrew."""
+    words = library.texts[rng.choice(("en", *PLAINLY_SPELT))].lines.draw(rng).split(" ")
+    before, after = rng.choice(
+        (("", "\u200e"), ("\u200e", ""), ("\u200f", "\u200e"), ("\u200f", ""))
+    )
+    rest = rng.choice(("", "", ": " + line(rng, library, rng.choice(("ar", "fa", "he")))))
+    return (before + " ".join(words[: rng.randint(1, 8)]) + after + rest)[:LONGEST]
 
 
 def decoration(rng: Random, library: Library, language: str) -> str:
@@ -299,11 +365,20 @@ def ornament(rng: Random, library: Library, language: str) -> str:
     return ornaments.ornament(rng, library).partition("\n")[0]
 
 
-_LANGUAGE: dict[Kind, float] = {line: 40, rare_words: 30, common_word: 12, name: 18, with_sign: 12}
+_LANGUAGE: dict[Kind, float] = {
+    line: 40,
+    rare_words: 30,
+    common_word: 12,
+    name: 18,
+    with_sign: 12,
+    report: 8,
+    quoted_name: 4,
+}
 _ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
 _ONLY_CLEAN: dict[Kind, float] = {
-    line: 20, ideographs: 18, invented: 4, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
+    line: 20, ideographs: 18, invented: 2, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
+    notation: 4, directed: 1, trademark: 1,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())

@@ -25,17 +25,9 @@ def western(text):
         ("That wasnâ??t what weâ??d planned", "That wasn’t what we’d planned"),
         ("It€™s late and they€™re tired", "It’s late and they’re tired"),
         ('See pages 12â€"15 and 30â€"32', "See pages 12–15 and 30–32"),
-        pytest.param(
-            "LA COMPAÃ'ÃA DE ESPAÃ'A",
-            "LA COMPAÑÍA DE ESPAÑA",
-            marks=missed("the lost letter is inferred wrongly"),
-        ),
+        ("LA COMPAÃ'ÃA DE ESPAÃ'A", "LA COMPAÑÍA DE ESPAÑA"),
         (western("le théâtre est fermé en été").lower(), "le théâtre est fermé en été"),
-        pytest.param(
-            western("спасибо за помощь").lower(),
-            "спасибо за помощь",
-            marks=missed("the last letter is left as a gap"),
-        ),
+        (western("спасибо за помощь").lower(), "спасибо за помощь"),
         (
             unicodedata.normalize("NFKC", western("la canción más pequeña")),
             "la canción más pequeña",
@@ -55,6 +47,11 @@ def western(text):
 def test_damaged_characters_are_inferred(garbled, text):
     diagnosis = diagnose(garbled)
     assert (diagnosis.text, diagnosis.loss.kind) == (text, "inferred")
+
+
+def test_a_straightened_quote_between_spaces_is_the_end_of_a_dash():
+    found = repair('Es war spÃ¤tÂ\xa0â€" und sehr kalt')
+    assert found in [f"Es war spät\xa0{dash} und sehr kalt" for dash in "–—"]
 
 
 def test_a_quote_that_closes_a_string_is_kept():

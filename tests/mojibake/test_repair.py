@@ -29,7 +29,6 @@ SENTENCES = {
 }
 # Each is exactly what some word looks like when garbled.
 AMBIGUOUS = {"āčēģīķļņšūž"}
-FOOLED = {"SATÃ™", "x≤a"}
 
 
 @pytest.mark.parametrize("name", ["Ivan", "Ниси Лулуза", "Salu ✅", "Renée\0"])
@@ -44,12 +43,18 @@ def test_hardly_any_odd_but_clean_strings_change():
 
 
 def test_odd_but_clean_strings_stay():
-    assert {text for text in clean_strings() if repair(text) != text} <= AMBIGUOUS | FOOLED
+    assert {text for text in clean_strings() if repair(text) != text} <= AMBIGUOUS
 
 
-@pytest.mark.xfail(strict=True, reason="they are taken for the garbled words SATÙ and xóa")
-@pytest.mark.parametrize("text", sorted(FOOLED))
+@pytest.mark.parametrize(
+    "text", ["SATÃ™", "x≤a", "x†(Ax)", "a±b", "10 Mб", "вёў", "la sección «%A»"]
+)
 def test_clean_strings_that_spell_a_garbled_word_stay(text):
+    assert repair(text) == text
+
+
+@pytest.mark.parametrize("text", ["Rozbalit…", "_Obarvit…", "Plan _A\xa0:", "G‘arbiy Yevropa"])
+def test_ordinary_signs_are_no_evidence(text):
     assert repair(text) == text
 
 
@@ -130,6 +135,7 @@ def test_layers(text, layers):
         ("cafA\u0303© fermA\u0303©\ncrÃ¨me\nnaïve", "café fermé\ncrème\nnaïve"),
         ("cafA\u0303© fermA\u0303©\ncre\u0300me", "café fermé\ncre\u0300me"),
         ("Il est dÃ©jÃ  lÃ , Ã  cÃ´tÃ©", "Il est déjà là, à côté"),
+        ("On se voit Ã  midi, Ã  la sortie", "On se voit à midi, à la sortie"),
         ("Je suis allÃ© Ã la gare", "Je suis allé à la gare"),
         ("Crème brûlée et cafÃ© glacÃ© à volonté", "Crème brûlée et café glacé à volonté"),
         ("Björk – Âåñåííèé äîæäü 🎵", "Björk – Весенний дождь 🎵"),
@@ -143,6 +149,11 @@ def test_layers(text, layers):
 )
 def test_kinds_of_damage(garbled, text):
     assert repair(garbled) == text
+
+
+def test_a_near_twin_of_the_page_does_not_win_by_being_scored_in_full():
+    text = "Když si přečteš všechny články, můžeš příště sám říct, který z nás má pravdu a proč."
+    assert repair(misread(text, "utf-8", "cp1250")) == text
 
 
 def test_short_lines_are_repaired_with_the_rest():

@@ -11,6 +11,7 @@ from ungarble.mojibake.batch import Batch
 from ungarble.mojibake.repairing import MODEL, NO_HINTS
 
 ALPHABETS = [
+    [*"èõûðþýâîÀÿ×÷ſƀ\u1eff\u02af ,“\xa0", "je", "hogy", "mielõtt", "a" * 210],
     [*map(chr, range(0x100))],
     [*"ÃÂâãðñíAa€™œ½¸\xa0\xad?\ufffd \"'-.23", "TM", "1⁄2", " \u0308", "...", "ï»¿", "í\xa0½"],
     [*"繝繧縺・シヤ、ｼ?\ufffd 鈥锟斤拷銆a"],
@@ -67,6 +68,13 @@ def test_every_kind_of_misreading_on_any_text(wrong):
 @pytest.mark.parametrize("piece", ["Ã", "â??", "é\n", "潃"])
 def test_long_runs(piece):
     assert repair("x" + piece * (270_000 // len(piece))).startswith("x")
+
+
+@pytest.mark.parametrize("before", ["", " ", "x" * 11, "az " * 5, "az " * 100, "é,"])
+@pytest.mark.parametrize("after", ["", ",", ",“", "x" * 13, " az" * 100])
+def test_words_are_read_up_to_the_ends_of_the_text(before, after):
+    text = f"{before}mielõtt{after}"
+    assert repair(text) in (text, text.replace("õ", "ő"))
 
 
 def test_threads_share_the_tables():

@@ -1,14 +1,17 @@
 """Text that was decoded with the wrong encoding: what happened to it, and how to undo that.
 
-A text is cut into pieces: lines, fields, sentences (batch). A cheap gate marks those that look
-garbled (gate), and misreadings are proposed for them (search). Each is undone where that pays
-(splicing, damage), and a fitted network says how much likelier the result is (scorer). Every
-piece then takes its likeliest state, in the light of its neighbours (neighbours).
+A text is cut into pieces: lines, fields, sentences (pieces). A cheap gate marks those that look
+garbled (gate), and misreadings are proposed for them (search) and tried (batch). Each is undone
+where that pays (splicing, damage). A fitted network says how much likelier the result is (scorer),
+from its characters and its words (vocabulary), and that is bounded where it knows too little
+(judge, accents). Every piece then takes the likeliest of its options, in the light of the other
+pieces (options, neighbours).
 
 The rules:
 
 1. "Clean" is a state of each piece and of each span in it, whatever stands beside it.
 2. There is one decider. No repair is made, and no confidence given, except by its odds.
 3. U+FFFD is never made out of sound text.
-4. All weights and prices are in model.bin, which training/mojibake.py fits.
+4. The weights and prices are in model.bin, which training/mojibake.py fits. The bounds on what
+   the network may claim are set by hand.
 """

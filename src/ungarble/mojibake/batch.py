@@ -14,7 +14,7 @@ from cython.cimports.ungarble.mojibake.judge import Judge
 from cython.cimports.ungarble.mojibake.options import Options
 from cython.cimports.ungarble.mojibake.pages import Misreading
 from cython.cimports.ungarble.mojibake.pieces import cut
-from cython.cimports.ungarble.mojibake.splicing import reread, splice, weigh
+from cython.cimports.ungarble.mojibake.splicing import reread, splice
 from cython.cimports.ungarble.mojibake.structs import (
     CONCLUSIVE,
     LONG_TEXT,
@@ -26,7 +26,9 @@ from cython.cimports.ungarble.mojibake.structs import (
     Piece,
     Trial,
     copy_codes,
+    is_ascii_letter,
 )
+from cython.cimports.ungarble.mojibake.vocabulary import Vocabulary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,9 +41,12 @@ FALSE_ALARMS = cython.declare(
 )  # and more in a long piece, as a share of its odds
 # A suspect is searched if it is this much likelier garbled, in any way, than clean (as a log).
 WORTH_SEARCHING = cython.declare(cython.float, -1.5)
-LATIN_BENEFIT = cython.declare(cython.float, 2.5)
+FAINT_RATIO = cython.declare(cython.float, 1)  # or this much for one of the faintest misreadings
+# So many of the other suspects in a long text are searched too. A rare misreading may be in all.
+WORST_FEW = cython.declare(cython.int, 4)
 PERVASIVE = cython.declare(cython.float, 0.25)
 FEW_SUSPECTS = cython.declare(cython.int, 3)
+LEAST_ODDS = cython.declare(cython.float, 2)  # that the gate gives a suspect
 PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no second opinion
 # The gate has more false alarms the more it sees. Its least odds for a suspect grow by 1 with so
 # many characters in the piece, and both limits with the log of the number of pieces.
@@ -73,6 +78,8 @@ class Batch(Options):
             with cython.nogil:
                 self.screen(size)
         self.check()
+        if self.count < FEW_SUSPECTS and not self.has_suspects:
+            self.screen_words()
 
     @cython.cfunc
     @cython.nogil
@@ -89,7 +96,9 @@ class Batch(Options):
                 self.codes + piece.start, piece.count, cython.address(piece.suspect_start)
             )
             suspects += piece.odds > 0
-        self.is_pervasive = self.count == 1 or suspects >= max(FEW_SUSPECTS, PERVASIVE * self.count)
+        self.is_pervasive = self.count < FEW_SUSPECTS or suspects >= max(
+            FEW_SUSPECTS, PERVASIVE * self.count
+        )
         for i in range(self.count):
             piece = self.pieces + i
             least: cython.float = min(piece.count / CHARACTERS_PER_ODDS, MOST_ALLOWANCE)
@@ -101,7 +110,31 @@ class Batch(Options):
     @cython.exceptval(check=False)
     def is_latin(self, piece: cython.pointer[Piece]) -> cython.bint:
         """Latin text in the wrong Latin code page shows least, so it gets a closer look."""
-        return self.is_pervasive and 0xC0 <= self.codes[piece.start + piece.suspect_start] <= 0xFF
+        codes: cython.p_uint = self.codes + piece.start
+        at: cython.int = piece.suspect_start
+        while codes[at] < 0x80 and at + 1 < piece.count:
+            at += 1
+        is_in_word: cython.bint = (at > 0 and is_ascii_letter(codes[at - 1])) or is_ascii_letter(
+            codes[at + 1]
+        )
+        return self.is_pervasive and (
+            0xC0 <= codes[at] <= 0xFF or (is_in_word and codes[at] < 0x180)
+        )
+
+    @cython.cfunc
+    def screen_words(self) -> cython.void:
+        """The gate misses one wrong accent among right ones, and no neighbour will show it here."""
+        vocabulary: Vocabulary = self.hints.judges[3]
+        span = cython.declare("int[2]")
+        misreading: Misreading
+        i: cython.int
+        for misreading in self.hints.faintest():
+            for i in range(self.count):
+                piece: cython.pointer[Piece] = self.pieces + i
+                reads: cython.p_ushort = misreading.trial.right.reads
+                if vocabulary.find_garbled(self.codes + piece.start, piece.count, reads, span):
+                    piece.suspect_start, piece.suspect_end = span[0], span[1]
+                    piece.odds, self.has_suspects = LEAST_ODDS, True
 
     def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
         """Try the commonest misreading. Returns the pieces that call for a search, worst first."""
@@ -114,18 +147,17 @@ class Batch(Options):
             with cython.nogil:
                 self.attempt_suspects(trial, state, cost)
         self.check()
-        found = []
+        found: list[tuple[float, int]] = []
+        others: list[tuple[float, int]] = []
         i: cython.int
         for i in range(self.count):
-            at: cython.int = self.find(self.pieces + i, 0)
-            ratio: cython.float = self.options[at].ratio if at >= 0 else HOPELESS
-            ratio = self.pieces[i].odds if self.pieces[i].odds >= PLAIN_ODDS else ratio
-            if (
-                takes_all
-                or ratio + (LATIN_BENEFIT + self.allowance) * self.is_latin(self.pieces + i)
-                >= WORTH_SEARCHING + self.allowance
-            ) and not self.pieces[i].is_settled:
-                found.append((self.pieces[i].odds, i))
+            piece: cython.pointer[Piece] = self.pieces + i
+            if not piece.is_settled and (takes_all or piece.odds):
+                (found if takes_all or self.is_worth_searching(i) else others).append(
+                    (piece.odds, i)
+                )
+        if len(others) > WORST_FEW:
+            found += sorted(others, reverse=True)[:WORST_FEW]
         return [pair[1] for pair in sorted(found, reverse=True)]
 
     @cython.cfunc
@@ -146,6 +178,18 @@ class Batch(Options):
         for i in range(self.count if is_met else 0):
             if not self.pieces[i].odds:
                 self.attempt(self.pieces + i, trial, state, cost, False)
+
+    @cython.cfunc
+    def is_worth_searching(self, index: cython.int) -> cython.bint:
+        piece: cython.pointer[Piece] = self.pieces + index
+        if piece.odds >= PLAIN_ODDS:
+            return True
+        if self.options[self.find(piece, 0)].ratio >= WORTH_SEARCHING + self.allowance:
+            return True
+        for misreading in self.hints.faintest() if self.is_latin(piece) else ():
+            if (option := self.weigh(index, misreading)) and option[1] > FAINT_RATIO:
+                return True
+        return False
 
     def is_settled(self, index: cython.int) -> bool:
         return self.piece(index).is_settled
@@ -244,9 +288,11 @@ class Batch(Options):
         passage: cython.pointer[Passage] = cython.address(self.judge.passage)
         self.load(piece)
         is_promising: cython.bint = reread(self.judge.model, passage, trial)
+        if not is_promising and trial.right.form == UTF8:
+            return -1
         if not self.make_room(passage.filled + piece.count):
             return -1
-        if not passage.unit_count and trial.right.form != UTF8:
+        if not passage.unit_count:
             return self.add(piece, state)  # it reads the same, so says nothing of its neighbours
         if not is_promising:
             return -1
@@ -257,7 +303,7 @@ class Batch(Options):
             at = self.add_repair(piece, state)
             self.options[at].ratio, piece.is_settled, piece.is_utf8 = ratio, True, True
             return at
-        is_changed: cython.bint = weigh(self.judge.model, passage, trial, is_forced)
+        is_changed: cython.bint = self.judge.weigh(trial, is_forced)
         piece.is_scored = True
         if not is_changed:
             return -1
@@ -265,9 +311,9 @@ class Batch(Options):
         at = self.add_repair(piece, state)
         option: cython.pointer[Option] = self.options + at
         option.ratio = self.judge.ratio_of_repair(trial, piece.odds, option.odds_left)
-        option.fall = self.judge.features[STRICT_FALL]
+        option.fall, option.is_unattested = self.judge.features[STRICT_FALL], passage.is_unattested
         if option.ratio < HOPELESS and not is_forced:
-            piece.options, self.option_count, self.repairs_size = option.next, at, option.text
+            self.drop_last(piece)
             return -1
         is_whole: cython.bint = not option.spared and (
             option.odds_left < FAINT_ODDS + FALSE_ALARMS * piece.odds or trial.right.form == UTF8

@@ -121,7 +121,10 @@ def restore(
             cython.address(guesses),
             Reading(0, remains.size, RESTORED, ways[1].damages, tail, 1),
         )
+    whole: Guesses = guesses  # of the way in which no byte is missing
     list_guesses(model, passage, remains, cython.address(guesses), byte)
+    if guesses.budget <= 0 and follows:
+        guesses = whole
     if guesses.count and guesses.budget > 0:
         return choose(model, passage, cython.address(guesses), byte + remains.size)
     if byte.value >= 0xC2 and (remains.intact or remains.damages == 1 << MARKED):
@@ -279,7 +282,7 @@ def may_be_byte(
         return True
     after: cython.int = byte[1].value
     if after == SPACE:
-        return first != passage.written and (first - 1).value == SPACE
+        return first != passage.written and (first - 1).value & 0x7F == SPACE  # or a no-break one
     return 0x80 <= after < PAST_END or 0x30 <= after <= 0x39 or 0x61 <= after | 0x20 <= 0x7A
 
 
@@ -350,7 +353,9 @@ def extend(
             0xA0 if remains.length == 2 else 0x800 if remains.length == 3 else 0x1F000
         )
         if least <= guess.code < 0x20000 and not 0xD800 <= guess.code < 0xE000:
-            keep(guesses, guess, model.rarity(guess.code), price_of(passage, guess.damages))
+            # One that leaves the last character as it is must pay for that too.
+            kept: cython.float = model.rarity(guess.tail) if guess.tail > SPACE else 0
+            keep(guesses, guess, model.rarity(guess.code), kept + price_of(passage, guess.damages))
         return
     code: cython.uint = guess.code
     is_second: cython.bint = remains.length - 1 == remains.found - used + missing
@@ -447,6 +452,7 @@ def cost_in_context(
     i: cython.int
     for i in range(before):
         text[i] = passage.fresh[passage.filled - before + i]
+        text[i] = SPACE if text[i] == 0xA0 else text[i]  # little is known of what follows that one
     text[before], text[before + 1] = guess.code, guess.tail
     count: cython.int = before + 1 + (guess.tail != 0)
     _step: cython.int

@@ -13,6 +13,7 @@ from ungarble.mojibake.pages import Misreading, Page
 # Escapes that spell odd characters are mostly tables and patterns in programs, and mojibake in
 # escapes is nearly always undamaged UTF-8. Any other misreading costs this much more there.
 ESCAPED_COST = 10.0
+LATIN_PAGES = ("cp1250", "cp1257", "cp1254")
 
 
 class Hints:
@@ -46,6 +47,14 @@ class Hints:
         self._escaped: Hints | None = None
         self._misreadings: dict[tuple[Page, Page, bool], Misreading | None] = {}
         self.commonest = self.misreading(self.western, self.utf8)
+        self._faintest: list[Misreading] | None = None
+
+    def faintest(self) -> list[Misreading]:
+        """The common misreadings that may change no more than one accent in a sentence."""
+        if self._faintest is None:
+            found = (self.misreading(self.western, self.model.page(each)) for each in LATIN_PAGES)
+            self._faintest = [each for each in found if each]
+        return self._faintest
 
     def escaped(self) -> Hints:
         """The same for text that was written in escapes."""

@@ -4,18 +4,21 @@ from ungarble.language.structs cimport Cost
 from ungarble.mojibake.gate cimport Gate
 from ungarble.mojibake.scorer cimport Scorer
 from ungarble.mojibake.structs cimport FEATURES, Passage, Piece, Trial
+from ungarble.mojibake.vocabulary cimport Vocabulary
 
 @cython.final
 cdef class Judge:
     cdef Model model
     cdef Gate gate
     cdef Scorer scorer
+    cdef Vocabulary vocabulary
     cdef float unknown_cost
     cdef Cost *costs  # of every piece as it stands
     cdef Passage passage
     cdef readonly float features[FEATURES]  # of the last ratio
     cdef void prepare(self, object hints, Py_ssize_t size, int longest)
     cdef void load(self, const unsigned int *codes, Piece *piece, int index) noexcept nogil
+    cdef bint weigh(self, Trial *trial, bint is_forced) noexcept nogil
     cdef float ratio_of_sample(self, Trial *trial, float cost) noexcept nogil
     cdef float ratio_of_repair(self, Trial *trial, float old_odds, float new_odds) noexcept nogil
     cdef float ratio_of_unknown(self, float odds) noexcept nogil

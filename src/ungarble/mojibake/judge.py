@@ -10,23 +10,20 @@ from __future__ import annotations
 import cython
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.ungarble.language.structs import Cost, Place
+from cython.cimports.ungarble.mojibake.accents import ceiling_of_swaps, support_of_line
 from cython.cimports.ungarble.mojibake.scorer import (
     ceiling,
     describe_piece,
     describe_repair,
     fit_of_alphabet,
-    fluency,
     shrink,
 )
 from cython.cimports.ungarble.mojibake.splicing import cut_to_sample, score, weigh
 from cython.cimports.ungarble.mojibake.structs import (
     CONCLUSIVE,
+    LINE_WORDS,
     NEW_ODDS,
     OLD_ODDS,
-    SINGLE_BYTE,
-    SURE,
-    UTF8,
-    WESTERN_ROW,
     Byte,
     Passage,
     Piece,
@@ -39,7 +36,6 @@ if TYPE_CHECKING:
     from ungarble.mojibake.hints import Hints
 
 BEYOND_CEILING = cython.declare(cython.float, 0.2)  # enough to keep repairs in their order
-KNOWN_LANGUAGE = cython.declare(cython.float, 2.5)
 # The log of how much likelier a language is for being named: about one in a hundred before.
 NAMED_LANGUAGE = cython.declare(cython.float, 4.5)
 
@@ -52,7 +48,7 @@ class Judge:
 
     def prepare(self, hints: Hints, size: cython.Py_ssize_t, longest: cython.int) -> cython.void:
         """For `size` characters and ends of pieces, of which no piece has more than `longest`."""
-        self.model, self.gate, self.scorer = hints.judges
+        self.model, self.gate, self.scorer, self.vocabulary = hints.judges
         self.unknown_cost = hints.unknown_cost
         room: cython.Py_ssize_t = 2 * longest + 16  # bytes, and context for a guess
         each: cython.size_t = (
@@ -87,8 +83,14 @@ class Judge:
     ) -> cython.void:
         passage: cython.pointer[Passage] = cython.address(self.passage)
         passage.codes, passage.count = codes + piece.start, piece.count
+        passage.before, passage.after = piece.before, piece.after
         passage.suspect_start, passage.suspect_end = piece.suspect_start, piece.suspect_end
         passage.costs, passage.is_scored = self.costs + piece.start + index, piece.is_scored
+
+    def weigh(self, trial: cython.pointer[Trial], is_forced: cython.bint) -> cython.bint:
+        """Find which units are garbled: if forced, all that can be. False if none is."""
+        self.vocabulary.mark_units(cython.address(self.passage))
+        return weigh(self.model, cython.address(self.passage), trial, is_forced)
 
     def ratio_of_sample(self, trial: cython.pointer[Trial], cost: cython.float) -> cython.float:
         """That of the whole passage, if its start is conclusive and the rest plain. Else 0."""
@@ -97,7 +99,7 @@ class Judge:
         ratio: cython.float = 0
         # Once a rival has been scored on the whole piece, a sample would not compare with it.
         if not whole.is_scored and cut_to_sample(self.model, passage):
-            weigh(self.model, passage, trial, True)
+            self.weigh(trial, True)
             worst = cython.declare("int[2]")
             odds: cython.float = self.gate.total(passage.codes, passage.count, worst)
             rival: cython.float = self.ratio_of_unknown(odds) - self.unknown_cost
@@ -120,16 +122,15 @@ class Judge:
         passage: cython.pointer[Passage] = cython.address(self.passage)
         describe_repair(self.model, passage, self.features)
         self.features[OLD_ODDS], self.features[NEW_ODDS] = old_odds, new_odds
+        if trial.right.region:
+            self.vocabulary.count_line(passage, trial, cython.address(self.features[LINE_WORDS]))
         shrink(passage, self.features)
         ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
-        if (
-            trial.right.form == SINGLE_BYTE
-            and trial.wrong.row == WESTERN_ROW
-            and 0 < ratio < 2 * SURE
-        ):
-            ratio += KNOWN_LANGUAGE * fluency(self.model, passage, self.features)
-        is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
-        most: cython.float = ratio if is_commonest else ceiling(passage)
+        most: cython.float = ceiling(self.model, passage, trial)
+        passage.is_unattested = False
+        if trial.right.region:
+            ratio += support_of_line(trial, self.features) * (ratio > 0)
+            most = min(most, ceiling_of_swaps(self.model, passage, trial, self.features))
         if ratio > most:
             ratio = most + (ratio - most) * BEYOND_CEILING
         return (

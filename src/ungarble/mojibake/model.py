@@ -8,6 +8,7 @@ from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake.gate import Gate
 from ungarble.mojibake.pages import Page
 from ungarble.mojibake.scorer import Scorer
+from ungarble.mojibake.vocabulary import Vocabulary
 
 NEVER = 99.0  # the cost of what was not seen
 
@@ -16,9 +17,10 @@ class Model:
     """The sections of model.bin:
 
     gate, weights, rows   see gate.py and scorer.py
+    vocabulary            see vocabulary.py
     prices                floats, as structs.pxd lists them
-    encodings             for each row of the scorer, a line `codec cost`: see Page. The first row
-                          stands for any other encoding, and the second is windows-1252
+    encodings             for each row of the scorer, a line `codec cost region`: see Page. The
+                          first row stands for any other encoding, and the second is windows-1252
     costs                 for each wrong and right row, the cost of the misreading, and of the
                           same with damage
     alphabets             for each language, a line `language letters` in UTF-8
@@ -27,11 +29,11 @@ class Model:
     def __init__(self, sections: dict[str, memoryview]) -> None:
         self.sections = sections
         rows = [line.split() for line in model_file.lines(sections["encodings"])]
-        self._rows = {codec: row for row, (codec, _) in enumerate(rows)}
+        self._rows = {codec: row for row, (codec, *_) in enumerate(rows)}
         self._costs = sections["costs"].cast("f")
         self._pages = {
-            codec: Page(BY_NAME[codec], row, float(cost))
-            for row, (codec, cost) in enumerate(rows)
+            codec: Page(BY_NAME[codec], row, float(cost), int(region))
+            for row, (codec, cost, region) in enumerate(rows)
             if row
         }
         self.wrong_pages = [
@@ -41,7 +43,9 @@ class Model:
         self.unknown_cost = self._costs[0]
         self.prices = bytes(sections["prices"])
         scorer = Scorer(sections["weights"], sections["rows"], len(rows))
-        self.judges = CHARACTER_MODEL, Gate(CHARACTER_MODEL, sections["gate"]), scorer
+        gate = Gate(CHARACTER_MODEL, sections["gate"])
+        vocabulary = Vocabulary(CHARACTER_MODEL, sections["vocabulary"])
+        self.judges = CHARACTER_MODEL, gate, scorer, vocabulary
 
     def page(self, codec: str) -> Page:
         if codec not in self._pages:

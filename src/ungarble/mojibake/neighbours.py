@@ -26,8 +26,15 @@ TABLE = cython.declare(cython.int, 120)
 CAUTION = cython.declare(cython.float, 5)
 MIXED = cython.declare(cython.float, 0.3)
 MOST_ODDS = cython.declare(cython.float, 1000)  # that neighbours can give
+# The log of how far they can raise a misreading's own odds: among clean pieces, and how much more
+# if there are none. A rare one that fits a single word is met in every line that has the word.
+LEVERAGE = cython.declare(cython.float, 4)
+FULL_LEVERAGE = cython.declare(cython.float, 16)
 # Mojibake is rarer among many clean pieces, but one garbled line in a long text is common.
 DILUTION = cython.declare(cython.float, -0.3)
+# How much a repair counts for others if an unknown language would look the same. All the lines
+# of that language would, and must not vouch for one another.
+UNATTESTED = cython.declare(cython.float, 0.02)
 ROUNDS = cython.declare(cython.int, 12)
 SETTLED = cython.declare(cython.float, 0.002)  # the change in a round, for each garbled piece
 
@@ -97,7 +104,6 @@ def begin(company: cython.pointer[Company], piece: cython.pointer[Piece]) -> cyt
         total, at = total + option.share, option.next
     piece.clean_share = piece.clean_likelihood
     count_in(company, piece, total)
-    company.everything += piece.weight
 
 
 @cython.cfunc
@@ -109,12 +115,22 @@ def count_in(
     """Make a piece's shares add up to 1, and add them to the totals."""
     piece.clean_share /= total
     company.clean += piece.weight * piece.clean_share
+    piece.counted = piece.clean_share
     at: cython.int = piece.options
     while at >= 0:
         option: cython.pointer[Option] = company.options + at
         option.share /= total
-        company.totals[option.state] += piece.weight * option.share
-        at = option.next
+        company.totals[option.state] += piece.weight * vote(option)
+        piece.counted, at = piece.counted + vote(option), option.next
+    company.everything += piece.weight * piece.counted
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def vote(option: cython.pointer[Option]) -> cython.float:
+    return option.share * (UNATTESTED if option.is_unattested else 1)
 
 
 @cython.cfunc
@@ -125,11 +141,14 @@ def reweigh(
 ) -> cython.float:
     """Take a piece out of the totals, and give it shares by the others. Returns their sum."""
     clean: cython.float = max(company.clean - piece.group_weight * piece.clean_share, 0)
-    others: cython.float = max(company.everything - piece.group_weight, 0)
+    others: cython.float = max(company.everything - piece.group_weight * piece.counted, 0)
     trust: cython.float = 1 / (clean + 0.5)
     dilution: cython.float = 1
+    leverage: cython.float = 1e30
     if is_final and company.count > 1:
-        trust *= expf(-CAUTION * min((clean + 1) / (others + 2) / MIXED, 1))
+        mixing: cython.float = min((clean + 1) / (others + 2) / MIXED, 1)
+        trust *= expf(-CAUTION * mixing)
+        leverage = expf(LEVERAGE + FULL_LEVERAGE * (1 - mixing))
         dilution = powf(clean + 1, DILUTION)
     total: cython.float = piece.clean_likelihood
     at: cython.int = piece.options
@@ -137,10 +156,10 @@ def reweigh(
         option: cython.pointer[Option] = company.options + at
         odds: cython.float = company.priors[option.state] * dilution
         if option.state and others > 0.5:
-            alike: cython.float = company.totals[option.state] - piece.group_weight * option.share
-            odds += min(max(alike, 0) * trust, MOST_ODDS)
+            alike: cython.float = company.totals[option.state] - piece.group_weight * vote(option)
+            odds += min(max(alike, 0) * trust, MOST_ODDS, odds * leverage)
         if not is_final:
-            company.totals[option.state] -= piece.weight * option.share
+            company.totals[option.state] -= piece.weight * vote(option)
         option.share = option.likelihood * odds
         total, at = total + option.share, option.next
     return total
@@ -154,6 +173,7 @@ def update(company: cython.pointer[Company], piece: cython.pointer[Piece]) -> cy
     before: cython.float = piece.clean_share
     total: cython.float = reweigh(company, piece, False)
     company.clean -= piece.weight * before
+    company.everything -= piece.weight * piece.counted
     piece.clean_share = piece.clean_likelihood
     count_in(company, piece, total)
     return piece.weight * abs(piece.clean_share - before)

@@ -17,5 +17,6 @@ cdef class Options:
     cdef Option *option(self, int at) except NULL
     cdef int find(self, Piece *piece, int state) noexcept nogil
     cdef int add(self, Piece *piece, int state) noexcept nogil
+    cdef void drop_last(self, Piece *piece) noexcept nogil
     cdef bint make_room(self, Py_ssize_t characters) noexcept nogil
     cdef Py_ssize_t assemble(self, Company *company, int states, Py_ssize_t size) noexcept nogil

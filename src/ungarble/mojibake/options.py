@@ -71,6 +71,11 @@ class Options:
         self.option_count += 1
         return piece.options
 
+    def drop_last(self, piece: cython.pointer[Piece]) -> cython.void:
+        self.option_count -= 1
+        option: cython.pointer[Option] = self.options + self.option_count
+        piece.options, self.repairs_size = option.next, option.text
+
     def make_room(self, characters: cython.Py_ssize_t) -> cython.bint:
         """For two more options, and a text."""
         grown: cython.p_void

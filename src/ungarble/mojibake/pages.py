@@ -49,13 +49,16 @@ MOST_PAGES = cython.declare(cython.int, 64)
 class Page:
     """An encoding. Its tables hold 16-bit numbers, 0 for none, and are made on first use."""
 
-    def __init__(self, charset: Charset, row: int, cost: float) -> None:
-        """`cost` is minus the log of how often it is the wrong one, beside windows-1252."""
+    def __init__(self, charset: Charset, row: int, cost: float, region: int = 0) -> None:
+        """`cost` is minus the log of how often it is the wrong one, beside windows-1252.
+
+        `region` is that of its languages in the vocabulary, if they are written in Latin letters.
+        """
         self.charset, self.codec, self.cost = charset, charset.name, cost
         self.name: str = NAMES.get(charset.name, charset.label)
         self.is_multi, self.is_wide = charset.is_multi_byte, charset.is_wide
         self.held: list[bytes] = []
-        self.table.row = row
+        self.table.row, self.table.region = row, region
         if charset.is_wide:
             self.table.form = UTF16_BE if charset.name == "utf-16-be" else UTF16_LE
         elif charset.is_legacy:

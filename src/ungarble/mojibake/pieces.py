@@ -90,6 +90,8 @@ def cut(
             memset(piece, 0, cython.sizeof(Piece))
             piece.start, piece.key = max(start, first - MARGIN), key
             piece.count = min(end, last + 1 + MARGIN) - piece.start
+            piece.before = min(piece.start - start, FAR)
+            piece.after = end - piece.start - piece.count
             piece.options = piece.choice = -1
             count += 1
         start, first, key = i + 1, -1, 0
@@ -112,7 +114,10 @@ def is_separator(codes: cython.p_const_uint, at: cython.Py_ssize_t) -> cython.bi
     is_number: cython.bint = 0x30 <= codes[at - 1] <= 0x39 and 0x30 <= codes[at + 1] <= 0x39
     if codes[at + 1] == SPACE:  # between two quoted strings
         return codes[at - 1] == codes[at + 2] and (codes[at + 2] == 0x22 or codes[at + 2] == 0x27)
-    return not is_number and codes[at + 1] != 0xE2  # or a garbled closing quote
+    # Prose has a closing quote or a no-break space there, and its mojibake starts with E2.
+    after: cython.uint = codes[at + 1]
+    is_quote: cython.bint = after | 0x10 == 0xBB or 0x2018 <= after <= 0x201D
+    return not (is_number or after in (0xA0, 0xE2) or (is_quote and codes[at + 2] <= SPACE))
 
 
 @cython.cfunc

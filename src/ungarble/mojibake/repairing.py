@@ -87,7 +87,7 @@ def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]
 
 
 def _parted(joined: str, like: list[str]) -> list[str]:
-    parts = joined.split(SEPARATOR)
+    parts = joined.split(SEPARATOR) if len(like) > 1 else [joined]
     if len(parts) == len(like):
         return parts
     rest = iter(parts)

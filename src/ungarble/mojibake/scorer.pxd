@@ -1,6 +1,6 @@
 cimport cython
 from ungarble.language.plausibility cimport Model
-from ungarble.mojibake.structs cimport Passage
+from ungarble.mojibake.structs cimport Passage, Trial
 
 @cython.final
 cdef class Scorer:
@@ -11,7 +11,6 @@ cdef class Scorer:
 
 cdef void describe_piece(Model model, Passage *passage, float *features) noexcept nogil
 cdef void describe_repair(Model model, Passage *passage, float *features) noexcept nogil
-cdef float ceiling(Passage *passage) noexcept nogil
-cdef float fluency(Model model, Passage *passage, const float *features) noexcept nogil
+cdef float ceiling(Model model, Passage *passage, Trial *trial) noexcept nogil
 cdef void shrink(Passage *passage, float *features) noexcept nogil
 cdef float fit_of_alphabet(Model model, Passage *passage) noexcept nogil

@@ -17,6 +17,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     ASCENTS,
     ASCII_LETTERS,
     ASCII_NEIGHBOURS,
+    CHANGED_WORDS,
     CHANGES,
     CONTEXT_COST,
     DAMAGE_COUNTS,
@@ -25,10 +26,12 @@ from cython.cimports.ungarble.mojibake.structs import (
     DOUBTFUL,
     EDGES,
     FEATURES,
+    FOLDED,
     GAPS,
     HIDDEN,
     INVALID,
     INVALIDS,
+    KNOWN_AFTER,
     LEAST_GAIN,
     LENGTH,
     LENIENT_FALL,
@@ -53,11 +56,15 @@ from cython.cimports.ungarble.mojibake.structs import (
     SHRINKAGE,
     SPARED,
     STRICT_FALL,
+    STRIPPED,
     STUTTERS,
     SUMS,
     UNCHANGED,
+    UTF8,
+    WESTERN_ROW,
     WORST_NEW_COST,
     Passage,
+    Trial,
     Unit,
     is_ascii_letter,
     test_and_set,
@@ -72,12 +79,10 @@ USUAL_COST = cython.declare(cython.float, 3)  # of a character in clean text
 LONGEST = cython.declare(cython.float, 300)
 # Ratios: the most for characters that stand alone, and for each other one in a word.
 MENTION = cython.declare(cython.float, 4)
+NO_EVIDENCE = cython.declare(cython.float, -2.5)  # only sure neighbours make up for this
+UNWRITTEN = cython.declare(cython.float, 16)  # the rarity of a character that no language has
 IN_A_WORD = cython.declare(cython.float, 3.5)
 UNLIMITED = cython.declare(cython.float, 1e9)
-PHRASE = cython.declare(cython.float, 28)  # letters; twice as many make a sentence
-FEW_LETTERS = cython.declare(cython.float, 16)
-STUMBLING = cython.declare(cython.float, 6)  # so much cost beyond the next counts as -1
-FLUENT = cython.declare(cython.float, 3.5)  # the cost of a letter; unknown languages cost more
 UPPER = cython.declare(cython.int, 2)
 FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
 FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
@@ -252,6 +257,7 @@ def add_unit(
     features[LONE_CHANGES] += not (model.describe(before).case or model.describe(after).case)
     features[CHANGES] += 1
     features[NOVEL_CHANGES] += not is_repeat
+    features[CHANGED_WORDS + unit.known] += unit.letters * (not is_repeat)
     features[GAPS] += unit.kind >= DOUBTFUL
     features[LEAST_GAIN] = min(features[LEAST_GAIN], unit.gain)
     features[DOUBT] = max(features[DOUBT], 1 - unit.probability)
@@ -285,17 +291,33 @@ def shrink(passage: cython.pointer[Passage], features: cython.p_float) -> cython
     features[NOVEL_FALL] = fall_of_each * features[NOVEL_CHANGES]
 
 
-def ceiling(passage: cython.pointer[Passage]) -> cython.float:
-    """The most that an uncommon repair can claim. Text may mention any letter, or repeat it.
+def ceiling(
+    model: Model, passage: cython.pointer[Passage], trial: cython.pointer[Trial]
+) -> cython.float:
+    """The most that a repair can claim. Text may mention any letter, or repeat it.
 
-    Only different characters that stand in a word count, and a Latin word sets no limit. Box
-    drawing alone counts for half.
+    Only different characters that stand in a word count. A Latin word sets no limit, nor does the
+    commonest misreading. Box drawing alone counts for half.
     """
+    is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
+    i: cython.int
+    for i in range(passage.unit_count):
+        if passage.path[i] and not is_ordinary(passage, passage.units + i, is_commonest):
+            break
+    else:
+        return NO_EVIDENCE
+    if is_commonest:
+        return UNLIMITED
+    if (
+        passage.unit_count == 1
+        and passage.filled == 1
+        and model.rarity(passage.fresh[0]) > UNWRITTEN
+    ):
+        return MENTION
     is_seen = cython.declare("unsigned char[128]")
     memset(is_seen, 0, 128)
     most: cython.float = MENTION
     is_all_frame: cython.bint = True
-    i: cython.int
     k: cython.int
     for i in range(passage.unit_count):
         unit: cython.pointer[Unit] = passage.units + i
@@ -318,31 +340,25 @@ def ceiling(passage: cython.pointer[Passage]) -> cython.float:
     return most / 2 - MENTION / 2 if is_all_frame else most
 
 
-def fluency(
-    model: Model, passage: cython.pointer[Passage], features: cython.p_const_float
-) -> cython.float:
-    """Up to 1: how surely the repair is a sentence in a Latin language that the model knows.
-
-    The network sees only what is near the changes, so it must allow for unknown languages.
-    """
-    if (
-        features[ASCII_LETTERS] < FEW_LETTERS
-        or features[NEW_NOT_LATIN]
-        or features[SPARED]
-        or not features[ASCII_NEIGHBOURS]
-    ):
-        return 0
-    model.score(passage.fresh, passage.filled, True, passage.places, passage.fresh_costs)
-    excess: cython.float = 0
-    i: cython.int
-    for i in range(passage.filled):
-        excess += (passage.fresh_costs[i].strict - FLUENT) * (
-            model.describe(passage.fresh[i]).case != 0
-        )
-    if excess > 0:
-        return -min(excess / STUMBLING, 2)
-    share: cython.float = 1 if features[CHANGES] > 1 else 0.5  # one odd letter may be a loan word
-    return share * min(max(features[ASCII_LETTERS] / PHRASE - 1, 0), 1)
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_ordinary(
+    passage: cython.pointer[Passage], unit: cython.pointer[Unit], is_commonest: cython.bint
+) -> cython.bint:
+    """Clean text has this all the time, so it is no evidence, however well its repair reads."""
+    size: cython.int = unit.old_end - unit.old_start
+    last: cython.uint = passage.codes[unit.old_end - 1]
+    before: cython.uint = passage.codes[unit.old_start - 1] if unit.old_start else 0
+    after: cython.uint = passage.codes[unit.old_end] if unit.old_end < passage.count else 0
+    if unit.damages == 1 << STRIPPED:  # an "A" before a no-break space or a closing quote
+        return last in (0xA0, 0xBB) and last == passage.fresh[unit.new_start]
+    if unit.damages == 1 << FOLDED:  # any "o" or "a" may once have been º or ª
+        return size == 2 and is_ascii_letter(last) and not is_commonest
+    if size == 1 and before == after and before in (0x22, 0x27):  # as a program lists characters
+        return True
+    is_sign: cython.bint = size == 1 and last in (0x2018, 0x2019, 0x2026)  # apostrophe, ellipsis
+    return is_sign and is_ascii_letter(before) and not unit.known & KNOWN_AFTER
 
 
 def fit_of_alphabet(model: Model, passage: cython.pointer[Passage]) -> cython.float:

@@ -36,6 +36,8 @@ WIDE = (
     ("utf-16-be", "utf-8"),
 )
 _CONTROL = re.compile("[\x80\x82-\x8c\x91-\x9c]")  # those encodings have nothing there
+# The detector may miss a code page that shows in one such letter.
+_IN_LATIN_WORD = re.compile("[a-zA-Z][\x80-\u017f]|[\x80-\u017f][a-zA-Z]")
 LAST_NARROW = "\u1fff"  # no letter of ASCII is the first byte of such a character
 LEAST_WIDE = 3  # characters; fewer can be ASCII by chance
 # Encodings that were in use side by side, so that text passed through two misreadings of which
@@ -114,6 +116,8 @@ class Search:
             if self.is_settled() and self.batch.is_flawless(option):
                 return
             partly.append(wrong)
+            if len(partly) == 2 and self.is_settled():  # the first may rest on a sample
+                self.batch.weigh(self.index, next(iter(self.found)), True)
         for wrong in partly[:MOST_DAMAGED] if self.best > 0 else ():
             if not self.is_settled():
                 self.attempt(wrong, self.hints.utf8, True)
@@ -124,6 +128,9 @@ class Search:
                 return
             for right in self.legacy_readings(wrong):
                 self.attempt(wrong, right)
+            if wrong is self.hints.western and _IN_LATIN_WORD.search(self.sample):
+                for misreading in () if self.is_settled() else self.hints.faintest():
+                    self.attempt(wrong, misreading.right)
             if self.is_settled() and self.best > BEYOND_RIVALRY:
                 return
 

@@ -23,6 +23,9 @@ from cython.cimports.ungarble.mojibake.structs import (
     EDGE_IN_WORD,
     GAP,
     INVALID,
+    KNOWN_AFTER,
+    KNOWN_BEFORE,
+    KNOWN_WORD,
     LENIENCE,
     MIX,
     REPLACEMENT,
@@ -38,6 +41,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     Trial,
     Unit,
     is_ascii_letter,
+    is_trail,
 )
 
 BYTE_ORDER_MARK = cython.declare(cython.uint, 0xFEFF)
@@ -71,8 +75,23 @@ def reread(
     write(passage, trial.wrong)
     if trial.damages:
         survey(passage, trial)
+    elif trial.right.form == UTF8 and not has_sequence(passage):
+        return False
     align(model, passage, trial)
     return is_promising(passage, trial)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def has_sequence(passage: cython.pointer[Passage]) -> cython.bint:
+    """Most clean text does not even have the first two bytes of a character in UTF-8."""
+    found: cython.bint = False
+    i: cython.int
+    for i in range(passage.size):
+        found |= (0xC2 <= passage.written[i].value <= 0xF4) & is_trail(passage.written[i + 1].value)
+    return found
 
 
 def weigh(
@@ -133,7 +152,7 @@ def align(
 ) -> cython.void:
     """Fill `fresh`, `shown` and `units` from `written`."""
     passage.filled = passage.unit_count = passage.unchanged = 0
-    unit: Unit = Unit(0, 0, 0, 0, SOUND, 0, 1, 0)
+    unit: Unit = Unit(0, 0, 0, 0, SOUND, 0, 1, 0, 0, 0, 0)
     follows: cython.bint = False
     at: cython.int = 0
     reading: Reading
@@ -158,7 +177,7 @@ def align(
         if passage.written[at].starts >= 0:
             unit.old_end = passage.written[at].starts
             follows = close(passage, cython.address(unit)) and not reading.tail
-            unit = Unit(unit.old_end, 0, passage.filled, 0, SOUND, 0, 1, 0)
+            unit = Unit(unit.old_end, 0, passage.filled, 0, SOUND, 0, 1, 0, 0, 0, 0)
 
 
 @cython.cfunc
@@ -240,6 +259,8 @@ def is_promising(passage: cython.pointer[Passage], trial: cython.pointer[Trial])
             valid += (unit.old_end - unit.old_start) * (unit.kind < GAP)
     if not changes or (trial.damages and not damages):
         return False
+    if not near and trial.right.region and trial.wrong.row == WESTERN_ROW:
+        return changes == passage.unit_count  # the worst stretch is a letter that both pages have
     is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
     share: cython.float = LEAST_VALID_SHARE if near < LONG_STRETCH else LEAST_LONG_SHARE
     return (is_commonest and has_apart and near < LONG_STRETCH) or valid >= max(1, share * near)
@@ -260,6 +281,10 @@ def set_gains(passage: cython.pointer[Passage], is_utf8: cython.bint) -> cython.
         gain: cython.float = -price_of(passage, unit.damages)
         for k in range(unit.old_start, unit.old_end + context):
             gain += lenience * passage.costs[k].lenient + (1 - lenience) * passage.costs[k].strict
+        if not is_utf8:
+            gain += passage.prices[KNOWN_WORD] * (
+                cython.cast(cython.int, unit.known == KNOWN_AFTER) - (unit.known == KNOWN_BEFORE)
+            )
         is_alone: cython.bint = stands_alone(passage, unit)
         if is_alone and unit.new_end > unit.new_start:
             gain -= doubt(passage, unit)

@@ -5,7 +5,7 @@ from ungarble.language.structs cimport Cost, Place
 
 cdef enum:
     GATE_BITS = 19  # of an index into the gate's weights
-    HIDDEN = 48     # units in the scorer's network
+    HIDDEN = 96     # units in the scorer's network
     REPLACEMENT = 0xFFFD
     SPACE = 0x20
     WESTERN_ROW = 1  # of windows-1252 in the scorer
@@ -49,7 +49,12 @@ cdef enum:
 cdef enum:
     LENIENCE = 9  # how far the text as it stands is excused as ornament, from 0 to 1
     EDGE_AT_WORD, EDGE_IN_WORD, EDGE_AT_INVALID
-    PRICES = 16
+    KNOWN_WORD = 16  # the gain of a legacy encoding's letter that turns a word into a known one
+    PRICES
+
+# Bits that tell when a word is in the vocabulary.
+cdef enum:
+    KNOWN_BEFORE = 1, KNOWN_AFTER = 2
 
 # What the scorer knows of a repair. The first group are sums, the second are not.
 cdef enum:
@@ -57,8 +62,9 @@ cdef enum:
     CHANGES, NOVEL_CHANGES, STUTTERS, ASCENTS, LONE_CHANGES, SPARED, INVALIDS, UNCHANGED, EDGES, GAPS
     OLD_ODDS, NEW_ODDS, LENGTH, ASCII_LETTERS
     DAMAGE_COUNTS
-    SUMS = 26
-    NEW_COST = 26, WORST_NEW_COST, NEW_RARITY, NEW_LETTERS, NEW_NOT_LATIN, NEW_MARKS, NEW_EAST_ASIAN
+    CHANGED_WORDS = 26, LINE_WORDS = 30  # their letters; four of each, by when they are known
+    SUMS = 34
+    NEW_COST = 34, WORST_NEW_COST, NEW_RARITY, NEW_LETTERS, NEW_NOT_LATIN, NEW_MARKS, NEW_EAST_ASIAN
     OLD_COST, OLD_LENIENT_COST, OLD_RARITY, OLD_LETTERS, OLD_CAPITALS
     CONTEXT_COST, ASCII_NEIGHBOURS, SHRINKAGE, LEAST_GAIN, DOUBT, NEW_CAPITALS
     FEATURES
@@ -68,6 +74,7 @@ cdef struct Table:
     unsigned short *writes  # the reverse, up to U+FFFF
     int form
     int row  # in the scorer
+    int region  # in the vocabulary, or 0
 
 # Characters that damage leaves in the place of some bytes.
 cdef packed struct Alias:
@@ -105,11 +112,14 @@ cdef struct Unit:
     int old_start, old_end, new_start, new_end
     int kind, damages
     float probability, gain
+    bint is_first  # in its word
+    int known, letters  # of that word; only the first unit counts them
 
 # One piece, with room to try one misreading after another on it.
 cdef struct Passage:
     const unsigned int *codes
     int count
+    int before, after  # more of its line that may be read
     int suspect_start, suspect_end  # the stretch that looks worst
     Cost *costs
     bint is_scored
@@ -118,6 +128,7 @@ cdef struct Passage:
     Byte *written
     int size
     int ruled_out  # the damages that this piece shows it has not suffered
+    bint is_unattested  # the last repair, as in Option
     bint has_c1    # bytes from 80 to 9F survive in it
     unsigned int *fresh  # as read anew, with a best guess for each damaged character
     unsigned int *shown  # the same, with U+FFFD where the guess is doubtful
@@ -141,10 +152,12 @@ cdef struct Option:
     unsigned long long digest  # of the text; 0 if that is the piece as it stands
     int old_start, old_end, new_start, new_end  # from the first change to the last
     int spared, gaps, inferred
+    bint is_unattested  # a language that no model knows would give the same ratio
 
 cdef struct Piece:
     Py_ssize_t start
     int count
+    int before, after  # ASCII of the same line or field
     int suspect_start, suspect_end
     float odds  # the gate's
     bint is_scored
@@ -152,6 +165,7 @@ cdef struct Piece:
     unsigned long long key  # the same for pieces that differ only far from what is not ASCII
     int options  # the first, or -1
     float weight, group_weight, clean_likelihood, clean_share
+    float counted  # the part of its shares that speaks for other pieces
     int choice  # an option, or -1
     float probability  # that the choice is right
 
@@ -201,6 +215,9 @@ cdef inline bint is_mark(int value) noexcept nogil:
 
 cdef inline bint is_ascii_letter(unsigned int code) noexcept nogil:
     return 0x61 <= code | 0x20 <= 0x7A
+
+cdef inline bint is_latin_code(unsigned int code) noexcept nogil:
+    return 0xC0 <= code < 0x2B0 or code >> 8 == 0x1E
 
 cdef inline bint test_and_set(unsigned char *bits, unsigned int index) noexcept nogil:
     cdef bint was_set = bits[index >> 3] >> (index & 7) & 1 != 0

@@ -36,7 +36,10 @@ LENIENCE: int
 EDGE_AT_WORD: int
 EDGE_IN_WORD: int
 EDGE_AT_INVALID: int
+KNOWN_WORD: int
 PRICES: int
+KNOWN_BEFORE: int
+KNOWN_AFTER: int
 STRICT_FALL: int
 LENIENT_FALL: int
 NOVEL_FALL: int
@@ -55,6 +58,8 @@ LENGTH: int
 ASCENTS: int
 ASCII_LETTERS: int
 DAMAGE_COUNTS: int
+CHANGED_WORDS: int
+LINE_WORDS: int
 SUMS: int
 NEW_COST: int
 WORST_NEW_COST: int
@@ -104,6 +109,7 @@ class Guesses(_Record): ...
 def is_trail(value: int) -> bool: ...
 def is_mark(value: int) -> bool: ...
 def is_ascii_letter(code: int) -> bool: ...
+def is_latin_code(code: int) -> bool: ...
 def test_and_set(bits: Any, index: int) -> bool: ...
 def plain(code: int, size: int, kind: int) -> Reading: ...
 def copy_codes(text: str) -> Any: ...

@@ -1,0 +1,1 @@
+from ungarble.mojibake.accents import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.mojibake.vocabulary import *  # noqa: F403
