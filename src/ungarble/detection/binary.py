@@ -47,7 +47,7 @@ _CLASSES = bytes(b"0c."[(byte > 0) + (byte > 0 and byte not in _CONTROLS)] for b
 
 def chance(data: bytes) -> float:
     """How likely `data` is to be binary, from 0 to 1, taking it not to be UTF-16 or UTF-32."""
-    body = _without_trailer(data)
+    body = without_trailer(data)
     if len(body) < len(data) - max(len(body), 2) and data.endswith(b"\0\0") and _is_record(body):
         return SURELY
     if find_control(body, 0) == len(body):
@@ -128,7 +128,7 @@ def _windows(body: bytes) -> Iterator[tuple[int, bytes, int]]:
         at = find_control(body, max(at + WINDOW, min(at + stands_for * WINDOW, last)))
 
 
-def _without_trailer(data: bytes) -> bytes:
+def without_trailer(data: bytes) -> bytes:
     """Without what may follow a text: the SAUCE record of ANSI art, DOS's end of file, padding."""
     # The record is 128 bytes long until an editor changes the spaces or line ends in it.
     sauce = data.rfind(b"SAUCE00", -_SAUCE_SIZE - 8)

@@ -13,6 +13,7 @@ from math import exp, prod
 
 from ungarble.charsets.decoding import decode
 from ungarble.detection import suspects
+from ungarble.detection.binary import without_trailer
 from ungarble.detection.blocks import UTF16_LE, byte_order
 from ungarble.detection.plans import Plan
 from ungarble.detection.score import score, score_common, score_legacy
@@ -240,6 +241,8 @@ def with_utf16(
     """For input with a NUL: UTF-16 beside one-byte lines, or broken. None if it is neither."""
     is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
     if found.format or (found.charset and found.charset.is_wide and not is_utf16):
+        return None
+    if not is_utf16 and 0 not in without_trailer(data):
         return None
     is_like_utf16 = is_utf16 or (
         found.charset and BYTES_PER_NUL * data.count(0) > len(data) and b"\0\0\0" not in data

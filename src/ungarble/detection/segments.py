@@ -62,9 +62,10 @@ def search(pieces: Pieces, legacy: tuple[Charset, ...], has_utf8: bool = True) -
     calls = pieces.close_calls(
         *(CLOSEST, MOST_CALLS_AMONG_MANY) if has_many else (CLOSE, MOST_CALLS)
     )
-    has_pairs = any(charset.is_multi_byte for charset in legacy)
+    # Part of a word can tell UTF-8 from a code page, but no more.
+    takes_parts = len(legacy) == 1 and legacy[0].is_single_byte
     for _, index, _, _ in calls:
-        if not (has_pairs and pieces.splits_run(index)):
+        if takes_parts or not pieces.splits_run(index):
             pieces.reprice(index, costs_in(pieces.passage(index), legacy))
     return pieces.search(keeps_prices=has_many) if calls else total
 

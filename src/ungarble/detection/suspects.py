@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
-# Any longer text has a few such phrases. Together they must be odder, to pay for another encoding.
-LONG, ODD_IN_ALL = 2048, 9.0
 KANA_IN_GBK = 0.7  # for each lead byte of kana, which GBK and EUC-JP share
 SPACE_IN_GBK = 1.5  # Korean reads as common Chinese characters, but has spaces between its words
 LIKE_UTF8 = 5.0
@@ -243,8 +241,6 @@ def _character_model() -> Model:
 
 def _odd_places(data: bytes, charset: Charset, is_close: bool = False) -> list[tuple[float, int]]:
     places: list[tuple[float, int]] = profile_of(charset).odd_places(data, ODD)
-    if not is_close and len(data) > LONG and sum(dict(places)) < ODD_IN_ALL:
-        places = []
     del places[MOST_SUSPECTS + is_close :]
     if is_close and charset.is_multi_byte:  # an extension may read what another encoding left
         plain = PLANS[classes_of(charset)[0]].charset or charset

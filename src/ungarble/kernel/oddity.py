@@ -20,7 +20,10 @@ TELLING = cython.declare(cython.int, 20)
 NEW_RUN = cython.declare(cython.int, 3)
 REACH = cython.declare(cython.Py_ssize_t, 80)  # of a passage
 BLOCK = cython.declare(cython.Py_ssize_t, 64)
-ODD_BLOCK = cython.declare(cython.int, 4)  # the rough cost from which its passages are measured
+# In the table of pairs: what is not counted, and the steps of a unit.
+SLIGHT = cython.declare(cython.float, 0.4)
+STEPS = cython.declare(cython.int, 8)
+ODD_BLOCK = cython.declare(cython.int, 20)  # in steps; from here on its passages are measured
 SMALL = cython.declare(cython.Py_ssize_t, 512)  # not worth a table of pairs
 MOST_PLACES = cython.declare(cython.int, 4)
 # A capital straight after a small letter, which is how KOI8 reads in a Windows code page.
@@ -142,7 +145,10 @@ class Profile:
                     cost += self.costs[(3 * NEIGHBOURS[first] + usual) << 8 | second]
                     if min(first, second) >= 0x80:
                         cost += CASE_BREAK * (self.cases[first] & self.cases[second] >> 1)
-                    cells[second << 8 | first] = cython.cast(cython.uchar, min(max(cost, 0), 99))
+                    elif min(first, second) == 0x20 and max(first, second) >= 0x80:
+                        cost += self.per_space
+                    cost = min(max(cost - SLIGHT, 0) * STEPS, 255)
+                    cells[second << 8 | first] = cython.cast(cython.uchar, cost)
             self.pairs = bytes(table)
         start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, self.pairs)
         return start

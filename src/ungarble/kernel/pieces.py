@@ -353,7 +353,7 @@ class Pieces:
         return self.source[self.lead_in(index) : self.lead_out(index)]
 
     def splits_run(self, index: cython.Py_ssize_t) -> bool:
-        """Does it touch another piece? A multi-byte character may then lie across the two."""
+        """Does it touch another piece, inside a word or even a multi-byte character?"""
         self.check(index)
         piece: cython.pointer[Piece] = self.pieces + index
         if index and (piece - 1).end == piece.start:
