@@ -73,6 +73,7 @@ def test_a_file_keeps_its_last_letter(name, tmp_path):
     "label",
     [
         *("ARMSCII-8", "GEORGIAN-PS", "GEORGIAN-ACADEMY", "MIK", "VISCII", "TCVN5712-1"),
+        *("CWI-2", "CP771", "CP772", "CP773", "CP774", "ECMA-cyrillic", "IBM1025"),
         *(f"IBM{number}" for number in (277, 280, 284, 297, 1047, *range(1141, 1150))),
     ],
 )
@@ -137,6 +138,10 @@ def test_name_and_label_lead_back(charset):
         ("CCSID01141", "cp1141"),
         ("IBM-37", "cp037"),
         ("RK1048", "kz1048"),
+        ("KOI8-E", "iso_ir_111"),
+        ("LST 1283", "cp774"),
+        ("LST-1284", "cp772"),
+        ("ebcdic-cp-roece", "cp870"),
         ("MacCroatian", "mac_croatian"),
     ],
 )
