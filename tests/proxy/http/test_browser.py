@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from base64 import b64encode
+from contextlib import nullcontext
 from urllib.parse import quote
 
 import pytest
@@ -153,6 +154,51 @@ def test_what_forms_and_links_send(page, origin, ports, markup, labels):
         visit(page, ports[name], path)
         submit(page)
         got[name] = arrival(origin, start, done)
+    assert got == dict.fromkeys(got, got["direct"])
+
+
+SEND = "new Image().src = 'DONE?q=' + W"
+SHOW = "<script>R = d.textContent</script>"
+DIALOG = "<script>d = {open: function (a, b) { R = [a, b] }};"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f'<p id=go onclick="params = 2; R = 1&&params; {SEND}">',
+        f'<p id=go onclick="if (1 &lt 2) R = &quot a&nbsp b&copy=1&quot;; {SEND}">',
+        f'<form><input name=window><p id=go onclick="{SEND}"></form>',
+        f"<script>(function (window) {{ {SEND} }})()</script>",
+        f"<script id=vbstat>// it's\r{SEND}\rR = 1</script>",
+        "<a id=go href=\"javascript:void(new Image().src = 'DONE?q=да')\">",
+        '<a id=go href="javascript:void(R = %27location = a;%27)">',
+        f'<a id=go href="javascript:R = %27%2541%27;%20//%0Avoid({SEND})">',
+        f"<script id=d type='text/template'>location = here;</script>{SHOW}",
+        f"<script id=d type=text/x-tmpl>{{% a.href = b; %}}</script>{SHOW}",
+        f"<script id=d type=text/plain>a.src = b; a.src = '?q=да'</script>{SHOW}",
+        f'<xmp id=d><a onclick="location = u"></xmp>{SHOW}',
+        "<svg><script>R = &quot;location = u;&quot;</script></svg>",
+        f"{DIALOG} d.open('Удалить? Это навсегда')</script>",
+        f"{DIALOG} d.open('ask', 'Что?Где?Когда?')</script>",
+        f"{DIALOG} d.open('Удалить? <a href=x>Да</a>', '<a href=x?a=1>Да</a>')</script>",
+        "<script>(function () { var location = 'Где? x=' + W; R = location })()</script>",
+        "<a id=a></a><script>a.href = 'sms:1?body=да'; R = a.href</script>",
+    ],
+    ids=range(18),
+)
+def test_a_page_behaves_as_without_the_proxy(page, origin, ports, markup):
+    done = origin.add(b"", None)
+    source = f"<p>{RUSSIAN}<script>W = 'мир'</script>{markup.replace('DONE', done)}"
+    path = origin.add(source.encode("koi8-r"), KOI8_PAGE)
+    got = {}
+    for name, port in ports.items():
+        start = len(origin.seen)
+        with page.expect_response(f"**{done}?*") if "DONE" in markup else nullcontext():
+            visit(page, port, path)
+            page.evaluate("window.go?.click()")
+        if "R =" in markup:
+            page.wait_for_function("window.R", timeout=5000)
+        got[name] = page.evaluate("window.R"), "DONE" in markup and arrival(origin, start, done)
     assert got == dict.fromkeys(got, got["direct"])
 
 

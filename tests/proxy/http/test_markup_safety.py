@@ -13,9 +13,11 @@ PIECES = [
     *b"< </ <! > /> <!-- --> - = ' \" ? # % %D %1b & &amp; &#1103; &yacy; <![CDATA[ ]]> ]]".split(),
     *b"<a href= <form </form </form> </for <base <script </script </scrip <style </style".split(),
     *b'<textarea <title text/html template" //old // //ol action= onclick= location='.split(),
+    *[b"<xmp", b"<script type=", b"<script language=vbs>", b"<script type=json>"],
     *[b"javascript:", b".src=u", b" ", b"\n", b"\0", "я".encode(), "€".encode(), b"x" * 63],
 ]
 CLOSERS = [b"", markup.SCRIPT, markup.STYLE, markup.CDATA, markup.COMMENT, markup.TEMPLATE]
+CLOSERS += [markup.DATA]
 
 
 def soups(count, extra=()):

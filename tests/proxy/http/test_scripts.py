@@ -51,6 +51,8 @@ def test_only_whole_javascript_of_a_changed_page_is_edited():
     assert rewritten(start + end, forms=UTF8) == start + end
     basic = b"<script language=VBScript>location = u</script>"
     assert rewritten(basic) == basic
+    basic = b'<p onclick="vbscript:location = u">'
+    assert rewritten(basic) == basic
 
 
 def test_any_script_only_gains_the_function():

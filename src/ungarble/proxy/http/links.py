@@ -16,6 +16,7 @@ import re
 from functools import lru_cache
 from html.entities import html5
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
@@ -38,14 +39,16 @@ _ADDRESSES = {
 _START = re.compile(r"\s*(?:([a-z][a-z0-9+.-]*):)?(?:[/\\]{2}([^/\\?#]*))?", re.IGNORECASE)
 # In an attribute, "&#" begins a character reference rather than the fragment.
 _QUERY = re.compile(r"((?:[^?#]|(?<=&)#)*+\?)((?:[^#]|(?<=&)#)*+)(.*)", re.DOTALL)
-_REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]+;))")
+_REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]++(?:;|(?!=))))")
 _ENDS_VALUE = re.compile(r"""[\s"'&<>]""", re.ASCII)
 # A string that a script hands straight to something which escapes in the page's encoding.
 _QUERY_IN_SCRIPT = re.compile(
     r"(?=[.lsE])"  # which only saves time
     r"""(?:(?:\blocation|\.href|\.src|\.action)\s{0,9}=|\blocation\.(?:assign|replace)\("""
     r"""|\.open\((?:\s{0,9}["']\w{1,9}["']\s{0,9},)?|\b(?:sendBeacon|EventSource)\()"""
-    r"""\s{0,9}["'](?!mailto:)[^"'?#\n]{0,999}+\?([^"'#\n]*+)"""
+    r"""\s{0,9}["'](?=(?i:https?:)|[^:<?]{0,999}+\?)"""
+    # A sentence with a question mark is no address: the path is ASCII, or a `name=` follows.
+    r"""(?:[!$-&(->@-~]{0,999}+\?(?!\s)|[^"'?#\n]{0,999}+\?(?=[^"'#=\s<]{0,99}+=))([^"'#\n]*+)"""
 )
 _MAY_HAVE_QUERY = re.compile(rb"""\?[^"'?\n\x80-\xff]*+[\x80-\xff]""")
 
@@ -88,15 +91,15 @@ class PageEditor:
         marker, self._marker = self._marker, b""
         return marker
 
-    def code(self, code: bytes, is_whole_script: bool) -> bytes:
-        """An inline script or style sheet, or a part of one."""
+    def code(self, code: bytes, is_javascript: bool, is_whole: bool) -> bytes:
+        """What a script or style element holds, or a part of it."""
         rules = self._rules
         if self.needle and find_word(code, self.needle, 0) >= 0:
             code = rules.moved(code.decode()).encode()
-        if self.is_pinning and markup.may_take_address(code):
+        if self.is_pinning and is_javascript and markup.may_take_address(code):
             if not code.isascii() and _MAY_HAVE_QUERY.search(code):
                 code = rules.escaped(code.decode()).encode()
-            if is_whole_script:
+            if is_whole:
                 code = rules.script(code.decode()).encode()
         return code
 
@@ -126,17 +129,24 @@ class _Rules(NamedTuple):
     def script(self, script: str) -> str:
         return scripts.pinned(script, self.forms) if self.forms and self.is_pinning else script
 
-    def handler(self, value: str) -> str:
+    def handler(self, value: str, is_link: bool = False) -> str:
         """A script in an attribute, which may have either kind of quotes, or none."""
         if not self.edits_handlers:
             return value
-        value = self.escaped(self.moved(value))
-        new = self.script(old := _REFERENCE.sub(lambda found: html.unescape(found[0]), value))
-        return value if new == old else _ENDS_VALUE.sub(lambda found: f"&#{ord(found[0])};", new)
+        value = self.moved(value)
+        old = _REFERENCE.sub(_resolved, value)
+        if is_link:  # which a browser percent-decodes before it runs it
+            old = unquote(re.sub("[\t\n\r]", "", old))
+        new = self.script(self.escaped(old))
+        if new == old or "\N{REPLACEMENT CHARACTER}" in old or old.lower().startswith("vbscript:"):
+            return value
+        if is_link:
+            new = re.sub("[%\t\n\r]", lambda found: quote(found[0]), new)
+        return _ENDS_VALUE.sub(lambda found: f"&#{ord(found[0])};", new)
 
     def address(self, address: str, is_tried: bool) -> str:
         if _scheme_and_host(address)[0] == "javascript":
-            return self.handler(address)
+            return self.handler(address, is_link=True)
         if (site := self.site) is not None:
             address = urls.moved_address(address, site.origin, site.own)
         parts = _QUERY.fullmatch(address)
@@ -221,6 +231,11 @@ def _scheme_and_host(address: str) -> tuple[str, str | None]:
     return (start[1] or "").lower(), start[2]
 
 
+def _resolved(reference: re.Match[str]) -> str:
+    """As in an attribute, where `&&params;` has no pilcrow, though `html.unescape` finds one."""
+    return html5.get(reference[1], reference[0]) if reference[1] else html.unescape(reference[0])
+
+
 def _resolved_unless_ascii(reference: re.Match[str]) -> str:
-    text = html5.get(reference[1], "") if reference[1] else html.unescape(reference[0])
+    text = _resolved(reference)
     return reference[0] if text.isascii() else text

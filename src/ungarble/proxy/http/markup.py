@@ -8,12 +8,15 @@ The input is UTF-8, cut between characters, and under 4 MiB.
 
 from __future__ import annotations
 
+import re
+
 import cython
 from cython.cimports.ungarble.declared.scan import Scan, begin, is_blank, is_letter, is_quote
 
 # A stretch is named by what closes it.
 SCRIPT, STYLE, CDATA, COMMENT = b"</script", b"</style", b"]]>", b"-->"
 TEMPLATE = b"</scrip"  # a script element that holds markup, or VBScript
+DATA = b"</scri"  # one that holds JSON, or anything else that is not JavaScript
 TAG = b">"
 FORM_END = b"</form"  # the empty place before that tag
 
@@ -24,6 +27,9 @@ _TAKING_ADDRESSES = (
     *(b"location", b".href", b".src", b".action", b".open", b".sendbeacon", b"eventsource"),
     *(b".get(", b".getjson", b".post", b".ajax"),
 )
+_LANGUAGE = re.compile(rb"""\s(?:type|language)\s*=\s*["']?\s*([^\s"'>]+)""", re.IGNORECASE)
+_JAVASCRIPT = re.compile(rb"(?:java|ecma|j|live)script|^module$", re.IGNORECASE)
+_MARKUP_OR_BASIC = re.compile(rb"html|template|tmpl|handlebars|vbs", re.IGNORECASE)
 
 
 def split(
@@ -56,7 +62,7 @@ def split(
                 return parts, at, b""
             end = scan.size
         elif end > at + 1:
-            if scan.data[at + 1] | 32 in b"!st":  # spares most tags the call
+            if scan.data[at + 1] | 32 in b"!stx":  # spares most tags the call
                 closer = _closer(scan, at, end, is_xml)
             if _needs_editing(scan, at, end, needle):
                 parts.append((at, end, TAG))
@@ -145,14 +151,16 @@ def _closer(
     if is_xml:
         return b""
     if _is_named(scan, at, b"script"):
-        is_other = (
-            scan.find_word(b"text/html", at, end) < end or scan.find_word(b"vbs", at, end) < end
-        )
-        return TEMPLATE if is_other or scan.find_word(b'template"', at, end) < end else SCRIPT
+        language = _LANGUAGE.search(scan.data[at:end])
+        if language is None or _JAVASCRIPT.search(language[1]):
+            return SCRIPT
+        return TEMPLATE if _MARKUP_OR_BASIC.search(language[1]) else DATA
     if _is_named(scan, at, b"style"):
         return STYLE
     if _is_named(scan, at, b"textarea"):
         return b"</textarea"
+    if _is_named(scan, at, b"xmp"):
+        return b"</xmp"
     return b"</title" if _is_named(scan, at, b"title") else b""
 
 

@@ -73,9 +73,10 @@ _BY_KIND: dict[Kind, Substitute] = {
     "script": _script_escape,
     "style": _style_escape,
 }
-_CODE = (markup.SCRIPT, markup.STYLE)
+_CODE = (markup.SCRIPT, markup.STYLE, markup.TEMPLATE, markup.DATA)
 _BY_PART: dict[bytes, Substitute] = {
     markup.SCRIPT: _script_escape,
+    markup.DATA: _script_escape,
     markup.STYLE: _style_escape,
     markup.CDATA: _outside_cdata,
 }
@@ -182,7 +183,7 @@ class Rewriter:
                 new = editor.end_of_form()
             elif name in _CODE and self.edits_code:
                 is_cut = (was_open and not start) or (bool(self._closer) and end == settled)
-                new = editor.code(old, name == markup.SCRIPT and not is_cut)
+                new = editor.code(old, name == markup.SCRIPT, not is_cut)
             substitute = _BY_PART.get(name) if self._encoder else None
             if new == old and substitute is None:
                 yield b""

@@ -19,11 +19,12 @@ from ungarble.transcode.forms import escape_query
 
 LONGEST = 1 << 15  # characters; to read a longer script would hold up other exchanges
 
-# Plain ECMAScript 3, which old browsers parse; without a TextDecoder it does nothing.
+# Plain ECMAScript 3, which old browsers parse; without a TextDecoder it does nothing. It takes
+# only a web address with `?name=`, since other objects have an `open` or an `action` too.
 _FUNCTION = (
-    r"(function(u){return typeof u=='string'&&window.TextDecoder?u.replace("
-    r"/^((?:\s*https?:[^?#]*|[^:?#]*)\?)([^#=]*=[^#]*)/i,function(u,p,q){var t,k=[];return p+"
-    r"q.replace(/[\ud800-\udbff][\udc00-\udfff]|[^\x00-\x7f]/g,function(c){BODY})}):u})"
+    r"(function(u){return typeof u=='string'&&typeof TextDecoder!='undefined'?u.replace("
+    r"/^((?:\s*https?:[^?#]*|[^:?#\x3c]*)\?)([^#=\s\x3c]*=[^#]*)/i,function(u,p,q){var t,k=[];"
+    r"return p+q.replace(/[\ud800-\udbff][\udc00-\udfff]|[^\x00-\x7f]/g,function(c){BODY})}):u})"
 )
 _IN_UTF8 = "return encodeURI(c)"
 # Browsers offer no encoder, so every code is decoded, and the first that gives `c` is taken.
@@ -46,7 +47,8 @@ _APART = "\N{YEN SIGN}\N{OVERLINE}\N{MINUS SIGN}€═╞╡╪十卅"
 _LITERAL = re.compile(
     r"""(?P<comment>(?://|<!--).*|^[ \t]*-->.*|/\*(?s:.*?\*/|.*))"""
     r"""|(?P<string>"(?:[^"\\\n]|\\\r?(?s:.))*+"|'(?:[^'\\\n]|\\\r?(?s:.))*+'"""
-    r"""|`(?:[^`\\$]|\\(?s:.)|\$(?!\{)|\$\{[^`{}]*+\})*+`)|["'`/]""",
+    r"""|`(?:[^`\\$]|\\(?s:.)|\$(?!\{)|\$\{[^`{}]*+\})*+`)|["'`/]"""
+    r"|&(?:quot|apos|#)",  # a quote, if the script is in <svg>
     re.MULTILINE,
 )
 _PATTERN = re.compile(r"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,64}+\]){1,200}+/")
@@ -102,7 +104,7 @@ def _outline(script: str) -> str:
     hold more than ASCII, "xx". Empty if it is not certain where the literals are.
     """
     pieces: list[str] = []
-    done, before = 0, ""
+    done, before, script = 0, "", re.sub("\r(?!\n)", "\n", script)
     while found := _LITERAL.search(script, done):
         code, literal = script[done : found.start()], found[0]
         before = (before + code).rstrip()[-12:]
