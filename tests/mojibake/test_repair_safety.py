@@ -8,6 +8,7 @@ import pytest
 from tests.mojibake.garbling import misread
 from ungarble import diagnose, repair, repair_many
 from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.pieces import HAS_CONTROLS, HAS_ESCAPES, signs_in
 from ungarble.mojibake.repairing import MODEL, NO_HINTS
 
 ALPHABETS = [
@@ -75,6 +76,15 @@ def test_long_runs(piece):
 def test_words_are_read_up_to_the_ends_of_the_text(before, after):
     text = f"{before}mielõtt{after}"
     assert repair(text) in (text, text.replace("õ", "ő"))
+
+
+@pytest.mark.parametrize("offset", range(-12, 2))
+def test_an_escape_is_seen_across_the_parts_of_a_long_text(offset):
+    start = "a " * (1 << 16) + "aa"
+    text = start[: (1 << 17) + offset]
+    assert signs_in(f"{text}&Atilde;") == signs_in(f"{text}\\u00c3") == HAS_ESCAPES
+    assert signs_in(f"{text}ÿþ") == HAS_CONTROLS
+    assert signs_in(f"{text}&quot; &amp;&lt;ÿ%&") == 0
 
 
 def test_threads_share_the_tables():

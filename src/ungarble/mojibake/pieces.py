@@ -8,15 +8,16 @@ No cut falls inside the bytes of what was one character, so only ASCII below "@"
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.stdlib import realloc
+from cython.cimports.libc.stdlib import free, realloc
 from cython.cimports.libc.string import memset
-from cython.cimports.ungarble.mojibake.structs import MIX, SPACE, Piece
+from cython.cimports.ungarble.mojibake.structs import LONG_TEXT, MIX, SPACE, Piece, copy_codes
 
 MARGIN = cython.declare(cython.int, 12)  # ASCII that is kept as context on each side
 FAR = cython.declare(cython.int, 200)  # so much ASCII ends a piece
 USUAL = cython.declare(cython.int, 400)  # a longer piece ends at the next safe place
 LONGEST = cython.declare(cython.int, 1 << 18)  # and this one anywhere
 
+PART = cython.declare(cython.int, 1 << 17)  # of a text that is copied at a time
 LONGEST_ENTITY = cython.declare(cython.int, 10)
 DOT_ABOVE = cython.declare(cython.uint, 0x307)  # left by lower-casing Turkish, not by macOS
 # What a text shows at a glance.
@@ -26,29 +27,52 @@ HAS_ESCAPES, HAS_ACCENTS, HAS_CONTROLS = 1, 2, 4
 def signs_in(text: str) -> int:
     """Whether it may hold escapes, separate accents, or the controls or BOM of UTF-16."""
     signs: cython.int = 0
-    i: cython.Py_ssize_t
-    for i in range(len(text)):
-        code: cython.uint = ord(text[i])
-        if code < 9 or (code | 1 == 0xFF and i and ord(text[i - 1]) == code ^ 1):
+    start: cython.Py_ssize_t
+    for start in range(0, len(text), PART):
+        part: str = text[start : start + PART + LONGEST_ENTITY + 1]
+        size: cython.int = len(part)
+        codes: cython.p_uint = copy_codes(part)
+        if size < LONG_TEXT:
+            signs |= scan(codes, size)
+        else:
+            with cython.nogil:
+                signs |= scan(codes, size)
+        free(codes)
+    return signs
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:
+    signs: cython.int = 0
+    i: cython.int
+    for i in range(min(size, PART)):
+        code: cython.uint = codes[i]
+        if code < 9 or (code | 1 == 0xFF and codes[i + 1] == code ^ 1):
             signs |= 4
         elif code == 0x5C or code == 0x25 or code == 0x26:
-            signs |= may_be_escape(text, i)
+            signs |= may_be_escape(codes + i, size - i)
         elif code >= 0x300 and (code <= 0x328 or code == 0x3099 or code == 0x309A):
             signs |= 2 * (code != DOT_ABOVE)
     return signs
 
 
 @cython.cfunc
-def may_be_escape(text: str, at: cython.Py_ssize_t) -> cython.bint:
+@cython.nogil
+@cython.exceptval(check=False)
+def may_be_escape(codes: cython.p_const_uint, size: cython.int) -> cython.bint:
     """A backslash and u, a percent sign with another soon after, or an entity that is not ASCII."""
-    if at + 4 >= len(text):
+    if size <= 4:
         return False
-    if ord(text[at]) != 0x26:
-        return ord(text[at + 1]) == 0x75 if ord(text[at]) == 0x5C else ord(text[at + 3]) == 0x25
-    end: cython.Py_ssize_t = at + 1
-    while end < min(len(text) - 1, at + LONGEST_ENTITY) and ord(text[end]) != 0x3B:
-        end += 1
-    return ord(text[end]) == 0x3B and text[at + 1 : end] not in ("amp", "lt", "gt", "quot")
+    if codes[0] != 0x26:
+        return codes[1] == 0x75 if codes[0] == 0x5C else codes[3] == 0x25
+    name: cython.ulonglong = 0
+    end: cython.int = 1
+    while end < min(size - 1, LONGEST_ENTITY) and codes[end] != 0x3B:
+        name, end = name << 8 | codes[end], end + 1
+    is_ascii: cython.bint = name in (0x616D70, 0x6C74, 0x6774, 0x71756F74)  # amp, lt, gt, quot
+    return codes[end] == 0x3B and not is_ascii
 
 
 def cut(

@@ -132,7 +132,7 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
         return text
     for layer in range(MOST_LAYERS):
         batch = Batch(text, hints)
-        if not explore(batch, hints):
+        if not explore(batch, hints, layer):
             break
         text = batch.decide()
         is_last = text is batch.text or not _may_go_on(batch, hints)
@@ -152,7 +152,7 @@ def _may_go_on(batch: Batch, hints: Hints) -> bool:
         return bool(leftovers)
     # Among many repaired pieces the gate has false alarms, which need no second pass over all.
     again = Batch(SEPARATOR.join(leftovers), hints)
-    return explore(again, hints) and again.decide() is not again.text
+    return explore(again, hints, 1) and again.decide() is not again.text
 
 
 def not_text(value: object) -> TypeError:

@@ -46,19 +46,21 @@ CYRILLIC = ("cp1251", "koi8_r", "cp866")
 OUTER = {"cp1252": ("mac_roman", *CYRILLIC), **dict.fromkeys(CYRILLIC, CYRILLIC)}
 MAC_LEADS = "Ì‰å"  # what Ã, â and Â become, saved as Mac Roman and read as Western
 LEAST_LAYERED = 12  # characters; with fewer, two Cyrillic misreadings can be chosen to fit anything
-# Bounds on the time that noise takes: searches that find nothing, and misreadings tried on all.
-FREE_FAILURES, CHARACTERS_PER_FAILURE, MOST_SPREAD = 8, 200, 10
+# Bounds on the time that noise takes. Searches that find nothing may cover so many characters and
+# this share of the text, each with some more for its fixed costs; so many misreadings are spread.
+FREE_FAILURES, FAILING_SHARE, OVERHEAD, MOST_SPREAD = 2000, 0.1, 30, 10
 # A misreading is tried on all once the pieces so far come this close to paying its cost, each
 # with its ratio above the first number.
 BY_CHANCE, NEARLY = 2.0, 4.0
 PIECES_PER_HIT = 200  # a rarer one says nothing of its neighbours
 
 
-def explore(batch: Batch, hints: Hints) -> bool:
+def explore(batch: Batch, hints: Hints, layer: int = 0) -> bool:
     """Give the pieces of a batch their options. False if none is suspect."""
     if not (batch.has_suspects or (hints.is_given and batch.count)):
         return False
-    failures = FREE_FAILURES + len(batch.text) // CHARACTERS_PER_FAILURE
+    # What failed in one layer is met again in the next.
+    failures = (FREE_FAILURES + FAILING_SHARE * len(batch.text)) / (1 + 3 * layer)
     evidence: dict[Misreading, float] = {}
     hits: dict[Misreading, int] = {}
     spread = {hints.commonest}
@@ -79,8 +81,8 @@ def explore(batch: Batch, hints: Hints) -> bool:
                 if is_due and misreading not in spread and len(spread) < MOST_SPREAD:
                     spread.add(misreading)
                     batch.spread(misreading)
-        failures -= search.best < max(unknown, 0) + NEARLY
-        if not failures:
+        failures -= (search.length + OVERHEAD) * (search.best < max(unknown, 0) + NEARLY)
+        if failures < 0:
             break
     return True
 
@@ -91,7 +93,7 @@ class Search:
     def __init__(self, batch: Batch, hints: Hints, index: int) -> None:
         self.batch, self.hints, self.index = batch, hints, index
         self.odds, text, start, end = batch.suspect(index)
-        self.worst = text[start:end]
+        self.length, self.worst = len(text), text[start:end]
         self.around = text[max(0, start - CONTEXT) : end + CONTEXT]
         self.sample = text[max(0, start - CONTEXT // 2) : min(end, start + SAMPLE) + CONTEXT // 2]
         self.found: dict[Misreading, float] = {}
