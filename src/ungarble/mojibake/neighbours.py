@@ -25,6 +25,8 @@ TABLE = cython.declare(cython.int, 120)
 # The log of how much less neighbours count, once this share of the pieces is clean.
 CAUTION = cython.declare(cython.float, 5)
 MIXED = cython.declare(cython.float, 0.3)
+# Less of a piece than this counts for little, or a rival would live on the others' slight doubts.
+FRACTION = cython.declare(cython.float, 0.5)
 MOST_ODDS = cython.declare(cython.float, 1000)  # that neighbours can give
 # The log of how far they can raise a misreading's own odds: among clean pieces, and how much more
 # if there are none. A rare one that fits a single word is met in every line that has the word.
@@ -157,7 +159,8 @@ def reweigh(
         odds: cython.float = company.priors[option.state] * dilution
         if option.state and others > 0.5:
             alike: cython.float = company.totals[option.state] - piece.group_weight * vote(option)
-            odds += min(max(alike, 0) * trust, MOST_ODDS, odds * leverage)
+            alike = alike * alike / (alike + FRACTION) if alike > 0 else 0
+            odds += min(alike * trust, MOST_ODDS, odds * leverage)
         if not is_final:
             company.totals[option.state] -= piece.weight * vote(option)
         option.share = option.likelihood * odds
