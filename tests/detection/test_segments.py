@@ -229,6 +229,21 @@ def test_three_lines_are_found_anywhere(language, main, other, before, after):
     assert ungarble.decode(data).splitlines() == text.splitlines()
 
 
+@pytest.mark.parametrize(
+    ("language", "main", "other", "line"),
+    [
+        ("de", "cp1252", "cp850", "Die Prüfung ist für Montag angesetzt."),
+        ("ru", "koi8_r", "cp1251", "Отчет будет готов через неделю."),
+        ("zh-Hant", "cp950", "gb18030", "会议改到下星期三举行，请大家准时参加。"),
+        ("fr", "cp1252", "utf-8", "Le colis arrive à la gare demain."),
+    ],
+)
+def test_lone_rows_far_apart(language, main, other, line):
+    lines = (TEXTS[language] + "\n") * 600, main
+    data, text = joined(lines, *((line + "\n", other), lines) * 3)
+    assert ungarble.decode(data).splitlines() == text.splitlines()
+
+
 def test_shift_jis_beside_utf8_is_not_cut_inside_a_character():
     """After its first byte, 首相は、 is valid UTF-8 up to its last."""
     line = "イギリス首相は、きのうの会議について話しました。\n"

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     Segment = tuple[int, int, Charset]
 
 # Calls within so much log-probability are close: the table is seldom wrong by more. With many
-# pieces only the closest are reconsidered, or that would take longer than all the rest.
-CLOSE, CLOSEST = 14.0, 5.0
+# pieces fewer are reconsidered, or that would take longer than all the rest.
+CLOSE = 14.0
 MOST_CALLS, MANY_PIECES, MOST_CALLS_AMONG_MANY = 160, 1000, 32
 
 ASCII, UTF8 = BY_NAME["ascii"], BY_NAME["utf-8"]
@@ -59,9 +59,7 @@ def search(pieces: Pieces, legacy: tuple[Charset, ...], has_utf8: bool = True) -
     pieces.price([profile_of(UTF8), *profiles_among(legacy)], has_utf8)
     total: float = pieces.search()
     has_many = pieces.count > MANY_PIECES
-    calls = pieces.close_calls(
-        *(CLOSEST, MOST_CALLS_AMONG_MANY) if has_many else (CLOSE, MOST_CALLS)
-    )
+    calls = pieces.close_calls(CLOSE, MOST_CALLS_AMONG_MANY if has_many else MOST_CALLS)
     # Part of a word can tell UTF-8 from a code page, but no more.
     takes_parts = len(legacy) == 1 and legacy[0].is_single_byte
     for _, index, _, _ in calls:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import islice, permutations
 from operator import sub
 
-from ungarble.charsets.decoding import byte_table, decode, gaps
+from ungarble.charsets.decoding import UNDEFINED, byte_table, decode, gaps
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
 from ungarble.detection.model import PLANS, RANKER, classes_of, mask_of
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # All measures are in units of log-probability.
 ODD = 3.0  # fewer than one phrase in a hundred is so odd in its own encoding
+UNUSED = 5.0  # a byte without a character, which the network takes for a stray one
 KANA_IN_GBK = 0.7  # for each lead byte of kana, which GBK and EUC-JP share
 SPACE_IN_GBK = 1.5  # Korean reads as common Chinese characters, but has spaces between its words
 LIKE_UTF8 = 5.0
@@ -53,6 +54,7 @@ LINE, PASSAGE, LEAD_IN = 160, 400, 24  # bytes
 MOST_MIXTURES = 256  # whose profiles are kept
 
 UTF8, _GBK, _HKSCS = BY_NAME["utf-8"], BY_NAME["gb18030"], BY_NAME["big5hkscs"]
+_UNUSED = {UNDEFINED, *map(chr, range(0x80, 0xA0))}
 _LEGACY_ONLY = model.pack_odds(model.NOT_LEGACY)
 # Czech in ISO-8859-2 reads as Slovak and Polish letters, so the sign is a letter under two bytes.
 _TWICE = {BY_NAME["cp1250"]: ((0x9A, 0xB9), (0x9E, 0xBE))}
@@ -108,6 +110,9 @@ def _byte_costs(charset: Charset) -> list[float]:
         for index in classes_of(charset)[:1]
         for weight in weights[index :: model.SLOTS]
     ]
+    if charset.is_single_byte:
+        upper = byte_table(charset)[0x80:]
+        costs = [cost + UNUSED * (upper[at % 128] in _UNUSED) for at, cost in enumerate(costs)]
     if charset is _GBK:
         costs = [cost + KANA_IN_GBK * (at % 128 in (0x24, 0x25)) for at, cost in enumerate(costs)]
     return costs

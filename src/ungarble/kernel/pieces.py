@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Realloc
-from cython.cimports.libc.math import logf
+from cython.cimports.libc.math import logf, sqrtf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ungarble.kernel.oddity import Profile, gap_kind, read_run
 from cython.cimports.ungarble.kernel.runs import LETTERS, LINE_END, SEPARATOR, SPACE, Piece, Run
@@ -287,6 +287,8 @@ class Pieces:
                 odds: cython.float = (gaps[kind] - switches[kind] + CALM_GAPS[kind]) / (
                     switches[kind] + 1
                 )
+                if turn and kind == LINE_END:
+                    odds = self.odds_of_staying(switches[kind])
                 self.prices[kind] = max(logf(odds), 0)
                 if not turn:  # low, so that switches get the chance to show
                     self.prices[kind] = min(self.prices[kind], logf(4 * CALM_GAPS[kind]))
@@ -299,6 +301,26 @@ class Pieces:
                     switches[self.pieces[index].gap] += 1
                     total += self.prices[self.pieces[index].gap]
         return total
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def odds_of_staying(self, switches: cython.float) -> cython.float:
+        """At a line end: the mean of those in the main state and in the others.
+
+        Where a few lone rows are in another encoding, it is dear to go there but cheap to return.
+        """
+        lines = cython.declare("float[256]")
+        memset(lines, 0, cython.sizeof(lines))
+        total: cython.float = 0
+        main: cython.float = 0
+        index: cython.Py_ssize_t
+        for index in range(self.count):
+            if self.pieces[index].gap == LINE_END:
+                lines[self.path[index]] += 1
+                total, main = total + 1, max(main, lines[self.path[index]])
+        calm: cython.float = CALM_GAPS[LINE_END] - switches
+        odds: cython.float = sqrtf(max(2 * main + calm, 1) * max(2 * (total - main) + calm, 1))
+        return odds / (switches + 1)
 
     @cython.cfunc
     @cython.exceptval(check=False)
