@@ -47,7 +47,7 @@ def test_odd_but_clean_strings_stay():
 
 
 @pytest.mark.parametrize(
-    "text", ["SATÃ™", "x≤a", "x†(Ax)", "a±b", "10 Mб", "вёў", "la sección «%A»"]
+    "text", ["SATÃ™", "x≤a", "x†(Ax)", "a±b", "10 Mб", "вёў", "ПнПнС", "ПдПдЗ", "la sección «%A»"]
 )
 def test_clean_strings_that_spell_a_garbled_word_stay(text):
     assert repair(text) == text

@@ -82,6 +82,8 @@ MENTION = cython.declare(cython.float, 4)
 NO_EVIDENCE = cython.declare(cython.float, -2.5)  # only sure neighbours make up for this
 UNWRITTEN = cython.declare(cython.float, 16)  # the rarity of a character that no language has
 IN_A_WORD = cython.declare(cython.float, 3.5)
+# Less for Cyrillic that is read anew as Hebrew or Arabic: abbreviations such as ПнЗх spell words.
+ABBREVIATED = cython.declare(cython.float, 1)
 UNLIMITED = cython.declare(cython.float, 1e9)
 UPPER = cython.declare(cython.int, 2)
 FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
@@ -332,11 +334,14 @@ def ceiling(
         is_latin &= not FIRST_NOT_LATIN <= passage.fresh[unit.new_start] < 0x1E00
         if is_control or (is_latin and unit.old_end - unit.old_start < passage.count - 1):
             return UNLIMITED
+        is_cyrillic: cython.bint = 0x410 <= passage.codes[unit.old_start] <= 0x44F
+        is_abbreviated: cython.bint = is_cyrillic and 0x590 <= passage.fresh[unit.new_start] < 0x700
+        worth: cython.float = ABBREVIATED if is_abbreviated else IN_A_WORD
         for k in range(unit.old_start, unit.old_end):
             is_in_word: cython.bint = before >= 0x80 or after >= 0x80 or k > unit.old_start
             is_frame: cython.bint = 0x2500 <= passage.codes[k] < 0x2580
             is_all_frame &= is_frame
-            most += IN_A_WORD * (is_in_word and not test_and_set(is_seen, passage.codes[k] & 0x3FF))
+            most += worth * (is_in_word and not test_and_set(is_seen, passage.codes[k] & 0x3FF))
     return most / 2 - MENTION / 2 if is_all_frame else most
 
 
@@ -357,7 +362,8 @@ def is_ordinary(
         return size == 2 and is_ascii_letter(last) and not is_commonest
     if size == 1 and before == after and before in (0x22, 0x27):  # as a program lists characters
         return True
-    is_sign: cython.bint = size == 1 and last in (0x2018, 0x2019, 0x2026)  # apostrophe, ellipsis
+    # A middle dot, an apostrophe or an ellipsis, unless it makes a known word.
+    is_sign: cython.bint = size == 1 and last in (0xB7, 0x2018, 0x2019, 0x2026)
     return is_sign and is_ascii_letter(before) and not unit.known & KNOWN_AFTER
 
 
