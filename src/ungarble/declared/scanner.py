@@ -62,12 +62,17 @@ def _is_bare_phrase(data: bytes) -> cython.bint:
     if size > MAX_PHRASE:
         return False
     text: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-    signs: cython.uchar = 0
+    # A sign gives 0. Written with `==`, the loop is compiled to a bit test, and is not vectorised.
+    least: cython.uchar = 1
     index: cython.Py_ssize_t
     for index in range(size):
         byte: cython.uchar = text[index]
-        signs |= (byte == ord("=")) | (byte == ord(":")) | (byte == ord("@")) | (byte <= ord("\r"))
-    return not signs
+        equals: cython.uchar = byte ^ ord("=")
+        colon: cython.uchar = byte ^ ord(":")
+        at_sign: cython.uchar = byte ^ ord("@")
+        control: cython.uchar = byte & 0xF0
+        least = min(least, min(min(equals, colon), min(at_sign, control)))
+    return bool(least)
 
 
 def document_claims(
