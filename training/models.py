@@ -42,7 +42,12 @@ MODELS = {
         ("detection/second_opinion.py", "detection/twins.py"),
         ("characters", "encodings"),
     ),
-    "mojibake": Model("mojibake/model.bin", "mojibake", (), ("characters", "encodings")),
+    "mojibake": Model(
+        "mojibake/model.bin",
+        "mojibake",
+        ("mojibake/vocabulary.py", "mojibake/structs.pxd"),
+        ("characters", "encodings"),
+    ),
 }
 
 
