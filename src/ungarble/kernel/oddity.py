@@ -117,11 +117,14 @@ class Profile:
         """(oddity, offset) of the oddest passages that are so odd. Equal ones count once."""
         start = cython.cast(cython.p_const_uchar, data)
         size: cython.Py_ssize_t = len(data)
+        pairs: cython.p_const_uchar = cython.NULL
+        if size > SMALL:
+            pairs = self.pair_costs()
         places: list[tuple[float, int]] = []
         at: cython.Py_ssize_t = 0
         while (at := next_high(start, at, size)) < size:
-            if size > SMALL:
-                at = next_high(start, next_odd_block(self.pair_costs(), start, at, size), size)
+            if pairs:
+                at = next_high(start, next_odd_block(pairs, start, at, size), size)
             end: cython.Py_ssize_t = line_end(start, at, min(at + REACH, size))
             oddity: cython.float = self.oddity(start, size, at, end)
             if at < size and oddity >= least and oddity not in dict(places):
@@ -222,14 +225,15 @@ def next_odd_block(
     size: cython.Py_ssize_t,
 ) -> cython.Py_ssize_t:
     """Skip what is ordinary. One look-up for two bytes is cheap enough to spend on all of them."""
-    pair: cython.ushort = 0
+    word: cython.ulonglong = 0
     i: cython.Py_ssize_t
     while at + BLOCK <= size:
         if block_has_high(data + at):
             total: cython.int = 0
-            for i in range(0, BLOCK, 2):
-                memcpy(cython.address(pair), data + at + i, 2)
-                total += pairs[pair]
+            for i in range(8):
+                memcpy(cython.address(word), data + at + 8 * i, 8)
+                total += pairs[word & 0xFFFF] + pairs[word >> 16 & 0xFFFF]
+                total += pairs[word >> 32 & 0xFFFF] + pairs[word >> 48]
             if total >= ODD_BLOCK:
                 break
         at += BLOCK
