@@ -106,7 +106,7 @@ def _narrow(block: bytes, charsets: tuple[Charset, ...], at_start: bool) -> list
     done = len(BOMS[UTF8]) if at_start and block.startswith(BOMS[UTF8]) else 0
     found: list[Segment] = []
     if len(charsets) > 1 and legacy:
-        pieces = Pieces(b"\n" * done + block[done:])
+        pieces = Pieces(b"\n" * done + block[done:], at_start and UTF8 in charsets)
         search(pieces, legacy, UTF8 in charsets)
         states = (UTF8, *legacy)
         for start, end, state in pieces.segments():

@@ -54,12 +54,14 @@ class Pieces:
     familiar = cython.declare("unsigned long long[64]")  # [lead byte]: a bit for each second byte
     knows_familiar: cython.bint
 
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, may_be_cut: cython.bint = True) -> None:
+        """`may_be_cut`: it may start inside a character of UTF-8."""
         self.count = self.states = 0
         self.source, self.size = source, len(source)
         self.data = cython.cast(cython.p_const_uchar, source)
         run = cython.declare(Run)
-        at: cython.Py_ssize_t = next_high(self.data, self.after_cut_start(), self.size)
+        at: cython.Py_ssize_t = self.after_cut_start() if may_be_cut else 0
+        at = next_high(self.data, at, self.size)
         gap: cython.int = LINE_END
         field: cython.Py_ssize_t = 0  # its first piece
         while at < self.size:

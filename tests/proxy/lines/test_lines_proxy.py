@@ -136,10 +136,7 @@ def test_detection_on_a_trickle(charset, size):
 
 @pytest.mark.parametrize("size", [7, 1400, 8192])
 @pytest.mark.parametrize("names", [("utf-8", "koi8_r"), ("cp866", "utf-8"), ("cp866", "cp1251")])
-def test_a_cut_line_of_a_mixed_session_is_read_whole(names, size, request):
-    if size == 7 and names[0] == "cp866":
-        reason = "the search for segments reads the К of one line in the other encoding"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_a_cut_line_of_a_mixed_session_is_read_whole(names, size):
     text, detected = rows("ru", 400), Detected(UTF8)
     lines = [text.encode(name) for name in names]
     assert detected.feed(b"".join(lines)) == 2 * text.encode()
