@@ -2,7 +2,7 @@ import json
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.mojibake.garbling import clean_strings, garblings, misread, short_cases
@@ -207,6 +207,7 @@ PIECES = st.one_of(
 
 
 @given(st.lists(PIECES, max_size=8).map("".join))
+@example("\x80\x1f\x80\x1fÄ¡\x1f\x92\x1fè¬\x9dè¬\x9då\x85\x89è\x87¨æœˆäº®ä»£è¡¨æˆ‘çš„å¿ƒ")
 def test_repair_is_idempotent_and_keeps_lines(text):
     repaired = repair(text)
     assert repair(repaired) == repaired

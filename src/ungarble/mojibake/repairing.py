@@ -21,7 +21,9 @@ MODEL = model.load()
 # The pieces of one block are each other's neighbours. It also bounds the memory in use.
 BLOCK = 1 << 17
 MOST_LAYERS, FEW = 8, 4
-UNDECIDED = 0.02  # a piece that was left with less chance of being clean gets another look
+# A piece that was left with less chance of being clean gets another look: once its neighbours are
+# repaired, it may pass the bar.
+UNDECIDED = 0.07
 # Between texts that are repaired together. No repair makes or takes a control character.
 SEPARATOR = "\x1e"
 
