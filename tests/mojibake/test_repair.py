@@ -208,6 +208,7 @@ PIECES = st.one_of(
 
 @given(st.lists(PIECES, max_size=8).map("".join))
 @example("\x80\x1f\x80\x1fÄ¡\x1f\x92\x1fè¬\x9dè¬\x9då\x85\x89è\x87¨æœˆäº®ä»£è¡¨æˆ‘çš„å¿ƒ")
+@example("\x80\x1f\x80\x1fÌ¨\x1f\x95\x1fè¬\x9dè¬\x9då\x85\x89è\x87¨жњ€дє®д»ЈиЎЁж€‘зљ„еїѓ")
 def test_repair_is_idempotent_and_keeps_lines(text):
     repaired = repair(text)
     assert repair(repaired) == repaired

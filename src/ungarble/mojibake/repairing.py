@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 MODEL = model.load()
 # The pieces of one block are each other's neighbours. It also bounds the memory in use.
 BLOCK = 1 << 17
-MOST_LAYERS, FEW = 8, 4
+MOST_LAYERS = 8
+FEW = 64  # pieces; another pass over so few is cheap, and leaves a second run nothing to do
 # A piece that was left with less chance of being clean gets another look: once its neighbours are
 # repaired, it may pass the bar.
 UNDECIDED = 0.07
@@ -147,10 +148,10 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
 
 def _may_go_on(batch: Batch, hints: Hints) -> bool:
     """Could another pass over a text that has changed find more?"""
-    if batch.doubts()[1] < UNDECIDED:
+    if 1 < batch.count <= FEW or batch.doubts()[1] < UNDECIDED:
         return True
     leftovers = batch.leftovers()
-    if not leftovers or batch.count <= FEW:
+    if not leftovers or batch.count == 1:
         return bool(leftovers)
     # Among many repaired pieces the gate has false alarms, which need no second pass over all.
     again = Batch(SEPARATOR.join(leftovers), hints)
