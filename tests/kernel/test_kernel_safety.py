@@ -51,7 +51,7 @@ def test_any_bytes(data):
 
 def test_collages_of_real_text():
     rng = random.Random(1)
-    for _ in range(4000):
+    for _ in range(1000):  # the sanitiser takes 80 ms for each
         check(collage(rng))
 
 
