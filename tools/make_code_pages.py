@@ -75,6 +75,13 @@ def tcvn3() -> Mapping:
     return glibc("TCVN5712-1") | ASCII | windows(bytes((0x85, *range(0x91, 0x98))))
 
 
+def pdfdoc() -> Mapping:
+    """ISO 32000, Annex D.3: Latin-1, with accents in place of eight controls and signs from 80."""
+    changed = dict(enumerate("˘ˇˆ˙˝˛˚˜", 0x18))
+    changed |= dict(enumerate("•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž", 0x80)) | {0xA0: "€"}
+    return {bytes((b,)): changed.get(b, chr(b)) for b in range(256) if b not in (0x9F, 0xAD)}
+
+
 def ansel() -> Mapping:
     """The Library of Congress's table for MARC-8, with the additions of GEDCOM 5.5."""
     command = ("perl", "-MMARC::Charset::Table", "-e", MARC_CODES)
@@ -122,6 +129,7 @@ def code_pages() -> dict[str, Mapping]:
         "kamenicky": konwert("kamenicky"),
         "mazovia": konwert("mazovia"),
         "mik": glibc("MIK"),
+        "pdfdoc": pdfdoc(),
         "tcvn3": tcvn3(),
         "tcvn5712_1": glibc("TCVN5712-1"),
         "viscii": glibc("VISCII"),

@@ -8,6 +8,7 @@ import unicodedata
 
 import pytest
 
+import ungarble
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import exact, for_reading
 from ungarble.charsets.registry import BY_NAME, RARE_CHARSETS
@@ -36,6 +37,9 @@ def iconv(data, source, target):
         ("armscii_8", "Հայ (1).", b"\xd0\xb3\xdb (1)."),
         ("cesu_8", "é🎁", b"\xc3\xa9\xed\xa0\xbc\xed\xbe\x81"),
         ("utf-7", "für 1+1", b"f+APw-r 1+-1"),
+        ("pdfdoc", "“ﬁt”—3−2 € é˘", b"\x8d\x93t\x8e\x843\x8a2 \xa0 \xe9\x18"),
+        ("iso2022_ir_149", "Hong=홍^길동", b"Hong=\x1b$)C\xc8\xab^\x1b$)C\xb1\xe6\xb5\xbf"),
+        ("iso2022_ir_58", "Zhang=张^小东", b"Zhang=\x1b$)A\xd5\xc5^\x1b$)A\xd0\xa1\xb6\xab"),
         ("cp1141", "Ä€", b"\x4a\x9f"),
     ],
 )
@@ -154,3 +158,11 @@ def test_gedcom_may_break_a_line_after_an_accent(size):
     data, decoder = b"arr\xe3\r\n3 CONC et\xe2e", decoding.incremental_decoder(BY_NAME["ansel"])
     text = "".join(decoder.decode(data[at : at + size]) for at in range(0, len(data), size))
     assert text == "arr\r\n3 CONC êté"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("iso2022_ir_149", "Kim^Minsu=김^민수"), ("iso2022_ir_58", "Li^Na=李^娜")]
+)
+def test_dicom_is_told_by_its_designation(name, text):
+    assert ungarble.detect(text.encode(name)).encoding == name
+    assert ungarble.decode(text.encode(name)) == text

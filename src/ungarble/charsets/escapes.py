@@ -288,6 +288,28 @@ class ChineseDecoder(_Iso2022):
         return (gap for gap in super().gaps(data) if not gap[2])
 
 
+class DicomKorean(StepDecoder):
+    """EUC, with the designation of its upper half before each part of a name or each line."""
+
+    name, escape, euc = "iso2022_ir_149", b"\x1b$)C", "cp949"
+    _UPPER = re.compile(rb"[\xa1-\xfe]{2}")
+
+    def step(self, data: bytes, start: int, final: bool) -> Step:
+        head = data[start : start + _LONGEST_ESCAPE]
+        if head.startswith((self.escape, b"\x1b(B")):
+            return start + (len(head) if head == self.escape else 3), "", False
+        if self._UPPER.match(head):
+            text = head[:2].decode(self.euc, "ignore")
+            return start + 2, text or None, not text
+        if not final and len(head) < (_LONGEST_ESCAPE if head[:1] == ESC else 1 + (head[0] > 127)):
+            return start, None, True
+        return start + 1, chr(head[0]) if head[0] < 0x80 else None, head[0] >= 0x80
+
+
+class DicomChinese(DicomKorean):
+    name, escape, euc = "iso2022_ir_58", b"\x1b$)A", "gb2312"
+
+
 class _Hz(_InCPython):
     """GB 2312 between ~{ and ~} (RFC 1843). `mode` is 1 inside them."""
 
@@ -368,6 +390,8 @@ DECODERS: dict[str, type[StepDecoder]] = {
         _Japanese2004,
         _Korean,
         ChineseDecoder,
+        DicomKorean,
+        DicomChinese,
         _Hz,
         _Utf7,
     )

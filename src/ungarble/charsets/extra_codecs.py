@@ -19,6 +19,10 @@ def load(name: str) -> codecs.CodecInfo | None:
         from ungarble.charsets import iso2022_cn
 
         return iso2022_cn.CODEC
+    if name.startswith("iso2022_ir"):
+        from ungarble.charsets import dicom
+
+        return dicom.CODECS[name]
     if name.startswith(("ucs-4", "cesu")):
         from ungarble.charsets import unicode_forms
 

@@ -82,7 +82,7 @@ _ICONV_NAMES = {
     **{f"cp{number}": f"IBM{number}" for number in range(1140, 1150)},
     **dict.fromkeys(("mac_greek", "mac_turkish", "mac_croatian", "mac_romanian", "hz", "cp720")),
     **dict.fromkeys(("cp1006", "kamenicky", "mazovia", "vni", "ansel", "cesu_8")),
-    **dict.fromkeys(("ucs-4-2143", "ucs-4-3412")),
+    **dict.fromkeys(("ucs-4-2143", "ucs-4-3412", "pdfdoc", "iso2022_ir_149", "iso2022_ir_58")),
 }
 
 # IANA's aliases and spellings in the wild that neither Python nor the Encoding Standard has,

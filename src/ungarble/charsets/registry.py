@@ -25,7 +25,7 @@ _TRAITS = {
     "extends_ascii": ("ascii", "utf8", "single", "multi", "composing"),
     "keeps_ascii": ("ascii", "utf8", "single", "multi", "composing", "escape"),
 }
-_REDEFINE_ASCII = ("viscii", "tcvn5712_1", "cp864", "shift_jis_2004", "shift_jisx0213")
+_REDEFINE_ASCII = ("viscii", "tcvn5712_1", "cp864", "pdfdoc", "shift_jis_2004", "shift_jisx0213")
 
 
 class Charset:
@@ -201,6 +201,7 @@ RARE_CHARSETS = (
     _rare("mac_croatian", "x-mac-croatian", "single", "Croatian, classic Mac"),
     _rare("mac_romanian", "x-mac-romanian", "single", "Romanian, classic Mac"),
     _rare("hp_roman8", "hp-roman8", "single", "Western European, HP"),
+    _rare("pdfdoc", "PDFDocEncoding", "single", "Western European, strings in PDF"),
     _rare("iso6937", "ISO_6937", "composing", "Latin, television and teletext"),
     _rare("ansel", "ANSEL", "composing", "Latin, GEDCOM and library records (MARC-8)"),
     _rare("shift_jis_2004", "Shift_JIS-2004", "multi", "Japanese, Shift_JIS with JIS X 0213"),
@@ -211,6 +212,8 @@ RARE_CHARSETS = (
     ),
     _rare("euc_jisx0213", "EUC-JISX0213", "multi", "Japanese, EUC with JIS X 0213 of 2000"),
     _rare("iso2022_jp_3", "ISO-2022-JP-3", "escape", "Japanese, mail with JIS X 0213 of 2000"),
+    _rare("iso2022_ir_149", "ISO-2022-IR-149", "escape", "Korean, medical images (DICOM)"),
+    _rare("iso2022_ir_58", "ISO-2022-IR-58", "escape", "Chinese, medical images (DICOM)"),
     _rare("cesu_8", "CESU-8", "multi", "Unicode, UTF-8 with surrogate pairs (Oracle, Java)"),
     _rare("utf-7", "UTF-7", "escape", "Unicode in seven bits, mail"),
     _rare("cp1047", "IBM1047", "ebcdic", "Unix on z/OS, IBM mainframe"),

@@ -37,6 +37,7 @@ RARE_ENCODINGS: dict[str, tuple[float, str]] = {
     "mac_croatian": (0.7, "hr sl"),
     "mac_romanian": (0.7, "ro"),
     "hp_roman8": (1, "fr de es it sv da nl pt"),
+    "pdfdoc": (1, "en fr de es it nl pt"),
     "iso6937": (2, "cs sk pl hu de fr es hr sv tr"),
     "ansel": (3, "fr de es sv cs pl nb pt"),
     "shift_jis_2004": (1, "ja"),
@@ -72,6 +73,7 @@ RARE_ENCODINGS: dict[str, tuple[float, str]] = {
 EXTENSIONS = {"shift_jis_2004": "cp932", "euc_jis_2004": "euc_jp"}
 # The rare code pages that have most letters of a common one in the same places.
 TWINS = {
+    "cp1252": "pdfdoc",
     "cp1251": "kz1048 ptcp154",
     "koi8_r": "koi8_t iso_ir_111",
     "koi8_u": "iso_ir_111",
@@ -81,5 +83,5 @@ TWINS = {
     "cp852": "kamenicky cwi",
     "cp775": "cp772 cp773 cp774",
     "iso8859_2": "mac_croatian",
-    "mac_roman": "mac_iceland mac_croatian mac_romanian",
+    "mac_roman": "mac_iceland mac_croatian mac_romanian pdfdoc",
 }

@@ -15,6 +15,8 @@ from ungarble.kernel.scans import find_control, find_shift
 
 SHIFT_SAMPLE = 4096
 
+# DICOM designates the sets of ISO-2022-KR and -CN, but writes them in the upper half, without SO.
+_IN_UPPER_HALF = {"iso2022_kr": "iso2022_ir_149", "iso2022_cn": "iso2022_ir_58"}
 _DESIGNATIONS = (
     ("iso2022_kr", (b"\x1b$)C",)),
     ("iso2022_cn", (b"\x1b$)A", b"\x1b$)G", b"\x1b$*H")),
@@ -62,10 +64,11 @@ def _shifted(data: bytes, declared: tuple[Charset, ...]) -> Charset | None:
     for name, designations in _DESIGNATIONS:
         if not any(designation in data for designation in designations):
             continue
-        charset = BY_NAME[name]
+        is_upper = name in _IN_UPPER_HALF and b"\x0e" not in data and not data.isascii()
+        charset = BY_NAME[_IN_UPPER_HALF[name] if is_upper else name]
         text = decoding.decode(data[start : start + SHIFT_SAMPLE], charset)
         characters = len(text) - len(text.encode("ascii", "ignore")) - text.count("\ufffd")
-        high = 0 if data.isascii() else len(data.translate(None, bytes(range(0x80))))
+        high = 0 if is_upper or data.isascii() else len(data.translate(None, bytes(range(0x80))))
         faults = max(text.count("\ufffd"), high)
         if (faults == 0 or characters > 2 * faults) and (
             name != "hz" or charset in declared or _is_chinese(text, characters)
