@@ -10,6 +10,17 @@ import threading
 
 # In an iterable answer: break the connection here.
 RESET = object()
+# Each says 200, `Kept: yes` and "text", with a fault that curl lets pass.
+OLD_ANSWERS = [
+    b"HTTP/1.1 200 OK\r\nPowered by: us\r\nKept: yes\r\nContent-Length: 4\r\n\r\ntext",
+    b"HTTP/1.1 200 OK\r\n\xd1\xe5\xf0: a\r\nKept: yes\r\nContent-Length: 4\r\n\r\ntext",
+    b"HTTP/1.1  200  OK\r\nKept: yes\r\nContent-Length: 4\r\n\r\ntext",
+    b"HTTP/1.1 200 OK\r\nKept: yes\r\nTransfer-Encoding: chunked\r\n\r\n2\nte\n2\r\nxt\n0\n\n",
+    b"HTTP/1.1 200 OK\nKept: yes\nTransfer-Encoding: chunked\n\n4\ntext\n0\n\n",
+    b"HTTP/1.1 200 OK\r\nKept: yes\r\nTransfer-Encoding: identity\r\n\r\ntext",
+    b"HTTP/1.0 200 OK\r\nKept: yes\r\nTransfer-Encoding: Identity\r\nContent-Length: 4\r\n\r\ntext",
+    b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1  200\r\nKept: yes\r\nContent-Length: 4\r\n\r\ntext",
+]
 
 
 def response(body=b"", *headers, status="200 OK"):

@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 
-from tests.canned_server import RESET, CannedServer, redirect, response
+from tests.canned_server import OLD_ANSWERS, RESET, CannedServer, redirect, response
 from ungarble.fetch import addresses, budget
 from ungarble.fetch.client import Fetcher, FetchError, request_for
 from ungarble.fetch.options import FetchOptions
@@ -247,15 +247,24 @@ def test_a_header_stays_with_its_origin_and_the_user_agent_does_not(server):
     assert "X-Key" not in head and "Basic" not in head and "User-Agent: Mine/1\r" in head
 
 
-@pytest.mark.parametrize("value", ["a/b=", "\xe0\xe1"])
-def test_cookies_are_kept(server, value):
+@pytest.mark.parametrize("cookie", ["id=a/b=", "id=\xe0\xe1", "\xe8\xec=a\xffb", "id=\xd0\xb4"])
+def test_cookies_are_kept(server, cookie):
     first = response(
-        b"", f"Set-Cookie: id={value}", "Set-Cookie: n=1", "Location: /b", status="302 F"
+        b"", f"Set-Cookie: {cookie}", "Set-Cookie: n=1", "Location: /b", status="302 F"
     )
     server.serve("/b", response(b"in"))
     assert fetch(server.serve("/a", first)).body == b"in"
     assert "n=1" in server.requests[1]
-    assert not value.isascii() or f"id={value}" in server.requests[1]
+    assert cookie in server.requests[1]
+    page = fetch(server.serve("/c", response(b"", f"Set-Cookie: {cookie}; Path=/")))
+    assert page.header("Set-Cookie") == f"{cookie}; Path=/"
+
+
+@pytest.mark.parametrize("answer", OLD_ANSWERS)
+@pytest.mark.parametrize("step", [1, 1000])
+def test_the_faults_of_old_servers_are_taken_as_curl_takes_them(server, answer, step):
+    page = fetch(server.serve("/", [answer[at : at + step] for at in range(0, len(answer), step)]))
+    assert (page.status, page.header("Kept"), page.body) == (200, "yes", b"text")
 
 
 def test_a_private_certificate_needs_the_ca_file(tmp_path):

@@ -61,6 +61,23 @@ def test_robots_is_read_once_and_guards_redirects_too(server):
     assert sorted(paths(server)) == ["/no/yes", "/r", "/robots.txt"]
 
 
+@pytest.mark.parametrize(
+    ("group", "agent", "is_ours"),
+    [
+        *[(name, FetchOptions.user_agent, False) for name in ("detector", "character", "ung")],
+        *[(name, FetchOptions.user_agent, True) for name in ("UnGarble", "ungarble/0.1", "*")],
+        ("ungarble-news", FetchOptions.user_agent, False),
+        ("mybot", "MyBot/2 (reader)", True),
+        ("mybot", "Mozilla/5.0 (compatible; MyBot/2)", True),
+        ("reader", "MyBot/2 (reader)", False),
+    ],
+)
+def test_a_group_is_ours_by_the_product_token_alone(server, group, agent, is_ours):
+    server.serve("/robots.txt", response(f"User-agent: {group}\rDisallow: /\r".encode()))
+    (outcome,) = crawl(server.serve("/", response(b"a")), user_agent=agent)
+    assert isinstance(outcome, RobotsError) == is_ours
+
+
 def test_a_failing_robots_forbids_all_unless_it_is_ignored(server):
     server.serve("/robots.txt", response(status="503 Busy"))
     url = server.serve("/", response(b"a"))

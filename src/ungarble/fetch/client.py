@@ -23,7 +23,7 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from ungarble.detection.hints import of_response
-from ungarble.fetch import addresses, network
+from ungarble.fetch import addresses, network, wire
 from ungarble.fetch.budget import MemoryBudget
 from ungarble.fetch.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 from ungarble.fetch.options import FetchOptions
@@ -110,7 +110,8 @@ class Response(aiohttp.ClientResponse):
 
     def page(self, body: bytes) -> Page:
         headers = tuple(
-            (name.decode("latin-1"), value.decode("latin-1")) for name, value in self.raw_headers
+            (name.decode("latin-1"), wire.as_sent(value).decode("latin-1"))
+            for name, value in self.raw_headers
         )
         return Page(str(self.url), self.status, self.reason or "", headers, body, self.is_public)
 
@@ -249,6 +250,7 @@ class Fetcher:
                 ssl=network.tls_context(ca_file) if ca_file else True,
             ),
             headers={"User-Agent": self._options.user_agent, "Accept-Encoding": ACCEPT_ENCODING},
+            request_class=wire.Request,
             response_class=Response,
             cookie_jar=self._shared.cookies,
             timeout=aiohttp.ClientTimeout(),

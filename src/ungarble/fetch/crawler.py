@@ -35,6 +35,9 @@ MAX_FRAMES = 20
 _ROBOTS_BYTES = 512 * 1024
 PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
 _HIGH_OCTET = re.compile(rb"[\x80-\xff]|%[89a-f][0-9a-f]", re.IGNORECASE)
+# A User-Agent's first word, or the robot's own name where it poses as a browser.
+_PRODUCT_TOKEN = re.compile(r"(?:\A|compatible;)\s*([\w-]+)")
+_GROUP = re.compile(r"(?<![^\r\n])[ \t]*user.?agent[ \t:]+\*?([\w-]+)[^\r\n]*", re.IGNORECASE)
 _BROKEN = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError)
 
 Outcome = Page | FetchError
@@ -90,7 +93,7 @@ class Crawler:
             lambda: _Pace(options.delay, asyncio.Semaphore(options.per_host))
         )
         self._robots: dict[tuple[Origin, bool], asyncio.Task[Protego | FetchError]] = {}
-        self._robot_name = f"{ROBOT_NAME} {options.user_agent}"
+        self._tokens = {ROBOT_NAME, *_PRODUCT_TOKEN.findall(options.user_agent.lower())}
         self._homes: dict[Origin, URL] = {}
         self._is_public: dict[str, bool | None] = {}  # of each host that has answered
 
@@ -241,7 +244,7 @@ class Crawler:
         rules = await asyncio.shield(task)
         if isinstance(rules, FetchError):
             raise type(rules)(str(rules))
-        if not rules.can_fetch(_as_octets(str(url).encode()), self._robot_name):
+        if not rules.can_fetch(_as_octets(str(url).encode()), ROBOT_NAME):
             raise RobotsError(f"refused by the robots.txt of {_host_of(url)}")
 
     async def _read_robots(self, request: Request) -> Protego | FetchError:
@@ -258,13 +261,17 @@ class Crawler:
         body = page.body[:_ROBOTS_BYTES] if page.succeeded else b""
         if body.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
             body = body.decode("utf-16", "replace").encode()
-        rules = Protego.parse(_as_octets(body.removeprefix(BOM_UTF8)))
-        delay = rules.crawl_delay(self._robot_name) or 0
+        rules = Protego.parse(_GROUP.sub(self._named, _as_octets(body.removeprefix(BOM_UTF8))))
+        delay = rules.crawl_delay(ROBOT_NAME) or 0
         if delay > max(LONGEST_WAIT, self._options.delay):
             return RobotsError(f"robots.txt asks for {delay:g} seconds between requests")
         pace = self._pace_of(request.url)
         pace.delay = max(pace.delay, delay)
         return rules
+
+    def _named(self, group: re.Match[str]) -> str:
+        """A group is ours if it names a product token, whole. Protego takes any start of a word."""
+        return f"User-agent: {ROBOT_NAME if group[1].lower() in self._tokens else 'another'}"
 
 
 def fetch_in_turn(
