@@ -1,10 +1,11 @@
-"""The HTTP proxy beside nginx's charset module and mitmproxy: CPU time, memory and load.
+"""The HTTP proxy beside nginx's charset module: CPU time, memory and load.
 
 Everything runs on loopback, for a fixed time, against an nginx origin.
 
-cpu     A 30 KB undeclared KOI8-R page with links and a form goes to UTF-8, under `wrk -t1 -c16`;
-        the proxy's median CPU time in five 1 s runs, taken in turn. The output is checked first.
-        Only ungarble detects the encoding: the others are told it.
+cpu     20 real pages in one-byte encodings, spread over the sizes above 1 KB, each under
+        `wrk -t1 -c16`: the proxy's CPU time for a request, and the median of the pages' ratios.
+        nginx is told the encoding and converts to UTF-8. ungarble detects it, with a true header
+        and with no label at all, for a program and for a browser. The output is checked first.
 memory  Peak resident size while 1 GB of KOI8-R text goes to a client slower than the origin.
 load    1,000 connections for 6 s; memory and descriptors meanwhile, and afterwards.
 stalled Resident size for each of 200 clients that ask for text and read none of it.
@@ -13,7 +14,7 @@ turns   The longest that one costly exchange holds the loop: the proxy's CPU tim
 crowd   1,100 connections under `ulimit -n 1024`: the answers, and what is printed.
 leaving How long the place of a client stays taken after it has left a silent origin.
 
-Name some of these to run only them. Needs nginx and wrk, and `mitmdump` on the path for its row.
+Name some of these to run only them. Needs nginx and wrk, and `../shared/data` for `cpu`.
 """
 
 import gzip
@@ -21,57 +22,64 @@ import http.client
 import random
 import re
 import resource
-import shutil
 import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 
+from benchmarks import cases
 from tests.proxy.http.origin import RUSSIAN, ask, connect, serving
-from tests.proxy.http.programs import free_port, nginx, program, proxy, running
+from tests.proxy.http.programs import nginx, program, proxy
+from ungarble.charsets import labels
 
 ITEM = f'<div class="item"><a href="/news?id=7&amp;page=2">Новости</a><p>{RUSSIAN}</p></div>\n'
 TOP = '<!doctype html><title>Река</title><form action="/find"><input name="q"></form>\n'
 PAGE = TOP + ITEM * (30_000 // len(ITEM))
 FILES = {"page.html": PAGE.encode("koi8-r")}
-PINNED = ' accept-charset="KOI8-R"'
 MEGABYTE = 10**6
 SLOW_CLIENT_RATE = 40 * MEGABYTE
 
-ADDON = """
-def response(flow):
-    flow.response.content = flow.response.content.decode("koi8-r").encode()
-    flow.response.headers["content-type"] = "text/html; charset=utf-8"
-"""
+REAL_PAGES = 20
+CLIENTS = {
+    "program": {},
+    "browser": {"User-Agent": "Mozilla/5.0", "Accept": "text/html,*/*", "Accept-Language": "en"},
+}
 
 
-@contextmanager
-def mitmproxy(origin):
-    port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "addon.py").write_text(ADDON)
-        command = ["mitmdump", "-q", "-s", "addon.py", "--set", "confdir=."]
-        command += ["--mode", f"reverse:http://{origin}@127.0.0.1:{port}"]
-        with running(command, port, cwd=folder) as process:
-            process.port = port
-            yield process
+def real_pages():
+    pages = [
+        case
+        for case in cases.real_files()[0]
+        if case.text and b"<html" in case.data[:1000].lower() and len(case.data) > 1000
+        if len(case.text) == len(case.data) and not case.data.isascii()
+        if case.encoding != "iso8859-8"  # visual Hebrew is never converted
+    ]
+    pages.sort(key=lambda case: len(case.data))
+    return [pages[(2 * at + 1) * len(pages) // (2 * REAL_PAGES)] for at in range(REAL_PAGES)]
 
 
-def nginx_charset(origin):
-    pairs = (f"{b:02X} {bytes([b]).decode('koi8-r').encode().hex()};" for b in range(128, 256))
+def nginx_charset(origin, encodings):
+    """It takes the encoding from the first part of the path."""
+    maps, places = [], []
+    for name in encodings:
+        pairs = (
+            f"{byte:02X} {bytes([byte]).decode(name, 'replace').encode().hex()};"
+            for byte in range(128, 256)
+        )
+        maps.append(f"charset_map {name} utf-8 {{ {' '.join(pairs)} }}")
+        places.append(f"location /{name}- {{ source_charset {name}; proxy_pass http://origin; }}")
     return nginx(
-        "charset utf-8; source_charset koi8-r; override_charset on; location / {"
-        'proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection ""; }',
-        outside=f"charset_map koi8-r utf-8 {{ {' '.join(pairs)} }}"
-        f"upstream origin {{ server {origin}; keepalive 32; keepalive_requests 1000000000; }}",
+        "charset utf-8; override_charset on; proxy_http_version 1.1;"
+        f'proxy_set_header Connection ""; {" ".join(places)}',
+        outside=" ".join(maps)
+        + f"upstream origin {{ server {origin}; keepalive 32; keepalive_requests 1000000000; }}",
     )
 
 
@@ -79,9 +87,10 @@ def ungarble(origin, **options):
     return proxy("reverse", origin, "--listen=0=utf-8", **options)
 
 
-def wrk(port, connections, seconds):
+def wrk(port, connections, seconds, path="/page.html", fields=None):
     command = [program("wrk"), "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=20s"]
-    url = f"http://127.0.0.1:{port}/page.html"
+    command += [f"-H{name}: {value}" for name, value in (fields or {}).items()]
+    url = f"http://127.0.0.1:{port}{path}"
     return subprocess.Popen([*command, url], stdout=subprocess.PIPE, text=True)
 
 
@@ -94,31 +103,57 @@ def counts(run):
     )
 
 
-def microseconds_per_request(server):
-    process = psutil.Process(server.pid)
-    before = sum(process.cpu_times()[:2])
-    done, failed = counts(wrk(server.port, 16, 1))
+def seconds_spent(server):
+    threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+
+
+def microseconds_per_request(server, path, fields=None):
+    before = seconds_spent(server)
+    done, failed = counts(wrk(server.port, 16, 1, path, fields))
     assert not failed
-    return (sum(process.cpu_times()[:2]) - before) / done * 1e6
+    return (seconds_spent(server) - before) / done * 1e6
 
 
 def cpu():
-    proxies = {"nginx": nginx_charset, "ungarble": ungarble}
-    if shutil.which("mitmdump"):
-        proxies["mitmproxy"] = mitmproxy
-    with nginx("", FILES) as origin, ExitStack() as stack:
-        servers = [
-            stack.enter_context(start(f"127.0.0.1:{origin.port}")) for start in proxies.values()
-        ]
-        for server in servers:
-            assert ask(server.port, "/page.html").body.decode().replace(PINNED, "") == PAGE
-        runs = [list(map(microseconds_per_request, servers)) for _ in range(5)]
-        figures = list(map(statistics.median, zip(*runs, strict=True)))
-        for name, server, spent in zip(proxies, servers, figures, strict=True):
-            resident = psutil.Process(server.pid).memory_info().rss / MEGABYTE
-            ratio = spent / figures[0]
+    pages = {f"{case.encoding}-{number}": case for number, case in enumerate(real_pages())}
+    encodings = {case.encoding for case in pages.values()}
+    files = {f"{name}.true.html": case.data for name, case in pages.items()}
+    files |= {f"{name}.html": cases.undeclared(case).data for name, case in pages.items()}
+    headers = " ".join(
+        f"location ~ ^/{name}-.*true {{ charset {labels.for_reading(name).label}; }}"
+        for name in encodings
+    )
+    kinds = {
+        "labelled": (".true.html", "program"),
+        "unlabelled": (".html", "program"),
+        "browser": (".true.html", "browser"),
+    }
+    with (
+        nginx(headers, files) as origin,
+        nginx_charset(f"127.0.0.1:{origin.port}", encodings) as peer,
+        ungarble(f"127.0.0.1:{origin.port}") as ours,
+    ):
+        print(f"{'µs a request':<24}{'nginx':>8}", *(f"{kind:>11}" for kind in kinds))
+        ratios = []
+        for name, case in pages.items():
+            letters = re.sub(r"[\0-\x7f]", "", case.text)
+            for server, ending in ((peer, ".html"), (ours, ".html"), (ours, ".true.html")):
+                text = ask(server.port, f"/{name}{ending}").body.decode()
+                assert set(re.sub(r"[\0-\x7f]", "", text)) <= set(letters), name
+            theirs = microseconds_per_request(peer, f"/{name}.html")
+            spent = [
+                microseconds_per_request(ours, f"/{name}{ending}", CLIENTS[client])
+                for ending, client in kinds.values()
+            ]
+            ratios.append([each / theirs for each in spent])
+            title = f"{case.encoding}, {len(case.data) / 1000:.0f} KB"
+            print(f"{title:<24}{theirs:8.0f}", *(f"{each:11.0f}" for each in spent))
+        medians = map(statistics.median, zip(*ratios, strict=True))
+        print(f"{'median ratio':<32}", *(f"{each:11.2f}" for each in medians))
+        for name, server in (("nginx", peer), ("ungarble", ours)):
             print(
-                f"{name:<10} {spent:6.0f} µs a request  {ratio:5.2f}x  {resident:4.0f} MB resident"
+                f"{name}: {psutil.Process(server.pid).memory_info().rss / MEGABYTE:.0f} MB resident"
             )
 
 
@@ -200,7 +235,7 @@ def turns():
     links = "".join(f"<a href=?я{number}>" for number in range(18_000))
     with serving() as origin, proxy("reverse", origin.url, *flags) as server:
         twice = {"Content_Encoding": "gzip, gzip"}
-        cases = {
+        costly_ones = {
             "3 million empty gzip members": (
                 origin.add(gzip.compress(gzip.compress(b"") * 3_000_000), **twice),
             ),
@@ -217,11 +252,10 @@ def turns():
         }
 
         def spent():
-            threads = Path(f"/proc/{server.pid}/task").glob("*/schedstat")
-            return sum(int(each.read_text().split()[0]) for each in threads) / 1e6
+            return seconds_spent(server) * 1000
 
         other = http.client.HTTPConnection("127.0.0.1", server.port)
-        for name, arguments in cases.items():
+        for name, arguments in costly_ones.items():
             costly = threading.Thread(target=ask, args=(server.port, *arguments), kwargs=form)
             longest, before = 0, spent()
             costly.start()

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
-from typing import Protocol, cast
+from typing import NoReturn, Protocol, cast
 
 from ungarble.cli import arguments, proxy_flags, status, terminal
 from ungarble.display import escape
-from ungarble.proxy import serving
+from ungarble.proxy import serving, supervising
 from ungarble.proxy.options import Options
 
 MODES = {
@@ -45,39 +45,54 @@ class Mode(Protocol):
         """Raises ValueError for wrong usage, such as `auto` on a port that cannot follow it."""
 
 
+class WrongUsageError(ValueError):
+    pass
+
+
+class _Parser(arguments.Parser):
+    """A fault in the file must not end a proxy that is running."""
+
+    def error(self, message: str) -> NoReturn:
+        raise WrongUsageError(f"{self.prog}: {escape(message)}")
+
+
 def run(argv: list[str]) -> int:
     if not argv or argv[0] not in MODES:
         return _run_without_mode(argv)
+    try:
+        setup = _load(argv)
+    except WrongUsageError as error:
+        print(
+            error,
+            f"Run 'ungarble proxy {argv[0]} --help' for options and examples.",
+            sep="\n",
+            file=sys.stderr,
+        )
+        return status.WRONG_USAGE
+    try:
+        supervising.serve(setup, partial(_load, argv))
+    except supervising.WorkerLostError as error:
+        print(terminal.complaint("proxy", error), file=sys.stderr)
+        return status.INCOMPLETE
+    return status.DONE
+
+
+def _load(argv: list[str]) -> serving.Setup:
+    """At the start, and again at each SIGHUP."""
     name = argv[0]
     mode = cast(Mode, import_module(f"ungarble.cli.proxy_{name}"))
-    parser = arguments.Parser(f"proxy {name}", mode.DESCRIPTION, mode.EXAMPLES)
+    parser = _Parser(f"proxy {name}", mode.DESCRIPTION, mode.EXAMPLES)
     proxy_flags.add_flags(parser, mode.UPSTREAM)
     mode.add_flags(parser)
     upstream = mode.UPSTREAM[0] if mode.UPSTREAM else None
     flags = proxy_flags.parse(parser, argv[1:], upstream)
     options = proxy_flags.options(flags)
     try:
-        service = mode.service(flags, options)
+        mode.service(flags, options)
     except ValueError as error:
         parser.error(str(error))
-    return _serve(f"{name} to {getattr(flags, upstream)}" if upstream else name, service, options)
-
-
-def _serve(title: str, service: serving.Service, options: Options) -> int:
-    with ExitStack() as stack:
-        ports = []
-        for listener in options.listeners:
-            ports.append(serving.bind(listener))
-            stack.enter_context(ports[-1].socket)
-        where = ", ".join(f"{listener.address} ({listener.label})" for listener, _ in ports)
-        workers = f", with {options.workers} workers" if options.workers > 1 else ""
-        line = escape(f"ungarble proxy {title}: listening on {where}{workers}")
-        try:
-            serving.serve(service, ports, options, lambda: print(line, file=sys.stderr, flush=True))
-        except serving.WorkerLostError as error:
-            print(terminal.complaint("proxy", error), file=sys.stderr)
-            return status.INCOMPLETE
-    return status.DONE
+    title = f"{name} to {getattr(flags, upstream)}" if upstream else name
+    return serving.Setup(title, options, partial(mode.service, flags, options), vars(flags))
 
 
 def _run_without_mode(argv: list[str]) -> int:

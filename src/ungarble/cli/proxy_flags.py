@@ -7,12 +7,17 @@ import copy
 import tomllib
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pathspec import GitIgnoreSpec
 
 import ungarble
 from ungarble.cli import arguments
 from ungarble.proxy.access_log import FORMATS
 from ungarble.proxy.options import Options, parse_listener, parse_network
+
+if TYPE_CHECKING:
+    from ungarble.proxy.http.gateway import Gateway
 
 T = TypeVar("T")
 
@@ -71,12 +76,47 @@ def add_flags(parser: argparse.ArgumentParser, upstream: tuple[str, str] | None)
     add("--log-encodings", action="store_true", help="end lines with the encodings read and sent")
 
 
-def add_scripts_flag(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
+def add_http_flags(parser: argparse.ArgumentParser) -> None:
+    """Those of the forward and the reverse proxy."""
+    add = parser.add_argument_group("HTTP").add_argument
+    add(
+        "--always-convert",
+        action="store_true",
+        help="convert pages with scripts for browsers too, which changes what the scripts send "
+        "(default: label them)",
+    )
+    add(
         "--convert-scripts",
         action="store_true",
         help="convert script and style files too, which breaks integrity= (default: label them)",
     )
+    add(
+        "--skip",
+        metavar="PATTERN",
+        action="append",
+        type=checked(_path_pattern),
+        help="pass these paths unchanged, such as /api/ or '*.csv'; may be repeated",
+    )
+    add(
+        "--trust-forwarded",
+        metavar="NETWORK",
+        action="append",
+        type=checked(parse_network),
+        help="servers in front, whose X-Forwarded-For names the client; may be repeated",
+    )
+
+
+def configured(gateway: Gateway, flags: argparse.Namespace) -> Gateway:
+    """With what `add_http_flags` asks for."""
+    gateway.always_converts, gateway.converts_scripts = flags.always_convert, flags.convert_scripts
+    gateway.skipped = GitIgnoreSpec.from_lines(flags.skip) if flags.skip else None
+    return gateway
+
+
+def _path_pattern(text: str) -> str:
+    if "://" in text or not GitIgnoreSpec.from_lines([text]).patterns or text.startswith("#"):
+        raise ValueError(f"{text!r} is no pattern for a path; give one such as /api/ or *.csv")
+    return "*" if text == "/" else text
 
 
 def parse(
@@ -101,6 +141,7 @@ def parse(
 def options(flags: argparse.Namespace) -> Options:
     values: dict[str, Any] = vars(flags).copy()
     values.update(listeners=tuple(flags.listen), allow=tuple(flags.allow or ()))
+    values["trust_forwarded"] = tuple(values.get("trust_forwarded") or ())
     return Options(**{field.name: values[field.name] for field in fields(Options)})
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from ungarble.cli.proxy_flags import add_scripts_flag, checked
+from ungarble.cli.proxy_flags import add_http_flags, checked, configured
 from ungarble.proxy.http import urls
 from ungarble.proxy.http.forward import Forward, is_exposed
 from ungarble.proxy.http.service import HttpService
@@ -48,7 +48,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         type=checked(parse_network),
         help="a private network that may be reached all the same; may be repeated",
     )
-    add_scripts_flag(group)
+    add_http_flags(parser)
 
 
 def service(flags: argparse.Namespace, options: Options) -> HttpService:
@@ -56,8 +56,9 @@ def service(flags: argparse.Namespace, options: Options) -> HttpService:
         raise ValueError("other machines could use this proxy: list its clients with --allow")
     if any(network.prefixlen == 0 for network in options.allow):
         raise ValueError("--allow admits everyone, which makes an open relay: name your networks")
+    if any(network.prefixlen == 0 for network in options.trust_forwarded):
+        raise ValueError("--trust-forwarded lets everyone claim any address: name your servers")
     is_guarded = flags.public_only or is_exposed(options)
     private = tuple(flags.allow_destination or ()) if is_guarded else None
     gateway = Forward(flags.via, set(flags.connect_port or [_HTTPS_PORT]), private)
-    gateway.converts_scripts = flags.convert_scripts
-    return HttpService(gateway)
+    return HttpService(configured(gateway, flags))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from ungarble.charsets.registry import Charset
-from ungarble.cli.proxy_flags import add_scripts_flag, checked
+from ungarble.cli.proxy_flags import add_http_flags, checked, configured
 from ungarble.proxy.http import urls
 from ungarble.proxy.http.reverse import Reverse
 from ungarble.proxy.http.service import HttpService
@@ -38,7 +38,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="send the client's Host header to the site (default: the site's own name)",
     )
-    add_scripts_flag(group)
+    add_http_flags(parser)
 
 
 def _readable(name: str) -> Charset:
@@ -56,5 +56,4 @@ def service(flags: argparse.Namespace, options: Options) -> HttpService:
     if origin.login:
         raise ValueError("ORIGIN: leave the login out; each client's own is passed on")
     gateway = Reverse(origin, flags.origin_encoding, flags.keep_host)
-    gateway.converts_scripts = flags.convert_scripts
-    return HttpService(gateway)
+    return HttpService(configured(gateway, flags))

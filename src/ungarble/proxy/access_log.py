@@ -16,6 +16,13 @@ FORMATS = ("common", "combined")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _UNSAFE = re.compile(r"[^ !#-\[\]-~]")
 _CREDENTIALS = re.compile(r"(?<=://)[^/?# ]*@")
+# A parameter that is named like a secret, also in an address that is the value of another.
+_SECRET = re.compile(
+    r"((?:[?&;#]|%3F|%26)(?:pw|pin|otp|key|sid|sig|[^=&;?\s]{0,64}?"
+    r"(?:pass|pwd|psw|_pw|parol|kennwort|senha|secret|token|credential|signature|sess|auth(?!or\b)"
+    r"|api.?key|access.?key)[^=&;?\s]{0,64}?)(?:=|%3D))[^&\s]+",
+    re.IGNORECASE,
+)
 _MODE = 0o640  # it tells who read what
 
 
@@ -23,9 +30,7 @@ class AccessLog:
     """Each line is one appending write, so workers can share a file."""
 
     def __init__(self, options: Options) -> None:
-        self._path = options.access_log
-        self._is_combined = options.log_format == "combined"
-        self._has_encodings = options.log_encodings
+        self._configure(options)
         self._has_failed = False
         self._descriptor = self._open()
 
@@ -59,8 +64,9 @@ class AccessLog:
         except OSError as error:
             self._complain(error)
 
-    def reopen(self) -> None:
-        """After the file has been rotated."""
+    def reopen(self, options: Options) -> None:
+        """After the file has been rotated, or the options have changed."""
+        self._configure(options)
         try:
             descriptor = self._open()
         except OSError as error:
@@ -73,6 +79,11 @@ class AccessLog:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+    def _configure(self, options: Options) -> None:
+        self._path = options.access_log
+        self._is_combined = options.log_format == "combined"
+        self._has_encodings = options.log_encodings
 
     def _open(self) -> int | None:
         if self._path is None:
@@ -97,6 +108,8 @@ def _timestamp(second: int) -> str:
 def _quoted(text: str | None) -> str:
     if text and "@" in text:
         text = _CREDENTIALS.sub("", text)
+    if text and ("=" in text or "%3" in text):
+        text = _SECRET.sub(r"\1***", text)
     return f'"{_UNSAFE.sub(_escaped, text or "-")}"'
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ Network = IPv4Network | IPv6Network
 
 LOOPBACK = "127.0.0.1"
 AUTO = "auto"
+UNKNOWN_CLIENT = "unknown"
 HIGHEST_PORT = 65535
 
 
@@ -48,6 +50,7 @@ class Options:
 
     listeners: tuple[Listener, ...]
     allow: tuple[Network, ...] = ()  # clients; empty admits all who can reach the port
+    trust_forwarded: tuple[Network, ...] = ()  # servers in front, whose X-Forwarded-For holds
     access_log: str | None = None  # "-" is standard output
     log_format: str = "common"
     log_encodings: bool = False
@@ -56,6 +59,9 @@ class Options:
     connect_timeout: float = 10
     idle_timeout: float = 60
     shutdown_timeout: float = 30
+
+    def admits(self, client: str) -> bool:
+        return not self.allow or (client != UNKNOWN_CLIENT and is_among(client, self.allow))
 
 
 def parse_address(text: str, default_port: int | None = None) -> Address:
@@ -88,8 +94,26 @@ def parse_network(text: str) -> Network:
     return ip_network(text, strict=False)
 
 
+@lru_cache(1024)
 def is_among(address: str, networks: tuple[Network, ...]) -> bool:
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
         ip = ip.ipv4_mapped or ip
     return any(ip in network for network in networks)
+
+
+def forwarded_client(peer: str, chain: str, trusted: tuple[Network, ...]) -> str:
+    """The last address of an X-Forwarded-For that is not a trusted server's.
+
+    Each server appends the address that it saw. What stands before that may be the client's lie.
+    """
+    client, earlier = peer, chain.split(",") if chain.strip() else []
+    while earlier and is_among(client, trusted):
+        entry = earlier.pop().strip()
+        try:
+            has_port = entry.startswith("[") or entry.count(":") == 1
+            host = parse_address(entry, 0).host if has_port else entry
+            client = str(ip_address(host.partition("%")[0]))
+        except ValueError:
+            return UNKNOWN_CLIENT
+    return client

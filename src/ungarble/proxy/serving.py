@@ -1,24 +1,23 @@
-"""Run a service on its ports until told to stop, in one process or several."""
+"""Run a service on its ports in one process: accepting, limits, and changes of configuration."""
 
 from __future__ import annotations
 
 import asyncio
 import errno
-import multiprocessing
 import os
 import signal
 import socket
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
-from multiprocessing.connection import Connection, wait
-from multiprocessing.context import SpawnProcess
 from time import monotonic
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
+from ungarble.display import escape
 from ungarble.proxy.access_log import AccessLog
 from ungarble.proxy.options import Address, Listener, Options, is_among
 
@@ -29,9 +28,10 @@ ACCEPT_RETRY = 0.1
 LINGER = 2
 MOST_LINGERING = 64
 SPARE_FILES = MOST_LINGERING + 32  # also the log, the loop's own, name look-ups and stored forms
-WARNING_INTERVAL = 60
+NOTICE_INTERVAL = 60
+MOST_NOTICES = 30  # in one interval
 
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _BIND_ADVICE = {
     errno.EADDRINUSE: "; stop what uses it, or choose another port",
     errno.EACCES: "; ports under 1024 need privileges",
@@ -42,19 +42,50 @@ _BIND_ADVICE = {
 class Port(NamedTuple):
     listener: Listener  # with the address that was really bound
     socket: socket.socket
+    asked: Address  # which differs from that for port 0, and for a host name
 
 
-class Context(NamedTuple):
-    """What the connections of one worker share."""
+class Setup(NamedTuple):
+    """One configuration. It is picklable, for the workers."""
+
+    title: str
+    options: Options
+    service: Callable[[], Service]
+    settings: dict[str, object]  # all that it was made from, to tell whether anything has changed
+
+
+class Notices:
+    """Lines for standard error, each once in a while: a fault may recur with every request."""
+
+    def __init__(self) -> None:
+        self._recent: set[str] = set()
+        self._forget_at = 0.0
+
+    def say(self, text: str) -> None:
+        if (now := monotonic()) >= self._forget_at:
+            self._recent, self._forget_at = set(), now + NOTICE_INTERVAL
+        if text not in self._recent and len(self._recent) < MOST_NOTICES:
+            self._recent.add(text)
+            say(text)
+
+
+@dataclass
+class Context:
+    """What the connections of one worker share. It follows the configuration."""
 
     options: Options
     log: AccessLog
+    listeners: dict[Address, Listener] = field(default_factory=dict)
+    notices: Notices = field(default_factory=Notices)
 
 
 class Service(Protocol):
     """One kind of proxy. Until it starts it must be picklable: each worker gets a copy."""
 
     def start(self, context: Context) -> None: ...
+
+    def adopt(self, successor: Self) -> None:
+        """Serve from now on as `successor` would, which is never started."""
 
     def refusal(self, is_busy: bool) -> bytes:
         """For a client that is one too many, or else is not allowed."""
@@ -66,50 +97,91 @@ class Service(Protocol):
         """End each connection at the next place where nothing is cut."""
 
 
-class _Worker:
-    """Accepts clients, and turns away those that it has no room or no permission for."""
+class Worker:
+    """Accepts clients, and turns away those that it has no room or no permission for.
 
-    def __init__(self, service: Service, options: Options) -> None:
+    Make it, and call it, in the event loop.
+    """
+
+    def __init__(self, service: Service, ports: list[Port], context: Context) -> None:
+        self.stopping = asyncio.Event()
         self._service = service
-        self._options = options
-        self._capacity, self._when_full = _capacity(options)
+        self._context = context
+        self._accepting: dict[Address, tuple[socket.socket, asyncio.Task[None]]] = {}
         self._clients: set[asyncio.Task[None]] = set()
         self._refused: deque[socket.socket] = deque()
-        self._next_warning = 0.0
-
-    async def accept(self, port: Port) -> None:
         loop = asyncio.get_running_loop()
-        port.socket.setblocking(False)
+        for number in STOP_SIGNALS:
+            if os.name == "posix":  # a plain handler could miss a loop that is about to sleep
+                loop.add_signal_handler(number, self.stopping.set)
+            else:
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(self.stopping.set))
+        service.start(context)
+        self._listen_on(ports)
+
+    def apply(self, setup: Setup | None, ports: list[Port]) -> None:
+        """Follow a new configuration, if there is one, and reopen the log. No connection ends."""
+        if setup is not None:
+            self._context.options = setup.options
+            self._service.adopt(setup.service())
+            self._listen_on(ports)
+        self._context.log.reopen(self._context.options)
+
+    async def run(self) -> None:
+        """Until `stopping` is set, and what is under way has ended."""
+        await self.stopping.wait()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
+        accepting = [task for _, task in self._accepting.values()]
+        self._listen_on([])
+        await asyncio.wait(accepting)
+        self._service.wind_down()
+        if self._clients:
+            await asyncio.wait(self._clients, timeout=self._context.options.shutdown_timeout)
+        for task in self._clients:
+            task.cancel()
+        await asyncio.gather(*self._clients, return_exceptions=True)
+
+    def _listen_on(self, ports: list[Port]) -> None:
+        wanted = {port.listener.address: port for port in ports}
+        self._context.listeners |= {address: port.listener for address, port in wanted.items()}
+        self._capacity, self._when_full = _capacity(self._context.options)
+        for address in self._accepting.keys() - wanted:
+            self._accepting.pop(address)[1].cancel()
+        for address, (_, server, _) in wanted.items():
+            if address not in self._accepting:
+                task = asyncio.create_task(self._accept(server, address))
+                task.add_done_callback(partial(_close_port, server))
+                self._accepting[address] = server, task
+            elif server is not self._accepting[address][0]:  # another process has sent a copy
+                server.close()
+
+    async def _accept(self, server: socket.socket, address: Address) -> None:
+        loop, context = asyncio.get_running_loop(), self._context
+        server.setblocking(False)
         for number in count():
             try:
-                client, (host, *_) = await loop.sock_accept(port.socket)
+                client, (host, *_) = await loop.sock_accept(server)
             except ConnectionError:  # it left while it waited
                 continue
             except OSError as error:
-                self._warn(f"cannot accept clients: {error.strerror}")
+                context.notices.say(f"cannot accept clients: {error.strerror}")
                 await asyncio.sleep(ACCEPT_RETRY)
                 continue
-            if self._options.allow and not is_among(host, self._options.allow):
+            options = context.options
+            if not (options.admits(host) or is_among(host, options.trust_forwarded)):
                 self._turn_away(client, is_busy=False)
             elif len(self._clients) >= self._capacity:
-                self._warn(self._when_full)
+                context.notices.say(self._when_full)
                 self._turn_away(client, is_busy=True)
             else:
                 with suppress(OSError):
                     client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-                task = loop.create_task(self._service.serve(client, host, port.listener))
+                listener = context.listeners[address]
+                task = loop.create_task(self._service.serve(client, host, listener))
                 self._clients.add(task)
                 task.add_done_callback(self._clients.discard)
             if not number % ACCEPTED_AT_ONCE:
                 await asyncio.sleep(0)
-
-    async def finish(self) -> None:
-        self._service.wind_down()
-        if self._clients:
-            await asyncio.wait(self._clients, timeout=self._options.shutdown_timeout)
-        for task in self._clients:
-            task.cancel()
-        await asyncio.gather(*self._clients, return_exceptions=True)
 
     def _turn_away(self, client: socket.socket, is_busy: bool) -> None:
         with suppress(OSError):
@@ -120,10 +192,14 @@ class _Worker:
         if len(self._refused) > MOST_LINGERING:
             _close_refused(self._refused.popleft())
 
-    def _warn(self, text: str) -> None:
-        if (now := monotonic()) >= self._next_warning:
-            self._next_warning = now + WARNING_INTERVAL
-            print(f"ungarble: {text}", file=sys.stderr, flush=True)
+
+def say(text: str) -> None:
+    with suppress(OSError):  # nobody may be reading
+        print(escape(f"ungarble: {text}"), file=sys.stderr, flush=True)
+
+
+def _close_port(server: socket.socket, accepting: object) -> None:
+    server.close()
 
 
 def _close_refused(client: socket.socket) -> None:
@@ -147,10 +223,6 @@ def _capacity(options: Options) -> tuple[int, str]:
     )
 
 
-class WorkerLostError(RuntimeError):
-    """A worker process ended unasked."""
-
-
 def bind(listener: Listener) -> Port:
     try:
         found = socket.getaddrinfo(*listener.address, type=socket.SOCK_STREAM)
@@ -162,108 +234,24 @@ def bind(listener: Listener) -> Port:
         code = error.errno or 0
         cause = os.strerror(code) + _BIND_ADVICE[code] if code in _BIND_ADVICE else error.strerror
         raise OSError(code, f"cannot listen: {cause}", str(listener.address)) from None
-    return Port(listener._replace(address=Address(*server.getsockname()[:2])), server)
+    bound = Address(*server.getsockname()[:2])
+    return Port(listener._replace(address=bound), server, listener.address)
 
 
-def serve(service: Service, ports: list[Port], options: Options, ready: Callable[[], None]) -> None:
-    """Returns after SIGTERM or SIGINT. SIGHUP reopens the access log."""
-    _allow_many_descriptors()
-    with closing(AccessLog(options)) as log:  # a bad path is reported before any worker starts
-        if options.workers == 1:
-            asyncio.run(_run(service, ports, Context(options, log), ready))
-            return
-    _supervise(service, ports, options, ready)
-
-
-async def _run(
-    service: Service, ports: list[Port], context: Context, ready: Callable[[], None]
-) -> None:
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
-    if os.name == "posix":  # a plain handler could miss a loop that is about to sleep
-        for number in _STOP_SIGNALS:
-            loop.add_signal_handler(number, stopping.set)
-        loop.add_signal_handler(signal.SIGHUP, context.log.reopen)
-    else:
-        _on_stop_signal(lambda: loop.call_soon_threadsafe(stopping.set))
-    service.start(context)
-    worker = _Worker(service, context.options)
-    accepting = [loop.create_task(worker.accept(port)) for port in ports]
-    ready()
-    await stopping.wait()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
-    for task in accepting:
-        task.cancel()
-    await asyncio.wait(accepting)
-    for port in ports:
-        port.socket.close()
-    await worker.finish()
-
-
-def _on_stop_signal(stop: Callable[[], object]) -> None:
-    for number in _STOP_SIGNALS:
-        signal.signal(number, lambda *_: stop())
-
-
-def _allow_many_descriptors() -> None:
-    """The usual soft limit of 1,024 would stop a proxy at 500 clients."""
-    if os.name == "posix":
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError):  # macOS reports a hard limit that it does not grant
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-
-
-def _supervise(
-    service: Service, ports: list[Port], options: Options, ready: Callable[[], None]
-) -> None:
-    """A worker stops when its pipe closes, so none outlives this process, however that ends."""
-    spawning = multiprocessing.get_context("spawn")
-    alarm, ring = socket.socketpair()
-    workers: list[SpawnProcess] = []
-    pipes: list[Connection] = []
-    _on_stop_signal(lambda: ring.send(b"!"))
-    if os.name == "posix":
-        signal.signal(signal.SIGHUP, lambda *_: _hang_up(workers))
-    try:
-        for _ in range(options.workers):
-            ours, theirs = spawning.Pipe()
-            pipes.append(ours)
-            worker = spawning.Process(target=_work, args=(service, ports, options, theirs))
-            worker.start()
-            workers.append(worker)
-            theirs.close()
-        for pipe in pipes:
-            pipe.recv_bytes()
-        ready()
-        if alarm not in wait([alarm, *(worker.sentinel for worker in workers)]):
-            raise EOFError
-    except EOFError:
-        raise WorkerLostError(
-            "a worker process ended unexpectedly; the rest were stopped"
-        ) from None
-    finally:
-        for port in ports:
-            port.socket.close()
-        for pipe in pipes:
-            pipe.close()
-        for worker in workers:
-            worker.join()
-
-
-def _hang_up(workers: list[SpawnProcess]) -> None:
-    for worker in workers:
-        if worker.pid is not None:
-            os.kill(worker.pid, signal.SIGHUP)
-
-
-def _work(service: Service, ports: list[Port], options: Options, pipe: Connection) -> None:
-    def stop_with_parent() -> None:
-        with suppress(EOFError, OSError):
-            pipe.send_bytes(b"ready")
-            pipe.recv_bytes()
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    watcher = threading.Thread(target=stop_with_parent, daemon=True)
-    with closing(AccessLog(options)) as log:
-        asyncio.run(_run(service, ports, Context(options, log), watcher.start))
+def ports_for(listeners: tuple[Listener, ...], present: list[Port]) -> list[Port]:
+    """Those of `present` that are still asked for, and new ones. After an OSError none is new."""
+    ports, spare = [], present.copy()
+    with ExitStack() as new:
+        for listener in listeners:
+            same = [port for port in spare if port.asked == listener.address]
+            # Of several ports 0, each stays with its encoding if it can.
+            if port := min(
+                same, key=lambda it: it.listener.target != listener.target, default=None
+            ):
+                spare.remove(port)
+                ports.append(port._replace(listener=port.listener._replace(target=listener.target)))
+            else:
+                ports.append(bind(listener))
+                new.enter_context(ports[-1].socket)
+        new.pop_all()
+    return ports

@@ -6,7 +6,7 @@ import asyncio
 import socket
 import sys
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ungarble.display import escape
 from ungarble.mail.message import check_target
@@ -44,17 +44,22 @@ class StreamService:
         self._busy = busy
 
     def start(self, context: Context) -> None:
-        self._shared = context.options, context.log, asyncio.Event()
+        self._context, self._stopping = context, asyncio.Event()
+
+    def adopt(self, successor: Self) -> None:
+        """A session goes on as it began."""
+        self._handle = successor._handle
 
     def refusal(self, is_busy: bool) -> bytes:
         return self._busy if is_busy else b""
 
     async def serve(self, client: socket.socket, host: str, listener: Listener) -> None:
         reader, writer = await asyncio.open_connection(sock=client)
+        options, log = self._context.options, self._context.log
         try:
-            await self._handle(Client(reader, writer, host, listener, *self._shared))
+            await self._handle(Client(reader, writer, host, listener, options, log, self._stopping))
             writer.close()
-            async with asyncio.timeout(self._shared[0].idle_timeout):
+            async with asyncio.timeout(options.idle_timeout):
                 await writer.wait_closed()
         except (OSError, EOFError):
             pass
@@ -62,7 +67,7 @@ class StreamService:
             writer.transport.abort()
 
     def wind_down(self) -> None:
-        self._shared[2].set()
+        self._stopping.set()
 
 
 def check_listeners(options: Options) -> None:

@@ -11,6 +11,7 @@ RUSSIAN = (
     "Вечером над рекой поднялся туман, и рыбаки вернулись в деревню раньше обычного. "
     "Старый Егор долго чинил сеть, вспоминая, как в молодости ходил на Белое море."
 )
+BROWSER = {"User_Agent": "Mozilla/5.0", "Accept_Language": "ru", "Accept": "text/html,*/*"}
 
 
 class Origin(ThreadingHTTPServer):

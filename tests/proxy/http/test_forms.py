@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.proxy.http.origin import RUSSIAN, ask, serving
+from tests.proxy.http.origin import BROWSER, RUSSIAN, ask, serving
 from tests.proxy.http.programs import proxy
 from ungarble.charsets.registry import BY_NAME
 from ungarble.proxy.http import queries
@@ -196,6 +196,9 @@ def edited(page, pieces=None):
             """<meta content="0; URL='/я?я'" http-equiv=Refresh>""",
             """<meta content="0; URL='/я?%D1'" http-equiv=Refresh>""",
         ),
+        ("<p style='a: url(b?я)'>я", "<p style='a: url(b?%D1)'>я"),
+        ("<style>a{b: url('я?я'); c: '?я'}</style>", "<style>a{b: url('я?%D1'); c: '?я'}</style>"),
+        ("<p onclick=\"location = '?q=я' + a\"><script>location = '?q=я' + a</script>", None),
         ('<meta name=description content="url=/?я">', None),
         ("<img src=?q=&copy;&copy=1>", "<img src=?q=%BF&copy=1>"),
         ('<a href="mailto:a?subject=я"><a href="#?я"><a href="?%D1">', None),
@@ -222,7 +225,7 @@ def test_editing_never_depends_on_the_cuts(pieces):
 )
 def test_any_link_comes_back_as_it_was(value, name, sender, referer):
     origin, port, query = BY_NAME["koi8_r"], BY_NAME[name], f"q={quote(value, '')}".encode()
-    sent = query + b"&_ungarble_=keep" * queries.needs_bomer(query, origin, port)
+    sent = query + b"&_ungarble_=keep" * queries.needs_marker(query, origin, port)
     assert queries.to_origin(sent, queries.Submission(origin, port, sender, referer))[0] == query
 
 
@@ -271,9 +274,6 @@ def test_a_script_that_shows_no_encoding_is_labelled_with_that_of_its_page(origi
         for start in ("", "var a;" * 60_000):
             path = origin.add(f'{start}alert("Да")'.encode("koi8-r"), "text/javascript")
             assert ask(it.port, path).headers["Content-Type"] == "text/javascript; charset=KOI8-R"
-
-
-BROWSER = {"User_Agent": "Mozilla/5.0", "Accept_Language": "ru", "Accept": "text/html,*/*"}
 
 
 def test_a_lone_word_without_a_referer_stays_as_the_origin_wrote_it(origin, ports):
@@ -330,11 +330,35 @@ def test_the_origins_own_address_is_never_shown(origin, ports):
         assert response.headers["Content-Security-Policy"] == "img-src http://site.test"
 
 
-def test_html_that_a_script_fetches_keeps_its_encoding_and_gets_pinned(origin, ports):
+def test_html_that_a_script_fetches_keeps_its_encoding_and_is_pinned_if_need_be(origin, ports):
     path = origin.add(f'<a href="?q=да">{RUSSIAN}'.encode("koi8-r"))
-    response = ask(ports["UTF-8"], path, X_Requested_With="XMLHttpRequest")
-    assert response.body.decode("koi8-r") == f'<a href="?q=%C4%C1">{RUSSIAN}'
-    assert response.headers["Content-Type"] == "text/html; charset=KOI8-R"
+    for label, query in (("windows-1251", "%C4%C1"), ("UTF-8", "да")):
+        response = ask(ports[label], path, X_Requested_With="XMLHttpRequest")
+        assert re.fullmatch(
+            f'<a href="\\?q={query}(&.*)?">{RUSSIAN}', response.body.decode("koi8-r")
+        )
+        assert response.headers["Content-Type"] == "text/html; charset=KOI8-R"
+
+
+@pytest.mark.parametrize("own", ["", "Гостевая", RUSSIAN])
+@pytest.mark.parametrize("told_by", ["header", "meta", "option"])
+def test_stored_comments_in_utf8_do_not_change_what_forms_send(origin, own, told_by):
+    top = "<meta charset=windows-1251>" * (told_by == "meta") + f"<h1>{own}</h1><form></form>\n"
+    typed = "text/html" + "; charset=windows-1251" * (told_by == "header")
+    comments = f"<p>{RUSSIAN}</p>\n" * 20
+    path = origin.add(top.encode("cp1251") + comments.encode(), typed)
+    flags = ["--origin-encoding=cp1251"] * (told_by == "option")
+    with proxy("reverse", origin.url, "--listen=0", *flags) as it:
+        if not own:  # then only the site's other pages tell this from a wrong label
+            ask(it.port, origin.add(RUSSIAN.encode("cp1251")))
+        text = ask(it.port, path, **BROWSER).body.decode()
+    assert text.endswith(f'<h1>{own}</h1><form accept-charset="windows-1251"></form>\n{comments}')
+
+
+def test_forms_do_not_follow_a_label_that_is_merely_wrong(origin):
+    path = origin.add(f"<form></form>{RUSSIAN}".encode(), "text/html; charset=windows-1251")
+    with proxy("reverse", origin.url, "--listen=0") as it:
+        assert ask(it.port, path, **BROWSER).body == f"<form></form>{RUSSIAN}".encode()
 
 
 def test_a_cookie_loses_a_domain_that_browsers_would_refuse(origin, ports):

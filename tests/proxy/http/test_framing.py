@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.canned_server import OLD_ANSWERS
 from tests.proxy.http.origin import RUSSIAN, ask, connect, read_until, serving, talk
 from tests.proxy.http.programs import free_port, proxy
 
@@ -158,11 +159,24 @@ def test_a_malformed_response_gives_502(origin, port, answer):
     assert ask(port, origin.url + origin.script(answer)).status == 502
 
 
-def test_an_origin_that_is_down_gives_502_with_the_cause(port):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        response = ask(port, f"http://127.0.0.1:{deaf.getsockname()[1]}/")
-    assert response.status == 502 and b"refused" in response.body
+@pytest.mark.parametrize("answer", OLD_ANSWERS)
+def test_the_faults_of_old_servers_are_taken_as_curl_takes_them(origin, port, answer):
+    response = ask(port, origin.url + origin.script(answer))
+    assert (response.status, response.headers["Kept"], response.body) == (200, "yes", b"text")
+
+
+def test_an_origin_that_is_down_is_named_to_the_operator_alone():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        with proxy("reverse", address, "--listen=0") as it:
+            responses = [ask(it.port, "/") for _ in range(3)]
+            it.terminate()
+            (line,) = it.stderr.read().decode().splitlines()
+    for response in responses:
+        assert response.status == 502 and b"refused" in response.body
+        assert b"127.0.0.1" not in response.body
+    assert address in line and "refused" in line
 
 
 @pytest.mark.parametrize("content_type", [b"text/plain", b"image/png"])

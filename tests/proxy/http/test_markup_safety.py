@@ -12,12 +12,11 @@ from ungarble.transcode.targets import find_target
 PIECES = [
     *b"< </ <! > /> <!-- --> - = ' \" ? # % %D %1b & &amp; &#1103; &yacy; <![CDATA[ ]]> ]]".split(),
     *b"<a href= <form </form </form> </for <base <script </script </scrip <style </style".split(),
-    *b'<textarea <title text/html template" //old // //ol action= onclick= location='.split(),
+    *b'<textarea <title text/html template" //old // //ol action= onclick= j v :'.split(),
     *[b"<xmp", b"<script type=", b"<script language=vbs>", b"<script type=json>"],
-    *[b"javascript:", b".src=u", b" ", b"\n", b"\0", "я".encode(), "€".encode(), b"x" * 63],
+    *[b"javascript:", b" ", b"\n", b"\0", "я".encode(), "€".encode(), b"x" * 63],
 ]
 CLOSERS = [b"", markup.SCRIPT, markup.STYLE, markup.CDATA, markup.COMMENT, markup.TEMPLATE]
-CLOSERS += [markup.DATA]
 
 
 def soups(count, extra=()):
@@ -33,7 +32,7 @@ def test_parts_lie_in_order_within_any_bytes():
         parts, settled, _ = markup.split(data, chance.choice(CLOSERS), needle, is_xml, is_last)
         places = [0, *(place for part in parts for place in part[:2]), settled, len(data)]
         assert places == sorted(places), data
-        assert markup.may_take_address(data) == (b"location" in data or b".src" in data)
+        assert markup.may_run_scripts(data) or b" onclick=" not in data
         assert settled == len(data) or not is_last
 
 
@@ -54,8 +53,39 @@ def test_any_page_is_rewritten_alike_however_it_is_cut():
 # At this size, anything but linear time would never finish.
 @pytest.mark.parametrize(
     "unit",
-    [b"<", b"</", b"<a ", b"<a b='", b"<!", b"<!--", b"<a>", b"<a ?&a>", b"<script></script"],
+    [
+        b"<",
+        b"</",
+        b"<a ",
+        b"<a b='",
+        b"<!",
+        b"<!--",
+        b"<a>",
+        b"<a ?&a>",
+        b"<script></script",
+        b"=",
+        b"= ",
+    ],
 )
 def test_megabytes_of_one_construct(unit):
     data = unit * (2_000_000 // len(unit))
     assert markup.split(data, b"", b"//old", False, True)[1] == len(data)
+    assert markup.may_run_scripts(data) == (b"script" in unit and b">" in unit)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        *["<SCRIPT>", "<script\nsrc=a>", "<!--[if IE]><script>", "<h:script>", "<iframe src=a>"],
+        *["<frame/>", "<object>", "<embed src=a>", "<body onLoad =a>", "<a b=''onclick=a>"],
+        *["<svg/onload=a>", "<a href=javascript:a>", '<a href = " JavaScript:a">'],
+        *["<a href='java\nscript:a'>", "<a href=java&#115;cript:a>", "<a href=&#106;avascript:a>"],
+    ],
+)
+def test_every_way_to_a_script_is_seen(page):
+    assert markup.may_run_scripts(f"<p>text{page}".encode())
+
+
+def test_a_page_without_scripts_is_not_taken_for_one():
+    page = b"<noscript><frameset><a href=java.html?online=1 title='&copy;'>one = 1, a script"
+    assert not markup.may_run_scripts(page)

@@ -12,7 +12,7 @@ import brotli
 import pytest
 
 import ungarble
-from tests.proxy.http.origin import RUSSIAN, ask, connect, read_until
+from tests.proxy.http.origin import BROWSER, RUSSIAN, ask, connect, read_until
 from tests.proxy.http.programs import proxy
 from ungarble.proxy.http.rewriting import Rewriter
 from ungarble.transcode.targets import UTF8
@@ -292,10 +292,105 @@ def test_the_origin_encoding_settles_short_text_but_not_against_the_bytes(origin
 def test_a_file_for_saving_keeps_its_byte_order_mark(origin, ports, encoding, repeats):
     text = RUSSIAN * repeats
     table = origin.add(text.encode(encoding), "text/csv")
-    attached = origin.add(text.encode(encoding), "text/plain", Content_Disposition="attachment")
-    for path in (table, attached):
-        assert ask(ports["UTF-8"], path).body == text.encode("utf-8-sig")
-        assert ask(ports["KOI8-R"], path).body == text.encode("koi8-r")
+    assert ask(ports["UTF-8"], table).body == text.encode("utf-8-sig")
+    assert ask(ports["KOI8-R"], table).body == text.encode("koi8-r")
+
+
+@pytest.mark.parametrize("label", ["UTF-8", "KOI8-R", "auto"])
+def test_a_download_keeps_its_bytes(origin, ports, label):
+    export, typed = f"Кодировка=Windows\r\n{RUSSIAN}".encode("cp1251"), "text/plain; charset=cp1251"
+    for value in ("attachment", 'ATTACHMENT ; filename="a.txt"', "attachement;filename=a"):
+        response = ask(ports[label], origin.add(export, typed, Content_Disposition=value))
+        assert (response.body, response.headers["Content-Type"]) == (export, typed)
+    assert ask(ports[label], origin.add(export, "text/csv"), **BROWSER).body == export
+    for value in ("inline", "inline; filename=a", "filename=a"):
+        assert (
+            ask(ports[label], origin.add(export, typed, Content_Disposition=value)).body != export
+        )
+
+
+SCRIPTED = f"<meta charset=iso-8859-1><script>a()</script><p>{RUSSIAN}".encode("koi8-r")
+
+
+@pytest.mark.parametrize(
+    ("label", "fields", "sent"),
+    [
+        ("UTF-8", BROWSER, "KOI8-R"),
+        ("auto", BROWSER, "KOI8-R"),
+        ("auto", BROWSER | {"Accept_Charset": "utf-8, *;q=0.5"}, "KOI8-R"),
+        ("auto", BROWSER | {"Accept_Charset": "utf-8"}, "UTF-8"),
+        ("windows-1251", BROWSER, "windows-1251"),
+        ("UTF-8", {}, "UTF-8"),
+    ],
+)
+def test_a_browser_gets_a_page_with_scripts_in_its_own_encoding(origin, ports, label, fields, sent):
+    response = ask(ports[label], origin.add(SCRIPTED), **fields)
+    assert response.headers["Content-Type"] == f"text/html; charset={sent}"
+    assert response.body.decode(sent) == SCRIPTED.decode("koi8-r").replace("iso-8859-1", sent)
+    assert "Accept" in response.headers["Vary"].split(", ")
+
+
+def test_other_pages_are_converted_for_a_browser_too(origin, ports):
+    czech = "<script></script>Příliš žluťoučký kůň úpěl ďábelské ódy, až se třásly větve stromů."
+    for text, codec in ((RUSSIAN, "koi8-r"), (czech, "cp852"), (czech, "utf-16")):
+        path = origin.add(text.encode(codec), f"text/html; charset={codec}")
+        assert ask(ports["UTF-8"], path, **BROWSER).body == text.encode()
+    with proxy("reverse", origin.url, "--listen=0", "--always-convert") as it:
+        assert RUSSIAN.encode() in ask(it.port, origin.add(SCRIPTED), **BROWSER).body
+
+
+def test_a_page_that_keeps_its_encoding_keeps_every_byte_and_its_compression(origin, ports):
+    page = "<meta charset=sjis><script></script><form><a href=?q=表>今日は天気がいいです".encode(
+        "cp932"
+    )
+    body = gzip.compress(page + b"\xed\x40\x87\x90\x81")
+    path = origin.add(body, Content_Encoding="gzip", ETag='"a"')
+    response = ask(ports["UTF-8"], path, **BROWSER)
+    assert (response.body, response.headers["ETag"]) == (body, '"a"')
+    assert response.headers["Content-Type"] == "text/html; charset=Shift_JIS"
+
+
+def test_a_relabelled_page_can_be_revalidated(origin, ports):
+    tag = ask(ports["UTF-8"], origin.add(SCRIPTED, ETag='"v1"'), **BROWSER).headers["ETag"]
+    path = origin.add(b"", status=304, ETag='"v1"')
+    assert ask(ports["UTF-8"], path, If_None_Match=tag, **BROWSER).headers["ETag"] == tag
+    assert origin.seen[-1].headers["If-None-Match"] == '"v1"'
+
+
+@pytest.mark.parametrize("repeats", [3, 3000])
+def test_parts_in_another_encoding_are_brought_into_the_pages_own(origin, ports, repeats):
+    own, comment = f"<script></script>\n{f'<p>{RUSSIAN}' * repeats}\n", f"<p>{RUSSIAN} ☃\n"
+    path = origin.add(own.encode("cp1251") + comment.encode(), "text/html; charset=windows-1251")
+    expected = (own + comment).encode("cp1251", "xmlcharrefreplace")
+    assert ask(ports["UTF-8"], path, **BROWSER).body == expected
+
+
+def test_a_page_too_long_to_look_through_keeps_its_encoding(origin, ports):
+    response = ask(ports["UTF-8"], origin.add(KOI8 * 3000), **BROWSER)
+    assert response.body == KOI8 * 3000
+    assert response.headers["Content-Type"] == "text/html; charset=KOI8-R"
+    with proxy("forward", "--listen=0") as it:  # nothing tells the encoding in time
+        body = b"<p>plain words" * 50_000 + KOI8
+        response = ask(it.port, origin.url + origin.add(body), **BROWSER)
+    assert (response.body, response.headers["Content-Type"]) == (body, "text/html")
+
+
+def test_skipped_paths_pass_unchanged_both_ways(origin):
+    for path in ("/api/a", "/api", "/old/a.CGI", "/my%20files/a", "/apiary", "/a/api/b"):
+        origin.answers[path] = origin.answers[origin.add(KOI8, ETag='"a"')]
+    flags = "--skip=/api", "--skip=*.CGI", "--skip=/my files/", "--origin-encoding=koi8-r"
+    with proxy("reverse", origin.url, "--listen=0", *flags) as it:
+        for path in ("/api/a", "/api", "/old/a.CGI", "/my%20files/a"):
+            form = {"Content_Type": "application/x-www-form-urlencoded", "Accept_Charset": "a"}
+            response = ask(it.port, f"{path}?q=%D0%B4%D0%B0", b"q=%D0%B4%D0%B0", **form)
+            assert (response.body, response.headers["ETag"]) == (KOI8, '"a"')
+            seen = origin.seen[-1]
+            assert (seen.path, seen.body) == (f"{path}?q=%D0%B4%D0%B0", b"q=%D0%B4%D0%B0")
+            assert seen.headers["Accept-Charset"] == "a"
+        for path in ("/apiary", "/a/api/b?/api/"):
+            assert ask(it.port, path).body == RUSSIAN.encode()
+    with proxy("forward", "--listen=0", "--skip=/api/") as it:
+        assert ask(it.port, f"{origin.url}/api/a").body == KOI8
 
 
 @pytest.mark.parametrize("markup", ["<größe>{}</größe>", "<a größe='1'>{}</a>"])

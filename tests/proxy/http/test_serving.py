@@ -1,20 +1,22 @@
 """What all proxies share: options, listeners, the log, workers and shutdown."""
 
+import http.client
 import os
 import re
 import signal
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
 from tests.command_line import run
-from tests.proxy.http.origin import RUSSIAN, ask, connect, read_until, talk
-from tests.proxy.http.programs import proxy
+from tests.proxy.http.origin import RUSSIAN, ask, connect, read_until, serving, talk
+from tests.proxy.http.programs import free_port, nginx, proxy
 from ungarble.proxy.http.forward import is_exposed
 from ungarble.proxy.options import Options, parse_listener
+from ungarble.proxy.supervising import MOST_REPLACED
 
 KOI8 = RUSSIAN.encode("koi8-r")
 
@@ -37,6 +39,8 @@ def eventually(condition):
         ("forward --listen 70000", "not a port"),
         ("forward --listen 0.0.0.0:0", "list its clients with --allow"),
         ("forward --listen 0 --allow 0.0.0.0/0", "open relay"),
+        ("forward --listen 0 --trust-forwarded 127.0.0.1", "list its clients with --allow"),
+        ("forward --listen 0 --skip http://a/b", "no pattern for a path"),
         ("forward --config missing.toml", "missing.toml: No such file"),
         ("reverse --listen 0", "name the ORIGIN"),
         ("reverse http://127.0.0.1/app --listen 0", "with no path"),
@@ -177,14 +181,106 @@ def test_shutdown_does_not_wait_for_ever(origin):
 
 
 @posix_only
-def test_workers_end_with_their_parent_and_it_with_them(origin):
+def test_workers_end_with_their_parent(origin):
     with proxy("reverse", origin.url, "--listen=0", "--workers=2") as it:
         it.kill()
         eventually(lambda: is_closed(it.port))
+
+
+def workers_of(process):
+    found = []
+    for child in psutil.Process(process.pid).children():
+        with suppress(psutil.Error):
+            found += [child] * ("spawn_main" in str(child.cmdline()))
+    return found
+
+
+@posix_only
+def test_dead_workers_are_replaced_but_not_without_end(origin):
     with proxy("reverse", origin.url, "--listen=0", "--workers=2") as it:
-        children = psutil.Process(it.pid).children()
-        next(child for child in children if "spawn_main" in str(child.cmdline())).kill()
-        assert it.wait(20) == 1 and b"a worker process ended" in it.stderr.readline()
+        for worker in workers_of(it):
+            worker.kill()
+            assert b"ended by signal 9; starting another\n" in it.stderr.readline()
+        assert ask(it.port, origin.add(KOI8)).body == RUSSIAN.encode()
+        for _ in range(MOST_REPLACED - 1):
+            eventually(lambda: len(workers_of(it)) == 2)
+            max(workers_of(it), key=lambda each: (each.create_time(), each.pid)).kill()
+            line = it.stderr.readline()
+        assert b"since workers keep dying" in line and len(workers_of(it)) == 1
+        assert ask(it.port, "/").status == 200
+
+
+@posix_only
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sighup_applies_a_changed_file_or_says_why_not(origin, tmp_path, workers):
+    def reload(*lines):
+        (tmp_path / "site.toml").write_text("\n".join(lines))
+        it.send_signal(signal.SIGHUP)
+        return it.stderr.readline().decode()
+
+    def again():
+        kept.request("GET", path)
+        return kept.getresponse().read()
+
+    path, first, second = origin.add(KOI8), free_port(), free_port()
+    site, count = f'origin = "{origin.url}"', f"workers = {workers}"
+    (tmp_path / "site.toml").write_text(f'{site}\n{count}\nlisten = "{first}=utf-8"')
+    with proxy("reverse", "--config=site.toml", cwd=tmp_path) as it, serving() as other:
+        kept = http.client.HTTPConnection("127.0.0.1", first)
+        assert again() == RUSSIAN.encode()
+        kept.auto_open = False
+        for lines, cause in [
+            (("origin = ",), "site.toml: Invalid value"),
+            ((site, count, 'listen = "0=klingon"'), "unknown encoding"),
+            ((site, 'listen = "0"', "workers = 3"), "needs a restart"),
+            ((site, count, f'listen = ["{second}", "{origin.authority}"]'), "cannot listen"),
+            ((site, count, 'listen = "0"', 'access-log = "no/log"'), "no/log: No such file"),
+        ]:
+            line = reload(*lines)
+            assert "stays as it was" in line and cause in line
+        assert again() == RUSSIAN.encode() and is_closed(second)
+        line = reload(site, count, f'listen = ["{first}=cp866", "{second}"]', 'access-log = "log"')
+        assert f"reloaded, listening on 127.0.0.1:{first} (IBM866), 127.0.0.1:{second}" in line
+        assert again() == RUSSIAN.encode("cp866")
+        assert ask(second, path).body == RUSSIAN.encode()
+        other.answers[path] = other.answers[other.add(b"moved")]
+        assert "reloaded" in reload(f'origin = "{other.url}"', count, f'listen = "{second}"')
+        assert again() == ask(second, path).body == b"moved"
+        eventually(lambda: is_closed(first))
+        kept.close()
+    assert len((tmp_path / "log").read_text().splitlines()) == 2
+
+
+def test_the_client_behind_a_trusted_server_is_logged_and_checked(origin, tmp_path):
+    flags = "--listen=0", "--allow=192.0.2.0/24", "--access-log", tmp_path / "log"
+    with proxy("reverse", origin.url, *flags, "--trust-forwarded=127.0.0.0/8") as it:
+        passing = "proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;"
+        with nginx(f"location / {{ proxy_pass http://127.0.0.1:{it.port}; {passing} }}") as front:
+            assert ask(front.port, "/").status == 403
+            assert ask(front.port, "/", X_Forwarded_For="192.0.2.7").status == 200
+        assert origin.seen[-1].headers["X-Forwarded-For"] == "192.0.2.7, 127.0.0.1, 127.0.0.1"
+        for chain, status in [
+            ("192.0.2.7, 198.51.100.1", 403),
+            ("192.0.2.7, <b>", 403),
+            ("nonsense, 192.0.2.8:4000", 200),
+            ("[::ffff:c000:209]:1", 200),
+        ]:
+            assert ask(it.port, "/", X_Forwarded_For=chain).status == status
+    clients = [line.split()[0] for line in (tmp_path / "log").read_text().splitlines()]
+    assert clients[:5] == ["127.0.0.1", "192.0.2.7", "198.51.100.1", "unknown", "192.0.2.8"]
+    with proxy("reverse", origin.url, *flags, "--trust-forwarded=127.0.0.2") as it:
+        assert ask(it.port, "/", X_Forwarded_For="192.0.2.7").status == 403
+
+
+def test_the_log_masks_the_values_of_secrets(origin, tmp_path):
+    query = "a=1&Password={0}&user%5Bpasswd%5D={0}&api_key={0}&next=%2F%3Fpwd%3D{0}&author=me&pw="
+    address = "/a;jsessionid={0}&?" + query
+    flags = "--access-log", tmp_path / "log", "--log-format=combined"
+    with proxy("reverse", origin.url, "--listen=0", *flags) as it:
+        ask(it.port, address.format("hunter;2"), Referer="http://a.test/?token=hunter2")
+    assert origin.seen[-1].path == address.format("hunter;2")
+    line = (tmp_path / "log").read_text()
+    assert f"GET {address.format('***')} HTTP/1.1" in line and '"http://a.test/?token=***"' in line
 
 
 @pytest.mark.parametrize("start", [b"", b"HTTP/1.1 200 OK\r\n\r\nhalf"])

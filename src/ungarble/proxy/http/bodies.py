@@ -176,24 +176,25 @@ class LongText:
         self.detection: Detection = self._decoder.look_ahead(prefix[: LONGEST_PREFIX + 1])
         self.is_settled = self.detection.encoding != "ascii"
         """Whether it is being converted; if so, that goes on to its end."""
-        self._is_binary = False
+        self.is_binary = False
 
-    def feed(self, data: bytes, is_paused: bool, final: bool) -> tuple[bytes, bytes | None]:
-        """The text in UTF-8; and, if that is in doubt, the bytes that it stands for."""
-        if self._is_binary:
-            return b"", data
+    def feed(self, data: bytes, is_paused: bool, final: bool) -> tuple[str, bytes]:
+        """The text, and the bytes that it stands for. While `is_in_doubt`, send those."""
+        if self.is_binary:
+            return "", data
         decoder = self._decoder
-        held = b"" if self.is_settled else decoder.getstate()[0]
+        raw = decoder.getstate()[0] + data
         try:
             text = decoder.decode(data, final)
             text += decoder.flush() if is_paused else ""
         except NotTextError:
-            self._is_binary = True
-            return b"", decoder.getstate()[0] if self.is_settled else held + data
+            self.is_binary = True
+            return "", decoder.getstate()[0] if self.is_settled else raw
         self.detection = decoder.detection or self.detection
         if not self.is_settled and self.detection.encoding != "ascii":
             self.is_settled = judge(self.detection, vouched=self._vouched).plan is not None
-            if not self.is_settled:
-                raw = held + data
-                return text.encode(), raw[: len(raw) - len(decoder.getstate()[0])]
-        return text.encode(), None
+        return text, raw[: len(raw) - len(decoder.getstate()[0])]
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.is_binary or not (self.is_settled or self.detection.encoding == "ascii")

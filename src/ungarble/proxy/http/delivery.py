@@ -12,9 +12,11 @@ from collections.abc import Iterator
 from time import monotonic
 
 from ungarble.charsets.labels import Target
+from ungarble.charsets.registry import Charset
+from ungarble.declared.listing import declarations
 from ungarble.declared.scanner import header_label
 from ungarble.detection.plans import Plan
-from ungarble.proxy.http import fields, negotiation, rewriting
+from ungarble.proxy.http import browsers, fields, negotiation, rewriting
 from ungarble.proxy.http.bodies import Backlog, LongText
 from ungarble.proxy.http.documents import INHERITING, Document
 from ungarble.proxy.http.messages import Reply
@@ -75,8 +77,11 @@ class Delivery:
         document = self._document
         if not document.is_only_labelled:
             self._head["Accept-Ranges"] = "none"
-        if document.request.sender != "program" and document.kind not in INHERITING:
-            fields.add_vary(self._head, "Accept")  # by which a browser's scripts differ from it
+        is_for_browser = document.request.sender != "program"
+        if document.kind in PAGES or (is_for_browser and document.kind not in INHERITING):
+            fields.add_vary(
+                self._head, "Accept"
+            )  # which tells browsers, scripts and programs apart
         if document.request.method == "HEAD":
             self._head["Content-Type"] = fields.with_charset(document.content_type, None)
             if not document.is_only_labelled:
@@ -86,6 +91,8 @@ class Delivery:
         """Send the head, and as much of what has been read as the client takes at once."""
         document, made = self._document, None
         plan = document.examine() if has_prefix else None
+        if document.own and not document.is_only_labelled:
+            self._choices, self._may_refuse = (document.own,), False
         if plan is None:
             document.note_unchanged()
         elif document.is_only_labelled:
@@ -117,7 +124,11 @@ class Delivery:
     # A body that has been seen whole. These give None if its bytes stay as they are.
 
     async def _convert_whole(self, plan: Plan) -> tuple[Target, bytes] | None:
-        rewriter, output = await self._first_fit(plan, final=True)
+        if self._document.is_in_own:
+            rewriter = self._rewriter_in_place(self._choices[0])
+            output = await _paced(rewriter.feed(self._body.prefix, final=True))
+        else:
+            rewriter, output = await self._first_fit(plan, final=True)
         if rewriter.code:
             output = rewriter.with_new_hashes(self._head, output)
         if rewriter.lost:
@@ -133,8 +144,10 @@ class Delivery:
         editor = self._document.editor((*self._choices, UTF8)[0])
         if editor is None or plan.charset is None or not plan.charset.extends_ascii:
             return None
-        rewriter = Rewriter("html", target_of(plan.charset), editor, keeps_labels=True)
-        output = await _paced(rewriter.feed(_to_utf8(self._body.prefix, plan), final=True))
+        own, is_encoded = target_of(plan.charset), editor.only_moves
+        rewriter = Rewriter("html", own, editor, is_encoded=is_encoded, keeps_labels=True)
+        text = self._body.prefix if is_encoded else self._in_utf8(plan, final=True)
+        output = await _paced(rewriter.feed(text, final=True))
         return (rewriter.target, output) if rewriter.has_edited else None
 
     # A body that is too long for that.
@@ -170,10 +183,11 @@ class Delivery:
         """Choose the encoding by the prefix, and send the head. None if the bytes can stay."""
         document, found, prefix = self._document, self._document.found, self._body.prefix
         has_hashes = document.kind in PAGES and rewriting.has_hashes(self._head, prefix)
-        if has_hashes:  # no script may change once its hash has gone
+        if has_hashes and not document.own:  # no script may change once its hash has gone
             self._choices = (UTF8,)
         target = (*self._choices, UTF8)[0]
         is_alike = found.label == target.label and stream.is_settled and not found.plan.is_mixed
+        is_alike &= document.own is None or target.charset.is_utf8  # the rest may be mixed
         if is_alike or self._may_refuse or len(self._choices) != 1 or document.kind == "xml":
             trial, output = await self._first_fit(found.plan, final=False)
             target = trial.target
@@ -200,10 +214,12 @@ class Delivery:
         if stream.is_settled and not was_settled:
             self._document.settle(stream.detection)
             rewriter.editor = self._document.editor(rewriter.target)
-        if raw is not None and (not text or extends_ascii(rewriter.target)):
+        if stream.is_in_doubt and (not text or extends_ascii(rewriter.target)):
             self._reply.write(rewriter.flush() + raw)
         else:
-            self._reply.write(await _paced(rewriter.feed(text, final)))
+            for charset in self._read_otherwise(stream.detection.plan):
+                text = browsers.reread(raw, text, charset)
+            self._reply.write(await _paced(rewriter.feed(text.encode(), final)))
         del data, text, raw
         await asyncio.sleep(0)
 
@@ -211,7 +227,7 @@ class Delivery:
 
     async def _first_fit(self, plan: Plan, final: bool) -> tuple[Rewriter, bytes]:
         """For the first choice that loses no character, what it makes of the prefix."""
-        text = _to_utf8(self._body.prefix, plan, final)
+        text = self._in_utf8(plan, final)
         for target in self._choices if self._may_refuse else (*self._choices, UTF8):
             rewriter = self._rewriter(target, records_code=final)
             output = await _paced(rewriter.feed(text, final))
@@ -219,6 +235,37 @@ class Delivery:
             if (is_last or not rewriter.lost) and not rewriter.has_broken(output):
                 return rewriter, output
         raise negotiation.not_acceptable()
+
+    def _in_utf8(self, plan: Plan, final: bool) -> bytes:
+        data = self._body.prefix
+        text = Transcoder(plan, UTF8, errors="replace").feed(data, final)
+        for charset in self._read_otherwise(plan):
+            text = browsers.reread(data, text.decode(), charset).encode()
+        return text
+
+    def _read_otherwise(self, plan: Plan) -> list[Charset]:
+        """The encodings of the text that this client would read otherwise than we do."""
+        if self._document.request.sender == "program":
+            return []
+        # CPython's gb18030 gives back every byte, but not from the standard's reading of them.
+        writes_gb18030 = [each.name for each in self._choices] == ["gb18030"]
+        return [
+            charset
+            for charset in plan.parts or (plan.charset,)
+            if charset and browsers.read_otherwise(charset)
+            if not (writes_gb18030 and charset.name == "gb18030")
+        ]
+
+    def _rewriter_in_place(self, own: Target) -> Rewriter:
+        """For a page that is in `own` already: no byte changes but by an edit."""
+        document = self._document
+        assert document.kind is not None
+        claims = declarations(self._body.prefix, "text/html" if document.kind == "html" else None)
+        is_true = all(each.charset in (None, own.charset) or each.kind == "bom" for each in claims)
+        editor = document.editor(own)
+        return Rewriter(
+            document.kind, own, editor, is_encoded=True, keeps_labels=is_true, records_code=True
+        )
 
     def _rewriter(self, target: Target, records_code: bool = False) -> Rewriter:
         document = self._document
@@ -254,10 +301,6 @@ class Delivery:
     def _start(self, first: bytes) -> None:
         message = self._document.response.message
         self._reply.start(message.status, message.reason, self._head, first)
-
-
-def _to_utf8(data: bytes, plan: Plan, final: bool = True) -> bytes:
-    return Transcoder(plan, UTF8, errors="replace").feed(data, final)
 
 
 async def _paced(steps: Iterator[bytes]) -> bytes:

@@ -1,22 +1,27 @@
-"""What a response holds: its kind of text, its encoding, and that of its forms."""
+"""What a response holds: its kind of text, its encoding, and that of its forms.
+
+What a script sends depends on the encoding of its page, in more ways than an edit could follow.
+So a browser gets a page that may run scripts in the encoding of its forms, under a true label.
+"""
 
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ungarble.charsets import labels
+from ungarble.charsets import decoding, labels
 from ungarble.charsets.labels import Target
-from ungarble.charsets.registry import VISUAL_HEBREW_LABEL, Charset
+from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
 from ungarble.declared.browser import browser_encoding
 from ungarble.declared.scanner import header_label, media_type
 from ungarble.detection.api import detect, detect_content
 from ungarble.detection.plans import Plan
-from ungarble.detection.policy import is_doubtful, judge
+from ungarble.detection.policy import is_doubtful, judge, lost_places
 from ungarble.detection.result import Detection
 from ungarble.fetch.decompression import DecompressionError
-from ungarble.proxy.http import bodies, fields
+from ungarble.proxy.http import bodies, browsers, fields, markup, negotiation
 from ungarble.proxy.http.bodies import Body, LongText
 from ungarble.proxy.http.gateway import Gateway, Page
 from ungarble.proxy.http.links import PageEditor
@@ -48,6 +53,7 @@ _ENDINGS: dict[tuple[str, ...], Kind] = {
     ("/json", "+json"): "data",
     ("javascript", "ecmascript", "/jscript"): "script",
 }
+_VISUAL_HEBREW = Target("iso8859_8", VISUAL_HEBREW_LABEL, BY_NAME["iso8859_8"])
 _TABLES = ("text/csv", "application/csv", "text/tab-separated-values")
 # Files that robots read as UTF-8, whatever their labels say.
 _FOR_ROBOTS = re.compile(
@@ -56,6 +62,7 @@ _FOR_ROBOTS = re.compile(
 )
 # In vCard 2.1 and vCalendar, each property may name a charset of its own.
 _OWN_CHARSET = re.compile(rb";CHARSET=[\w-]+[;:]", re.IGNORECASE)
+_NO_DOWNLOAD = re.compile(r"\s*(?:inline\s*(?:;|\Z)|[^;]*=|;|\Z)", re.IGNORECASE)
 _FORM = re.compile(rb"<form[\s>]", re.IGNORECASE)
 
 
@@ -95,6 +102,8 @@ class Document:
         self.declared = gateway.declared
         """The encoding that is weighed in place of its label."""
         self.forms: Target | None = None
+        self.own: Target | None = None
+        """For a page that keeps its encoding for the sake of its scripts, that encoding."""
         self.is_left_to_guess = False
         """Only the browser can guess the encoding of its forms, and a label would stop that."""
         self.stream: LongText | None = None
@@ -118,10 +127,7 @@ class Document:
     @property
     def keeps_bom(self) -> bool:
         """A saved file has no header, and spreadsheets then go by its BOM."""
-        if self.found.basis != "bom" or self.kind == "data":
-            return False
-        disposition = self.response.fields.get("Content-Disposition", "").lower()
-        return disposition.startswith("attachment") or media_type(self.content_type) in _TABLES
+        return self.found.basis == "bom" and media_type(self.content_type) in _TABLES
 
     async def peek(self) -> bool:
         """Read its beginning. False if that is empty, or cannot be decompressed."""
@@ -152,8 +158,56 @@ class Document:
         plan = judge(self.found, vouched=declared).plan
         if plan is None or self._is_shown_in_visual_order():
             return None
-        self.settle(self.found)
+        if self.kind not in PAGES:
+            return plan
+        self.forms = self._encoding_of_forms()
+        if self.forms and self.forms.charset.is_legacy and self.found.encoding == "utf-8":
+            plan = self._with_legacy_part(plan, self.forms.charset)
+        self._choose_own()
+        if self.is_left_to_guess and not body.is_whole:
+            return None
+        self._note_page()
         return plan
+
+    def _with_legacy_part(self, plan: Plan, legacy: Charset) -> Plan:
+        """A few words of the page's own, among UTF-8, may have been taken for damage."""
+        if plan.is_mixed or not lost_places(self.found):
+            return plan
+        return judge(self.found, named=legacy).plan or plan
+
+    def _choose_own(self) -> None:
+        gateway, request, body, own = self.gateway, self.request, self.body, self.forms
+        is_scripted = gateway.spares_scripts(request) and self._may_run_scripts()
+        if own is None:
+            if inherited := gateway.inherited(request):
+                own = target_of(inherited, "GBK")
+            else:
+                self.is_left_to_guess = is_scripted or bool(_FORM.search(body.whole or b""))
+        if not (is_scripted and own and browsers.know(own.label)):
+            return
+        if request.listener.target is None:
+            accepted = ",".join(request.message.fields.getall("Accept-Charset", ()))
+            if not negotiation.admits(accepted, own):
+                return
+        if self.found.label == VISUAL_HEBREW_LABEL and self.found.charset is own.charset:
+            own = _VISUAL_HEBREW
+        self.own = self.forms = own
+
+    def _may_run_scripts(self) -> bool:
+        if not self.body.is_whole:
+            return True
+        page, charset = self.body.prefix, self.found.charset
+        if charset is not None and not charset.keeps_ascii:
+            page = decoding.decode(page, charset).encode()
+        return markup.may_run_scripts(page)
+
+    @property
+    def is_in_own(self) -> bool:
+        """Whether all its bytes are in the encoding that it keeps."""
+        found, own = self.found, self.own
+        if own is None or found.plan.is_mixed or not found.agrees_with(own.charset):
+            return False
+        return own.charset.is_utf8 or not self.body.prefix.startswith(BOM_UTF8)
 
     def _is_shown_in_visual_order(self) -> bool:
         """Such Hebrew would show backwards under any other label."""
@@ -166,17 +220,16 @@ class Document:
         )
 
     def settle(self, found: Detection) -> None:
-        """Tell the gateway what a page is in. A long one may show that only later."""
+        """A long text may show only later what it is in."""
         self.found = found
-        if self.kind not in PAGES:
-            return
-        body, self.forms = self.body, self._encoding_of_forms()
-        if self.forms is None and body.is_whole and self.gateway.inherited(self.request) is None:
-            self.is_left_to_guess = _FORM.search(body.prefix) is not None
-        shown = None if self.is_left_to_guess else found
-        self.gateway.note_page(
-            self.request, Page(self.response.status, body.whole, shown, self.forms)
-        )
+        if self.kind in PAGES:
+            self.forms = self._encoding_of_forms()
+            self._note_page()
+
+    def _note_page(self) -> None:
+        shown = None if self.is_left_to_guess else self.found
+        page = Page(self.response.status, self.body.whole, shown, self.forms)
+        self.gateway.note_page(self.request, page)
 
     def note_unchanged(self) -> None:
         if self.kind in PAGES and self.request.method != "HEAD":
@@ -186,19 +239,35 @@ class Document:
         """For a client whose pages are in `target`."""
         if self.kind not in PAGES:
             return None
-        # What a script fetches is likely to become part of the script's own page.
-        page = self.gateway.inherited(self.request) if self.is_only_labelled else None
-        editor = self.gateway.editor(self.request, target_of(page) if page else self.forms, target)
+        forms = self.forms
+        if self.is_only_labelled:  # what a script fetches is likely to become part of its page
+            page = self.gateway.inherited(self.request)
+            forms = target_of(page) if page else forms
+            if self.gateway.spares_scripts(self.request) and forms and browsers.know(forms.label):
+                target = forms
+        editor = self.gateway.editor(self.request, forms, target)
         if editor and has_hashed_handlers(self.response.fields, self.body.prefix):
             editor.keep_handlers()
         return editor
 
     def _is_permitted(self) -> bool:
         head = self.response.fields
+        if self.request.is_skipped or self._is_download():
+            return False
         if "no-transform" in fields.members(self.request.fields, "Cache-Control"):
             fields.add_vary(head, "Cache-Control")
             return False
         return bodies.is_readable(head) and not fields.forbids_change(head)
+
+    def _is_download(self) -> bool:
+        """A saved file has no header: the program that opens it expects the bytes that it had."""
+        disposition = self.response.fields.get("Content-Disposition")
+        if disposition and not _NO_DOWNLOAD.match(disposition):
+            return True
+        if self.kind != "plain" or media_type(self.content_type) not in _TABLES:
+            return False
+        fields.add_vary(self.response.fields, "Accept")
+        return self.request.sender in ("navigation", "form")  # browsers show no tables
 
     def _expected(self, prefix: bytes) -> Charset | None:
         declared = self.gateway.declared
@@ -218,9 +287,29 @@ class Document:
         """The one that a browser would use, unless the text shows that to be a mistake."""
         found, is_ascii = self.found, self.found.encoding == "ascii"
         charset = self.gateway.declared if is_ascii else found.charset
-        if charset is None or charset.is_multi_byte or found.basis != "content":
+        is_doubled = found.plan.is_mixed or found.encoding == "utf-8"
+        if charset is None or charset.is_multi_byte or found.basis != "content" or is_doubled:
             label = browser_encoding(self.body.prefix, content_type=self.content_type)
             named = labels.for_reading(label or "")
-            if named and (charset in (None, named) or (not is_ascii and found.agrees_with(named))):
+            if is_doubled:
+                charset = self._chief_encoding(named)
+            elif named and charset and not is_ascii and found.agrees_with(named):
+                charset = named
+            if named and charset in (None, named):
                 return target_of(submitted_in(named), label)
         return target_of(submitted_in(charset), "GBK") if charset else None  # as browsers guess
+
+    def _chief_encoding(self, named: Charset | None) -> Charset | None:
+        """Of a page that is mixed, or UTF-8: what visitors have stored may outweigh the site's
+        own text, and forms that followed it would spread the mixture.
+        """
+        found, usual = self.found, self.gateway.usual
+        expected = [each for each in (self.declared, named, usual) if each]
+        if parts := found.plan.parts:
+            return next((each for each in expected if each in parts), None) or (
+                found.plan.legacy or found.charset
+            )
+        if found.basis != "content" or not expected or not expected[0].is_legacy:
+            return found.charset
+        is_borne_out = self.declared is not None or (named is usual) or lost_places(found) > 0
+        return expected[0] if is_borne_out else found.charset

@@ -43,9 +43,10 @@ class Exchange:
         if request.method == "CONNECT":
             await self._tunnel()
         elif "Max-Forwards" not in request.fields or not await self._answers_as_last_hop():
-            choices = self._choices()
-            self._prepare(choices)
             await self._gateway.route(request)
+            request.is_skipped = self._gateway.skips(request)
+            choices = () if request.is_skipped else self._choices()
+            self._prepare(choices)
             if not request.has_body and "?" not in request.path:
                 await self._answer(choices)
                 return
@@ -105,15 +106,18 @@ class Exchange:
 
     def _prepare(self, choices: tuple[Target, ...]) -> None:
         request, head = self._request, self._request.fields
-        bodies.limit_codings(head)
-        head.popall("Accept-Charset", None)  # any will do, and the server must not refuse for it
         if request.is_old:
             head.popall("Expect", None)
         if request.upgrade:
             head["Connection"], head["Upgrade"] = "upgrade", request.upgrade
+        if request.is_skipped:
+            return
+        bodies.limit_codings(head)
+        head.popall("Accept-Charset", None)  # any will do, and the server must not refuse for it
         # A script must not be told that a converted copy will do.
         if (tags := head.getall("If-None-Match", None)) and not self._wants_own_bytes():
-            undone = negotiation.original_tags(", ".join(tags), choices)
+            for_browser = self._gateway.spares_scripts(request)
+            undone = negotiation.original_tags(", ".join(tags), choices, for_browser)
             head["If-None-Match"], self._client_tags = undone
 
     def _wants_own_bytes(self) -> bool:
@@ -122,7 +126,8 @@ class Exchange:
     async def _answer(self, choices: tuple[Target, ...]) -> None:
         """The server counts a range in its own bytes, so text is asked for again, whole."""
         request = self._request
-        if "Range" in request.fields and request.method == "GET" and not request.has_body:
+        is_ranged = "Range" in request.fields and request.method == "GET" and not request.has_body
+        if is_ranged and not request.is_skipped:
             refused = await self._fetch(choices, unless=lambda it: it.needs_whole)
             if refused is None:
                 return
@@ -173,6 +178,8 @@ class Exchange:
             )
         head.add("Via", f"{response.message.version} {self._pseudonym}")
         self._gateway.adjust(request, head)
+        if request.is_skipped:
+            return
         if response.status == 304:
             self._adjust_not_modified(head)
         if request.listener.target is None and (

@@ -26,11 +26,14 @@ _LOOSE_CHARSET = re.compile(r"(?<![;,\s])[;,\s]+charset\s*[=:]", re.IGNORECASE)
 
 
 class Refusal(Exception):
-    """The proxy answers this request itself. The message is for the client."""
+    """The proxy answers this request itself. The message is for the client; `notice`, which may
+    name a server that the client is not to know of, is for the operator.
+    """
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, notice: str | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.notice = notice
 
 
 def members(fields: Fields, name: str) -> list[str]:

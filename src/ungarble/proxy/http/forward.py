@@ -17,8 +17,9 @@ from ungarble.proxy.options import Address, Network, Options, is_among, parse_ad
 
 
 def is_exposed(options: Options) -> bool:
-    """Whether other machines can reach any of the ports."""
-    return not all(listener.address.is_loopback for listener in options.listeners)
+    """Whether other machines can reach any of the ports, be it through a server in front."""
+    is_local = all(listener.address.is_loopback for listener in options.listeners)
+    return not is_local or bool(options.trust_forwarded)
 
 
 class Forward(Gateway):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import NamedTuple
+from urllib.parse import unquote
+
+from pathspec import GitIgnoreSpec
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
@@ -17,6 +21,8 @@ from ungarble.proxy.http.parsing import Message
 from ungarble.proxy.http.upstream import Upstream
 
 Tunnel = tuple[ServerConnection, Message]  # the message's body is what the server sends
+
+_PATH = re.compile(r"\A(?:https?://[^/?]*)?([^?]*).*", re.IGNORECASE | re.DOTALL)
 
 
 class Page(NamedTuple):
@@ -35,6 +41,26 @@ class Gateway:
     """Whether an IP address may be dialled."""
     keeps_old_clients = False
     converts_scripts = False
+    always_converts = False
+    skipped: GitIgnoreSpec | None = None
+    """The paths that pass unchanged."""
+
+    def succeed(self, earlier: Gateway) -> None:
+        """Take over what the gateway of an earlier configuration has learnt."""
+
+    def skips(self, request: Request) -> bool:
+        """For a routed request."""
+        if self.skipped is None:
+            return False
+        path = unquote(_PATH.sub(r"\1", request.path))
+        return self.skipped.match_file(path + "." * (path == "/"))
+
+    def spares_scripts(self, request: Request) -> bool:
+        """Whether this client gets a page that may run scripts in the page's own encoding."""
+        if request.sender == "program" or self.always_converts:
+            return False
+        port = request.listener.target
+        return port is None or port.charset.is_utf8
 
     async def route(self, request: Request) -> None:
         """Set the request's server, and make its path and fields what that expects."""
@@ -56,6 +82,11 @@ class Gateway:
 
     def inherited(self, request: Request) -> Charset | None:
         """The old encoding of the page that a request comes from, if that is known."""
+        return None
+
+    @property
+    def usual(self) -> Charset | None:
+        """The encoding of the site's forms, as the user named it or as all pages have shown."""
         return None
 
     def editor(self, request: Request, forms: Target | None, target: Target) -> PageEditor | None:

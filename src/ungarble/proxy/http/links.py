@@ -1,9 +1,9 @@
 """Edit a page's links and forms, so that each server gets the bytes that it always got. No I/O.
 
 A browser writes queries and forms in the encoding of the page, which the proxy has changed. So
-they are pinned to the old one: forms with `accept-charset`, queries by percent-encoding them, and
-those that scripts build as `scripts` tells. The page then holds all that is needed, and neither a
-restart nor a missing Referer matters.
+they are pinned to the old one: forms with `accept-charset`, queries by percent-encoding them. The
+page then holds all that is needed, and neither a restart nor a missing Referer matters. No edit can
+do that for a script, which is why a page with scripts keeps its encoding: see `documents`.
 
 A reverse proxy also points the origin's own addresses at itself, and adds the marker of `queries`
 where data that comes back might otherwise be mistaken.
@@ -16,13 +16,12 @@ import re
 from functools import lru_cache
 from html.entities import html5
 from typing import NamedTuple
-from urllib.parse import quote, unquote
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.declared.scanner import find_word
-from ungarble.proxy.http import markup, queries, scripts, urls
+from ungarble.proxy.http import browsers, queries, urls
 from ungarble.transcode.forms import escape_query, submitted_in
 
 LONGEST_REMEMBERED = 1024  # of tags; the links of a longer one are marked without a trial
@@ -40,17 +39,7 @@ _START = re.compile(r"\s*(?:([a-z][a-z0-9+.-]*):)?(?:[/\\]{2}([^/\\?#]*))?", re.
 # In an attribute, "&#" begins a character reference rather than the fragment.
 _QUERY = re.compile(r"((?:[^?#]|(?<=&)#)*+\?)((?:[^#]|(?<=&)#)*+)(.*)", re.DOTALL)
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]++(?:;|(?!=))))")
-_ENDS_VALUE = re.compile(r"""[\s"'&<>]""", re.ASCII)
-# A string that a script hands straight to something which escapes in the page's encoding.
-_QUERY_IN_SCRIPT = re.compile(
-    r"(?=[.lsE])"  # which only saves time
-    r"""(?:(?:\blocation|\.href|\.src|\.action)\s{0,9}=|\blocation\.(?:assign|replace)\("""
-    r"""|\.open\((?:\s{0,9}["']\w{1,9}["']\s{0,9},)?|\b(?:sendBeacon|EventSource)\()"""
-    r"""\s{0,9}["'](?=(?i:https?:)|[^:<?]{0,999}+\?)"""
-    # A sentence with a question mark is no address: the path is ASCII, or a `name=` follows.
-    r"""(?:[!$-&(->@-~]{0,999}+\?(?!\s)|[^"'?#\n]{0,999}+\?(?=[^"'#=\s<]{0,99}+=))([^"'#\n]*+)"""
-)
-_MAY_HAVE_QUERY = re.compile(rb"""\?[^"'?\n\x80-\xff]*+[\x80-\xff]""")
+_IN_STYLE = re.compile(r"""(?:url\(\s*+["']?|@import\s*+["'])([^"')\s]*+)""", re.IGNORECASE)
 
 
 class Site(NamedTuple):
@@ -66,11 +55,16 @@ class Site(NamedTuple):
 
 
 class PageEditor:
-    """For one page that is sent in `target`, and whose forms were in `forms`. Takes UTF-8."""
+    """For one page that is sent in `target`, and whose forms were in `forms`.
+
+    It takes UTF-8. While it only points addresses at the proxy, any bytes pass through it.
+    """
 
     def __init__(self, forms: Target | None, target: Target, site: Site | None = None) -> None:
         now = submitted_in(target.charset) if target.charset else None
         self.is_pinning = forms is not None and forms.charset is not now
+        self.only_moves = not self.is_pinning and not (site and site.port)
+        """All that it does is to point the origin's addresses at the proxy."""
         self.needle = urls.needle(site.origin) if site else b""
         """In lower case; each tag that holds it needs editing."""
         self._rules = _Rules(forms, self.is_pinning, site, base_is_own=True)
@@ -91,16 +85,12 @@ class PageEditor:
         marker, self._marker = self._marker, b""
         return marker
 
-    def code(self, code: bytes, is_javascript: bool, is_whole: bool) -> bytes:
+    def code(self, code: bytes, is_style: bool) -> bytes:
         """What a script or style element holds, or a part of it."""
-        rules = self._rules
         if self.needle and find_word(code, self.needle, 0) >= 0:
-            code = rules.moved(code.decode()).encode()
-        if self.is_pinning and is_javascript and markup.may_take_address(code):
-            if not code.isascii() and _MAY_HAVE_QUERY.search(code):
-                code = rules.escaped(code.decode()).encode()
-            if is_whole:
-                code = rules.script(code.decode()).encode()
+            code = _bytes(self._rules.moved(_text(code)))
+        if is_style and self.is_pinning and not code.isascii():
+            code = _bytes(self._rules.pinned_style(_text(code)))
         return code
 
 
@@ -112,52 +102,40 @@ class _Rules(NamedTuple):
     edits_handlers: bool = True
 
     def comes_back(self, address: str) -> bool:
-        scheme, host = _scheme_and_host(address)
-        if self.site is None or scheme not in ("", "http", "https"):
+        if self.site is None or not _is_on_the_web(address):
             return False
+        host = _scheme_and_host(address)[1]
         return self.base_is_own if host is None else self.site.owns(host)
 
     def moved(self, code: str) -> str:
         return urls.moved(code, self.site.origin, self.site.own) if self.site else code
 
-    def escaped(self, code: str) -> str:
-        """With the queries that are written out in a script pinned."""
-        if (forms := self.forms) is None or not self.is_pinning:
-            return code
-        return urls.edit_each(_QUERY_IN_SCRIPT, lambda it: escape_query(it, forms, ""), code)
+    def pinned_style(self, style: str) -> str:
+        def pinned(address: str) -> str:
+            parts = _QUERY.fullmatch(address)
+            if not parts or not self.forms or not _is_on_the_web(address):
+                return address
+            return parts[1] + _escaped(parts[2], self.forms, safe="") + parts[3]
 
-    def script(self, script: str) -> str:
-        return scripts.pinned(script, self.forms) if self.forms and self.is_pinning else script
+        return urls.edit_each(_IN_STYLE, pinned, style) if self.is_pinning else style
 
-    def handler(self, value: str, is_link: bool = False) -> str:
-        """A script in an attribute, which may have either kind of quotes, or none."""
-        if not self.edits_handlers:
-            return value
-        value = self.moved(value)
-        old = _REFERENCE.sub(_resolved, value)
-        if is_link:  # which a browser percent-decodes before it runs it
-            old = unquote(re.sub("[\t\n\r]", "", old))
-        new = self.script(self.escaped(old))
-        if new == old or "\N{REPLACEMENT CHARACTER}" in old or old.lower().startswith("vbscript:"):
-            return value
-        if is_link:
-            new = re.sub("[%\t\n\r]", lambda found: quote(found[0]), new)
-        return _ENDS_VALUE.sub(lambda found: f"&#{ord(found[0])};", new)
+    def handler(self, value: str) -> str:
+        return self.moved(value) if self.edits_handlers else value
 
     def address(self, address: str, is_tried: bool) -> str:
         if _scheme_and_host(address)[0] == "javascript":
-            return self.handler(address, is_link=True)
+            return self.handler(address)
         if (site := self.site) is not None:
             address = urls.moved_address(address, site.origin, site.own)
-        parts = _QUERY.fullmatch(address)
-        if not parts or not self.forms or _scheme_and_host(address)[0] not in ("", "http", "https"):
+        parts = (self.is_pinning or (site and site.port)) and _QUERY.fullmatch(address)
+        if not parts or not self.forms or not _is_on_the_web(address):
             return address
-        query = escape_query(_REFERENCE.sub(_resolved_unless_ascii, parts[2]), self.forms)
+        query = _escaped(_REFERENCE.sub(_resolved_unless_ascii, parts[2]), self.forms)
         if site and site.port and self.comes_back(address) and not queries.is_plain(query.encode()):
             sent, origins = query.replace("&amp;", "&").encode(), {self.forms.charset, site.usual}
             origins -= {site.port, None}
             if any(
-                not is_tried or queries.needs_bomer(sent, each, site.port)
+                not is_tried or queries.needs_marker(sent, each, site.port)
                 for each in filter(None, origins)
             ):
                 return f"{parts[1]}{query}&amp;{queries.MARKER}={queries.KEEP}{parts[3]}"
@@ -175,7 +153,7 @@ class _Rules(NamedTuple):
         if submitted_in(forms.charset) is site.port:
             page = self.forms.charset if self.forms else None
             return queries.KEEP if {page, site.usual} - {site.port, None} else None
-        if site.port.is_utf8 and labels.whatwg_name(forms.label):
+        if site.port.is_utf8 and browsers.know(forms.label):
             return None  # few bytes of another encoding pass for UTF-8
         telltale = queries.telltale(submitted_in(forms.charset), site.port)
         return f"{forms.label}:&#{ord(telltale)};" if telltale else queries.KEEP
@@ -183,7 +161,7 @@ class _Rules(NamedTuple):
 
 def _edit_tag(source: bytes, rules: _Rules) -> tuple[bytes, _Rules, bytes]:
     """The new tag, the rules from here on, and what to put at the end of the form that it opens."""
-    tag = source.decode()
+    tag = _text(source)
     element, *attributes = _ATTRIBUTE.finditer(tag, 1)
     places: dict[str, re.Match[str]] = {}
     for found in attributes:
@@ -200,7 +178,7 @@ def _edit_tag(source: bytes, rules: _Rules) -> tuple[bytes, _Rules, bytes]:
         elif name.startswith("on"):
             values[name] = rules.handler(old)
         elif name == "style":
-            values[name] = rules.moved(old)
+            values[name] = rules.pinned_style(rules.moved(old))
         if values[name] != old:
             edits.append((*places[name].span(places[name].lastindex or 0), values[name]))
     if element[1].lower() == "base" and "href" in values:
@@ -219,7 +197,7 @@ def _edit_tag(source: bytes, rules: _Rules) -> tuple[bytes, _Rules, bytes]:
     for start, end, text in sorted(edits, reverse=True):
         tag = tag[:start] + text + tag[end:]
     field = f'<input type="hidden" name="{queries.MARKER}" value="{marker}"/>' if marker else ""
-    return tag.encode(), rules, field.encode()
+    return _bytes(tag), rules, field.encode()
 
 
 _remembered_tag = lru_cache(2048)(_edit_tag)
@@ -231,11 +209,23 @@ def _scheme_and_host(address: str) -> tuple[str, str | None]:
     return (start[1] or "").lower(), start[2]
 
 
-def _resolved(reference: re.Match[str]) -> str:
-    """As in an attribute, where `&&params;` has no pilcrow, though `html.unescape` finds one."""
-    return html5.get(reference[1], reference[0]) if reference[1] else html.unescape(reference[0])
+def _is_on_the_web(address: str) -> bool:
+    return _scheme_and_host(address)[0] in ("", "http", "https")
+
+
+def _escaped(query: str, forms: Target, **options: str) -> str:
+    return escape_query(query.translate(browsers.byte_escapes(forms.charset)), forms, **options)
 
 
 def _resolved_unless_ascii(reference: re.Match[str]) -> str:
-    text = _resolved(reference)
+    """As in an attribute, where `&params;` has no pilcrow, though `html.unescape` finds one."""
+    text = html5.get(reference[1], reference[0]) if reference[1] else html.unescape(reference[0])
     return reference[0] if text.isascii() else text
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

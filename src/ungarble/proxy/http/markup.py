@@ -1,9 +1,9 @@
 # cython: language_level=3
 """Find the parts of a page that need more than a change of encoding.
 
-Those are forms, links whose query is not plain ASCII or which name the origin, tags whose script
-may open an address, and the stretches in which a character reference means nothing.
-The input is UTF-8, cut between characters, and under 4 MiB.
+Those are forms, links whose query is not plain ASCII or which name the origin, and the stretches
+in which a character reference means nothing.
+The input is in an encoding that extends ASCII, cut between characters, and under 4 MiB.
 """
 
 from __future__ import annotations
@@ -15,20 +15,13 @@ from cython.cimports.ungarble.declared.scan import Scan, begin, is_blank, is_let
 
 # A stretch is named by what closes it.
 SCRIPT, STYLE, CDATA, COMMENT = b"</script", b"</style", b"]]>", b"-->"
-TEMPLATE = b"</scrip"  # a script element that holds markup, or VBScript
-DATA = b"</scri"  # one that holds JSON, or anything else that is not JavaScript
+TEMPLATE = b"</scrip"  # a script element that holds markup, or VBScript: it has no \u escapes
 TAG = b">"
 FORM_END = b"</form"  # the empty place before that tag
 
 # Only inlined files make a tag longer than this, and it is not held back any further.
 LONGEST_TAG = cython.declare(cython.Py_ssize_t, 64 << 10)
-# A script is worth a closer look only with one of these.
-_TAKING_ADDRESSES = (
-    *(b"location", b".href", b".src", b".action", b".open", b".sendbeacon", b"eventsource"),
-    *(b".get(", b".getjson", b".post", b".ajax"),
-)
 _LANGUAGE = re.compile(rb"""\s(?:type|language)\s*=\s*["']?\s*([^\s"'>]+)""", re.IGNORECASE)
-_JAVASCRIPT = re.compile(rb"(?:java|ecma|j|live)script|^module$", re.IGNORECASE)
 _MARKUP_OR_BASIC = re.compile(rb"html|template|tmpl|handlebars|vbs", re.IGNORECASE)
 
 
@@ -152,9 +145,7 @@ def _closer(
         return b""
     if _is_named(scan, at, b"script"):
         language = _LANGUAGE.search(scan.data[at:end])
-        if language is None or _JAVASCRIPT.search(language[1]):
-            return SCRIPT
-        return TEMPLATE if _MARKUP_OR_BASIC.search(language[1]) else DATA
+        return TEMPLATE if language and _MARKUP_OR_BASIC.search(language[1]) else SCRIPT
     if _is_named(scan, at, b"style"):
         return STYLE
     if _is_named(scan, at, b"textarea"):
@@ -173,9 +164,7 @@ def _needs_editing(
         return False
     if _is_named(scan, at, b"form") or _is_named(scan, at, b"base"):
         return True
-    start: cython.Py_ssize_t = at
     is_in_query: cython.bint = False
-    has_script: cython.bint = False
     while at + 1 < end:  # the last byte is ">"
         byte: cython.int = scan.data[at]
         following: cython.int = scan.data[at + 1]
@@ -185,10 +174,6 @@ def _needs_editing(
         elif byte == ord("/"):
             if following == needle[0] == ord("/") and scan.has(at - 1, needle):
                 return True
-        elif byte == ord(":"):
-            has_script |= scan.has(at - len(b"javascript:"), b"javascript:")
-        elif byte <= ord(" "):
-            has_script |= following | 32 == ord("o") and _byte(scan, at + 1) | 32 == ord("n")
         elif not is_in_query:
             continue
         elif byte >= 0x80 or (byte == ord("%") and (following >= ord("8") or scan.has(at, b"1b"))):
@@ -198,19 +183,67 @@ def _needs_editing(
                 at += 1
             if scan.data[at] == ord(";") or scan.data[at] == ord("#"):
                 return True
-    return has_script and _may_take_address(scan, start, end)
+    return False
 
 
-def may_take_address(script: bytes) -> bool:
-    """Whether it may hand an address to the browser."""
-    scan: Scan = begin(script, None, None)
-    return _may_take_address(scan, 0, scan.size)
+def may_run_scripts(page: bytes) -> bool:
+    """Whether it has a script, a handler or an embedded document, which may have scripts.
+
+    It errs towards yes, and so needs no parser: what looks like one in a comment counts too.
+    """
+    scan: Scan = begin(page, None, None)
+    at: cython.Py_ssize_t = -1
+    while (at := _next_tag(scan, at + 1)) < scan.size:
+        if _byte(scan, at + 1) | 32 in b"sifoea" and _holds_scripts(scan, at):
+            return True
+    at = -1
+    while (at := scan.find_byte(ord("="), at + 1, scan.size)) < scan.size:
+        if _ends_handler_name(scan, at) or _begins_script_address(scan, at + 1):
+            return True
+    return scan.find_word(b":script", 0, scan.size) < scan.size  # with a prefix, in XHTML
 
 
 @cython.cfunc
-def _may_take_address(scan: Scan, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
-    word: bytes
-    for word in _TAKING_ADDRESSES:  # noqa: SIM110
-        if scan.find_word(word, start, end) < end:
-            return True
-    return False
+@cython.exceptval(check=False)
+def _holds_scripts(scan: Scan, at: cython.Py_ssize_t) -> cython.bint:
+    return (
+        _is_named(scan, at, b"script")
+        or _is_named(scan, at, b"iframe")
+        or _is_named(scan, at, b"frame")
+        or _is_named(scan, at, b"object")
+        or _is_named(scan, at, b"embed")
+        or _is_named(scan, at, b"applet")
+    )
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _ends_handler_name(scan: Scan, at: cython.Py_ssize_t) -> cython.bint:
+    while at > 0 and is_blank(scan.data[at - 1]):
+        at -= 1
+    end: cython.Py_ssize_t = at
+    while at > 0 and is_letter(scan.data[at - 1]):
+        at -= 1
+    if at == 0 or end - at < len(b"oncut") or scan.data[at] | 32 != ord("o"):
+        return False
+    before: cython.int = scan.data[at - 1]
+    return scan.has(at, b"on") and (is_blank(before) or is_quote(before) or before == ord("/"))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _begins_script_address(scan: Scan, at: cython.Py_ssize_t) -> cython.bint:
+    """Its scheme may be broken by line ends, or be spelt with character references."""
+    while 0 <= _byte(scan, at) <= ord(" ") or is_quote(_byte(scan, at)):
+        at += 1
+    scheme: cython.p_const_char = b"javascript:"
+    if _byte(scan, at) | 32 == ord("v"):
+        scheme = b"vbscript:"
+    matched: cython.Py_ssize_t = 0
+    while scheme[matched]:
+        if _byte(scan, at) | 32 == scheme[matched]:
+            matched += 1
+        elif not is_blank(_byte(scan, at)):
+            return _byte(scan, at) == ord("&") and (matched > 0 or scan.has(at, b"&#"))
+        at += 1
+    return True

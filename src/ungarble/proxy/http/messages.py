@@ -15,6 +15,7 @@ from ungarble.proxy.http.queries import Sender
 from ungarble.proxy.options import Address, Listener
 
 _PAGE_FIRST = ("text/html", "image/gif, ")  # the second is how Internet Explorer up to 8 asks
+_OLD_BROWSERS = ("Mozilla/4", "Mozilla/3", "Opera/")
 
 
 def _sender(method: str, head: Fields) -> Sender:
@@ -58,20 +59,28 @@ class Request:
         self.path = message.target
         self.fields = fields.end_to_end(message.fields)
         self.client = client
-        self.client_host = client_host
+        self.client_host = self.peer_host = client_host
+        """They differ behind a trusted server, which names the client."""
         self.listener = listener
         self.sender = _sender(message.method, message.fields)
         self.is_old = message.version == "1.0"
+        self.is_skipped = False
+        """Its path is among those that the user wants left alone."""
         self.has_body = not message.is_tunnel and (bool(message.pieces) or not message.is_complete)
         self.stored_body: Callable[[], Iterator[bytes]] | None = None
         """Set once the body has been read and is to be sent from here."""
         self.upgrade = message.fields.get("Upgrade") if message.is_tunnel else None
 
     @property
+    def is_from_modern_browser(self) -> bool:
+        """Older ones may ignore `accept-charset`, and ask for pages as they do for data."""
+        if self.sender == "program":
+            return False
+        return not self.fields.get("User-Agent", "").startswith(_OLD_BROWSERS)
+
+    @property
     def is_read_by_script(self) -> bool:
-        """Browsers too old to let a script decode bytes also ask for pages as they do for data."""
-        agent = self.fields.get("User-Agent", "") if self.sender == "script" else None
-        return agent is not None and not agent.startswith(("Mozilla/4", "Mozilla/3", "Opera/"))
+        return self.sender == "script" and self.is_from_modern_browser
 
     def for_front_page(self) -> Request:
         """A request of the proxy's own to the same server, with no cookie or login."""

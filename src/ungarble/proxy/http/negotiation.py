@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
+from ungarble.charsets.whatwg import LABELS
 from ungarble.proxy.http.fields import Refusal
 from ungarble.transcode.targets import UTF8
 
@@ -14,6 +15,7 @@ MOST_CHOICES = 8  # each may cost a trial conversion
 
 _WEIGHT = re.compile(r";\s*q\s*=\s*([01]?(?:\.\d*)?)\s*$", re.IGNORECASE)
 _ENTITY_TAG = re.compile(r'(?:W/)?"([^"]*)"')
+_BROWSERS_ENDINGS = tuple(f"-{name.lower()}" for name in (*LABELS, "Big5-HKSCS"))
 
 
 def not_acceptable() -> Refusal:
@@ -41,18 +43,33 @@ def acceptable(accept_charset: str) -> tuple[Target, ...]:
     return tuple(target for target in ranked if weights[target])[:MOST_CHOICES]
 
 
+def admits(accept_charset: str, target: Target) -> bool:
+    """Whether a client that sends this takes `target`, be it only for want of better."""
+    if not accept_charset:
+        return True
+    named = (each.charset for each in acceptable(accept_charset.replace("*", target.label)))
+    return target.charset in named
+
+
 def converted_tag(tag: str, target: Target) -> str:
     bare = tag.removeprefix("W/").strip('"')
     return f'W/"{bare}-{target.label.lower()}"'
 
 
-def original_tags(if_none_match: str, targets: tuple[Target, ...]) -> tuple[str, dict[str, str]]:
-    """The field for the server, and for each tag that was changed in it, the client's."""
+def original_tags(
+    if_none_match: str, targets: tuple[Target, ...], for_browser: bool = False
+) -> tuple[str, dict[str, str]]:
+    """The field for the server, and for each tag that was changed in it, the client's.
+
+    A browser may also hold a page in any encoding that browsers know.
+    """
+    endings = [f"-{target.label.lower()}" for target in targets]
+    endings += _BROWSERS_ENDINGS if for_browser else ()
     changed: dict[str, str] = {}
 
     def original(match: re.Match[str]) -> str:
-        for target in targets if match[0].startswith("W/") else ():
-            if (bare := match[1].removesuffix(f"-{target.label.lower()}")) != match[1]:
+        for ending in endings if match[0].startswith("W/") else ():
+            if (bare := match[1].removesuffix(ending)) != match[1]:
                 changed[f'"{bare}"'] = match[0]
                 return f'"{bare}"'
         return match[0]

@@ -12,6 +12,7 @@ from collections import deque
 
 import httptools
 
+from ungarble.fetch import framing
 from ungarble.proxy.http.fields import Fields, members
 
 LARGEST_HEAD = 64 << 10
@@ -19,10 +20,6 @@ MOST_FIELDS = 100
 MOST_PIPELINED = 128  # the connection ends after these, and the client sends the rest anew
 
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
-_END_OF_HEAD = re.compile(rb"\n\r?\n")
-_LINE_END = re.compile(rb"\r?\n")
-_FOLD = re.compile(rb"\r\n[ \t]+")
-_SPACE_BEFORE_COLON = re.compile(rb"(\n[^: \t\n]++)[ \t]++:")
 
 
 class MalformedError(Exception):
@@ -207,6 +204,7 @@ class ResponseParser(Parser):
         self._llhttp: httptools.HttpResponseParser | None = None
         self._start = bytearray()  # of a head that came in pieces
         self._final: Message | None = None
+        self._chunks: framing.ChunkReader | None = None
 
     @property
     def is_in_head(self) -> bool:
@@ -221,6 +219,8 @@ class ResponseParser(Parser):
             self._final.keeps_alive = False  # it says more than was asked for
         elif self.open.is_tunnel:
             self.on_body(data)
+        elif self._chunks is not None:
+            self._feed_chunks(self._chunks, data)
         else:
             self._feed_body(data)
 
@@ -237,7 +237,7 @@ class ResponseParser(Parser):
     def _feed_head(self, data: bytes) -> bytes:
         """Returns what follows the head, once that is whole."""
         start, source = self._start, data if self._start else data.lstrip(b"\r\n")
-        found = _END_OF_HEAD.search(bytes(start[-2:]) + source if start else source)
+        found = framing.END_OF_HEAD.search(bytes(start[-2:]) + source if start else source)
         end = found.end() - min(len(start), 2) if found else len(source)
         if len(start) + end > LARGEST_HEAD:
             raise _too_large()
@@ -274,7 +274,17 @@ class ResponseParser(Parser):
         if head.status >= 200:
             self._final = head
         if self.open is not None and "Transfer-Encoding" in head.fields:
-            llhttp.set_dangerous_leniencies(lenient_spaces_after_chunk_size=True)  # old Apache's
+            self._chunks = framing.ChunkReader()
+
+    def _feed_chunks(self, chunks: framing.ChunkReader, data: bytes) -> None:
+        try:
+            for piece in chunks.feed(data):
+                self.on_body(piece)
+        except ValueError as error:
+            raise MalformedError(str(error)) from None
+        if chunks.rest is not None:
+            self.on_message_complete()
+            self._parse(chunks.rest)
 
     def _feed_body(self, data: bytes) -> None:
         assert self._llhttp is not None
@@ -313,11 +323,10 @@ def escape_high_bytes(address: bytes) -> bytes:
 
 
 def _repaired(head: bytes) -> bytes:
-    """Old servers send bare line feeds, folded lines, and a space before the colon."""
-    head = _FOLD.sub(b" ", _LINE_END.sub(b"\r\n", head))
+    head = framing.repaired(head)
     if b"\0" in head or head.count(b"\r") != head.count(b"\n"):
         raise MalformedError("a control character in the head")
-    return _SPACE_BEFORE_COLON.sub(rb"\1:", head)
+    return head
 
 
 def _too_large() -> MalformedError:

@@ -8,6 +8,8 @@ whatever the page. So data passes as it is, unless it shows that it is in the po
 3. by its bytes, beyond doubt. That serves programs, and addresses and forms that scripts put
    together. On a UTF-8 port, a browser's query is never converted: nothing tells text that the
    browser escaped from text that `encodeURIComponent` did.
+
+Where pages with scripts keep their encoding, only the first of these holds for a modern browser.
 """
 
 from __future__ import annotations
@@ -30,7 +32,8 @@ from ungarble.transcode.targets import fits
 
 # The last three are a browser: a form that it posts, an address that it opens, and all else.
 Sender = Literal["program", "form", "navigation", "script"]
-Referer = Literal["converted page", "unknown page", "elsewhere"]
+# From a "faithful page", a browser sends just what it would without the proxy.
+Referer = Literal["converted page", "faithful page", "unknown page", "elsewhere"]
 
 CHARSET_FIELD = b"_charset_"
 MARKER, KEEP = "_ungarble_", "keep"
@@ -97,7 +100,7 @@ class Submission(NamedTuple):
     @property
     def may_be_in_port(self) -> bool:
         """Whether bytes with no marker or label could be."""
-        if self.port is None or self.port is self.origin:
+        if self.port is None or self.port is self.origin or self.referer == "faithful page":
             return False
         if self.sender == "program":
             return True
@@ -110,7 +113,7 @@ class Submission(NamedTuple):
         """None to leave the data alone. `values` are its names and values that are not ASCII."""
         if marker is not None:
             return self._by_marker(marker)
-        if self.origin is None:
+        if self.origin is None or self.referer == "faithful page":
             return None
         source = self.port
         if label and (named := labels.for_reading(label)):
@@ -183,7 +186,7 @@ def to_origin(
     return b"&".join(map(recoding.of_field, fields)) if recoding else query, recoding
 
 
-def needs_bomer(query: bytes, origin: Charset, port: Charset) -> bool:
+def needs_marker(query: bytes, origin: Charset, port: Charset) -> bool:
     """Whether a query that the origin wrote would be converted when a client sends it back."""
     if origin is port or is_plain(query):
         return False

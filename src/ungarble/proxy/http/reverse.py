@@ -14,7 +14,7 @@ from zlib import crc32
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import CHARSETS, Charset
-from ungarble.proxy.http import fields, forms, queries, urls
+from ungarble.proxy.http import browsers, fields, forms, queries, urls
 from ungarble.proxy.http.connection import BROKEN
 from ungarble.proxy.http.documents import Document
 from ungarble.proxy.http.fields import Fields, Refusal
@@ -61,13 +61,19 @@ class Reverse(Gateway):
         self._asking: asyncio.Task[None] | None = None
         self._next_asking = 0.0
 
+    def succeed(self, earlier: Gateway) -> None:
+        assert isinstance(earlier, Reverse)
+        self._pages = earlier._pages  # which the other workers share
+        if (self._origin, self.declared) != (earlier._origin, earlier.declared):
+            self._pages.forget()
+
     async def route(self, request: Request) -> None:
         request.server, request.path = self._origin.server, _own_target(request)
         head, own = request.fields, _own(request)
         head["Host"] = own.authority if self._keeps_host else self._origin.authority
         head["X-Forwarded-Host"] = own.authority
         earlier = head.getall("X-Forwarded-For", ())
-        head["X-Forwarded-For"] = ", ".join([*earlier, request.client_host])
+        head["X-Forwarded-For"] = ", ".join([*earlier, request.peer_host])
         for name in _NAMING_THE_PROXY:
             if name in head:
                 value = _without_marker(head[name])
@@ -83,7 +89,10 @@ class Reverse(Gateway):
             request.path = _without_marker(request.path)
             return
         submission, body = self._submission(request), None
-        if forms.is_form(request) and submission.port is not submission.origin:
+        may_change = submission.port is not submission.origin
+        if request.is_skipped:  # only the proxy's own marker goes
+            submission, may_change = Submission(None, None), request.sender == "form"
+        if may_change and forms.is_form(request):
             body = await forms.read(request, reply, cleanup)
         if submission.origin is None and _may_need_origin(submission, query.encode(), body):
             await self._ask_front_page(request, upstream)
@@ -120,12 +129,24 @@ class Reverse(Gateway):
             self._pages.note_site(charset, is_shown)
 
     def inherited(self, request: Request) -> Charset | None:
-        return _charset(self._recall_referer(request)) or self._fixed or self._pages.site
+        return _charset(self._recall_referer(request)) or self.usual
+
+    @property
+    def usual(self) -> Charset | None:
+        return self._fixed or self._pages.site
 
     def editor(self, request: Request, forms: Target | None, target: Target) -> PageEditor:
-        usual = self._fixed or self._pages.site
-        site = Site(self._origin, _own(request), _port_charset(request), usual)
-        return PageEditor(forms or (target_of(usual) if usual else None), target, site)
+        usual = self.usual
+        forms = forms or (target_of(usual) if usual else None)
+        is_faithful = self._is_faithful(request, forms.charset if forms else None)
+        port = None if is_faithful else _port_charset(request)
+        return PageEditor(forms, target, Site(self._origin, _own(request), port, usual))
+
+    def _is_faithful(self, request: Request, origin: Charset | None) -> bool:
+        """Whether each page has either kept its encoding, or has been pinned to it for certain."""
+        if not (self.spares_scripts(request) and request.is_from_modern_browser):
+            return False
+        return origin is None or browsers.know(origin.label)
 
     def _recall_referer(self, request: Request) -> int | None:
         """None unless the request comes from a page of this site."""
@@ -138,10 +159,14 @@ class Reverse(Gateway):
 
     def _submission(self, request: Request) -> Submission:
         code = self._recall_referer(request)
-        referer: Referer = "converted page" if _charset(code) else "unknown page"
         port = None if code == _UNCHANGED else _port_charset(request)
-        origin = _charset(code) or self._fixed or self._pages.site
-        return Submission(origin, port, request.sender, "elsewhere" if code is None else referer)
+        origin = _charset(code) or self.usual
+        referer: Referer = "converted page" if _charset(code) else "unknown page"
+        if self._is_faithful(request, origin):
+            referer = "faithful page"
+        elif code is None:
+            referer = "elsewhere"
+        return Submission(origin, port, request.sender, referer)
 
     async def _ask_front_page(self, request: Request, upstream: Upstream) -> None:
         """Data has come before any page has, as after a restart. All who need to know wait."""
@@ -190,8 +215,10 @@ class Reverse(Gateway):
         whole, mark, fragment = address.partition("#")
         path, _, text = whole.partition("?")
         origin, port = self.inherited(request), _port_charset(request)
+        if self._is_faithful(request, origin):
+            return address
         query = escape_high_bytes(text.encode("utf-8", "surrogateescape"))
-        if origin and port and urls.is_on(path, own) and queries.needs_bomer(query, origin, port):
+        if origin and port and urls.is_on(path, own) and queries.needs_marker(query, origin, port):
             return f"{whole}&{queries.MARKER}={queries.KEEP}{mark}{fragment}"
         return address
 
@@ -211,6 +238,10 @@ class _Pages:
     def site(self) -> Charset | None:
         """The encoding of all pages so far. Where text has shown it, labels do not count."""
         return _charset(self._site[_SHOWN] or self._site[_CLAIMED])
+
+    def forget(self) -> None:
+        self._slots[:] = [_UNKNOWN] * SLOTS
+        self._site[:] = [_UNKNOWN, _UNKNOWN]
 
     def note_site(self, charset: Charset, is_shown: bool) -> None:
         which, code = _SHOWN if is_shown else _CLAIMED, _CODES.get(charset, _MIXED)

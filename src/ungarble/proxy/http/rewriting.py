@@ -8,6 +8,7 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from typing import Literal
 
+from ungarble.charsets.decoding import decode
 from ungarble.charsets.labels import Target
 from ungarble.declared.scanner import find_word
 from ungarble.proxy.http import markup
@@ -21,6 +22,7 @@ from ungarble.transcode.substitutes import Substitute, character_reference, ques
 Kind = Literal["html", "xhtml", "xml", "plain", "script", "style", "data"]
 
 PAGES = ("html", "xhtml")
+_MARKUP = (*PAGES, "xml")
 ENCODED_AT_ONCE = 8192  # characters; each that the target lacks costs a call
 
 # The rest of a page's head may come in later pieces, and a <meta> with it.
@@ -73,17 +75,19 @@ _BY_KIND: dict[Kind, Substitute] = {
     "script": _script_escape,
     "style": _style_escape,
 }
-_CODE = (markup.SCRIPT, markup.STYLE, markup.TEMPLATE, markup.DATA)
+_CODE = (markup.SCRIPT, markup.STYLE, markup.TEMPLATE)
 _BY_PART: dict[bytes, Substitute] = {
     markup.SCRIPT: _script_escape,
-    markup.DATA: _script_escape,
     markup.STYLE: _style_escape,
     markup.CDATA: _outside_cdata,
 }
 
 
 class Rewriter:
-    """Feed it UTF-8, cut between characters. Labels but <meta> must be within the first piece."""
+    """Feed it UTF-8, cut between characters. Labels but <meta> must be within the first piece.
+
+    With `is_encoded` it is fed bytes in `target` instead, and keeps all that it does not edit.
+    """
 
     def __init__(
         self,
@@ -92,6 +96,7 @@ class Rewriter:
         editor: PageEditor | None = None,
         keeps_bom: bool = False,
         *,
+        is_encoded: bool = False,
         keeps_labels: bool = False,
         records_code: bool = False,
     ) -> None:
@@ -103,8 +108,8 @@ class Rewriter:
         """Inline scripts and styles whose text has changed: before and after."""
         self._kind = kind
         self._substitute = _BY_KIND.get(kind, character_reference)
-        is_utf8 = targets.body_codec(target) == "utf-8"
-        self._encoder = None if is_utf8 else targets.Encoder(target, self._substitute)
+        self._is_encoded = is_encoded or targets.body_codec(target) == "utf-8"
+        self._encoder = None if self._is_encoded else targets.Encoder(target, self._substitute)
         self._bom = targets.bom_of(target) if keeps_bom or targets.needs_bom(target) else b""
         self._label_reach = 0 if kind == "data" or keeps_labels else MARKUP_REACH  # what is left
         self._cut_meta = self._held = self._closer = b""
@@ -126,7 +131,7 @@ class Rewriter:
         text, self._cut_meta, self._bom = self._cut_meta + text, b"", b""
         if text and self._label_reach > 0:
             text = self._relabelled(text, final)
-        if self._kind in (*PAGES, "xml") and (self._encoder or self.editor):
+        if self._kind in _MARKUP and (self._encoder or self._may_edit(text, final)):
             yield from self._in_parts(text, final)
         else:
             yield from self._encoded(text)
@@ -158,6 +163,13 @@ class Rewriter:
                 head.add(name, policy.decode("utf-8", "surrogateescape"))
         return _HASH.sub(renew, page)
 
+    def _may_edit(self, text: bytes, final: bool) -> bool:
+        if (editor := self.editor) is None:
+            return False
+        if editor.only_moves and final and not self._held:
+            return find_word(text, editor.needle, 0) >= 0
+        return True
+
     def _relabelled(self, text: bytes, final: bool) -> bytes:
         if final or self._kind != "html" or _END_OF_HEAD.search(text):
             self._label_reach = 0
@@ -170,7 +182,6 @@ class Rewriter:
     def _in_parts(self, text: bytes, final: bool) -> Iterator[bytes]:
         text, editor = self._held + text, self.editor
         needle, is_xml = editor.needle if editor else b"", self._kind != "html"
-        was_open = bool(self._closer)
         parts, settled, self._closer = markup.split(text, self._closer, needle, is_xml, final)
         self._held, done = text[settled:], 0
         for start, end, name in parts:
@@ -182,8 +193,7 @@ class Rewriter:
             elif name == markup.FORM_END:
                 new = editor.end_of_form()
             elif name in _CODE and self.edits_code:
-                is_cut = (was_open and not start) or (bool(self._closer) and end == settled)
-                new = editor.code(old, name == markup.SCRIPT, not is_cut)
+                new = editor.code(old, name == markup.STYLE)
             substitute = _BY_PART.get(name) if self._encoder else None
             if new == old and substitute is None:
                 yield b""
@@ -209,6 +219,8 @@ class Rewriter:
         if encoder and encoder.substituted > count:
             new = b"".join(output).decode(targets.body_codec(self.target), "replace").encode()
         if new != old:
+            if self._is_encoded:
+                old, new = (decode(each, self.target.charset).encode() for each in (old, new))
             self.code.append((old, new))
 
     def _encoded(self, text: bytes, substitute: Substitute | None = None) -> Iterator[bytes]:

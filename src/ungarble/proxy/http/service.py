@@ -7,6 +7,7 @@ import secrets
 import socket
 from contextlib import suppress
 from time import monotonic
+from typing import Self
 
 from ungarble.fetch.decompression import DecompressionError
 from ungarble.proxy.http import documents
@@ -17,7 +18,7 @@ from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.parsing import MalformedError
 from ungarble.proxy.http.upstream import Upstream
-from ungarble.proxy.options import Listener
+from ungarble.proxy.options import Listener, Options, forwarded_client
 from ungarble.proxy.serving import Context
 
 # One sweep over all connections costs far less than a timer for each read. In seconds.
@@ -27,20 +28,32 @@ CLIENT_LEFT = 499  # in the log only, as nginx has it
 
 
 class HttpService:
+    _upstream: Upstream  # once it has started
+
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._pseudonym = f"ungarble-{secrets.token_hex(4)}"
         self._everyone: set[Connection] = set()
         self._replies: dict[ClientConnection, Reply] = {}  # those under way
-        self._is_stopping = False
+        self._has_started = self._is_stopping = False
+
+    def adopt(self, successor: Self) -> None:
+        successor._gateway.succeed(self._gateway)
+        self._gateway = successor._gateway
+        if self._has_started:  # what is in the pool was dialled under the old rules
+            self._upstream.retire()
+            self._upstream = self._new_upstream()
 
     def start(self, context: Context) -> None:
-        self._options, self._log = context
-        self._upstream = Upstream(context.options, self._everyone, self._gateway.guard)
+        self._context, self._has_started = context, True
+        self._upstream = self._new_upstream()
         documents.warm_up()
         # Once glibc has freed a block this large, it stops shrinking the heap after each response.
         bytes(HEAP_SLACK)
         self._sweep()
+
+    def _new_upstream(self) -> Upstream:
+        return Upstream(self._context.options, self._everyone, self._gateway.guard)
 
     def refusal(self, is_busy: bool) -> bytes:
         status = b"503 Service Unavailable" if is_busy else b"403 Forbidden"
@@ -49,7 +62,8 @@ class HttpService:
     async def serve(self, client: socket.socket, host: str, listener: Listener) -> None:
         task = asyncio.current_task()
         assert task is not None
-        connection = ClientConnection(self._everyone, self._options.idle_timeout, task.cancel)
+        idle_timeout = self._context.options.idle_timeout
+        connection = ClientConnection(self._everyone, idle_timeout, task.cancel)
         try:
             await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, client)
         except OSError:
@@ -86,14 +100,19 @@ class HttpService:
         except BROKEN as error:
             self._refuse_head(client, host, error)
             return False
-        request = Request(message, client, host, listener)
+        context = self._context
+        request = Request(message, client, host, context.listeners.get(listener.address, listener))
         is_last = not message.keeps_alive or self._is_stopping
         is_last |= request.is_old and not self._gateway.keeps_old_clients
         reply = self._replies[client] = Reply(client, request, keeps_alive=not is_last)
         client.begin_exchange(message)
         try:
+            if context.options.trust_forwarded or context.options.allow:
+                _identify(request, context.options)
             await Exchange(self._gateway, self._upstream, self._pseudonym, request, reply).run()
         except Refusal as refusal:
+            if refusal.notice:
+                context.notices.say(refusal.notice)
             if reply.status:
                 raise
             reply.keeps_alive &= refusal.status != 400
@@ -102,7 +121,7 @@ class HttpService:
             client.end_exchange()
             client.take(message)
             del self._replies[client]
-            if self._log.is_on:
+            if self._context.log.is_on:
                 self._write_log(request, reply)
         return reply.keeps_alive and message.keeps_alive
 
@@ -116,11 +135,11 @@ class HttpService:
         reply = Reply(client, None, keeps_alive=False)
         with suppress(OSError):
             reply.say(status, cause)
-        self._log.write(host, "-", status, reply.size)
+        self._context.log.write(host, "-", status, reply.size)
 
     def _write_log(self, request: Request, reply: Reply) -> None:
         message = request.message
-        self._log.write(
+        self._context.log.write(
             request.client_host,
             f"{message.method} {message.target} HTTP/{message.version}",
             reply.status or CLIENT_LEFT,
@@ -130,3 +149,11 @@ class HttpService:
             source=reply.source,
             target=reply.target,
         )
+
+
+def _identify(request: Request, options: Options) -> None:
+    """Find the client behind any trusted servers, and refuse one that is not allowed."""
+    chain = ",".join(request.message.fields.getall("X-Forwarded-For", ()))
+    request.client_host = forwarded_client(request.peer_host, chain, options.trust_forwarded)
+    if not options.admits(request.client_host):
+        raise Refusal(403, "this proxy does not serve your address")

@@ -54,6 +54,7 @@ class Upstream:
         self._everyone = everyone
         self._guard = guard
         self._pool: dict[Server, list[tuple[float, ServerConnection]]] = {}
+        self._is_retired = False
 
     async def ask(self, request: Request, reply: Reply | None) -> Response:
         """The final response's head. Interim ones are passed to `reply`."""
@@ -79,7 +80,7 @@ class Upstream:
         login = request.fields.get("Authorization")
         is_personal = login is not None and login.lower().startswith(_CONNECTION_LOGINS)
         message = response.message
-        is_spent = not message.keeps_alive or message.pieces or is_personal
+        is_spent = not message.keeps_alive or message.pieces or is_personal or self._is_retired
         if is_sent and connection.is_at_rest and not is_spent:
             connection.is_pooled = True
             connection.resume()  # to notice when the server closes it
@@ -88,6 +89,11 @@ class Upstream:
             )
         else:
             connection.abort()
+
+    def retire(self) -> None:
+        """Exchanges under way go on, but no connection is kept for another."""
+        self._is_retired = True
+        self.close_idle(inf)
 
     def close_idle(self, now: float) -> None:
         for server, idle in list(self._pool.items()):
@@ -186,11 +192,12 @@ def forbidden(host: str) -> Refusal:
 
 
 def refusal_for(error: BaseException, server: Server) -> Refusal:
+    status, detail = 502, ""
     match error:
         case TimeoutError():
-            return Refusal(504, f"{server.address} did not answer in time")
-        case ssl.SSLCertVerificationError():
-            cause = f"its certificate cannot be trusted ({error.verify_message})"
+            status, cause = 504, "it did not answer in time"
+        case ssl.SSLCertVerificationError():  # whose message may hold the server's name
+            cause, detail = "its certificate cannot be trusted", f" ({error.verify_message})"
         case ssl.SSLError():
             cause = f"TLS failed ({error.reason})"
         case socket.gaierror() | UnicodeError():
@@ -201,4 +208,5 @@ def refusal_for(error: BaseException, server: Server) -> Refusal:
             cause = f"its response is malformed ({error})"
         case _:
             cause = "the connection ended before the response did"
-    return Refusal(502, f"{server.address}: {cause}")
+    notice = f"cannot use {server.address}: {cause}{detail}"
+    return Refusal(status, f"cannot use the server: {cause}", notice)
