@@ -1,6 +1,6 @@
 """What stands between aiohttp and the wire, for the sake of old servers.
 
-aiohttp refuses some framing that curl takes, and neither keeps nor sends a cookie that is not UTF-8.
+aiohttp refuses some framing that curl takes, and drops a cookie that is not UTF-8.
 So heads and chunks are mended before they are parsed, and a cookie's 8-bit bytes are spelt in
 ASCII for as long as aiohttp has them.
 """
