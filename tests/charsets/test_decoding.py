@@ -8,6 +8,8 @@ import pytest
 from ungarble.charsets.decoding import byte_table, decode, gaps, incremental_decoder
 from ungarble.charsets.registry import BOMS, BY_NAME, CHARSETS
 
+pytestmark = pytest.mark.usefixtures("either_route")
+
 ESCAPE_PIECES = [
     *(b"\x1b" + rest for rest in b"$B (B (J (I $(D $)C $)A $)G $*H N O .A .F $A $ [0m".split()),
     *b'\x1b \x0e \x0f ~ ~{ ~} 0! 0! -! $" < \\ \x7f \x80'.split(),

@@ -10,6 +10,8 @@ from ungarble.charsets.decoding import UNDEFINED, byte_table, decode
 from ungarble.charsets.labels import for_reading
 from ungarble.charsets.registry import BY_NAME
 
+pytestmark = pytest.mark.usefixtures("either_route")
+
 JIS_VARIANTS = "a1c1 a1c2 a1dd a1f1 a1f2 a2cc"
 # The vendor variants of docs/encodings.md.
 VARIANTS = {

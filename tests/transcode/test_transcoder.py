@@ -13,6 +13,8 @@ from ungarble.transcode.transcoder import Transcoder, UndecodableError
 
 RUSSIAN = "Съешь же ещё этих мягких французских булок, да выпей чаю.\r\n"
 SAMPLE = "a~\\<é€ЖΩשก中文字あｱ한글𠀀😀\n"
+SOURCES = """cp1252 cp1253 gb18030 cp932 euc_jp big5hkscs utf-16 utf-8
+    iso2022_jp iso2022_kr hz vni ansel euc_tw"""
 
 
 @pytest.fixture(autouse=True, params=[0, float("inf")], ids=["table", "codecs"], scope="module")
@@ -41,7 +43,7 @@ def test_every_encoding_gives_what_decoding_gives(charset):
 
 
 @given(
-    st.sampled_from(["cp1252", "cp1253", "gb18030", "cp932", "euc_jp", "big5hkscs", "utf-16"]),
+    st.sampled_from(SOURCES.split()),
     st.sampled_from(["utf-8", "utf-16-be", "utf-32-le", "gb18030"]),
     st.lists(st.binary(max_size=6) | st.text(SAMPLE, max_size=40)),
     st.integers(1, 200),

@@ -1,7 +1,8 @@
 """The encodings that ungarble knows: their names, their labels, and how to decode them.
 
 `registry` lists them, `labels` finds one by any spelling, and `decoding` reads bytes as browsers
-do. The other modules are the codecs that CPython lacks, and load only when one is used.
+do. The other modules load only when they are used: `schemes` and `transducer` are the frame and
+the loop of the decoders, and the rest are the encodings that CPython lacks or reads otherwise.
 """
 
 from ungarble.charsets.labels import Target, exact, for_reading

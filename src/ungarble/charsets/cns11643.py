@@ -9,6 +9,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 PLANES = range(1, 17)
@@ -24,20 +25,15 @@ def _cells() -> str:
     return zlib.decompress(TABLE_FILE.read_bytes()).decode("utf-16-le")
 
 
-@cache
-def _by_code(plane: int) -> str:
-    """The plane laid out so that a code, taken as one number, is the index of its character."""
-    first = (plane - 1) * _SIDE * _SIDE
-    rows = (_cells()[start : start + _SIDE] for start in range(first, first + _SIDE**2, _SIDE))
-    margin = UNASSIGNED * (CODE_BYTES.start * 0x101)
-    return margin + "".join(row.ljust(0x100, UNASSIGNED) for row in rows)
+def character(plane: int, code: bytes) -> str | None:
+    """The top bit of each byte of `code` does not count."""
+    row, cell = (code[0] & 0x7F) - CODE_BYTES.start, (code[1] & 0x7F) - CODE_BYTES.start
+    at = ((plane - 1) * _SIDE + row) * _SIDE + cell
+    return _cells()[at : at + 1].strip(UNASSIGNED) or None
 
 
-def read(plane: int, codes: bytes) -> str:
-    """The characters for a run of two-byte codes, up to the first that is unassigned."""
-    return codes.decode("utf-16-be").translate(_by_code(plane)).partition(UNASSIGNED)[0]
-
-
-def characters(plane: int) -> Iterator[tuple[str, int]]:
-    """Each character of a plane, with its code as one number."""
-    return ((found, code) for code, found in enumerate(_by_code(plane)) if found != UNASSIGNED)
+def characters(plane: int) -> Iterator[tuple[str, bytes]]:
+    """Each character of a plane, with its code."""
+    cells = _cells()[(plane - 1) * _SIDE**2 :]
+    every = zip(cells, product(CODE_BYTES, repeat=2), strict=False)
+    return ((found, bytes(code)) for found, code in every if found != UNASSIGNED)

@@ -9,16 +9,15 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import groupby
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 from unicodedata import combining, normalize
 
-from ungarble.charsets.stepwise import ModalEncoder, StepDecoder, codec_info, handle
+from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info, handle
 from ungarble.charsets.tables import PAIRS, SINGLES
 
 if TYPE_CHECKING:
-    from ungarble.charsets.stepwise import Step
+    from ungarble.charsets.schemes import Step
 
 _UNDEFINED = "\ufffe"
 _HORN = "\u031b"
@@ -26,7 +25,6 @@ _MOST_ACCENTS = 8  # on one letter: more than any language has, and it bounds wh
 # GEDCOM's writers may break a line between an accent and its letter. The accent moves on with it.
 _CONTINUATION = rb"[\r\n]{1,2}\d\d? CONC "
 _CUT_CONTINUATION = rb"[\r\n]{1,2}(?:\d\d?(?: C?O?N?C? ?)?)?"
-_LONGEST_LETTER = _MOST_ACCENTS + len("\r\n99 CONC ")
 _HIGH = bytes(range(0x80, 0x100))
 _REMEMBERED = 4096  # accented letters
 # What may be more than one byte: any character outside ASCII, with the accents that follow.
@@ -44,61 +42,54 @@ class _Layout:
     def __init__(self, name: str) -> None:
         self.table = SINGLES[name]
         self.pairs = {code.to_bytes(2): letter for code, letter in PAIRS.get(name, {}).items()}
-        singles = {
+        self.singles = {
             bytes((byte,)): found
             for byte, found in enumerate(self.table)
             if found != _UNDEFINED and not combining(found)
         }
         # Where two codes read alike, the first is written.
-        self.codes = {text: code for code, text in reversed((singles | self.pairs).items())}
+        self.codes = {text: code for code, text in reversed((self.singles | self.pairs).items())}
         if name == "iso6937":
             self.codes["Ð"] = self.codes["Đ"]  # The standard has one capital for ð and đ.
-        accented, unfinished = self.patterns()
-        self.accented = re.compile(b"(%s)" % accented)
-        self.unfinished = re.compile(unfinished + rb"\Z")
-        self.run = re.compile(b"(?:%s|%s)++" % (accented, _any_of(b"".join(singles))))
+        self._firsts = {pair[:1] for pair in self.pairs}
 
-    def patterns(self) -> tuple[bytes, bytes]:
-        """What an accented letter looks like, and the start of one."""
-        by_first = groupby(sorted(self.pairs), key=lambda pair: pair[:1])
-        choices = (re.escape(first) + _any_of(p[1] for p in pairs) for first, pairs in by_first)
-        first = _any_of({pair[0] for pair in self.pairs})
-        return b"(?=%s)(?:%s)" % (first, b"|".join(choices)), first
+    def read(self, head: bytes, mode: int, final: bool) -> Step | None:
+        if letter := self.compose(head):
+            return len(head), letter, False, 0
+        if self.is_unfinished(head) and not final:
+            return None
+        return 1, self.singles.get(head[:1]), False, 0
 
-    def compose(self, accented: bytes) -> str:
-        return self.pairs[accented]
+    def compose(self, accented: bytes) -> str | None:
+        return self.pairs.get(accented)
+
+    def is_unfinished(self, head: bytes) -> bool:
+        return head in self._firsts
 
     def code_of(self, cluster: str) -> bytes | None:
         return self.codes.get(normalize("NFC", cluster))
-
-    def read(self, run: bytes) -> str:
-        parts = self.accented.split(run)
-        texts = [""] * len(parts)
-        texts[::2] = [codecs.charmap_decode(part, "strict", self.table)[0] for part in parts[::2]]
-        texts[1::2] = map(self.compose, parts[1::2])
-        return "".join(texts)
 
 
 class _Ansel(_Layout):
     """Any accents may stand before any printed character."""
 
     def __init__(self, name: str) -> None:
-        table = SINGLES[name]
-        self._accents = {found: byte for byte, found in enumerate(table) if combining(found)}
         super().__init__(name)
-
-    def patterns(self) -> tuple[bytes, bytes]:
+        self._accents = {found: byte for byte, found in enumerate(self.table) if combining(found)}
         accents = b"%s{1,%d}" % (_any_of(self._accents.values()), _MOST_ACCENTS)
-        printed = (
-            byte for byte, c in enumerate(self.table) if c.isprintable() and not combining(c)
-        )
-        whole = b"%s(?:%s)?%s" % (accents, _CONTINUATION, _any_of(printed))
-        return whole, b"%s(?:%s)?" % (accents, _CUT_CONTINUATION)
+        printed = _any_of(code[0] for code, found in self.singles.items() if found.isprintable())
+        self._accented = re.compile(b"%s(?:%s)?%s" % (accents, _CONTINUATION, printed))
+        self._unfinished = re.compile(b"%s(?:%s)?" % (accents, _CUT_CONTINUATION))
 
-    def compose(self, accented: bytes) -> str:
+    def compose(self, accented: bytes) -> str | None:
+        if not self._accented.fullmatch(accented):
+            return None
         between = accented[:-1].lstrip(_HIGH)
         reordered = between + accented[-1:] + accented[: -1 - len(between)]
         return normalize("NFC", codecs.charmap_decode(reordered, "strict", self.table)[0])
+
+    def is_unfinished(self, head: bytes) -> bool:
+        return self._unfinished.fullmatch(head) is not None
 
     def code_of(self, cluster: str) -> bytes | None:
         if code := super().code_of(cluster):
@@ -110,24 +101,21 @@ class _Ansel(_Layout):
         if letter not in self.codes or not self._accents.keys() >= set(accents):
             return None
         code = bytes(self._accents[accent] for accent in accents) + self.codes[letter]
-        return code if self.accented.fullmatch(code) else None
+        return code if self._accented.fullmatch(code) else None
+
+
+@cache
+def _layout(name: str) -> _Layout:
+    return (_Ansel if name == "ansel" else _Layout)(name)
+
+
+@cache
+def scheme(name: str) -> Scheme:
+    return Scheme(name, _layout(name).read, prefixes=1024)
 
 
 def codec(codec_name: str) -> codecs.CodecInfo:
-    layout = (_Ansel if codec_name == "ansel" else _Layout)(codec_name)
-    code_of = lru_cache(_REMEMBERED)(layout.code_of)
-
-    class Decoder(StepDecoder):
-        name = codec_name
-
-        def step(self, data: bytes, start: int, final: bool) -> Step:
-            limit = len(data)
-            tail = max(start, limit - _LONGEST_LETTER)
-            if not final and (unfinished := layout.unfinished.search(data, tail)):
-                limit = unfinished.start()
-            if run := layout.run.match(data, start, limit):
-                return run.end(), layout.read(run[0]), False
-            return min(start + 1, limit), None, True
+    code_of = lru_cache(_REMEMBERED)(_layout(codec_name).code_of)
 
     class Encoder(ModalEncoder):
         """It holds nothing back, since `io.TextIOWrapper` never says that the text has ended."""
@@ -149,4 +137,4 @@ def codec(codec_name: str) -> codecs.CodecInfo:
             written, resume = handle(error, self.errors)
             return Encoder().encode(written) if isinstance(written, str) else written, resume
 
-    return codec_info(Decoder, Encoder)
+    return codec_info(scheme(codec_name), Encoder)

@@ -8,23 +8,24 @@ from __future__ import annotations
 
 import codecs
 
-from ungarble.charsets import recovery
 from ungarble.charsets.registry import BOMS, BY_NAME, Charset
 from ungarble.charsets.widening import widen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable, Iterator
 
     from _typeshed import ReadableBuffer
 
-    from ungarble.charsets.stepwise import StepDecoder
+    from ungarble.charsets.recovery import MultibyteScheme
+    from ungarble.charsets.schemes import Gap, Scheme, Step
 
-    Gap = tuple[int, int, bool]
     # (data, errors) to (text, bytes read), like the decoder of a codec.
     Decode = Callable[[ReadableBuffer, str], tuple[str, int]]
 
 UNDEFINED = "\ufffe"
+DROPPED = 255  # the state of a segment that has no text, such as a BOM
 
 # Encodings with a BOM, and the codec for what follows each of their BOMs.
 # The first also reads data that has lost its BOM.
@@ -41,7 +42,15 @@ _LONGEST_SEQUENCE = 4
 _SMALLEST_WINDOW = 64
 _LARGEST_WINDOW = 1 << 18
 _WORTH_WIDENING = range(256, 1 << 62)  # shorter input gains nothing
+_LONG_SEGMENT = 2048  # on average: then a call for each costs next to nothing
+_FEW_SEGMENTS = 16
+_BY_CPYTHON = {
+    "utf-8": codecs.utf_8_decode,
+    "utf-16-le": codecs.utf_16_le_decode,
+    "utf-16-be": codecs.utf_16_be_decode,
+}
 
+_schemes: dict[Charset, Scheme | None] = {}
 _decoders: dict[Charset, Decode] = {}
 _byte_tables: dict[Charset, str] = {}
 
@@ -55,16 +64,53 @@ def decode(data: ReadableBuffer, charset: Charset, errors: str = "replace") -> s
     return decoder(data, errors)[0]
 
 
+def decode_segments(
+    data: bytes,
+    ends: array[int] | memoryview | bytes,
+    states: bytes,
+    charsets: tuple[Charset, ...],
+    errors: str = "replace",
+) -> str:
+    """The text of mixed input. Segment i is `data[ends[i - 1] : ends[i]]` in `charsets[states[i]]`.
+
+    `ends` is a buffer of 64-bit numbers. Each segment is read as `decode` would read it alone,
+    but errors point into `data`.
+    """
+    if len(states) > max(_FEW_SEGMENTS, len(data) // _LONG_SEGMENT):
+        readers = [
+            each.transducer() for each in map(scheme_of, charsets) if each and each.has_table
+        ]
+        if len(readers) == len(charsets):
+            from ungarble.charsets import transducer
+
+            return transducer.decode_segments(data, bytes(ends), bytes(states), readers, errors)
+    texts, start = [], 0
+    for end, state in zip(memoryview(ends).cast("B").cast("q"), states, strict=True):
+        try:
+            if state != DROPPED:
+                texts.append(decode(data[start:end], charsets[state], errors))
+        except UnicodeDecodeError as error:
+            error.object, error.start, error.end = data, start + error.start, start + error.end
+            raise
+        start = end
+    return "".join(texts)
+
+
+def scheme_of(charset: Charset) -> Scheme | None:
+    """None for UTF-32, and where a BOM tells how to read."""
+    if charset not in _schemes:
+        _schemes.setdefault(charset, _make_scheme(charset))
+    return _schemes[charset]
+
+
 def incremental_decoder(charset: Charset, errors: str = "replace") -> codecs.IncrementalDecoder:
     """A decoder that gives the text of `decode`, however the input is cut into chunks."""
     if charset.is_code_page:
         return _TableDecoder(charset, errors)
     if charset.name in _BYTE_ORDERS:
         return _BomDecoder(charset, errors)
-    if charset.name in recovery.CODECS:
-        return _MultibyteDecoder(charset, errors)
-    if charset.has_escapes:
-        return _escape_decoder(charset)(errors)
+    if scheme := _own_scheme(charset):
+        return scheme.incremental_decoder(errors)
     return codecs.getincrementaldecoder(charset.name)(errors)
 
 
@@ -86,11 +132,9 @@ def gaps(data: ReadableBuffer, charset: Charset) -> Iterator[Gap]:
 
     `supplied` says that `decode` reads it all the same. Gaps come in order and on demand.
     """
-    if charset.has_escapes:
-        return _escape_decoder(charset)().gaps(bytes(data))
-    if charset.composes or charset.name == "cesu_8":  # longer sequences than a window allows for
-        decoder: StepDecoder = codecs.getincrementaldecoder(charset.name)()  # type: ignore[assignment]
-        return decoder.gaps(bytes(data))
+    scheme = _own_scheme(charset)
+    if scheme and not scheme.prefers_codec:
+        return scheme.gaps(bytes(data))
     view = memoryview(data).cast("B")
     if charset.name in _BYTE_ORDERS:
         order, start = _byte_order(view, charset)
@@ -107,6 +151,7 @@ def _missing_byte(charset: Charset, byte: int) -> str | None:
 
 def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterator[Gap]:
     strict: Decode = codecs.getdecoder(charset.name)
+    multibyte: MultibyteScheme | None = _own_scheme(charset)  # type: ignore[assignment]
     window = _LARGEST_WINDOW
     while position < len(view):
         limit = position + window
@@ -121,8 +166,8 @@ def _stateless_gaps(view: memoryview, charset: Charset, position: int) -> Iterat
             position, window = start, min(2 * window, _LARGEST_WINDOW)
             continue
         supplied = None
-        if charset.name in recovery.CODECS:
-            end, supplied = recovery.recover(charset.name, view, start)
+        if multibyte:
+            end, supplied = multibyte.recover(view, start)
         elif charset.is_single_byte:
             supplied = _missing_byte(charset, view[start])
         yield start, end, supplied is not None
@@ -136,13 +181,35 @@ def _make_decoder(charset: Charset) -> Decode:
         return lambda data, errors: codecs.utf_8_decode(data, errors, True)
     if charset.name in _BYTE_ORDERS:
         return lambda data, errors: _decode_after_bom(memoryview(data).cast("B"), charset, errors)
-    if charset.has_escapes:
-        return _escape_decoder(charset).decode_whole
-    decoder: Decode = codecs.getdecoder(charset.name)
-    if charset.name in recovery.CODECS:
-        handlers = recovery.HANDLERS
-        return lambda data, errors: decoder(data, handlers[errors])
-    return decoder
+    scheme = _own_scheme(charset)
+    return scheme.decode_whole if scheme else codecs.getdecoder(charset.name)
+
+
+def _own_scheme(charset: Charset) -> Scheme | None:
+    """None where CPython's codec or a byte table reads unmixed input as well, and as fast."""
+    is_own = charset.is_multi_byte or charset.has_escapes or charset.name.startswith("ucs")
+    return scheme_of(charset) if is_own else None
+
+
+def _make_scheme(charset: Charset) -> Scheme | None:
+    # Imported late, for the sake of start-up.
+    from ungarble.charsets import recovery, schemes
+
+    name = charset.name
+    if charset.is_code_page or charset.is_ascii:
+        table = byte_table(charset)
+
+        def read(head: bytes, mode: int, final: bool) -> Step:
+            return 1, table[head[0]].strip(UNDEFINED) or None, False, 0
+
+        return schemes.Scheme(name, read, prefixes=0)
+    if name in recovery.CODECS:
+        return recovery.MultibyteScheme(name)
+    if by_cpython := _BY_CPYTHON.get(name):
+        return schemes.Scheme(name, lambda *sequence: schemes.read_by(by_cpython, *sequence))
+    from ungarble.charsets import extra_codecs
+
+    return extra_codecs.scheme_of(charset)
 
 
 def _table_decoder(charset: Charset) -> Decode:
@@ -157,13 +224,6 @@ def _table_decoder(charset: Charset) -> Decode:
         return codecs.charmap_decode(data, errors, table)
 
     return by_table
-
-
-def _escape_decoder(charset: Charset) -> type[StepDecoder]:
-    # Imported late: it needs `re`, which takes longer to load than the rest of the package.
-    from ungarble.charsets import escapes
-
-    return escapes.DECODERS[charset.name]
 
 
 def _byte_order(head: bytes | memoryview, charset: Charset) -> tuple[int, int]:
@@ -190,29 +250,6 @@ class _TableDecoder(codecs.IncrementalDecoder):
 
     def decode(self, input: ReadableBuffer, final: bool = False) -> str:
         return decode(input, self._charset, self.errors)
-
-
-class _MultibyteDecoder(codecs.IncrementalDecoder):
-    def __init__(self, charset: Charset, errors: str) -> None:
-        super().__init__(errors)
-        self._codec = codecs.getincrementaldecoder(charset.name)()
-
-    def decode(self, input: ReadableBuffer, final: bool = False) -> str:
-        self._codec.errors = recovery.HANDLERS[self.errors]
-        text = self._codec.decode(input, final)
-        # CPython stops after one error in the last bytes, though the handler left some unread.
-        while final and self._codec.getstate()[0]:
-            text += self._codec.decode(b"", True)
-        return text
-
-    def reset(self) -> None:
-        self._codec.reset()
-
-    def getstate(self) -> tuple[bytes, int]:
-        return self._codec.getstate()
-
-    def setstate(self, state: tuple[bytes, int]) -> None:
-        self._codec.setstate(state)
 
 
 class _BomDecoder(codecs.IncrementalDecoder):

@@ -1,27 +1,23 @@
-"""DICOM's Korean and Chinese (PS3.5, annexes I and K)."""
+"""The codecs for DICOM's Korean and Chinese (PS3.5): EUC, with its upper half designated."""
 
 from __future__ import annotations
 
 import codecs
 import re
 
-from ungarble.charsets.escapes import DicomChinese, DicomKorean
-from ungarble.charsets.stepwise import ModalEncoder, codec_info
+from ungarble.charsets import escapes
+from ungarble.charsets.schemes import ModalEncoder, codec_info
 
-# A designation holds until the line or the part of a name ends.
-_FIRST_IN_PART = re.compile(rb"[\x80-\xff][^\x00-\x1f^=\\]*")
+# A designation holds until the line, the value or the part of a name ends.
+_REST_OF_PART = re.compile(rb"[\x80-\xff][^\x00-\x1f^=\\]*")
 
 
-def _codec(decoder: type[DicomKorean], euc: str) -> codecs.CodecInfo:
+def codec(name: str) -> codecs.CodecInfo:
+    designation, euc = escapes.IN_UPPER_HALF[name]
+
     class Encoder(ModalEncoder):
         def encode(self, input: str, final: bool = False) -> bytes:
             data = input.encode(euc, self.errors)
-            return _FIRST_IN_PART.sub(lambda part: decoder.escape + part[0], data)
+            return _REST_OF_PART.sub(lambda part: designation + part[0], data)
 
-    return codec_info(decoder, Encoder)
-
-
-CODECS = {
-    "iso2022_ir_149": _codec(DicomKorean, "euc_kr"),
-    "iso2022_ir_58": _codec(DicomChinese, "gb2312"),
-}
+    return codec_info(escapes.scheme(name), Encoder)

@@ -1,398 +1,222 @@
-"""Decoders for the seven-bit encodings that switch character sets: ISO-2022, HZ and UTF-7.
+"""The schemes that switch character sets with escape sequences: ISO-2022 and HZ.
 
-An error handler cannot mend CPython's: it is not told which set is in use, and a broken escape
-sequence takes the markup after it. So CPython reads only undamaged input, and these read the rest.
+An error handler cannot mend CPython's decoders: it is not told which set is in use, and a broken
+escape sequence takes the markup after it. So only the characters are CPython's.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from itertools import product
 
-from ungarble.charsets import cns11643
 from ungarble.charsets.recovery import jis_extension
-from ungarble.charsets.stepwise import LONGEST_RUN, StepDecoder
+from ungarble.charsets.schemes import Scheme
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
+    from collections.abc import Callable, Iterator
 
-    from ungarble.charsets.stepwise import Step
+    from ungarble.charsets.schemes import Gap, Step
+
+    # The bytes in a character, and the text of a code.
+    CharacterSet = tuple[int, Callable[[bytes], str | None]]
+    Slots = tuple[dict[bytes, CharacterSet], ...]
 
 ESC, SHIFT_OUT, SHIFT_IN = b"\x1b", b"\x0e", b"\x0f"
 _GRAPHIC = range(0x21, 0x7F)
-_LONGEST_ESCAPE = 4
+_EUC = range(0xA1, 0xFF)
 
 
-class CharacterSet(NamedTuple):
-    width: int
-    run: re.Pattern[bytes]
-    read: Callable[[bytes], str]
-    """The characters of a run, up to the first that is unassigned."""
-    extension: Callable[[int, int], str | None] | None = None
-    """What CPython lacks at a row and cell."""
+def _borrowed(width: int, escape: bytes, codec: str = "iso2022_jp_2") -> CharacterSet:
+    """A set that is read through a CPython codec in which `escape` selects it."""
+
+    def read(code: bytes) -> str | None:
+        text = (escape + code).decode(codec, "replace")
+        return None if text[0] == "\ufffd" else text
+
+    return width, read
 
 
-def _borrowed(escape: bytes, codec: str = "iso2022_jp_2") -> Callable[[bytes], str]:
-    """Read a set through a CPython codec in which `escape` selects it."""
-
-    def read(run: bytes) -> str:
-        data = escape + run
-        try:
-            return data.decode(codec)
-        except UnicodeDecodeError as error:
-            return data[: error.start].decode(codec)
-
-    return read
-
-
-def _upper_half(codec: str) -> Callable[[bytes], str]:
-    return lambda run: bytes((run[0] | 0x80,)).decode(codec, "ignore")
-
-
-_TEXT = re.compile(rb"[^\x0e\x0f\x1b\x80-\xff]+")
-_SINGLES = re.compile(rb"[ -\x7f]{1,%d}" % LONGEST_RUN)
-_PAIRS = re.compile(rb"(?:[!-~][!-~]){1,%d}" % LONGEST_RUN)
-
-_ASCII = CharacterSet(1, _TEXT, bytes.decode)
-_JIS_ROMAN = CharacterSet(1, _TEXT, _borrowed(b"\x1b(J"))
-_KATAKANA = CharacterSet(1, _SINGLES, _borrowed(b"\x1b(I", "iso2022_jp_ext"))
-_JIS_X_0208 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$B"), jis_extension)
-_JIS_X_0212 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$(D"))
-_GB_2312 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$A"))
-_KS_X_1001 = CharacterSet(2, _PAIRS, _borrowed(b"\x1b$(C"))
-# Some codes of JIS X 0213 are two characters, so a run is one code.
-_PAIR = re.compile(rb"[!-~][!-~]")
-_JIS_X_0213 = {
-    escape: CharacterSet(2, _PAIR, _borrowed(escape, codec))
-    for escape, codec in (
-        (b"\x1b$(O", "iso2022_jp_3"),
-        (b"\x1b$(P", "iso2022_jp_2004"),
-        (b"\x1b$(Q", "iso2022_jp_2004"),
-    )
-}
-_LATIN_1 = CharacterSet(1, _SINGLES, _upper_half("latin-1"))
-_GREEK = CharacterSet(1, _SINGLES, _upper_half("iso8859_7"))
+def _upper_half(codec: str) -> CharacterSet:
+    return 1, lambda code: bytes((code[0] | 0x80,)).decode(codec, "ignore") or None
 
 
 def _cns_plane(plane: int) -> CharacterSet:
-    return CharacterSet(2, _PAIRS, partial(cns11643.read, plane))
+    def read(code: bytes) -> str | None:
+        from ungarble.charsets import cns11643
+
+        return cns11643.character(plane, code)
+
+    return 2, read
 
 
-def _read_run(characters: CharacterSet, data: bytes, start: int, final: bool) -> Step:
-    """One step within a set. Spaces and control characters belong to no set, and are kept."""
-    byte = data[start]
-    match = characters.run.match(data, start)
-    if match and (text := characters.read(match[0])):
-        return min(start + characters.width * len(text), match.end()), text, False
-    if byte < _GRAPHIC.start:
-        return start + 1, chr(byte), byte == ord(" ")
-    if match:
-        extension = characters.extension
-        extra = extension and extension(byte - _GRAPHIC.start, data[start + 1] - _GRAPHIC.start)
-        return start + characters.width, extra, True
-    cut = byte in _GRAPHIC and start + 1 == len(data) and not final
-    return start if cut else start + 1, None, True
-
-
-class _InCPython(StepDecoder):
-    """A decoder that leaves undamaged input to CPython's, which is some 25 times faster."""
-
-    to_ascii: bytes | None = None
-    """What returns the decoder to mode 0, wherever it stands in undamaged input."""
-
-    @classmethod
-    def _by_cpython(cls, data: bytes) -> str | None:
-        try:
-            return data.decode(cls.name)
-        except UnicodeDecodeError:
-            return None
-
-    @classmethod
-    def decode_whole(cls, data: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
-        whole = bytes(data)
-        text = cls._by_cpython(whole)
-        return super().decode_whole(whole, errors) if text is None else (text, len(whole))
-
-    def leap(self, data: bytes, start: int) -> tuple[int, str]:
-        if self.to_ascii and (last := data.rfind(self.to_ascii, start)) >= 0:
-            end = last + len(self.to_ascii)
-            if text := self._by_cpython(data[start:end]):
-                return end, text
-        return start, ""
-
-
-class _Iso2022(StepDecoder):
-    """Escape sequences put character sets in four slots, G0 to G3.
-
-    Text is read in G0, or in G1 between SO and SI. A single shift takes one character from G2 or
-    G3. `mode` holds a flag for SO, then for each slot the index of the escape that filled it.
-    """
-
-    _SHIFTED = 1
-    _SLOT_BITS = 4
-    _SLOT_MASK = (1 << _SLOT_BITS) - 1
-
-    slots: ClassVar[tuple[dict[bytes, CharacterSet], ...]]
-    """For each slot, the sets by their escape sequences. The first is there from the start."""
-    single_shifts: ClassVar[dict[bytes, int]] = {}
-    has_shifts = False
-
-    def __init__(self, errors: str = "strict") -> None:
-        super().__init__(errors)
-        self._choices, self._designations = self._tables()
-
-    @classmethod
-    def _codec_accepts(cls, escape: bytes) -> bool:
-        return escape.decode(cls.name, "replace") == ""
-
-    @classmethod
-    @cache
-    def _tables(
-        cls,
-    ) -> tuple[list[list[tuple[CharacterSet, bool]]], dict[bytes, tuple[int, int]]]:
-        """Each slot's sets with whether the plain codec lacks them; each escape's place there."""
-        choices = [
-            [(characters, not cls._codec_accepts(escape)) for escape, characters in sets.items()]
-            for sets in cls.slots
-        ]
-        designations = {
-            escape: (slot, index)
-            for slot, sets in enumerate(cls.slots)
-            for index, escape in enumerate(sets)
-        }
-        return choices, designations
-
-    def _in_slot(self, slot: int) -> tuple[CharacterSet, bool]:
-        return self._choices[slot][self.mode >> 1 + slot * self._SLOT_BITS & self._SLOT_MASK]
-
-    def step(self, data: bytes, start: int, final: bool) -> Step:
-        byte = data[start : start + 1]
-        if byte == ESC:
-            return self._escape(data, start, final)
-        if self.has_shifts and byte in (SHIFT_OUT, SHIFT_IN, b"\n"):
-            self.mode = self.mode & ~self._SHIFTED | (byte == SHIFT_OUT)
-            return start + 1, "\n" if byte == b"\n" else "", False
-        characters, lacking = self._in_slot(self.mode & self._SHIFTED)
-        end, text, rejected = _read_run(characters, data, start, final)
-        return end, text, rejected or lacking
-
-    def _escape(self, data: bytes, start: int, final: bool) -> Step:
-        head = data[start : start + _LONGEST_ESCAPE]
-        escape = head[:3] if head[:3] in self._designations else head
-        if escape in self._designations:
-            slot, index = self._designations[escape]
-            offset = 1 + slot * self._SLOT_BITS
-            self.mode = self.mode & ~(self._SLOT_MASK << offset) | index << offset
-            return start + len(escape), "", self._choices[slot][index][1]
-        if len(head) < _LONGEST_ESCAPE and not final:
-            return start, None, True
-        if head[:2] in self.single_shifts:
-            characters, _ = self._in_slot(self.single_shifts[head[:2]])
-            if match := characters.run.match(head, 2, 2 + characters.width):
-                text = characters.read(match[0])
-                return start + match.end(), text or None, not text
-        elif head[1:2] not in b"$&()*+.":
-            # Not ISO-2022's own, so most likely a terminal's colour code.
-            return start + 1, "\x1b", False
-        return start + 1, None, True
-
-
-class _Iso2022InCPython(_InCPython, _Iso2022):
-    prelude = b""
-    """What brings CPython's decoder to the state that this one starts in."""
-
-    @classmethod
-    @cache
-    def _unusual_escape(cls) -> re.Pattern[bytes]:
-        usual = filter(cls._codec_accepts, cls._tables()[1])
-        return re.compile(b"\x1b(?!%s)" % b"|".join(re.escape(escape[1:]) for escape in usual))
-
-    @classmethod
-    def _by_cpython(cls, data: bytes) -> str | None:
-        if cls._unusual_escape().search(data):
-            return None
-        return super()._by_cpython(cls.prelude + data)
-
-
+_ASCII: CharacterSet = 1, bytes.decode
+_JIS_X_0208 = _borrowed(2, b"\x1b$B")
+_GB_2312 = _borrowed(2, b"\x1b$A")
+_KS_X_1001 = _borrowed(2, b"\x1b$(C")
 _JAPANESE = {
     b"\x1b(B": _ASCII,
-    b"\x1b$B": _JIS_X_0208,
-    b"\x1b(J": _JIS_ROMAN,
-    b"\x1b$@": _JIS_X_0208,
-    b"\x1b(I": _KATAKANA,
-    b"\x1b$(B": _JIS_X_0208,
-    b"\x1b$(@": _JIS_X_0208,
-    b"\x1b$(D": _JIS_X_0212,
-    b"\x1b&@": _JIS_X_0208,  # Announces the 1990 edition, just before ESC $ B.
+    b"\x1b(J": _borrowed(1, b"\x1b(J"),
+    b"\x1b(I": _borrowed(1, b"\x1b(I", "iso2022_jp_ext"),
+    b"\x1b$(D": _borrowed(2, b"\x1b$(D"),
+    # The last announces the 1990 edition, just before the first.
+    **dict.fromkeys((b"\x1b$B", b"\x1b$@", b"\x1b$(B", b"\x1b$(@", b"\x1b&@"), _JIS_X_0208),
 }
-
-
-class _Japanese(_Iso2022InCPython):
-    name = "iso2022_jp"
-    slots = (_JAPANESE,)
-    to_ascii = b"\x1b(B"
-
-
-class _JapaneseExtended(_Japanese):
-    name = "iso2022_jp_ext"
-
-
-class _Japanese2000(_Japanese):
-    name = "iso2022_jp_3"
-    slots = (_JAPANESE | _JIS_X_0213,)
-
-
-class _Japanese2004(_Japanese2000):
-    name = "iso2022_jp_2004"
-
-
-class _Multilingual(_Iso2022InCPython):
-    name = "iso2022_jp_2"
-    slots = (
+_JIS_X_0213 = {
+    b"\x1b$(O": _borrowed(2, b"\x1b$(O", "iso2022_jp_3"),
+    b"\x1b$(P": _borrowed(2, b"\x1b$(P", "iso2022_jp_2004"),
+    b"\x1b$(Q": _borrowed(2, b"\x1b$(Q", "iso2022_jp_2004"),
+}
+# For G0 to G3, the sets by their escape sequences. The first is there from the start, since an
+# excerpt of ISO-2022-KR has no header.
+_SLOTS: dict[str, Slots] = {
+    **dict.fromkeys(("iso2022_jp", "iso2022_jp_ext"), (_JAPANESE,)),
+    **dict.fromkeys(("iso2022_jp_3", "iso2022_jp_2004"), (_JAPANESE | _JIS_X_0213,)),
+    "iso2022_jp_2": (
         _JAPANESE | {b"\x1b$A": _GB_2312, b"\x1b$(A": _GB_2312, b"\x1b$(C": _KS_X_1001},
         {},
-        {b"\x1b.A": _LATIN_1, b"\x1b.F": _GREEK},
-    )
-    single_shifts: ClassVar = {b"\x1bN": 2}
-
-
-class _Korean(_Iso2022InCPython):
-    name = "iso2022_kr"
-    # The header stands once in a file, so an excerpt has none.
-    prelude = b"\x1b$)C"
-    slots = ({b"\x1b(B": _ASCII}, {prelude: _KS_X_1001})
-    has_shifts = True
-    to_ascii = SHIFT_IN
-
-
-class ChineseDecoder(_Iso2022):
-    """ISO-2022-CN, with the further planes of ISO-2022-CN-EXT (RFC 1922)."""
-
-    name = "iso2022_cn"
-    slots = (
+        {b"\x1b.A": _upper_half("latin-1"), b"\x1b.F": _upper_half("iso8859_7")},
+    ),
+    "iso2022_kr": ({b"\x1b(B": _ASCII}, {b"\x1b$)C": _KS_X_1001}),
+    "iso2022_cn": (  # with the further planes of ISO-2022-CN-EXT (RFC 1922)
         {b"\x1b(B": _ASCII},
         {b"\x1b$)A": _GB_2312, b"\x1b$)G": _cns_plane(1)},
         {b"\x1b$*H": _cns_plane(2)},
         {b"\x1b$+%c" % last: _cns_plane(plane) for plane, last in enumerate(b"IJKLM", 3)},
-    )
-    single_shifts: ClassVar = {b"\x1bN": 2, b"\x1bO": 3}
-    has_shifts = True
-
-    @classmethod
-    def _codec_accepts(cls, escape: bytes) -> bool:
-        return True  # This class is the codec.
-
-    def gaps(self, data: bytes) -> Iterator[tuple[int, int, bool]]:
-        return (gap for gap in super().gaps(data) if not gap[2])
+    ),
+}
+_SINGLE_SHIFTS = {b"\x1bN": 2, b"\x1bO": 3}
+# DICOM's: the designation, and the codec of what follows it.
+IN_UPPER_HALF = {"iso2022_ir_149": (b"\x1b$)C", "euc_kr"), "iso2022_ir_58": (b"\x1b$)A", "gb2312")}
 
 
-class DicomKorean(StepDecoder):
-    """EUC, with the designation of its upper half before each part of a name or each line."""
-
-    name, escape, euc = "iso2022_ir_149", b"\x1b$)C", "cp949"
-    _UPPER = re.compile(rb"[\xa1-\xfe]{2}")
-
-    def step(self, data: bytes, start: int, final: bool) -> Step:
-        head = data[start : start + _LONGEST_ESCAPE]
-        if head.startswith((self.escape, b"\x1b(B")):
-            return start + (len(head) if head == self.escape else 3), "", False
-        if self._UPPER.match(head):
-            text = head[:2].decode(self.euc, "ignore")
-            return start + 2, text or None, not text
-        if not final and len(head) < (_LONGEST_ESCAPE if head[:1] == ESC else 1 + (head[0] > 127)):
-            return start, None, True
-        return start + 1, chr(head[0]) if head[0] < 0x80 else None, head[0] >= 0x80
+@cache
+def scheme(name: str) -> Scheme:
+    if name == "hz":
+        return Scheme(name, _read_hz, modes=2, prefixes=512)
+    if name in IN_UPPER_HALF:
+        return Scheme(name, partial(_read_upper_half, *IN_UPPER_HALF[name]), prefixes=512)
+    return _Iso2022(name, _SLOTS[name])
 
 
-class DicomChinese(DicomKorean):
-    name, escape, euc = "iso2022_ir_58", b"\x1b$)A", "gb2312"
+def _read_in(characters: CharacterSet, head: bytes, mode: int, final: bool) -> Step | None:
+    """Spaces and control characters belong to no set, and are kept."""
+    width, read = characters
+    first = head[0]
+    if width == 1 and 0x20 <= first < 0x80 and (text := read(head)):
+        return 1, text, False, mode
+    if first < _GRAPHIC.start:
+        return 1, chr(first), first == ord(" "), mode
+    if width == 2 and first in _GRAPHIC and len(head) == 1 and not final:
+        return None
+    if len(head) == 1 or head[1] not in _GRAPHIC:
+        return 1, None, True, mode
+    if (text := read(head)) or characters is not _JIS_X_0208:
+        return 2, text, False, mode
+    return 2, jis_extension(first - _GRAPHIC.start, head[1] - _GRAPHIC.start), True, mode
 
 
-class _Hz(_InCPython):
-    """GB 2312 between ~{ and ~} (RFC 1843). `mode` is 1 inside them."""
+class _Iso2022(Scheme):
+    """Escape sequences put character sets in four slots, G0 to G3.
 
-    name = "hz"
-    to_ascii = b"~}"
-    _OUTSIDE = _ASCII._replace(run=re.compile(rb"[^~\x80-\xff]+"))
-    _INSIDE = _GB_2312._replace(run=re.compile(rb"(?:[!-}][!-~]){1,%d}" % LONGEST_RUN))
-
-    def step(self, data: bytes, start: int, final: bool) -> Step:
-        if data[start] == ord("~"):
-            return self._tilde(data, start, final)
-        if not self.mode:
-            return _read_run(self._OUTSIDE, data, start, final)
-        if data[start] in b"\r\n":
-            self.mode = 0  # Every line starts in ASCII, so a lost ~} spoils only its own.
-        end, text, rejected = _read_run(self._INSIDE, data, start, final)
-        return end, text, rejected or data[start] not in _GRAPHIC
-
-    def _tilde(self, data: bytes, start: int, final: bool) -> Step:
-        after = data[start + 1 : start + 3]
-        if after in (b"", b"\r") and not final:
-            return start, None, True
-        if after[:1] in (b"{", b"}"):
-            was, self.mode = self.mode, int(after[:1] == b"{")
-            return start + 2, "", was == self.mode
-        if self.mode:
-            return start + 1, None, True
-        if after[:1] in (b"~", b"\n"):
-            return start + 2, "~" if after[:1] == b"~" else "", False
-        return (start + 3, "", True) if after == b"\r\n" else (start + 1, "~", True)
-
-
-class _Utf7(StepDecoder):
-    """UTF-16 in base 64 after a plus sign (RFC 2152). CPython's lets half a pair through.
-
-    `mode` is 1 inside a long run, which is read eight digits (three units) at a time.
+    Text is read in G0, or in G1 between SO and SI. A single shift takes one character from G2 or
+    G3. A mode stands for a state: whether it has shifted out, then the set in each slot.
     """
 
-    name = "utf-7"
-    _DIRECT = re.compile(rb"[^+\x80-\xff]+")
-    _DIGITS = re.compile(rb"[A-Za-z0-9+/]{0,%d}" % LONGEST_RUN)
+    def __init__(self, name: str, slots: Slots) -> None:
+        self._is_codec = name == "iso2022_cn"  # CPython has none
+        self._has_shifts = len(slots) > 1 and bool(slots[1])
+        # For each slot: its distinct sets, each with whether the plain codec lacks it.
+        self._sets: list[list[tuple[CharacterSet, bool]]] = [[] for _ in slots]
+        self._designations: dict[bytes, tuple[int, int]] = {}
+        for slot, sets in enumerate(self._sets):
+            for escape, characters in slots[slot].items():
+                is_lacking = not self._is_codec and escape.decode(name, "replace") != ""
+                sets += [(characters, is_lacking)] * ((characters, is_lacking) not in sets)
+                self._designations[escape] = slot, sets.index((characters, is_lacking))
+        counts = (1 + self._has_shifts, *(len(sets) or 1 for sets in self._sets))
+        self._states = list(product(*map(range, counts)))
+        super().__init__(name, self._read, len(self._states))
 
-    def step(self, data: bytes, start: int, final: bool) -> Step:
-        if not self.mode and data[start] != ord("+"):
-            direct = self._DIRECT.match(data, start)
-            return (direct.end(), direct[0].decode(), False) if direct else (start + 1, None, True)
-        digits = next(self._DIGITS.finditer(data, start + 1 - self.mode))
-        run, end = digits[0], digits.end()
-        is_long = len(run) == LONGEST_RUN
-        if end == len(data) and not (final or is_long):
-            return start, None, True
-        text = self._read(run)
-        if is_long and text is None and (shorter := self._read(run[:-8])):
-            text, end = shorter, end - 8  # It was cut between the halves of a pair.
-        if not is_long and data[end : end + 1] == b"-":
-            text, end = "" if self.mode and not run else text, end + 1
-        elif not run:  # A long run has just ended, or the plus sign begins nothing.
-            was_inside, self.mode = self.mode, 0
-            return self.step(data, start, final) if was_inside else (end, None, True)
-        self.mode = int(is_long)
-        return end, text, text is None
+    def gaps(self, data: bytes) -> Iterator[Gap]:
+        """A run of characters that the plain codec lacks is one gap."""
+        last = None
+        for start, end, is_supplied in super().gaps(data):
+            if (
+                last
+                and last[1:] == (start, True)
+                and is_supplied
+                and ESC[0] not in (data[last[0]], data[start])
+            ):
+                start = last[0]
+            elif last:
+                yield last
+            last = None if is_supplied and self._is_codec else (start, end, is_supplied)
+        yield from filter(None, [last])
 
-    @staticmethod
-    def _read(digits: bytes) -> str | None:
-        try:
-            return (b"+%s-" % digits).decode("utf-7").encode().decode()
-        except UnicodeError:
+    def _read(self, head: bytes, mode: int, final: bool) -> Step | None:
+        if head.startswith(ESC):
+            return self._read_escape(head, mode, final)
+        if self._has_shifts and head in (SHIFT_OUT, SHIFT_IN, b"\n"):
+            return 1, "\n" * (head == b"\n"), False, self._changed(mode, 0, head == SHIFT_OUT)
+        characters, is_lacking = self._in_slot(self._states[mode][0], mode)
+        step = _read_in(characters, head, mode, final)
+        return step and (step[0], step[1], step[2] or is_lacking, mode)
+
+    def _read_escape(self, head: bytes, mode: int, final: bool) -> Step | None:
+        if head in self._designations:
+            slot, index = self._designations[head]
+            return len(head), "", self._sets[slot][index][1], self._changed(mode, 1 + slot, index)
+        if 0 < (slot := _SINGLE_SHIFTS.get(head[:2], 0)) < len(self._sets):
+            (width, read), _ = self._in_slot(slot, mode)
+            code = head[2:]
+            fits = all(byte in _GRAPHIC or (width == 1 and byte in b" \x7f") for byte in code)
+            if fits and len(code) == width:
+                return len(head), read(code), False, mode
+            return None if fits and not final else (1, None, True, mode)
+        if not final and any(escape.startswith(head) for escape in self._designations):
             return None
+        # If it is not ISO-2022's own, it is most likely a terminal's colour code.
+        return 1, None if head[1:2] in b"$&()*+." else "\x1b", False, mode
+
+    def _in_slot(self, slot: int, mode: int) -> tuple[CharacterSet, bool]:
+        return self._sets[slot][self._states[mode][1 + slot]]
+
+    def _changed(self, mode: int, place: int, value: int) -> int:
+        state = self._states[mode]
+        return self._states.index((*state[:place], value, *state[place + 1 :]))
 
 
-DECODERS: dict[str, type[StepDecoder]] = {
-    decoder.name: decoder
-    for decoder in (
-        _Japanese,
-        _JapaneseExtended,
-        _Multilingual,
-        _Japanese2000,
-        _Japanese2004,
-        _Korean,
-        ChineseDecoder,
-        DicomKorean,
-        DicomChinese,
-        _Hz,
-        _Utf7,
-    )
-}
+def _read_upper_half(
+    designation: bytes, euc: str, head: bytes, mode: int, final: bool
+) -> Step | None:
+    escapes = (designation, b"\x1b(B")
+    if head in escapes:
+        return len(head), "", False, 0
+    is_lead = len(head) == 1 and head[0] in _EUC
+    if not final and (is_lead or any(escape.startswith(head) for escape in escapes)):
+        return None
+    if head[0] < 0x80:
+        return 1, chr(head[0]), False, 0
+    if len(head) == 1 or head[1] < 0x80:
+        return 1, None, True, 0
+    return 2, head.decode(euc, "ignore") or None, False, 0
+
+
+def _read_hz(head: bytes, mode: int, final: bool) -> Step | None:
+    """GB 2312 between ~{ and ~} (RFC 1843). The mode is 1 inside them."""
+    if not head.startswith(b"~"):
+        if mode and head[0] < _GRAPHIC.start:
+            # Every line starts in ASCII, so a lost ~} spoils only its own.
+            return 1, chr(head[0]), True, int(head not in b"\r\n")
+        return _read_in(_GB_2312 if mode else _ASCII, head, mode, final)
+    after = head[1:]
+    if after in (b"", b"\r") and not final:
+        return None
+    if after in (b"{", b"}"):
+        return 2, "", mode == (after == b"{"), int(after == b"{")
+    if mode:
+        return 1, None, True, mode
+    if after in (b"~", b"\n"):
+        return 2, "~" * (after == b"~"), False, mode
+    return (3, "", True, mode) if after == b"\r\n" else (1, "~", True, mode)

@@ -3,46 +3,35 @@
 from __future__ import annotations
 
 import codecs
-import re
 from functools import cache
-from typing import TYPE_CHECKING
 
 from ungarble.charsets import cns11643
-from ungarble.charsets.stepwise import LONGEST_RUN, ModalEncoder, StepDecoder, codec_info
+from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.charsets.stepwise import Step
+    from ungarble.charsets.schemes import Step
 
 _PLANE_ZERO = 0xA0
-_HIGH_BITS = 0x8080
-_SEVEN_BIT = bytes(range(0x80)) * 2
-_SEQUENCE = re.compile(
-    rb"(?P<ascii>[\x00-\x7f]+)"
-    rb"|(?P<short>(?:[\xa1-\xfe][\xa1-\xfe]){1,%d})"
-    rb"|(?P<long>\x8e[\xa1-\xb0][\xa1-\xfe]{2})"
-    rb"|(?P<cut>(?:\x8e(?:[\xa1-\xb0][\xa1-\xfe]?)?|[\xa1-\xfe])\Z)" % LONGEST_RUN
-)
-# As in the Encoding Standard's EUC-JP, an error takes the byte that broke it unless it is ASCII.
-_ERROR = re.compile(rb"\x8e[\xa1-\xb0][\xa1-\xfe]?[\x80-\xff]?|[\x8e\xa1-\xfe][\x80-\xff]?|(?s:.)")
+_CODE = range(0xA1, 0xFF)
+_SHORT = (_CODE, _CODE)
+_LONG = ((0x8E,), range(0xA1, 0xB1), _CODE, _CODE)
 
 
-class Decoder(StepDecoder):
-    name = "euc_tw"
+def _read(head: bytes, mode: int, final: bool) -> Step | None:
+    size, last = len(head), head[-1]
+    form = _LONG if head[0] == 0x8E else _SHORT
+    if head[0] < 0x80:
+        return 1, chr(last), False, 0
+    if last not in form[size - 1]:
+        # As in the Encoding Standard's EUC-JP, an error takes the byte that broke it unless ASCII.
+        return size - (last < 0x80), None, True, 0
+    if size < len(form):
+        return (size, None, True, 0) if final else None
+    return size, cns11643.character(head[1] - _PLANE_ZERO if size > 2 else 1, head[-2:]), False, 0
 
-    def step(self, data: bytes, start: int, final: bool) -> Step:
-        match = _SEQUENCE.match(data, start)
-        if match is None:
-            return next(_ERROR.finditer(data, start)).end(), None, True
-        run = match[0]
-        if match.lastgroup == "ascii":
-            return match.end(), run.decode("ascii"), False
-        if match.lastgroup == "short":
-            text = cns11643.read(1, run.translate(_SEVEN_BIT))
-            return (start + 2 * len(text), text, False) if text else (start + 2, None, True)
-        if match.lastgroup == "long":
-            text = cns11643.read(run[1] - _PLANE_ZERO, run[2:].translate(_SEVEN_BIT))
-            return match.end(), text or None, not text
-        return match.end() if final else start, None, True
+
+SCHEME = Scheme("euc_tw", _read)
 
 
 @cache
@@ -51,7 +40,7 @@ def _encoding_map() -> dict[int, bytes]:
     for plane in cns11643.PLANES:
         prefix = b"" if plane == 1 else bytes((0x8E, _PLANE_ZERO + plane))
         for character, code in cns11643.characters(plane):
-            sequences.setdefault(ord(character), prefix + (code | _HIGH_BITS).to_bytes(2))
+            sequences.setdefault(ord(character), prefix + bytes(byte | 0x80 for byte in code))
     return sequences
 
 
@@ -60,8 +49,8 @@ class Encoder(ModalEncoder):
         try:
             return codecs.charmap_encode(input, self.errors, _encoding_map())[0]
         except UnicodeEncodeError as error:
-            error.encoding = Decoder.name
+            error.encoding = SCHEME.name
             raise
 
 
-CODEC = codec_info(Decoder, Encoder)
+CODEC = codec_info(SCHEME, Encoder)

@@ -8,6 +8,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
+    from ungarble.charsets.registry import Charset
+    from ungarble.charsets.schemes import Scheme
+
 
 def load(name: str) -> codecs.CodecInfo | None:
     """The codec for a name in the registry, or None if it is one of CPython's."""
@@ -22,11 +25,11 @@ def load(name: str) -> codecs.CodecInfo | None:
     if name.startswith("iso2022_ir"):
         from ungarble.charsets import dicom
 
-        return dicom.CODECS[name]
+        return dicom.codec(name)
     if name.startswith(("ucs-4", "cesu")):
         from ungarble.charsets import unicode_forms
 
-        return unicode_forms.CODECS[name]
+        return unicode_forms.codec(name)
     from ungarble.charsets import tables
 
     if name in tables.SINGLES:
@@ -34,6 +37,25 @@ def load(name: str) -> codecs.CodecInfo | None:
 
         return composing.codec(name)
     return _code_page(name, tables.CODE_PAGES[name]) if name in tables.CODE_PAGES else None
+
+
+def scheme_of(charset: Charset) -> Scheme | None:
+    """That of a composing or shifting encoding, EUC-TW, or an unusual form of Unicode."""
+    if charset.composes:
+        from ungarble.charsets import composing
+
+        return composing.scheme(charset.name)
+    if charset.name == "euc_tw":
+        from ungarble.charsets import euc_tw
+
+        return euc_tw.SCHEME
+    if charset.has_escapes and charset.name != "utf-7":
+        from ungarble.charsets import escapes
+
+        return escapes.scheme(charset.name)
+    from ungarble.charsets import unicode_forms
+
+    return unicode_forms.SCHEMES.get(charset.name)
 
 
 def _code_page(name: str, table: str) -> codecs.CodecInfo:

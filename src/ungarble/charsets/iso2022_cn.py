@@ -6,9 +6,11 @@ import re
 from functools import cache
 from itertools import product
 
-from ungarble.charsets import cns11643
-from ungarble.charsets.escapes import SHIFT_IN, SHIFT_OUT, ChineseDecoder
-from ungarble.charsets.stepwise import ModalEncoder, codec_info, handle
+from ungarble.charsets import cns11643, escapes
+from ungarble.charsets.escapes import SHIFT_IN, SHIFT_OUT
+from ungarble.charsets.schemes import ModalEncoder, codec_info, handle
+
+SCHEME = escapes.scheme("iso2022_cn")
 
 # The encoder's mode: whether it has shifted out, and which sets this line has announced.
 _SHIFTED, _GB_2312, _PLANE_1, _PLANE_2 = 2, 4, 8, 16
@@ -26,10 +28,8 @@ def _codes() -> dict[int, dict[str, bytes]]:
         character = bytes(byte | 0x80 for byte in code).decode("gb2312", "ignore")
         if character:
             simplified[character] = code
-    return {_GB_2312: simplified} | {
-        flag: {character: code.to_bytes(2) for character, code in cns11643.characters(plane)}
-        for flag, plane in ((_PLANE_1, 1), (_PLANE_2, 2))
-    }
+    planes = {_PLANE_1: dict(cns11643.characters(1)), _PLANE_2: dict(cns11643.characters(2))}
+    return {_GB_2312: simplified} | planes
 
 
 class Encoder(ModalEncoder):
@@ -50,7 +50,7 @@ class Encoder(ModalEncoder):
                 position += 1
             else:
                 error = UnicodeEncodeError(
-                    ChineseDecoder.name, text, position, position + 1, "character has no code"
+                    SCHEME.name, text, position, position + 1, "character has no code"
                 )
                 substitute, position = handle(error, errors)
                 if isinstance(substitute, str):
@@ -82,4 +82,4 @@ class Encoder(ModalEncoder):
         return opening + codes[chosen][character]
 
 
-CODEC = codec_info(ChineseDecoder, Encoder)
+CODEC = codec_info(SCHEME, Encoder)

@@ -8,18 +8,18 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
+from ungarble.charsets.transducer import Transducer
 from ungarble.detection.blocks import BLOCK, Blocks, line_cut
 from ungarble.detection.plans import Plan
 from ungarble.detection.reading import NotTextError
 from ungarble.detection.segments import segments
 from ungarble.kernel.scans import find_fault, find_high
 from ungarble.transcode import targets
-from ungarble.transcode.pair_tables import PairTable
 from ungarble.transcode.substitutes import Substitute, refuse
 
 # Learning a text's pairs takes as long as the codecs need for about this much of it.
@@ -28,7 +28,7 @@ TABLE_PAYS_AFTER = 1 << 18
 SHORTEST_DETOUR = 16
 WORTHWHILE_RUN = 4096
 MOST_RUNS = 1000  # whose lines are listed, for each encoding
-MOST_TABLES = 32  # of at most half a megabyte each
+MOST_TABLES = 32  # of about a megabyte each
 
 _ASCII_BYTES = bytes(range(0x80))
 _UTF16_MARKS = {b"\xff\xfe": BY_NAME["utf-16-le"], b"\xfe\xff": BY_NAME["utf-16-be"]}
@@ -88,6 +88,7 @@ class Transcoder:
         self._label = charset.label
         self._target = target
         self._errors = errors
+        self._for_fault = {"ignore": b"", "replace": _replacement_in(target)}.get(errors)
         self._offset = 0  # of the next byte to be converted
         self._switch(charset)
 
@@ -162,13 +163,16 @@ class Transcoder:
         else:
             output.append(self._by_codecs(data))
 
-    def _by_table(self, table: PairTable, data: bytes, output: list[bytes]) -> None:
+    def _by_table(self, table: Transducer, data: bytes, output: list[bytes]) -> None:
         at, detour = 0, SHORTEST_DETOUR
         while at < len(data):
             held, mode = self._decoder.getstate()
             if len(held) <= at:  # else the character began in an earlier chunk
+                converted, end, mode, faults = table.convert(
+                    data, at - len(held), mode, self._for_fault
+                )
                 self._decoder.setstate((b"", mode))
-                converted, end = table.convert(data, at - len(held))
+                self.unread += faults
                 output.append(converted)
                 detour = SHORTEST_DETOUR if end - at >= WORTHWHILE_RUN else 8 * detour
                 self._offset += end - at
@@ -233,9 +237,8 @@ class _Route:
         self._source = source
         self._target = target
         self._volume = 0
-        self._table: PairTable | None = None
-        in_pairs = source.is_legacy or source.is_ebcdic or source in _UTF16_MARKS.values()
-        self._has_table = in_pairs and targets.is_stateless(target)
+        self._table: Transducer | None = None
+        self._has_table = targets.is_stateless(target)
         self._is_same = source.name == targets.body_codec(target)
 
     def keeps(self, data: bytes) -> bool:
@@ -249,20 +252,18 @@ class _Route:
         # Through text, a character that the encoding has twice would change its bytes.
         return "\ufffd" not in decoding.decode(data, self._source)
 
-    def table_for(self, data: bytes) -> PairTable | None:
+    def table_for(self, data: bytes) -> Transducer | None:
         self._volume += len(data)
         if self._table is None and self._has_table and self._volume >= TABLE_PAYS_AFTER:
-            self._table = PairTable(self._learn)
+            scheme = decoding.scheme_of(self._source)
+            if scheme and scheme.has_table:
+                self._table = Transducer(scheme, partial(targets.encode_exactly, self._target))
         return self._table
-
-    def _learn(self, pair: bytes) -> tuple[bytes, int] | None:
-        decoder = decoding.incremental_decoder(self._source, "strict")
-        try:
-            text = decoder.decode(pair)
-        except UnicodeDecodeError:
-            return None
-        written = targets.encode_exactly(self._target, text)
-        return None if written is None else (written, 2 - len(decoder.getstate()[0]))
 
 
 _route = lru_cache(MOST_TABLES)(_Route)
+
+
+@lru_cache(MOST_TABLES)
+def _replacement_in(target: Target) -> bytes | None:
+    return targets.encode_exactly(target, "\ufffd") if targets.is_stateless(target) else None
