@@ -103,6 +103,31 @@ def test_chunking_never_changes_a_long_jumble(seed):
     assert len({outcome(streamed, data, size) for size in (chance.randint(50, 999), *SIZES)}) == 1
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("line", [RUSSIAN, CHINESE.replace("\n", "\r\n")])
+def test_a_byte_lost_from_utf16_costs_only_its_line(line, encoding):
+    lines = [f"{number} {line}" for number in range(2000)]
+    data = "".join(lines).encode(encoding)
+    (text,) = {streamed(data[:70_001] + data[70_002:], size) for size in (101, 4099, *SIZES)}
+    assert len(set(lines) - set(text.splitlines(True))) == 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_chunking_never_changes_damaged_wide_text(seed):
+    chance = random.Random(seed)
+    encoding = chance.choice(["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+    lines = [RUSSIAN, CHINESE, "a\r\n", "\n", "ਪੰਜਾਬੀ一上ਊ\n", "😀"]
+    head = (RUSSIAN * 450).encode(encoding)
+    rest = "".join(chance.choices(lines, k=chance.choice([30, 3000])))
+    body = bytearray(rest.encode(encoding))
+    insertions = [b"", b"", b"\0", b"\n", b"ab\r\n\0", b"\n\0", b"\0\n", *LINES[:3]]
+    for _ in range(chance.choice([1, 3, 30])):
+        at = chance.randrange(len(body))
+        body[at : at + chance.randrange(4)] = chance.choice(insertions)
+    sizes = (chance.randint(20, 99), *SIZES)
+    assert len({outcome(streamed, head + body, size) for size in sizes}) == 1
+
+
 def test_real_files_in_the_window_equal_decode(shared_data):
     files = [path for path in (shared_data / "real").rglob("*") if path.is_file()]
     assert len(files) > 600

@@ -19,7 +19,11 @@ MOST_TRIES = cython.declare(cython.int, 16)  # at one line's end, which keeps th
 
 
 def wide_lines(data: bytes, is_little: cython.bint) -> tuple[list[tuple[int, int]], int, int]:
-    """The ranges in UTF-16, the end of its last whole line, and how many line ends fit neither."""
+    """The ranges in UTF-16, the end of its last whole line, and how many line ends fit neither.
+
+    A line that has lost or gained a byte ends its range, and its line end starts the next. What
+    is made of a line never depends on those before it, so a stream may be cut after any.
+    """
     source = cython.cast(cython.p_const_uchar, data)
     size: cython.Py_ssize_t = len(data)
     ranges: list[tuple[int, int]] = []
@@ -27,18 +31,26 @@ def wide_lines(data: bytes, is_little: cython.bint) -> tuple[list[tuple[int, int
     done: cython.Py_ssize_t = 0
     misfits: cython.Py_ssize_t = 0
     tries: cython.int = 0
+    odd_end: cython.Py_ssize_t = 0  # where the first line end that was tried begins
     at: cython.Py_ssize_t = find(source, 0x0A, 0, size)
     while at < size:
         end: cython.Py_ssize_t = at + 1 + is_little
-        if is_wide_end(source, at, size, is_little):
+        if is_wide_end(source + done, at - done, size - done, is_little):
             start: cython.Py_ssize_t = line_start(source, done, end, is_little, True)
-            if start < 0 and (tries := tries + 1) < MOST_TRIES:
-                misfits += at > 1 and (source[at - 1] in (0, 0x0D) or source[at - 2] == 0)
-            else:
+            if start >= 0:
                 if start > done:
                     ranges += [(first, done)] * (done > first)
                     first = start
                 done, tries = end, 0
+            elif (tries := tries + 1) < MOST_TRIES:
+                misfits += at > 1 and (source[at - 1] in (0, 0x0D) or source[at - 2] == 0)
+                if tries == 1:
+                    has_return: cython.bint = end - done > 4 and source[at - 2] == 0x0D
+                    odd_end = end - 2 - 2 * has_return
+            else:
+                ranges.append((first, odd_end))
+                first = done = odd_end
+                at, tries = odd_end - 1, 0
         at = find(source, 0x0A, at + 1, size)
     last: cython.Py_ssize_t = done
     if done < size and not is_narrow_tail(source, done, size, is_little):
