@@ -323,3 +323,22 @@ def test_linked_files_are_limited(server, monkeypatch):
 )
 def test_the_file_behind_an_address(path, is_dated, file):
     assert assets.file_of(f"http://a.test{path}", "page", is_dated) == file
+
+
+@pytest.mark.parametrize("crawl", [0, 5])
+@pytest.mark.parametrize("is_header", [False, True])
+def test_a_refresh_leads_on(server, crawl, is_header):
+    tag = b"<META HTTP-EQUIV=Refresh CONTENT=\"5; URL='ru/'\">" * (not is_header)
+    fields = "Content-Type: text/html", *["Refresh: 0;url=ru/"] * is_header
+    server.serve("/ru/", html("more", charset="koi8-r"))
+    server.serve("/ru/more", html())
+    pages, _ = audit(server.serve("/", response(b"<html>" + tag, *fields)), crawl=crawl)
+    assert paths(pages, server) == ["/", "/ru/", *["/ru/more"] * bool(crawl)]
+    assert pages[1].severity == "error"
+
+
+def test_a_refresh_to_another_site_is_noted(server, other):
+    front = html(f'<meta http-equiv="refresh" content="0; url={other.url}/">')
+    pages, notes = audit(server.serve("/", front), crawl=5)
+    assert len(pages) == 1 and f"sends visitors on to {other.url}/" in notes[0]
+    assert not other.requests

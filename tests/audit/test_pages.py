@@ -73,8 +73,8 @@ def test_fixes_name_the_true_encoding_and_the_guilty_place():
         ("Apache", "AddDefaultCharset windows-1251"),
     ]
     meta = fix("utf-8/header-utf-8/meta-iso-8859-1-at-0", "header-meta-conflict")
-    assert meta.snippets == [("HTML", META)]
-    assert fix("gbk-under-gb2312", "narrow-label").html == meta_tag("gb18030")
+    assert meta.snippets == [("run", "ungarble declare --in-place -f utf-8 FILE"), ("HTML", META)]
+    assert fix("gbk-under-gb2312", "narrow-label").html == meta_tag("gbk")
     assert fix("circled-under-shift_jis", "narrow-label").command.startswith("ungarble convert")
     assert "byte order mark" in fix("gbk/header-gbk/meta-none/bom", "wrong-label").advice
 

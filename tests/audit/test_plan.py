@@ -1,16 +1,18 @@
 # ruff: noqa: F811
 """The plan, carried out on a site behind real nginx, and held to what Chromium shows."""
 
+import gzip
 import json
 import re
 import shlex
+import subprocess
 from base64 import b64encode
 from contextlib import chdir, contextmanager
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
-from urllib.parse import quote, unquote
-from urllib.request import ProxyHandler, build_opener
+from urllib.parse import quote
+from urllib.request import ProxyHandler, Request, build_opener
 from xml.etree import ElementTree
 
 import pytest
@@ -153,35 +155,27 @@ class Site:
         return [json.loads(line) for line in out.splitlines()], next(iter(plans.values()), [])
 
     def carry_out(self, step, capsys):
-        """Each thing that a step says, one at a time."""
+        """Each thing that a step says, one at a time. Nothing is left to be done by hand."""
+        assert step["command"] or (step["nginx"] and step["apache"]), step
+        assert "`" not in step["advice"] and step["urls"]
         for line in (step["command"] or "").splitlines():
-            with chdir(self.root):
-                status = main(shlex.split(line)[1:])
-            out, err = capsys.readouterr()
-            if line.startswith("ungarble check"):  # it lists only the file that has to stay
-                assert set(re.findall(r"[\w-]+\.\w+(?=:\d)", out)) == {"hashed.js"}, out
-            else:
-                assert status == 0, (line, out, err)
+            if not line.startswith("ungarble"):
+                subprocess.run(line, shell=True, check=True, cwd=self.root)
+            for command in line.split(" && ") if line.startswith("ungarble") else ():
+                with chdir(self.root):
+                    status = main(shlex.split(command)[1:])
+                out, err = capsys.readouterr()
+                if line.startswith("ungarble check"):  # it lists only the file that has to stay
+                    staying = {path.name for path in self.root.glob("hashed.js")}
+                    assert set(re.findall(r"[\w-]+\.\w+(?=:\d)", out)) == staying, out
+                else:
+                    assert status == 0 or "--in-place" not in line, (line, out, err)
             yield line
-        if step["html"]:
-            for url in step["urls"]:
-                self._edit(url, step["html"].encode())
-            yield step["html"]
         if step["nginx"]:
             if step["nginx"].startswith("charset"):
                 self.directives = [d for d in self.directives if not d.startswith("charset")]
             self.directives += step["nginx"].splitlines()
             yield step["nginx"]
-
-    def _edit(self, url, snippet):
-        path = self.root / unquote(url.removeprefix(self.url))
-        path = path / "index.html" if path.is_dir() else path
-        content = path.read_bytes()
-        if snippet.startswith(b"<meta"):
-            content = re.sub(rb"<meta charset=[^>]*>", b"", content)
-            path.write_bytes(content.replace(b"<head>", b"<head>" + snippet))
-        else:
-            path.write_bytes(content.replace(b"<form", b"<form " + snippet))
 
     def right_parts(self, page, expected):
         """Chromium is slow, so it loads a page again only if a response for it has changed."""
@@ -211,7 +205,8 @@ class Site:
 
 
 def answer(url):
-    with build_opener(ProxyHandler({})).open(url) as response:
+    request = Request(url, headers={"Accept-Encoding": "gzip"})
+    with build_opener(ProxyHandler({})).open(request) as response:
         return response.headers["Content-Type"], response.read()
 
 
@@ -249,6 +244,102 @@ def test_following_the_plan_mends_every_page_and_never_harms_one(
     assert sorted(p.name for p in site.root.rglob("*.*")) == sorted(Path(n).name for n in files)
 
 
+def follow(site, page, expected, inputs, capsys):
+    """Carry out the plan, step by step, and give the parts that are right in the end."""
+    right = site.right_parts(page, expected)
+    for step in site.audit(*inputs)[1]:
+        for action in site.carry_out(step, capsys):
+            before, right = right, site.right_parts(page, expected)
+            assert before <= right, action
+    return right
+
+
+@pytest.mark.parametrize(
+    ("directives", "is_folder"),
+    [
+        (["ssi on;"], False),
+        (["ssi on;", "ssi_last_modified on;", "gzip on;", "charset koi8-r;"], False),
+        (["ssi on;", "charset koi8-r;"], True),
+    ],
+)
+def test_a_page_and_its_includes_change_together(page, tmp_path, capsys, directives, is_folder):
+    def include(path):
+        return f'<!--#include virtual="{path}" -->'
+
+    links = '<a href="news/a.html">.</a><a href="shared.html">.</a>'
+    texts = {
+        "index.html": html(RUSSIAN, "koi8-r", body=include("/parts/menu.ssi") + links),
+        "news/a.html": f'{include("../parts/top.html")}<p id="text">{include("/shared.html")}</p>',
+        "parts/menu.ssi": f'<a title="{RUSSIAN}">{include("word.txt")}</a>',
+        "parts/word.txt": "Новости",
+        "parts/top.html": '<!doctype html><html><head><meta charset="koi8-r"></head><body>',
+        "shared.html": RUSSIAN,
+    }
+    site = Site(tmp_path, {name: text.encode("koi8-r") for name, text in texts.items()}, directives)
+    expected = {"": {"text": RUSSIAN, "tooltip": RUSSIAN}, "news/a.html": {"text": RUSSIAN}}
+    right = follow(site, page, expected, [site.root] if is_folder else [], capsys)
+    assert len(right) == 3
+    codec = "utf-8" if is_folder else "koi8-r"
+    for name in ("parts/menu.ssi", "parts/word.txt", "news/a.html"):
+        assert (site.root / name).read_bytes() == texts[name].encode(codec)
+    last = site.audit()[1][-1:]
+    assert [step["command"] for step in last] == ([] if is_folder else ["ungarble audit ."])
+
+
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_compressed_copies_follow_their_files(page, tmp_path, capsys, is_folder):
+    texts = {
+        "index.html": html(RUSSIAN, "koi8-r", script("app.js"), '<a href="news.html">.</a>'),
+        "news.html": html(RUSSIAN),
+        "app.js": f'window.fromScript = "{RUSSIAN}";',
+    }
+    files = {name: text.encode("koi8-r") for name, text in texts.items()}
+    files |= {f"{name}.gz": gzip.compress(files[name]) for name in ("news.html", "app.js")}
+    site = Site(tmp_path, files, ["gzip_static on;", "charset koi8-r;"])
+    expected = {"": {"text": RUSSIAN, "script": RUSSIAN}, "news.html": {"text": RUSSIAN}}
+    assert len(follow(site, page, expected, [site.root] if is_folder else [], capsys)) == 3
+    assert sorted(path.name for path in site.root.iterdir()) == sorted(files)
+    for name in ("news.html", "app.js"):
+        content = (site.root / name).read_bytes()
+        assert (
+            RUSSIAN.encode() in content == gzip.decompress((site.root / f"{name}.gz").read_bytes())
+        )
+
+
+def served(body, header, file, ignored=None):
+    row = audit_page(body, content_type=f"text/html; charset={header}" if header else "text/html")
+    url = f"http://a.test/{file or 'show.php'}"
+    row = replace(row, url=url, final_url=url, status=200, file=file)
+    return Ignorer([Rule(ignored)], []).apply(row)
+
+
+@pytest.mark.parametrize("file", ["a.html", None])
+def test_a_false_bom_is_named_and_no_header_is_blamed(file):
+    body = b"\xef\xbb\xbf" + html(RUSSIAN, "windows-1251").encode("cp1251")
+    (step,) = plan([served(body, "windows-1251", file, "legacy-encoding")])
+    assert "remove the false BOM" in step.fix.advice and not step.fix.nginx
+    assert step.fix.command.startswith("ungarble declare" if file else "grep")
+    assert "remove the false BOM" in plan([served(body, "windows-1251", file)])[0].fix.advice
+
+
+def test_a_true_label_gbk_stays():
+    body = html(CHINESE, "gbk").encode("gbk")
+    rows = [served(body, header, None, "legacy-encoding") for header in ("gbk", None)]
+    assert plan(rows[:1]) == []
+    assert plan(rows)[-1].fix.nginx == "charset gbk;"
+    assert "gb18030" not in str([step.fix for step in plan([served(body, None, None)])])
+
+
+def test_a_page_without_a_file_is_left_out_of_the_step_for_tags():
+    body = html(FRENCH).encode()
+    rows = [served(body, None, file) for file in ("a.html", None)]
+    step = plan(rows)[0]
+    assert (step.fix.command, step.pages) == (
+        "ungarble declare --in-place -f utf-8 a.html",
+        rows[:1],
+    )
+
+
 @pytest.mark.parametrize("ignored", [None, "legacy-encoding"])
 def test_the_plan_for_each_page_of_the_lab(tmp_path, monkeypatch, ignored):
     """Without a browser, so that every mix of true and false labels can be tried."""
@@ -278,9 +369,6 @@ def test_the_plan_for_each_page_of_the_lab(tmp_path, monkeypatch, ignored):
             was_right = is_right(header)
             if fix.command and "--in-place" in fix.command:
                 assert main(shlex.split(fix.command)[1:]) == 0, (name, fix)
-            if fix.html:
-                bare = re.sub(rb"<meta charset=[^>]*>", b"", path.read_bytes())
-                path.write_bytes(bare.replace(b"<head>", b"<head>" + fix.html.encode()))
             if fix.nginx:
                 header = re.search("charset ([^;]+);", fix.nginx)[1]
             assert is_right(header) or not was_right, (name, fix)

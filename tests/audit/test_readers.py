@@ -1,5 +1,6 @@
 """The model of each reader against the reader itself, on the lab's pages."""
 
+import gzip
 import re
 import warnings
 
@@ -147,13 +148,22 @@ def test_chromium_on_declared_pages(page, lab, audits):  # noqa: F811
     }
     assert {name: saw["encoding"] for name, saw in seen.items()} == declared
     garbled = sum(
-        CASES[name].sample.label != used and "ascii-in" not in name
+        (CASES[name].sample.label != used and "ascii-in" not in name)
+        or name in ("mixed", "mojibake", "cut-character")
         for name, used in declared.items()
     )
     assert f"Chromium on {len(declared)} of {len(declared)}." in verdict
     assert f"{len(declared) - garbled} of {len(declared)} declared pages right" in verdict
     assert page.locator("#garbled li").count() == garbled and f"{garbled} garbled" in verdict
+    headings = ["Read otherwise than by Chromium: 0", f"Shown garbled: {garbled}"]
+    assert page.locator("summary").all_text_contents() == headings
     check("browser", audits, {name: (saw["title"], saw["text"]) for name, saw in seen.items()})
+
+
+def test_the_compressed_page_explains_itself(page, lab):  # noqa: F811
+    page.goto(f"{lab.url}/case/gzip")
+    assert CASES["gzip"].purpose in page.inner_text("table")
+    assert CASES["clean"].sample.text in gzip.decompress(CASES["gzip"].body).decode()
 
 
 def test_the_browser_test_says_when_the_server_stops(page):  # noqa: F811

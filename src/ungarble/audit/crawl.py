@@ -10,10 +10,10 @@ from typing import NamedTuple, TypeVar
 
 from yarl import URL
 
-from ungarble.audit import sitemaps
+from ungarble.audit import makeup, sitemaps
 from ungarble.audit.assets import Asset, Assets, file_of, is_asset, kind_of_url
 from ungarble.audit.formats import INHERITING, kind_of_response
-from ungarble.audit.links import Use
+from ungarble.audit.links import Use, in_refresh
 from ungarble.audit.options import AuditOptions
 from ungarble.audit.pages import Examined, compared, examine
 from ungarble.audit.results import PageAudit
@@ -192,6 +192,13 @@ class WebAudit:
             if self._options.crawl:
                 self._follow(self._crawls.setdefault(site_of(final), _Crawl(site)), visit)
             self._note_assets(visit, site)
+            self._note_refresh(visit, site)
+
+    def _note_refresh(self, visit: _Response, site: Site) -> None:
+        bases = visit.page.final_url or "", visit.found.base
+        for link in visit.found.links:
+            if link.is_refresh and (url := join(link.url, *bases)) and not site.holds(url):
+                self._on_note(f"{bases[0]} sends visitors on to {url}; name that too to audit it")
 
     # Sitemaps
 
@@ -365,7 +372,13 @@ def _examine(url: str, outcome: Outcome, use: Use | None = None) -> _Response:
         final_url=outcome.url,
         status=outcome.status,
         file=file if is_own else None,
+        is_assembled=bool(file)
+        and found.page.kind == "page"
+        and makeup.is_assembled(outcome.header, file or "", len(outcome.body)),
+        copies=makeup.copies_served(outcome.header) if file else (),
     )
+    if refresh := outcome.header("Refresh"):
+        found = found._replace(links=(*in_refresh(refresh), *found.links))
     return _Response(_with_queries_escaped(found)._replace(page=page))
 
 

@@ -3,9 +3,11 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote, urljoin, urlsplit
 
+from ungarble.audit import makeup
 from ungarble.audit.formats import INHERITING, kind_of_name
 from ungarble.audit.links import Link, Use
 from ungarble.audit.options import AuditOptions
@@ -23,13 +25,16 @@ class FileAudit:
     def __init__(self, options: AuditOptions, on_page: Callable[[PageAudit], object]) -> None:
         self._options, self._on_page = options, on_page
         self._uses: dict[str, Use] = defaultdict(Use)  # by normalised path
+        self._parts: dict[str, str] = {}  # each included file, as its row spells it
         self._done: set[str] = set()
         self._folders: set[str] = set()  # each is taken for the root of a site
 
     def file(self, path: str, body: bytes, kind: Kind) -> list[PageAudit]:
         """One that the user names, and the scripts and style sheets that it loads."""
         root = os.path.dirname(path)
-        return [self._examine(path, kind, root, body).page, *self._loaded(root)]
+        page = self._examine(path, kind, root, body).page
+        parts: dict[str, Kind] = dict.fromkeys(page.includes, "template")
+        return [page, *self._assuming(None, root, parts), *self._loaded(root)]
 
     def folder(self, root: str) -> None:
         self._folders.add(root)
@@ -40,6 +45,7 @@ class FileAudit:
             if (kind := kind_of_name(path)) == "page"
             or (kind and not self._options.pages_only and _PACKAGES not in path[len(root) - 1 :])
         }
+        kinds |= dict.fromkeys(self._included(root, kinds), "template")
         rows = 0
         for page in self._folder(root, kinds):
             self._on_page(page)
@@ -47,10 +53,34 @@ class FileAudit:
         if not rows:
             self._on_page(PageAudit(root, error="it holds no .html file, and no template"))
 
+    def _included(self, root: str, kinds: dict[str, Kind]) -> list[str]:
+        """The files that go into others: whatever their names, they are no pages of their own."""
+        spelt = {os.path.normpath(path): path for path in kinds}
+        waiting, found = [path for path, kind in kinds.items() if kind in _PAGES], {}
+        while waiting:
+            source = self._source(waiting.pop(), root)
+            for path in source.includes(source.read(source.path)):
+                kind = kinds.get(spelt.get(path, ""))
+                if path not in found and kind not in INHERITING:
+                    found[path] = spelt.get(path, path)
+                    waiting += [] if kind in _PAGES else [path]
+        self._parts.update(found)
+        return list(found.values())
+
+    def _source(self, path: str, root: str) -> makeup.Source:
+        def read(path: str) -> bytes:
+            with suppress(OSError):  # the file's own row tells
+                return read_bytes(path, self._options)
+            return b""
+
+        return makeup.Source(path, root, read)
+
     def _folder(self, root: str, kinds: dict[str, Kind]) -> Iterator[PageAudit]:
         encodings: set[str | None] = set()  # that the pages and layouts declare
         fragments = []
-        for path in (path for path, kind in kinds.items() if kind in _PAGES):
+        # Pages come before what they include, which is read in their encoding.
+        ordered = sorted(kinds, key=lambda path: os.path.normpath(path) in self._parts)
+        for path in (path for path in ordered if kinds[path] in _PAGES):
             found = self._examine(path, kinds[path], root)
             if found.page.kind == "template" and found.passed_on is None:
                 fragments.append(path)
@@ -91,13 +121,30 @@ class FileAudit:
         except OSError as error:
             return Examined(replace(failure(path, error), kind=kind))
         content_type = self._options.content_type if kind in _PAGES else None
-        found = examine(body, kind, content_type, use=self._uses.get(key))
+        source = self._source(path, root)
+        parts: dict[str, bytes] = dict.fromkeys(
+            source.includes(body) if kind == "template" else (), b""
+        )
+        served = source.assembled(body, parts) if kind == "page" else body
+        found = examine(served, kind, content_type, use=self._uses.get(key))
+        for part in parts if found.passed_on else ():
+            self._uses[part].inherited.setdefault(found.passed_on or "", path)
+        heads = (part for part in parts if makeup.holds_head(source.read(part)))
+        has_own_head = not parts or kind != "page" or makeup.holds_head(body)
         for link in () if self._options.pages_only else found.links:
             if link.kind in INHERITING and (target := _target(link, found.base, path, root)):
                 self._uses[target].add(link, path, found.passed_on)
         within = site_path("/" + os.path.relpath(path, root or ".").replace(os.sep, "/"))
         file = within if root in self._folders else None
-        return found._replace(page=replace(found.page, url=path, file=file))
+        page = replace(
+            found.page,
+            url=path,
+            file=file,
+            includes=tuple(self._parts.get(part, part) for part in parts),
+            head_in=None if has_own_head else next(heads, None),
+            copies=makeup.copies_on_disk(path),
+        )
+        return found._replace(page=page)
 
 
 def _target(link: Link, base: str, source: str, root: str) -> str | None:

@@ -12,7 +12,9 @@ from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.explanation.browsing import browser_name
 
 CONVERT = "ungarble convert --in-place"
+DECLARE = "ungarble declare --in-place"
 REPAIR = "ungarble repair --in-place"
+_UNPACKERS = {"gzip": "gzip -dc", "deflate": "pigz -dzc", "zstd": "zstd -dc", "br": "brotli -dc"}
 _TO_UTF8 = "Convert what the page loads to UTF-8, then the page, and declare that."
 
 
@@ -23,14 +25,28 @@ def right_label(page: Evidence) -> str | None:
         return "utf-8"
     if charset is None or page.is_wide or browser_name(charset) is None:
         return None
+    if charset.name == "gb18030" and _is_gbk(page):
+        return "gbk"
     return page.detection.label if charset.is_single_byte else browser_name(charset)
+
+
+def _is_gbk(page: Evidence) -> bool:
+    """Browsers read GBK and gb18030 alike, and forms send what the label says: so it stays."""
+    if page.choice.encoding == "gb18030":
+        return False
+    try:
+        page.after_bom.decode("gbk")
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def declare(page: Evidence, advice: str, *, meta: bool = False, header: bool = False) -> Fix:
     label = right_label(page)
     if label is None:
         return convert(page)
-    return _declaration(advice, label, meta, header and page.content_type is not None)
+    fix = _declaration(advice, label, meta, header and page.content_type is not None)
+    return fix._replace(command=f"{DECLARE} -f {label} FILE") if meta else fix
 
 
 def convert(page: Evidence, advice: str = _TO_UTF8) -> Fix:
@@ -49,7 +65,7 @@ def keep_visual_order() -> Fix:
 def convert_file(file: Evidence) -> Fix:
     """For what is not a page."""
     if file.use.has_integrity:
-        return Fix("Convert it to UTF-8, and put its new hash in the `integrity` attribute.")
+        return Fix("Convert it to UTF-8, and put its new hash in the integrity attribute.")
     if file.kind in (*INHERITING, "csv", "text"):
         advice = "Save it as UTF-8 with a BOM, which outranks any header and page."
         return Fix(advice, f"{CONVERT} --bom FILE")
@@ -61,7 +77,8 @@ def send_charset(file: Evidence) -> Fix:
     if (label := right_label(file)) is None:
         return convert_file(file)
     advice = "Have the server name its encoding, for this file's location."
-    return Fix(advice, nginx=f"charset {label}; charset_types *;")
+    nginx, apache = f"charset {label}; charset_types *;", f"AddCharset {label} .SUFFIX"
+    return Fix(advice, nginx=nginx, apache=apache)
 
 
 def _declaration(advice: str, label: str, meta: bool, header: bool) -> Fix:
@@ -76,7 +93,7 @@ def _declaration(advice: str, label: str, meta: bool, header: bool) -> Fix:
 def relabel(page: Evidence, kinds: Set[str]) -> Fix:
     """Mend the declarations of these kinds."""
     steps = {
-        "bom": "remove the byte order mark",
+        "bom": "remove the false BOM (byte order mark)",
         "header": "correct the header where it is set (server, application or CDN)",
         "meta": "replace the <meta> tag",
         "xml": "remove the XML declaration and add a <meta> tag",
@@ -86,7 +103,7 @@ def relabel(page: Evidence, kinds: Set[str]) -> Fix:
     return declare(
         page,
         f"{advice[0].upper()}{advice[1:]}{', and add a <meta> tag' * lacks_meta}.",
-        meta=lacks_meta or not kinds <= {"header", "bom"},
+        meta=kinds != {"header"},
         header="header" in kinds,
     )
 
@@ -104,10 +121,11 @@ def repair() -> Fix:
 
 def decompress(page: Evidence, coding: str) -> Fix:
     if page.content_type is None:
-        return Fix("Unpack the file: a server would send it as it is.")
+        unpack = f"{_UNPACKERS[coding]} < FILE > FILE.unpacked && mv FILE.unpacked FILE"
+        return Fix("It is compressed, and a server would send it as it is. Unpack it.", unpack)
     return Fix(
-        "Store the page unpacked, and let the server alone compress it, once; or have it "
-        f"send 'Content-Encoding: {coding}' for this file only.",
+        "It is compressed, and no header says so. Store it unpacked, and let the server alone "
+        f"compress it; or send 'Content-Encoding: {coding}' for it alone.",
         nginx=f"gzip off; add_header Content-Encoding {coding};",
         apache=f"Header set Content-Encoding {coding}",
     )

@@ -10,6 +10,7 @@ import turbohtml
 from ungarble.audit.formats import INHERITING, kind_of_name
 from ungarble.audit.results import Kind
 from ungarble.charsets.labels import whatwg_name
+from ungarble.html.redirects import parse_refresh
 
 _FOLLOWED = "a:not([rel*=nofollow i]), area:not([rel*=nofollow i])"
 _SCRIPT_TYPE = re.compile(r"\s*(?:$|module|(?:text|application)/(?:x-)?(?:java|ecma)script)", re.I)
@@ -31,6 +32,7 @@ class Link(NamedTuple):
     charset: str | None = None  # the tag's attribute
     is_module: bool = False
     has_integrity: bool = False
+    is_refresh: bool = False
 
 
 @dataclass
@@ -59,6 +61,8 @@ def in_page(page: turbohtml.Document) -> Iterator[Link]:
     """All but the links that a robot is asked not to follow."""
     addresses = dict.fromkeys([element.attr("href") or "" for element in page.select(_FOLLOWED)])
     yield from map(Link, filter(None, addresses))
+    for meta in page.select("meta[http-equiv=refresh i]"):
+        yield from in_refresh(meta.attr("content") or "")
     for element in page.iter_elements(("script", "link", "style", "frame", "iframe", "track")):
         url, kind = element.attr("href" if element.tag == "link" else "src"), _loaded_as(element)
         if element.tag == "style":
@@ -74,6 +78,11 @@ def in_page(page: turbohtml.Document) -> Iterator[Link]:
                 is_module,
                 bool(element.attr("integrity")),
             )
+
+
+def in_refresh(value: str) -> Iterator[Link]:
+    if refresh := parse_refresh(value):
+        yield Link(refresh[1], "page", is_refresh=True)
 
 
 def _loaded_as(element: turbohtml.Element) -> Kind | None:

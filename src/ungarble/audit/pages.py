@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ungarble.audit import checks, readers
+from ungarble.audit import checks, fixes, readers
 from ungarble.audit.evidence import Evidence
 from ungarble.audit.file_checks import OF_FILES
 from ungarble.audit.formats import kind_of_response
@@ -93,6 +93,7 @@ def _audited(row: PageAudit, page: Evidence) -> PageAudit:
         encoding=page.detection.encoding,
         label=page.detection.label,
         confidence=page.detection.confidence,
+        true_charset=fixes.right_label(page),
         sample=page.sample,
         findings=checks.findings(page, checks.OF_PAGES if page.kind == "page" else OF_FILES),
     )

@@ -20,6 +20,7 @@ MOST_ROWS = 2000
 _LEAST_PER_TASK = 20
 _MOST_PLANS = 20
 _MOST_LINKS = 200
+_LINKS_SHOWN = 3
 _MOST_DECLARATIONS = 5
 _STYLE = """
 code { font: 12px/1.5 ui-monospace, Menlo, Consolas, monospace; user-select: all; }
@@ -136,7 +137,9 @@ def _step_pages(pages: list[PageAudit]) -> Html:
     links = [note(_link(page)) for page in pages[:_MOST_LINKS]]
     if len(pages) > _MOST_LINKS:
         links.append(note(f"and {len(pages) - _MOST_LINKS:,} more; --totals has all"))
-    return tag("details", tag("summary", tag("small", summary.extent(pages))), tag("div", *links))
+    heading = tag("summary", tag("small", summary.extent(pages)))
+    is_open = len(pages) <= _LINKS_SHOWN
+    return tag("details", heading, tag("div", *links), open="" if is_open else None)
 
 
 def _fix(fix: Fix) -> Html:
@@ -260,7 +263,7 @@ def _findings(page: PageAudit) -> Iterator[Html]:
         yield tag("div", f"At the origin: {page.origin.error}", class_="cause")
     for finding in page.findings:
         heading = tag("summary", badge(finding.code, STYLES[finding.severity]))
-        yield tag("details", heading, tag("div", finding.message))
+        yield tag("details", heading, tag("div", finding.message, note(finding.fix.advice)))
 
 
 def _views(page: PageAudit) -> Iterator[Html]:

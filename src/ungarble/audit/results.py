@@ -101,6 +101,11 @@ class PageAudit:
     has_integrity: bool = False  # a page holds its hash, so its bytes must not change
     submits: str | None = None  # the encoding of its forms and queries, if not UTF-8
     ignored: tuple[str, ...] = ()  # the codes that --ignore took out of `findings`
+    true_charset: str | None = None  # what to declare for it as it stands, if browsers can read it
+    is_assembled: bool = False  # the server makes it of more than its `file`
+    includes: tuple[str, ...] = ()  # on this disk, the files that go into it
+    head_in: str | None = None  # the one of those that holds its head
+    copies: tuple[str, ...] = ()  # the suffixes of compressed copies that lie beside it, or may
 
     @property
     def is_audited(self) -> bool:
@@ -125,7 +130,7 @@ class PageAudit:
         """A line of `ungarble audit --json`."""
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         nested = {
-            "ignored": list(self.ignored),
+            **{name: list(fields[name]) for name in ("ignored", "includes", "copies")},
             "metas": [meta._asdict() for meta in self.metas],
             "findings": [each._asdict() | {"fix": each.fix._asdict()} for each in self.findings],
             "readers": {name: sight._asdict() for name, sight in self.readers.items()},

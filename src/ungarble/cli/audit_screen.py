@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import TextIO
 
 from ungarble.audit import summary
-from ungarble.audit.plan import Step
+from ungarble.audit.plan import Step, is_named_in
 from ungarble.audit.results import PageAudit
 from ungarble.audit.summary import STYLES, Totals
 from ungarble.cli import terminal
@@ -106,7 +106,7 @@ class Screen:
                 if len(text) > _LONGEST_SNIPPET and not is_verbose:
                     text = f"(for {summary.extent(pages)}: see --verbose or --html)"
                 yield from self._snippet(place, text.split("\n"))
-            if not (fix.command or fix.nginx):
+            if not all(is_named_in(fix, page) for page in pages):
                 urls = [page.url or "" for page in pages]
                 if len(urls) > _MOST_LISTED and not is_verbose:
                     urls[_MOST_LISTED:] = [f"and {len(urls) - _MOST_LISTED:,} more"]

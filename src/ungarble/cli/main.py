@@ -24,6 +24,7 @@ COMMANDS = {
     "text": "print the plain text of web pages",
     "corpus": "turn URL lists, folders and WARC files into text, with a report",
     "audit": "find the pages of a site that browsers or crawlers will garble",
+    "declare": "give web pages a true <meta charset>, without converting them",
     "lab": "serve mislabelled test pages for browsers and crawlers",
     "proxy": "give each client text in the encoding that it asks for",
 }

@@ -52,7 +52,14 @@ def _refresh(page: turbohtml.Document, header: str | None, characters: int) -> s
         if (meta.attr("http-equiv") or "").lower() == "refresh"
         and (characters < _BARE_NOTICE_CHARACTERS or meta.closest("noscript") is None)
     ]
-    for found in filter(None, map(_REFRESH.match, values)):
-        if int(found[1]) <= (_LONGEST_NOTICE_SECONDS if is_notice else _UNSEEN_SECONDS):
-            return (found[2] or found[3] or found[4] or "").strip() or None
+    for seconds, address in filter(None, map(parse_refresh, values)):
+        if seconds <= (_LONGEST_NOTICE_SECONDS if is_notice else _UNSEEN_SECONDS):
+            return address
     return None
+
+
+def parse_refresh(value: str) -> tuple[int, str] | None:
+    """The delay and the address of a Refresh header or <meta> tag, if it names one."""
+    found = _REFRESH.match(value)
+    address = found and (found[2] or found[3] or found[4] or "").strip()
+    return (int(found[1]), address) if found and address else None

@@ -15,12 +15,14 @@ from ungarble.audit.lab.pages import (
     CHINESE,
     CYRILLIC,
     JAPANESE,
+    LOOK,
     UTF8,
     WESTERN,
     Case,
     Sample,
     described,
     document,
+    facts_of,
     meta_tag,
     padding,
     with_meta_at,
@@ -29,6 +31,7 @@ from ungarble.audit.results import Severity
 
 Expected = dict[str, Severity]
 
+_GZIP_HEAD, _GZIP_FLAGS, _HAS_COMMENT = 10, 3, 0x10  # RFC 1952
 _META = meta_tag("utf-8")
 _UNSENT: Expected = {"no-header-charset": "warning"}
 _LEGACY: Expected = {"legacy-encoding": "info"}
@@ -148,10 +151,19 @@ def _damage() -> Iterator[Case]:
 
 
 def _packed(clean: Case) -> Case:
-    body = gzip.compress(clean.body, mtime=0)
+    """It explains itself in the comment of its gzip header, which a browser shows as it is."""
     found: Expected = {"undecoded-compression": "error"}
     purpose = "The body is gzip data, and no Content-Encoding header says so."
-    return Case("gzip", UTF8, body, "utf-8", None, None, "UTF-8", found, False, purpose)
+    case = Case("gzip", UTF8, b"", "utf-8", None, None, "UTF-8", found, False, purpose)
+    comment = (
+        f"<title>Compressed by design</title>{LOOK}<h1>This page is garbled by design</h1>"
+        f'{facts_of(case)}<p><a href="/">All cases</a></p>'
+        "<p>What you have read is the comment of the gzip file. Its data follows:</p><plaintext>"
+    )
+    packed = gzip.compress(described(replace(case, body=clean.body), purpose).body, mtime=0)
+    head, data = bytearray(packed[:_GZIP_HEAD]), packed[_GZIP_HEAD:]
+    head[_GZIP_FLAGS] |= _HAS_COMMENT
+    return replace(case, body=bytes(head) + comment.encode() + b"\0" + data)
 
 
 _WINDOW = 1024
@@ -247,4 +259,4 @@ def _findings(
 _SINGLE = [
     described(each, _PURPOSES[each.name]) for each in (*_placement(), *_labels(), *_damage())
 ]
-CASES = {case.name: case for case in (*_SINGLE, _packed(_SINGLE[0]), *_grid())}
+CASES = {case.name: case for case in (*_SINGLE, _packed(next(_placement())), *_grid())}

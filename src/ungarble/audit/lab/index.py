@@ -73,12 +73,17 @@ def runner() -> str:
         tag("h1", "Test this browser"),
         tag("p", tag("output", "Starting")),
         tag("p", _RUNNER_REMARK),
-        tag("details", tag("summary", "Read otherwise than by Chromium"), tag("ul", id="other")),
-        tag("details", tag("summary", "Shown garbled"), tag("ul", id="garbled")),
+        _counted_list("other", "Read otherwise than by Chromium"),
+        _counted_list("garbled", "Shown garbled"),
         tag("p", tag("a", "All cases", href="/")),
         tag("script", Html(script), type="module"),
     )
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _counted_list(name: str, title: str) -> Html:
+    heading = tag("summary", f"{title}: ", tag("span", "0", id=f"{name}-count"))
+    return tag("details", heading, tag("ul", id=name))
 
 
 def sitemap(root: str) -> str:

@@ -10,7 +10,7 @@ BOM = b"\xef\xbb\xbf"
 _OPENING = "<!doctype html>\n<html>\n<head>\n"
 _LINE = "." * 79 + "\n"
 _ABOUT = "<!--about-->"
-_LOOK = (
+LOOK = (
     '<meta name="viewport" content="width=device-width">\n'
     "<style>body { max-width: 46em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui; } "
     "h1 { font-size: 22px; } th { width: 8em; text-align: left; vertical-align: top; } "
@@ -51,6 +51,11 @@ class Case:
     def has_bom(self) -> bool:
         return self.body.startswith((BOM, b"\xff\xfe", b"\xfe\xff"))
 
+    @property
+    def is_damaged(self) -> bool:
+        """Whether its last line is garbled in every encoding."""
+        return not self.findings.keys().isdisjoint(("mixed-encodings", "mojibake", "invalid-bytes"))
+
     def as_dict(self, root: str) -> dict[str, Any]:
         """An item of /cases.json."""
         return {
@@ -66,6 +71,7 @@ class Case:
             "title": self.sample.title,
             "text": self.sample.text,
             "readable": self.is_readable,
+            "damaged": self.is_damaged,
             "browser_encoding": self.browser,
             "findings": [{"code": c, "severity": s} for c, s in sorted(self.findings.items())],
         }
@@ -73,11 +79,17 @@ class Case:
 
 def described(case: Case, purpose: str) -> Case:
     """The case with a page that says what it tests, in ASCII, which no label can garble."""
+    case = replace(case, purpose=purpose)
+    before, after = (each.encode(case.sample.codec) for each in (_ABOUT, facts_of(case)))
+    return replace(case, body=case.body.replace(before, after))
+
+
+def facts_of(case: Case) -> str:
     meta = f"{meta_tag(case.meta)} at byte {case.meta_offset:,}" if case.meta else "none"
     findings = ", ".join(f"{code} ({severity})" for code, severity in case.findings.items())
     facts = {
         "Case": case.name,
-        "It tests": purpose,
+        "It tests": case.purpose,
         "True encoding": case.sample.label,
         "Header": f"Content-Type: {case.content_type}",
         "Meta tag": meta,
@@ -86,19 +98,19 @@ def described(case: Case, purpose: str) -> Case:
         "Audit finds": findings or "nothing",
     }
     rows = "".join(f"<tr><th>{name}<td>{escape(fact)}\n" for name, fact in facts.items())
-    before, after = (each.encode(case.sample.codec) for each in (_ABOUT, f"<table>{rows}</table>"))
-    return replace(case, purpose=purpose, body=case.body.replace(before, after))
+    return f"<table>{rows}</table>"
 
 
 def _expectation(case: Case) -> str:
+    if not case.is_readable:
+        return "A browser does not unpack it, and shows the compressed bytes as random signs."
     if case.sample.codec == "ascii":
         return "The text is right in any encoding that a browser takes."
     if case.browser is None:
         return "A browser finds no label and must guess. Chromium never guesses UTF-8."
     if case.browser != case.sample.label:
         return f"A browser reads it as {case.browser}, so the heading is garbled."
-    is_damaged = case.findings.keys() & {"mixed-encodings", "mojibake", "invalid-bytes"}
-    rest = ", but the last line is garbled" if is_damaged else ""
+    rest = ", but the last line is garbled" if case.is_damaged else ""
     return f"A browser reads it as {case.browser}, so the heading is right{rest}."
 
 
@@ -126,7 +138,7 @@ def document(sample: Sample, *, head: str = "", after_title: str = "", body: str
     """
     expected = sample.text.encode("ascii", "xmlcharrefreplace").decode()
     return (
-        f"{_OPENING}{head}\n<title>{sample.title} </title>{after_title}\n{_LOOK}\n</head>\n"
+        f"{_OPENING}{head}\n<title>{sample.title} </title>{after_title}\n{LOOK}\n</head>\n"
         f"<body>{body}\n"
         f'<h1 id="text">{sample.text} </h1>\n'
         f'<p>It should read: <span id="expected">{expected}</span></p>\n'

@@ -11,6 +11,7 @@ function list(name, each, remark) {
   const link = Object.assign(document.createElement("a"), { href: each.url, textContent: each.name });
   document.getElementById(name).appendChild(document.createElement("li")).append(link, `: ${remark}`);
   counts[name] += 1;
+  document.getElementById(`${name}-count`).textContent = counts[name];
 }
 
 // A frame also "loads" the browser's own error page, which this script may not read.
@@ -35,6 +36,7 @@ async function work(waiting, total) {
     window.seen[each.name] = { encoding: used, title: page.title, text };
     if (used !== each.browser_encoding) list("other", each, `${used}, not ${each.browser_encoding}`);
     if (text !== each.text) list("garbled", each, `${each.label} read as ${used}`);
+    else if (each.damaged) list("garbled", each, "its last line is garbled in any browser");
     output.value = `Loaded ${(counts.done += 1)} of ${total}`;
   }
 }
@@ -54,5 +56,5 @@ try {
   isStopped = true;
   output.value =
     `Stopped after ${counts.done} pages: the lab's server does not answer. ` +
-    "Start `ungarble lab` again, and reload this page.";
+    "Start ungarble lab again, and reload this page.";
 }
