@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import random
@@ -17,7 +18,18 @@ GARBLED = UTF8.decode("cp1251").encode()
 BOM = b"\xef\xbb\xbf"
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
+
+def mail(body, charset):
+    head = "From: a@example.org\nTo: b@example.org\nSubject: s\nMIME-Version: 1.0\n"
+    head += f"Content-Type: text/plain; charset={charset}\nContent-Transfer-Encoding: base64\n\n"
+    return head.encode() + base64.encodebytes(body)
+
+
 DIRTY = {
+    "garbled.eml": (mail(GARBLED, "utf-8"), 1, "mojibake"),
+    "legacy.eml": (mail(LEGACY, "windows-1251"), 1, "encoding"),
+    "mislabelled.eml": (mail(UTF8, "windows-1251"), 1, "declaration"),
+    "split.ics": (b"BEGIN:VCALENDAR\r\nX:" + UTF8[:32] + b"\r\n " + UTF8[32:], 2, "encoding"),
     "-it's.txt": (b"a\nb\n" + LEGACY, 3, "encoding"),
     "wide.txt": (RUSSIAN.encode("utf-16"), 1, "encoding"),
     "jis.txt": ("a\n今日はとても天気が良い".encode("iso2022_jp"), 2, "encoding"),
@@ -56,7 +68,9 @@ CLEAN = {
     "a.ps1": BOM + UTF8,
     "a.reg": "Windows Registry Editor Version 5.00\r\n".encode("utf-16"),
     "a.patch": b"+" + LEGACY,
-    "b.patch": b"-" + GARBLED,
+    "quoted.py": "# \ufffd\nx = 'cafÃ© crÃ¨me d\ufffdj\ufffd'  # ungarble: ignore\n".encode(),
+    "raw.py": b"x = '" + LEGACY[:-2] + b"'  # ungarble: ignore\n",
+    "a.eml": mail(UTF8, "utf-8"),
     "ascii.html": b"<meta charset=iso-8859-1><p>plain",
     "trigger.sql": b"SET NAMES utf8;\n-- " + UTF8 + b"SET character_set_client = latin1;\n",
 }
@@ -71,7 +85,49 @@ def findings(folder, *flags):
 
 def test_a_clean_tree_passes(tmp_path):
     make(tmp_path, CLEAN)
-    assert run("check", cwd=tmp_path) == (0, "", "18 files checked: no problems.\n")
+    status, shown, errors = run("check", cwd=tmp_path)
+    assert (status, shown, errors.partition(" Not looked at: ")[0]) == (
+        0,
+        "",
+        "15 files checked: no problems.",
+    )
+    for part in ("2 ignored by git,", "2 marked binary", "1 binary", "2 skipped by convert"):
+        assert part in errors
+
+
+def test_what_convert_skips_is_searched_and_its_repair_is_only_shown(tmp_path):
+    dump = b"INSERT INTO t VALUES ('s:2:\"\xd1\x8f\";');\n" + GARBLED
+    registry = "Windows Registry Editor Version 5.00\r\n" + GARBLED.decode()
+    files = {"a.sql": dump, "b.patch": b"\n-" + GARBLED, "c.reg": registry.encode("utf-16")}
+    make(tmp_path, files)
+    found = findings(tmp_path)
+    assert [(each["line"], each["code"]) for each in found.values()] == [(2, "mojibake")] * 3
+    for each in found.values():
+        assert RUSSIAN.strip() in run(*shlex.split(each["fix"])[1:], cwd=tmp_path)[1]
+    assert tree(tmp_path) == files
+
+
+@pytest.mark.parametrize("text", ["caf\ufffd noir", "Gr\ufffd\ufffde", "\ufffd\ufffd\ufffd\ufffd!"])
+def test_lost_characters_have_no_fix(tmp_path, text):
+    make(tmp_path, {"a.txt": f"one\n{text}\n".encode()})
+    found = findings(tmp_path)["a.txt"]
+    assert (found["line"], found["code"], found["fix"]) == (2, "lost", None)
+
+
+def test_repair_spares_an_exempt_line(tmp_path):
+    kept = GARBLED.strip() + b" // ungarble: ignore\r\n"
+    make(tmp_path, {"a.js": GARBLED + kept + GARBLED})
+    assert run("repair", "a.js", "--in-place", cwd=tmp_path)[0] == 0
+    assert tree(tmp_path) == {"a.js": UTF8 + kept + UTF8}
+    assert run("repair", "--text", kept.decode().strip())[1].strip() == kept.decode().strip()
+
+
+def test_a_doubtful_file_follows_its_siblings_or_is_asked_about(tmp_path):
+    sure = "今天天气很好，我们去公园散步，然后回家吃饭。".encode("gbk")
+    short = "我".encode("gbk")
+    make(tmp_path, {"a/1.txt": sure, "a/2.txt": short, "b/2.txt": short})
+    found = findings(tmp_path)
+    assert " -f gb18030 " in found["a/2.txt"]["fix"] and " --ask " in found["b/2.txt"]["fix"]
 
 
 @posix
@@ -85,7 +141,8 @@ def test_each_problem_has_its_line_and_a_command_that_mends_it(tmp_path):
     for each in found.values():
         fix = each["fix"].replace("--ask", "--guess")  # there is no terminal to ask on
         assert run(*shlex.split(fix)[1:], cwd=tmp_path)[0] == 0, each
-    assert findings(tmp_path) == {}
+    # `--replace` marks what was lost already.
+    assert {name: each["code"] for name, each in findings(tmp_path).items()} == {"cut.txt": "lost"}
 
 
 def test_an_unlikely_reading_is_not_advised(tmp_path):
@@ -110,11 +167,28 @@ def test_what_is_named_is_checked_though_ignored_and_a_missing_file_fails(tmp_pa
     make(tmp_path, CLEAN | {"b.txt": LEGACY, "b.csv": LEGACY, "old/b.csv": LEGACY})
     assert findings(tmp_path, "build", "sub/a.tmp").keys() == {"build/a.txt", "sub/a.tmp"}
     assert findings(tmp_path, "--include", "*.csv", "--exclude", "old").keys() == {"b.csv"}
-    assert run("check", "missing", cwd=tmp_path)[0] == 1
+    status, _, errors = run("check", "missing", cwd=tmp_path)
+    assert (status, errors.splitlines()[-1]) == (1, "0 files checked: 1 could not be read.")
 
 
 @needs_git
-def test_patterns_mean_what_they_do_to_git(tmp_path):
+def test_in_a_repository_git_itself_is_asked(tmp_path):
+    rules = (
+        b'* -text\n[[:alpha:]].txt working-tree-encoding=CP1251\n"\\062 2.txt" binary\n*.dat -text'
+    )
+    files = dict.fromkeys(("a.txt", "1.txt", "2 2.txt", "sub/b.csv", "c.dat"), LEGACY)
+    make(
+        tmp_path, files | {".gitattributes": rules, "global": b"*.csv working-tree-encoding=CP1251"}
+    )
+    for words in (["init", "-q"], ["config", "core.attributesFile", tmp_path / "global"]):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True)
+    assert findings(tmp_path).keys() == {"1.txt"}
+    run("convert", "a.txt", "1.txt", "sub", "--in-place", cwd=tmp_path)
+    assert [(tmp_path / name).read_bytes() for name in files] == [LEGACY, UTF8, *[LEGACY] * 3]
+
+
+@needs_git
+def test_outside_a_repository_patterns_mean_what_they_do_to_git(tmp_path):
     generator = random.Random(3)
     words = ["a", "b", "a.x", "b.x", "*", "*.x", "**", "?", "[ab]", "[!a]", "a*", "[", "\\a"]
 
@@ -127,14 +201,14 @@ def test_patterns_mean_what_they_do_to_git(tmp_path):
         f"{folder}{name}" for folder in ("", "a/", "a/b/", "b/") for name in ("a.x", "b.x", "c")
     ]
     make(tmp_path, dict.fromkeys(names, b""))
-    git = ["git", "-C", tmp_path]
+    git = ["git", "-C", tmp_path, f"--git-dir={tmp_path}/elsewhere", "--work-tree=."]
     subprocess.run([*git, "init", "-q"], check=True)
     for _ in range(60):
         lines = [f"{pattern()} encoding=e{number}\n" for number in range(4)]
         make(tmp_path, {".gitattributes": "".join(lines[:2]).encode()})
         make(tmp_path, {"a/.gitattributes": "".join(lines[2:]).encode()})
         told = subprocess.check_output([*git, "check-attr", "encoding", *names], text=True)
-        project = Project()
+        project = Project([str(tmp_path)])
         ours = [project.attributes(str(tmp_path / n)).get("encoding", "unspecified") for n in names]
         assert ours == [line.split()[-1] for line in told.splitlines()], lines
 

@@ -122,16 +122,19 @@ def test_wrong_usage(tmp_path, arguments):
 
 @posix
 def test_ask(tmp_path):
-    make(tmp_path, {"a": DOUBTFUL, "b": DOUBTFUL, "c": DOUBTFUL})
+    make(tmp_path, {"a": DOUBTFUL, "b": b"\xe0", "c": b"\xe7", "d": b"\xe0", "e": b"\xe7"})
     first = json.loads(run("convert", "--dry-run", "--json", "a", cwd=tmp_path)[1])["readings"][0]
     keyboard, device = os.openpty()
     os.write(keyboard, b"1\nnonsense\nkoi8-r\n\n")
     with start(".", "--in-place", "--no-backup", "--ask", cwd=tmp_path, stdin=device) as process:
-        assert b"unknown encoding 'nonsense'" in process.communicate(timeout=60)[1]
+        asked = process.communicate(timeout=60)[1]
+    assert (b"unknown encoding 'nonsense'" in asked, asked.count(b"A number, ")) == (True, 4)
+    assert b" 0% " not in asked
     os.close(keyboard)
     os.close(device)
     assert process.returncode == 1
-    assert tree(tmp_path) == {"a": first["excerpt"].encode(), "b": "Х".encode(), "c": DOUBTFUL}
+    chosen = {"a": first["excerpt"].encode(), "b": "Ю".encode(), "d": "Ю".encode()}
+    assert tree(tmp_path) == chosen | {"c": b"\xe7", "e": b"\xe7"}
 
 
 @posix
@@ -182,7 +185,7 @@ def test_a_folder_deeper_than_the_limit_of_recursion(tmp_path):
         assert run("convert", "in", "-o", "out", cwd=tmp_path)[0] == 0
         assert (tmp_path / "out" / deep / "a.txt").read_bytes() == UTF8
         assert run("convert", "in", "--in-place", cwd=tmp_path)[0] == 0
-        assert run("undo")[0] == 0
+        assert run("undo", cwd=tmp_path)[0] == 0
         assert (tmp_path / "in" / deep / "a.txt").read_bytes() == LEGACY
     finally:  # pytest's own removal recurses
         subprocess.run(["rm", "-rf", "in", "out"], cwd=tmp_path, check=True)
@@ -243,8 +246,27 @@ def test_a_file_of_ascii_that_names_the_old_encoding_is_listed(tmp_path):
     code = b"<?php\nheader('Content-Type: text/html; charset=windows-1251');\n"
     make(tmp_path, {"a.php": code, "b.txt": LEGACY, "c.php": code.replace(b"1251", b"1250")})
     shown = run("convert", ".", "--in-place", cwd=tmp_path)[1]
-    assert "a.php: needs no change\n  line 2 still says windows-1251: header(" in shown
-    assert "c.php" not in shown
+    assert "a.php: line 2 still says windows-1251: header(" in shown
+    assert "c.php: line 2 still says windows-1250: header(" in shown
+
+
+def test_a_run_ends_with_a_summary_of_what_is_left_to_do(tmp_path):
+    files = {f"pages/{number}.txt": LEGACY for number in range(60)}
+    files |= {f"patches/{number}.patch": LEGACY for number in range(30)}
+    files |= {
+        "pages/short.txt": "и\n".encode("cp1251"),
+        "jp.txt": "今日は天気が良い".encode("euc_jp"),
+    }
+    files |= {"fr.php": 'define("_CHARSET","ISO-8859-15"); // très déjà vu'.encode("cp1252")}
+    make(tmp_path, files | {"en.php": b'$charset = "win"; $encoding = $x; // koi8-r'})
+    status, shown, errors = run("convert", ".", "--dry-run", cwd=tmp_path)
+    lines = shown.replace(os.sep, "/").splitlines()
+    assert (status, lines[:2]) == (0, ["Converted to utf-8, from:", "  cp1251  61 files"])
+    assert lines[lines.index("The least sure:") + 1].endswith("./pages/short.txt: и")
+    assert "fr.php: line 1 still says ISO-8859-15" in shown and "en.php" not in shown
+    assert "and 10 more" in shown and "94 files: 63 converted" in errors and len(lines) < 40
+    listed = run("convert", ".", "--dry-run", "--verbose", cwd=tmp_path)[1].replace(os.sep, "/")
+    assert all(f"./{name}: " in listed for name in files)
 
 
 def test_a_password_is_in_no_report_and_no_journal(tmp_path, state):

@@ -150,3 +150,18 @@ def test_include_and_exclude(tmp_path):
     shown = run("detect", str(tmp_path), "--include", "*.csv", "--exclude", "old")[1]
     names = [os.path.basename(line.split("\t")[0]) for line in shown.splitlines()]
     assert names == ["a.csv", "d.CSV"]
+
+
+@pytest.mark.skipif(not shutil.which("iconv"), reason="needs iconv")
+@pytest.mark.parametrize(
+    ("text", "codec", "sign", "code"),
+    [
+        ("今日はとても天気が良いので、公園に行きます。", "euc_jp", "①", b"\xad\xa1"),
+        ("今天天气很好，我们去公园散步，然后回家。", "gbk", "€", b"\x80"),
+    ],
+)
+def test_the_brief_answer_covers_a_vendors_signs(text, codec, sign, code):
+    data = (text + "\n").encode(codec) * 9000 + code
+    label = run("detect", "--brief", stdin=data)[1].strip()
+    read = subprocess.check_output(["iconv", "-f", label, "-t", "UTF-8"], input=data)
+    assert read.decode() == (text + "\n") * 9000 + sign

@@ -54,14 +54,19 @@ CASES = {
     "told, never detected": ("Ωμέγα".encode("cp869"), {"encoding": "cp869"}, "Ωμέγα".encode()),
     "stale label": (page("windows-1251", "utf-8"), {}, page("UTF-8", "utf-8")),
     "ascii with a label": (b"<meta charset=koi8-r>", {}, b"<meta charset=UTF-8>"),
-    "utf-16 with a label": (page("utf-16", "utf-16"), {}, page("UTF-8", "utf-8")),
+    "utf-16 with a label": (page("utf-16", "utf-16"), {}, page("UTF-8", "utf-8-sig")),
     "shifts": (
         "<title>次の実例</title><meta charset=iso-2022-jp>".encode("iso2022_jp"),
         {},
         "<title>次の実例</title><meta charset=UTF-8>".encode(),
     ),
     "to utf-16": (page("cp1251", "cp1251"), {"to": "utf-16"}, page("UTF-16", "utf-16")),
-    "to utf-16be": (page("utf-8", "utf-8-sig"), {"to": "UTF-16BE"}, page("UTF-16BE", "utf-16-be")),
+    "to utf-16be": (page("utf-8", "utf-8"), {"to": "UTF-16BE"}, page("UTF-16BE", "utf-16-be")),
+    "to utf-16be, with a mark": (
+        page("utf-8", "utf-8-sig"),
+        {"to": "UTF-16BE"},
+        b"\xfe\xff" + page("UTF-16", "utf-16-be"),
+    ),
     "to koi8-r": (page("utf-8", "utf-8-sig"), {"to": "koi8-r"}, page("KOI8-R", "koi8_r")),
     "to gbk": (
         "今天天气很好，我们去公园。".encode(),
@@ -310,7 +315,8 @@ def test_ucs_is_written_as_by_iconv(converted, to, codec):
     assert converted("😀".encode(), to=to, bom=True)[0].ok == (to == "UCS-4")
 
 
-def test_a_message_in_a_maildir_keeps_true_sizes_and_its_date(tmp_path):
+def test_a_message_in_a_maildir_keeps_true_sizes_and_its_date(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "cur").mkdir()
     data = f"Subject: a\nContent-Type: text/plain; charset=koi8-r\n\n{RUSSIAN}".encode("koi8-r")
     path = tmp_path / "cur" / f"1700000000.M1P2.host,S={len(data)},W={len(data) + 3}:2,S"
@@ -388,13 +394,18 @@ def test_a_named_encoding_spares_files_that_cannot_be_in_it(path, named, data):
     ("named", "text"),
     [
         ("viscii", "ẲẴẪỶỸỴ ẴẪ ỶỴ\n" * 9),
-        ("cp037", "0001JONES   00120\x1e0002SMITH   00340\x1e"),
         ("utf-16-le", "上海"),
         ("utf-16-be", "上海"),
     ],
 )
 def test_a_named_encoding_reads_text_that_has_control_bytes(converted, named, text):
     assert converted(text.encode(named), encoding=named)[1] == text.encode()
+
+
+def test_records_in_a_named_encoding_need_force(converted):
+    text = "0001JONES   00120\x1e0002SMITH   00340\x1e"
+    assert converted(text.encode("cp037"), encoding="cp037")[0].status == "skipped"
+    assert converted(text.encode("cp037"), encoding="cp037", force=True)[1] == text.encode()
 
 
 def test_a_page_that_a_browser_shows_in_visual_order_is_skipped(converted):

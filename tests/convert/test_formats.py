@@ -72,6 +72,9 @@ REWRITTEN = {
         ["cp1251"],
         ["utf8"],
     ),
+    "pascal": ("a.pas", "{{$codepage {}}}\nbegin writeln('§') end.\n", ["cp1251"], ["utf8"]),
+    "bibtex": ("a.bib", "% Encoding: {}\n@Book{{a, title={{§}}}}\n", ["Cp1251"], ["UTF-8"]),
+    "sgf": ("a.sgf", "(;GM[1]FF[4]CA[{}]\nC[§];B[aa])\n", ["windows-1251"], ["UTF-8"]),
     "xslt": (
         "a.xsl",
         '<?xml version="1.0" encoding="{}"?>\n<xsl:stylesheet>\n'
@@ -118,7 +121,7 @@ def test_a_format_is_known_without_its_name_and_converts_back(convert, case):
     assert not {"utf8mb4", "65001", "UTF-8"} & set(back.decode("cp1251").split())
 
 
-@pytest.mark.parametrize("case", REWRITTEN.keys() - {"gedcom"})
+@pytest.mark.parametrize("case", REWRITTEN.keys() - {"gedcom", "pascal", "bibtex", "sgf"})
 def test_a_directive_is_evidence(case):
     """One letter is in doubt under any label, so this compares the odds with and without."""
 
@@ -179,6 +182,24 @@ def test_a_file_that_is_fine_stays(convert, name, text):
             f'#pragma code_page(65001)\r\nSTRINGTABLE {{ 1 "{TEXT}" }}\r\n',
         ),
         ("a.jsp", "<p>déjà vu".encode("latin-1"), {}, '<%@ page pageEncoding="UTF-8" %><p>déjà vu'),
+        *(
+            (name, (start + TEXT).encode(codec), {}, mark + start + TEXT)
+            for name, start, codec, mark in (
+                ("a.cpp", "// ", "utf-16", BOM),
+                ("a.csv", "1;", "utf-32", BOM),
+                ("a.json", "", "utf-16", ""),
+                ("export", '[{"name": "', "utf-16", ""),
+                ("page.inc", "<?php // ", "utf-16", ""),
+                ("script", "#!/bin/sh\n# ", "utf-16", ""),
+                ("A.java", "// ", "utf-16", ""),
+                ("a.pas", "// ", "cp1251", BOM),
+                ("a.cue", "TITLE ", "cp1251", BOM),
+                ("a.cpp", "// ", "cp1251", ""),
+                ("php.ini", "[a]\nb=", "cp1251", ""),
+                ("a.ini", "[a]\r\n; ", "cp1251", ""),
+            )
+        ),
+        ("a.sql", TEXT.encode("utf-16"), {"bom": False}, TEXT),
         ("mutt.rc", f"# {TEXT}\n".encode("cp1251"), {}, f"# {TEXT}\n"),
         ("a.bat", f"rem {TEXT}\ndir\n".encode("cp866"), {}, f"rem {TEXT}\ndir\n"),
     ],
@@ -215,6 +236,13 @@ SKIPPED = {
     "dxf": ("drawing", "  0\nSECTION\n  2\nHEADER\n  1\n§\n"),
     "reg": ("a.reg", 'REGEDIT4\n\n[HKEY_CURRENT_USER\\A]\n"a"="§"\n'),
     "vbscript": ("a.vbs", 'MsgBox "§"\n'),
+    "hunspell": ("ru.aff", "SET microsoft-cp1251\nTRY §\n"),
+    "its words": ("ru.dic", "2\nа/A\n§\n"),
+    "edifact": ("order", "UNA:+.? 'UNB+UNOE:3+A+B'FTX+AAI+++§'"),
+    "1c": ("kl_to_1c.txt", "1CClientBankExchange\r\nКодировка=Windows\r\n§"),
+    "ini": ("a.ini", "[a]\r\nb=§\r\n"),
+    "playlist": ("a.m3u", "#EXTM3U\n§.mp3\n"),
+    "game without CA": ("a.sgf", "(;GM[1]C[§])"),
     "batch without chcp": ("a.bat", "echo §\n"),
     "two code pages": ("a.rc", '#pragma code_page(1251)\n"§"\n#pragma code_page(1250)\n"и"\n'),
 }
@@ -244,9 +272,79 @@ def test_what_only_resembles_a_hazard_is_converted(convert, text):
     assert convert("a.sql", text.encode("cp1251"))[1].decode() == text
 
 
-def test_a_registry_file_in_utf16_is_skipped(convert):
-    data = f"Windows Registry Editor Version 5.00\r\n; {TEXT}\r\n".encode("utf-16")
-    assert convert("settings", data)[1] == data
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("settings", "Windows Registry Editor Version 5.00"), ("a.ini", "[a]"), ("a.INF", "")],
+)
+def test_what_windows_reads_only_in_utf16_is_skipped(convert, name, start):
+    data = f"{start}\r\n; {TEXT}\r\n".encode("utf-16")
+    assert convert(name, data)[1] == data
+
+
+@pytest.mark.parametrize("lines", [1, 9000])
+def test_a_mark_is_kept_in_a_file_and_not_on_a_stream(tmp_path, lines):
+    text = f"{TEXT}\n" * lines
+    (path := tmp_path / "a.csv").write_bytes(text.encode("utf-16"))
+    convert_file(path, stream := io.BytesIO())
+    convert_file(path, copy := tmp_path / "b.csv")
+    assert (stream.getvalue().decode(), copy.read_bytes().decode()) == (text, BOM + text)
+
+
+@pytest.mark.parametrize("project", ["a.sln", "src/a.vcxproj", "msvc/a.vcproj"])
+def test_c_beside_a_visual_studio_project_gets_a_mark(tmp_path, convert, project):
+    for folder in ("src", "msvc"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / project).touch()
+    assert convert("src/a.c", f"// {TEXT}".encode("cp1251"))[1].decode() == f"{BOM}// {TEXT}"
+
+
+@pytest.mark.parametrize(
+    ("codec", "before", "after"),
+    [
+        ("cp932", r'echo "表\示する\n"; // 表示', r'echo "表示する\n"; // 表示'),
+        ("cp932", r'f("可能\", "一覧表\\n");', r'f("可能", "一覧表\n");'),
+        ("cp932", "<<<E\n表\\示\nE;", "<<<E\n表示\nE;"),
+        ("cp950", r"$a = '允許\'; $b = '功能';", "$a = '允許'; $b = '功能';"),
+        ("cp950", r'echo "允許\";', 'echo "允許";'),
+        ("gbk", r'echo "昞\帵";', 'echo "昞帵";'),
+        ("cp932", r'echo "表示", "可能\n";', r'echo "表示", "可能\n";'),
+        ("cp932", r'echo "\"可能\"";', r'echo "\"可能\"";'),
+        ("cp932", r'echo "あ\\い";', r'echo "あ\\い";'),
+        ("cp932", r'echo "表\示", "予定";', None),
+        ("cp932", r'echo "可能\\n";', None),
+    ],
+)
+def test_a_doubled_second_byte_is_taken_out_or_the_file_skipped(tmp_path, codec, before, after):
+    (path := tmp_path / "a.php").write_bytes(f"<?php\n{before}\n".encode(codec))
+    outcome = convert_file(path, output := io.BytesIO(), encoding=codec)
+    if after is None:
+        assert (outcome.status, outcome.reason[-6:]) == ("skipped", "line 2")
+    else:
+        assert output.getvalue().decode() == f"<?php\n{after}\n"
+
+
+@pytest.mark.parametrize("lines", [1, 1500])
+@pytest.mark.parametrize(
+    ("start", "fold"), [("BEGIN:VCALENDAR\r\n", b"\r\n "), ("0 HEAD\n", b"\n2 CONC ")]
+)
+def test_a_character_that_folding_split_is_joined(convert, start, fold, lines):
+    line = f"1 NOTE {TEXT}語😀{TEXT}".encode()
+    for width in (74, 73, 41) if lines == 1 else (74,):
+        folded = fold.join(line[at : at + width] for at in range(0, len(line), width))
+        _, after = convert("data", start.encode() + (folded + b"\n") * lines)
+        assert after.decode().replace(fold.decode(), "") == start + f"{line.decode()}\n" * lines
+        assert b"CONC" in fold or max(map(len, after.splitlines())) <= 75
+
+
+@pytest.mark.parametrize("comments", [b"", b"COMNT" + b"\x82".ljust(64)])
+def test_a_sauce_record_is_kept_with_the_new_size(convert, comments):
+    def with_record(art):
+        record = b"SAUCE00" + b"caf\x82".ljust(75) + b"19960101" + len(art).to_bytes(4, "little")
+        record += b"\1\1\xa0\0\x19\0\0\0\0\0" + bytes([len(comments) // 64])
+        return art + b"\x1a" + comments + record.ljust(128, b"\0")
+
+    art = "\x1b[1;33m╔════════╗\r\n║ ░▒▓█▓▒ ║\r\n╚════════╝\r\n"
+    assert convert("a.ans", with_record(art.encode("cp437")))[1] == with_record(art.encode())
 
 
 def test_a_target_that_the_reader_cannot_name_is_refused(convert):

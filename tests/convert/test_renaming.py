@@ -130,3 +130,14 @@ def test_an_interrupt_leaves_nothing_under_the_new_name(tmp_path, monkeypatch, m
     with pytest.raises(KeyboardInterrupt):
         writing.rename(str(tmp_path / "old"), str(tmp_path / "new"))
     assert os.listdir(tmp_path) == ["old"]
+
+
+@pytest.mark.skipif(not shutil.which("unzip"), reason="needs unzip")
+def test_a_repaired_zip_keeps_its_tail_and_unpacks_in_unzip(tmp_path):
+    make_zip(path := tmp_path / "a.zip", RUSSIAN, "cp866")
+    path.write_bytes(path.read_bytes() + (tail := b"\0a signature\0"))
+    assert run("repair", "--names", "a.zip", "--apply", cwd=tmp_path)[0] == 0
+    assert path.read_bytes().endswith(tail) and path.read_bytes().count(tail) == 1
+    variables = os.environ | {"LC_ALL": "C.UTF-8"}
+    subprocess.run(["unzip", "-q", "a.zip", "-d", "out"], cwd=tmp_path, check=True, env=variables)
+    assert sorted(each.name for each in tmp_path.glob("out/**/*.*")) == sorted(RUSSIAN)

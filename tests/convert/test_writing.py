@@ -1,5 +1,7 @@
 import os
 import stat
+import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,41 @@ def test_a_save_during_the_backup_is_not_lost(old, state, monkeypatch):
         write_file(str(old), [b"new"], backup=(journal := Journal()))
     assert contents(old.parent) == {"a.txt": b"my edits"}
     assert (Run(journal.folder).steps, os.listdir(journal.folder)) == ([], ["journal.jsonl"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_a_file_that_is_open_for_writing_is_not_replaced(old):
+    with old.open("ab") as log:
+        with pytest.raises(OSError, match="open for writing"):
+            write_file(str(old), [b"new"], backup=Journal())
+        log.write(b", and more")
+    assert contents(old.parent) == {"a.txt": b"old, and more"}
+    with old.open("rb"):
+        write_file(str(old), [b"new"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs POSIX ACLs")
+@pytest.mark.parametrize("has_its_own", [False, True])
+def test_a_folders_default_acl_is_not_inherited(old, has_its_own):
+    def readable_by(user):
+        entries = (1, 6, -1), (2, 4, user), (4, 4, -1), (16, 4, -1), (32, 0, -1)
+        return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+
+    def access():
+        return old.stat().st_mode, {name: os.getxattr(old, name) for name in os.listxattr(old)}
+
+    old.chmod(0o640)
+    try:
+        os.setxattr(old.parent, "system.posix_acl_default", readable_by(65534))
+    except OSError:
+        pytest.skip("this disk has no ACLs")
+    if has_its_own:
+        os.setxattr(old, "system.posix_acl_access", readable_by(1))
+    before = access()
+    write_file(str(old), [b"new"], backup=(journal := Journal()))
+    assert access() == before
+    (run := Run(journal.folder)).undo(run.pending[0])
+    assert (access(), old.read_bytes()) == (before, b"old")
 
 
 def test_the_backup_of_a_hard_link_is_a_copy(old):

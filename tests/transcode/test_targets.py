@@ -11,7 +11,7 @@ from tools import make_whatwg_tables
 from ungarble.charsets import decoding, exact
 from ungarble.charsets.labels import iconv_name
 from ungarble.charsets.registry import BY_NAME
-from ungarble.transcode import targets
+from ungarble.transcode import substitutes, targets
 from ungarble.transcode.substitutes import character_reference
 from ungarble.transcode.transcoder import Transcoder
 
@@ -91,3 +91,18 @@ def test_iconv_reads_each_encoding_by_its_name_there():
             read = subprocess.run(command, input=data, capture_output=True, check=False).stdout
             texts = read.decode().removeprefix("\ufeff"), decoding.decode(data, charset)
             assert len({unicodedata.normalize("NFC", text) for text in texts}) == 1, (name, texts)
+
+
+@pytest.mark.skipif(not shutil.which("iconv"), reason="needs iconv")
+def test_iconv_reads_chinese_in_iso_2022_jp_2():
+    text = "这们 日本語 한국어"
+    data = targets.Encoder(targets.find_target("iso-2022-jp-2")).encode(text, True)
+    command = ["iconv", "-f", "ISO-2022-JP-2", "-t", "UTF-8"]
+    assert subprocess.check_output(command, input=data).decode() == text
+
+
+def test_transliteration_drops_direction_marks():
+    encoder = targets.Encoder(
+        targets.find_target("ascii"), substitutes.lookalike(substitutes.question_mark)
+    )
+    assert encoder.encode("\u200ea\u200f\u202b\u202c\u2066\u2069\u061c\u200bb", True) == b"ab"

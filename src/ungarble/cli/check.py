@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import Counter
 
 from ungarble.cli import arguments, status
 from ungarble.cli.progress import Progress
-from ungarble.convert import checking
-from ungarble.convert.checking import Finding
+from ungarble.convert.checking import Checker, Finding
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Selection
 from ungarble.display import count, escape
 
 _DESCRIPTION = """
-Report text that is not UTF-8, mixes encodings, holds mojibake, or declares an
-encoding that it is not in. Each line gives the place and the command that
-mends it. Nothing is changed. Exits with 1 if anything is found.
+Report text that is not UTF-8, mixes encodings, holds mojibake, has lost
+characters, or declares an encoding that it is not in. Each line gives the place
+and the command that mends it. Nothing is changed. Exits with 1 if anything is
+found.
 
-It respects .gitignore, .gitattributes and .editorconfig, and passes over the
-files that `convert` skips.
+It respects .gitignore, .gitattributes, .editorconfig, and the words
+"ungarble: ignore" in a line. Its last line counts what it did not look at.
 """
 _EXAMPLES = """
 ungarble check public/
@@ -30,24 +31,30 @@ ungarble check exports/ --include '*.csv' --json  # exit status 1
 def run(argv: list[str]) -> int:
     flags = _parser().parse_intermixed_args(argv)
     names = flags.inputs or [os.curdir]
-    project, selection = Project(names), Selection(flags.include, flags.exclude)
+    checker, selection = Checker(Project(names)), Selection(flags.include, flags.exclude)
     suspected: list[Finding] = []
+    checked = 0
     with Progress() as progress:
-        paths = list(dict.fromkeys(checking.files_of(names, selection, project, progress.fail)))
+        paths = checker.files_of(names, selection, progress.fail)
         progress.total = len(paths)
         for path in paths:
             try:
-                suspected += checking.suspicions(path, project)
+                if (found := checker.suspicions(path)) is not None:
+                    suspected += found
+                    checked += 1
             except OSError as error:
                 progress.fail(path, error)
             progress.advance()
-        findings = checking.confirmed(suspected) if suspected else []
+        passed_over = checker.passed_over.total()
+        findings = checker.confirmed(suspected) if suspected else []
+        checked -= checker.passed_over.total() - passed_over
         for finding in findings:
             progress.print(_line(finding, flags.json))
         if not (flags.quiet or flags.json):
             sys.stdout.flush()
-            found = count(len(findings), "problem") if findings else "no problems"
-            progress.warn(f"{count(len(paths), 'file')} checked: {found}.")
+            progress.warn(
+                _last_line(checked, len(findings), progress.failures, checker.passed_over)
+            )
     return status.INCOMPLETE if findings or progress.failures else status.DONE
 
 
@@ -61,13 +68,22 @@ def _parser() -> arguments.Parser:
     return parser
 
 
+def _last_line(checked: int, problems: int, unread: int, passed_over: Counter[str]) -> str:
+    found = [count(problems, "problem")] * bool(problems)
+    found += [f"{unread:,} could not be read"] * bool(unread)
+    line = f"{count(checked, 'file')} checked: {', '.join(found) or 'no problems'}."
+    others = ", ".join(f"{files:,} {reason}" for reason, files in passed_over.most_common())
+    return f"{line} Not looked at: {others}." if others else line
+
+
 def _line(finding: Finding, as_json: bool) -> str:
     import json
 
     path = finding.path.removeprefix(os.curdir + os.sep)
     argument = os.path.join(os.curdir, path) if path.startswith("-") else path
-    fix = arguments.command_line([*finding.fix, "--in-place", argument])
+    fix = arguments.command_line([*finding.fix, argument]) if finding.fix else None
     if as_json:
         fields = {"input": path, "line": finding.line, "code": finding.code}
         return json.dumps(fields | {"message": finding.message, "fix": fix})
-    return escape(f"{path}:{finding.line}: {finding.message}. Run: {fix}")
+    advice = f"Run: {fix}" if fix else "Take that text from an earlier copy, or type it again"
+    return escape(f"{path}:{finding.line}: {finding.message}. {advice}")

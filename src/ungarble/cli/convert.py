@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import os
+import re
 import sys
+from contextlib import suppress
 from functools import partial
 
 import ungarble
 from ungarble.charsets.registry import BY_NAME
 from ungarble.cli import arguments, convert_files, hints, inputs, status
-from ungarble.cli.convert_report import reading_line
+from ungarble.cli.convert_report import reading_line, worth_showing
 from ungarble.convert.outcome import Outcome
 from ungarble.display import escape
 from ungarble.transcode.settings import Settings, make_settings, source_named
@@ -20,7 +23,7 @@ Convert text to UTF-8, or to the encoding given with -t. The output goes to
 standard output, -o or --in-place; `ungarble undo` restores what was replaced.
 
 A file's own declaration (meta, SET NAMES, chcp and the like) is rewritten to
-match. A file with byte counts or a signature is skipped.
+match. A file that depends on the number or place of its bytes is skipped.
 
 A doubtful file, or one that would lose a character, is not converted. It is
 listed with the flag that settles it, and the exit status is 1.
@@ -31,6 +34,7 @@ ungarble convert subtitles/ -o utf8/
 ungarble convert site/ --in-place --include '*.html' --dry-run
 ungarble convert -f koi8-r -t ascii//TRANSLIT < notes.txt
 """
+_COMPARED_UP_TO = 16 << 20  # bytes
 
 
 def run(argv: list[str]) -> int:
@@ -56,7 +60,7 @@ def run(argv: list[str]) -> int:
     if flags.ask and (inputs.STDIN in flags.inputs or not (sys.stdin and sys.stdin.isatty())):
         parser.error("--ask needs a terminal on standard input")
     return convert_files.run(
-        parser, flags, settings, partial(_ask, settings) if flags.ask else None
+        parser, flags, settings, partial(_ask_once, settings, {}) if flags.ask else None
     )
 
 
@@ -87,7 +91,7 @@ def _parser() -> arguments.Parser:
     add(
         "--bom",
         action=argparse.BooleanOptionalAction,
-        help="write a BOM (byte order mark), which Excel needs (default: keep one that fits)",
+        help="write a BOM (byte order mark), which Excel needs (default: a file keeps one)",
     )
     for flag, errors, text in (
         ("--replace", "replace", "write U+FFFD or ? for what cannot be converted"),
@@ -116,8 +120,22 @@ def _subsets() -> list[tuple[str, str, str]]:
     return [(each.name, each.label, each.charset.name) for each in targets] + ucs
 
 
+def _ask_once(
+    settings: Settings, answers: dict[object, Settings | None], outcome: Outcome
+) -> Settings | None:
+    """Files with the same words beyond ASCII pose the same question."""
+    words: object = outcome.input
+    if os.path.isfile(outcome.input) and os.path.getsize(outcome.input) <= _COMPARED_UP_TO:
+        with suppress(OSError), open(outcome.input, "rb") as file:
+            found = re.findall(rb"[A-Za-z\x80-\xff]+", file.read())
+            words = frozenset(word for word in found if not word.isascii()) or words
+    if words not in answers:
+        answers[words] = _ask(settings, outcome)
+    return answers[words]
+
+
 def _ask(settings: Settings, outcome: Outcome) -> Settings | None:
-    choices = {str(number): each for number, each in enumerate(outcome.readings, 1)}
+    choices = {str(number): each for number, each in enumerate(worth_showing(outcome.readings), 1)}
     lines = [f"  {number}  {reading_line(reading)}" for number, reading in choices.items()]
     print(escape(f"{outcome.input}: {outcome.reason}"), *lines, sep="\n", file=sys.stderr)
     while True:

@@ -50,6 +50,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         "--jobs", metavar="N", type=arguments.positive, help="files to work on at once"
     )
     group.add_argument("--json", action="store_true", help="report each file as a line of JSON")
+    group.add_argument("--verbose", action="store_true", help="a line for each file, not a summary")
     group.add_argument("-q", "--quiet", action="store_true", help="report only what went wrong")
     fetch_flags.add_flags(parser)
 
@@ -72,6 +73,8 @@ def run(
             settings,
             as_json=flags.json,
             quiet=flags.quiet,
+            verbose=flags.verbose,
+            is_one_file=is_one_file(names),
             in_place=flags.in_place,
             stdout_is_free=bool(flags.in_place or flags.dry_run or output or device),
         )
@@ -82,11 +85,14 @@ def run(
         outcomes = stack.enter_context(closing(batch.run(planned, flags.jobs)))
         for task, outcome in zip(planned, outcomes, strict=True):
             if settle and isinstance(task, Task) and outcome.readings and (new := settle(outcome)):
-                outcome = Batch(new, sink, journal=journal).convert(task)
+                outcome = Batch(new, sink, journal=journal, project=batch.project).convert(task)
             report.add(outcome)
             meter.add_file()
-        report.add_stale_mentions()
         return report.finish(names)
+
+
+def is_one_file(names: list[str]) -> bool:
+    return len(names) == 1 and not os.path.isdir(names[0])
 
 
 def _is_stream(name: str) -> bool:
@@ -141,7 +147,8 @@ def journal_of(flags: argparse.Namespace) -> Iterator[Journal]:
     journal = Journal(flags.backup_dir, arguments.command_line(_without_secrets(sys.argv[1:])))
     signal.signal(signal.SIGTERM, stop_on_signal)
     try:
-        yield journal
+        with journal:
+            yield journal
     finally:
         if journal.steps and not (flags.quiet or flags.json):
             sys.stdout.flush()

@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Callable
+    from typing import IO, Any
 
     from ungarble.detection.result import Detection
 
@@ -34,6 +35,12 @@ iconv -f "$(ungarble detect --brief notes.txt)" -t utf-8 notes.txt
 gunzip -c old.log.gz | ungarble detect -
 """
 
+# Characters that iconv reads only under another name, and a pattern for the first of them: NEC's
+# row of signs such as ①, and the euro sign of Windows.
+_VENDOR_FORMS = {
+    "euc_jp": ("EUC-JP-MS", rb"(?s)(?:[\0-\x7f]|\x8f..|[^\xad].)*+\xad"),
+    "gb18030": ("GBK", rb"(?s)(?:[\0-\x7f]|[\x81-\xff].)*+\x80"),
+}
 # Wide enough for all but the rarest encoding names and language tags.
 _ENCODING_COLUMNS = 12
 _LANGUAGE_COLUMNS = 7
@@ -50,19 +57,23 @@ def run(argv: list[str]) -> int:
         if not names and not progress.failures:
             progress.warn(terminal.complaint(", ".join(flags.inputs), "holds no files"))
         progress.total = len(names)
-        make_line: LineMaker = _json_line if flags.json else _brief if flags.brief else _tabs
+        make_line: LineMaker = _json_line if flags.json else _tabs
         if make_line is _tabs and sys.stdout.isatty():
             make_line = _columns(list(map(inputs.shown, names)))
         for name in names:
             try:
                 file, all_hints = inputs.open_input(name, given, flags)
                 with file:
-                    detection = ungarble.detect_file(file, **all_hints)
+                    if flags.brief:
+                        detection, line = _brief(file, all_hints)
+                    else:
+                        detection = ungarble.detect_file(file, **all_hints)
+                        line = make_line(inputs.shown(name), detection)
             except OSError as error:
                 progress.fail(name, error)
             else:
                 doubtful |= is_doubtful(detection)
-                progress.print(make_line(inputs.shown(name), detection))
+                progress.print(line)
             progress.advance()
     return status.INCOMPLETE if doubtful or progress.failures else status.DONE
 
@@ -98,12 +109,24 @@ def _selected(names: list[str], flags: Namespace, progress: Progress) -> list[st
     return paths
 
 
-def _brief(name: str, detection: Detection) -> str:
-    from ungarble.charsets.labels import iconv_name
+def _brief(file: IO[bytes], given: Any) -> tuple[Detection, str]:
+    """With the name under which iconv reads this very file."""
+    import re
+    from contextlib import nullcontext
 
-    return (
-        (iconv_name(detection.charset) or str(detection.label)) if detection.charset else "binary"
-    )
+    from ungarble.charsets.labels import iconv_name
+    from ungarble.convert.source import Source
+    from ungarble.detection.blocks import spooled
+
+    with nullcontext(file) if file.seekable() else spooled(file) as whole:
+        detection = ungarble.detect_file(whole, **given)
+        if detection.charset is None:
+            return detection, "binary"
+        if vendor := _VENDOR_FORMS.get(detection.charset.name):
+            blocks = Source(whole, whole.seek(0, os.SEEK_END)).blocks()
+            if any(re.match(vendor[1], block) for block in blocks):
+                return detection, vendor[0]
+    return detection, iconv_name(detection.charset) or str(detection.label)
 
 
 def _json_line(name: str, detection: Detection) -> str:

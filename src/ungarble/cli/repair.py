@@ -10,13 +10,15 @@ from typing import Any
 
 import ungarble
 from ungarble.cli import arguments, convert_files, hints, status
-from ungarble.cli.repair_report import as_fields, diff_lines, repair_hints
+from ungarble.cli.repair_report import Examination, as_fields, diff_lines, repair_hints
+from ungarble.convert.exemptions import edit_other_lines
 from ungarble.display import escape
 
 _DESCRIPTION = """
 Undo mojibake: text that was once decoded with the wrong encoding, and saved so.
 The repaired text goes as UTF-8 to standard output, -o or --in-place, and what
-had happened to it goes to standard error. Clean text stays as it is.
+had happened to it goes to standard error. Clean text stays as it is, and so
+does a line with the words "ungarble: ignore".
 
 Where characters are lost or had to be inferred, that is said and the exit
 status is 1. --language and --encodings describe the true text.
@@ -53,9 +55,7 @@ def _parser() -> arguments.Parser:
     add("--names", action="store_true", help="plan new names for files, folders and zip members")
     add("--apply", action="store_true", help="with --names: rename them, never over another")
     add("-f", "--from-code", dest="encoding", metavar="ENC", help="the files' (default: detect it)")
-    add(
-        "--force", action="store_true", help="also repair patches, dumps with binary data and so on"
-    )
+    add("--force", action="store_true", help="also repair what convert would skip")
     convert_files.add_flags(parser)
     hints.add_flags(parser)
     return parser
@@ -83,7 +83,9 @@ def _repair_string(flags: argparse.Namespace, given: dict[str, Any]) -> int:
     text: str = flags.text
     if any("\udc80" <= character <= "\udcff" for character in text):  # not the locale's encoding
         text = _decoded(os.fsencode(text)) or text
-    diagnosis = ungarble.diagnose(text, **repair_hints(given))
+    examination = Examination(repair_hints(given))
+    repaired = edit_other_lines(examination, text)
+    diagnosis = examination.diagnosis._replace(text=repaired)
     if flags.json:
         print(json.dumps({"input": text, **as_fields(diagnosis), "text": diagnosis.text}))
     else:

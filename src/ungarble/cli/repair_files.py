@@ -12,42 +12,34 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from shutil import copyfileobj
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
 from ungarble.cli import hints, inputs, status
-from ungarble.cli.convert_files import convert_stream, journal_of, output_of, plan_tasks
-from ungarble.cli.convert_report import reading_line
+from ungarble.cli.convert_files import (
+    convert_stream,
+    is_one_file,
+    journal_of,
+    output_of,
+    plan_tasks,
+)
+from ungarble.cli.convert_report import complain
 from ungarble.cli.progress import Progress
-from ungarble.cli.repair_report import as_fields, diff_lines, repair_hints
+from ungarble.cli.repair_report import Examination, as_fields, diff_lines, repair_hints
+from ungarble.cli.summary import Summary
 from ungarble.convert import formats
 from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
 from ungarble.convert.outcome import Outcome
+from ungarble.convert.project import Project
 from ungarble.convert.tasks import Task, failure
 from ungarble.detection.api import detect_file
 from ungarble.detection.blocks import BLOCK
 from ungarble.display import count, escape
-from ungarble.mojibake.diagnosis import Diagnosis, diagnose
+from ungarble.mojibake.diagnosis import Diagnosis
 from ungarble.transcode.settings import Settings, make_settings
 
 FORCE = "To repair it all the same: --force"
-
-
-class Examination:
-    """An edit that repairs each part of a file, and gathers their diagnoses into one."""
-
-    def __init__(self, hints: dict[str, Any]) -> None:
-        self._hints = hints
-        self.diagnosis = Diagnosis("", (), 1.0, None)
-
-    def __call__(self, text: str) -> str:
-        known, new = self.diagnosis, diagnose(text, **self._hints)
-        chains = tuple(dict.fromkeys(known.chains + new.chains))
-        # Doubt about a clean part says nothing of the repair of another.
-        confidences = [each.confidence for each in (known, new) if each.chains or not chains]
-        self.diagnosis = Diagnosis("", chains, min(confidences), known.loss or new.loss)
-        return new.text
 
 
 def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
@@ -76,6 +68,7 @@ def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
         repairs = Repairs(
             flags, settings, sink, stack.enter_context(Progress(len(planned))), journal
         )
+        repairs.project.expect(task.name for task in planned if isinstance(task, Task))
         for task in planned:
             repairs.take(task)
         return repairs.finish(names)
@@ -95,6 +88,10 @@ class Repairs:
         self._flags, self._settings, self._sink, self._console = flags, settings, sink, console
         self._journal = journal
         self._counts: Counter[str] = Counter()
+        self.project = Project()
+        self._is_one_file = is_one_file(flags.inputs or [inputs.STDIN])
+        self._summary = Summary("Repaired", "The least sure")
+        self._trouble: list[Outcome] = []
 
     def take(self, task: Task | Outcome) -> None:
         examination, fields = Examination(repair_hints(dict(self._settings.hints))), {}
@@ -114,7 +111,7 @@ class Repairs:
             fields["text"] = held.getvalue().decode("utf-8-sig", "replace") if is_text else None
         else:
             outcome = self._convert(task, settings, self._sink)
-        self._report(outcome, examination.diagnosis, fields)
+        self._report(outcome, examination, fields)
         self._console.advance()
 
     def finish(self, names: list[str]) -> int:
@@ -126,10 +123,13 @@ class Repairs:
             parts = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()))
             remark = " Nothing was written." if self._flags.dry_run else ""
             self._console.warn(f"{count(total, 'file')}: {parts}.{remark}")
+        for line in self._summary.lines():
+            self._console.warn(line)
+        complain(self._console, self._trouble, "not repaired")
         return status.INCOMPLETE if counts["failed"] or counts["with losses"] else status.DONE
 
     def _convert(self, task: Task, settings: Settings, sink: Sink) -> Outcome:
-        batch = Batch(settings, sink, journal=self._journal)
+        batch = Batch(settings, sink, journal=self._journal, project=self.project)
         if task.name == inputs.STDIN or inputs.is_url(task.name):
             return convert_stream(batch, task, self._flags)
         return batch.convert(task)
@@ -161,8 +161,9 @@ class Repairs:
         return outcome
 
     def _report(
-        self, outcome: Outcome, diagnosis: Diagnosis, fields: dict[str, str | None]
+        self, outcome: Outcome, examination: Examination, fields: dict[str, str | None]
     ) -> None:
+        diagnosis = examination.diagnosis
         verdict = _verdict(outcome, diagnosis)
         self._counts[verdict] += 1
         if self._flags.json:
@@ -175,14 +176,21 @@ class Repairs:
         sys.stdout.flush()
         if verdict == "failed":
             remedy = f". {FORCE}" if outcome.status == "skipped" else ""
-            self._console.fail(outcome.input, f"not repaired: {outcome.reason}{remedy}")
-            for reading in outcome.readings:
-                self._console.warn(f"  -f {reading_line(reading)}")
-        elif diagnosis.loss:
-            self._console.fail(outcome.input, str(diagnosis))
-        elif not self._flags.quiet and (verdict != "clean" or self._console.total == 1):
+            self._trouble.append(outcome._replace(reason=f"{outcome.reason}{remedy}", remedy=None))
+            return
+        path, is_listed = outcome.input, self._flags.verbose or self._is_one_file
+        if diagnosis.loss and (is_listed or self._flags.quiet):
+            self._console.fail(path, str(diagnosis))
+        elif is_listed and not self._flags.quiet:
             what = f"skipped: {outcome.reason}" if verdict == "skipped" else str(diagnosis)
-            self._console.warn(escape(f"{outcome.input}: {what}"))
+            self._console.warn(escape(f"{path}: {what}"))
+        if not (self._is_one_file or self._flags.quiet):
+            if diagnosis.chain:
+                self._summary.add_done(
+                    path, diagnosis.chain, diagnosis.confidence, examination.sample
+                )
+            if diagnosis.loss:
+                self._summary.add_to_do("With losses", path, diagnosis.loss.message)
 
 
 def _is_dump_with_raw_bytes(name: str) -> bool:

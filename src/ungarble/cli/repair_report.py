@@ -4,12 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ungarble.display import escape
+from ungarble.detection.differences import first_difference
+from ungarble.display import clip, escape
+from ungarble.mojibake.diagnosis import Diagnosis, diagnose
 
-if TYPE_CHECKING:
-    from ungarble.mojibake.diagnosis import Diagnosis
+_SHOWN = 72  # columns of a repaired line
+
+
+class Examination:
+    """An edit that repairs each part of a file, and gathers their diagnoses into one."""
+
+    def __init__(self, hints: dict[str, Any]) -> None:
+        self._hints = hints
+        self.diagnosis = Diagnosis("", (), 1.0, None)
+        self.sample: str | None = None
+        """The first repaired passage."""
+
+    def __call__(self, text: str) -> str:
+        known, new = self.diagnosis, diagnose(text, **self._hints)
+        chains = tuple(dict.fromkeys(known.chains + new.chains))
+        # Doubt about a clean part says nothing of the repair of another.
+        confidences = [each.confidence for each in (known, new) if each.chains or not chains]
+        self.diagnosis = Diagnosis("", chains, min(confidences), known.loss or new.loss)
+        if self.sample is None and new.text != text:
+            at = first_difference(text, new.text)
+            start = max(new.text.rfind("\n", 0, at) + 1, at - _SHOWN // 3)
+            self.sample = clip(
+                new.text[start : start + 2 * _SHOWN].partition("\n")[0].strip(), _SHOWN
+            )
+        return new.text
 
 
 def repair_hints(given: dict[str, Any]) -> dict[str, Any]:

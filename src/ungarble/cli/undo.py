@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from ungarble.cli import arguments, status
+from ungarble.cli import arguments, status, terminal
 from ungarble.cli.progress import Progress
 from ungarble.convert import backups
 from ungarble.convert.backups import Run
+from ungarble.convert.walking import RUN_SUFFIX
 from ungarble.display import count, escape
 
 _DESCRIPTION = """
-Restore the files that the last run of convert or repair replaced or renamed.
-Run it again to go one run further back. Backups stay until you discard them.
+Restore the files that a run of convert or repair replaced or renamed: the last
+one that touched the current folder, or a folder below it. Run it again to go
+one run further back. Backups stay until you restore or discard them.
 
 A file that has changed since the run is left as it is, and the exit status is 1.
 """
@@ -38,17 +43,22 @@ def run(argv: list[str]) -> int:
         if flags.run and flags.run not in folders:
             parser.error(f"no run named '{flags.run}'; see 'ungarble undo --list'")
         chosen = [folders[flags.run]] if flags.run else list(folders.values())
-        if flags.discard:
-            _discard(chosen if flags.all else chosen[-1:], flags, console)
+        if flags.list:
+            _list(chosen, flags, console)
+        elif not flags.discard:
+            _undo_last(chosen, flags, console)
+        elif flags.all or flags.run:
+            _discard(chosen, flags, console)
         else:
-            (_list if flags.list else _undo_last)(chosen, flags, console)
+            last = next((each for each in _meant(chosen, flags, console) if each.steps), None)
+            _discard([last.folder] if last else [], flags, console)
     return status.INCOMPLETE if console.failures else status.DONE
 
 
 def _parser() -> arguments.Parser:
     parser = arguments.Parser("undo", _DESCRIPTION, _EXAMPLES)
     add = parser.add_argument
-    add("run", nargs="?", metavar="RUN", help="a name that --list shows (default: the last run)")
+    add("run", nargs="?", metavar="RUN", help="a name that --list shows (default: the last here)")
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--list", action="store_true", help="list the runs that have backups")
     choose("--discard", action="store_true", help="delete the run's backups; restore nothing")
@@ -63,23 +73,41 @@ def _say(fields: dict[str, Any], line: str, flags: argparse.Namespace, console: 
     console.print(json.dumps(fields) if flags.json else escape(line))
 
 
-def _opened(folder: str, console: Progress) -> Run | None:
-    try:
-        return Run(folder)
-    except OSError as error:
-        console.fail(folder, f"{error.strerror}. 'ungarble undo --discard' forgets a run")
-        return None
+def _runs(folders: list[str], console: Progress, is_named: bool = False) -> Iterator[Run]:
+    """One that cannot be read must not stand in the way of the others."""
+    for folder in folders:
+        try:
+            yield Run(folder)
+        except OSError as error:
+            name = os.path.basename(folder).removesuffix(RUN_SUFFIX)
+            cause = f"{error.strerror}. 'ungarble undo --discard {name}' forgets that run"
+            if is_named or isinstance(error, backups.NewerFormatError):
+                console.fail(folder, cause)
+            else:
+                console.warn(terminal.complaint(folder, f"passed over: {cause}"))
+
+
+def _meant(folders: list[str], flags: argparse.Namespace, console: Progress) -> Iterator[Run]:
+    """Last first: the runs that the user named, or else those that touched the current folder."""
+    here = None if flags.run or flags.backup_dir else os.path.realpath(os.curdir)
+    for each in _runs(folders[::-1], console, bool(flags.run)):
+        if console.failures:  # to pass over a run of a newer release would undo one not meant
+            return
+        if here is None or each.touched(here) or not each.steps:
+            yield each
 
 
 def _list(folders: list[str], flags: argparse.Namespace, console: Progress) -> None:
-    for each in filter(None, (_opened(folder, console) for folder in folders)):
+    runs = [each for each in _runs(folders, console) if each.steps]
+    for each in runs:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.time))
         files, left = (len({step.path for step in steps}) for steps in (each.steps, each.pending))
         state = "" if left == files else f", {left:,} not undone" if left else ", undone"
         fields = {"run": each.name, "time": each.time, "command": each.command, "files": files}
-        line = f"{each.name}  {when}  {count(files, 'file')}{state}  {each.command}"
-        _say(fields | {"not_undone": left, "folder": each.folder}, line, flags, console)
-    if not folders:
+        line = f"{each.name}  {when}  {count(files, 'file')}{state}  {each.root}  {each.command}"
+        fields |= {"not_undone": left, "folder": each.folder, "root": each.root}
+        _say(fields, line, flags, console)
+    if not runs:
         console.warn("No backups are kept.")
 
 
@@ -94,13 +122,39 @@ def _discard(folders: list[str], flags: argparse.Namespace, console: Progress) -
 
 
 def _undo_last(folders: list[str], flags: argparse.Namespace, console: Progress) -> None:
-    for folder in reversed(folders):
-        if (last := _opened(folder, console)) is None:
-            return  # to pass over it would undo a run that was not meant
-        if last.pending:
-            _undo(last, flags, console)
-            return
-    console.fail("undo", "nothing to undo: no run has backups that are not restored yet")
+    for each in _meant(folders, flags, console):
+        if not each.has_begun:
+            continue
+        try:
+            with each.locked():
+                each = Run(each.folder)  # as it is now that nothing else writes to it
+                if each.has_work() or (flags.run and each.pending):
+                    _undo(each, flags, console)
+                    return
+                _pass_over(each, flags, console)
+        except OSError as error:
+            if each.steps:
+                console.fail(each.name, error)
+                return
+    if not console.failures:
+        where = "" if flags.run or flags.backup_dir else " for this folder"
+        cause = f"nothing to undo{where}; 'ungarble undo --list' shows the runs that have backups"
+        console.fail("undo", cause)
+
+
+def _pass_over(run: Run, flags: argparse.Namespace, console: Progress) -> None:
+    """Each of its files is as it was before, or was refused the last time and still would be."""
+    refused = 0
+    for step in run.pending:
+        try:
+            run.undo(step, dry_run=True)
+        except OSError:
+            refused += 1
+    if refused:
+        console.warn(f"Passing over run {run.name}: {count(refused, 'file')} cannot be restored.")
+    elif not flags.dry_run:
+        with suppress(OSError):
+            backups.discard(run.folder)
 
 
 def _undo(last: Run, flags: argparse.Namespace, console: Progress) -> None:
@@ -118,6 +172,11 @@ def _undo(last: Run, flags: argparse.Namespace, console: Progress) -> None:
             line = f"{step.renamed_to} -> {step.path}" if step.renamed_to else step.path
             _say(fields | {"status": "restored", "reason": None}, line, flags, console)
         console.advance()
+    if not (refused or flags.dry_run):
+        try:
+            backups.discard(last.folder)
+        except OSError as error:
+            console.warn(escape(f"The backups stay in {last.folder}: {error.strerror}."))
     if not flags.json:
         done = count(len({step.path for step in last.pending} - refused), "file")
         verb = "would be restored" if flags.dry_run else "restored"

@@ -19,10 +19,12 @@ from ungarble.convert.writing import Draft
 from ungarble.detection.api import decode, detect
 
 IS_UTF8 = 1 << 11  # among a member's flags
-UNICODE_PATH, UNICODE_COMMENT = 0x7075, 0x6375  # extra fields
+ZIP64, UNICODE_PATH, UNICODE_COMMENT = 0x0001, 0x7075, 0x6375  # extra fields
 # The signature and version, the flags, what describes the data, and two lengths.
 LOCAL_HEADER = struct.Struct("<6sH18s2H")
 LONGEST_FIELD = 0xFFFF
+LONGEST_NAME = 0xFF00  # which leaves room for it in an extra field
+END_RECORD, END_RECORD_SIZE = b"PK\5\6", 22
 CHUNK = 1 << 20
 
 
@@ -75,6 +77,11 @@ def _without_unicode(extra: bytes) -> bytes:
     )
 
 
+def _unicode_path(name: str) -> bytes:
+    data = name.encode()
+    return struct.pack("<2HBI", UNICODE_PATH, 5 + len(data), 1, zlib.crc32(data)) + data
+
+
 class _Tail(io.BytesIO):
     """The end of a file, from a given offset on."""
 
@@ -100,10 +107,13 @@ def _rewritten(file: IO[bytes], archive: zipfile.ZipFile, names: Sequence[str]) 
         yield from _copied(file, member.header_offset)
         header = file.read(LOCAL_HEADER.size).ljust(LOCAL_HEADER.size)
         start, flags, about, name_size, extra_size = LOCAL_HEADER.unpack(header)
-        if not start.startswith(b"PK\3\4") or len(name.encode()) > LONGEST_FIELD:
+        if not start.startswith(b"PK\3\4") or len(name.encode()) > LONGEST_NAME:
             raise _damaged("a member's header is not valid")
         extra = _without_unicode(file.read(name_size + extra_size)[name_size:])
         flags |= IS_UTF8 * (not name.isascii())
+        # Info-ZIP's unzip heeds that flag only in a member that has some extra field.
+        added = b"" if name.isascii() else _unicode_path(name)
+        extra = extra or added
         yield (
             LOCAL_HEADER.pack(start, flags, about, len(name.encode()), len(extra))
             + name.encode()
@@ -116,10 +126,20 @@ def _rewritten(file: IO[bytes], archive: zipfile.ZipFile, names: Sequence[str]) 
                 :LONGEST_FIELD
             ]  # the flag covers it too
         member.filename, member.extra = name, _without_unicode(member.extra)
+        # Python drops the field for 64-bit sizes where it is not needed.
+        member.extra += added * all(kind == ZIP64 for kind, _ in _fields(member.extra))
     yield from _copied(file, archive.start_dir)
     with zipfile.ZipFile(tail := _Tail(archive.start_dir + shift), "w") as directory:
         directory.filelist, directory.comment = members, archive.comment
     yield tail.getvalue()
+    yield _after_the_end(file, archive)
+
+
+def _after_the_end(file: IO[bytes], archive: zipfile.ZipFile) -> bytes:
+    """Such as a signature or padding. zipfile takes the last end record, within this reach."""
+    file.seek(max(file.seek(0, io.SEEK_END) - 2 * LONGEST_FIELD, 0))
+    last = file.read()
+    return last[last.rfind(END_RECORD) + END_RECORD_SIZE + len(archive.comment) :]
 
 
 def _copied(file: IO[bytes], end: int) -> Iterator[bytes]:

@@ -3,17 +3,21 @@
 A run is a folder that only its user can read, with the old files and `journal.jsonl`. The journal
 opens with the format number, then has a line for each step and for each step taken back. A step is
 on the disk before it is carried out, so undoing must bear with one that never happened.
+What is left to undo is therefore judged from the files themselves. The journal only spares work,
+and remembers which refusals the user has been told of.
 """
 
 from __future__ import annotations
 
 import errno
 import os
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ungarble.convert import writing
 from ungarble.convert.walking import RUN_SUFFIX
@@ -25,10 +29,42 @@ _PRIVATE_FOLDER = 0o700
 _NAME_KEPT = 50  # characters of a file's name in its backup's, which then fits in 255 bytes
 
 
-def state_folder(name: str) -> str:
+class NewerFormatError(OSError):
+    pass
+
+
+def state_folder(name: str = "") -> str:
+    """Under sudo, root keeps to its own: what it left in a user's would lock that user out."""
     from platformdirs import user_state_dir
 
-    return os.path.join(user_state_dir("ungarble", appauthor=False), name)
+    folder = nearest = user_state_dir("ungarble", appauthor=False)
+    if sys.platform != "win32" and os.geteuid() == 0:
+        while not os.path.exists(nearest) and nearest != os.path.dirname(nearest):
+            nearest = os.path.dirname(nearest)
+        if os.path.exists(nearest) and os.stat(nearest).st_uid != 0:
+            folder = os.path.expanduser("~root/.local/state/ungarble")
+    return os.path.join(folder, name)
+
+
+@contextmanager
+def _locked(folder: str) -> Iterator[None]:
+    """Raises OSError if a run, or an undo, is at work in it."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OSError(errno.EBUSY, "ungarble is still at work on it; try again") from None
+        except OSError:  # a disk without locks
+            pass
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def make_private_folder(path: str) -> None:
@@ -44,7 +80,10 @@ def digest_of(path: str) -> str:
 
 
 class Journal:
-    """The run under way, which threads may share. It leaves no trace until its first step."""
+    """The run under way, which threads may share. It leaves no trace until its first step.
+
+    As a context, it keeps `undo` away until the run is over.
+    """
 
     def __init__(self, backup_dir: str | None = None, command: str = "") -> None:
         self.folder: str | None = None
@@ -54,6 +93,15 @@ class Journal:
         self._command = command
         self._numbered = 0
         self._lock = Lock()
+        self._held: ExitStack | None = None
+
+    def __enter__(self) -> Self:
+        self._held = ExitStack()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._held:
+            self._held.close()
 
     @contextmanager
     def replacing(self, path: str, status: os.stat_result, new: str) -> Iterator[str]:
@@ -75,7 +123,11 @@ class Journal:
 
     def rename(self, path: str, new_path: str) -> None:
         """Rename a file or folder, never over another. Raises OSError."""
-        with self._step(*self._next_step(), _absolute(path), {"renamed_to": _absolute(new_path)}):
+        for home in filter(None, (state_folder(), self._backup_dir)):
+            if not os.path.islink(path) and writing.is_inside(home, path):
+                raise OSError(errno.EBUSY, "it holds the backups; rename it by hand")
+        fields = {"renamed_to": _absolute(new_path), "inode": os.lstat(path).st_ino}
+        with self._step(*self._next_step(), _absolute(path), fields):
             writing.rename(path, new_path)
 
     @contextmanager
@@ -105,8 +157,13 @@ class Journal:
         try:
             make_private_folder(home)
             os.mkdir(folder, _PRIVATE_FOLDER)
+            if self._held:
+                self._held.enter_context(_locked(folder))
             _append(folder, {"format": FORMAT, "time": seconds, "command": self._command})
         except OSError as error:
+            if not isinstance(error, FileExistsError):
+                with suppress(OSError):
+                    discard(folder)
             advice = "give another --backup-dir, or --no-backup"
             reason = f"no backup can be kept in {home} ({error.strerror}); {advice}"
             raise OSError(error.errno, reason) from error
@@ -161,6 +218,8 @@ class Step(NamedTuple):
     sha256: str = ""
     """Of what the run wrote."""
     mtime_ns: int = 0
+    inode: int | None = None
+    """Of what was renamed."""
 
 
 class Run:
@@ -169,60 +228,137 @@ class Run:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.name = os.path.basename(folder).removesuffix(RUN_SUFFIX)
-        head, *lines = _read_journal(folder)
-        self.time: int = head["time"]
-        self.command: str = head["command"]
-        cancelled = {line["cancelled"] for line in lines if "cancelled" in line}
-        undone = {line["undone"] for line in lines if "undone" in line}
+        head, *lines = _read_journal(folder) or [{}]
+        self.has_begun = bool(head)
+        self.time: int = head.get("time", 0)
+        self.command: str = head.get("command", "")
+        cancelled, undone, self._refused = (
+            {line[key] for line in lines if key in line}
+            for key in ("cancelled", "undone", "refused")
+        )
         self.steps = [
             Step(**{key: line[key] for key in Step._fields if key in line})
             for line in lines
-            if "step" in line and line["step"] not in cancelled
+            if "step" in line and "path" in line and line["step"] not in cancelled
         ]
         self.pending = [step for step in reversed(self.steps) if step.step not in undone]
         """What is still to be undone, in the order in which it must be."""
+        self.locked = partial(_locked, folder)
+
+    @property
+    def root(self) -> str:
+        """The deepest folder that holds all that the run touched."""
+        try:
+            return os.path.commonpath([os.path.dirname(step.path) for step in self.steps])
+        except ValueError:  # nothing, or several drives
+            return ""
+
+    def touched(self, folder: str) -> bool:
+        """Whether it changed anything in this folder, which is a real path, or renamed it."""
+        inside = os.path.join(os.path.normcase(folder), "")
+        return any(
+            os.path.normcase(step.path).startswith(inside)
+            or (
+                step.renamed_to
+                and inside.startswith(os.path.join(os.path.normcase(step.renamed_to), ""))
+            )
+            for step in self.steps
+        )
+
+    def has_work(self) -> bool:
+        """Whether undoing it would restore a file, or refuse one that it has not refused before."""
+        for step in self.pending:
+            try:
+                if self._way_back(step) and (step.step not in self._refused or _is_free(step.path)):
+                    return True
+            except OSError:
+                if step.step not in self._refused:
+                    return True
+        return False
 
     def undo(self, step: Step, dry_run: bool = False) -> None:
         """Raises OSError, and changes nothing, if that would lose later work."""
-        if step.renamed_to is None:
-            self._restore(step, dry_run)
-        elif not dry_run and (os.path.lexists(step.renamed_to) or not os.path.lexists(step.path)):
-            writing.rename(step.renamed_to, step.path)
-        if not dry_run:
-            _append(self.folder, {"undone": step.step})
+        if dry_run:
+            is_moved = any(other.renamed_to for other in self.pending)
+            if os.path.lexists(step.renamed_to or step.path) or not is_moved:
+                self._way_back(step)  # else it would have been renamed back first
+            return
+        try:
+            if go_back := self._way_back(step):
+                go_back()
+        except OSError:
+            self._note({"refused": step.step})
+            raise
+        self._note({"undone": step.step})
 
-    def _restore(self, step: Step, dry_run: bool) -> None:
+    def _note(self, fields: dict[str, int]) -> None:
+        with suppress(OSError):  # the state directory may be full, or read-only
+            _append(self.folder, fields)
+
+    def _way_back(self, step: Step) -> Callable[[], object] | None:
+        """What takes a step back, or None if all is as it was before. Raises OSError."""
+        if step.renamed_to is not None:
+            return _way_to_old_name(step.path, step.renamed_to, step.inode)
         backup = os.path.join(self.folder, step.backup)
         is_there = os.path.isfile(step.path) and os.path.realpath(step.path) == step.path
-        if dry_run and not is_there and any(s.path == step.path for s in self.steps if s != step):
-            return  # it would have been renamed back first
         before = os.stat(step.path) if is_there else None
         if before is None or (now := digest_of(step.path)) != step.sha256:
             if before is not None and now == digest_of(backup):
-                return
+                return None
             what = "has changed" if is_there else "was moved or deleted"
             raise OSError(errno.EBUSY, f"it {what} since that run; the old file is {backup}")
-        if not dry_run:
-            with open(backup, "rb") as old, writing.Draft(step.path) as draft:
-                draft.write(iter(old.read1, b""))
-                draft.commit(
-                    last_check=lambda: writing.check_unchanged(step.path, before),
-                    mtime_ns=step.mtime_ns,
-                )
+        if not os.access(backup, os.R_OK):
+            raise OSError(errno.ENOENT, f"its backup {backup} cannot be read")
+        return partial(_restore, step, backup, before)
+
+
+def _is_free(path: str) -> bool:
+    """Whether what most often keeps a file from being put back is absent."""
+    with suppress(OSError):
+        writing.check_no_writer(path)
+        return os.access(os.path.dirname(path), os.W_OK)
+    return False
+
+
+def _restore(step: Step, backup: str, before: os.stat_result) -> None:
+    with open(backup, "rb") as old, writing.Draft(step.path) as draft:
+        draft.write(iter(old.read1, b""))
+        draft.commit(
+            last_check=lambda: writing.check_unchanged(step.path, before), mtime_ns=step.mtime_ns
+        )
+
+
+def _way_to_old_name(old: str, new: str, inode: int | None) -> Callable[[], object] | None:
+    """A kill can leave a placeholder under either name: that of the run, or that of an undo."""
+    if not os.path.lexists(new):
+        os.lstat(old)
+        return None
+    if not os.path.lexists(old):
+        return partial(writing.rename, new, old)
+    if writing.is_placeholder(new) and os.lstat(new).st_ino != inode:
+        return partial(writing.remove_placeholder, new)
+    if writing.is_placeholder(old) and os.lstat(old).st_ino != inode:
+        return partial(os.rename, new, old)
+    raise OSError(errno.EEXIST, f"{old} exists again")
 
 
 def _read_journal(folder: str) -> list[dict[str, Any]]:
+    """Empty if a kill or a full disk ended the run before its first line."""
     import json
 
-    lines = []
-    with open(path := os.path.join(folder, _JOURNAL), "rb") as journal:
-        for line in journal:
-            with suppress(ValueError):  # cut short, so its step was never taken
-                lines.append(json.loads(line))
+    lines, path = [], os.path.join(folder, _JOURNAL)
+    if os.listdir(folder):
+        with open(path, "rb") as journal:
+            for line in journal:
+                with suppress(ValueError):  # cut short, so its step was never taken
+                    lines.append(json.loads(line))
+    if not lines and len(os.listdir(folder)) <= 1:
+        return []
     if not lines or not all(isinstance(line, dict) for line in lines) or "format" not in lines[0]:
         raise OSError(errno.EINVAL, "its journal is damaged; copy the old files by hand", path)
     if lines[0]["format"] != FORMAT:
-        raise OSError(errno.EINVAL, "a newer ungarble made this run; upgrade to undo it", path)
+        reason = "a newer ungarble made this run; upgrade to undo it"
+        raise NewerFormatError(errno.EINVAL, reason, path)
     return lines
 
 
@@ -234,7 +370,7 @@ def run_folders(backup_dir: str | None = None) -> dict[str, str]:
         name, suffix = os.path.splitext(entry)
         folder = os.path.join(home, entry)
         if suffix == _POINTER and not backup_dir:
-            with open(folder, "rb") as pointer:
+            with suppress(OSError), open(folder, "rb") as pointer:
                 folder = os.fsdecode(pointer.read())
         if folder.endswith(RUN_SUFFIX):
             folders[name] = folder
@@ -242,11 +378,14 @@ def run_folders(backup_dir: str | None = None) -> dict[str, str]:
 
 
 def discard(folder: str) -> None:
-    """Delete a run's backups for good."""
+    """Delete a run's backups for good. The journal goes last, in case of a kill."""
     from shutil import rmtree
 
     name = os.path.basename(folder).removesuffix(RUN_SUFFIX)
     with suppress(FileNotFoundError):
+        for entry in set(os.listdir(folder)) - {_JOURNAL}:
+            with suppress(OSError):
+                os.unlink(os.path.join(folder, entry))
         rmtree(folder)
     with suppress(OSError):
         os.unlink(os.path.join(state_folder("runs"), name + _POINTER))

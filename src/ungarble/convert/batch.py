@@ -41,10 +41,11 @@ class Batch:
         on_progress: Callable[[int], object] = lambda size: None,
         *,
         journal: Journal | None = None,
+        project: Project | None = None,
     ) -> None:
         self.settings = settings
         self._sink = sink
-        self._project = Project()
+        self.project = project or Project()
         self._siblings = Siblings()
         self._journal = journal or Journal()
         self._on_progress = on_progress
@@ -52,6 +53,7 @@ class Batch:
 
     def run(self, planned: list[Task | Outcome], threads: int | None = None) -> Generator[Outcome]:
         """A doubtful file waits for the others, whose encodings may settle it."""
+        self.project.expect(task.name for task in planned if isinstance(task, Task))
         if len(planned) == 1 or self.settings.source:
             yield from self._each_alone(planned, threads, self.settings)
             return
@@ -107,7 +109,7 @@ class Batch:
             settings or self.settings,
             self._journal,
             within=task.within,
-            project=self._project,
+            project=self.project,
             siblings=siblings,
             on_progress=report,
         )

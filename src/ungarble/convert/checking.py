@@ -1,23 +1,26 @@
 """Is a tree clean: all its text in UTF-8, free of mojibake, and truly declared?
 
 Each file gets a quick look, which clears nearly all. A suspect then goes through a dry run of the
-conversion that would mend it, so nothing is reported that `convert` would skip.
+conversion that would mend it, so no command is advised that would leave it as it is.
 """
 
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import filterfalse
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from contextlib import suppress
+from functools import cache, partial
+from itertools import chain, filterfalse
+from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 import ungarble
+from ungarble import mail
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert import formats, hazards, writing
+from ungarble.convert import exemptions, formats, hazards, maildir, writing
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source
@@ -29,6 +32,7 @@ from ungarble.detection import policy
 from ungarble.detection.api import detect, detect_file
 from ungarble.detection.blocks import BLOCK
 from ungarble.detection.differences import first_difference
+from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.display import clip, whole_percent
 from ungarble.kernel.scans import find_fault, find_shift
@@ -36,7 +40,7 @@ from ungarble.kernel.scans import find_fault, find_shift
 if TYPE_CHECKING:
     from ungarble.mojibake.diagnosis import Diagnosis
 
-Code = Literal["encoding", "mixed", "mojibake", "declaration"]
+Code = Literal["encoding", "mixed", "mojibake", "lost", "declaration"]
 OnError = Callable[[str, OSError], object]
 Blocks = Callable[[], Iterable[bytes]]
 
@@ -46,6 +50,11 @@ _BOM = b"\xef\xbb\xbf"
 # A false alarm stops a build, and a tree has thousands of files to raise one on.
 _SURE_OF_A_PATCH = 0.999
 _MANY_LINES = 10  # that repair would change: no longer a patch
+_REPLACEMENT = "\ufffd".encode()
+# Beside a letter, or in place of a whole word. Alone, the sign is being talked about.
+_LOST = r"(?<!\\)[^\W\d_]\ufffd|\ufffd[^\W\d_]|\ufffd{3}"
+_CONVERT, _REPAIR = ("convert", "--in-place"), ("repair", "--in-place")
+_SHOW_REPAIR = ("repair", "--force", "--diff")
 _SHOWN = 30  # characters of a garbled passage
 
 
@@ -55,8 +64,129 @@ class Finding(NamedTuple):
     code: Code
     message: str
     fix: tuple[str, ...]
-    """The arguments of `ungarble` that mend the file, but for `--in-place` and its path."""
+    """The arguments of `ungarble` that mend the file, but for its path. Empty if none can."""
     to: str = "utf-8"
+
+
+class Checker:
+    """One run. `passed_over` counts the files that it did not judge, by the reason."""
+
+    def __init__(self, project: Project) -> None:
+        self.passed_over: Counter[str] = Counter()
+        self._project = project
+
+    def files_of(self, names: Sequence[str], selection: Selection, on_error: OnError) -> list[str]:
+        """What the user names is taken even if git ignores it."""
+        paths: dict[str, None] = {}
+        for name in names:
+            if os.path.isdir(name):
+                paths |= dict.fromkeys(self._in_folder(name, selection, on_error))
+            elif not selection.takes(os.path.normpath(name)):
+                self.passed_over["excluded"] += 1
+            elif os.path.exists(name) and not os.path.isfile(name):
+                self.passed_over["not a regular file"] += 1
+            else:
+                paths[name] = None
+        self._project.expect(paths)
+        return list(paths)
+
+    def _in_folder(self, folder: str, selection: Selection, on_error: OnError) -> Iterator[str]:
+        start = len(os.path.join(folder, ""))
+        heeds = not self._project.ignores(os.path.abspath(folder), is_folder=True)
+
+        def failed(path: str, error: OSError) -> None:
+            if not os.path.islink(
+                path
+            ):  # a link passes, even to a file that a build has yet to make
+                on_error(path, error)
+
+        def is_taken(path: str, is_folder: bool = False) -> bool:
+            if selection.excludes(path[start:]) or not (is_folder or selection.takes(path[start:])):
+                reason = "excluded"
+            elif heeds and self._project.ignores(path, is_folder):
+                reason = "ignored by git"
+            else:
+                return True
+            self.passed_over[f"{reason} (folders)" if is_folder else reason] += 1
+            return False
+
+        return filter(is_taken, walk(folder, failed, partial(is_taken, is_folder=True)))
+
+    def suspicions(self, path: str) -> list[Finding] | None:
+        """The quick look at one file, or None if it is passed over. Raises OSError."""
+        attributes = self._project.attributes(path)
+        if attributes.get("binary") is not None:
+            self.passed_over["marked binary"] += 1
+            return None
+        wish = _wish(attributes.get("working-tree-encoding"), self._project.charset(path))
+        # This attribute tells viewers how to show a file. It allows, and does not ask.
+        allowed = attributes.get("encoding") and labels.for_reading(str(attributes["encoding"]))
+        with open(path, "rb", buffering=0) as file:
+            head, found, blocks = _look_at(file)
+            if not head:
+                return []
+            if found.charset is None and not policy.is_doubtful(found):
+                self.passed_over["binary"] += 1
+                return None
+            if found.charset and found.charset.is_legacy and allowed and allowed.is_legacy:
+                suspected = list(_garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR))
+            elif not wish and (maildir.is_message(path, head) or mail.is_mail(path, head)):
+                suspected = list(_in_mail(path, blocks))
+            else:
+                suspected = list(_in_text(path, found, blocks, wish))
+        # A link's target is checked where it lies.
+        if suspected and (os.path.islink(path) or writing.is_own_file(path)):
+            self.passed_over["links or backups"] += 1
+            return None
+        return suspected
+
+    def confirmed(self, suspected: list[Finding]) -> list[Finding]:
+        """Those that hold, each with what its command needs."""
+        from ungarble.convert.batch import Batch
+        from ungarble.convert.delivery import Sink
+        from ungarble.convert.tasks import Task
+        from ungarble.transcode.settings import make_settings
+
+        outcomes: dict[Finding, Outcome] = {}
+        with open(os.devnull, "wb") as nowhere:
+            for fix, to in {(each.fix, each.to) for each in suspected if "--in-place" in each.fix}:
+                group = [each for each in suspected if (each.fix, each.to) == (fix, to)]
+                edit = ungarble.repair if fix[0] == "repair" else None
+                settings = make_settings(to=to, bom="--bom" in fix or None, edit=edit, dry_run=True)
+                batch = Batch(settings, Sink(nowhere), project=self._project)
+                tasks = [Task(each.path, None) for each in group]
+                outcomes |= zip(group, batch.run([*tasks]), strict=True)
+        return [found for each in suspected for found in self._verdicts(each, outcomes.get(each))]
+
+    def _verdicts(self, finding: Finding, outcome: Outcome | None) -> Iterator[Finding]:
+        if outcome is None:
+            yield finding
+        elif outcome.status == "skipped" and finding.code == "mojibake":
+            message = f"{finding.message}; repair skips this file, since {outcome.reason}"
+            yield finding._replace(message=message, fix=_SHOW_REPAIR)
+        elif outcome.status == "skipped":
+            self.passed_over["skipped by convert (but searched for garbled text)"] += 1
+            if finding.code == "encoding" and not finding.message:  # else it was read already
+                with suppress(OSError), open(finding.path, "rb", buffering=0) as file:
+                    _, found, blocks = _look_at(file)
+                    is_known = found.charset and not policy.is_doubtful(found)
+                    texts = _texts(blocks, found.plan if is_known else Plan(_UTF8))
+                    yield from _garbled(finding.path, texts, _SHOW_REPAIR)
+        elif outcome.status == "binary":
+            self.passed_over["binary"] += 1
+        elif outcome.status != "unchanged":
+            yield _after_trial(finding, outcome)
+
+
+def _look_at(file: BinaryIO) -> tuple[bytes, Detection, Blocks]:
+    """Its head, its encoding, and its blocks without the lines that are exempt."""
+    head = file.read(BLOCK)
+    if len(head) < BLOCK:
+        return head, detect(head), [exemptions.without_exempt_lines(head)].copy
+    file.seek(0)
+    found = detect_file(file, reopen=lambda: file)
+    source = Source(file, os.fstat(file.fileno()).st_size)
+    return head, found, lambda: map(exemptions.without_exempt_lines, source.blocks())
 
 
 class _Wish(NamedTuple):
@@ -64,57 +194,6 @@ class _Wish(NamedTuple):
 
     target: Target
     source: str
-
-
-def files_of(
-    names: Sequence[str], selection: Selection, project: Project, on_error: OnError
-) -> Iterator[str]:
-    """What the user names is taken even if git ignores it."""
-
-    def failed(path: str, error: OSError) -> None:
-        if not os.path.islink(path):  # a link passes, even to a file that a build has yet to make
-            on_error(path, error)
-
-    for name in names:
-        if not os.path.isdir(name):
-            is_special = os.path.exists(name) and not os.path.isfile(name)
-            yield from [name] if selection.takes(os.path.normpath(name)) and not is_special else ()
-            continue
-        start = len(os.path.join(name, ""))
-        heeds = not project.ignores(os.path.abspath(name), is_folder=True)
-
-        def enters(path: str, start: int = start, heeds: bool = heeds) -> bool:
-            return not (selection.excludes(path[start:]) or (heeds and project.ignores(path, True)))
-
-        for path in walk(name, failed, enters):
-            if selection.takes(path[start:]) and not (heeds and project.ignores(path)):
-                yield path
-
-
-def suspicions(path: str, project: Project) -> list[Finding]:
-    """The quick look at one file. Raises OSError."""
-    attributes = project.attributes(path)
-    if attributes.get("binary") is not None:
-        return []
-    wish = _wish(attributes.get("working-tree-encoding"), project.charset(path))
-    # This attribute tells viewers how to show a file. It allows that encoding, and asks for none.
-    allowed = attributes.get("encoding") and labels.for_reading(str(attributes["encoding"]))
-    blocks: Blocks
-    with open(path, "rb", buffering=0) as file:
-        head = file.read(BLOCK)
-        if len(head) < BLOCK:
-            found, blocks = detect(head), [head].copy
-        else:
-            file.seek(0)
-            found = detect_file(file, reopen=lambda: file)
-            blocks = Source(file, os.fstat(file.fileno()).st_size).blocks
-        if not head or (
-            found.charset and found.charset.is_legacy and allowed and allowed.is_legacy
-        ):
-            return []
-        suspected = list(_in_text(path, found, blocks, wish))
-    # A link's target is checked where it lies.
-    return [] if suspected and (os.path.islink(path) or writing.is_own_file(path)) else suspected
 
 
 @cache
@@ -126,26 +205,29 @@ def _wish(git: str | None, editorconfig: str | None) -> _Wish | None:
 
 
 def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) -> Iterator[Finding]:
-    if (charset := found.charset) is None:
-        return
     head = next(iter(blocks()))
-    if charset.is_legacy and not policy.is_sure(found):
-        # A few bytes of UTF-8 are valid in other encodings too.
+    if (charset := found.charset) is None:  # but it may be text
+        yield Finding(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
+        return
+    if charset.is_legacy and not (wish and policy.is_sure(found)):
+        # A few bytes of UTF-8 are valid in other encodings too, and the others may be exempt.
         charset = charset if _line_of(blocks, find_fault) else _UTF8
     if wish and not wish.target.charset.is_utf8:
         if not _fulfils(found, charset, wish.target):
             yield _unwished(path, "ASCII" if charset.is_ascii else charset.label, wish)
+        elif not charset.is_ascii:  # `repair` would write it as UTF-8
+            yield from _garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR)
         return
     if not (charset.is_ascii or charset.is_utf8):
         find = find_shift if charset.has_escapes else find_fault
         line = _line_of(blocks, find) if charset.keeps_ascii else 1
-        yield Finding(path, line or 1, "encoding", "", ("convert",))
+        yield Finding(path, line or 1, "encoding", "", _CONVERT)
     elif charset.is_utf8 and (line := _line_of(blocks, find_fault)):
-        yield Finding(path, line, "encoding", "", ("convert",))
+        yield Finding(path, line, "encoding", "", _CONVERT)
     else:
         yield from _false_declaration(path, head, blocks, charset)
         if charset.is_utf8:
-            yield from _mojibake(path, blocks)
+            yield from _garbled(path, blocks, _REPAIR)
             if wish and not head.startswith(_BOM) and not head.isascii():
                 yield _unwished(path, "UTF-8 without a BOM", wish)
 
@@ -161,7 +243,7 @@ def _unwished(path: str, what: str, wish: _Wish) -> Finding:
     target = wish.target
     has_bom = target.charset.is_utf8 or (target.charset.is_wide and wish.source == ".editorconfig")
     message = f"{what}, but {wish.source} asks for {target.label}{' with a BOM' * has_bom}"
-    fix = ("convert", "-t", target.name, *["--bom"] * has_bom)
+    fix = ("convert", "-t", target.name, *["--bom"] * has_bom, "--in-place")
     return Finding(path, 1, "encoding", message, fix, target.name)
 
 
@@ -197,10 +279,61 @@ def _false_declaration(
         place = stale and (stale[1].label, stale[0], stale[1].start)
     if place:
         message = f"declares {place[0]}, but is {'UTF-8' if charset.is_utf8 else 'ASCII'}"
-        yield Finding(path, _line_at(blocks, *place[1:]), "declaration", message, ("convert",))
+        yield Finding(path, _line_at(blocks, *place[1:]), "declaration", message, _CONVERT)
 
 
-def _mojibake(path: str, blocks: Blocks) -> Iterator[Finding]:
+def _in_mail(path: str, blocks: Blocks) -> Iterator[Finding]:
+    """Its text is seen only once the transfer encoding of each part is undone."""
+    from ungarble.convert.mailbox import MailFile
+    from ungarble.transcode.settings import make_settings
+
+    texts: list[bytes] = []
+
+    def keep(text: str) -> str:
+        if not text.isascii():
+            texts.append(exemptions.without_exempt_lines(text.encode(errors="replace")) + b"\n")
+        return text
+
+    first: dict[Code, Finding] = {}
+    line = 1
+    for message in MailFile(make_settings(edit=keep)).run(blocks()):
+        for each in _garbled(path, [b"".join(texts)].copy, _REPAIR):
+            first.setdefault(each.code, each._replace(line=line))
+        line += message.count(b"\n")
+        texts.clear()
+    yield Finding(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
+    yield from first.values()
+
+
+def _texts(blocks: Blocks, plan: Plan) -> Blocks:
+    """The blocks of a file that is to stay in another encoding, as UTF-8."""
+    from ungarble.transcode.targets import UTF8
+    from ungarble.transcode.transcoder import Transcoder, WholeLines
+
+    def as_utf8() -> Iterator[bytes]:
+        transcoder, lines = Transcoder(plan, UTF8, errors="ignore"), WholeLines()
+        for block in chain(blocks(), [b""]):
+            text = lines.feed(transcoder.feed(block, not block), not block)
+            yield exemptions.without_exempt_lines(text)
+
+    return as_utf8
+
+
+def _garbled(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Finding]:
+    yield from _mojibake(path, blocks, fix)
+    for number, block in enumerate(blocks()):
+        if _REPLACEMENT in block and (
+            lost := re.search(_LOST, text := block.decode(errors="ignore"))
+        ):
+            before = text[: lost.start()]
+            start = len(before) - len(re.split(r"\s", before[-_SHOWN // 2 :])[-1])
+            passage = clip(text[start : start + 2 * _SHOWN].splitlines()[0], _SHOWN)
+            line = _line_at(blocks, number, len(before.encode()))
+            yield Finding(path, line, "lost", f"characters are lost: {passage}", ())
+            return
+
+
+def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Finding]:
     for number, block in enumerate(blocks()):
         if block.isascii() or ungarble.repair(text := block.decode(errors="replace")) == text:
             continue
@@ -214,9 +347,7 @@ def _mojibake(path: str, blocks: Blocks) -> Iterator[Finding]:
             index, old, new = changed[0]
             passage = clip(old[first_difference(old, new) :][: 2 * _SHOWN].rstrip(), _SHOWN)
             message = f"mojibake, {diagnosis.chain}: {passage}"
-            yield Finding(
-                path, _line_at(blocks, number, 0) + index, "mojibake", message, ("repair",)
-            )
+            yield Finding(path, _line_at(blocks, number, 0) + index, "mojibake", message, fix)
             return
 
 
@@ -235,30 +366,15 @@ def _is_sure_alone(diagnosis: Diagnosis) -> bool:
     return bool(diagnosis.chains) and diagnosis.confidence >= _SURE_OF_A_PATCH
 
 
-def confirmed(suspected: list[Finding]) -> list[Finding]:
-    """Those that their command would mend, each with what that command needs."""
-    from ungarble.convert.batch import Batch
-    from ungarble.convert.delivery import Sink
-    from ungarble.convert.tasks import Task
-    from ungarble.transcode.settings import make_settings
-
-    verdicts: dict[Finding, Finding | None] = {}
-    with open(os.devnull, "wb") as nowhere:
-        for fix, to in {(each.fix, each.to) for each in suspected}:
-            group = [each for each in suspected if (each.fix, each.to) == (fix, to)]
-            edit = ungarble.repair if fix[0] == "repair" else None
-            settings = make_settings(to=to, bom="--bom" in fix or None, edit=edit, dry_run=True)
-            outcomes = Batch(settings, Sink(nowhere)).run([Task(each.path, None) for each in group])
-            verdicts |= zip(group, map(_after_trial, group, outcomes), strict=True)
-    return list(filter(None, map(verdicts.get, suspected)))
-
-
-def _after_trial(finding: Finding, outcome: Outcome) -> Finding | None:
-    if outcome.status in ("unchanged", "binary", "skipped"):
-        return None
+def _after_trial(finding: Finding, outcome: Outcome) -> Finding:
     label = BY_NAME[outcome.encoding].label if outcome.encoding in BY_NAME else "binary"
     code, message = finding.code, f"not UTF-8, but {label}"
     flags: tuple[str, ...] = ()
+    if label == "UTF-8" and outcome.status == "converted" and not finding.message:
+        if outcome.sample is None:  # mail
+            code, message = "declaration", "a part or a field is not labelled as what it is"
+        else:
+            message = "not valid UTF-8: some characters are split"
     if outcome.lines and len(outcome.lines) > 1:
         code, message = "mixed", next(note for note in outcome.notes if note.startswith("mixes "))
         others = (runs[0][0] for name, runs in outcome.lines.items() if name not in _FINE)
@@ -270,10 +386,11 @@ def _after_trial(finding: Finding, outcome: Outcome) -> Finding | None:
     elif outcome.readings:
         best = outcome.readings[0]
         message = f"not UTF-8; perhaps {best.encoding} ({whole_percent(best.probability)}%)"
-        # People paste the command, so it must not name a reading that is likelier wrong than right.
-        flags = ("-f", best.encoding) if best.probability > 0.5 else ("--ask",)
+        # People paste the command, so it must not name a guess. `repair` cannot ask.
+        flags = ("--ask",) if finding.fix[0] == "convert" else ()
     elif outcome.confidence is not None and policy.is_doubtful(outcome.confidence):
         flags = ("-f", str(outcome.encoding))  # the files beside it settled that
     elif not outcome.ok:
         message = f"not UTF-8: {outcome.reason}"
-    return finding._replace(code=code, message=finding.message or message, fix=finding.fix + flags)
+    fix = (*finding.fix[:-1], *flags, finding.fix[-1])
+    return finding._replace(code=code, message=finding.message or message, fix=fix)

@@ -67,6 +67,8 @@ class Delivery:
                 return outcome
             if error := self._obstacle(destination):
                 raise error
+            if self._is_dry_run:  # a real run asks at the last moment
+                writing.check_no_writer(destination)
         if self._is_dry_run:
             for _ in output() if is_new else ():  # a loss may lie anywhere
                 pass

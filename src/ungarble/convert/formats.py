@@ -3,7 +3,7 @@
 A format does one of three things. Its directives are rewritten, or it is written in the form that
 its reader needs, or it is left as it is. It is known by its suffix or by how it begins. The
 declarations of HTML, XML, CSS, gettext and coding lines are rewritten in any file, and mail has
-its own converter.
+its own converter. Safety does not rest on this table: `layout` asks every file's content.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.convert import hazards
+from ungarble.convert import folds, hazards
 from ungarble.declared import directives
 from ungarble.declared.directives import Directive
 
@@ -38,35 +38,38 @@ class Format(NamedTuple):
     usual_label: str | None = None
     """The encoding that its specification gives it. Many files ignore that."""
     needs_bom: bool = False
+    needs_bom_near: tuple[str, ...] = ()
+    """The suffixes of project files whose compiler reads it as ANSI without one."""
+    forbids_bom: bool = False
+    folding: folds.Folding | None = None
     needs_escapes: bool = False
     r"""Characters beyond ASCII are written as `\u00e9`."""
     fixed: str | None = None
     """Why it is never converted."""
     exact: str | None = None
     """Why no byte of it may change, although it may well be in the target encoding."""
+    lacks_utf8: Callable[[hazards.Text], str | None] | None = None
+    """Gives the reason, if its reader would misread this file in UTF-8."""
     hazards: tuple[Callable[[hazards.Text], str | None], ...] = ()
     """Each looks for what conversion would break, in the whole file. So does, in any format,
     `hazards.php_serialized`."""
 
 
 _SQL_COMMENTS = rb"(?:--[^\r\n]*+\s*+|/\*[^!](?s:.*?)\*/\s*+)*+"
+_SQL_STATEMENT = rb"(?im)^\s*(?:(?:insert|replace) (?:\w+ )?into|create table|copy \S+ [(f])"
 _RESOURCES = rb"(?i)code_page|(?<![\w-])(?:STRINGTABLE|DIALOG(?:EX)?|MENU(?:EX)?|VERSIONINFO)\s"
 _JSP = "jsp jspf jspx tag tagx"
 _JSP_OPENING = rb"<%@\s*(?:page|tag|taglib)\s(?![^>]*(?i:codepage|c#|\"vb\"))"
 _JSP_OUTPUT = directives.JSP_TYPE._replace(is_output=True)
 _HUNK = rb"[\r\n](?:@@ -\d|\*{15}|\d+(?:,\d+)?[acd]\d)"
+_HUNSPELL = "a dictionary's files share one encoding, and its flags may be single bytes"
+_PASCAL = "pas dpr dpk pp lpr inc"
+_VISUAL_STUDIO = (".sln", ".slnx", ".vcxproj", ".vcproj", ".dsp", ".dsw")
 _PATCH = "a patch must match the bytes of the files that it is for"
 
 FORMATS = (
     # Leave it.
     Format("RTF", "", rb"\{\\rtf", fixed="RTF has its own code pages"),
-    Format("WARC", "warc", rb"WARC/\d\.\d|filedesc://", fixed="WARC records count their bytes"),
-    Format("Apple Mail", "emlx", fixed="an .emlx file counts the bytes of its message"),
-    Format(
-        "Subversion dump",
-        opening=rb"SVN-fs-dump-format-version:",
-        fixed="a Subversion dump has byte counts and checksums",
-    ),
     Format(
         "PostScript",
         "ps eps epsf",
@@ -98,6 +101,31 @@ FORMATS = (
         holds=_HUNK,
         exact=_PATCH,
     ),
+    Format(
+        "Hunspell",
+        "aff",
+        rb"(?:#[^\r\n]*+\s*+)*+SET[ \t]+(?:ISO-?8859|KOI8|microsoft-cp|TIS620|ISCII)",
+        rb"(?<![^\r\n])(?:SET|TRY|[SP]FX|REP)[ \t]",
+        exact=_HUNSPELL,
+    ),
+    Format("Hunspell", "dic", holds=rb"\A(?:\xef\xbb\xbf)?\d+\s", exact=_HUNSPELL),
+    Format(
+        "hyphenation patterns or thesaurus",
+        opening=rb"(?:ISO8859-\d+|KOI8-[RU]|microsoft-cp1251)[\r\n]",
+        exact="its first line names its encoding, and an index may point at its bytes",
+    ),
+    Format(
+        "EDIFACT",
+        opening=rb"(?:UNA.{6}\s*+)?U[NI]B.[A-Z]{4}\W\d",
+        exact="EDIFACT's syntax identifier names an encoding that both partners have agreed on",
+    ),
+    Format(
+        "1C",
+        opening=rb"1CClientBankExchange",
+        exact="1C's exchange files can only be in the code page of Windows or DOS",
+    ),
+    Format("Windows settings", "ini inf", lacks_utf8=hazards.windows_profile),
+    Format("playlist", "m3u", lacks_utf8=hazards.playlist),
     # Rewrite its directives.
     Format(
         "SQL",
@@ -116,6 +144,7 @@ FORMATS = (
         _RESOURCES,
         directives.RC,
         prologue="#pragma code_page({})\n",
+        forbids_bom=True,
         hazards=(hazards.several_encodings,),
     ),
     Format(
@@ -124,6 +153,7 @@ FORMATS = (
         rb"(?i)@echo off|@?chcp \d",
         directives=directives.BATCH,
         stays_if_true=True,
+        forbids_bom=True,
         hazards=(hazards.text_before_chcp, hazards.several_encodings),
     ),
     Format(
@@ -143,13 +173,21 @@ FORMATS = (
     ),
     Format("ASP.NET", "aspx ascx master cshtml", directives=directives.ASP, needs_bom=True),
     Format("ASP", "asp asa", rb"<%\s*@", directives=directives.ASP),
-    Format("GEDCOM", "ged", rb"0 HEAD", directives=directives.GEDCOM, stays_if_true=True),
+    Format(
+        "GEDCOM",
+        "ged",
+        rb"0 HEAD",
+        directives=directives.GEDCOM,
+        stays_if_true=True,
+        folding=folds.GEDCOM,
+    ),
     Format("OFX", opening=rb"OFXHEADER:", directives=directives.OFX, stays_if_true=True),
     Format(
         "vCard",
-        "vcf vcard vcs",
+        "vcf vcard vcs ics",
         rb"(?i)BEGIN:V(?:CARD|CALENDAR)",
         directives=directives.VCARD,
+        folding=folds.CONTENT_LINES,
         hazards=(hazards.several_encodings,),
     ),
     Format(
@@ -164,28 +202,99 @@ FORMATS = (
         rb"(?:<[?!][^>]*+>\s*+)*+<xsl:(?:stylesheet|transform)",
         directives=directives.XSLT,
     ),
+    Format("Free Pascal", _PASCAL, rb"(?i)\{\$codepage", rb"(?i)\{\$codepage\s", directives.PASCAL),
+    Format(
+        "BibTeX",
+        "bib",
+        rb"% (?:Encoding:|This file was created with JabRef)",
+        directives=directives.BIBTEX,
+    ),
+    Format(
+        "SGF",
+        "sgf",
+        rb"\(\s*;\s*[A-Z]{2}\[",
+        directives=directives.SGF,
+        lacks_utf8=hazards.game_without_charset,
+        hazards=(hazards.several_encodings,),
+    ),
     # Write the form that its reader needs.
-    Format("Java properties", "properties", usual_label="ISO-8859-1", needs_escapes=True),
+    Format(
+        "Java properties",
+        "properties",
+        usual_label="ISO-8859-1",
+        needs_escapes=True,
+        forbids_bom=True,
+    ),
     Format("PowerShell", "ps1 psm1 psd1", needs_bom=True, hazards=(hazards.authenticode,)),
     Format("installer script", "iss isl nsi nsh ahk", needs_bom=True),
+    Format("Delphi", "pas dpr dpk dfm fmx", needs_bom=True),
+    Format("Delphi", "inc", needs_bom_near=(".dpr", ".dpk", ".dproj")),
+    Format("C", "c cc cpp cxx h hh hpp hxx inl", needs_bom_near=_VISUAL_STUDIO),
+    Format("cue sheet", "cue", needs_bom=True),
 )
 TEXT = Format("text")
 
 _LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?\s*+")
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+
+
+class Trait(NamedTuple):
+    """What files of several formats have in common."""
+
+    suffixes: str
+    opening: bytes
+
+    def fits(self, path: str, head: bytes) -> bool:
+        head, start = _opening(head)
+        return _suffix(path) in self.suffixes.split() or bool(
+            re.compile(self.opening).match(head, start)
+        )
+
+
+_PHP = "php php3 php4 php5 phtml"
+# It would be printed, hide the `#!` line, or be a syntax error.
+REFUSES_BOM = Trait(
+    f"{_PHP} json jsonl ndjson geojson ipynb java po pot sh m3u8",
+    rb"#!|<\?(?:php|=)|(?:\[\s*+)*+\{\s*+\"[^\r\n\"]*+\"\s*+:",
+)
+# Source code whose compiler may read bytes, and takes 5C for an escape.
+HAS_ESCAPES = Trait(
+    f"{_PHP} inc pl pm cgi c cc cpp cxx h hh hpp hxx inl py rb js lua awk sh tcl",
+    rb"#!|<\?(?!xml)|#\s*(?:include|define)\s",
+)
 
 
 def identify(path: str, head: bytes) -> Format:
     """What is to be left alone is known first; then a suffix goes before an opening."""
-    head = head[:HEAD]
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        head = head[: len(head) & ~1].decode("utf-16", "replace").encode()
-    start = _LEAD_IN.match(head).end()  # type: ignore[union-attr]
-    by_suffix = _by_suffix().get(path.rpartition(".")[2].lower() if "." in path else "", [])
+    head, start = _opening(head)
+    by_suffix = _by_suffix().get(_suffix(path), [])
     by_opening = []
     if _any_opening().match(head, start):
         by_opening = [f for f in FORMATS if f.opening and re.compile(f.opening).match(head, start)]
     fitting = [f for f in (*by_suffix, *by_opening) if not f.holds or re.search(f.holds, head)]
     return next((f for f in fitting if f.fixed or f.exact), fitting[0]) if fitting else TEXT
+
+
+def has_bom(head: bytes) -> bool:
+    return head.startswith((b"\xef\xbb\xbf", *_WIDE_MARKS))
+
+
+def is_dump(kind: Format, head: bytes) -> bool:
+    """Its values may hold anything, so it is judged by its statements and not by its layout."""
+    return kind.name == "SQL" and re.search(_SQL_STATEMENT, head) is not None
+
+
+def _suffix(path: str) -> str:
+    return path.rpartition(".")[2].lower() if "." in path else ""
+
+
+def _opening(head: bytes) -> tuple[bytes, int]:
+    """The head in an encoding that extends ASCII, and where its content starts."""
+    head = head[:HEAD]
+    if head.startswith(_WIDE_MARKS):
+        is_utf32 = head.startswith((b"\xff\xfe\0\0", b"\0\0"))
+        head = head.decode("utf-32" if is_utf32 else "utf-16", "replace").encode()
+    return head, _LEAD_IN.match(head).end()  # type: ignore[union-attr]
 
 
 def reason_to_leave(
@@ -199,9 +308,14 @@ def reason_to_leave(
         for found in directives.find(head, kind.directives):
             if found.spelling.write(target) is None:
                 return f"{kind.name} has no name for {target.label}"
-    if source is None or not source.keeps_ascii:
+    if source is None:
         return None
     text = hazards.Text(blocks, source, kind.directives)
+    is_new_to_utf8 = target.charset.is_utf8 and not (source.is_utf8 or source.is_ascii)
+    if is_new_to_utf8 and kind.lacks_utf8 and (reason := kind.lacks_utf8(text)):
+        return reason
+    if not source.keeps_ascii:
+        return None
     return next(filter(None, (find(text) for find in kind.hazards)), None)
 
 

@@ -123,6 +123,32 @@ def text_before_chcp(text: Text) -> str | None:
     return None
 
 
+def windows_profile(text: Text) -> str | None:
+    """Settings with the line ends of Unix are for a parser of some other program."""
+    reason = "Windows reads .ini and .inf files as UTF-16 or in the system's code page, not UTF-8"
+    if text.charset.is_wide:
+        return reason
+    has_section = False
+    for line in (line for block in text.blocks() for line in block.splitlines(keepends=True)):
+        has_section |= line.startswith(b"[") and line.endswith(b"\r\n")
+        if has_section and not line.isascii() and not line.lstrip().startswith((b";", b"#")):
+            return reason
+    return None
+
+
+def playlist(text: Text) -> str:
+    return "players read .m3u in the system's code page; in UTF-8 it must be named .m3u8"
+
+
+def game_without_charset(text: Text) -> str | None:
+    """A collection has a root node for each game."""
+    games = declared = 0
+    for block in text.blocks():
+        games += len(re.findall(rb"(?<![A-Za-z])GM\[", block))
+        declared += len(directives.find(block, text.directives))
+    return "a game without CA[] is read as ISO-8859-1" if declared < max(games, 1) else None
+
+
 def contradicted(text: Text) -> tuple[int, Found] | None:
     """The first directive under which some text would be misread, and the number of its block."""
     for part, number, found in _parts(text):

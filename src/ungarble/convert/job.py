@@ -9,14 +9,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from copy import copy
+from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 from ungarble import mail
 from ungarble.charsets import labels
 from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
-from ungarble.convert import filenames, formats, hazards, maildir, mentions, stamps
+from ungarble.convert import (
+    exemptions,
+    filenames,
+    formats,
+    hazards,
+    layout,
+    maildir,
+    mentions,
+    sauce,
+    stamps,
+)
+from ungarble.convert.backslashes import Backslashes, may_need_undoubling
 from ungarble.convert.backups import Journal
 from ungarble.convert.choosing import choose
 from ungarble.convert.delivery import Delivery, Output, are_same
@@ -29,7 +42,8 @@ from ungarble.detection.api import detect
 from ungarble.detection.detector import Detector
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
-from ungarble.transcode import targets
+from ungarble.kernel.scans import find_fault, find_high
+from ungarble.transcode import substitutes, targets
 from ungarble.transcode.pipeline import Form, Pipeline
 from ungarble.transcode.settings import Settings, make_settings
 from ungarble.transcode.transcoder import Transcoder, UndecodableError
@@ -40,6 +54,7 @@ if TYPE_CHECKING:
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
 MOST_RUNS_SHOWN = 4  # of lines, for each encoding of a mixed file
+SAMPLE_SHOWN = 72  # characters of a converted line
 _UTF8 = BY_NAME["utf-8"]
 
 
@@ -57,7 +72,7 @@ def convert_file(
     force: also convert a file that its format would leave alone, such as a patch.
     guess: take the best reading of a doubtful file.
     errors: "replace" or "ignore" to go on past bad bytes and characters that the target lacks.
-    bom: whether to write a BOM. By default a file keeps one that fits the target.
+    bom: whether to write a BOM. By default a file that had one keeps it; a stream, if it fits.
     edit: a function applied to the text, whole lines at a time, such as `ungarble.repair`.
     backup: keep a file that is replaced (the default), in `backup_dir` or the user's state
     directory, where `ungarble undo` finds it.  dry_run: write nothing.
@@ -69,12 +84,13 @@ def convert_file(
     name, settings = os.fsdecode(source), make_settings(**options)
     journal = Journal(os.fsdecode(backup_dir) if backup_dir else None, f"convert_file({name!r})")
     if destination is None:
-        return Job(name, name, settings, journal).run()
-    if isinstance(destination, str | bytes | os.PathLike):
-        if not (path := os.fsdecode(destination)):
-            raise ValueError("the destination is empty; leave it out to convert in place")
+        destination = name
+    if not isinstance(destination, str | bytes | os.PathLike):
+        return Job(name, Sink(destination), settings).run()
+    if not (path := os.fsdecode(destination)) and name:
+        raise ValueError("the destination is empty; leave it out to convert in place")
+    with journal:
         return Job(name, path, settings, journal).run()
-    return Job(name, Sink(destination), settings).run()
 
 
 class Job:
@@ -104,6 +120,9 @@ class Job:
         self._asked = self._settings = settings
         if self._is_for_reading and settings.errors == "strict":
             self._settings = settings._replace(errors="replace")
+        if settings.edit:
+            edit = partial(exemptions.edit_other_lines, settings.edit)
+            self._settings = self._settings._replace(edit=edit)
         self._project = project or Project()
         self._siblings = siblings
         self._journal = (journal or Journal()) if settings.backup else None
@@ -111,14 +130,17 @@ class Job:
         self._pipeline: Pipeline | None = None  # of the latest pass
         self._drafted: tuple[Plan, str] | None = None  # how and where the first pass wrote
         self._may_be_serialized = True
+        self._first_change = 0  # the offset of the first byte beyond ASCII
+        self._remarks: tuple[str, ...] = ()  # on what changes besides the encoding
 
     def run(self, stream: IO[bytes] | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
         delivery = self._delivery
         try:
-            with opened(self._name, stream) as source:
+            with ExitStack() as files:
+                source = files.enter_context(opened(self._name, stream))
                 delivery.status = source.status
-                outcome = self._read(source)
+                outcome = self._read(source, files)
             # Only now that the input is closed: Windows does not replace an open file.
             if delivery.draft and outcome.output:
                 outcome = delivery.commit(outcome, self._journal)
@@ -128,19 +150,21 @@ class Job:
         finally:
             delivery.discard()
 
-    def _read(self, source: Source) -> Outcome:
-        self._source = source
+    def _read(self, source: Source, files: ExitStack) -> Outcome:
+        self._source = self._text = source
         self._format = kind = formats.identify(self._name, source.head)
         if kind.fixed and not self._settings.force:
             return self._skip(kind.fixed)
-        is_mail = maildir.is_message(self._name, source.head) or mail.is_mail(
-            self._name, source.head
-        )
-        if is_mail and not kind.exact:
+        if is_mail(self._name, source.head) and not kind.exact:
             return self._convert_mail()
+        self._trailer = sauce.trailer(source._read, source.size)
+        self._text = self._text_of(source, files)
         hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
         self._settings = self._settings._replace(hints=hints)
-        found = detect(source.head, **hints) if source.is_small else self._first_pass()
+        if self._text.is_small:
+            found, self._first_change = detect(self._text.head, **hints), _first_high(source.head)
+        else:
+            found = self._first_pass()
         self.found = found
         plan, outcome = choose(self._name, found, self._settings, self._siblings)
         if plan is None and outcome.ok:
@@ -159,20 +183,47 @@ class Job:
         lossy = outcome._replace(status="lossy", reason=reason, remedy=remedy)
         return self._left_alone(plan.charset) or lossy
 
+    def _text_of(self, source: Source, files: ExitStack) -> Source:
+        """What is detected and converted: without a SAUCE record, and with whole characters."""
+        if self._trailer:
+            text = copy(source)
+            text.size -= len(self._trailer)
+            text.head = text.head[: text.size]
+            return text
+        folding = self._format.folding
+        if folding and any(map(folding.splits, source.blocks())):
+            from tempfile import TemporaryFile
+
+            file = files.enter_context(TemporaryFile())  # noqa: SIM115
+            file.writelines(folding.joined(source.blocks()))
+            text = Source(file, file.tell())
+            is_mended = all(find_fault(block) == len(block) for block in text.blocks())
+            if is_mended and not are_same(text.blocks(), source.blocks()):
+                self._remarks += ("characters that were split between folded lines are joined",)
+                return text
+        return source
+
     def _first_pass(self) -> Detection:
         detector, path = Detector(**self._settings.hints), self._delivery.free_path()
         plan = self._likely_plan() if path else None
         # This spares a pass. In UTF-16, which is never searched, it would only cost time.
         self._may_be_serialized = b"\0" in self._source.head
+        ascii_seen: int | None = 0
 
         def watched(block: bytes) -> bytes:
+            nonlocal ascii_seen
             detector.feed(block)
+            if ascii_seen is not None and (at := find_high(block, 0)) < len(block):
+                self._first_change, ascii_seen = ascii_seen + at, None
+            elif ascii_seen is not None:
+                ascii_seen += len(block)
             self._may_be_serialized = self._may_be_serialized or find_serialized(block, 0) >= 0
             return block
 
-        blocks = map(watched, self._source.blocks(self._on_progress if plan else None))
+        blocks = map(watched, self._text.blocks(self._on_progress if plan else None))
         if plan and path:
-            self._pipeline = Pipeline(plan, self._settings, self._source.head, Form())
+            settings = self._settings._replace(bom=self._bom())
+            self._pipeline = Pipeline(plan, settings, self._source.head, Form())
             with suppress(UndecodableError, targets.UnmappableError):
                 self._delivery.write(path, self._pipeline.run(blocks))
                 self._drafted = plan, path
@@ -184,6 +235,8 @@ class Job:
         """That of the head, if the output by it is sure to be new and needs no more than that."""
         settings, head = self._settings, next(self._source.blocks(), b"")
         if self._format is not formats.TEXT or settings.edit or not settings.target.charset.is_utf8:
+            return None
+        if self._trailer or formats.HAS_ESCAPES.fits(self._name, head):
             return None
         plan, _ = choose(self._name, detect(head, **settings.hints), settings, self._siblings)
         if plan is None or plan.charset is None or plan.is_mixed or plan.charset.is_utf8:
@@ -200,7 +253,7 @@ class Job:
         kind, blocks = self._format, self._source.blocks
         if self._may_be_serialized:
             kind = kind._replace(hazards=(hazards.php_serialized, *kind.hazards))
-        reason = formats.reason_to_leave(kind, blocks, charset, target)
+        reason = formats.reason_to_leave(kind, blocks, charset, target) or self._layout(charset)
         if not reason and charset and self._is_shown_in_visual_order():
             reason = "its Hebrew is in visual order, and shows backwards under any other label"
         if not reason and charset and self._source.status:
@@ -208,6 +261,25 @@ class Job:
             if label and labels.for_reading(label) is not target.charset:
                 reason = f"git's working-tree-encoding says that it is {label}"
         return self._skip(reason) if reason else None
+
+    def _layout(self, charset: Charset | None) -> str | None:
+        text, settings = self._text, self._settings
+        # Mail that is told by its content has its counts put right.
+        if formats.is_dump(self._format, text.head) or (not self.found and is_mail("", text.head)):
+            return None
+        if self.found and any(part.is_wide for part in self.found.plan.parts):
+            return None
+        keeps_places = (
+            charset is not None
+            and charset.is_code_page
+            and settings.target.charset.is_code_page
+            and settings.substitute is substitutes.refuse
+            and not settings.edit
+        )
+        first_change = self._first_change
+        return layout.dependence(
+            text._read, text.size, text.head, charset, first_change, keeps_places
+        )
 
     def _is_shown_in_visual_order(self) -> bool:
         if self.found is None or self.found.label != VISUAL_HEBREW_LABEL:
@@ -236,17 +308,31 @@ class Job:
         return outcome if outcome.status == "skipped" else mail_file.described(outcome)
 
     def _transcode(self, plan: Plan, found: Detection, outcome: Outcome) -> Outcome:
-        charset, head, target = plan.charset, self._source.head, self._settings.target.charset
+        charset, head, target = plan.charset, self._text.head, self._settings.target.charset
         assert charset is not None
-        is_ascii = found.encoding == "ascii" or (self._source.is_small and head.isascii())
+        is_ascii = found.encoding == "ascii" or (self._text.is_small and head.isascii())
         is_ascii &= charset.extends_ascii
         is_same = charset is target or (charset.is_utf8 and target.is_utf8)
         recodes = plan.is_mixed or not (is_same or (is_ascii and target.keeps_ascii))
         form, settings = self._form(charset, recodes and not is_ascii)
+        undouble = None
+        if recodes and may_need_undoubling(charset) and formats.HAS_ESCAPES.fits(self._name, head):
+            backslashes = Backslashes(charset)
+            habit, line = backslashes.habit(self._text.blocks())
+            if habit == "doubled" and not plan.is_mixed:
+                undouble = backslashes.undoubled
+                self._remarks += ("backslashes that only doubled a byte 5C are taken out",)
+            elif habit != "single" and not settings.force:
+                cause = "its backslashes may or may not double a character's byte 5C"
+                return self._skip(f"{cause}: see line {line:,}")
 
         def one_pass() -> Iterable[bytes]:
             self._pipeline = Pipeline(plan, settings, head, form)
-            return self._pipeline.run(self._blocks())
+            blocks = self._text.blocks(self._on_progress)
+            output = self._pipeline.run(map(undouble, blocks) if undouble else blocks)
+            return (
+                sauce.followed(output, self._trailer, self._text.size) if self._trailer else output
+            )
 
         if self._drafted and _read_alike(self._drafted[0], plan):
             outcome = self._left_alone(charset) or outcome._replace(output=self._drafted[1])
@@ -256,6 +342,9 @@ class Job:
         if outcome.status != "converted":
             return outcome
         assert self._pipeline is not None
+        outcome = (
+            outcome._replace(notes=outcome.notes + self._remarks) if self._remarks else outcome
+        )
         return _with_findings(outcome, self._pipeline, plan, target)
 
     def _form(self, charset: Charset, recodes: bool) -> tuple[Form, Settings]:
@@ -267,13 +356,27 @@ class Job:
             wanted = wanted if hazards.contradicted(text) else ()
         if not recodes or self._is_for_reading:
             return Form(wanted), settings
-        # A BOM would hide the `#!` line, and whatever that starts reads UTF-8.
-        can_have_bom = target.is_utf8 and not self._source.head.startswith(b"#!")
-        if kind.needs_bom and can_have_bom and settings.bom is None:
-            settings = settings._replace(bom=True)
-        if kind.needs_escapes and target.is_utf8:
-            settings = settings._replace(bom=False)
+        if (bom := self._bom()) is not settings.bom:
+            settings = settings._replace(bom=bom)
         return Form(wanted, kind.prologue, kind.needs_escapes), settings
+
+    def _bom(self) -> bool | None:
+        """Whether a file that gets another encoding is written with one. None leaves it open."""
+        kind, settings, head = self._format, self._settings, self._source.head
+        is_utf8 = settings.target.charset.is_utf8
+        if kind.needs_escapes and is_utf8:
+            return False
+        if settings.bom is not None:
+            return settings.bom
+        is_wanted = formats.has_bom(head) and not self._delivery.is_stream
+        if not is_utf8:
+            return is_wanted or None
+        is_wanted = is_wanted or kind.needs_bom
+        if kind.needs_bom_near and not is_wanted and self._source.status:
+            is_wanted = self._project.has_near(self._name, kind.needs_bom_near)
+        if not is_wanted or kind.forbids_bom or formats.REFUSES_BOM.fits(self._name, head):
+            return None
+        return True
 
     def _deliver_pass(self, one_pass: Output, outcome: Outcome, charset: Charset | None) -> Outcome:
         output = list(one_pass()).copy if self._source.size <= HELD_WHOLE else one_pass
@@ -299,6 +402,14 @@ class Job:
         return ""
 
 
+def is_mail(name: str, head: bytes) -> bool:
+    return maildir.is_message(name, head) or mail.is_mail(name, head)
+
+
+def _first_high(text: bytes) -> int:
+    return find_high(text, 0) % max(len(text), 1)
+
+
 def _read_alike(early: Plan, final: Plan) -> bool:
     is_whole = not final.is_mixed and early.starts_cut == final.starts_cut
     return is_whole and early.charset is final.charset
@@ -317,15 +428,27 @@ def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Cha
         notes += ('it declares no encoding: add <meta charset="utf-8">, or a header that says so',)
     if plan.label == VISUAL_HEBREW_LABEL:
         notes += ("the Hebrew is stored in visual order, and stays so",)
-    if gone := {labels.for_reading(each.name) for each in finished.sources} - {target}:
-        notes += tuple(mentions.stale_mentions(finished.start, gone))
+    gone = {labels.for_reading(each.name) for each in finished.sources} - {target}
+    if gone or finished.relabelled:
+        notes += tuple(mentions.stale_mentions(finished.start, target, gone))
     return outcome._replace(
         relabelled=finished.relabelled,
         substituted=finished.substituted,
         repaired=finished.edited,
         notes=notes,
         lines={each.name: runs for each, runs in finished.lines.items()} or None,
+        sample=_sample(finished.start, target),
     )
+
+
+def _sample(start: bytes, target: Charset) -> str | None:
+    """The first line with a character beyond ASCII, from a little before that."""
+    if (at := find_high(start, 0)) == len(start):
+        return None
+    before = start[max(at - SAMPLE_SHOWN // 3, 0) : at].replace(b"\r", b"\n").rpartition(b"\n")[2]
+    line = before + start[at : at + 3 * SAMPLE_SHOWN].splitlines()[0]
+    text = line.decode(target.name if target.is_legacy else "utf-8", "ignore")
+    return " ".join(text.split())[:SAMPLE_SHOWN]
 
 
 def _is_bare_page(start: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Lines that still name the old encoding after a conversion.
+"""Lines that still name an old encoding after a conversion.
 
 Code that sends a header, opens a file or sets up a database is not rewritten, since only its
 author knows what it is for. It is listed.
@@ -27,34 +27,36 @@ _MENTION = (
     rb"|shift[-_]?jis|sjis|ujis|windows-31j|gbk|gb2312|gb18030|big-?5|tis-?620|ks_c_5601-1987"
     rb"|mac[-_]?(?:roman|cyrillic)|utf-?(?:8(?:mb4)?|16(?:[lb]e)?)"
 )
-_STEMS = (
-    b"8859 2859 2022 2086 latin koi8 euc jis 31j gbk 2312 18030 936 big tis ks_c mac utf".split()
-)
+_STEMS = b"125 8859 2859 2022 2086 2312 18030 936 latin koi8 euc jis 31j gbk big tis".split()
+_STEMS += b"ks_c mac utf".split()
 _REACH = 32
-# In a file that was never in the old encoding, only a setting is worth a line.
-_SETTING = rb"(?:charset|encoding|set names)[\s\"'=:(,>]{1,6}"
+# An encoding that the file was not in is worth a line only as a setting: under any known label,
+# after one of these words. In a converted file, a name in quotes is one too.
+_KEYWORDS = (b"charset", b"encoding", b"set names", b"character set", b"character_set")
+_SETTING = re.compile(rb"\w{0,16}+[]\s\"'\\=:(,>]{1,24}+(?P<name>[A-Za-z][\w-]{2,30})")
+_QUOTES = (b'"', b"'")
 
 
 class Bystanders:
-    """The files of a run that needed no change, and the encodings that the others lost."""
+    """The files of a run that needed no change, and whether the others lost a legacy encoding."""
 
     def __init__(self, target: Charset) -> None:
         self._target = target
-        self._gone: set[Charset | None] = set()
+        self._has_converted = False
         self._paths: list[str] = []
 
     def add(self, outcome: Outcome) -> None:
         if outcome.status == "unchanged":
             self._paths.append(outcome.input)
         elif outcome.status == "converted" and outcome.encoding not in (None, "ascii"):
-            self._gone.add(labels.for_reading(str(outcome.encoding)))
+            source = labels.for_reading(str(outcome.encoding))
+            self._has_converted |= bool(source and source.is_legacy and source is not self._target)
 
     def stale_mentions(self) -> Iterator[tuple[str, list[str]]]:
-        gone = {each for each in self._gone if each and each.is_legacy and each is not self._target}
-        for path in filter(os.path.isfile, self._paths) if gone else ():
+        for path in filter(os.path.isfile, self._paths) if self._has_converted else ():
             notes = []
             with suppress(OSError), open(path, "rb") as file:
-                notes = stale_mentions(file.read(START_KEPT), gone, _SETTING)
+                notes = stale_mentions(file.read(START_KEPT), self._target, set())
             if notes:
                 yield path, notes
 
@@ -63,17 +65,13 @@ def is_mention(note: str) -> bool:
     return note.startswith("line ") or note == _MORE
 
 
-def stale_mentions(text: bytes, gone: Set[Charset | None], after: bytes = b"") -> list[str]:
-    """A note for each line that names an encoding that is gone, if need be `after` a pattern."""
+def stale_mentions(text: bytes, target: Charset, gone: Set[Charset | None]) -> list[str]:
+    """A note for each line that names an encoding that is `gone`, or sets another legacy one."""
     notes: list[str] = []
     line, counted, line_end = 1, 0, 0
     newline = b"\n" if b"\n" in text else b"\r"
-    for found in _names(text, gone, after):
-        start, end = found.span("name")
-        name = b"cp" + found["number"] if found["number"] else found["name"]
-        if start < line_end or not _is_word(text, start, end):
-            continue
-        if labels.for_reading(name.decode()) not in gone:
+    for start, end in sorted({*_settings(text, target), *_names(text, target, gone)}):
+        if start < line_end:
             continue
         if len(notes) == MOST_MENTIONS:
             return [*notes, _MORE]
@@ -88,13 +86,37 @@ def stale_mentions(text: bytes, gone: Set[Charset | None], after: bytes = b"") -
     return notes
 
 
-def _names(text: bytes, gone: Set[Charset | None], after: bytes) -> Iterator[re.Match[bytes]]:
+def _settings(text: bytes, target: Charset) -> Iterator[tuple[int, int]]:
+    for keyword in _KEYWORDS:
+        for at in places(text, keyword):
+            found = _SETTING.match(text, at + len(keyword))
+            named = found and labels.exact(found["name"].decode())
+            if found and named and named.name != "ascii" and _is_old(named.charset, target):
+                name = found["name"].decode().lower()
+                # Some aliases are ordinary words, such as "win" and "Chinese".
+                if not name.isalpha() or name.endswith(("jis", "jp", "kr", "gbk", "scii", "roman")):
+                    yield found.span("name")
+
+
+def _names(text: bytes, target: Charset, gone: Set[Charset | None]) -> Iterator[tuple[int, int]]:
     """The pattern is slow, so it runs only where a quick search finds a part of a name."""
     numbers = {each.name[2:].encode() for each in gone if each and each.name.startswith("cp")}
-    hits = sorted(at for stem in (*_STEMS, *numbers) for at in places(text, stem))
-    for at in hits:
-        pattern = re.compile(rb"%s(?P<name>%s)" % (after, _MENTION), re.IGNORECASE)
-        yield from pattern.finditer(text, max(at - _REACH, 0), at + _REACH)
+    stems = (*_STEMS, *(number for number in numbers if not number.startswith(b"125")))
+    for at in (at for stem in stems for at in places(text, stem)) if gone else ():
+        pattern = re.compile(_MENTION, re.IGNORECASE)
+        for found in pattern.finditer(text, max(at - _REACH, 0), at + _REACH):
+            start, end = found.span()
+            name = b"cp" + found["number"] if found["number"] else found[0]
+            named = labels.for_reading(name.decode())
+            is_quoted = text[start - 1 : start] in _QUOTES and text[end : end + 1] in _QUOTES
+            if _is_word(text, start, end) and (
+                named in gone or (is_quoted and _is_old(named, target))
+            ):
+                yield start, end
+
+
+def _is_old(named: Charset | None, target: Charset) -> bool:
+    return named is not None and named is not target and (named.is_legacy or named.has_escapes)
 
 
 def _is_word(text: bytes, start: int, end: int) -> bool:

@@ -43,6 +43,8 @@ class Outcome(NamedTuple):
     notes: tuple[str, ...] = ()
     lines: dict[str, list[tuple[int, int]]] | None = None
     """Of a mixed file: for each encoding, the first and last line of its first 1,000 runs."""
+    sample: str | None = None
+    """Some of the converted text, from its first line that is not ASCII."""
 
     @property
     def ok(self) -> bool:

@@ -2,6 +2,7 @@
 
 Each file's rules hold for its folder and all below, and later and deeper rules win. Git's rules
 start at the repository's root or, outside a repository, at the folders that the user works in.
+In a repository, attributes are asked of git itself, which alone knows its settings and patterns.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from threading import Lock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
@@ -17,7 +19,12 @@ if TYPE_CHECKING:
 
 _LARGEST_FILE = 1 << 20  # of rules; what follows is not read
 _GLOB_TOKEN = re.compile(r"\\.|(?<![^/])\*\*/|\*+|\[[!^]?\]?[^]/]*\]|\{-?\d{1,4}\.\.-?\d{1,4}\}|.")
+_ATTRIBUTES = ("working-tree-encoding", "encoding", "binary", "text")
+_ANY_NAME = "\x01"  # that only a pattern for all files matches
+# Folders that hold the project files of the sources beside them.
+_BUILD_FOLDER = re.compile(r"(?i)msvc|vs|vc|visual|win|build|proj")
 
+Attributes = dict[str, str | None]
 Rules = TypeVar("Rules")
 Settings = list[tuple[re.Pattern[str], dict[str, str | None]]]
 
@@ -66,11 +73,54 @@ class Project:
         self._attributes = _Inherited(self._load_attributes)
         self._ignores = _Inherited(self._load_ignores)
         self._editorconfig = _Inherited(_load_editorconfig)
-        self._has_repository = _Inherited(lambda folder: (_is_root(folder),) * 2)
+        self._repository = _Inherited(
+            lambda folder: (_is_root(folder) and folder, _is_root(folder))
+        )
+        self._suffixes = _Inherited(lambda folder: (_suffixes_in(folder), _is_root(folder)))
+        self._real_folder = cache(os.path.realpath)
+        self._expected: Iterable[str] = ()
+        self._told: dict[str, Attributes | None] = {}
+        self._lock = Lock()
+
+    def expect(self, paths: Iterable[str]) -> None:
+        """Git is asked about all of these at once, when the first is needed."""
+        self._expected = paths
 
     def attributes(self, path: str) -> dict[str, str | None]:
         """Git's. One that is set has the value "", and one that is unset None."""
-        return _settings(self._attributes.of(path))
+        if not self._repository.of(self._real(path)):
+            return _settings(self._attributes.of(path))
+        with self._lock:
+            if path not in self._told:
+                self._ask_git([path, *self._expected])
+                self._expected = ()
+        told = self._told[path]
+        if told is None:
+            return _settings(self._attributes.of(path))
+        if told.get("text", "") is None and "binary" not in told:
+            # Git does not say whether a narrower pattern repeats the `-text` of all files.
+            return told | {"binary": _settings(self._attributes.of(path)).get("binary")}
+        return told
+
+    def has_near(self, path: str, suffixes: Iterable[str]) -> bool:
+        """Whether such a file is in its folder or one above, as far as the repository's root."""
+        return any(not seen.isdisjoint(suffixes) for _, seen in self._suffixes.of(path))
+
+    def _real(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        return os.path.join(self._real_folder(folder), name)
+
+    def _ask_git(self, paths: list[str]) -> None:
+        by_root: dict[str, dict[str, str]] = {}
+        for path in paths:
+            for relative, root in self._repository.of(self._real(path)):
+                by_root.setdefault(str(root), {})[path] = relative
+        for root, relatives in by_root.items():
+            told = _check_attr(root, relatives.values())
+            if told is not None:
+                _mark_binary(root, told)
+            for path, relative in relatives.items():
+                self._told[path] = None if told is None else told.get(relative, {})
 
     def charset(self, path: str) -> str | None:
         """EditorConfig's."""
@@ -84,7 +134,7 @@ class Project:
 
     def _git_lines(self, folder: str, name: str) -> list[str]:
         path = os.path.join(folder, name)
-        return _lines(path) if path.startswith(self._tops) or self._has_repository.of(path) else []
+        return _lines(path) if path.startswith(self._tops) or self._repository.of(path) else []
 
     def _load_attributes(self, folder: str) -> tuple[Settings, bool]:
         lines = self._git_lines(folder, ".gitattributes")
@@ -105,6 +155,64 @@ class Project:
             except (ValueError, re.error):  # to git, such a pattern matches nothing
                 continue
         return spec, _is_root(folder)
+
+
+def _check_attr(root: str, paths: Iterable[str]) -> dict[str, Attributes] | None:
+    """For the paths that have any. None if there is no git, or it will not read the repository."""
+    import subprocess
+
+    # A file system monitor is a program that the repository names. A hook's variables may name
+    # another repository.
+    command = ["git", "-c", "core.fsmonitor=", "check-attr", "-z", "--stdin", "--all"]
+    elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    variables = {name: value for name, value in os.environ.items() if name not in elsewhere}
+    asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    try:
+        done = subprocess.run(
+            command,
+            input=asked,
+            cwd=root,
+            env=variables | {"GIT_FLUSH": "0"},
+            capture_output=True,
+            check=True,
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    told: dict[str, Attributes] = {}
+    words = os.fsdecode(done.stdout).split("\0")
+    for path, name, value in zip(words[::3], words[1::3], words[2::3], strict=False):
+        if name in _ATTRIBUTES:
+            told.setdefault(path, {})[name] = {"set": "", "unset": None}.get(value, value)
+    return told
+
+
+def _mark_binary(root: str, told: dict[str, Attributes]) -> None:
+    """`-text` says so too, unless it is for all files: then it is about line ends."""
+
+    @cache
+    def any_file(folder: str) -> str:
+        while folder and not os.path.exists(os.path.join(root, folder, ".gitattributes")):
+            folder = os.path.dirname(folder)
+        return f"{folder}/{_ANY_NAME}".lstrip("/")
+
+    unset = (path for path, values in told.items() if values.get("text", "") is None)
+    probes = {path: any_file(os.path.dirname(path)) for path in unset}
+    for_all = (probes and _check_attr(root, set(probes.values()))) or {}
+    for path, probe in probes.items():
+        if for_all.get(probe, {}).get("text", "") is not None:
+            told[path].setdefault("binary", "")
+
+
+def _suffixes_in(folder: str) -> set[str]:
+    def names(path: str) -> list[str]:
+        try:
+            return os.listdir(path)
+        except OSError:
+            return []
+
+    own = names(folder)
+    below = (names(os.path.join(folder, name)) for name in own if _BUILD_FOLDER.match(name))
+    return {os.path.splitext(name)[1].lower() for each in (own, *below) for name in each}
 
 
 def _is_root(folder: str) -> bool:

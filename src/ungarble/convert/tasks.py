@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ungarble.convert import writing
+from ungarble.convert.backups import state_folder
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, walk
 
@@ -68,6 +69,8 @@ class Planner:
         self._in_place = in_place
         self._output = output
         self._is_folder = is_folder
+        self._state = state_folder() if in_place or output else None
+        self._own_folders = [each for each in (output, self._state) if each]
         self._identities: dict[str, tuple[int, int]] = {}
 
     def plan(self, names: Sequence[str]) -> list[Task | Outcome]:
@@ -80,7 +83,7 @@ class Planner:
             elif self._selection.takes(os.path.normpath(name)):
                 planned.append(self._named(name))
         if self._in_place:
-            return list(_each_once(planned))
+            return list(_each_once(planned, os.path.realpath(str(self._state))))
         return list(self._without_clashes(planned)) if self._output else planned
 
     def _named(self, name: str) -> Task | Outcome:
@@ -94,23 +97,16 @@ class Planner:
     def _in_folder(self, folder: str, prefix: str) -> list[Task | Outcome]:
         planned: list[Task | Outcome] = []
         start = len(os.path.join(folder, ""))
-        output = self._output_under(folder)
+        left_out = tuple(filter(None, (_under(folder, each) for each in self._own_folders)))
         for name in self._selection.walk(folder, lambda *fault: planned.append(failure(*fault))):
             relative = name[start:]
-            if writing.is_own_file(name) or (output and relative.startswith(output)):
+            if writing.is_own_file(name) or relative.startswith(left_out):
                 continue
             if os.path.islink(name) and not writing.is_inside(name, folder):
                 planned.append(_link_out(name))
             else:
                 planned.append(self._task(name, os.path.join(prefix, relative), folder))
         return planned
-
-    def _output_under(self, folder: str) -> str | None:
-        """How the paths begin that are output, not input, if `folder` holds the output folder."""
-        if self._output is None or not writing.is_inside(self._output, folder):
-            return None
-        relative = os.path.relpath(os.path.realpath(self._output), os.path.realpath(folder))
-        return relative + os.sep
 
     def _task(self, name: str, relative: str, folder: str) -> Task | Outcome:
         try:
@@ -143,6 +139,13 @@ class Planner:
                 yield task
 
 
+def _under(folder: str, inner: str) -> str | None:
+    """How the paths in `inner` begin, within `folder`, if that holds it."""
+    if not writing.is_inside(inner, folder):
+        return None
+    return os.path.relpath(os.path.realpath(inner), os.path.realpath(folder)) + os.sep
+
+
 def _identity(path: str) -> tuple[int, int] | None:
     try:
         status = os.stat(path)
@@ -151,7 +154,7 @@ def _identity(path: str) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _each_once(planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
+def _each_once(planned: list[Task | Outcome], state: str) -> Iterator[Task | Outcome]:
     """A file that is named twice, or also through a link, is rewritten once."""
     folders: dict[str, str] = {}
     seen = set()
@@ -166,7 +169,9 @@ def _each_once(planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
             seen.add((folders[folder], name))
             if not VERSION_CONTROL.isdisjoint(folders[folder].split(os.sep)):
                 task = Outcome(task.name, "skipped", reason="it belongs to version control")
-            elif folders[folder].endswith(RUN_SUFFIX):
+            elif folders[folder].endswith(RUN_SUFFIX) or f"{folders[folder]}{os.sep}".startswith(
+                state + os.sep
+            ):
                 task = Outcome(task.name, "skipped", reason="a backup of an earlier run")
         yield task
 

@@ -10,6 +10,7 @@ import errno
 import os
 import re
 import stat
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Literal, Protocol, Self
@@ -19,6 +20,7 @@ _OWN_FILE = re.compile(r"\.ungarble(?:(?:-\d+)?\.bak|-[0-9a-f]+\.tmp)\Z")
 CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 PRIVATE = 0o600
 _PERMISSIONS = 0o777
+_ACL = "system.posix_acl_access"
 
 
 class Backups(Protocol):
@@ -45,6 +47,39 @@ def check_unchanged(path: str, before: os.stat_result) -> None:
         raise OSError(errno.EBUSY, "it changed during the run; try again when nothing writes to it")
 
 
+def check_no_writer(path: str) -> None:
+    """What another program writes after the file is replaced would be lost.
+
+    Only Linux tells, to a file's owner and to root. Windows refuses to replace an open file.
+    """
+    if _is_lease_refused(path) and _has_leases(os.path.dirname(path)):
+        raise OSError(errno.EBUSY, "another program has it open for writing; stop that first")
+
+
+def _is_lease_refused(path: str) -> bool:
+    if sys.platform != "linux":
+        return False
+    import fcntl
+    import signal
+
+    try:
+        with open(path, "rb", buffering=0) as file:
+            # A writer that comes just now is announced by a signal, and SIGIO would end us.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return error.errno == errno.EAGAIN
+    return False
+
+
+def _has_leases(folder: str) -> bool:
+    """NFS and SMB may refuse every lease, so one is asked for a file that surely has no writer."""
+    with suppress(OSError), Draft(os.path.join(folder, os.urandom(8).hex())) as probe:
+        probe.write(())
+        return not _is_lease_refused(probe.temporary)
+    return True
+
+
 def make_folders(path: str) -> None:
     """As `os.makedirs`, which recurses and so fails at a depth of 1,000."""
     missing = []
@@ -59,7 +94,7 @@ def make_folders(path: str) -> None:
 class Draft:
     """The next content of `path`. Nothing changes before `commit`, and leaving discards the rest.
 
-    A file that is replaced keeps its mode, owner and extended attributes; a new one gets `mode`,
+    A file that is replaced keeps its access and extended attributes; a new one gets `mode`,
     less the umask. A link is followed and stays a link, but never out of the folder `within`.
     """
 
@@ -114,6 +149,7 @@ class Draft:
             if last_check is not None:
                 last_check()
             if old is not None:
+                check_no_writer(self.path)
                 check_unchanged(self.path, old)
             os.replace(self.temporary, self.path)
         sync_folder(os.path.dirname(self.path))
@@ -146,9 +182,21 @@ def rename(path: str, new_path: str) -> None:
         raise
     except BaseException:  # an interrupt too, which may come just after the rename
         with suppress(OSError):
-            if os.path.lexists(path) and (is_folder or not os.lstat(new_path).st_size):
-                (os.rmdir if is_folder else os.unlink)(new_path)
+            if os.path.lexists(path) and is_placeholder(new_path):
+                remove_placeholder(new_path)
         raise
+
+
+def is_placeholder(path: str) -> bool:
+    """Whether this could be what a `rename` that was killed left under the new name."""
+    status = os.lstat(path)
+    if stat.S_ISDIR(status.st_mode):
+        return not os.listdir(path)
+    return status.st_mode | PRIVATE == stat.S_IFREG | PRIVATE and not status.st_size
+
+
+def remove_placeholder(path: str) -> None:
+    (os.rmdir if os.path.isdir(path) else os.unlink)(path)
 
 
 def _copy_attributes(source: str, status: os.stat_result, copy: str) -> None:
@@ -159,8 +207,25 @@ def _copy_attributes(source: str, status: os.stat_result, copy: str) -> None:
         for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
             with suppress(OSError):
                 os.chown(copy, owner, group)
+    acl, given = _acl(source), os.stat(copy)
+    if acl is None and _acl(copy) is not None:  # inherited from the folder
+        os.removexattr(copy, _ACL)
+    owners, groups, others = (status.st_mode >> shift & 0o7 for shift in (6, 3, 0))
+    if (given.st_gid != status.st_gid and (acl or groups != others)) or (
+        given.st_uid != status.st_uid and (owners != groups or status.st_mode & stat.S_ISUID)
+    ):
+        advice = "run this as its owner, in its group, or write elsewhere"
+        raise OSError(errno.EPERM, f"a new file could not have the same access; {advice}")
     with suppress(PermissionError):  # FAT and some network disks have no modes
         copystat(source, copy)
+    if acl is not None:  # copystat passes over a failure
+        os.setxattr(copy, _ACL, acl)
+
+
+def _acl(path: str) -> bytes | None:
+    with suppress(OSError):
+        return os.getxattr(path, _ACL) if hasattr(os, "getxattr") else None
+    return None
 
 
 def sync_folder(path: str) -> None:

@@ -85,6 +85,11 @@ _INPUTENC = Spelling(
     koi8-r=koi8_r koi8-u=koi8_u iso88595=iso8859_5 iso-8859-7=iso8859_7""",
     lambda target: target.name if _number(target) and not target.name.startswith("cp9") else None,
 )
+_FREE_PASCAL = Spelling(
+    """utf8=utf-8 utf-8=utf-8 8859-1=latin-1 8859-2=iso8859_2 8859-5=iso8859_5 8859_1=latin-1
+    8859_2=iso8859_2 8859_5=iso8859_5""",
+    lambda target: target.name if _number(target) else None,
+)
 # ANSI is the code page of whoever wrote the file: mostly cp1252, and the bytes tell if not.
 _GEDCOM = Spelling(
     """UTF-8=utf-8 UNICODE=utf-16 UNICODE=utf-16-le UNICODE=utf-16-be ASCII=ascii ANSI=cp1252
@@ -192,6 +197,9 @@ LATEX = (
     Directive(rb"%+\s*!\s*tex\s+", b"encoding", rb"\s*=\s*" + _LABEL + rb"(?![ \t]*\w)", (IANA,)),
 )
 XSLT = (Directive(rb".*", b"<xsl:output", rb"\s[^>]*?\bencoding" + _QUOTED, (IANA,), True),)
+PASCAL = (Directive(rb"(?:(?!//).)*", b"{$codepage", rb"\s+'?" + _LABEL, (_FREE_PASCAL,)),)
+BIBTEX = (Directive(rb"%\s*", b"encoding:", rb"[ \t]*" + _LABEL, (IANA,)),)
+SGF = (Directive(rb"(?:.*[];])?\s*", b"ca[", rb"(?P<label>[\w.:-]++)\]", (IANA,)),)
 
 _ALL = (*SQL, *RC, *BATCH, *POD, JSP_PAGE, JSP_TYPE, *ASP, *GEDCOM, *OFX, *VCARD, *LATEX, *XSLT)
 _FLAGS = re.IGNORECASE

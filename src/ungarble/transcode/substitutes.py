@@ -18,7 +18,6 @@ _LOOKALIKES = {
     "←": "<-", "→": "->", "¡": "!", "¿": "?", "ß": "ss", "ẞ": "SS", "æ": "ae", "Æ": "AE",
     "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đð": "d", "ĐÐ": "D", "þ": "th",
     "Þ": "TH", "ı": "i", "ħ": "h", "Ħ": "H", "µ": "u",
-    "\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{ZERO WIDTH NO-BREAK SPACE}": "",
 }  # fmt: skip
 _LOOKALIKE = {character: text for group, text in _LOOKALIKES.items() for character in group}
 # Romanian was long written with the cedilla, which older encodings have.
@@ -44,9 +43,11 @@ def character_reference(character: str, fits: Callable[[str], bool]) -> str:
 
 def lookalike(otherwise: Substitute) -> Substitute:
     """As iconv's //TRANSLIT: é as e, “ as ", € as EUR. What has no likeness goes to `otherwise`."""
-    from unicodedata import combining, normalize
+    from unicodedata import category, combining, normalize
 
     def substitute(character: str, fits: Callable[[str], bool]) -> str | None:
+        if category(character) == "Cf" and character not in _LOOKALIKE:  # such as direction marks
+            return ""
         parts = (part for part in normalize("NFKD", character) if not combining(part))
         bare = "".join(part if fits(part) else _LOOKALIKE.get(part, part) for part in parts)
         for text in (character.translate(_CEDILLAS), _LOOKALIKE.get(character), bare):

@@ -121,7 +121,7 @@ class Encoder:
         token = _at_work.set(self._stand_in)
         try:
             if self._special is None:
-                return self._codec.encode(text, final)
+                return _standard_escapes(self._target, self._codec.encode(text, final))
             *parts, last = self._special.split(text)
             pieces = map(self._up_to_special, parts[::2], parts[1::2])
             return b"".join(pieces) + self._codec.encode(last, final)
@@ -159,6 +159,11 @@ class Encoder:
         return written, True
 
 
+def _standard_escapes(target: Target, data: bytes) -> bytes:
+    """CPython designates GB 2312 in a long form that RFC 1554 lacks, and iconv and ICU refuse."""
+    return data.replace(b"\x1b$(A", b"\x1b$A") if target.name == "iso2022_jp_2" else data
+
+
 def _ask_the_encoder(error: UnicodeError) -> tuple[str, int]:
     if not isinstance(error, UnicodeEncodeError):
         raise error
@@ -182,7 +187,7 @@ def encode_exactly(target: Target, text: str) -> bytes | None:
     except UnicodeEncodeError:
         return None
     if len(parts) == 1:
-        return plain
+        return _standard_escapes(target, plain)
     return Encoder(target).encode(text, True) if codes.keys() >= set(parts[1::2]) else None
 
 
