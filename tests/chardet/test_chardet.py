@@ -86,6 +86,33 @@ def test_same_options(data, options):
     assert (ours["encoding"], ours["mime_type"]) == (theirs["encoding"], theirs["mime_type"])
 
 
+@pytest.mark.filterwarnings("ignore:.*is excluded by")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"include_encodings": ["utf-8"]},
+        {"include_encodings": ["ascii"]},
+        {"include_encodings": ["utf-8"], "no_match_encoding": "utf-8"},
+        {"include_encodings": ["utf-8"], "exclude_encodings": ["utf-8"]},
+    ],
+)
+@pytest.mark.parametrize(
+    "data",
+    [
+        *(RUSSIAN.encode(name) for name in ("cp1251", "utf-8", "utf-8-sig", "utf-16")),
+        FRENCH.encode("cp1252"),
+        RUSSIAN.encode() * 9 + b"\xff and more",
+        RUSSIAN.encode()[:41],
+        b"\x89PNG\r\n\x1a\n" + bytes(range(256)),
+        b"",
+    ],
+    ids=lambda data: data[:4].hex(),
+)
+def test_no_answer_lies_outside_the_listed_encodings(data, options):
+    wanted = original.detect(data, **options)["encoding"]
+    assert chardet.detect(data, **options)["encoding"] == wanted
+
+
 @pytest.mark.parametrize(
     "options", [{"max_bytes": 0}, {"include_encodings": ["klingon"]}, {"include_encodings": []}]
 )

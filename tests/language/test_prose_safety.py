@@ -1,9 +1,12 @@
 """The search for prose reads only within its text. CI also runs this with a sanitizer."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ungarble.language.prose import best_stretches
+from tests.detection.texts import TEXTS
+from ungarble.language.identify import evident_language
+from ungarble.language.prose import best_stretches, excerpts
 
 PIECES = ["<p>", " some words", "x", "Жук", "漢字", "😀", "\ud800", "\n", " ", " long" * 70]
 PLACES = st.integers(-5, 1500)
@@ -25,3 +28,18 @@ def test_letters_count_by_their_kind_and_place():
 
 def test_long_prose_is_cut():
     assert best_stretches("ж" * 300, [(0, 300)]) == [(840, 0, 280), (57, 281, 300)]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.integers(1, 12), st.integers(1, 300))
+def test_excerpts_are_few_short_parts_of_the_input(text, count, width):
+    data = text.replace("\n", "").encode("utf-8", "ignore")
+    found = excerpts(data, count, width).split(b"\n")
+    assert len(found) <= count
+    assert all(part in data and len(part) <= width for part in found)
+
+
+@pytest.mark.parametrize("language", ["de", "fr", "ru", "ja", "el"])
+def test_english_comments_do_not_hide_the_language_of_a_page(language):
+    script = "<script>// Load the wide layout when there is room for it\nload();</script>\n" * 40
+    page = f"{script}<p>{TEXTS[language]}</p>" * 3 + script
+    assert evident_language(page.encode()) == language

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
@@ -11,10 +12,14 @@ import cython
 from ungarble.chardet import names
 from ungarble.chardet.enums import EncodingEra
 from ungarble.charsets import labels
+from ungarble.charsets.decoding import incremental_decoder
+from ungarble.charsets.registry import BY_NAME
 from ungarble.declared.scanner import find_declarations
 from ungarble.detection import api
 from ungarble.detection.hints import byte_view
+from ungarble.detection.plans import PLAIN
 from ungarble.detection.reading import read
+from ungarble.language.identify import evident_language
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -70,7 +75,13 @@ def detect(
     if options or should_rename_legacy or max_bytes is not None or encoding_era is not _ALL:
         question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
         return question.answers(byte_str)[0]
-    return _USUAL.answers(byte_str)[0]
+    if type(byte_str) is not bytes:
+        return _USUAL.answers(byte_str)[0]
+    found = api.detect(byte_str)
+    if found.plan is _PLAIN_UTF8 and (confidence := found.confidence):  # nearly all input
+        mime_type = names.DECLARING_TYPES.get(_declaration(byte_str)[0], "text/plain")
+        return _answer("utf-8", confidence, _language(found), mime_type)
+    return _USUAL.answers(byte_str, False, found)[0]
 
 
 def detect_all(
@@ -97,6 +108,7 @@ class Question:
     max_bytes: int | None = cython.declare(object, visibility="readonly")
     encodings: list[str] | None = cython.declare(object, visibility="readonly")
     _permitted: tuple[str, ...] | None = cython.declare(object)
+    _is_listed: bool = cython.declare(object)
     _prefer_superset: bool = cython.declare(object)
     _compat_names: bool = cython.declare(object)
     _no_match: str | None = cython.declare(object)
@@ -121,6 +133,7 @@ class Question:
         self._prefer_superset = prefer_superset or should_rename_legacy
         self._compat_names = compat_names
         included = None if include_encodings is None else tuple(include_encodings)
+        self._is_listed = included is not None
         self._permitted = names.permitted(encoding_era, included, tuple(exclude_encodings or ()))
         self.encodings = [names.DETECTED_AS[each] for each in self._permitted or ()] or None
         self._no_match, self._empty = no_match_encoding, empty_input_encoding
@@ -134,15 +147,20 @@ class Question:
         if not data or self._permitted == ():
             return [self._fallback(self._no_match if data else self._empty)]
         found = found or api.detect(data, encodings=self.encodings)
+        is_unmatched = not found.confidence or (self._is_listed and not self._can_read(data))
+        if is_unmatched and self._permitted:  # a list of encodings hides that it is binary
+            found = api.detect(data)
+            if found.charset and found.charset.is_wide:  # which chardet then calls binary
+                return [self._fallback(None)]
         if found.encoding is None:
             mime_type = names.BINARY_TYPES.get(found.format or "", names.BINARY)
             return [_answer(None, found.confidence, None, mime_type)]
-        if not found.confidence:
+        if is_unmatched:
             return [self._fallback(self._no_match)]
         kind, label = _declaration(data)
         mime_type = names.DECLARING_TYPES.get(kind, "text/plain")
         name = self._name(data, found, label)
-        answers = [_answer(name, found.confidence, names.language(found.language), mime_type)]
+        answers = [_answer(name, found.confidence, _language(found), mime_type)]
         for encoding, probability in found.alternatives if with_rivals else ():
             if self._permitted is None or encoding in self._permitted:
                 language = names.language(api.detect(data, encodings=[encoding]).language)
@@ -151,10 +169,19 @@ class Question:
         return answers
 
     def _fallback(self, encoding: str | None) -> DetectionDict:
-        if encoding is None:
+        codec = encoding and names.codec_of(encoding)
+        if not codec or (self._permitted is not None and codec not in self._permitted):
             return _answer(None, 0.0, None, names.BINARY)
-        name = names.spelled(names.codec_of(encoding), self._compat_names)
+        name = names.spelled(codec, self._compat_names)
         return _answer(name, FALLBACK_CONFIDENCE, None, "text/plain")
+
+    def _can_read(self, data: bytes) -> bool:
+        """Programs list encodings to ask if the bytes are valid in one. The end may be cut."""
+        for codec in self._permitted or ():
+            with suppress(UnicodeDecodeError):
+                incremental_decoder(BY_NAME[names.DETECTED_AS[codec]], "strict").decode(data)
+                return True
+        return False
 
     @cython.cfunc
     def _name(self, data: bytes, found: Detection, label: str | None) -> str:
@@ -186,11 +213,13 @@ class Question:
         if own in ("cp950", "big5hkscs"):
             first = ["big5"]
         codecs = [*first, own, *names.RELATIVES.get(own, ()), *names.EXTENSIONS.get(own, ())]
-        return [each for each in codecs if not self._permitted or each in self._permitted] or [own]
+        listed = [each for each in codecs if not self._permitted or each in self._permitted]
+        return listed or [own.removesuffix("-sig")]
 
 
 _ALL = EncodingEra.ALL
 _USUAL = cython.declare(Question, Question(False, _ALL, None))
+_PLAIN_UTF8 = PLAIN[BY_NAME["utf-8"]]
 _NEVER_WANTING = ("ascii", "utf-8", "utf-8-sig")
 
 
@@ -204,6 +233,12 @@ def _answer(
         "language": language,
         "mime_type": mime_type,
     }
+
+
+@cython.cfunc
+def _language(found: Detection) -> str | None:
+    evident = evident_language(found.sample) if found.plan is _PLAIN_UTF8 else None
+    return names.language(evident or found.language)
 
 
 @cython.cfunc

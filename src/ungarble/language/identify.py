@@ -7,7 +7,7 @@ import cython
 
 from ungarble.kernel import model_file
 from ungarble.language.network import LanguageModel
-from ungarble.language.prose import best_stretches
+from ungarble.language.prose import best_stretches, excerpts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,10 +21,16 @@ MOST_GUESSES = 6
 GUESS_SCORE = 80  # stretches are joined until they say this much
 # Comments in code, and the untranslated half of a translation file, are English too.
 ENGLISH_WEIGHT = 0.3
+# For a quick answer: the excerpts of long input and their bytes; the characters that are judged of
+# those, or of a sentence; and how sure one guess must be to settle it.
+GLIMPSES, GLIMPSE = 10, 256
+PASSAGE, OPENING = 160, 40
+BEYOND_DOUBT = 0.99
 
 _SECTIONS = model_file.read("language/languages.bin")
-_NAMES = model_file.lines(_SECTIONS["languages"])
-_MODEL = LanguageModel(_SECTIONS, len(_NAMES) + 1)  # the last class is "none of these"
+_NAMES = cython.declare(tuple, tuple(model_file.lines(_SECTIONS["languages"])))
+# The last class is "none of these".
+_guess_index = cython.declare(object, LanguageModel(_SECTIONS, len(_NAMES) + 1).guess)
 
 
 def language_of(text: str) -> str | None:
@@ -54,9 +60,44 @@ def language_of(text: str) -> str | None:
     return max(votes, key=votes.__getitem__, default=None)
 
 
+@cython.locals(data=bytes, text=str, name=object, probability=cython.double)
+def evident_language(data: bytes) -> str | None:
+    """The language of UTF-8 where a little of it leaves no doubt, several times sooner."""
+    if len(data) > GLIMPSES * GLIMPSE:
+        return _by_glimpses(excerpts(data, GLIMPSES, GLIMPSE).decode("utf-8", "ignore"))
+    text = data.decode("utf-8", "ignore")
+    if 2 * OPENING < len(text) <= SHORT and "<" not in text:
+        name, probability = _guess(text[:OPENING])
+        if probability >= BEYOND_DOUBT and name != "en":
+            return name
+    return language_of(text[1:] if text.startswith("\ufeff") else text)
+
+
+@cython.cfunc
+@cython.locals(
+    text=str,
+    score=cython.int,
+    start=cython.int,
+    end=cython.int,
+    size=cython.int,
+    has_foreign=cython.bint,
+)
+def _by_glimpses(text: str) -> str | None:
+    """One guess at the starts of the best stretches, if it is sure."""
+    stretches, size, has_foreign = [], 0, False
+    for score, start, end in best_stretches(text, [(0, len(text))]):
+        has_foreign = has_foreign or score > end - start
+        if size < PASSAGE:
+            stretches.append(_unescaped(text[start : min(end, start + PASSAGE // 2)]))
+            size += len(stretches[-1])
+    name, probability = _guess(" ".join(stretches))
+    is_sure = size >= PASSAGE // 2 and probability >= BEYOND_DOUBT
+    return name if is_sure and not (name == "en" and has_foreign) else None
+
+
 @cython.cfunc
 def _guess(text: str) -> tuple[str | None, float]:
-    index, probability = _MODEL.guess(text)
+    index, probability = _guess_index(text)
     return _NAMES[index] if index < len(_NAMES) else None, probability
 
 

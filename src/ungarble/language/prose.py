@@ -4,10 +4,14 @@
 import cython
 from cython.cimports.cpython.mem import PyMem_Free
 from cython.cimports.cpython.unicode import PyUnicode_AsUCS4Copy
+from cython.cimports.ungarble.kernel.scans import next_high
+
+from ungarble.declared.scanner import find_word
 
 LONGEST = cython.declare(cython.Py_ssize_t, 280)  # characters; the model reads about this much
 LEAST_SCORE = cython.declare(cython.int, 6)
 FIRST_IDEOGRAPHIC = cython.declare(cython.uint, 0x2E80)
+PARAGRAPH_REACH = cython.declare(cython.Py_ssize_t, 4096)
 MOST_STRETCHES = cython.declare(cython.int, 24)
 # What a character does to a stretch. STEPS has a byte of these bits for it after anything else,
 # then one for it within a word that follows a blank; IN_WORD is also the shift to that byte.
@@ -42,6 +46,29 @@ def best_stretches(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, i
     for start, end in spans:
         _search(text, max(start, 0), min(end, len(text)), best)
     return [(best.scores[n], best.starts[n], best.ends[n]) for n in range(best.count)]
+
+
+def excerpts(data: bytes, count: cython.Py_ssize_t, width: cython.Py_ssize_t) -> bytes:
+    """Lines from all over some UTF-8: around letters outside ASCII, or else from a paragraph."""
+    if count < 1 or width < 1:
+        raise ValueError("there must be at least one excerpt, of at least one byte")
+    source = cython.cast(cython.p_const_uchar, data)
+    size: cython.Py_ssize_t = len(data)
+    step: cython.Py_ssize_t = max(size // count + 1, width)
+    start: cython.Py_ssize_t = 0
+    found = []
+    while start < size:
+        end: cython.Py_ssize_t = min(start + step, size)
+        at: cython.Py_ssize_t = next_high(source, start, end)
+        while at < end and (source[at] < 0xC3 or source[at] == 0xE2):  # signs and punctuation
+            at = next_high(source, at + 1, end)
+        if at < end:
+            at = max(at - width // 4, start)
+        elif (at := find_word(data, b"<p>", start, min(start + PARAGRAPH_REACH, end))) < 0:
+            at = start
+        found.append(source[at : min(at + width, end)])
+        start = end
+    return b"\n".join(found)
 
 
 @cython.final
