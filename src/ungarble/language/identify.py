@@ -30,7 +30,7 @@ BEYOND_DOUBT = 0.99
 _SECTIONS = model_file.read("language/languages.bin")
 _NAMES = cython.declare(tuple, tuple(model_file.lines(_SECTIONS["languages"])))
 # The last class is "none of these".
-_guess_index = cython.declare(object, LanguageModel(_SECTIONS, len(_NAMES) + 1).guess)
+_guess_index = LanguageModel(_SECTIONS, len(_NAMES) + 1).guess
 
 
 def language_of(text: str) -> str | None:
