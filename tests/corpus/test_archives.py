@@ -8,6 +8,7 @@ import lz4.frame
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from tests.corpus.samples import GREEK, PNG, RUSSIAN, html, record, rows_in
@@ -173,10 +174,10 @@ def arc(version=1):
     return [entry("filedesc://a.arc", b"1 0 Test\nURL\n"), entry("dns:a.test", b"x"), *pages]
 
 
-def wacz(content):
+def wacz(content, name="archive/data.warc.gz"):
     with zipfile.ZipFile(output := io.BytesIO(), "w") as zipped:
         zipped.writestr("datapackage.json", "{}")
-        zipped.writestr("archive/data.warc.gz", content)
+        zipped.writestr(name, content)
     return output.getvalue()
 
 
@@ -262,6 +263,7 @@ def test_records_may_span_members():
         ("a.arc.gz", b"".join(map(gzip.compress, arc(2)))),
         ("no-name.txt", b"".join(arc()[2:])),
         ("a.wacz", wacz(b"".join(three(True)[:2]))),
+        ("nested.wacz", wacz(wacz(b"".join(three(True)[:2])), "inner.wacz")),
         ("a.zip", wacz(b"".join(three(True)[:2]))),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
@@ -270,6 +272,27 @@ def test_other_kinds_of_archive(tmp_path, out, name, content):
     (tmp_path / name).write_bytes(content)
     build(tmp_path / name, out)
     assert [(row["group"], row["text"]) for row in rows_in(out)] == [("archives", RUSSIAN)] * 2
+
+
+def test_nesting_has_a_limit():
+    content = wacz(three(True)[0])
+    for _ in range(4):
+        content = wacz(content, "inner.wacz")
+    (document,) = read(content)
+    assert "within one another" in document.fault.message
+
+
+def test_each_revisit_is_a_skipped_row(tmp_path, out):
+    with (tmp_path / "a.warc.gz").open("wb") as file:
+        writer = WARCWriter(file)
+        for head in (None, StatusAndHeaders("200 OK", [HTML], "HTTP/1.1")):
+            earlier = "sha1:" + "A" * 32, "http://a.test/old", "2020-01-02T03:04:05Z"
+            writer.write_record(writer.create_revisit_record("http://a.test/", *earlier, head))
+    summary = build(tmp_path / "a.warc.gz", out)
+    assert (summary.documents, summary.skipped, summary.failed) == (0, 2, 0)
+    for row in rows_in(out):
+        assert (row["url"], row["error_kind"]) == ("http://a.test/", "revisit")
+        assert row["error"].endswith("of http://a.test/old from 2020-01-02T03:04:05Z")
 
 
 def test_what_is_no_document_is_skipped_and_no_failure(tmp_path, out):

@@ -1,6 +1,7 @@
 # ruff: noqa: F811
 import pickle
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -112,20 +113,99 @@ def test_each_tile_lists_the_rows_that_it_counts(page, archive, tmp_path, out):
         page.click(f".tile:has-text('{tile}')")
         assert (sources(page), page.inner_text("[aria-pressed=true] b")) == (rows, str(len(rows)))
     page.click(".tile:has-text('Documents')")
+    page.click("text=Show more")
+    assert str(len(sources(page))) == page.inner_text("[aria-pressed=true] b") == "65"
     page.locator("input[type=search]").first.fill("overruled")
     assert sources(page) == ["wrong", "logo.png"]  # the second is in a table of its own
 
 
+@contextmanager
+def reports_of(out):
+    """The report on a server that sends no charset, and on the disk."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=out)) as site:
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{site.server_port}/report.html", (out / "report.html").as_uri()
+        site.shutdown()
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+def test_every_link_shows_the_right_text_and_runs_no_script(page, server, out):
+    czech = "Příliš žluťoučký kůň úpěl ďábelské ódy, až se třásly větve."
+    pages = {"iso-8859-2": czech, "cp852": czech, "cp855": RUSSIAN, "utf-16": RUSSIAN}
+    markup = {name: f"{SCRIPT}<p>{'plain ' * 2000}{text}" for name, text in pages.items()}
+    urls = [
+        server.serve(f"/{n}", response(text.encode(n), f"Content-Type: text/html; charset={n}"))
+        for n, text in markup.items()
+    ]
+    urls.append(server.serve("/logo", response(PNG, "Content-Type: image/png")))
+    build(urls, out, delay=0, txt=True, contexts="kůň|туман")
+    with reports_of(out) as reports:
+        for url in reports:
+            page.goto(url)
+            assert page.locator("tr:has-text('/logo') a.file").count() == 0
+            script = (
+                "links => links.map(a => [a.href, a.text, a.closest('td').querySelector('a').text])"
+            )
+            links = page.locator("td a.file").evaluate_all(script)
+            assert len(links) == 3 * len(pages)
+            for address, kind, source in links:
+                page.goto(address)
+                name, shown = source.rpartition("/")[2], page.inner_text("body").strip()
+                assert (
+                    shown == markup[name] if kind == "saved page" else shown.endswith(pages[name])
+                )
+                assert page.title() != "ran"
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_contexts_keep_the_match_with_its_nearest_words(page, tmp_path, out, width):
+    word, hebrew = "Donaudampfschifffahrt", "הדייגים"
+    texts = {
+        "german": f"{'Wörter kommen davor. ' * 9}zuvor {word} danach {'und es geht weiter. ' * 9}",
+        "hebrew list": f"{'שלום עולם ' * 9}לפני {hebrew} אחרי {'שלום עולם ' * 9}<p>{hebrew}",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.html").write_bytes(html(text))
+    build([tmp_path / name for name in texts], out, contexts=f"{word}|{hebrew}")
+    page.set_viewport_size({"width": width, "height": 800})
+    visit(page, out)
+    script = """(row, words) => words.map(word => {
+        const node = [...row.querySelectorAll('bdi')].find(e => e.textContent.includes(word));
+        const range = new Range(), at = node.textContent.indexOf(word);
+        range.setStart(node.firstChild, at); range.setEnd(node.firstChild, at + word.length);
+        const [box, cell] = [range, node.closest('td')].map(e => e.getBoundingClientRect());
+        const isSeen = box.left >= cell.left - 1
+            && box.right <= Math.min(cell.right + 1, innerWidth);
+        const isWhole = isSeen && range.getClientRects().length == 1;
+        return {x: box.left, y: Math.round(box.top / 8), isWhole}
+    })"""
+    rows = page.locator(".contexts tbody tr:not([hidden])")
+    for row, words in ((0, ["zuvor", word, "danach"]), (1, ["אחרי", hebrew, "לפני"])):
+        boxes = rows.nth(row).evaluate(script, words)
+        assert all(box["isWhole"] for box in boxes) and len({box["y"] for box in boxes}) == 1
+        assert boxes == sorted(boxes, key=lambda box: box["x"])
+    page.select_option(".contexts select", label="hebrew list: 2 in 1 document")
+    assert rows.count() == 2 and "hebrew list" in rows.first.inner_text()
+
+
+def test_an_overruled_label_of_iso_2022_jp_has_its_rival_reading(page, tmp_path, out):
+    text = "今日は天気が良いので、川の近くを散歩しました。"
+    (tmp_path / "a.html").write_bytes(html(f"<!--{'.' * 500}-->{text}", "iso2022_jp", "shift_jis"))
+    build(tmp_path / "a.html", out)
+    visit(page, out)
+    own, rival = page.locator(".sample").all_text_contents()
+    assert own == text and "$B" in rival
+
+
 def test_texts_open_from_a_plain_web_server_and_back_keeps_the_filter(page, archive, out):
     build(archive, out, txt=True)
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=out)
-    ) as site:
-        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
-        for url in (
-            f"http://127.0.0.1:{site.server_port}/report.html",
-            (out / "report.html").as_uri(),
-        ):
+    with reports_of(out) as reports:
+        for url in reports:
             page.goto(url)
             page.fill("input[type=search]", "koi8")
             with page.expect_navigation():
@@ -133,7 +213,6 @@ def test_texts_open_from_a_plain_web_server_and_back_keeps_the_filter(page, arch
             assert page.inner_text("body").strip() == RUSSIAN
             page.go_back()
             assert page.input_value("input[type=search]") == "koi8" and len(sources(page)) == 1
-        site.shutdown()
 
 
 def test_a_phone_shows_where_two_readings_differ(page, tmp_path, out):

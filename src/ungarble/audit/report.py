@@ -8,7 +8,9 @@ from ungarble.audit.evidence import PRESCAN_BYTES
 from ungarble.audit.plan import Step
 from ungarble.audit.results import SEVERITIES, Fix, PageAudit, rank
 from ungarble.audit.summary import STYLES, Task, Totals
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.display import count
+from ungarble.html import direction
 from ungarble.report import parts
 from ungarble.report.markup import Html, join, tag
 from ungarble.report.page import page as frame
@@ -240,7 +242,7 @@ def _tags(page: PageAudit) -> str:
 
 
 def _cells(page: PageAudit, steps: list[Html]) -> list[str | Cell | None]:
-    about = parts.title(page.title) if page.title else None
+    about = parts.title(_in_order(page)) if page.title else None
     name = join(_link(page), about if page.kind == "page" else note(page.kind))
     if not page.is_audited:
         cause = tag("span", page.error, class_="cause") if page.error else note(page.skipped)
@@ -275,3 +277,8 @@ def _views(page: PageAudit) -> Iterator[Html]:
 def _link(page: PageAudit) -> Html:
     url = page.url or ""
     return parts.web_link(parts.address(url) if "://" in url else url, url)
+
+
+def _in_order(page: PageAudit) -> str:
+    title = page.title or ""
+    return direction.logical_title(title, "") if page.label == VISUAL_HEBREW_LABEL else title

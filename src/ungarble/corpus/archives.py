@@ -19,7 +19,8 @@ from ungarble.fetch.url_lists import without_credentials
 
 _NAME = re.compile(r"\.(?:(?:w?arc|wet)(?:\.(?:gz|zst|lz4))?(?:\.open)?|wacz)$", re.IGNORECASE)
 _ZIP = b"PK\x03\x04"
-_WITH_CONTENT = ("response", "resource", "conversion")
+_WITH_CONTENT = ("response", "resource", "conversion", "revisit")
+_MOST_LEVELS = 4  # of WACZ files within one another
 # Crawlers file their own logs and look-ups under these schemes.
 _BOOKKEEPING = ("dns:", "metadata:", "urn:", "whois:")
 _STATUS_LINE = re.compile(rb"[\r\n]*HTTP\w?/[\d.]+ +(\d{3})\b *([^\r\n]*)", re.IGNORECASE)
@@ -35,10 +36,15 @@ def has_archive_name(path: str) -> bool:
     return _NAME.search(path.partition("?")[0] if "://" in path else path) is not None
 
 
-def documents(file: BinaryIO, source: str, max_bytes: int) -> Iterator[Document]:
+def documents(file: BinaryIO, source: str, max_bytes: int, level: int = 0) -> Iterator[Document]:
     is_zip = file.read(len(_ZIP)) == _ZIP
     file.seek(0)
-    return (_in_wacz if is_zip else _in_archive)(file, source, max_bytes)
+    if not is_zip:
+        return _in_archive(file, source, max_bytes)
+    if level == _MOST_LEVELS:
+        fault = Fault("archive", f"more than {_MOST_LEVELS} WACZ files lie within one another")
+        return iter([Document(source, fault=fault)])
+    return _in_wacz(file, source, max_bytes, level)
 
 
 def is_wacz(path: str) -> bool:
@@ -50,7 +56,7 @@ def is_wacz(path: str) -> bool:
     return False
 
 
-def _in_wacz(file: BinaryIO, source: str, max_bytes: int) -> Iterator[Document]:
+def _in_wacz(file: BinaryIO, source: str, max_bytes: int, level: int) -> Iterator[Document]:
     faults = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
     try:
         zipped = zipfile.ZipFile(file)
@@ -63,7 +69,9 @@ def _in_wacz(file: BinaryIO, source: str, max_bytes: int) -> Iterator[Document]:
     for name in names:
         try:
             with zipped.open(name) as inner:
-                yield from _in_archive(cast(BinaryIO, inner), f"{source}#{name}", max_bytes)
+                yield from documents(
+                    cast(BinaryIO, inner), f"{source}#{name}", max_bytes, level + 1
+                )
         except faults as error:
             yield Document(f"{source}#{name}", fault=Fault("archive", f"damaged: {error}"))
 
@@ -103,6 +111,9 @@ def _read(record: Record, document: Document, max_bytes: int) -> None:
         headers = _take_headers(document, is_http)
     if is_http and record.is_cut and document.status is None:  # within the status line
         document.body = b""
+    if fields["warc-type"].lower() == "revisit":
+        document.fault = _as_revisit(fields)
+        return
     document.is_extracted = fields["warc-type"].lower() == "conversion"
     payload = document.body
     is_marked = record.is_cut or "warc-truncated" in fields or "warc-segment-number" in fields
@@ -120,6 +131,14 @@ def _read(record: Record, document: Document, max_bytes: int) -> None:
         is_sound = dechunked is None or any(_has_digest(digest, each or b"") for each in forms)
     if not is_sound:
         document.fault = Fault("archive", "the record does not match its digest: it is damaged")
+
+
+def _as_revisit(fields: dict[str, str]) -> Fault:
+    """A crawler does not store a page again that it has already. The digest is of that copy."""
+    url = _address(fields.get("warc-refers-to-target-uri", "").strip("<>"))
+    date = fields.get("warc-refers-to-date")
+    earlier = f" of {url}" * bool(url) + f" from {date}" * bool(date)
+    return Fault("revisit", f"not stored again: the same as an earlier capture{earlier}")
 
 
 def _has_digest(digest: str, content: bytes) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 
 import ungarble
 from ungarble.corpus import contexts as concordances
-from ungarble.corpus import layout, parquet, planning, report, runners, shards, storage
+from ungarble.corpus import copies, layout, parquet, planning, report, runners, shards, storage
 from ungarble.corpus.documents import Fault, Options, file_fault
 from ungarble.corpus.layout import Folder, Manifest
 from ungarble.corpus.planning import Source
@@ -255,14 +255,16 @@ class _Run:
         for tally in groups.values():
             whole.merge(tally)
         concordance = None
-        if manifest.contexts and (is_changed or self.contexts or not folder.has(layout.REPORT)):
-            folder.write_manifest(manifest)  # which owns the files from here on
-            rows = folder.rows(map(layout.rows_of, manifest.shards))
-            concordance = concordances.write(manifest.contexts, rows, folder)
-        if is_changed or concordance or not folder.has(layout.REPORT):
-            name = os.path.basename(folder.root)
+        if is_changed or self.contexts or not folder.has(layout.REPORT):
+            folder.remove(layout.REPORT, layout.COPIES)
+            if manifest.contexts:
+                folder.write_manifest(manifest)  # which owns the files from here on
+                rows = folder.rows(map(layout.rows_of, manifest.shards))
+                concordance = concordances.write(manifest.contexts, rows, list(groups), folder)
+            links = copies.of_files(report.listed_rows(groups), folder)
+            page = report.render(os.path.basename(folder.root), whole, groups, concordance, links)
             with folder.replacing(layout.REPORT) as file:
-                file.write(report.render(name, whole, groups, concordance).encode())
+                file.write(page.encode())
         manifest = replace(manifest, index=layout.INDEX if has_index else None, finished=True)
         if manifest != folder.read_manifest():
             folder.write_manifest(manifest)
@@ -289,14 +291,14 @@ class _Run:
                     index.writelines(map(as_line, self.folder.rows([layout.rows_of(name)])))
 
     def _write_parquet(self, sizes: dict[str, int], has_index: bool) -> None:
-        copies = (
+        tables = (
             [(layout.INDEX, layout.PARQUET_INDEX, sum(sizes.values()))]
             if has_index
             else [(layout.rows_of(name), layout.parquet_of(name), sizes[name]) for name in sizes]
         )
         tasks = [
             Task(partial(parquet.convert, rows, target, self.folder), size)
-            for rows, target, size in copies
+            for rows, target, size in tables
             if not self.folder.has(target)
         ]
         self._run("converting", tasks)

@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ungarble.corpus import layout
+from ungarble.corpus import copies, layout
 from ungarble.corpus.layout import Folder, Row
 
 CONTEXT_CHARACTERS = 60
-# The report lists this many, and only a few from one document while others have none listed.
+# The report lists this many, shared among the groups, and only a few from one document while others
+# have none listed.
 MOST_LISTED = 2000
 _LISTED_FIRST = 5
 _PLACE = ("group", "source", "line", "offset", "url", "title")
@@ -26,15 +27,17 @@ _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 class Context(NamedTuple):
-    document: Row  # its `_PLACE`, language and count
+    document: Row  # its `_PLACE`, language, count, and the name of the copy of its text
     left: str
     match: str
     right: str
 
 
 @dataclass
-class Concordance:
-    pattern: str
+class Uses:
+    """The matches in one group."""
+
+    room: int  # for those that are listed
     matches: int = 0
     documents: int = 0  # that have a match
     first: list[Context] = field(default_factory=list)
@@ -42,7 +45,16 @@ class Concordance:
 
     @property
     def listed(self) -> list[Context]:
-        return (self.first + self.later)[:MOST_LISTED]
+        return (self.first + self.later)[: self.room]
+
+
+class Concordance(NamedTuple):
+    pattern: str
+    groups: dict[str, Uses]
+
+    @property
+    def matches(self) -> int:
+        return sum(uses.matches for uses in self.groups.values())
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
@@ -62,9 +74,10 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return whole
 
 
-def write(pattern: str, rows: Iterable[Row], folder: Folder) -> Concordance:
+def write(pattern: str, rows: Iterable[Row], groups: list[str], folder: Folder) -> Concordance:
     """Write a line for each match, and a count for each document."""
-    expression, concordance = compiled(pattern), Concordance(pattern)
+    expression, room = compiled(pattern), max(MOST_LISTED // (len(groups) or 1), _LISTED_FIRST)
+    concordance = Concordance(pattern, {group: Uses(room) for group in groups})
     anywhere = re.compile(unicodedata.normalize("NFC", pattern), re.IGNORECASE)
     with (
         _table(folder, layout.CONTEXTS, "left", "match", "right") as contexts,
@@ -77,24 +90,33 @@ def write(pattern: str, rows: Iterable[Row], folder: Folder) -> Concordance:
             found, listed = 0, []
             for found, parts in enumerate(_contexts(expression, anywhere, row["text"]), 1):
                 contexts.writerow([*place, *map(_cell, parts)])
-                if found <= MOST_LISTED:
+                if found <= room:
                     listed.append(parts)
             counts.writerow([*place, found, len(row["text"])])
             if found:
-                _note(concordance, row, found, listed)
+                _note(
+                    concordance.groups.setdefault(row["group"], Uses(room)),
+                    row,
+                    found,
+                    listed,
+                    folder,
+                )
     return concordance
 
 
 def _note(
-    concordance: Concordance, row: Row, found: int, parts: list[tuple[str, str, str]]
+    uses: Uses, row: Row, found: int, parts: list[tuple[str, str, str]], folder: Folder
 ) -> None:
-    concordance.matches += found
-    concordance.documents += 1
-    document = {name: row[name] for name in (*_PLACE, "language")} | {"count": found}
+    uses.matches += found
+    uses.documents += 1
+    if len(uses.first) >= uses.room:
+        return
+    document = {name: row[name] for name in (*_PLACE, "language")}
+    document |= {"count": found, "copy": copies.of_text(row, folder)}
     listed = [Context(document, *each) for each in parts]
-    concordance.first += listed[:_LISTED_FIRST]
-    concordance.later += listed[_LISTED_FIRST:]
-    del concordance.first[MOST_LISTED:], concordance.later[MOST_LISTED:]
+    uses.first += listed[:_LISTED_FIRST]
+    uses.later += listed[_LISTED_FIRST:]
+    del uses.later[uses.room :]
 
 
 def _contexts(

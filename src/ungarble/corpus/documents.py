@@ -14,6 +14,7 @@ FaultKind = Literal[
     "binary",
     "asset",
     "redirect",
+    "revisit",
 ]
 
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Unpack
 from urllib.parse import urljoin
 
 import ungarble
+from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.detection import reading
-from ungarble.html import redirects, text
+from ungarble.html import direction, redirects, text
 from ungarble.html.parsing import TooManyTagsError
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def extract(
     repair: bool = False,
     **hints: Unpack[Hints],
 ) -> Extract:
-    """The title and text of a page, a feed or a plain text, in any encoding.
+    """The title and text of a page, a feed or a plain text, in any encoding, in reading order.
 
     Raises NotTextError for binary data, and ValueError for a page with millions of tags.
     """
@@ -44,7 +45,11 @@ def extract(
     if isinstance(content_type, bytes):
         content_type = content_type.decode("latin-1")
     found = text.read(bytes(data), detection, content_type, text.Style(main, markdown, repair))
-    return Extract(found.title, found.text, detection, found.repaired)
+    title, words = found.title, found.text
+    if direction.is_visual(words, is_claimed=detection.label == VISUAL_HEBREW_LABEL):
+        words = direction.logical(words, markdown)
+        title = title and direction.logical_title(title, words)
+    return Extract(title, words, detection, found.repaired)
 
 
 def refresh_in(body: bytes, found: Extract) -> str | None:

@@ -29,7 +29,8 @@ JOURNAL = "fetched.jsonl"
 SCRATCH = ".unfinished"
 LOCK = ".ungarble-lock"
 TEXTS = "text"
-_OWN_NAMES = (INDEX, PARQUET_INDEX, REPORT, JOURNAL, SCRATCH, "shards", "raw", TEXTS)
+COPIES = "report-files"
+_OWN_NAMES = (INDEX, PARQUET_INDEX, REPORT, JOURNAL, SCRATCH, "shards", "raw", TEXTS, COPIES)
 
 # At four bytes a character, a name still fits every file system.
 _SLUG_CHARACTERS = 48
@@ -191,6 +192,14 @@ def raw_file(url: str, key: str) -> str:
 
 def text_file(group: str, name: str, key: str) -> str:
     return f"{TEXTS}/{slug(group)}/{slug(name)}-{key}.txt"
+
+
+def copy_file(name: str, key: str) -> str:
+    return f"{COPIES}/{slug(name)}-{key}.txt"
+
+
+def is_raw_file(name: str) -> bool:
+    return re.fullmatch(r"raw/[\w-]+\.txt", name) is not None
 
 
 def is_text_file(name: str) -> bool:

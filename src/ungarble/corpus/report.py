@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from http import HTTPStatus
 
-from ungarble.charsets.registry import BY_NAME
 from ungarble.corpus import layout
 from ungarble.corpus.contexts import Concordance, Context
 from ungarble.corpus.layout import Row
@@ -13,7 +13,8 @@ from ungarble.corpus.tally import CONCERNS, LISTED_PER_GROUP, Tally
 from ungarble.detection.policy import DOUBTFUL_BELOW, is_doubtful
 from ungarble.display import clip, count, whole_percent
 from ungarble.fetch.url_lists import identity
-from ungarble.report import direction, parts
+from ungarble.html import direction
+from ungarble.report import parts
 from ungarble.report.markup import Html, join, tag
 from ungarble.report.page import page
 from ungarble.report.parts import Bar, Cell, Tone, badge, note, share
@@ -42,17 +43,27 @@ _STYLE = """
 .documents .faint .error { color: var(--soft); }
 .line { margin-right: 10px; white-space: nowrap; }
 .title { color: var(--ink); }
+.contexts table { table-layout: auto; }
 .contexts td { padding-block: 5px; }
-.contexts th:nth-child(1) { width: 22%; }
-.contexts th:nth-child(2) { width: 64px; }
-.contexts th:nth-child(4) { width: 8%; }
-@media (min-width: 701px) {
-  .contexts :is(th, td):nth-child(3), .contexts td:nth-child(3) .sample { text-align: right; }
-  .contexts :is(th, td):nth-child(4), .contexts td:nth-child(4) .sample { text-align: center; }
-  .contexts td:nth-child(5) .sample { text-align: left; }
-}
+.contexts th:nth-child(1) { width: 24%; }
+.contexts th:nth-child(3), .contexts th:nth-child(5) { width: 36%; }
+.contexts th:nth-child(3) { text-align: right; }
+.contexts :is(th, td):nth-child(4) { padding-inline: 0; text-align: center; }
+.contexts td:nth-child(2), .contexts td:nth-child(4) { white-space: nowrap; }
+.contexts td:nth-child(3) { max-width: 0; padding-right: 0; }
 .contexts td:nth-child(4) { font-weight: 600; }
-.contexts .sample { display: block; }
+.contexts td:nth-child(5) { max-width: 0; padding-left: 0; }
+/* What does not fit is cut off on the side away from the match. */
+.side { display: flex; overflow: hidden; white-space: pre; }
+.side.left { justify-content: flex-end; }
+.side.left { mask-image: linear-gradient(to right, transparent, #000 2em); }
+.side.right { mask-image: linear-gradient(to left, transparent, #000 2em); }
+@media screen and (max-width: 700px) {
+  .contexts tbody tr { display: grid; grid-template-columns: minmax(0, 1fr) auto minmax(0, 1fr); }
+  .contexts td:nth-child(-n + 2) { grid-column: 1 / -1; }
+  .listing.contexts tr td:nth-child(n + 3) { display: block; max-width: none; padding: 2px 0; }
+  .contexts td:nth-child(n + 3)::before { content: none; }
+}
 """
 _TONES: dict[str, Tone] = {
     "doubtful": "doubtful",
@@ -78,17 +89,22 @@ _OTHER_STATUSES: dict[str, tuple[str, Tone]] = {
     "processing": ("Not processed", "bad"),
 }
 _TITLE_COLUMNS = 200
+_GROUPS_COUNTED = 12  # in the heading of the contexts; the menu has all
 # What a row that an earlier release listed does not have.
 _ADDED_FIELDS = dict.fromkeys((*layout.FIELDS, "is_visual"))
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 
 
 def render(
-    name: str, whole: Tally, groups: dict[str, Tally], concordance: Concordance | None = None
+    name: str,
+    whole: Tally,
+    groups: dict[str, Tally],
+    concordance: Concordance | None = None,
+    copies: Mapping[str, str] = {},
 ) -> str:
-    quota = _quota([len(rows) for tally in groups.values() for rows in tally.listed.values()])
-    folders = _shared_folders(groups)
-    tables = [_table(group, tally, quota, folders[group]) for group, tally in groups.items()]
+    """`copies` has the file to link to for each saved page and text."""
+    quota, folders = _quota(groups), _shared_folders(groups)
+    tables = [_table(name, tally, quota, folders[name], copies) for name, tally in groups.items()]
     if concordance is not None:
         tables.insert(0, _contexts(concordance, folders))
     characters = count(whole.counts["text"]["characters"], "character")
@@ -98,8 +114,18 @@ def render(
     )
 
 
-def _quota(lengths: list[int]) -> int:
+def listed_rows(groups: dict[str, Tally]) -> Iterator[Row]:
+    quota = _quota(groups)
+    return (row for tally in groups.values() for _, row in _listed(tally, quota))
+
+
+def _listed(tally: Tally, quota: int) -> Iterator[tuple[str, Row]]:
+    return ((each, _ADDED_FIELDS | row) for each in CONCERNS for row in tally.listed[each][:quota])
+
+
+def _quota(groups: dict[str, Tally]) -> int:
     """The most rows that one group may list for one concern, with the page within its limit."""
+    lengths = [len(rows) for tally in groups.values() for rows in tally.listed.values()]
     room = MOST_ROWS
     for place, length in enumerate(sorted(lengths)):
         if length > (fair := room // (len(lengths) - place)):
@@ -113,7 +139,9 @@ def _totals(whole: Tally, groups: dict[str, Tally]) -> Html:
     read, text = labels.total(), whole.counts["text"]
     overruled = labels["wrong"] + labels["conflict"]
     return parts.tiles(
-        parts.tile(whole.documents, "Documents", f"in {count(len(groups), 'group')}", shows=""),
+        parts.tile(
+            whole.documents, "Documents", f"in {count(len(groups), 'group')}", shows="document"
+        ),
         parts.tile(read, "Read as text", f"{share(read, whole.documents)} of all", "good", "read"),
         parts.tile(overruled, "Labels overruled", "the bytes said otherwise", shows="overruled"),
         *(
@@ -123,7 +151,7 @@ def _totals(whole: Tally, groups: dict[str, Tally]) -> Html:
                 ("damaged", text["damaged"], "with invalid bytes"),
                 ("truncated", text["truncated"], "only a part of the text"),
                 ("failed", concerns["failed"], "gave no text"),
-                ("skipped", concerns["skipped"], "images, scripts, redirects"),
+                ("skipped", concerns["skipped"], "images, redirects, repeats"),
             )
             if number or name not in ("truncated", "skipped")
         ),
@@ -167,11 +195,10 @@ def _shared_folders(groups: dict[str, Tally]) -> dict[str, str]:
     return folders
 
 
-def _table(group: str, tally: Tally, quota: int, folder: str) -> Html:
+def _table(group: str, tally: Tally, quota: int, folder: str, copies: Mapping[str, str]) -> Html:
     rows = [
-        parts.Row(_cells(row, folder), _TONES.get(concern, "faint"), _tags(row, concern))
-        for concern in CONCERNS
-        for row in (_ADDED_FIELDS | listed for listed in tally.listed[concern][:quota])
+        parts.Row(_cells(row, folder, copies), _TONES.get(concern, "faint"), _tags(row, concern))
+        for concern, row in _listed(tally, quota)
     ]
     concerns = tally.counts["concern"]
     facts = [count(tally.documents, "document")]
@@ -184,8 +211,9 @@ def _table(group: str, tally: Tally, quota: int, folder: str) -> Html:
 def _tags(row: Row, concern: str) -> str:
     """The tiles that count the row."""
     if row["error"] is not None:
-        return concern
+        return concern if concern == "skipped" else f"document {concern}"
     holds = {
+        "document": True,
         "read": True,
         "doubtful": concern == "doubtful",
         "damaged": row["lost"],
@@ -195,8 +223,8 @@ def _tags(row: Row, concern: str) -> str:
     return " ".join(name for name, is_so in holds.items() if is_so)
 
 
-def _cells(row: Row, folder: str) -> list[str | Cell | None]:
-    cells = [_source(row, folder), _status(str(row["status"] or ""))]
+def _cells(row: Row, folder: str, copies: Mapping[str, str]) -> list[str | Cell | None]:
+    cells = [_source(row, folder, copies), _status(str(row["status"] or ""))]
     if row["error"] is not None:
         error = tag("span", row["error"], class_="error")
         return [*cells, None, Cell(None, -1), None, None, error, None]
@@ -208,40 +236,57 @@ def _cells(row: Row, folder: str) -> list[str | Cell | None]:
         row["language"] and _language(row["language"]),
         _labels(row["labels"], row["header_label"], row["document_label"]),
         parts.contrast(text, rival, *script) if rival else parts.sample(text, *script),
-        rival and join(parts.contrast(rival, text), note(f"as {row['rival']}")),
+        rival
+        and join(parts.contrast(rival, text, None, row["is_visual"]), note(f"as {row['rival']}")),
     ]
 
 
 def _contexts(concordance: Concordance, folders: dict[str, str]) -> Html:
-    listed = concordance.listed
-    rows = [parts.Row(_context_cells(each, folders[each.document["group"]])) for each in listed]
-    matches = f"{concordance.matches:,} found in {count(concordance.documents, 'document')}"
-    if len(listed) < concordance.matches:
-        matches += f", {len(listed):,} listed"
+    rows, menu, documents = [], {}, 0
+    for number, (group, uses) in enumerate(concordance.groups.items()):
+        found = f"{uses.matches:,} in {count(uses.documents, 'document')}"
+        menu[f"#{number}"], documents = f"{group}: {found}", documents + uses.documents
+        rows += [
+            parts.Row(_context_cells(each, folders[group]), tags=f"#{number}")
+            for each in uses.listed
+        ]
+    matches = f"{concordance.matches:,} found in {count(documents, 'document')}"
+    if len(rows) < concordance.matches:
+        matches += f", {len(rows):,} listed"
     files = (parts.file_link(name, name) for name in (layout.CONTEXTS, layout.CONTEXT_COUNTS))
+    by_group = note(" · ".join(menu.values())) if 1 < len(menu) <= _GROUPS_COUNTED else None
     headings = ("Source", "Count", "Left", "Match", "Right")
-    title, remark = f"Contexts of {concordance.pattern}", join(matches, " · ", *files)
-    return parts.table(title, remark, headings, rows, "contexts", has_problems=False)
+    title, remark = f"Contexts of {concordance.pattern}", join(matches, " · ", *files, by_group)
+    menus = [parts.menu("List", "All lists", menu)]
+    return parts.table(title, remark, headings, rows, "contexts", menus)
 
 
 def _context_cells(context: Context, folder: str) -> list[str | Cell]:
     """Linguists sort a left context by the words nearest to the match."""
     document, before, match, after = context
-    if direction.of(before + match + after) == "rtl":
-        before, after = after, before
-        orders = before, " ".join(after.split()[::-1])
-    else:
-        orders = " ".join(before.split()[::-1]), after
-    left, middle, right = (
-        parts.sample(t, document["language"], False) for t in (before, match, after)
-    )
+    runs = direction.of(before + match + after)
+    sides = [(before, " ".join(before.split()[::-1])), (after, after.strip())]
+    (left, left_order), (right, right_order) = sides[:: -1 if runs == "rtl" else 1]
+
+    def passage(text: str) -> Html:
+        return tag("bdi", text, dir=runs, lang=document["language"])
+
     name = _name(document, folder)
-    line = document["line"] and tag("small", f"line {document['line']} ")
-    source = Cell(
-        tag("div", line, parts.web_link(name, document["url"] or ""), title=document["title"]), name
+    place = (document["group"], document["line"] and f"line {document['line']}")
+    source = join(
+        tag("div", parts.web_link(name, document["url"] or ""), title=document["title"]),
+        note(
+            tag("span", ", ".join(filter(None, place)), class_="line"),
+            parts.file_link("text", document["copy"]),
+        ),
     )
-    number = Cell(f"{document['count']:,}", document["count"])
-    return [source, number, Cell(left, orders[0].strip()), middle, Cell(right, orders[1].strip())]
+    return [
+        Cell(source, f"{document['group']} {name}"),
+        Cell(f"{document['count']:,}", document["count"]),
+        Cell(tag("div", passage(left), class_="side left"), left_order),
+        passage(match),
+        Cell(tag("div", passage(right), class_="side right"), right_order),
+    ]
 
 
 # Most rows repeat these cells.
@@ -273,24 +318,21 @@ def _name(row: Row, folder: str) -> str:
     )
 
 
-def _source(row: Row, folder: str) -> Cell:
+def _source(row: Row, folder: str, copies: Mapping[str, str]) -> Cell:
     """A local file gets no link, since a browser would run its scripts."""
     url, path = row["url"], row["source"]
     name = _name(row, folder)
     target = row["redirect"] or row["final_url"]
     is_moved = target and target != url and identity(target) != identity(url or "")
-    charset = BY_NAME.get(row["encoding"] or "utf-8")
+    files = {"saved page": copies.get(row["raw_file"]), "text": copies.get(row["text_file"])}
     extras = [
         row["line"] and tag("span", f"line {row['line']}", class_="line"),
-        row["raw_file"]
-        and parts.file_link("saved page", row["raw_file"], charset.label if charset else None),
-        row["text_file"] and parts.file_link("text", row["text_file"]),
+        *(parts.file_link(text, copy) for text, copy in files.items() if copy),
     ]
     content = join(
         tag("div", parts.web_link(name, url or ""), title=url or path),
         note("→ ", parts.web_link(parts.address(target), target)) if is_moved else None,
-        row["title"]
-        and parts.title(clip(row["title"], _TITLE_COLUMNS), row["language"], row["is_visual"]),
+        row["title"] and parts.title(clip(row["title"], _TITLE_COLUMNS), row["language"]),
         note(*extras) if any(extras) else None,
     )
     return Cell(content, name)

@@ -96,7 +96,7 @@ def _as_asset(document: Document, media: str) -> Fault | None:
 
 def _is_no_failure(fault: Fault, document: Document, media: str) -> bool:
     """Whether no text was lost: every crawl holds images and redirects, and misses some images."""
-    if fault.kind == "asset":
+    if fault.kind in ("asset", "revisit"):
         return True
     if not document.is_found or fault.kind not in ("binary", "redirect", "http", "size"):
         return False

@@ -1,16 +1,18 @@
 """What the report needs of any number of rows: counts, and a bounded list of the worst."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from html import unescape
 from typing import Any, Self
 
+from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.corpus.layout import Row
 from ungarble.corpus.rows import Rival
 from ungarble.detection.differences import first_difference, telling_passage
 from ungarble.detection.policy import is_doubtful
-from ungarble.report import direction
+from ungarble.html import direction
 
 # The gravest thing that can be said of a row, in the order in which the report lists them.
 CONCERNS = ("doubtful", "failed", "damaged", "truncated", "overruled", "fine", "skipped")
@@ -23,6 +25,8 @@ _PREVIEW_CHARACTERS = 100
 # A passage in dispute starts this close to its first difference, which a phone then shows too.
 _LEAD_IN_CHARACTERS = 16
 _DISPUTED_CHARACTERS = 80
+_COMPARED_BYTES = 64 << 10
+_BOUND = re.compile(r"</?[a-zA-Z]+[\s/>]|[\r\n]")
 
 
 def concern_of(row: Row) -> str:
@@ -111,7 +115,7 @@ def _listing(row: Row, rival: Rival | None) -> Row:
     pair, text = rival and _in_dispute(row["encoding"], rival), row["text"] or row["title"] or ""
     return listing | {
         "lost": _lost_places(row),
-        "is_visual": row["language"] in ("he", None) and direction.is_visual(text),
+        "is_visual": bool(pair) and row["language"] == "he" and _is_stored_backwards(row, rival),
         "preview": pair[0] if pair else _opening(text),
         "rival": rival.charset.name if rival and pair else None,
         "rival_preview": pair[1] if pair else None,
@@ -128,12 +132,29 @@ def _opening(text: str) -> str:
 
 def _in_dispute(encoding: str, rival: Rival) -> list[str] | None:
     """One passage in both readings; None if none tells them apart."""
-    passages = telling_passage(rival.body, [BY_NAME[encoding], rival.charset], _PREVIEW_CHARACTERS)
+    charsets = [BY_NAME[encoding], rival.charset]
+    if all(charset.extends_ascii for charset in charsets):
+        passages = telling_passage(rival.body, charsets, _PREVIEW_CHARACTERS)
+    else:  # no passage of ISO-2022-JP or UTF-16 can be cut out and read by itself
+        passages = _first_in_dispute(*(decode(rival.body[:_COMPARED_BYTES], c) for c in charsets))
     own, other = (unescape(passage) for passage in passages)
     if own == other:
         return None
     start = max(first_difference(own, other) - _LEAD_IN_CHARACTERS, 0)
     return [_excerpt(text, start, _DISPUTED_CHARACTERS) for text in (own, other)]
+
+
+def _first_in_dispute(own: str, other: str) -> list[str]:
+    """Each from the end of the last tag or line that they share, and up to the next."""
+    start = max(map(own[: first_difference(own, other)].rfind, ">\n")) + 1
+    return [_BOUND.split(text[start : start + _MOST_CHARACTERS])[0] for text in (own, other)]
+
+
+def _is_stored_backwards(row: Row, rival: Rival | None) -> bool:
+    """The row's text is in reading order, but a passage in dispute is cut from the bytes."""
+    return rival is not None and direction.leans_visual(
+        decode(rival.body[:_COMPARED_BYTES], BY_NAME[row["encoding"]])
+    )
 
 
 def _excerpt(text: str, start: int, size: int) -> str:

@@ -15,7 +15,6 @@ def page(title: str, subtitle: str, *parts: Html, style: str = "") -> str:
     """
     style, script = _resource("report.css") + style, _resource("report.js")
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
-    policy += "; connect-src 'self'"  # for the files that it links to
     head = tag(
         "head",
         tag("meta", charset="utf-8"),

@@ -1,11 +1,11 @@
 """What reports are made of. A plain string given to any of these is shown as text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from ungarble.report import direction
+from ungarble.html import direction
 from ungarble.report.markup import Html, join, tag
 
 Tone = Literal["plain", "good", "doubtful", "bad", "faint"]
@@ -42,7 +42,7 @@ def share(part: int, whole: int) -> str:
 
 
 def tile(number: int, name: str, note: str, tone: Tone = "plain", shows: str | None = None) -> Html:
-    """A total. A click leaves only the rows with the tag `shows`; "" leaves all."""
+    """A total. A click leaves only the rows with the tag `shows`."""
     parts = tag("b", f"{number:,}"), tag("span", name), tag("small", note)
     kind = "div" if shows is None else "button"
     return tag(kind, *parts, class_=f"tile {tone if number else 'faint'}", data_shows=shows)
@@ -91,38 +91,31 @@ def note(*content: str | None) -> Html:
 def sample(text: str, language: str | None = None, is_visual: bool | None = None) -> Html:
     """A passage of a document, in its own direction and its language's font.
 
-    `is_visual` is `direction.is_visual` of the whole document, for a caller that has it.
+    `is_visual` says whether it is stored backwards, for a caller that knows.
     """
-    return _passage("div", "sample", [(text, False)], language, is_visual)
+    text = _in_order(text, is_visual)
+    return tag("div", text, class_="sample", dir=direction.of(text), lang=language)
 
 
-def title(text: str, language: str | None = None, is_visual: bool | None = None) -> Html:
+def title(text: str, language: str | None = None) -> Html:
     """A document's title, as a line of small print in its own direction."""
-    return _passage("small", "note title", [(text, False)], language, is_visual)
+    return tag("small", text, class_="note title", dir=direction.of(text), lang=language)
 
 
 def contrast(
     text: str, other: str, language: str | None = None, is_visual: bool | None = None
 ) -> Html:
     """A `sample` that is never cut, and marks where it differs from `other`."""
+    text, other = _in_order(text, is_visual), _in_order(other, is_visual)
     changes = SequenceMatcher(None, text, other, autojunk=False).get_opcodes()
     pieces = [(text[start:end], change != "equal") for change, start, end, _, _ in changes]
-    return _passage("div", "sample whole", pieces, language, is_visual)
-
-
-def _passage(
-    name: str,
-    kind: str,
-    pieces: list[tuple[str, bool]],
-    language: str | None,
-    is_visual: bool | None,
-) -> Html:
-    """Each piece comes with whether it is marked."""
-    text = "".join(piece for piece, _ in pieces)
-    if direction.is_visual(text) if is_visual is None else is_visual:
-        pieces = [(direction.logical(piece), is_marked) for piece, is_marked in reversed(pieces)]
     content = (tag("mark", piece) if is_marked else piece for piece, is_marked in pieces if piece)
-    return tag(name, *content, class_=kind, dir=direction.of(text), lang=language)
+    return tag("div", *content, class_="sample whole", dir=direction.of(text), lang=language)
+
+
+def _in_order(text: str, is_visual: bool | None) -> str:
+    is_backwards = direction.leans_visual(text) if is_visual is None else is_visual
+    return direction.logical(text) if is_backwards else text
 
 
 def language(bcp47: str) -> Html:
@@ -147,14 +140,15 @@ def web_link(text: str, url: str) -> Html:
     return tag("a", breakable, href=url, rel="noreferrer")
 
 
-def file_link(text: str, path: str, encoding: str | None = "utf-8") -> Html:
-    """A link to a text file below the report's folder. `encoding` is a label for browsers."""
-    return tag("a", text, href="./" + quote(path), class_="file", data_encoding=encoding)
+def file_link(text: str, path: str) -> Html:
+    """A link to a file below the report's folder, which must tell its encoding by a BOM."""
+    return tag("a", text, href="./" + quote(path), class_="file")
 
 
-def menu(name: str, everything: str, tags: Iterable[str]) -> Html:
-    """A filter for `table`, which keeps the rows that have the chosen tag."""
-    options = [tag("option", everything, value=""), *(tag("option", each) for each in tags)]
+def menu(name: str, everything: str, tags: Iterable[str] | Mapping[str, str]) -> Html:
+    """A filter for `table`, which keeps the rows that have the chosen tag. A mapping names them."""
+    names = tags if isinstance(tags, Mapping) else {each: each for each in tags}
+    options = (tag("option", text, value=each) for each, text in {"": everything, **names}.items())
     return tag("select", *options, aria_label=name, autocomplete="off")
 
 
@@ -165,7 +159,6 @@ def table(
     rows: Iterable[Row],
     kind: str = "",
     menus: Sequence[Html] = (),
-    has_problems: bool = True,
 ) -> Html:
     """A section whose table sorts on any column and filters on any word.
 
@@ -176,7 +169,7 @@ def table(
     checkbox = tag("label", tag("input", type="checkbox", autocomplete="off"), "Problems only")
     controls = tag(
         "div",
-        join(*menus) or (checkbox if has_problems else None),
+        join(*menus) or checkbox,
         tag(
             "input",
             type="search",

@@ -58,7 +58,7 @@ function enliven(listing, place) {
       if (!row.hidden) headings.forEach((each, at) => (row.cells[at].dataset.heading = each.textContent));
     }
     more.hidden = found <= own.limit;
-    listing.hidden = Boolean(chosen.tag) && !menus.length && !rows.some((row) => hasTag(row, chosen.tag));
+    listing.hidden = Boolean(chosen.tag) && !rows.some((row) => hasTag(row, chosen.tag));
     listing.querySelector("output").value = found
       ? `Showing ${Math.min(found, own.limit).toLocaleString()} of ${found.toLocaleString()}`
       : "No row matches";
@@ -141,27 +141,6 @@ function enlivenAll() {
   showAll();
 }
 
-// A plain web server names no charset for a .txt file, and browsers never guess UTF-8. So there
-// the report shows its files itself, and only those that it links to.
-function showFile(link) {
-  const request = new XMLHttpRequest();
-  request.open("GET", link.href, false); // in step, or the report would show first
-  request.overrideMimeType(`text/plain; charset=${link.dataset.encoding}`);
-  request.send();
-  const text = Object.assign(document.createElement("pre"), { className: "file" });
-  text.textContent = request.status === 200 ? request.responseText : `HTTP ${request.status}`;
-  document.title = decodeURIComponent(link.pathname.split("/").pop());
-  document.body.replaceChildren(text);
-}
-
-const files = location.protocol === "file:" ? [] : [...document.querySelectorAll("a[data-encoding]")];
-const wanted = new URLSearchParams(location.search).get("file");
-const opened = files.find((link) => link.getAttribute("href") === wanted);
-if (opened) {
-  showFile(opened);
-} else {
-  for (const link of files) link.href = `?${new URLSearchParams({ file: link.getAttribute("href") })}`;
-  const languages = new Intl.DisplayNames("en", { type: "language" });
-  for (const each of document.querySelectorAll(".language")) each.textContent = languages.of(each.title);
-  enlivenAll();
-}
+const languages = new Intl.DisplayNames("en", { type: "language" });
+for (const each of document.querySelectorAll(".language")) each.textContent = languages.of(each.title);
+enlivenAll();
