@@ -44,6 +44,7 @@ _LARGEST_WINDOW = 1 << 18
 _WORTH_WIDENING = range(256, 1 << 62)  # shorter input gains nothing
 _LONG_SEGMENT = 2048  # on average: then a call for each costs next to nothing
 _FEW_SEGMENTS = 16
+_SHORT_TEXT = 256
 _BY_CPYTHON = {
     "utf-8": codecs.utf_8_decode,
     "utf-16-le": codecs.utf_16_le_decode,
@@ -181,8 +182,27 @@ def _make_decoder(charset: Charset) -> Decode:
         return lambda data, errors: codecs.utf_8_decode(data, errors, True)
     if charset.name in _BYTE_ORDERS:
         return lambda data, errors: _decode_after_bom(memoryview(data).cast("B"), charset, errors)
+    if charset.is_multi_byte:
+        return _multibyte_decoder(charset)
     scheme = _own_scheme(charset)
     return scheme.decode_whole if scheme else codecs.getdecoder(charset.name)
+
+
+def _multibyte_decoder(charset: Charset) -> Decode:
+    """A short text that the plain codec reads does not even load the scheme."""
+    plain: Decode = codecs.getdecoder(charset.name)
+
+    def by_codec_or_scheme(data: ReadableBuffer, errors: str) -> tuple[str, int]:
+        if type(data) is bytes and len(data) < _SHORT_TEXT:
+            try:
+                return plain(data, "strict")
+            except UnicodeDecodeError:
+                pass
+        scheme = scheme_of(charset)
+        assert scheme is not None
+        return scheme.decode_whole(data, errors)
+
+    return by_codec_or_scheme
 
 
 def _own_scheme(charset: Charset) -> Scheme | None:
