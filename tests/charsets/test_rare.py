@@ -101,6 +101,8 @@ def test_long_runs_of_utf7():
     for length in range(90, 200):
         for text in ("é" * length + "🎁" * 60 + "a", "é" * length + " -", "é" * length + "-"):
             assert decoding.decode(text.encode("utf-7"), BY_NAME["utf-7"], "strict") == text
+    text = "".join(random.Random(0).choices("é🎁", k=3000))
+    assert decoding.decode(text.encode("utf-7"), BY_NAME["utf-7"], "strict") == text
     assert decoding.decode(b"a+2Dw-b", BY_NAME["utf-7"]) == "a\ufffdb"  # half a pair
 
 

@@ -127,8 +127,11 @@ class _Utf7(Scheme):
         if end == len(data) and not (final or is_long):
             return None
         text = self._text_of(run)
-        if is_long and text is None and (shorter := self._text_of(run[:-8])):
-            text, end = shorter, end - 8  # It was cut between the halves of a pair.
+        if is_long and text is None:  # It may be cut between the halves of a pair.
+            for cut in range(8, _LONGEST_RUN, 8):
+                if text := self._text_of(run[:-cut]):
+                    end -= cut
+                    break
         if not is_long and data[end : end + 1] == b"-":
             text, end = "" if mode and not run else text, end + 1
         elif not run:  # A long run has just ended, or the plus sign begins nothing.

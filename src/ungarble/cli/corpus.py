@@ -138,7 +138,9 @@ def _print_summary(summary: Summary, output: str) -> None:
     contexts = f"{summary.matches or 0:,} found, in {os.path.join(output, CONTEXTS)}"
     rows = os.path.basename(summary.index) if summary.index else "shards"
     lines = {
-        "skipped": f"{summary.skipped:,} (images, scripts, redirects, repeats)" if summary.skipped else "",
+        "skipped": f"{summary.skipped:,} (images, scripts, redirects, repeats)"
+        if summary.skipped
+        else "",
         "encodings": _commonest(summary.encodings),
         "languages": _commonest(summary.languages),
         "contexts": "" if summary.matches is None else contexts,
