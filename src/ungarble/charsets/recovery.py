@@ -42,8 +42,8 @@ class MultibyteScheme(Scheme):
     """CPython reads the input until a table has come to pay, so that short jobs start at once."""
 
     def __init__(self, name: str) -> None:
-        has_long_codes = name.startswith(("gb", "euc"))
-        super().__init__(name, self._read, prefixes=4096 if has_long_codes else 256)
+        # GB18030 has a prefix for every ten characters of Unicode.
+        super().__init__(name, self._read, prefixes=16384 if name == "gb18030" else 512)
         self._leads, self._codec = CODECS[name], codecs.getdecoder(name)
         self._handlers: dict[str, str] = {}
         self._credit, self.prefers_codec = TABLE_PAYS_AFTER, True

@@ -238,7 +238,9 @@ class _Route:
         self._target = target
         self._volume = 0
         self._table: Transducer | None = None
-        self._has_table = targets.is_stateless(target)
+        # CPython is quick between the forms of Unicode, and a table is slow on three bytes.
+        codecs_win = source.is_ascii or (source.is_utf8 and not target.charset.is_code_page)
+        self._has_table = targets.is_stateless(target) and not codecs_win
         self._is_same = source.name == targets.body_codec(target)
 
     def keeps(self, data: bytes) -> bool:
