@@ -32,7 +32,7 @@ COMMANDS = {
 # The libraries that only the extra `web` installs.
 _WEB_LIBRARIES = """
 aiohappyeyeballs aiohttp backports bidi brotli httptools lz4 multidict orjson protego
-trafilatura turbohtml yarl zlib_ng
+trafilatura turbohtml uvloop yarl zlib_ng
 """
 
 _EXAMPLES = """

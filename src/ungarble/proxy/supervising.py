@@ -8,6 +8,7 @@ process, however that ends.
 from __future__ import annotations
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,7 +16,7 @@ import socket
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -54,7 +55,7 @@ def serve(setup: Setup, load: Callable[[], Setup]) -> None:
     with closing(configuration):
         with closing(AccessLog(setup.options)) as log:  # a bad path stops us before any worker
             if setup.options.workers == 1:
-                asyncio.run(_serve_here(configuration, log))
+                _run(_serve_here(configuration, log))
                 return
         with closing(_Supervisor(configuration)) as supervisor:
             supervisor.run()
@@ -216,7 +217,7 @@ def _work(service: Service, ports: list[Port], options: Options, pipe: Connectio
     if os.name == "posix":
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it is for the parent to follow
     with closing(AccessLog(options)) as log:
-        asyncio.run(work(log))
+        _run(work(log))
 
 
 def _follow_parent(worker: Worker, loop: asyncio.AbstractEventLoop, pipe: Connection) -> None:
@@ -233,6 +234,17 @@ def _follow_parent(worker: Worker, loop: asyncio.AbstractEventLoop, pipe: Connec
                 if setup:
                     pipe.send(_RELOADED)
         loop.call_soon_threadsafe(worker.stopping.set)
+
+
+def _run(main: Coroutine[None, None, None]) -> None:
+    """Under uvloop, which Windows lacks."""
+    gc.freeze()  # what has been imported is not searched for garbage again
+    if sys.platform == "win32":
+        asyncio.run(main)
+    else:
+        import uvloop
+
+        uvloop.run(main)
 
 
 def _allow_many_descriptors() -> None:

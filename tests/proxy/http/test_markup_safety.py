@@ -29,7 +29,9 @@ def test_parts_lie_in_order_within_any_bytes():
     for chance, pieces in soups(20_000, [b"\xff", b"\x80"]):
         data, needle = b"".join(pieces), chance.choice([b"", b"//old"])
         is_xml, is_last = chance.random() < 0.3, chance.random() < 0.5
-        parts, settled, _ = markup.split(data, chance.choice(CLOSERS), needle, is_xml, is_last)
+        parts, settled, _ = markup.split(
+            data, chance.choice(CLOSERS), needle, is_xml, is_last, chance.random() < 0.5
+        )
         places = [0, *(place for part in parts for place in part[:2]), settled, len(data)]
         assert places == sorted(places), data
         assert markup.may_run_scripts(data) or b" onclick=" not in data

@@ -6,6 +6,7 @@ import asyncio
 import zlib
 from collections import deque
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ungarble.charsets import labels
@@ -38,14 +39,21 @@ _READABLE = frozenset({*ACCEPT_ENCODING.split(", "), "x-gzip", "identity"})
 
 def limit_codings(request: Fields) -> None:
     """Offer the server only what both the client and this proxy can undo."""
-    offered = fields.members(request, "Accept-Encoding")
-    kept = [each for each in offered if each.partition(";")[0].strip() in _READABLE]
-    if kept != offered:
-        request["Accept-Encoding"] = ", ".join(kept) or "identity"
+    if offered := request.getall("Accept-Encoding", None):
+        request["Accept-Encoding"] = _readable_of(", ".join(offered))
+
+
+@lru_cache(64)
+def _readable_of(offered: str) -> str:
+    items = [each.strip() for each in offered.split(",")]
+    kept = [each for each in items if each.partition(";")[0].strip().lower() in _READABLE]
+    return offered if kept == items else ", ".join(kept) or "identity"
 
 
 def is_readable(response: Fields) -> bool:
     """Some servers put a charset in Content-Encoding, which browsers ignore."""
+    if "Content-Encoding" not in response:
+        return True
     codings = fields.members(response, "Content-Encoding")
     return all(coding in _READABLE or labels.exact(coding) for coding in codings)
 

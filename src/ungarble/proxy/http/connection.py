@@ -156,7 +156,8 @@ class Connection(asyncio.BufferedProtocol):
     def _more(self) -> asyncio.Future[None]:
         if self.error:
             raise self.error
-        self.resume()
+        if self._is_paused:
+            self.resume()
         self._input = self._loop.create_future()
         return self._input
 
@@ -309,14 +310,15 @@ class ClientConnection(Connection):
 
 class ServerConnection(Connection):
     def __init__(self, everyone: set[Connection], idle_timeout: float) -> None:
-        super().__init__(everyone, idle_timeout, ResponseParser())
+        self._responses = ResponseParser()
+        super().__init__(everyone, idle_timeout, self._responses)
         self.has_answered = False
         """Whether anything has come since the latest request."""
         self.is_pooled = False
 
     def expect_response(self, method: str) -> None:
         self.has_answered = self.is_pooled = False
-        self.parser = ResponseParser(method)
+        self._responses.expect(method)
 
     def buffer_updated(self, nbytes: int) -> None:
         self.has_answered = True

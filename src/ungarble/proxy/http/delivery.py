@@ -11,10 +11,10 @@ import sys
 from collections.abc import Iterator
 from time import monotonic
 
+from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.declared.listing import declarations
-from ungarble.declared.scanner import header_label
+from ungarble.declared.scanner import find_declarations, header_label
 from ungarble.detection.plans import Plan
 from ungarble.proxy.http import browsers, fields, negotiation, rewriting
 from ungarble.proxy.http.bodies import Backlog, LongText
@@ -23,7 +23,7 @@ from ungarble.proxy.http.messages import Reply
 from ungarble.proxy.http.rewriting import PAGES, Rewriter
 from ungarble.transcode.forms import target_of
 from ungarble.transcode.targets import UTF8, extends_ascii
-from ungarble.transcode.transcoder import Transcoder
+from ungarble.transcode.transcoder import Transcoder, to_utf8
 
 REPLACED_FIELD = "Ungarble-Replaced"
 SMALL = 64 << 10  # a body up to this size is converted and sent at once
@@ -238,7 +238,7 @@ class Delivery:
 
     def _in_utf8(self, plan: Plan, final: bool) -> bytes:
         data = self._body.prefix
-        text = Transcoder(plan, UTF8, errors="replace").feed(data, final)
+        text = to_utf8(data, plan) if final else Transcoder(plan, UTF8, errors="replace").feed(data)
         for charset in self._read_otherwise(plan):
             text = browsers.reread(data, text.decode(), charset).encode()
         return text
@@ -260,8 +260,8 @@ class Delivery:
         """For a page that is in `own` already: no byte changes but by an edit."""
         document = self._document
         assert document.kind is not None
-        claims = declarations(self._body.prefix, "text/html" if document.kind == "html" else None)
-        is_true = all(each.charset in (None, own.charset) or each.kind == "bom" for each in claims)
+        claims = find_declarations(self._body.prefix, document.kind == "html")
+        is_true = all(labels.for_reading(claim[1]) in (None, own.charset) for claim in claims)
         editor = document.editor(own)
         return Rewriter(
             document.kind, own, editor, is_encoded=True, keeps_labels=is_true, records_code=True

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from ungarble.charsets import decoding, labels
@@ -74,6 +74,16 @@ def kind_of(content_type: str) -> Kind | None:
         return _KINDS[media]
     by_ending = (kind for endings, kind in _ENDINGS.items() if media.endswith(endings))
     return next(by_ending, "plain" if media.startswith("text/") else None)
+
+
+@lru_cache(256)
+def _named_by_header(content_type: str) -> str | None:
+    return browser_encoding(b"", content_type=content_type)
+
+
+@cache
+def _charset_named(whatwg_name: str | None) -> Charset | None:
+    return labels.for_reading(whatwg_name or "")
 
 
 def warm_up() -> None:
@@ -155,8 +165,11 @@ class Document:
         else:
             self.stream = LongText(body.prefix, hints, declared)
             self.found = self.stream.detection
-        plan = judge(self.found, vouched=declared).plan
-        if plan is None or self._is_shown_in_visual_order():
+        found = self.found
+        plan: Plan | None = found.plan
+        if is_doubtful(found.confidence) or found.charset is None:
+            plan = judge(found, vouched=declared).plan
+        if plan is None or (found.encoding == "iso8859_8" and self._is_shown_in_visual_order()):
             return None
         if self.kind not in PAGES:
             return plan
@@ -213,8 +226,7 @@ class Document:
         """Such Hebrew would show backwards under any other label."""
         prefix, hebrew = self.body.prefix, "iso8859_8"
         return (
-            self.found.encoding == hebrew
-            and self.kind in (*PAGES, "plain")
+            self.kind in (*PAGES, "plain")
             and browser_encoding(prefix, content_type=self.content_type) == VISUAL_HEBREW_LABEL
             and detect_content(prefix, encodings=(hebrew,)).label == VISUAL_HEBREW_LABEL
         )
@@ -254,7 +266,8 @@ class Document:
         head = self.response.fields
         if self.request.is_skipped or self._is_download():
             return False
-        if "no-transform" in fields.members(self.request.fields, "Cache-Control"):
+        asked = self.request.fields
+        if "Cache-Control" in asked and "no-transform" in fields.members(asked, "Cache-Control"):
             fields.add_vary(head, "Cache-Control")
             return False
         return bodies.is_readable(head) and not fields.forbids_change(head)
@@ -289,8 +302,9 @@ class Document:
         charset = self.gateway.declared if is_ascii else found.charset
         is_doubled = found.plan.is_mixed or found.encoding == "utf-8"
         if charset is None or charset.is_multi_byte or found.basis != "content" or is_doubled:
-            label = browser_encoding(self.body.prefix, content_type=self.content_type)
-            named = labels.for_reading(label or "")
+            label = _named_by_header(self.content_type) if found.basis != "bom" else None
+            label = label or browser_encoding(self.body.prefix, content_type=self.content_type)
+            named = _charset_named(label)
             if is_doubled:
                 charset = self._chief_encoding(named)
             elif named and charset and not is_ascii and found.agrees_with(named):

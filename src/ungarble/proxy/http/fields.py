@@ -46,11 +46,17 @@ def members(fields: Fields, name: str) -> list[str]:
 
 def end_to_end(received: Fields) -> Fields:
     fields = received.copy()
-    if received.getall("Connection", _USUAL) != _USUAL:
+    if fields.popall("Connection", _USUAL) != _USUAL:
         remove(fields, set(members(received, "Connection")) - _INDISPENSABLE)
-    for name in _HOP_BY_HOP.intersection(map(str.lower, received)):
+    for name in among(_HOP_BY_HOP, tuple(fields)):
         fields.popall(name, None)
     return fields
+
+
+@lru_cache(256)
+def among(wanted: frozenset[str], names: tuple[str, ...]) -> frozenset[str]:
+    """Those of `wanted` that a head has. A peer sends the same few sets of names each time."""
+    return wanted.intersection(map(str.lower, names))
 
 
 def remove(fields: Fields, names: Iterable[str]) -> None:
@@ -59,11 +65,15 @@ def remove(fields: Fields, names: Iterable[str]) -> None:
 
 
 def forbids_change(fields: Fields) -> bool:
-    return "Signature" in fields or "no-transform" in members(fields, "Cache-Control")
+    return "Signature" in fields or (
+        "Cache-Control" in fields and "no-transform" in members(fields, "Cache-Control")
+    )
 
 
 def add_vary(fields: Fields, name: str) -> None:
-    if not {"*", name.lower()} & set(members(fields, "Vary")):
+    if "Vary" not in fields:
+        fields.add("Vary", name)
+    elif not {"*", name.lower()} & set(members(fields, "Vary")):
         fields["Vary"] = ", ".join([*fields.getall("Vary", ()), name])
 
 

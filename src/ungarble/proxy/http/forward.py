@@ -61,7 +61,7 @@ class Forward(Gateway):
         if address.port not in self._tunnel_ports:
             raise Refusal(403, f"no tunnels to port {address.port}; --connect-port can permit it")
         if self._via is None:
-            incoming = Message()
+            incoming = Message(Fields())
             return await upstream.connect(Server(address), incoming), incoming
         await self._check_for_parent(address.host)
         parent = await upstream.connect(self._via.server)

@@ -61,11 +61,10 @@ class PageEditor:
     """
 
     def __init__(self, forms: Target | None, target: Target, site: Site | None = None) -> None:
-        now = submitted_in(target.charset) if target.charset else None
-        self.is_pinning = forms is not None and forms.charset is not now
+        self.is_pinning = forms is not None and forms.charset is not submitted_in(target.charset)
         self.only_moves = not self.is_pinning and not (site and site.port)
         """All that it does is to point the origin's addresses at the proxy."""
-        self.needle = urls.needle(site.origin) if site else b""
+        self.needle = site.origin.needle if site else b""
         """In lower case; each tag that holds it needs editing."""
         self._rules = _Rules(forms, self.is_pinning, site, base_is_own=True)
         self._marker = b""

@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 
 import cython
+from cython.cimports.libc.string import memchr
 from cython.cimports.ungarble.declared.scan import Scan, begin, is_blank, is_letter, is_quote
 
 # A stretch is named by what closes it.
@@ -26,26 +27,42 @@ _MARKUP_OR_BASIC = re.compile(rb"html|template|tmpl|handlebars|vbs", re.IGNORECA
 
 
 def split(
-    data: bytes, closer: bytes, needle: bytes, is_xml: cython.bint, is_last: cython.bint
+    data: bytes,
+    closer: bytes,
+    needle: bytes,
+    is_xml: cython.bint,
+    is_last: cython.bint,
+    lists_stretches: cython.bint = True,
 ) -> tuple[list[tuple[int, int, bytes]], int, bytes]:
     """(start, end, name) of each such part; how far `data` is settled; what is open there.
 
     `closer` is what the previous call left open, or empty. A tag that holds `needle` is such a
-    part; that is empty, or "//" and a host in lower case.
+    part; that is empty, or "//" and a host in lower case. Without `lists_stretches`, one is
+    such a part only if it holds `needle`, or is a style that holds a query.
     """
     scan: Scan = begin(data, None, None)
     parts: list[tuple[int, int, bytes]] = []
     at: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t
+    # Where the next of each is. Most tags hold neither, and need no closer look.
+    needle_at: cython.Py_ssize_t = -1 if needle else scan.size
+    query_at: cython.Py_ssize_t = -1
     while True:
-        if closer:
+        if needle_at < at:
+            needle_at = scan.find_word(needle, at, scan.size)
+        if query_at < at:
+            query_at = scan.find_byte(ord("?"), at, scan.size)
+        if len(closer):
             end = scan.find_word(closer, at, scan.size)
-            if end == scan.size:
-                end = end if is_last else _before_cut(scan, at, len(closer))
+            is_open: cython.bint = end == scan.size
+            if is_open and not is_last:
+                end = _before_cut(scan, at, len(closer))
+            if lists_stretches or needle_at < end or (query_at < end and closer == STYLE):
                 parts.append((at, end, closer))
+            if is_open:
                 return parts, end, closer
-            parts.append((at, end, closer))
             at, closer = end + len(closer), b""
+            continue
         at = _next_tag(scan, at)
         if at == scan.size:
             return parts, at, b""
@@ -55,9 +72,11 @@ def split(
                 return parts, at, b""
             end = scan.size
         elif end > at + 1:
-            if scan.data[at + 1] | 32 in b"!stx":  # spares most tags the call
+            initial: cython.int = scan.data[at + 1] | 32
+            if initial in b"!stx":  # spares most tags the call
                 closer = _closer(scan, at, end, is_xml)
-            if _needs_editing(scan, at, end, needle):
+            is_suspect: cython.bint = needle_at < end or query_at < end or initial in b"bf"
+            if is_suspect and _needs_editing(scan, at, end, needle):
                 parts.append((at, end, TAG))
         elif _byte(scan, end) == ord("/") and _is_named(scan, end, b"form"):
             parts.append((at, at, FORM_END))
@@ -82,7 +101,18 @@ def _next_tag(scan: Scan, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
         if scan.data[at] == ord("<"):
             return at
         at += 1
-    return scan.find_byte(ord("<"), at, scan.size)
+    return _find(scan, ord("<"), at)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _find(scan: Scan, byte: cython.int, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """As `scan.find_byte`, likewise."""
+    if at >= scan.size:
+        return scan.size
+    hit = cython.cast(cython.p_const_uchar, memchr(scan.data + at, byte, scan.size - at))
+    return hit - scan.data if hit else scan.size
 
 
 @cython.cfunc
@@ -116,7 +146,7 @@ def _opening_end(scan: Scan, at: cython.Py_ssize_t, is_xml: cython.bint) -> cyth
             while is_blank(_byte(scan, at)):
                 at += 1
             if is_quote(_byte(scan, at)):
-                at = scan.find_byte(scan.data[at], at + 1, scan.size) + 1
+                at = _find(scan, scan.data[at], at + 1) + 1
             else:
                 while at < scan.size and not (scan.data[at] == ord(">") or is_blank(scan.data[at])):
                     at += 1
@@ -127,7 +157,9 @@ def _opening_end(scan: Scan, at: cython.Py_ssize_t, is_xml: cython.bint) -> cyth
 @cython.inline
 @cython.exceptval(check=False)
 def _is_named(scan: Scan, at: cython.Py_ssize_t, name: cython.p_const_char) -> cython.bint:
-    if _byte(scan, at + 1) | 32 != name[0] or not scan.has(at + 1, name):
+    if _byte(scan, at + 1) | 32 != name[0] or _byte(scan, at + 2) | 32 != name[1]:
+        return False
+    if not scan.has(at + 1, name):
         return False
     following: cython.int = _byte(scan, at + 1 + len(name))
     return is_blank(following) or following == ord(">") or following == ord("/")
@@ -197,7 +229,7 @@ def may_run_scripts(page: bytes) -> bool:
         if _byte(scan, at + 1) | 32 in b"sifoea" and _holds_scripts(scan, at):
             return True
     at = -1
-    while (at := scan.find_byte(ord("="), at + 1, scan.size)) < scan.size:
+    while (at := _find(scan, ord("="), at + 1)) < scan.size:
         if _ends_handler_name(scan, at) or _begins_script_address(scan, at + 1):
             return True
     return scan.find_word(b":script", 0, scan.size) < scan.size  # with a prefix, in XHTML

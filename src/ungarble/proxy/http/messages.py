@@ -84,7 +84,7 @@ class Request:
 
     def for_front_page(self) -> Request:
         """A request of the proxy's own to the same server, with no cookie or login."""
-        message = Message()
+        message = Message(Fields())
         message.method, message.target, message.version = "GET", "/", "1.1"
         message.is_complete = True
         request = Request(message, self.client, self.client_host, self.listener)

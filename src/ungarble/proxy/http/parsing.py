@@ -1,7 +1,8 @@
-"""HTTP/1.1 from bytes to messages, by llhttp through httptools. No I/O.
+"""HTTP/1.1 from bytes to messages. No I/O.
 
-llhttp decides all framing. What is added here is what it leaves to its caller: limits on heads and
-trailers, the count of Host fields, responses to HEAD, upgrades, and the faults of old software.
+Requests are read by llhttp, through httptools. What is added here is what it leaves to its caller:
+limits on heads and trailers, the count of Host fields, and upgrades. Responses are read here, since
+llhttp refuses the faults of old servers, and cannot be told that one answers HEAD.
 Header bytes that are not ASCII, as in the cookies of legacy sites, survive as surrogates.
 """
 
@@ -20,6 +21,14 @@ MOST_FIELDS = 100
 MOST_PIPELINED = 128  # the connection ends after these, and the client sends the rest anew
 
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
+_STATUS_LINE = r"HTTP/(1\.[01]) ([1-9][0-9][0-9])(?: ([^\r\n\0]*+))?\r\n"
+_NAME = r"[-\w!#$%&'*+.^`|~]++"
+# A head as nearly all servers write it, and as `_tidied` writes any other.
+_TIDY_HEAD = re.compile(
+    rf"{_STATUS_LINE}((?:{_NAME}: (?![ \t])[^\r\n\0]*+(?<![ \t](?<!: ))\r\n)*+)\r\n", re.ASCII
+)
+_UNTIDY_FIELD = re.compile(rb"(?<=\n)([^:\r\n]*+):[ \t]*+([^\r\n]*+)")
+_LENGTH = re.compile(r"[0-9]{1,18}")
 
 
 class MalformedError(Exception):
@@ -43,9 +52,9 @@ class Message:
     method: str
     status: int
 
-    def __init__(self) -> None:
+    def __init__(self, fields: Fields) -> None:
         self.target = self.reason = ""
-        self.fields = Fields()
+        self.fields = fields
         self.pieces: list[bytes] = []
         self.is_complete = False
         self.is_tunnel = False
@@ -63,7 +72,6 @@ class Parser:
         self.held = 0
         """The size of all pieces; whoever takes one subtracts it."""
         self._head: Message | None = None
-        self._head_size = 0
         self._latest: Message | None = None
         self._overhead = 0  # bytes since the last that brought a head or a piece
 
@@ -93,15 +101,6 @@ class Parser:
         message.is_tunnel, message.is_complete, message.keeps_alive = True, False, False
         self.open = message
 
-    # What httptools calls.
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        if self._head is not None:  # else it is a trailer, and dropped
-            if len(self._head.fields) == MOST_FIELDS:
-                raise MalformedError(f"the head has over {MOST_FIELDS} fields")
-            self._head_size += len(name) + len(value)
-            self._head.fields.add(name.decode(), value.rstrip().decode("utf-8", "surrogateescape"))
-
     def on_body(self, piece: bytes) -> None:
         if self.open is not None:
             self.open.pieces.append(piece)
@@ -112,8 +111,6 @@ class Parser:
             self.open.is_complete, self.open = True, None
 
     def _accept(self, head: Message) -> None:
-        if self._head_size > LARGEST_HEAD:
-            raise _too_large()
         if "Transfer-Encoding" in head.fields:
             if head.version != "1.1":
                 raise MalformedError("HTTP/1.0 has no Transfer-Encoding")
@@ -132,6 +129,7 @@ class RequestParser(Parser):
         self._llhttp = httptools.HttpRequestParser(self)
         self._is_in_first_line = True
         self._is_priming = False
+        self._head_size = 0
 
     def _parse(self, data: bytes) -> None:
         if self._is_in_first_line and not data.isascii():  # from old clients; llhttp refuses them
@@ -172,18 +170,29 @@ class RequestParser(Parser):
         self._is_priming = False
         return rest
 
+    # What httptools calls.
+
     def on_message_begin(self) -> None:
         if not self._is_priming:
-            self._head, self._head_size = Message(), 0
+            self._head, self._head_size = Message(Fields()), 0
 
     def on_url(self, part: bytes) -> None:
         if self._head is not None:
             self._head_size += len(part)
             self._head.target += part.decode()
 
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if self._head is not None:  # else it is a trailer, and dropped
+            if len(self._head.fields) == MOST_FIELDS:
+                raise _too_many()
+            self._head_size += len(name) + len(value)
+            self._head.fields.add(name.decode(), value.rstrip().decode("utf-8", "surrogateescape"))
+
     def on_headers_complete(self) -> None:
         if (head := self._head) is None:
             return
+        if self._head_size > LARGEST_HEAD:
+            raise _too_large()
         llhttp = self._llhttp
         head.method, head.version = llhttp.get_method().decode(), llhttp.get_http_version()
         head.keeps_alive = llhttp.should_keep_alive()
@@ -196,15 +205,18 @@ class RequestParser(Parser):
 
 
 class ResponseParser(Parser):
-    """For the answer to one request: any interim responses, and the final one."""
+    """For the answer to one request at a time: any interim responses, and the final one."""
 
-    def __init__(self, method: str = "GET") -> None:
+    def __init__(self) -> None:
         super().__init__()
+        self._start = b""  # of a head that came in pieces
+        self.expect("GET")
+
+    def expect(self, method: str) -> None:
         self._method = method
-        self._llhttp: httptools.HttpResponseParser | None = None
-        self._start = bytearray()  # of a head that came in pieces
         self._final: Message | None = None
         self._chunks: framing.ChunkReader | None = None
+        self._left: int | None = None  # of a body that has a length
 
     @property
     def is_in_head(self) -> bool:
@@ -215,118 +227,113 @@ class ResponseParser(Parser):
             data = self._feed_head(data)
         if not data or self._final is None:
             return
+        rest: bytes | None = None
         if self.open is None:
             self._final.keeps_alive = False  # it says more than was asked for
-        elif self.open.is_tunnel:
-            self.on_body(data)
+        elif self._left is not None:
+            self.on_body(data[: self._left])
+            self._left -= len(data)
+            rest = data[len(data) + self._left :] if self._left <= 0 else None
         elif self._chunks is not None:
-            self._feed_chunks(self._chunks, data)
+            rest = self._feed_chunks(self._chunks, data)
         else:
-            self._feed_body(data)
+            self.on_body(data)
+        if rest is not None:
+            self.on_message_complete()
+            self._final.keeps_alive &= not rest
 
     def start_tunnel(self, message: Message) -> None:
         super().start_tunnel(message)
         self._final = message
 
     def feed_eof(self) -> None:
-        fields = self.open.fields if self.open else ()
-        if "Content-Length" not in fields and "Transfer-Encoding" not in fields:
+        if self._left is None and self._chunks is None:
             self.on_message_complete()
-        super().feed_eof()
 
     def _feed_head(self, data: bytes) -> bytes:
         """Returns what follows the head, once that is whole."""
-        start, source = self._start, data if self._start else data.lstrip(b"\r\n")
-        found = framing.END_OF_HEAD.search(bytes(start[-2:]) + source if start else source)
-        end = found.end() - min(len(start), 2) if found else len(source)
-        if len(start) + end > LARGEST_HEAD:
-            raise _too_large()
+        searched = len(self._start)
+        data = self._start + data if searched else data.lstrip(b"\r\n")
+        found = framing.END_OF_HEAD.search(data, max(searched - 2, 0), LARGEST_HEAD)
         if found is None:
-            start += source
-            if not b"HTTP/".startswith(start[:5]):
+            if len(data) >= LARGEST_HEAD:
+                raise _too_large()
+            if not b"HTTP/".startswith(data[:5]):
                 raise MalformedError("no status line")
+            self._start = data
             return b""
-        head = bytes(start) + source[:end]
-        start.clear()
-        try:
-            self._parse_head(head, is_lenient=False)
-        except MalformedError:
-            self._parse_head(_repaired(head), is_lenient=True)
-        return source[end:]
-
-    def _parse_head(self, data: bytes, is_lenient: bool) -> None:
-        head = self._head = Message()
-        self._head_size = 0
-        llhttp = self._llhttp = httptools.HttpResponseParser(self)
-        if is_lenient:  # for control bytes, as in a file name in ISO-2022-JP
-            llhttp.set_dangerous_leniencies(lenient_headers=True)
-        try:
-            llhttp.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            if self._head is not None:  # else it has only paused, as it does after a 101
-                raise _malformed(error) from None
-        if self._head is not None:
-            raise MalformedError("the head does not end")
-        if head.status == 101 or (self._method == "CONNECT" and head.status // 100 == 2):
+        self._start, end = b"", found.end()
+        head = _response(data[:end])
+        length = _length(head.fields)
+        self._accept(head)
+        status = head.status
+        if status == 101 or (self._method == "CONNECT" and status // 100 == 2):
             self.start_tunnel(head)
-        elif head.status < 200 or self._method == "HEAD":
+        elif status < 200:
             self.on_message_complete()
-        if head.status >= 200:
+        else:
             self._final = head
-        if self.open is not None and "Transfer-Encoding" in head.fields:
-            self._chunks = framing.ChunkReader()
+            self._frame(head, length)
+        return data[end:]
 
-    def _feed_chunks(self, chunks: framing.ChunkReader, data: bytes) -> None:
+    def _frame(self, head: Message, length: int | None) -> None:
+        """Find where its body ends: RFC 9112, section 6.3."""
+        self._left = length
+        if self._left == 0 or self._method == "HEAD" or head.status in (204, 304):
+            self.on_message_complete()
+        elif "Transfer-Encoding" in head.fields:
+            self._chunks = framing.ChunkReader()
+        elif length is None:
+            head.keeps_alive = False
+
+    def _feed_chunks(self, chunks: framing.ChunkReader, data: bytes) -> bytes | None:
         try:
             for piece in chunks.feed(data):
                 self.on_body(piece)
         except ValueError as error:
             raise MalformedError(str(error)) from None
-        if chunks.rest is not None:
-            self.on_message_complete()
-            self._parse(chunks.rest)
+        return chunks.rest
 
-    def _feed_body(self, data: bytes) -> None:
-        assert self._llhttp is not None
-        try:
-            self._llhttp.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            if self.open is not None:
-                raise _malformed(error) from None
-            assert self._final is not None
-            self._final.keeps_alive = False
 
-    def on_message_complete(self) -> None:
-        self._llhttp = None  # it refers back to this
-        super().on_message_complete()
+def _response(head: bytes) -> Message:
+    found = _TIDY_HEAD.fullmatch(head.decode("utf-8", "surrogateescape"))
+    if found is None or "identity" in found[4].lower():
+        found = _TIDY_HEAD.fullmatch(_tidied(head).decode("utf-8", "surrogateescape"))
+        if found is None:
+            raise MalformedError("its head is not that of HTTP/1")
+    version, status, reason, lines = found.groups("")
+    pairs = [line.split(": ", 1) for line in lines.split("\r\n")[:-1]]
+    if len(pairs) > MOST_FIELDS:
+        raise _too_many()
+    message = Message(Fields(pairs))  # type: ignore[arg-type]
+    message.version, message.status, message.reason = version, int(status), reason
+    options = ",".join(message.fields.getall("Connection", ())).lower()
+    message.keeps_alive = "close" not in options and (version == "1.1" or "keep-alive" in options)
+    return message
 
-    def on_message_begin(self) -> None:
-        if self._final is not None:
-            raise MalformedError("a second response")
 
-    def on_status(self, reason: bytes) -> None:
-        if self._head is not None:
-            self._head.reason += reason.decode("utf-8", "surrogateescape")
+def _length(head: Fields) -> int | None:
+    lengths = head.getall("Content-Length", None)
+    if lengths is None:
+        return None
+    if len(lengths) > 1 or "Transfer-Encoding" in head or not _LENGTH.fullmatch(lengths[0]):
+        raise MalformedError("its Content-Length is no number, or not its only framing")
+    return int(lengths[0])
 
-    def on_headers_complete(self) -> None:
-        head, llhttp = self._head, self._llhttp
-        assert head is not None and llhttp is not None
-        head.status, head.version = llhttp.get_status_code(), llhttp.get_http_version()
-        head.keeps_alive = llhttp.should_keep_alive()
-        if head.status < 100:
-            raise MalformedError("no such status")
-        self._accept(head)
+
+def _tidied(head: bytes) -> bytes:
+    def tidy(field: re.Match[bytes]) -> bytes:
+        return b"%b: %b" % (field[1], field[2].rstrip(b" \t"))
+
+    return _UNTIDY_FIELD.sub(tidy, framing.repaired(head))
 
 
 def escape_high_bytes(address: bytes) -> bytes:
     return _HIGH_BYTE.sub(lambda byte: b"%%%02X" % byte[0][0], address)
 
 
-def _repaired(head: bytes) -> bytes:
-    head = framing.repaired(head)
-    if b"\0" in head or head.count(b"\r") != head.count(b"\n"):
-        raise MalformedError("a control character in the head")
-    return head
+def _too_many() -> MalformedError:
+    return MalformedError(f"the head has over {MOST_FIELDS} fields")
 
 
 def _too_large() -> MalformedError:

@@ -107,7 +107,7 @@ class Reverse(Gateway):
             await forms.store(request, body, submission)
 
     def adjust(self, request: Request, response: Fields) -> None:
-        if _ADJUSTED.isdisjoint(map(str.lower, response)):
+        if not fields.among(_ADJUSTED, tuple(response)):
             return
         received = list(response.items())
         response.clear()

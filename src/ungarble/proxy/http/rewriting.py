@@ -6,11 +6,12 @@ import hashlib
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Literal
 
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.labels import Target
-from ungarble.declared.scanner import find_word
+from ungarble.declared.scanner import find_declarations, find_word
 from ungarble.proxy.http import markup
 from ungarble.proxy.http.fields import Fields
 from ungarble.proxy.http.links import PageEditor
@@ -23,6 +24,7 @@ Kind = Literal["html", "xhtml", "xml", "plain", "script", "style", "data"]
 
 PAGES = ("html", "xhtml")
 _MARKUP = (*PAGES, "xml")
+_LONGEST_TAG = 256  # that declares an encoding, and is remembered
 ENCODED_AT_ONCE = 8192  # characters; each that the target lacks costs a call
 
 # The rest of a page's head may come in later pieces, and a <meta> with it.
@@ -48,6 +50,8 @@ def has_hashed_handlers(head: Fields, page: bytes) -> bool:
 
 
 def _policies(head: Fields) -> bytes:
+    if _POLICIES[0] not in head and _POLICIES[1] not in head:
+        return b""
     policies = [value for name in _POLICIES for value in head.getall(name, ())]
     return " ".join(policies).encode("ascii", "replace")
 
@@ -56,6 +60,27 @@ def _hash(algorithm: str, code: bytes) -> bytes:
     """Browsers take it of the text in UTF-8, after the parser has made each line end a LF."""
     text = code.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return b64encode(hashlib.new(algorithm, text).digest())
+
+
+def _with_true_labels(text: bytes, target: Target, is_html: bool) -> bytes:
+    """Tag by tag where that can be done, since a site has the same ones in every page."""
+    found = find_declarations(text, True) if is_html else []
+    is_bare = text.startswith(b"<?xml") and not (found and found[0][0] == "xml")
+    if is_bare or not is_html:
+        return relabel(text, target, as_html=is_html)
+    view, done = memoryview(text), 0
+    pieces: list[bytes | memoryview] = []
+    for kind, _, start, end, *_ in found:
+        if kind not in ("meta", "xml") or not done <= start < end < start + _LONGEST_TAG:
+            return relabel(text, target, as_html=is_html)
+        pieces += view[done:start], _relabelled_tag(text[start:end], target)
+        done = end
+    return b"".join([*pieces, view[done:]]) if pieces else text
+
+
+@lru_cache(256)
+def _relabelled_tag(tag: bytes, target: Target) -> bytes:
+    return relabel(tag, target, as_html=True)
 
 
 def _script_escape(character: str, fits: Callable[[str], bool]) -> str:
@@ -83,6 +108,11 @@ _BY_PART: dict[bytes, Substitute] = {
 }
 
 
+@lru_cache(64)
+def _traits(target: Target) -> tuple[bool, bytes, bool]:
+    return targets.body_codec(target) == "utf-8", targets.bom_of(target), targets.needs_bom(target)
+
+
 class Rewriter:
     """Feed it UTF-8, cut between characters. Labels but <meta> must be within the first piece.
 
@@ -108,9 +138,10 @@ class Rewriter:
         """Inline scripts and styles whose text has changed: before and after."""
         self._kind = kind
         self._substitute = _BY_KIND.get(kind, character_reference)
-        self._is_encoded = is_encoded or targets.body_codec(target) == "utf-8"
+        is_utf8, bom, needs_bom = _traits(target)
+        self._is_encoded = is_encoded or is_utf8
         self._encoder = None if self._is_encoded else targets.Encoder(target, self._substitute)
-        self._bom = targets.bom_of(target) if keeps_bom or targets.needs_bom(target) else b""
+        self._bom = bom if keeps_bom or needs_bom else b""
         self._label_reach = 0 if kind == "data" or keeps_labels else MARKUP_REACH  # what is left
         self._cut_meta = self._held = self._closer = b""
 
@@ -177,12 +208,14 @@ class Rewriter:
             self._label_reach -= len(text)
             if cut := _CUT_META.search(text, max(text.rfind(b"<"), 0)):
                 text, self._cut_meta = text[: cut.start()], cut[0]
-        return relabel(text, self.target, as_html=self._kind == "html")
+        return _with_true_labels(text, self.target, self._kind == "html")
 
     def _in_parts(self, text: bytes, final: bool) -> Iterator[bytes]:
         text, editor = self._held + text, self.editor
         needle, is_xml = editor.needle if editor else b"", self._kind != "html"
-        parts, settled, self._closer = markup.split(text, self._closer, needle, is_xml, final)
+        parts, settled, self._closer = markup.split(
+            text, self._closer, needle, is_xml, final, self._encoder is not None
+        )
         self._held, done = text[settled:], 0
         for start, end, name in parts:
             old = new = text[start:end]
@@ -205,7 +238,10 @@ class Rewriter:
                 yield from self._encoded_and_recorded(old, new, substitute)
             else:
                 yield from self._encoded(new, substitute)
-        yield from self._encoded(text[done:settled])
+        if self._encoder is None:
+            yield text[done:settled]
+        else:
+            yield from self._encoded(text[done:settled])
 
     def _encoded_and_recorded(
         self, old: bytes, new: bytes, substitute: Substitute | None

@@ -26,6 +26,7 @@ class Url(NamedTuple):
     path: str  # with the query
     fragment: str  # with its "#"
     server: Server
+    needle: bytes  # what each absolute address on its server holds, in lower case
 
     @property
     def origin(self) -> str:
@@ -42,7 +43,8 @@ def parse(text: str) -> Url:
         raise ValueError("give an address that begins with http:// or https://")
     scheme, authority = found[1].lower(), found[3].removesuffix(":")
     server = Server(parse_address(authority.lower(), _PORTS[scheme]), scheme == "https")
-    return Url(scheme, found[2], authority, found[4] or "", found[5] or "", server)
+    needle = f"//{_host(server)}".encode()
+    return Url(scheme, found[2], authority, found[4] or "", found[5] or "", server, needle)
 
 
 def edit_each(place: re.Pattern[str], edit: Callable[[str], str], text: str) -> str:
@@ -74,14 +76,8 @@ def is_on(address: str, server: Url) -> bool:
     return not _ELSEWHERE.match(address) or bool(_start_of_address(server, True).match(address))
 
 
-@lru_cache(1)
-def needle(server: Url) -> bytes:
-    """What each absolute address on `server` holds, in lower case."""
-    return f"//{_host(server)}".encode()
-
-
-def _host(server: Url) -> str:
-    return str(server.server.address).rpartition(":")[0]
+def _host(server: Server) -> str:
+    return str(server.address).rpartition(":")[0]
 
 
 @lru_cache(64)
@@ -89,7 +85,7 @@ def _start_of_address(server: Url, any_scheme: bool = False) -> re.Pattern[str]:
     secure = "s?" if any_scheme else server.scheme.removeprefix("http")
     port = server.server.address.port
     port_part = f"(?::{port})?" if port == _PORTS[server.scheme] else f":{port}"
-    start = rf"(?<![\w:=/])(?:(?:http|ws){secure}:)?//{re.escape(_host(server))}{port_part}"
+    start = rf"(?<![\w:=/])(?:(?:http|ws){secure}:)?//{re.escape(_host(server.server))}{port_part}"
     return re.compile(rf"{start}(?![\w.:@-])", re.IGNORECASE)
 
 
