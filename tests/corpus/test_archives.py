@@ -274,6 +274,12 @@ def test_other_kinds_of_archive(tmp_path, out, name, content):
     assert [(row["group"], row["text"]) for row in rows_in(out)] == [("archives", RUSSIAN)] * 2
 
 
+def test_a_member_with_a_broken_signature_is_never_passed_over_in_silence():
+    first, second, third = three(True)
+    found = read(first + b"\x1f\x8b\x07" + second[3:] + third + third)
+    assert [bool(document.fault) for document in found] == [False, True, False, False]
+
+
 def test_nesting_has_a_limit():
     content = wacz(three(True)[0])
     for _ in range(4):

@@ -31,8 +31,8 @@ COMMANDS = {
 
 # The libraries that only the extra `web` installs.
 _WEB_LIBRARIES = """
-aiohappyeyeballs aiohttp backports bidi brotli httptools lz4 multidict orjson protego
-trafilatura turbohtml uvloop yarl zlib_ng
+aiohappyeyeballs aiohttp backports bidi brotli deflate httptools lz4 multidict orjson
+protego trafilatura turbohtml uvloop yarl zlib_ng
 """
 
 _EXAMPLES = """

@@ -22,13 +22,14 @@ _LINE_ENDS = re.compile(rb"[\r\n]*")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _LENGTH = re.compile(r"[0-9]{1,18}")
 _WARC_START = re.compile(rb"WARC/[01]\.\d\d?\r?\n")
-_INNER_START = re.compile(rb"(?<!/)WARC/1\.\d\r\n")
+_INNER_START = re.compile(rb"WARC/1\.(?<!/WARC/1\.)\d\r\n")
 # URL, IP address, date, media type, in version 2 five more fields, and the length.
 _ARC_START = re.compile(
     rb"(?<![^\n])([a-z]{2,10}:[^\n]{1,8192}?) [0-9A-Fa-f.:-]{1,45} (\d{12,14})\d{0,3} (\S{1,200})"
     rb"[^\n]{0,8192} (\d{1,18})\r?\n"
 )
 _LONGEST_START = 17 * 1024
+_CLOSING = b"\r\n\r\n"
 _NEXT_RECORD = b"\r\n\r\nWARC/1."
 # Chance makes one in megabytes of damage. Each costs a search, so a file of nothing else is left.
 _MOST_FALSE_STARTS = 5000
@@ -106,7 +107,38 @@ class Records:
         if is_empty:
             yield Record(None, {}, fault="the archive is empty; download it again")
 
+    def _whole_member(self) -> Record | None:
+        """The usual record, which is one sound member, without a pass through the buffer."""
+        end = self._end
+        if end is None or end.damage or self._buffer.strip(b"\r\n") or self._start is _ARC_START:
+            return None
+        self._drop(len(self._buffer))
+        self._cross()
+        content = next(self._pieces, None)
+        if not isinstance(content, bytes):
+            self._take(content)
+            return None
+        following = next(self._pieces, None)
+        if isinstance(following, End) and not following.damage and (parts := _parts_of(content)):
+            fields, block = parts
+            if len(block) <= self._limit:
+                self._position, self._end = self._position + len(content), following
+                return Record(end.next_offset, fields, block, len(block))
+        self._take(content)
+        self._take(following)
+        return None
+
+    def _take(self, piece: bytes | End | None) -> None:
+        if piece is None:
+            self._has_ended = True
+        elif isinstance(piece, End):
+            self._end = piece
+        else:
+            self._buffer += piece
+
     def _next(self, is_lost: bool) -> Record | None:
+        if not is_lost and len(self._buffer) <= len(_CLOSING) and (record := self._whole_member()):
+            return record
         offset, fields = None, {}
         try:
             if not (self._seek_start() if is_lost else self._skip_line_ends()):
@@ -218,13 +250,9 @@ class Records:
                 if within_member:
                     return False
                 self._cross()
-            if (piece := next(self._pieces, None)) is None:
-                self._has_ended = True
+            self._take(piece := next(self._pieces, None))
+            if piece is None:
                 return False
-            if isinstance(piece, End):
-                self._end = piece
-            else:
-                self._buffer += piece
         return True
 
     def _cross(self) -> None:
@@ -240,6 +268,20 @@ class Records:
         size = max(0, min(size, len(self._buffer)))
         del self._buffer[:size]
         self._position += size
+
+
+def _parts_of(content: bytes) -> tuple[dict[str, str], bytes] | None:
+    """The fields and the block, if `content` is exactly one record."""
+    end = _HEADER_END.search(content, 0, MAX_HEADER_BYTES)
+    if end is None or not _WARC_START.match(content) or _INNER_START.search(content, 1, end.end()):
+        return None
+    fields = parse_fields(content[: end.end()].decode("utf-8", "surrogateescape"))
+    is_exact = length_in(fields) == len(content) - end.end() - len(_CLOSING)
+    return (
+        (fields, content[end.end() : -len(_CLOSING)])
+        if is_exact and content.endswith(_CLOSING)
+        else None
+    )
 
 
 def _as_warc(url: str, date: str, media_type: str, length: str) -> dict[str, str]:

@@ -318,6 +318,11 @@ def _name(row: Row, folder: str) -> str:
     )
 
 
+def _clipped(title: str) -> str:
+    """Most fit even if all their characters are wide."""
+    return title if 2 * len(title) <= _TITLE_COLUMNS else clip(title, _TITLE_COLUMNS)
+
+
 def _source(row: Row, folder: str, copies: Mapping[str, str]) -> Cell:
     """A local file gets no link, since a browser would run its scripts."""
     url, path = row["url"], row["source"]
@@ -332,7 +337,7 @@ def _source(row: Row, folder: str, copies: Mapping[str, str]) -> Cell:
     content = join(
         tag("div", parts.web_link(name, url or ""), title=url or path),
         note("→ ", parts.web_link(parts.address(target), target)) if is_moved else None,
-        row["title"] and parts.title(clip(row["title"], _TITLE_COLUMNS), row["language"]),
+        row["title"] and parts.title(_clipped(row["title"]), row["language"]),
         note(*extras) if any(extras) else None,
     )
     return Cell(content, name)

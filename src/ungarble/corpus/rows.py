@@ -34,10 +34,17 @@ _LINE_BREAKS = "\x85\u2028\u2029"
 
 
 class Rival(NamedTuple):
-    """The encoding with the next best claim to a document's bytes."""
+    """What tells the encoding with the next best claim to a document's bytes."""
 
-    charset: Charset
+    overruled: Charset | None
+    detection: Detection
     body: bytes
+
+    def charset(self) -> Charset | None:
+        """Worked out only for the few rows that the report lists."""
+        if self.overruled or self.detection.confidence == 1 or not self.detection.alternatives:
+            return self.overruled
+        return for_reading(self.detection.alternatives[0].encoding)
 
 
 def make_row(document: Document, group: str, options: Options) -> tuple[Row, Rival | None]:
@@ -158,9 +165,7 @@ def _fill(row: Row, document: Document, options: Options) -> Rival | None:
         title=title,
         text=text,
     )
-    if rival is None and detection.confidence < 1 and detection.alternatives:
-        rival = for_reading(detection.alternatives[0].encoding)
-    return Rival(rival, body) if rival else None
+    return Rival(rival, detection, body)
 
 
 def _frames(row: Row, document: Document, options: Options) -> list[tuple[Document, Extract]]:

@@ -24,6 +24,7 @@ OnBytes = Callable[[int], object]
 
 # Stands in for the size of a fetched page, for progress and for choosing a number of processes.
 _TYPICAL_PAGE_BYTES = 50_000
+_HEAP_SLACK = 4 << 20
 
 
 class Download(NamedTuple):
@@ -85,6 +86,7 @@ def process(
     """Write a shard's rows, and then its tally. Running it again gives the same files."""
     folder.remove(layout.tally_of(shard.name), layout.parquet_of(shard.name))
     tally, is_whole = Tally(), True
+    bytes(_HEAP_SLACK)  # once glibc has freed this, it stops shrinking the heap after each page
     with folder.replacing(layout.rows_of(shard.name)) as file:
         for document in _documents(shard, options.max_bytes, fetching, folder, on_bytes):
             row, rival = make_row(document, shard.group, options)

@@ -7,7 +7,7 @@ from html import unescape
 from typing import Any, Self
 
 from ungarble.charsets.decoding import decode
-from ungarble.charsets.registry import BY_NAME
+from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.corpus.layout import Row
 from ungarble.corpus.rows import Rival
 from ungarble.detection.differences import first_difference, telling_passage
@@ -112,12 +112,13 @@ def _listing(row: Row, rival: Rival | None) -> Row:
         for name, value in row.items()
         if name not in ("text", "damage")
     }
-    pair, text = rival and _in_dispute(row["encoding"], rival), row["text"] or row["title"] or ""
+    other, text = rival and rival.charset(), row["text"] or row["title"] or ""
+    pair = rival and other and _in_dispute([BY_NAME[row["encoding"]], other], rival.body)
     return listing | {
         "lost": _lost_places(row),
         "is_visual": bool(pair) and row["language"] == "he" and _is_stored_backwards(row, rival),
         "preview": pair[0] if pair else _opening(text),
-        "rival": rival.charset.name if rival and pair else None,
+        "rival": other.name if other and pair else None,
         "rival_preview": pair[1] if pair else None,
     }
 
@@ -130,13 +131,12 @@ def _opening(text: str) -> str:
     return _excerpt(" ".join(words), 0, _PREVIEW_CHARACTERS)
 
 
-def _in_dispute(encoding: str, rival: Rival) -> list[str] | None:
+def _in_dispute(charsets: list[Charset], body: bytes) -> list[str] | None:
     """One passage in both readings; None if none tells them apart."""
-    charsets = [BY_NAME[encoding], rival.charset]
     if all(charset.extends_ascii for charset in charsets):
-        passages = telling_passage(rival.body, charsets, _PREVIEW_CHARACTERS)
+        passages = telling_passage(body, charsets, _PREVIEW_CHARACTERS)
     else:  # no passage of ISO-2022-JP or UTF-16 can be cut out and read by itself
-        passages = _first_in_dispute(*(decode(rival.body[:_COMPARED_BYTES], c) for c in charsets))
+        passages = _first_in_dispute(*(decode(body[:_COMPARED_BYTES], c) for c in charsets))
     own, other = (unescape(passage) for passage in passages)
     if own == other:
         return None

@@ -4,9 +4,12 @@ An archive is plain, or a row of gzip members, zstd frames or LZ4 frames: here, 
 Usually each holds one record. Damage costs its own member, and reading goes on at the next.
 """
 
+import re
+import struct
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, BinaryIO, NamedTuple, cast
 
+import deflate
 from zlib_ng import zlib_ng
 
 from ungarble.fetch.decompression import zstd
@@ -18,7 +21,9 @@ _LARGEST_DICTIONARY = 32 * 1024 * 1024
 # The libraries copy their unread input at each step, so it is kept short.
 _INPUT_BYTES = 32 * 1024
 _OUTPUT_BYTES = 1024 * 1024
-_READ_BYTES = 256 * 1024
+_READ_BYTES = 1024 * 1024
+_LEAST_MEMBER, _SMALL_MEMBER = 20, 128 * 1024
+_GZIP_START = re.compile(_GZIP)
 # A damaged member may swallow the start of the next before it fails: at most one zstd block.
 _LOOK_BACK = 160 * 1024
 _ZLIB_ERROR = cast(type[Exception], zlib_ng.error)  # its stubs declare an instance
@@ -66,6 +71,10 @@ class Unpacker:
             yield End(self._at)
         while self._has(1):
             start = self._at
+            if magic is _GZIP and (content := self._small_gzip_member()):
+                yield content
+                yield End(self._at)
+                continue
             try:
                 is_whole = yield from self._member(new_member())
                 damage = None if is_whole else "it is cut short"
@@ -100,6 +109,27 @@ class Unpacker:
         except (zstd.ZstdError, ValueError):
             return None
         return dictionary
+
+    def _small_gzip_member(self) -> bytes | None:
+        """By libdeflate, which is nearly twice as fast again, but must be given a whole member.
+
+        The next one's signature tells where that ends. If it has misled, the checksum shows it.
+        """
+        self._has(_SMALL_MEMBER)
+        start = self._at - self._base
+        following = _GZIP_START.search(self._raw, start + _LEAST_MEMBER, start + _SMALL_MEMBER)
+        if following is None:
+            return None
+        member = memoryview(self._raw)[start : following.start()]
+        checksum, size = struct.unpack("<II", member[-8:])
+        try:
+            content = deflate.gzip_decompress(member) if 0 < size <= _OUTPUT_BYTES else None
+        except (deflate.DeflateError, ValueError):
+            return None
+        if content is None or zlib_ng.crc32(content) != checksum:  # it ignores what follows
+            return None
+        self._at += len(member)
+        return bytes(content)
 
     def _member(self, member: Any) -> Generator[bytes, None, bool]:
         """Returns whether the member came to its end before the file did."""

@@ -29,7 +29,7 @@ _STAND_INS = range(0x1E800, 0x1E8C5)
 
 def of(text: str) -> Literal["ltr", "rtl"]:
     """By all its letters. HTML's `auto` goes by the first, which is often in a Latin brand name."""
-    letters = len(_RIGHT_TO_LEFT.findall(text))
+    letters = 0 if text.isascii() else len(_RIGHT_TO_LEFT.findall(text))
     return "rtl" if letters and 3 * letters >= sum(map(str.isalpha, text)) else "ltr"
 
 

@@ -44,6 +44,7 @@ _FEED_FIELD = re.compile(
 _SELF_CLOSED = re.compile(
     r"<(?:script|style|title|textarea|iframe|noscript|select|template|rt|rp)(?:\s[^<>]*)?/>"
 )
+_SELF_CLOSED_BYTES = re.compile(_SELF_CLOSED.pattern.encode())
 _MATHML_PREFIX = re.compile(r"""xmlns:([\w.-]+)\s*=\s*["']http://www.w3.org/1998/Math/MathML""")
 _XML_OPENING = re.compile(r"\s{0,64}<(?:\?xml|rss|feed|rdf:)")
 _OPENING_BYTES = 80
@@ -83,17 +84,21 @@ def read(
 ) -> Extract:
     """`extract` for bytes. Most pages are thinned first, which leaves a fifth to be decoded."""
     charset, is_page = detection.charset, media_type(content_type or "") == "text/html"
-    if (
-        charset
-        and _thins_as_bytes(charset)
-        and is_page
-        and not (style.needs_attributes or detection.damage)
-    ):
+    is_thinned = charset and _thins_as_bytes(charset) and is_page and not style.needs_attributes
+    if charset and is_thinned and not detection.damage:
         markup = body.removeprefix(BOM_UTF8) if charset.is_utf8 else body
-        if not _XML_OPENING.match(markup[:_OPENING_BYTES].decode("latin-1")):
+        if not _XML_OPENING.match(markup[:_OPENING_BYTES].decode("latin-1")) or _is_html_too(
+            markup
+        ):
             thinned = thin(markup)
             return _from_markup(decode(thinned, charset), style, is_thin=thinned is not markup)
     return extract(reading.read(body, detection.plan), content_type, style)
+
+
+def _is_html_too(xml: bytes) -> bool:
+    """Whether this is XHTML that an HTML parser can take as it is."""
+    root = _ROOT.search(xml[:_SNIFFED_CHARACTERS].decode("latin-1"))
+    return bool(root and root[1]) and not (b"Math/MathML" in xml or _SELF_CLOSED_BYTES.search(xml))
 
 
 def _thins_as_bytes(charset: Charset) -> bool:
