@@ -3,9 +3,9 @@
 Each command runs as a process, start-up and detection included; iconv is told the encoding. Times
 are user plus system CPU, the best of three. Output goes to the null device and then to a file,
 and is first checked against iconv's. `check` runs beside `detect` and moreutils' isutf8.
-Text and files come from ../shared/data.
+Text and files come from ../shared/data; `safety` needs the clones of `benchmarks.wild`.
 
-    python -m benchmarks.convert [large] [small] [check] [real]
+    python -m benchmarks.convert [large] [small] [check] [real] [safety CLONES]
 """
 
 import hashlib
@@ -18,6 +18,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks import wild
 from ungarble.convert import convert_file
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -151,9 +152,28 @@ def real(folder):
     print(f"Real files: {dict(counts)}; {counts['text, right'] / texts:.1%} of text files right")
 
 
+def safety(folder):
+    """How many wild files are still converted, and what the checks cost beside `--force`."""
+    clones = Path(sys.argv[sys.argv.index("safety") + 1])
+    for listing in (DATA / "wild.jsonl", Path(wild.__file__).with_suffix(".jsonl")):
+        tree = Path(tempfile.mkdtemp(dir=folder))
+        for row in wild.read_list(listing):
+            if row["encoding"] != "binary":
+                path = tree / row["repo"] / row["path"]
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(wild.git(clones, row["repo"], "cat-file", "blob", row["blob"]))
+        command = [*CONVERT, tree, "--dry-run"]
+        report = subprocess.run([*command, "--json"], capture_output=True, check=False).stdout
+        rows = list(map(json.loads, report.splitlines()))
+        counts = Counter(row["status"] for row in rows if "Visual Basic" not in str(row["reason"]))
+        (own, _), (forced, _) = cost(command), cost([*command, "--force"])
+        print(f"{listing}: {dict(counts)}; {counts['converted'] / counts.total():.1%} converted;")
+        print(f"  {own:.2f} s, and {forced:.2f} s with --force")
+
+
 if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    for part in (large, small, check, real):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+    for part in (large, small, check, real, safety):
+        if part.__name__ in sys.argv[1:] or not (sys.argv[1:] or part is safety):
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))

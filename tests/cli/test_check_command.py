@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
@@ -70,7 +71,7 @@ CLEAN = {
     "a.patch": b"+" + LEGACY,
     "quoted.py": "# \ufffd\nx = 'cafÃ© crÃ¨me d\ufffdj\ufffd'  # ungarble: ignore\n".encode(),
     "raw.py": b"x = '" + LEGACY[:-2] + b"'  # ungarble: ignore\n",
-    "a.eml": mail(UTF8, "utf-8"),
+    "a.eml": b"Cc: " + UTF8[:10] + b" <c@example.org>\n" + mail(UTF8, "utf-8"),
     "ascii.html": b"<meta charset=iso-8859-1><p>plain",
     "trigger.sql": b"SET NAMES utf8;\n-- " + UTF8 + b"SET character_set_client = latin1;\n",
 }
@@ -112,6 +113,16 @@ def test_lost_characters_have_no_fix(tmp_path, text):
     make(tmp_path, {"a.txt": f"one\n{text}\n".encode()})
     found = findings(tmp_path)["a.txt"]
     assert (found["line"], found["code"], found["fix"]) == (2, "lost", None)
+
+
+def test_attached_text_is_searched(tmp_path):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "a@example.org", "s"
+    message.set_content("See the file.")
+    message.add_attachment(GARBLED.decode(), filename="a.csv", cte="base64")
+    make(tmp_path, {"a.eml": bytes(message)})
+    found = findings(tmp_path)["a.eml"]
+    assert (found["code"], found["fix"]) == ("mojibake", None)
 
 
 def test_repair_spares_an_exempt_line(tmp_path):

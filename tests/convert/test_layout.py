@@ -49,6 +49,12 @@ DEPENDENT = {
     "fixed": (rows(b"%05d%-30s%8d\r\n"), PLACES),
     "header and trailer": (b"H2020\n" + rows(b"D%d%-30s%08d\n") + b"T4\n", PLACES),
     "trimmed": (rows(b"%05d%-30s%d\n"), PLACES),
+    "packed": (
+        b"".join(
+            b"%d%019d%-30s%s\n" % (n, n, name, b"1" * n) * n for n, name in enumerate(SHORT)
+        ).replace(b"\n2", b"\n207"),
+        PLACES,
+    ),
     "no line ends": (rows(b"%05d%-30s%08d"), PLACES),
 }
 FREE = {

@@ -85,5 +85,5 @@ def _line(finding: Finding, as_json: bool) -> str:
     if as_json:
         fields = {"input": path, "line": finding.line, "code": finding.code}
         return json.dumps(fields | {"message": finding.message, "fix": fix})
-    advice = f"Run: {fix}" if fix else "Take that text from an earlier copy, or type it again"
+    advice = f"Run: {fix}" if fix else "No command mends it here: take it from an earlier copy"
     return escape(f"{path}:{finding.line}: {finding.message}. {advice}")

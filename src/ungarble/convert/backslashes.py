@@ -7,7 +7,7 @@ backslash. So authors doubled it: `"表\示"`. In UTF-8 the added backslash woul
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from ungarble.charsets.registry import Charset
@@ -35,11 +35,13 @@ class Backslashes:
         self._character = re.compile(rb"%s(?:\\(\\*)|.)|\\(?=[\0-\x7f]).?" % lead, re.DOTALL)
         self._doubled = re.compile(rb"(%s\\)\\|(%s.|\\[\0-\x7f])" % (lead, lead))
 
-    def habit(self, blocks: Iterable[bytes]) -> tuple[Habit, int]:
+    def habit(self, blocks: Callable[[], Iterable[bytes]]) -> tuple[Habit, int]:
         """What the author did throughout, and a line that shows it."""
+        if not any(b"\\\\" in block for block in blocks()):
+            return "single", 0
         first: dict[Habit, int] = {}
         number = 0
-        for block in blocks:
+        for block in blocks():
             for line in block.splitlines():
                 number += 1
                 if b"\\" in line and not line.isascii():

@@ -20,7 +20,7 @@ from ungarble import mail
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert import exemptions, formats, hazards, maildir, writing
+from ungarble.convert import exemptions, formats, hazards, maildir, sauce, writing
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source
@@ -182,6 +182,8 @@ def _look_at(file: BinaryIO) -> tuple[bytes, Detection, Blocks]:
     """Its head, its encoding, and its blocks without the lines that are exempt."""
     head = file.read(BLOCK)
     if len(head) < BLOCK:
+        if head.startswith(sauce.MARK, -sauce.RECORD):
+            head = head.removesuffix(sauce.trailer(lambda at, most: head[at:][:most], len(head)))
         return head, detect(head), [exemptions.without_exempt_lines(head)].copy
     file.seek(0)
     found = detect_file(file, reopen=lambda: file)
@@ -296,13 +298,39 @@ def _in_mail(path: str, blocks: Blocks) -> Iterator[Finding]:
 
     first: dict[Code, Finding] = {}
     line = 1
-    for message in MailFile(make_settings(edit=keep)).run(blocks()):
-        for each in _garbled(path, [b"".join(texts)].copy, _REPAIR):
-            first.setdefault(each.code, each._replace(line=line))
+    mail_file = MailFile(make_settings(edit=keep))
+    for message in mail_file.run(blocks()):
+        for parts, fix in ((texts, _REPAIR), (_sealed_texts(message), ())):
+            for each in _garbled(path, [b"".join(parts)].copy, fix):
+                first.setdefault(each.code, each._replace(line=line))
         line += message.count(b"\n")
         texts.clear()
-    yield Finding(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
+    if not mail_file.is_utf8:
+        yield Finding(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
+    elif mail_file.is_mislabelled:
+        yield Finding(path, 1, "declaration", "a part is UTF-8, but not labelled so", _CONVERT)
     yield from first.values()
+
+
+def _sealed_texts(message: bytes) -> Iterator[bytes]:
+    """Attached and signed text, which no command rewrites."""
+    from email import message_from_bytes
+
+    if not re.search(rb"(?i)name\*?\d?\*?=|attachment|multipart/signed", message):
+        return
+    with suppress(RecursionError):
+        whole = message_from_bytes(message)
+        is_signed = whole.get_content_type() == "multipart/signed"
+        for part in whole.walk():
+            is_sealed = (
+                is_signed or part.get_filename() or part.get_content_disposition() == "attachment"
+            )
+            data = part.get_payload(decode=True)
+            if is_sealed and part.get_content_maintype() == "text" and isinstance(data, bytes):
+                found = detect(data, content_type=str(part.get("content-type", "")))
+                if found.charset and not policy.is_doubtful(found):
+                    yield from _texts([data].copy, found.plan)()
+                    yield b"\n"
 
 
 def _texts(blocks: Blocks, plan: Plan) -> Blocks:
@@ -370,11 +398,8 @@ def _after_trial(finding: Finding, outcome: Outcome) -> Finding:
     label = BY_NAME[outcome.encoding].label if outcome.encoding in BY_NAME else "binary"
     code, message = finding.code, f"not UTF-8, but {label}"
     flags: tuple[str, ...] = ()
-    if label == "UTF-8" and outcome.status == "converted" and not finding.message:
-        if outcome.sample is None:  # mail
-            code, message = "declaration", "a part or a field is not labelled as what it is"
-        else:
-            message = "not valid UTF-8: some characters are split"
+    if label == "UTF-8" and outcome.status == "converted":
+        message = "not all valid UTF-8"
     if outcome.lines and len(outcome.lines) > 1:
         code, message = "mixed", next(note for note in outcome.notes if note.startswith("mixes "))
         others = (runs[0][0] for name, runs in outcome.lines.items() if name not in _FINE)

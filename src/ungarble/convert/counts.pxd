@@ -3,7 +3,7 @@ cimport cython
 ctypedef const unsigned char* bytes_at
 
 cdef enum:
-    MOST_NUMBERS = 4096
+    MOST_NUMBERS = 2048
     PROBES = 6
 
 # Where a counted span lies. From 0 to WIDEST_GAP: after so many bytes of delimiter.
@@ -30,9 +30,11 @@ cdef enum:
     AT_A_LINE_END
     AT_THE_END
 
-cdef double NEEDED, NEEDED_FOR_THE_REST, NEEDED_FURTHER_ON, OF_AN_ANNOUNCEMENT, OF_A_LINE, OF_A_MISS, BY_CHANCE, BY_CHANCE_FOR_THE_REST
-cdef int HITS_FOR_A_MISS, ENOUGH_OFFSETS, NEAR, SHORT_SPAN, LONGEST_LABEL, LONGEST_LINE, MOST_HEADERS, AROUND, MOST_FAR_READS
-cdef long long TOO_LARGE
+cdef double NEEDED, NEEDED_FOR_THE_REST, NEEDED_FURTHER_ON, OF_AN_ANNOUNCEMENT, OF_A_LINE
+cdef double OF_A_CHAIN, OF_A_MISS, BY_CHANCE, BY_CHANCE_FOR_THE_REST
+cdef int HITS_FOR_A_MISS, ENOUGH_OFFSETS, NEAR, SHORT_SPAN, LONGEST_LABEL, LONGEST_LINE
+cdef int MOST_HEADERS, AROUND, MOST_FAR_READS
+cdef long long FIRST_YEAR, LAST_YEAR, TOO_LARGE
 
 
 @cython.locals(probe=Py_ssize_t, after=int, step=int, first=int, search=Search)
@@ -69,12 +71,16 @@ cdef class Search:
     cdef int ends[MOST_NUMBERS]
     cdef long long values[MOST_NUMBERS]
     cdef char radixes[MOST_NUMBERS]
+    cdef int surroundings[MOST_NUMBERS]
+    cdef int tried[MOST_NUMBERS]
 
     cdef inline int at(self, Py_ssize_t position) noexcept
+    cdef int outside(self, Py_ssize_t position) noexcept
     @cython.locals(is_far=bint)
     cdef int look_at(self, Py_ssize_t position) except -1
     @cython.locals(end=Py_ssize_t, hex_end=Py_ssize_t, start=Py_ssize_t)
     cdef void list_numbers(self) noexcept
+    @cython.locals(before=int)
     cdef void add(self, Py_ssize_t start, Py_ssize_t end, int radix) noexcept
     @cython.locals(found=cython.longlong, byte=int)
     cdef long long value(self, Py_ssize_t start, Py_ssize_t end, int radix) noexcept
@@ -84,7 +90,8 @@ cdef class Search:
     )
     cdef int explain(self, Py_ssize_t probe, int first, int after) except -1
     @cython.locals(
-        start=Py_ssize_t, end=Py_ssize_t, line=Py_ssize_t, index=Py_ssize_t, is_blank=bint, is_first=bint,
+        start=Py_ssize_t, end=Py_ssize_t, line=Py_ssize_t, index=Py_ssize_t, is_blank=bint,
+        is_first=bint,
     )
     cdef Py_ssize_t span_start(self, int number, long long count, int placement) noexcept
     @cython.locals(last=Py_ssize_t, is_pair=bint)
@@ -97,7 +104,8 @@ cdef class Search:
     cdef bint is_like(self, int number, int seed, int placement, int context) noexcept
     @cython.locals(
         count=cython.longlong, start=Py_ssize_t, closer=int, parsed=Py_ssize_t, held=Py_ssize_t,
-        hits=int, weighed=int, shift=int, misses=int, lengths=cython.ulonglong, bit=cython.ulonglong, bits=double, number=int, first=Py_ssize_t,
+        mask=int, wanted=int, hits=int, weighed=int, shift=int, misses=int,
+        lengths=cython.ulonglong, bit=cython.ulonglong, bits=double, number=int, first=Py_ssize_t,
         edge=Py_ssize_t, inside=Py_ssize_t, share=double,
     )
     cdef double follow(self, int seed, int placement, int context, bint weighs) except? -1

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
         AT_A_SIGN,
         AT_THE_END,
         BETWEEN_WORDS,
-        BYTE_BEFORE,
         CONTEXTS,
         END_OF_LINE,
         FROM_ITSELF,
         IN_A_WORD,
+        LABEL_BEFORE,
         MOST_NUMBERS,
         NEXT_LINE,
         NOTHING_BEFORE,
@@ -39,10 +39,12 @@ NEEDED = 5.0
 NEEDED_FOR_THE_REST = 14.0
 NEEDED_FURTHER_ON = 10.0
 OF_AN_ANNOUNCEMENT = 7.0
-OF_A_LINE = 3.0  # a count most often ends its line, and seldom stands alone amid text
+OF_A_LINE = 4.5  # a count most often ends its line, and seldom stands alone amid text
+OF_A_CHAIN = 2.0  # a span that runs right up to the next count
 OF_A_MISS = 3.0
 BY_CHANCE, BY_CHANCE_FOR_THE_REST = 0.7, 1.5  # what each count that fits is worth less
 HITS_FOR_A_MISS = 4
+FIRST_YEAR, LAST_YEAR = 1970, 2040
 ENOUGH_OFFSETS = 3  # lines that begin with their own place in the file
 
 NEAR = 12  # numbers before a probe that are tried in every way
@@ -169,6 +171,8 @@ class Search:
         ends: list[int]
         values: list[int]
         radixes: list[int]
+        surroundings: list[int]
+        tried: list[int]  # a bit for each layout that has been followed through the number
 
     def __init__(
         self, window: bytes, offset: int, size: int, read: Callable[[int, int], bytes]
@@ -180,9 +184,10 @@ class Search:
         self.best = -1.0
 
     def at(self, position: int) -> int:
-        """What cannot be seen is a line end before the file, and else a letter."""
-        if 0 <= position < self.size:
-            return self.data[position]
+        return self.data[position] if 0 <= position < self.size else self.outside(position)
+
+    def outside(self, position: int) -> int:
+        """What cannot be seen is a line end before the window, and else a letter."""
         if 0 <= position - self.far_start < len(self.far):
             return self.far[position - self.far_start]
         return ord("\n") if position < 0 else ord("x")
@@ -226,6 +231,10 @@ class Search:
     def add(self, start: int, end: int, radix: int) -> None:
         self.starts[self.numbers], self.ends[self.numbers] = start, end
         self.values[self.numbers], self.radixes[self.numbers] = self.value(start, end, radix), radix
+        before = self.at(start - 1)
+        before = 0x80 if before >= 0x80 or is_digit(before) else before
+        self.surroundings[self.numbers] = radix << 16 | before << 8 | self.at(end)
+        self.tried[self.numbers] = 0
         self.numbers += 1
 
     def value(self, start: int, end: int, radix: int) -> int:
@@ -255,6 +264,8 @@ class Search:
                 if self.look_at(edge) < (BETWEEN_WORDS if count < SHORT_SPAN else AT_A_SIGN):
                     continue
                 for context in range(CONTEXTS):
+                    if self.tried[seed] >> (placement * CONTEXTS + context) & 1:
+                        continue
                     if self.follow(seed, placement, context, False) > 0:
                         bits = self.follow(seed, placement, context, True)
                         if bits > self.best:
@@ -266,13 +277,17 @@ class Search:
         start = self.starts[number]
         end = self.ends[number]
         if placement in (NEXT_LINE, AFTER_HEADERS):
-            if (line := self.next_line(end, LONGEST_LABEL)) < 0:
+            line = end
+            while line < end + LONGEST_LABEL and not is_word(self.at(line)):
+                if is_line_end(self.at(line)):
+                    break
+                line += 1
+            if (line := self.next_line(line, 1)) < 0:
                 return -1
-            for index in range(end, line):
-                if is_word(self.data[index]):
-                    return -1
             if placement == NEXT_LINE:
                 return line
+            if self.at(start - 1 - (self.at(start - 1) == ord(" "))) not in (ord(":"), ord("=")):
+                return -1
             for index in range(MOST_HEADERS):  # noqa: B007
                 is_blank = is_line_end(self.at(line))
                 if (line := self.next_line(line, LONGEST_LINE)) < 0 or is_blank:
@@ -336,22 +351,18 @@ class Search:
         return 0 if is_digit(first) else first << 8 | (0 if is_digit(second) else second)
 
     def is_like(self, number: int, seed: int, placement: int, context: int) -> bool:
-        if self.radixes[number] != self.radixes[seed]:
-            return False
         if placement == 0:
             if self.ends[number] - self.starts[number] != self.ends[seed] - self.starts[seed]:
                 return False
-        elif placement <= WIDEST_GAP or placement == END_OF_LINE:
-            for index in range(placement if placement <= WIDEST_GAP else 1):
+        elif placement <= WIDEST_GAP:
+            for index in range(1, placement):
                 if self.at(self.ends[number] + index) != self.at(self.ends[seed] + index):
                     return False
-        if context == NOTHING_BEFORE:
-            return True
-        for index in range(1, 2 if context == BYTE_BEFORE else LONGEST_LABEL):
+        for index in range(1, LONGEST_LABEL if context == LABEL_BEFORE else 0):
             byte = self.at(self.starts[seed] - index)
             other = self.at(self.starts[number] - index)
             if is_digit(byte) or byte >= 0x80:
-                break
+                return is_digit(other) or other >= 0x80
             if byte != other or is_line_end(byte):
                 return byte == other
         return True
@@ -367,9 +378,16 @@ class Search:
         hits = misses = weighed = 0
         lengths = 0  # a bit for each: rows of one shape are one coincidence
         bits = 0.0
+        # Of the surroundings, the radix must match, and the bytes that this layout names.
+        mask = 0xFF0000 if context == NOTHING_BEFORE else 0xFFFF00
+        mask |= 0xFF * (0 < placement <= WIDEST_GAP or placement == END_OF_LINE)
+        wanted = self.surroundings[seed] & mask
         for number in range(self.numbers):
+            if self.surroundings[number] & mask != wanted:
+                continue
             if self.ends[number] <= parsed or not self.is_like(number, seed, placement, context):
                 continue
+            self.tried[number] |= 1 << (placement * CONTEXTS + context)
             # Counted text may end in digits, just before the next count.
             first = max(self.starts[number], parsed)
             count = self.value(first, self.ends[number], self.radixes[number])
@@ -384,6 +402,8 @@ class Search:
                 if HITS_FOR_A_MISS * (misses - 2) > hits:
                     return -1
                 continue
+            if first == parsed and is_letter(self.at(first - 1)):
+                bits += OF_A_CHAIN
             hits, parsed = hits + 1, start + count
             if weighs:
                 inside = max(min(parsed, self.searched) - start, 0)
@@ -399,10 +419,15 @@ class Search:
             return 1
         share = 1.0 * held / (self.high or self.searched)
         bits += OF_AN_ANNOUNCEMENT * self.is_announced(seed) - NEEDED_FURTHER_ON * (self.offset > 0)
-        if placement == NEXT_LINE and share == 1:
+        count = self.values[seed]
+        if weighed <= 2 and (FIRST_YEAR <= count <= LAST_YEAR or count % 100 == 0):
+            bits -= (
+                2 * OF_A_LINE * (not self.is_announced(seed)) / weighed
+            )  # such numbers are everywhere
+        elif placement == NEXT_LINE and share > 0.75:
             bits += OF_A_LINE
         elif weighed <= 2 and placement <= FROM_ITSELF and self.at(self.ends[seed]) != ord(":"):
-            bits -= OF_A_LINE * (2.0 if self.values[seed] >= SHORT_SPAN else 0.5) / weighed
+            bits -= OF_A_LINE * (2.0 if count >= SHORT_SPAN else 0.25) / weighed
         bits -= weighed * (BY_CHANCE + BY_CHANCE_FOR_THE_REST * (1 - share)) + misses * OF_A_MISS
         return bits - NEEDED - NEEDED_FOR_THE_REST * (1 - share)
 

@@ -245,10 +245,8 @@ class Trait(NamedTuple):
     opening: bytes
 
     def fits(self, path: str, head: bytes) -> bool:
-        head, start = _opening(head)
-        return _suffix(path) in self.suffixes.split() or bool(
-            re.compile(self.opening).match(head, start)
-        )
+        has_suffix = f" {_suffix(path)} " in f" {self.suffixes} "
+        return has_suffix or re.compile(self.opening).match(*_opening(head)) is not None
 
 
 _PHP = "php php3 php4 php5 phtml"
@@ -271,6 +269,8 @@ def identify(path: str, head: bytes) -> Format:
     by_opening = []
     if _any_opening().match(head, start):
         by_opening = [f for f in FORMATS if f.opening and re.compile(f.opening).match(head, start)]
+    if not (by_suffix or by_opening):
+        return TEXT
     fitting = [f for f in (*by_suffix, *by_opening) if not f.holds or re.search(f.holds, head)]
     return next((f for f in fitting if f.fixed or f.exact), fitting[0]) if fitting else TEXT
 
@@ -302,6 +302,8 @@ def reason_to_leave(
 ) -> str | None:
     """Why a file must not be changed. `source` is None if only its labels or BOM would be."""
     head = next(iter(blocks()), b"")
+    if kind is TEXT:
+        return hazards.clear_signed(head)
     if reason := kind.fixed or kind.exact or hazards.clear_signed(head):
         return reason
     if not (kind.prologue and target.charset.is_wide):  # its reader then goes by the BOM
@@ -314,7 +316,7 @@ def reason_to_leave(
     is_new_to_utf8 = target.charset.is_utf8 and not (source.is_utf8 or source.is_ascii)
     if is_new_to_utf8 and kind.lacks_utf8 and (reason := kind.lacks_utf8(text)):
         return reason
-    if not source.keeps_ascii:
+    if not (source.keeps_ascii and kind.hazards):
         return None
     return next(filter(None, (find(text) for find in kind.hazards)), None)
 

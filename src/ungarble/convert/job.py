@@ -9,8 +9,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from copy import copy
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
@@ -130,6 +129,8 @@ class Job:
         self._pipeline: Pipeline | None = None  # of the latest pass
         self._drafted: tuple[Plan, str] | None = None  # how and where the first pass wrote
         self._may_be_serialized = True
+        self._trailer = b""
+        self._spool: IO[bytes] | None = None
         self._first_change = 0  # the offset of the first byte beyond ASCII
         self._remarks: tuple[str, ...] = ()  # on what changes besides the encoding
 
@@ -137,10 +138,9 @@ class Job:
         """Read `stream` if given, else the file of the job's name."""
         delivery = self._delivery
         try:
-            with ExitStack() as files:
-                source = files.enter_context(opened(self._name, stream))
+            with opened(self._name, stream) as source:
                 delivery.status = source.status
-                outcome = self._read(source, files)
+                outcome = self._read(source)
             # Only now that the input is closed: Windows does not replace an open file.
             if delivery.draft and outcome.output:
                 outcome = delivery.commit(outcome, self._journal)
@@ -149,20 +149,27 @@ class Job:
             return outcome
         finally:
             delivery.discard()
+            if self._spool:
+                self._spool.close()
 
-    def _read(self, source: Source, files: ExitStack) -> Outcome:
+    def _read(self, source: Source) -> Outcome:
         self._source = self._text = source
         self._format = kind = formats.identify(self._name, source.head)
         if kind.fixed and not self._settings.force:
             return self._skip(kind.fixed)
         if is_mail(self._name, source.head) and not kind.exact:
             return self._convert_mail()
-        self._trailer = sauce.trailer(source._read, source.size)
-        self._text = self._text_of(source, files)
+        if not source.is_small or source.head.startswith(
+            sauce.MARK, max(source.size - sauce.RECORD, 0)
+        ):
+            self._trailer = sauce.trailer(source._read, source.size)
+        self._text = self._text_of(source)
         hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
-        self._settings = self._settings._replace(hints=hints)
+        if hints:
+            self._settings = self._settings._replace(hints=hints)
         if self._text.is_small:
             found, self._first_change = detect(self._text.head, **hints), _first_high(source.head)
+            self._may_be_serialized = find_serialized(source.head, 0) >= 0
         else:
             found = self._first_pass()
         self.found = found
@@ -183,9 +190,11 @@ class Job:
         lossy = outcome._replace(status="lossy", reason=reason, remedy=remedy)
         return self._left_alone(plan.charset) or lossy
 
-    def _text_of(self, source: Source, files: ExitStack) -> Source:
+    def _text_of(self, source: Source) -> Source:
         """What is detected and converted: without a SAUCE record, and with whole characters."""
         if self._trailer:
+            from copy import copy
+
             text = copy(source)
             text.size -= len(self._trailer)
             text.head = text.head[: text.size]
@@ -194,7 +203,7 @@ class Job:
         if folding and any(map(folding.splits, source.blocks())):
             from tempfile import TemporaryFile
 
-            file = files.enter_context(TemporaryFile())  # noqa: SIM115
+            file = self._spool = TemporaryFile()  # noqa: SIM115 (closed by `run`)
             file.writelines(folding.joined(source.blocks()))
             text = Source(file, file.tell())
             is_mended = all(find_fault(block) == len(block) for block in text.blocks())
@@ -318,7 +327,7 @@ class Job:
         undouble = None
         if recodes and may_need_undoubling(charset) and formats.HAS_ESCAPES.fits(self._name, head):
             backslashes = Backslashes(charset)
-            habit, line = backslashes.habit(self._text.blocks())
+            habit, line = backslashes.habit(self._text.blocks)
             if habit == "doubled" and not plan.is_mixed:
                 undouble = backslashes.undoubled
                 self._remarks += ("backslashes that only doubled a byte 5C are taken out",)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import Charset
@@ -17,15 +18,19 @@ from ungarble.kernel.scans import find_high
 
 Read = Callable[[int, int], bytes]  # at most so many bytes, from an offset
 
-WINDOW = 1 << 16
+WINDOW = 1 << 15
 WINDOW_STRIDE = 8  # each window lies so many times further in than the last
 NEARLY_ALL = 0.9
-ROWS_SEEN = 1 << 13  # bytes of lines that are compared
+ROWS_SEEN = 6000  # bytes of lines that are compared
+ROWS_MEASURED = 12  # that suggest where a column lies
 MOST_RECORD_TYPES = 4
 SHORTEST_RECORD = 8
 
-_CONTROL = rb"[\0-\x06\x0e-\x19\x1c-\x1f]"
+_CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
+_AS_NUL = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
 _PADDING = rb"\S  |(\S\S)\1\1"
+_PACKED = re.compile(rb"\d{16}")
+_GAP = re.compile(rb"  +(?=\S)")
 
 
 def dependence(
@@ -43,7 +48,8 @@ def dependence(
     """
     if charset and charset.is_wide:
         return None
-    for offset, window in _windows(read, size, head, first_change):
+    windows = [(0, head)] if size <= WINDOW else _windows(read, size, head, first_change)
+    for offset, window in windows:
         if charset and charset.is_ebcdic:
             window = decode(window, charset).replace("\x85", "\n").encode("latin-1", "replace")
         if charset and (at := _control_structure(window, charset)) is not None:
@@ -62,13 +68,14 @@ def dependence(
 
 def _windows(read: Read, size: int, head: bytes, first_change: int) -> Iterator[tuple[int, bytes]]:
     yield 0, head[:WINDOW]
-    if size > WINDOW:
-        offsets, offset = {max(first_change - WINDOW // 2, 0)}, WINDOW * WINDOW_STRIDE
-        while offset < size:
-            offsets.add(offset)
-            offset *= WINDOW_STRIDE
-        for offset in sorted(offsets) if first_change > WINDOW // 2 else sorted(offsets - {0}):
-            yield offset, read(offset, WINDOW)
+    offsets, offset = set(), WINDOW * WINDOW_STRIDE
+    while offset < size:
+        offsets.add(offset)
+        offset *= WINDOW_STRIDE
+    if first_change > WINDOW // 2:
+        offsets.add(first_change - WINDOW // 2)
+    for offset in sorted(offsets):
+        yield offset, read(offset, WINDOW)
 
 
 def _control_structure(window: bytes, charset: Charset) -> int | None:
@@ -77,7 +84,7 @@ def _control_structure(window: bytes, charset: Charset) -> int | None:
         return None
     text = window.rstrip(b"\0\x1a")  # what fills the last sector
     text = text.replace(b"\x0e", b" ").replace(b"\x0f", b" ") if charset.has_escapes else text
-    runs = [found.span() for found in re.finditer(_CONTROL + b"+", text)]
+    runs = [found.span() for found in re.finditer(b"\0\0*", text.translate(_AS_NUL))]
     if not runs or _is_drawing(text, charset):
         return None
     lines = max(text.count(b"\n"), text.count(b"\r"))
@@ -108,29 +115,34 @@ def _fixed_places(window: bytes, offset: int, charset: Charset) -> str | None:
     start = max(high - ROWS_SEEN // 2, 0) if high < len(window) else 0
     seen = window[start : start + ROWS_SEEN]
     padded, lines = count_padded_lines(seen)
-    if not padded or 3 * padded < lines or _is_drawing(seen, charset):
+    if not padded or 3 * padded < lines:
         return None
     rows = seen.rstrip(b"\x1a").splitlines()
     if len(rows) > 2:  # the others may be cut
         rows = rows[bool(offset + start) : -1 if len(seen) == ROWS_SEEN else None]
-    rows = [row for row in rows if row.strip()]
+    rows = list(filter(bytes.strip, rows))
     if not rows or all(
         row.lstrip().startswith((b"|", b"+-")) for row in rows
     ):  # a table drawn in ASCII
         return None
-    where = f"from byte {offset + start:,} on"
     if length := _record_length(rows):
-        return f"lines of {length:,} bytes with padding, {where}"
-    if column := _aligned_column(rows):
-        return f"padding up to byte {column:,} of each line, {where}"
-    if len(rows) <= 2 and (length := _period(max(rows, key=len, default=b""))):
-        return f"records of {length:,} bytes with padding, {where}"
-    return None
+        sign = f"lines of {length:,} bytes with padding"
+    elif column := _aligned_column(rows):
+        sign = f"padding up to byte {column:,} of each line"
+    elif _are_packed(rows):
+        sign = "numbers without separators, and padded text"
+    elif len(rows) <= 2 and (length := _period(max(rows, key=len))):
+        sign = f"records of {length:,} bytes with padding"
+    else:
+        return None
+    return None if _is_drawing(seen, charset) else f"{sign}, from byte {offset + start:,} on"
 
 
 def _record_length(rows: list[bytes]) -> int | None:
     """A file may have a header and a trailer, and records of a few types."""
     by_length, is_typed = Counter(map(len, rows)), False
+    if len(by_length) > 2 * MOST_RECORD_TYPES + len(rows) // 10:
+        return None
     if len(by_length) > 1:
         # Rows that are short or few share a length by chance. Those of one type begin alike.
         by_type = defaultdict(list)
@@ -152,15 +164,18 @@ def _record_length(rows: list[bytes]) -> int | None:
 
 def _aligned_column(rows: list[bytes]) -> int | None:
     """Where padding ends, after text that would grow, in rows whose last field is not padded."""
-    if len(rows) < 3 or any(b"\t" in row for row in rows):
+    gapped = sum(b"  " in row.strip() for row in rows)
+    if len(rows) < 3 or 2 * gapped < len(rows) or b"\t" in b"".join(rows):
         return None
     pads = [
         (found.end(), len(found[0]))
-        for row in rows
-        for found in re.finditer(rb"(?<=\S)  +(?=\S)", row)
+        for row in islice(filter(_would_move, rows), ROWS_MEASURED)
+        for found in _GAP.finditer(row)
         if _would_move(row[: found.start()])
     ]
     for column, count in Counter(end for end, _ in pads).most_common(3):
+        if 2 * count < min(len(pads), ROWS_MEASURED // 2):
+            break
         starts = sum(row[column - 1 : column] == b" " != row[column : column + 1] for row in rows)
         is_ragged = len({size for end, size in pads if end == column}) > 1
         if count > 1 and is_ragged and starts >= NEARLY_ALL * len(rows) - (len(rows) > 4):
@@ -168,9 +183,19 @@ def _aligned_column(rows: list[bytes]) -> int | None:
     return None
 
 
+def _are_packed(rows: list[bytes]) -> bool:
+    """Records of many types, whose trailing padding was trimmed: only places can part their digits."""
+    needed = max(NEARLY_ALL * len(rows) - 1, 2)
+    if not (
+        _PACKED.search(rows[len(rows) // 2]) and sum(map(bool, map(_PACKED.search, rows))) >= needed
+    ):
+        return False
+    return any(_would_move(row) and b"   " in row.strip() for row in rows)
+
+
 def _period(text: bytes) -> int | None:
     """The length of records that have no line ends between them."""
-    ends = [found.end() for found in re.finditer(rb"(?<=\S)   +", text)]
+    ends = [found.end() for found in re.finditer(rb"   +", text)]
     known = set(ends)
     for first in ends[:8]:
         for length in (end - first for end in ends[:64] if end - first >= SHORTEST_RECORD):

@@ -40,7 +40,7 @@ class MailFile:
     def _forget(self) -> None:
         self._encodings: Counter[str] = Counter()
         self._substituted = 0
-        self._is_edited = False
+        self._is_edited = self.is_mislabelled = False
         self._causes: Counter[Cause] = Counter()
         self._listed: list[str] = []
 
@@ -65,9 +65,16 @@ class MailFile:
             self._encodings.update(charset.name for charset in converted.charsets)
             self._substituted += converted.substituted
             self._is_edited |= converted.is_edited
+            self.is_mislabelled |= converted.is_relabelled
             for left in converted.left:
                 self._note(prefix, left)
             yield converted.data + gap
+
+    @property
+    def is_utf8(self) -> bool:
+        """Whether all the text of the latest pass was, as far as that could be told."""
+        is_all_read = not (self._causes["doubtful"] or self._causes["lossy"])
+        return is_all_read and all(name.startswith("utf-8") for name in self._encodings)
 
     def described(self, outcome: Outcome) -> Outcome:
         """With what the latest pass found. If a place was left alone, it needs attention."""

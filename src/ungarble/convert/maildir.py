@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 _SIZE = re.compile(r",([SW])=\d+")
+_FIELD = re.compile(rb"[!-9;-~]{1,76}:")
 
 
 def holds(path: str) -> bool:
@@ -19,7 +20,7 @@ def holds(path: str) -> bool:
 
 def is_message(path: str, head: bytes) -> bool:
     """However few fields it has. Dovecot may keep messages compressed."""
-    return holds(path) and re.match(rb"[!-9;-~]{1,76}:", head) is not None
+    return _FIELD.match(head) is not None and holds(path)
 
 
 def renamed(source: str, path: str, content: Iterable[bytes]) -> str:

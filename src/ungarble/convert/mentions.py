@@ -10,11 +10,13 @@ import os
 import re
 from collections.abc import Iterator, Set
 from contextlib import suppress
+from functools import cache
 
 from ungarble.charsets import labels
 from ungarble.charsets.registry import Charset
 from ungarble.convert.outcome import Outcome
-from ungarble.declared.directives import places
+from ungarble.declared.directives import CODE_PAGES, places
+from ungarble.declared.scanner import find_word
 from ungarble.display import clip
 from ungarble.transcode.pipeline import START_KEPT
 
@@ -27,9 +29,10 @@ _MENTION = (
     rb"|shift[-_]?jis|sjis|ujis|windows-31j|gbk|gb2312|gb18030|big-?5|tis-?620|ks_c_5601-1987"
     rb"|mac[-_]?(?:roman|cyrillic)|utf-?(?:8(?:mb4)?|16(?:[lb]e)?)"
 )
-_STEMS = b"125 8859 2859 2022 2086 2312 18030 936 latin koi8 euc jis 31j gbk big tis".split()
-_STEMS += b"ks_c mac utf".split()
-_REACH = 32
+# Parts of those names that a quick search can find: their beginnings, and parts further in.
+_BEGINNINGS = b"latin koi8 euc gbk gb2312 gb18030 big5 big-5 tis6 tis-6 ks_c mac".split()
+_MIDDLES = b"s-125 cp125 8859 o-2022 jis 31j".split()
+_REACH = 20
 # An encoding that the file was not in is worth a line only as a setting: under any known label,
 # after one of these words. In a converted file, a name in quotes is one too.
 _KEYWORDS = (b"charset", b"encoding", b"set names", b"character set", b"character_set")
@@ -87,7 +90,7 @@ def stale_mentions(text: bytes, target: Charset, gone: Set[Charset | None]) -> l
 
 
 def _settings(text: bytes, target: Charset) -> Iterator[tuple[int, int]]:
-    for keyword in _KEYWORDS:
+    for keyword in [each for each in _KEYWORDS if find_word(text, each, 0) >= 0]:
         for at in places(text, keyword):
             found = _SETTING.match(text, at + len(keyword))
             named = found and labels.exact(found["name"].decode())
@@ -100,19 +103,30 @@ def _settings(text: bytes, target: Charset) -> Iterator[tuple[int, int]]:
 
 def _names(text: bytes, target: Charset, gone: Set[Charset | None]) -> Iterator[tuple[int, int]]:
     """The pattern is slow, so it runs only where a quick search finds a part of a name."""
-    numbers = {each.name[2:].encode() for each in gone if each and each.name.startswith("cp")}
-    stems = (*_STEMS, *(number for number in numbers if not number.startswith(b"125")))
-    for at in (at for stem in stems for at in places(text, stem)) if gone else ():
+    for stem in [each for each in _stems(frozenset(gone)) if find_word(text, each, 0) >= 0]:
         pattern = re.compile(_MENTION, re.IGNORECASE)
-        for found in pattern.finditer(text, max(at - _REACH, 0), at + _REACH):
-            start, end = found.span()
-            name = b"cp" + found["number"] if found["number"] else found[0]
-            named = labels.for_reading(name.decode())
-            is_quoted = text[start - 1 : start] in _QUOTES and text[end : end + 1] in _QUOTES
-            if _is_word(text, start, end) and (
-                named in gone or (is_quoted and _is_old(named, target))
-            ):
-                yield start, end
+        for at in places(text, stem):
+            if stem in _BEGINNINGS:
+                found = pattern.match(text, at)
+            else:
+                found = pattern.search(text, max(at - _REACH, 0), at + _REACH)
+            if found and _is_word(text, *(span := found.span())):
+                name = b"cp" + found["number"] if found["number"] else found[0]
+                named = labels.for_reading(name.decode())
+                is_quoted = all(text[edge : edge + 1] in _QUOTES for edge in (span[0] - 1, span[1]))
+                if named in gone or (is_quoted and _is_old(named, target)):
+                    yield span
+
+
+@cache
+def _stems(gone: frozenset[Charset | None]) -> list[bytes]:
+    """With the numbers by which Windows knows the encodings that are gone."""
+    own = (
+        b"utf" if each.name.startswith("utf") else str(CODE_PAGES.write(target)).encode()
+        for each in gone
+        if each and (target := labels.exact("gbk" if each.name == "gb18030" else each.name))
+    )
+    return [*_BEGINNINGS, *_MIDDLES, *set(own) - {b"None"}] if gone else []
 
 
 def _is_old(named: Charset | None, target: Charset) -> bool:

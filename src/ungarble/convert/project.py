@@ -78,6 +78,9 @@ class Project:
         )
         self._suffixes = _Inherited(lambda folder: (_suffixes_in(folder), _is_root(folder)))
         self._real_folder = cache(os.path.realpath)
+        self._is_in_repository = cache(
+            lambda folder: bool(self._repository.of(self._real(os.path.join(folder, _ANY_NAME))))
+        )
         self._expected: Iterable[str] = ()
         self._told: dict[str, Attributes | None] = {}
         self._lock = Lock()
@@ -88,7 +91,7 @@ class Project:
 
     def attributes(self, path: str) -> dict[str, str | None]:
         """Git's. One that is set has the value "", and one that is unset None."""
-        if not self._repository.of(self._real(path)):
+        if not self._is_in_repository(_split(path)[0]):
             return _settings(self._attributes.of(path))
         with self._lock:
             if path not in self._told:
@@ -107,7 +110,7 @@ class Project:
         return any(not seen.isdisjoint(suffixes) for _, seen in self._suffixes.of(path))
 
     def _real(self, path: str) -> str:
-        folder, name = os.path.split(path)
+        folder, name = _split(path)
         return os.path.join(self._real_folder(folder), name)
 
     def _ask_git(self, paths: list[str]) -> None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-RECORD = 128
+RECORD, MARK = 128, b"SAUCE00"
 _SIZE, _DATA_TYPE, _COMMENT_LINES = slice(90, 94), 94, 104  # places in the record
 _TEXT_TYPES = (0, 1)
 _COMMENTS, _COMMENT_LINE = b"COMNT", 64
@@ -17,7 +17,7 @@ _END_OF_TEXT = b"\x1a"
 def trailer(read: Callable[[int, int], bytes], size: int) -> bytes:
     """The record with its comments and the mark before them; empty if there is none."""
     record = read(size - RECORD, RECORD) if size > RECORD else b""
-    if not record.startswith(b"SAUCE00") or record[_DATA_TYPE] not in _TEXT_TYPES:
+    if not record.startswith(MARK) or record[_DATA_TYPE] not in _TEXT_TYPES:
         return b""
     length = len(_COMMENTS) + record[_COMMENT_LINES] * _COMMENT_LINE
     before = read(max(size - RECORD - length - 1, 0), length + 1)[: size - RECORD]

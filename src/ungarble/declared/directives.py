@@ -54,7 +54,7 @@ GETTEXT = Spelling(
     lambda target: (target.name if _number(target) else target.label).upper(),
 )
 _PERL = Spelling("", lambda target: target.name if _number(target) else target.label)
-_CODE_PAGES = Spelling(
+CODE_PAGES = Spelling(
     """65001=utf-8 20127=ascii 28591=latin-1 28592=iso8859_2 28595=iso8859_5 28597=iso8859_7
     28599=iso8859_9 28605=iso8859_15 20866=koi8_r 21866=koi8_u 932=cp932 932=shift_jis 936=gbk
     936=gb2312 949=cp949 949=euc_kr 950=cp950 950=big5 54936=gb18030 10000=mac_roman""",
@@ -146,13 +146,13 @@ SQL = (
     ),
     Directive(rb"\s*", b"\\encoding", rb"[ \t]+" + _SQL_VALUE, (_POSTGRESQL,)),
 )
-RC = (Directive(rb"\s*#\s*pragma\s+", b"code_page", rb"\s*\(\s*" + _NUMBER, (_CODE_PAGES,)),)
+RC = (Directive(rb"\s*#\s*pragma\s+", b"code_page", rb"\s*\(\s*" + _NUMBER, (CODE_PAGES,)),)
 BATCH = (
     Directive(
         rb"(?!\s*@?(?:rem\b|::))(?:.*[&(])?[\s@]*(?:>\s*nul\s+)?(?:\S*\\)?",
         b"chcp",
         rb"(?:\.com)?[ \t]+" + _NUMBER,
-        (_CODE_PAGES,),
+        (CODE_PAGES,),
     ),
 )
 POD = (Directive(b"", b"=encoding", rb"[ \t]+" + _LABEL, (_PERL,)),)
@@ -160,12 +160,12 @@ JSP_PAGE = Directive(_JSP_TAG, b"pageencoding", _QUOTED, (IANA,))
 JSP_TYPE = Directive(_JSP_TAG, b"contenttype", _CHARSET_IN_TYPE, (IANA,))
 ASP = (
     Directive(
-        rb"(?:.*<%\s*@[^>]*|\s*)(?<!\w)", b"codepage", rb"\s*=\s*\"?" + _NUMBER, (_CODE_PAGES,)
+        rb"(?:.*<%\s*@[^>]*|\s*)(?<!\w)", b"codepage", rb"\s*=\s*\"?" + _NUMBER, (CODE_PAGES,)
     ),
     *(
         Directive(rb"(?:%s)%s" % (_ASP_PAGE, owner), word, after, (spelling,), is_output=True)
         for owner, word, after, spelling in (
-            (rb"(?:response|session)\.", b"codepage", rb"\s*=\s*\"?" + _NUMBER, _CODE_PAGES),
+            (rb"(?:response|session)\.", b"codepage", rb"\s*=\s*\"?" + _NUMBER, CODE_PAGES),
             (rb"response\.", b"charset", _QUOTED, IANA),
             (rb"(?<!\w)", b"responseencoding", _QUOTED, IANA),
         )

@@ -41,6 +41,7 @@ def convert_body(
     elif texts.names_target(label):
         return None
     else:
+        texts.has_relabelled = True
         new_encoding = encoding if encoding not in ("", "7bit") or body.isascii() else "8bit"
     content_type = entity.value(b"content-type") or media
     entity.put(

@@ -50,6 +50,8 @@ class Converted(NamedTuple):
     left: tuple[Left, ...] = ()
     substituted: int = 0
     is_edited: bool = False
+    is_relabelled: bool = False
+    """Whether a body was in the target encoding already, under another label or none."""
 
 
 TOO_LARGE = Left("the message", f"it is larger than {LARGEST_MESSAGE >> 20} MiB", "malformed")
@@ -82,6 +84,7 @@ def convert_message(data: bytes, settings: Settings) -> Converted:
         tuple(walk.left),
         walk.texts.substituted,
         walk.texts.has_edited,
+        walk.texts.has_relabelled,
     )
 
 

@@ -39,7 +39,7 @@ class Texts:
         self.found: list[Charset] = []
         """The encodings that text has been read in, ASCII aside."""
         self.substituted = 0
-        self.has_edited = False
+        self.has_edited = self.has_relabelled = False
         self._settings = settings
 
     def read(
