@@ -67,6 +67,7 @@ FREE = {
     "drawn table": "".join(f"| {name:30} | 1 |\n" for name in NAMES),
     "words of one length": "город\nкнига\nпоезд\nдождь\nвечер\n",
     "a glyph in a string": "\n".join(LINES * 3) + "\nwriteln('\x10 ', a);\n" + "\n".join(LINES),
+    "a stray NUL": "\n".join(LINES).replace("дождь", "дождь\0"),
     "a filled sector": "\n".join(LINES) + "\x1a" + "\0" * 9,
 }
 

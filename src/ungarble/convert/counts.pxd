@@ -34,6 +34,8 @@ cdef double NEEDED, NEEDED_FOR_THE_REST, NEEDED_FURTHER_ON, OF_AN_ANNOUNCEMENT, 
 cdef double OF_A_CHAIN, OF_A_MISS, BY_CHANCE, BY_CHANCE_FOR_THE_REST
 cdef int HITS_FOR_A_MISS, ENOUGH_OFFSETS, NEAR, SHORT_SPAN, LONGEST_LABEL, LONGEST_LINE
 cdef int MOST_HEADERS, AROUND, MOST_FAR_READS
+cdef double OF_A_NEW_RECORD
+cdef int FEW, OPENING
 cdef long long FIRST_YEAR, LAST_YEAR, TOO_LARGE
 
 
@@ -107,9 +109,11 @@ cdef class Search:
         mask=int, wanted=int, hits=int, weighed=int, shift=int, misses=int,
         lengths=cython.ulonglong, bit=cython.ulonglong, bits=double, number=int, first=Py_ssize_t,
         edge=Py_ssize_t, inside=Py_ssize_t, share=double,
+        counted=Py_ssize_t, is_round=bint,
     )
     cdef double follow(self, int seed, int placement, int context, bint weighs) except? -1
     @cython.locals(clarity=int, reach=Py_ssize_t, is_closed=bint, alike=int, position=Py_ssize_t)
     cdef double surprise(self, Py_ssize_t edge, long long count, int shift, int closer) noexcept
+    cdef bint begins_again(self, Py_ssize_t end)
     @cython.locals(start=Py_ssize_t)
     cdef bint is_announced(self, int number)

@@ -41,9 +41,11 @@ NEEDED_FURTHER_ON = 10.0
 OF_AN_ANNOUNCEMENT = 7.0
 OF_A_LINE = 4.5  # a count most often ends its line, and seldom stands alone amid text
 OF_A_CHAIN = 2.0  # a span that runs right up to the next count
+OF_A_NEW_RECORD = 16.0
 OF_A_MISS = 3.0
 BY_CHANCE, BY_CHANCE_FOR_THE_REST = 0.7, 1.5  # what each count that fits is worth less
 HITS_FOR_A_MISS = 4
+FEW = 2  # counts, which are weak evidence
 FIRST_YEAR, LAST_YEAR = 1970, 2040
 ENOUGH_OFFSETS = 3  # lines that begin with their own place in the file
 
@@ -52,6 +54,7 @@ SHORT_SPAN = 256  # may end between words
 LONGEST_LABEL = 24
 LONGEST_LINE = 1024
 MOST_HEADERS = 24
+OPENING = 6  # bytes that tell the start of a record
 AROUND = 64  # bytes on each side that show how common a boundary is
 MOST_FAR_READS = 32
 TOO_LARGE = 1 << 48
@@ -202,7 +205,7 @@ class Search:
         return self.clarity(position)
 
     def list_numbers(self) -> None:
-        """Hexadecimal ones count at the end of a line, or as four digits at its start."""
+        """Hexadecimal ones count alone in a line, or as four digits at its start."""
         end = 0
         hex_end = 0
         while self.numbers < MOST_NUMBERS - 2:
@@ -224,7 +227,7 @@ class Search:
                 if is_line_end(self.at(hex_end)):
                     while is_hex(self.at(start - 1)):
                         start -= 1
-                    if self.at(start - 1) <= ord(" "):
+                    if is_line_end(self.at(start - 1)):
                         self.add(start, hex_end, 16)
         self.searched = end
 
@@ -374,7 +377,7 @@ class Search:
         shift = -2 if placement == END_OF_LINE else 0  # its delimiter comes before its boundary
         closer = self.closer(start + (shift or count))
         parsed = 0
-        held = 0
+        held = counted = 0
         hits = misses = weighed = 0
         lengths = 0  # a bit for each: rows of one shape are one coincidence
         bits = 0.0
@@ -407,6 +410,7 @@ class Search:
             hits, parsed = hits + 1, start + count
             if weighs:
                 inside = max(min(parsed, self.searched) - start, 0)
+                counted += inside
                 held += count_high(self.data, start, start + inside) if self.high else inside
                 bit = 1
                 bit <<= count % 61
@@ -418,15 +422,20 @@ class Search:
         if not weighs:
             return 1
         share = 1.0 * held / (self.high or self.searched)
+        if weighed <= FEW and not self.is_announced(seed):  # they must hold much of all the text
+            share = min(share, 2.5 * counted / self.searched)
         bits += OF_AN_ANNOUNCEMENT * self.is_announced(seed) - NEEDED_FURTHER_ON * (self.offset > 0)
+        if parsed > self.size and self.begins_again(parsed):
+            bits += OF_A_NEW_RECORD
         count = self.values[seed]
-        if weighed <= 2 and (FIRST_YEAR <= count <= LAST_YEAR or count % 100 == 0):
+        is_round = count % 100 == 0 or count % 1024 == 0
+        if weighed <= FEW and (FIRST_YEAR <= count <= LAST_YEAR or is_round):
             bits -= (
                 2 * OF_A_LINE * (not self.is_announced(seed)) / weighed
             )  # such numbers are everywhere
         elif placement == NEXT_LINE and share > 0.75:
             bits += OF_A_LINE
-        elif weighed <= 2 and placement <= FROM_ITSELF and self.at(self.ends[seed]) != ord(":"):
+        elif weighed <= FEW and placement <= FROM_ITSELF and self.at(self.ends[seed]) != ord(":"):
             bits -= OF_A_LINE * (2.0 if count >= SHORT_SPAN else 0.25) / weighed
         bits -= weighed * (BY_CHANCE + BY_CHANCE_FOR_THE_REST * (1 - share)) + misses * OF_A_MISS
         return bits - NEEDED - NEEDED_FOR_THE_REST * (1 - share)
@@ -443,6 +452,12 @@ class Search:
             if not is_closed or self.closer(position + shift) == closer:
                 alike += self.clarity(position) >= clarity
         return log2(2.0 * reach / alike)
+
+    def begins_again(self, end: int) -> bool:
+        """Of records too large for the window to hold two: the next opens as the first did."""
+        opening = self.window[:OPENING]
+        is_rare = not self.offset and self.window.count(opening) == 1
+        return is_rare and opening in self.read(end, AROUND)
 
     def is_announced(self, number: int) -> bool:
         """Whether it opens the file, or is called a length."""

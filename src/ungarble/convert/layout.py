@@ -29,7 +29,7 @@ SHORTEST_RECORD = 8
 _CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 _AS_NUL = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
 _PADDING = rb"\S  |(\S\S)\1\1"
-_PACKED = re.compile(rb"\d{16}")
+_PACKED = re.compile(rb'\A(?![^;\t|]*(?:[;\t|][^;\t|]*){3})[^,"]*?\d{16}')  # and not delimited
 _GAP = re.compile(rb"  +(?=\S)")
 
 
@@ -85,7 +85,8 @@ def _control_structure(window: bytes, charset: Charset) -> int | None:
     text = window.rstrip(b"\0\x1a")  # what fills the last sector
     text = text.replace(b"\x0e", b" ").replace(b"\x0f", b" ") if charset.has_escapes else text
     runs = [found.span() for found in re.finditer(b"\0\0*", text.translate(_AS_NUL))]
-    if not runs or _is_drawing(text, charset):
+    is_stray = len(runs) == 1 and runs[0][0] and text[slice(*runs[0])] == bytes(window.count(0))
+    if not runs or is_stray or _is_drawing(text, charset):
         return None
     lines = max(text.count(b"\n"), text.count(b"\r"))
     framing = [
@@ -184,7 +185,7 @@ def _aligned_column(rows: list[bytes]) -> int | None:
 
 
 def _are_packed(rows: list[bytes]) -> bool:
-    """Records of many types, whose trailing padding was trimmed: only places can part their digits."""
+    """Records of many types and trimmed lengths, whose digits only places can part."""
     needed = max(NEARLY_ALL * len(rows) - 1, 2)
     if not (
         _PACKED.search(rows[len(rows) // 2]) and sum(map(bool, map(_PACKED.search, rows))) >= needed

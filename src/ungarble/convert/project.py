@@ -77,7 +77,7 @@ class Project:
             lambda folder: (_is_root(folder) and folder, _is_root(folder))
         )
         self._suffixes = _Inherited(lambda folder: (_suffixes_in(folder), _is_root(folder)))
-        self._real_folder = cache(os.path.realpath)
+        self._real_folder: Callable[[str], str] = cache(os.path.realpath)
         self._is_in_repository = cache(
             lambda folder: bool(self._repository.of(self._real(os.path.join(folder, _ANY_NAME))))
         )
