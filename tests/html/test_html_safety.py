@@ -1,9 +1,11 @@
 """Hostile input for the compiled modules, which index bytes without checks."""
 
 import random
+import re
 
 import pytest
 
+from ungarble.html import formatting
 from ungarble.html.parsing import parse
 from ungarble.html.rendering import clean, render
 from ungarble.html.spacing import collapse
@@ -40,3 +42,17 @@ def test_rendering_and_collapsing_give_trimmed_text(seed):
         clean(root := parse(page).root)
         for text in (render(root), collapse(page.encode())):
             assert text == text.rstrip(" \n\t") and "\0" not in text
+
+
+def test_the_bound_on_formatting_reads_only_its_page():
+    chance = random.Random(2)
+    pieces = [*b"< <a <b <FONT <bx > = ' \" x=\" x=' / x".split(), b" ", b"\0", b"\xff"]
+    for _ in range(5000):
+        page = b"".join(chance.choices(pieces, k=chance.randrange(12)))
+        assert formatting.fits(page, 100, 0) == (not re.search(rb"<(?:a|b|FONT)(?![a-z])", page))
+
+
+def test_the_bound_on_formatting_counts_each_link_alone():
+    assert formatting.fits(b'<a href="a>b">' * 9 + b"<b><i>", 100, 250)
+    for page in (b"<b><i><u>", b'<a href="%b">' % (b">" * 200), b"<a '='%b'>" % (b">" * 200)):
+        assert not formatting.fits(page, 100, 250)

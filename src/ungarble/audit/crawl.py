@@ -1,6 +1,5 @@
 """The part of an audit that fetches: named pages, sitemaps, their pages, links, other files."""
 
-import asyncio
 import mimetypes
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -21,6 +20,7 @@ from ungarble.audit.sitemaps import Sitemap
 from ungarble.audit.sites import Site, join, site_of
 from ungarble.charsets.labels import for_reading
 from ungarble.display import count
+from ungarble.fetch import event_loop
 from ungarble.fetch.client import FetchError, Page
 from ungarble.fetch.crawler import Crawler, Outcome, RobotsError
 from ungarble.fetch.url_lists import has_scheme, identity, without_credentials
@@ -95,13 +95,18 @@ class WebAudit:
                 self._take_sitemap(name, None, sitemap, _Source())
             elif self._is_new(name):
                 self._sitemaps.append((name, _Source()))
-        asyncio.run(self._run(urls))
+        event_loop.run(self._run(urls))
 
     async def _run(self, urls: list[str]) -> None:
         named = self._put_off_scripts(list(filter(self._is_new, urls)))
-        await self._visit_all(named, _examine_named, self._named)
+        wants_links = bool(self._options.crawl) or not self._options.pages_only
+        await self._visit_all(named, partial(_examine_named, wants_links=wants_links), self._named)
         await self._read_sitemaps()
-        await self._visit_all(self._put_off_scripts(self._listed), _examine, self._from_sitemap)
+        await self._visit_all(
+            self._put_off_scripts(self._listed),
+            partial(_examine, wants_links=wants_links),
+            self._from_sitemap,
+        )
         while wave := dict(self._next_wave()):
             await self._visit_all(list(wave), _examine, partial(self._linked, wave))
         for name, crawl in self._crawls.items():
@@ -354,7 +359,9 @@ def _failure(url: str, outcome: Outcome) -> PageAudit | None:
     return None
 
 
-def _examine(url: str, outcome: Outcome, use: Use | None = None) -> _Response:
+def _examine(
+    url: str, outcome: Outcome, use: Use | None = None, wants_links: bool = True
+) -> _Response:
     if failure := _failure(url, outcome):
         return _Response(Examined(failure), is_forbidden=isinstance(outcome, RobotsError))
     assert isinstance(outcome, Page)
@@ -363,7 +370,9 @@ def _examine(url: str, outcome: Outcome, use: Use | None = None) -> _Response:
     if use and use.kind in INHERITING and not (kind == "page" and content_type):
         kind = use.kind
     language = outcome.header("Content-Language")
-    found = examine(outcome.body, kind, content_type, language, outcome.url, use)
+    found = examine(
+        outcome.body, kind, content_type, language, outcome.url, use, wants_links=wants_links
+    )
     is_own = site_of(outcome.url) == site_of(use.named_by if use and use.named_by else url)
     file = file_of(outcome.url, found.page.kind, outcome.header("Last-Modified") is not None)
     page = replace(
@@ -396,10 +405,10 @@ def _with_queries_escaped(found: Examined) -> Examined:
     return found._replace(links=tuple(links))
 
 
-def _examine_named(url: str, outcome: Outcome) -> _Response:
+def _examine_named(url: str, outcome: Outcome, wants_links: bool) -> _Response:
     if isinstance(outcome, Page) and sitemaps.lists_pages(url, outcome.body):
         return _examine_sitemap(url, outcome)
-    return _examine(url, outcome)
+    return _examine(url, outcome, wants_links=wants_links)
 
 
 def _examine_sitemap(url: str, outcome: Outcome) -> _Response:
@@ -423,7 +432,7 @@ def _request_at(origin: str, page: PageAudit) -> tuple[str, str] | None:
 
 
 def _at_origin(url: str, outcome: Outcome) -> PageAudit:
-    page = _examine(url, outcome).page
+    page = _examine(url, outcome, wants_links=False).page
     if page.final_url and site_of(page.final_url) != site_of(url):
         fault = f"it redirects to {page.final_url}, so there is nothing to compare"
         return replace(page, error=fault)

@@ -34,7 +34,9 @@ class Evidence:
         language: str | None = None,
         kind: Kind = "page",
         use: Use | None = None,
+        wants_links: bool = True,
     ) -> None:
+        self._wants_links = wants_links
         self.body, self.content_type, self.kind, self.use = body, content_type, kind, use or Use()
         self.header = browser_choice(b"", content_type=content_type).declaration
         # A script is a script under any media type.
@@ -70,7 +72,8 @@ class Evidence:
 
     @cached_property
     def content(self) -> markup.Content:
-        return markup.content_of(self.text, self.kind)
+        is_legacy = self.passed_on != "UTF-8"  # then its links tell whether it submits anything
+        return markup.content_of(self.text, self.kind, self._wants_links or is_legacy)
 
     @property
     def prose(self) -> str:

@@ -126,7 +126,13 @@ class FileAudit:
             source.includes(body) if kind == "template" else (), b""
         )
         served = source.assembled(body, parts) if kind == "page" else body
-        found = examine(served, kind, content_type, use=self._uses.get(key))
+        found = examine(
+            served,
+            kind,
+            content_type,
+            use=self._uses.get(key),
+            wants_links=not self._options.pages_only,
+        )
         for part in parts if found.passed_on else ():
             self._uses[part].inherited.setdefault(found.passed_on or "", path)
         heads = (part for part in parts if makeup.holds_head(source.read(part)))

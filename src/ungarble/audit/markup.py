@@ -46,10 +46,10 @@ def title_of(html: str) -> str | None:
     return clip(title[: 2 * _TITLE_COLUMNS], _TITLE_COLUMNS)
 
 
-def content_of(text: str, kind: Kind) -> Content:
+def content_of(text: str, kind: Kind, wants_links: bool = True) -> Content:
     match kind:
         case "page":
-            return _of_page(_parse(text))
+            return _of_page(_parse(text), wants_links)
         case "template":
             page = _parse(text)
             return Content(_lines(_in_code(unescape(text))), tuple(links.in_page(page)))
@@ -64,10 +64,10 @@ def content_of(text: str, kind: Kind) -> Content:
             return Content(_lines(text.split("\n")))
 
 
-def _of_page(page: turbohtml.Document) -> Content:
-    found = tuple(links.in_page(page))
-    base = page.select_one("base[href]")
-    submits = page.select_one("form:not([accept-charset])") is not None or any(
+def _of_page(page: turbohtml.Document, wants_links: bool) -> Content:
+    found = tuple(links.in_page(page)) if wants_links else ()
+    base = page.select_one("base[href]") if wants_links else None
+    submits = (wants_links and page.select_one("form:not([accept-charset])") is not None) or any(
         not link.url.partition("#")[0].partition("?")[2].isascii()
         for link in found
         if "?" in link.url

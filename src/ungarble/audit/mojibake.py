@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ungarble import repair
 from ungarble.audit.evidence import excerpt
 from ungarble.detection.differences import first_difference
 from ungarble.mojibake.diagnosis import Diagnosis, diagnose
@@ -22,7 +23,7 @@ class Mojibake(NamedTuple):
 def find_mojibake(prose: str) -> Mojibake | None:
     for piece in _PIECE.finditer(prose):
         text = _MENTION.sub(" ", piece[0])
-        if (diagnosis := diagnose(text)).text != text:
+        if repair(text) != text and (diagnosis := diagnose(text)).text != text:  # which costs more
             place = first_difference(text, diagnosis.text)
             return Mojibake(diagnosis, excerpt(text, place), excerpt(diagnosis.text, place))
     return None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.audit import checks, fixes, readers
@@ -53,7 +55,9 @@ def audit_page(
     sheet, XML, JSON or text, that format's rules apply. The rest are hints, as for `detect`.
     """
     kind = kind_of_response(content_type, "") if content_type else "page"
-    return examine(as_bytes(data), kind, content_type, content_language, url).page
+    return examine(
+        as_bytes(data), kind, content_type, content_language, url, wants_links=False
+    ).page
 
 
 def examine(
@@ -63,31 +67,34 @@ def examine(
     language: str | None = None,
     url: str | None = None,
     use: Use | None = None,
+    *,
+    wants_links: bool = True,
 ) -> Examined:
-    row = PageAudit(url, content_type=content_type)
     if kind is None:
-        return Examined(replace(row, skipped=f"not HTML, but {media_type(content_type or '')}"))
-    row = replace(row, kind=kind)
+        skipped = f"not HTML, but {media_type(content_type or '')}"
+        return Examined(PageAudit(url, content_type=content_type, skipped=skipped))
+    row = partial(PageAudit, url, content_type=content_type, kind=kind)
     if use:
-        row = replace(row, named_by=use.named_by, has_integrity=use.has_integrity)
+        row = partial(row, named_by=use.named_by, has_integrity=use.has_integrity)
     if not body:
-        return Examined(replace(row, skipped="empty"))
-    page = Evidence(body, content_type, url, language, kind, use)
-    row = replace(row, header_charset=page.written_header.label if page.written_header else None)
+        return Examined(row(skipped="empty"))
+    page = Evidence(body, content_type, url, language, kind, use, wants_links)
+    row = partial(row, header_charset=page.written_header.label if page.written_header else None)
     if packed := checks.compression(page):
-        return Examined(replace(row, findings=(packed,), readers=readers.all_garbled(page)))
+        return Examined(row(findings=(packed,), readers=readers.all_garbled(page)))
     if page.detection.charset is None:
         what = f"not text, but {page.detection.format or 'binary'} data"
         is_fault = kind == "page" and content_type != ""
-        return Examined(replace(row, error=what) if is_fault else replace(row, skipped=what))
+        return Examined(row(error=what) if is_fault else row(skipped=what))
     try:
         return Examined(_audited(row, page), page.content.links, page.content.base, page.passed_on)
     except TooManyTagsError as error:
-        return Examined(replace(row, error=str(error)))
+        return Examined(row(error=str(error)))
 
 
-def _audited(row: PageAudit, page: Evidence) -> PageAudit:
-    row = replace(
+def _audited(row: Callable[..., PageAudit], page: Evidence) -> PageAudit:
+    findings = checks.findings(page, checks.OF_PAGES if page.kind == "page" else OF_FILES)
+    row = partial(
         row,
         bom=page.bom.label if page.bom else None,
         encoding=page.detection.encoding,
@@ -95,19 +102,20 @@ def _audited(row: PageAudit, page: Evidence) -> PageAudit:
         confidence=page.detection.confidence,
         true_charset=fixes.right_label(page),
         sample=page.sample,
-        findings=checks.findings(page, checks.OF_PAGES if page.kind == "page" else OF_FILES),
+        findings=findings,
     )
     if page.kind != "page":
-        return row
+        return row()
     used = page.passed_on or "UTF-8"
     submits = page.content.submits and not used.startswith("UTF-") and page.reads_right_as(used)
-    return replace(
-        row,
+    return row(
         metas=tuple(Meta(m.label, m.start, m.end, bool(m.in_head)) for m in page.metas),
         meta_offset=page.meta.start if page.meta else None,
         title=page.title,
         readers=readers.who_sees_what(page),
-        submits=used if submits and row.has("legacy-encoding") else None,
+        submits=used
+        if submits and any(each.code == "legacy-encoding" for each in findings)
+        else None,
     )
 
 

@@ -1,6 +1,7 @@
 """Which addresses belong to a site. Links and sitemaps are followed to these alone."""
 
 import re
+from functools import lru_cache
 
 from yarl import URL
 
@@ -12,6 +13,7 @@ LONGEST_URL = 2048
 _PLAIN_PATH = re.compile(r"""(?:/(?!\.\.?(?:/|$))[^/"\\]+)+""")
 
 
+@lru_cache(256)
 def site_of(url: str) -> str | None:
     """The host and any unusual port, without "www."; None for what is no web address."""
     try:

@@ -1,5 +1,6 @@
 """`ungarble audit`: a site's encoding declarations, checked against its bytes."""
 
+import gc
 import json
 import os
 import sys
@@ -34,12 +35,14 @@ _NEVER = "never"
 _REPORT_SIGN = b"<title>Encoding audit: "
 _JUNIT_SIGN = b'<testsuites name="ungarble audit"'
 _REPORT_HEAD = 1024
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # nearly all that an audit keeps is a row, and no garbage
 
 
 def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
     options = _options(parser, flags)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     pages: list[PageAudit] = []
     notes: list[str] = []
     ignorer = Ignorer(flags.ignore, list(filter(os.path.isdir, flags.inputs)))

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ class PrivateAddressError(OSError):
         super().__init__(errno.EACCES, "not a public address")
 
 
+@lru_cache(256)
 def is_public(address: str) -> bool:
     """Whether an IP address belongs to one host on the public internet."""
     ip = ip_address(address)

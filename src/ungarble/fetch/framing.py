@@ -9,6 +9,7 @@ from typing import Literal
 END_OF_HEAD = re.compile(rb"\n\r?\n")
 LONGEST_LINE = 64 << 10  # of a chunk's size, or of a trailer
 
+_SOUND = re.compile(rb"HTTP/1\.[01] \d[^\r\n]*+\r\n(?:[!-9;-~]++:[^\r\n]*+\r\n)*+\r\n")
 _LINE_END = re.compile(rb"\r?\n")
 _FOLD = re.compile(rb"\r\n[ \t]+")
 _AFTER_VERSION = re.compile(rb"\A(HTTP/[\d.]+)[ \t]+")
@@ -21,6 +22,8 @@ _CHUNK_SIZE = re.compile(rb"0*([0-9a-f]{1,15})[ \t]*+(?:;[^\r\0]*+)?", re.IGNORE
 
 
 def repaired(head: bytes) -> bytes:
+    if _SOUND.fullmatch(head) and b"identity" not in head.lower():
+        return head
     head = _FOLD.sub(b" ", _LINE_END.sub(b"\r\n", head))
     head = _SPACE_BEFORE_COLON.sub(rb"\1:", _AFTER_VERSION.sub(rb"\1 ", head))
     return _IDENTITY.sub(b"", _ODDLY_NAMED.sub(b"", head))

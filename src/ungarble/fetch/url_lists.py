@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 import ungarble
@@ -99,6 +100,7 @@ def identity(url: str) -> str:
         return url
 
 
+@lru_cache(256)
 def without_credentials(url: str) -> str:
     """`url` as written, less the user name and password, which belong in no output."""
     return _CREDENTIALS.sub(r"\1", url)

@@ -1,6 +1,7 @@
 """A URL as it is sent: escapes stay as they were written, since a server may have signed them."""
 
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 from yarl import URL
@@ -13,11 +14,14 @@ _DROPPED = dict.fromkeys(b"\t\r\n")
 
 Origin = tuple[str, str | None, int | None]  # scheme, host and port
 
+_REMEMBERED = 2048  # addresses: each is asked about several times, and a site's menu on every page
+
 
 class SchemeError(ValueError):
     """The address is not on the web."""
 
 
+@lru_cache(_REMEMBERED)
 def web_url(text: str, base: URL | None = None) -> URL:
     """The URL that `text` names on the page `base`, without its fragment. Raises ValueError."""
     found = _PARTS.match(text.strip().translate(_DROPPED))
@@ -46,6 +50,7 @@ def web_url(text: str, base: URL | None = None) -> URL:
     )
 
 
+@lru_cache(_REMEMBERED)
 def canonical(text: str) -> str:
     """The same for all spellings of one request: case of the host, escapes, port, fragment."""
     plain, sent = URL(text).with_fragment(None), web_url(text)

@@ -5,6 +5,7 @@ import time
 
 import turbohtml
 
+from ungarble.html import formatting
 from ungarble.html.spacing import collapse
 
 # A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
@@ -15,7 +16,7 @@ _TRIAL_STEP = 16 * 1024
 _TRIAL_SECONDS, _TRIAL_SECONDS_A_CHARACTER = 2, 1e-6
 _MOST_COPIED_BYTES = 64 * 1024 * 1024
 _ELEMENT_BYTES = 100
-_FORMATTING = "a|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u"
+_FORMATTING = "|".join(formatting.NAMES.split())
 # Only the plain forms, whose end no tokenizer can see differently.
 _ATTRIBUTES = r"""(?=[\s/>])(?:[^<>"'=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))*+>"""
 # A formatting tag that is not closed within a few inline tags.
@@ -37,8 +38,9 @@ def parse(html: str, *, scripting: bool = True, is_thin: bool = False) -> turboh
     `is_thin` says that `thin` has already taken the formatting tags out.
     """
     check_size(html, MOST_TAGS, "split the page")
-    html = html if is_thin else _without_runaway_formatting(html)
-    if len(html) > 3 * _ALWAYS_QUICK_TAGS and html.count("<") > _ALWAYS_QUICK_TAGS:
+    tags = 0 if is_thin and len(html) <= 3 * _ALWAYS_QUICK_TAGS else html.count("<")
+    html = html if is_thin else _without_runaway_formatting(html, tags + 1)
+    if tags > _ALWAYS_QUICK_TAGS:
         _check_speed(html)
     return turbohtml.parse(
         html,
@@ -65,15 +67,16 @@ def _check_speed(html: str) -> None:
             raise TooManyTagsError("too many tags are left open; close them, or split the page")
 
 
-def _without_runaway_formatting(html: str) -> str:
+def _without_runaway_formatting(html: str, tags: int) -> str:
     """The parser copies each unclosed `<b>` or `<font>` into every later paragraph.
 
     Where those copies could outgrow their limit, such tags become `<wbr>`, which changes no text.
     """
-    tags = html.count("<") + 1
     room = _MOST_COPIED_BYTES / tags  # for each tag that follows
     # At worst, half of all tags are copied into the other half, with all the page as attributes.
     if len(html) + _ELEMENT_BYTES * tags / 4 <= room:
+        return html
+    if formatting.fits(html.encode("utf-8", "replace"), _ELEMENT_BYTES, int(room)):
         return html
 
     def cost(tag: re.Match[str]) -> int:

@@ -8,7 +8,6 @@ process, however that ends.
 from __future__ import annotations
 
 import asyncio
-import gc
 import multiprocessing
 import os
 import signal
@@ -16,13 +15,14 @@ import socket
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from time import monotonic
 
 from ungarble.display import escape
+from ungarble.fetch import event_loop
 from ungarble.proxy.access_log import AccessLog
 from ungarble.proxy.options import Options
 from ungarble.proxy.serving import (
@@ -55,7 +55,7 @@ def serve(setup: Setup, load: Callable[[], Setup]) -> None:
     with closing(configuration):
         with closing(AccessLog(setup.options)) as log:  # a bad path stops us before any worker
             if setup.options.workers == 1:
-                _run(_serve_here(configuration, log))
+                event_loop.run(_serve_here(configuration, log))
                 return
         with closing(_Supervisor(configuration)) as supervisor:
             supervisor.run()
@@ -217,7 +217,7 @@ def _work(service: Service, ports: list[Port], options: Options, pipe: Connectio
     if os.name == "posix":
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it is for the parent to follow
     with closing(AccessLog(options)) as log:
-        _run(work(log))
+        event_loop.run(work(log))
 
 
 def _follow_parent(worker: Worker, loop: asyncio.AbstractEventLoop, pipe: Connection) -> None:
@@ -234,17 +234,6 @@ def _follow_parent(worker: Worker, loop: asyncio.AbstractEventLoop, pipe: Connec
                 if setup:
                     pipe.send(_RELOADED)
         loop.call_soon_threadsafe(worker.stopping.set)
-
-
-def _run(main: Coroutine[None, None, None]) -> None:
-    """Under uvloop, which Windows lacks."""
-    gc.freeze()  # what has been imported is not searched for garbage again
-    if sys.platform == "win32":
-        asyncio.run(main)
-    else:
-        import uvloop
-
-        uvloop.run(main)
 
 
 def _allow_many_descriptors() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import secrets
 import socket
 from contextlib import suppress
@@ -50,6 +51,7 @@ class HttpService:
         documents.warm_up()
         # Once glibc has freed a block this large, it stops shrinking the heap after each response.
         bytes(HEAP_SLACK)
+        gc.freeze()  # what has been loaded is not searched for garbage again
         self._sweep()
 
     def _new_upstream(self) -> Upstream:
