@@ -82,6 +82,11 @@ class Backlog:
 class Body:
     """After `peek`, go on either with `take_raw` and the response itself, or with `next`."""
 
+    _inflater: Decompressor | None = None
+    _pending: Iterator[bytes] = iter(())
+    _deadline: float | None = None
+    _received = 0
+
     def __init__(self, response: Response) -> None:
         self.size = 0
         """Of all that has been inflated."""
@@ -89,10 +94,6 @@ class Body:
         self.is_live = False
         """The server paused before the prefix was full."""
         self._response = response
-        self._inflater: Decompressor | None = None
-        self._pending: Iterator[bytes] = iter(())
-        self._deadline: float | None = None
-        self._received = 0
         self._pieces: list[bytes] = []
         self._raw = self._pieces
 

@@ -9,18 +9,19 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from time import monotonic
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.declared.scanner import find_declarations, header_label
+from ungarble.declared.scanner import find_declarations, find_word, header_label
 from ungarble.detection.plans import Plan
 from ungarble.proxy.http import browsers, fields, negotiation, rewriting
 from ungarble.proxy.http.bodies import Backlog, LongText
 from ungarble.proxy.http.documents import INHERITING, Document
 from ungarble.proxy.http.messages import Reply
-from ungarble.proxy.http.rewriting import PAGES, Rewriter
+from ungarble.proxy.http.rewriting import PAGES, Rewriter, with_true_labels
 from ungarble.transcode.forms import target_of
 from ungarble.transcode.targets import UTF8, extends_ascii
 from ungarble.transcode.transcoder import Transcoder, to_utf8
@@ -32,6 +33,7 @@ LONGEST_TURN = 0.005  # seconds of work, before other exchanges get theirs
 # A large body takes several times its size while it is converted. No client is waited for in here.
 _one_at_a_time = asyncio.Lock()
 _NOTHING = Backlog(b"")
+_charset_named = lru_cache(256)(labels.for_reading)
 
 
 class Delivery:
@@ -124,18 +126,42 @@ class Delivery:
     # A body that has been seen whole. These give None if its bytes stay as they are.
 
     async def _convert_whole(self, plan: Plan) -> tuple[Target, bytes] | None:
-        if self._document.is_in_own:
-            rewriter = self._rewriter_in_place(self._choices[0])
-            output = await _paced(rewriter.feed(self._body.prefix, final=True))
+        document, needle = self._document, self._document.gateway.needle
+        assert document.kind is not None
+        if document.is_in_own:
+            own, data = self._choices[0], self._body.prefix
+            is_true = self._has_true_labels(own)
+            is_modern = document.request.is_from_modern_browser  # whose forms need no marker
+            may_edit = needle and (not is_modern or find_word(data, needle, 0) >= 0)
+            if is_true and not may_edit:
+                return self._as_made(own, data)
+            editor = document.editor(own)
+            rewriter = Rewriter(
+                document.kind, own, editor, is_encoded=True, keeps_labels=is_true, records_code=True
+            )
+            output = await _paced(rewriter.feed(data, final=True))
         else:
-            rewriter, output = await self._first_fit(plan, final=True)
+            text = self._in_utf8(plan, final=True)
+            is_plain = (
+                self._choices and self._choices[0].name == UTF8.name and document.kind in PAGES
+            )
+            if is_plain and not rewriting.needs_editing(text, document.kind, needle):
+                return self._as_made(UTF8, with_true_labels(text, UTF8, document.kind == "html"))
+            rewriter, output = await self._first_fit(text, final=True)
         if rewriter.code:
             output = rewriter.with_new_hashes(self._head, output)
         if rewriter.lost:
             self._head[REPLACED_FIELD] = str(rewriter.lost)
-        if not (self._document.is_left_to_guess and extends_ascii(rewriter.target)):
-            self._label(rewriter.target.label)
-        return None if output == self._body.prefix else (rewriter.target, output)
+        return self._as_made(rewriter.target, output)
+
+    def _as_made(self, target: Target, output: bytes) -> tuple[Target, bytes] | None:
+        if not (self._document.is_left_to_guess and extends_ascii(target)):
+            self._label(target.label)
+        return None if output == self._body.prefix else (target, output)
+
+    def _has_true_labels(self, own: Target) -> bool:
+        claims = find_declarations(self._body.prefix, self._document.kind == "html")
+        return all(_charset_named(claim[1]) in (None, own.charset) for claim in claims)
 
     async def _edit_fragment(self, plan: Plan) -> tuple[Target, bytes] | None:
         """HTML for a script gets its links and forms edited, and keeps its encoding."""
@@ -189,7 +215,7 @@ class Delivery:
         is_alike = found.label == target.label and stream.is_settled and not found.plan.is_mixed
         is_alike &= document.own is None or target.charset.is_utf8  # the rest may be mixed
         if is_alike or self._may_refuse or len(self._choices) != 1 or document.kind == "xml":
-            trial, output = await self._first_fit(found.plan, final=False)
+            trial, output = await self._first_fit(self._in_utf8(found.plan, False), final=False)
             target = trial.target
             is_alike = is_alike and trial.editor is None and prefix.startswith(output)
         self._label(target.label)
@@ -225,9 +251,8 @@ class Delivery:
 
     # What both need.
 
-    async def _first_fit(self, plan: Plan, final: bool) -> tuple[Rewriter, bytes]:
-        """For the first choice that loses no character, what it makes of the prefix."""
-        text = self._in_utf8(plan, final)
+    async def _first_fit(self, text: bytes, final: bool) -> tuple[Rewriter, bytes]:
+        """For the first choice that loses no character, what it makes of the prefix in UTF-8."""
         for target in self._choices if self._may_refuse else (*self._choices, UTF8):
             rewriter = self._rewriter(target, records_code=final)
             output = await _paced(rewriter.feed(text, final))
@@ -255,17 +280,6 @@ class Delivery:
             if charset and browsers.read_otherwise(charset)
             if not (writes_gb18030 and charset.name == "gb18030")
         ]
-
-    def _rewriter_in_place(self, own: Target) -> Rewriter:
-        """For a page that is in `own` already: no byte changes but by an edit."""
-        document = self._document
-        assert document.kind is not None
-        claims = find_declarations(self._body.prefix, document.kind == "html")
-        is_true = all(labels.for_reading(claim[1]) in (None, own.charset) for claim in claims)
-        editor = document.editor(own)
-        return Rewriter(
-            document.kind, own, editor, is_encoded=True, keeps_labels=is_true, records_code=True
-        )
 
     def _rewriter(self, target: Target, records_code: bool = False) -> Rewriter:
         document = self._document

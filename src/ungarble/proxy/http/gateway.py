@@ -39,6 +39,8 @@ class Gateway:
     """The encoding that the origin is said to have."""
     guard: Callable[[str], bool] | None = None
     """Whether an IP address may be dialled."""
+    needle = b""
+    """In lower case, what the addresses hold that must be pointed at the proxy."""
     keeps_old_clients = False
     converts_scripts = False
     always_converts = False

@@ -33,12 +33,14 @@ def split(
     is_xml: cython.bint,
     is_last: cython.bint,
     lists_stretches: cython.bint = True,
+    wants_one: cython.bint = False,
 ) -> tuple[list[tuple[int, int, bytes]], int, bytes]:
     """(start, end, name) of each such part; how far `data` is settled; what is open there.
 
     `closer` is what the previous call left open, or empty. A tag that holds `needle` is such a
     part; that is empty, or "//" and a host in lower case. Without `lists_stretches`, one is
-    such a part only if it holds `needle`, or is a style that holds a query.
+    such a part only if it holds `needle`, or is a style that holds a query. With `wants_one`, the
+    search ends at the first part.
     """
     scan: Scan = begin(data, None, None)
     parts: list[tuple[int, int, bytes]] = []
@@ -47,7 +49,7 @@ def split(
     # Where the next of each is. Most tags hold neither, and need no closer look.
     needle_at: cython.Py_ssize_t = -1 if needle else scan.size
     query_at: cython.Py_ssize_t = -1
-    while True:
+    while not (wants_one and len(parts)):
         if needle_at < at:
             needle_at = scan.find_word(needle, at, scan.size)
         if query_at < at:
@@ -81,6 +83,7 @@ def split(
         elif _byte(scan, end) == ord("/") and _is_named(scan, end, b"form"):
             parts.append((at, at, FORM_END))
         at = end
+    return parts, at, closer
 
 
 @cython.cfunc

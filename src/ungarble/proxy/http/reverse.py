@@ -54,6 +54,7 @@ class Reverse(Gateway):
         self, origin: urls.Url, declared: Charset | None, keeps_host: bool = False
     ) -> None:
         self.declared = declared
+        self.needle = origin.needle
         self._origin = origin
         self._keeps_host = keeps_host
         self._fixed = submitted_in(declared) if declared else None

@@ -62,7 +62,14 @@ def _hash(algorithm: str, code: bytes) -> bytes:
     return b64encode(hashlib.new(algorithm, text).digest())
 
 
-def _with_true_labels(text: bytes, target: Target, is_html: bool) -> bytes:
+def needs_editing(page: bytes, kind: Kind, needle: bytes) -> bool:
+    """For a whole document in UTF-8: whether any editor could have work in it."""
+    return kind in PAGES and bool(
+        markup.split(page, b"", needle, kind != "html", True, False, True)[0]
+    )
+
+
+def with_true_labels(text: bytes, target: Target, is_html: bool) -> bytes:
     """Tag by tag where that can be done, since a site has the same ones in every page."""
     found = find_declarations(text, True) if is_html else []
     is_bare = text.startswith(b"<?xml") and not (found and found[0][0] == "xml")
@@ -208,7 +215,7 @@ class Rewriter:
             self._label_reach -= len(text)
             if cut := _CUT_META.search(text, max(text.rfind(b"<"), 0)):
                 text, self._cut_meta = text[: cut.start()], cut[0]
-        return _with_true_labels(text, self.target, self._kind == "html")
+        return with_true_labels(text, self.target, self._kind == "html")
 
     def _in_parts(self, text: bytes, final: bool) -> Iterator[bytes]:
         text, editor = self._held + text, self.editor
