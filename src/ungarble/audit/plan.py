@@ -16,7 +16,7 @@ The plan rests on the rows alone, so a stored audit gives it too.
 
 import os
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -33,6 +33,7 @@ from ungarble.detection.policy import is_doubtful
 # Keeps a command line within the 8,191 characters that every shell takes.
 _LONGEST_COMMAND = 8000
 _UTF8 = "utf-8"
+_ENCODINGS_NAMED = 3  # in one step
 _LABEL_FAULTS = (
     *("undeclared", "wrong-label", "header-meta-conflict", "bom-conflict"),
     *("no-header-charset", "nonstandard-label", "narrow-label"),
@@ -441,15 +442,16 @@ def _mojibake_fix(row: PageAudit) -> Fix:
 
 def _state(rows: list[PageAudit]) -> str:
     """What is wrong with those that are converted."""
-    states = dict.fromkeys(
-        "in several encodings"
-        if row.has("mixed-encodings")
-        else "labelled as another encoding"
-        if _is_utf8(row)
-        else f"in {_present_label(row) or row.label}"
-        for row in rows
+    legacy = [row for row in rows if not _is_utf8(row)]
+    labels = Counter(
+        "several encodings" if row.has("mixed-encodings") else _present_label(row) or str(row.label)
+        for row in legacy
     )
-    return " or ".join(states)
+    names = [label for label, _ in labels.most_common()]
+    if len(names) > _ENCODINGS_NAMED:
+        names[_ENCODINGS_NAMED:] = ["others"]
+    states = [f"in {' or '.join(names)}"] if names else []
+    return ", or ".join(states + ["not declared as UTF-8"] * (len(legacy) < len(rows)))
 
 
 def _as_sent(label: str | None) -> str:
