@@ -4,7 +4,6 @@ An archive is plain, or a row of gzip members, zstd frames or LZ4 frames: here, 
 Usually each holds one record. Damage costs its own member, and reading goes on at the next.
 """
 
-import re
 import struct
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, BinaryIO, NamedTuple, cast
@@ -12,6 +11,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 import deflate
 from zlib_ng import zlib_ng
 
+from ungarble.declared.scanner import find_word
 from ungarble.fetch.decompression import zstd
 
 _GZIP, _ZSTD, _LZ4 = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18"
@@ -23,7 +23,6 @@ _INPUT_BYTES = 32 * 1024
 _OUTPUT_BYTES = 1024 * 1024
 _READ_BYTES = 1024 * 1024
 _LEAST_MEMBER, _SMALL_MEMBER = 20, 128 * 1024
-_GZIP_START = re.compile(_GZIP)
 # A damaged member may swallow the start of the next before it fails: at most one zstd block.
 _LOOK_BACK = 160 * 1024
 _ZLIB_ERROR = cast(type[Exception], zlib_ng.error)  # its stubs declare an instance
@@ -117,10 +116,10 @@ class Unpacker:
         """
         self._has(_SMALL_MEMBER)
         start = self._at - self._base
-        following = _GZIP_START.search(self._raw, start + _LEAST_MEMBER, start + _SMALL_MEMBER)
-        if following is None:
+        following = find_word(self._raw, _GZIP, start + _LEAST_MEMBER, start + _SMALL_MEMBER)
+        if following < 0:
             return None
-        member = memoryview(self._raw)[start : following.start()]
+        member = memoryview(self._raw)[start:following]
         checksum, size = struct.unpack("<II", member[-8:])
         try:
             content = deflate.gzip_decompress(member) if 0 < size <= _OUTPUT_BYTES else None

@@ -56,10 +56,12 @@ def clean(root: Element) -> None:
 
 def render(root: Element) -> str:
     """The plain text of a tree that has been cleaned."""
-    parts = _marked(root.html.encode("utf-8", "replace")).split(b"\xff")
+    marked = _marked(root.html.encode("utf-8", "replace"))
+    if marked.find(b"\xff") < 0:
+        return spacing.collapse(marked)
     texts = [
         _trimmed(part.decode()) if place % 2 else spacing.collapse(part)
-        for place, part in enumerate(parts)
+        for place, part in enumerate(marked.split(b"\xff"))
     ]
     return "\n\n".join(filter(None, texts))
 
