@@ -328,6 +328,7 @@ def test_a_true_label_gbk_stays():
     assert plan(rows[:1]) == []
     assert plan(rows)[-1].fix.nginx == "charset gbk;"
     assert "gb18030" not in str([step.fix for step in plan([served(body, None, None)])])
+    assert "gb18030" not in str(served(body, "koi8-r", None).findings)
 
 
 def test_a_page_without_a_file_is_left_out_of_the_step_for_tags():

@@ -61,7 +61,7 @@ def _undeclared(page: Evidence) -> Fault:
     fix = fixes.declare(page, advice, meta=True, header=True)
     if page.is_ascii:
         return "warning", "Nothing declares the encoding. The page is plain ASCII for now.", fix
-    return "error", f"Nothing declares the encoding, which is {page.detection.label}.", fix
+    return "error", f"Nothing declares the encoding, which is {_name(page)}.", fix
 
 
 def _wrong_label(page: Evidence) -> Fault:
@@ -80,8 +80,8 @@ def _wrong_label(page: Evidence) -> Fault:
 def truth(page: Evidence) -> str:
     if is_doubtful(page.detection):
         sure = f"{whole_percent(page.detection.confidence)}% sure"
-        return f"the {_noun(page)} may be {page.detection.label} ({sure})"
-    return f"the {_noun(page)} is {page.detection.label}"
+        return f"the {_noun(page)} may be {_name(page)} ({sure})"
+    return f"the {_noun(page)} is {_name(page)}"
 
 
 def _noun(page: Evidence) -> str:
@@ -247,7 +247,7 @@ def _stray(page: Evidence, label: str) -> str | None:
 
 
 def _legacy_encoding(page: Evidence) -> Fault:
-    name = page.choice.encoding if page.is_ascii else page.detection.label
+    name = page.choice.encoding if page.is_ascii else _name(page)
     if name in (None, "UTF-8"):
         return None
     message = f"The page is in {name}. The HTML Standard requires UTF-8."
@@ -324,3 +324,9 @@ OF_PAGES: dict[str, Check] = {
     "narrow-label": _narrow_label,
     "legacy-encoding": _legacy_encoding,
 }
+
+
+def _name(page: Evidence) -> str | None:
+    """Of its encoding, in agreement with the label that the fix asks for."""
+    label = page.detection.label
+    return "GBK" if label == "gb18030" and fixes.right_label(page) == "gbk" else label
