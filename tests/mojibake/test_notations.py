@@ -1,12 +1,14 @@
 import html
 import json
 import random
+import re
 from urllib.parse import quote, unquote
 
 import pytest
 
 from tests.mojibake.garbling import misread
 from ungarble import diagnose, repair, repair_many
+from ungarble.mojibake.serialized import recount
 
 
 @pytest.mark.parametrize(
@@ -20,6 +22,8 @@ from ungarble import diagnose, repair, repair_many
         ("<a>caf&#195;&#169; cr&#xC3;&#xA8;me</a>", "<a>caf&#233; cr&#xE8;me</a>"),
         ("it&acirc;&euro;&trade;s here&nbsp;now", "it&rsquo;s here&nbsp;now"),
         ("/caf%C3%83%C2%A9%20noir?q=%2F%E9", "/caf%C3%A9%20noir?q=%2F%E9"),
+        (r'"\\u00c3\\u00a9 is an escape"', r'"\\u00e9 is an escape"'),
+        (r"""('{\"n\":\"Jos\\u00c3\\u00a9\"}')""", r"""('{\"n\":\"Jos\\u00e9\"}')"""),
         ("/caf%c3%83%c2%a9", "/caf%c3%a9"),
         ("caf&Atilde;&copy;\ncrÃ¨me", "caf&eacute;\ncrème"),
     ],
@@ -34,7 +38,6 @@ def test_the_repair_is_written_in_the_same_notation(garbled, text):
     "text",
     [
         r'"caf\u00e9 \ud83d\ude00 \ud83d \u0041"',
-        r'"\\u00c3\\u00a9 is an escape"',
         r"/[\u0080-\u009f\u00c0-\u00d6\u00d8-\u00f6]/",
         "&eacute; &#146; &#x110000; &#55357; &bogus; &amp;Atilde;&amp;copy;",
         "100% of %C3 and %E9t%E9, /men%C3%BC",
@@ -70,3 +73,86 @@ def test_documents_stay_valid():
         assert unquote(repair(quote(garbled))) == text
         escaped = html.escape(misread(text, "utf-8", "cp1252")).encode("ascii", "xmlcharrefreplace")
         assert html.unescape(repair(escaped.decode())) == text
+
+
+@pytest.mark.parametrize("is_ascii", [True, False])
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize(
+    ("text", "actual", "read_as"),
+    [
+        ('ソフトの表示を確認する予定です。\n"機能"の一覧表', "cp932", "cp1252"),
+        ("C:\\資料\\予定表\\ソフトの表示を確認する", "cp932", "latin-1"),
+        ("許功蓋先生今天成功完成了這個功能", "cp950", "latin-1"),
+        ("9–5 “très” café\\", "utf-8", "cp1252"),
+    ],
+)
+def test_a_trail_byte_may_be_an_escaped_backslash(text, actual, read_as, depth, is_ascii, request):
+    if is_ascii and "機能" in text:
+        request.applymarker(pytest.mark.xfail(strict=True, reason="a short piece is left"))
+    document = misread(text, actual, read_as)
+    for _ in range(depth):
+        document = json.dumps({"value": document}, ensure_ascii=is_ascii)
+    document = repair(document)
+    for _ in range(depth):
+        document = json.loads(document)["value"]
+    assert document == text
+
+
+def test_a_backslash_that_comes_to_light_is_escaped():
+    text = "我们的工作安排表中\\data"
+    document = json.dumps({"path": misread(text, "utf-8", "gbk")}, ensure_ascii=False)
+    assert "\\" not in document
+    assert json.loads(repair(document)) == {"path": text}
+
+
+def serialize(value, encoding="utf-8"):
+    """As PHP does. A tuple stands for a value that was serialised before."""
+    if isinstance(value, list):
+        items = "".join(f"i:{at};{serialize(each, encoding)}" for at, each in enumerate(value))
+        return f"a:{len(value)}:{{{items}}}"
+    text = serialize(list(value), encoding) if isinstance(value, tuple) else value
+    return f's:{len(text.encode(encoding))}:"{text}";'
+
+
+QUOTINGS = [
+    str,
+    json.dumps,
+    lambda text: json.dumps(text, ensure_ascii=False),
+    lambda text: "('" + re.sub(r"""["'\\]""", r"\\\g<0>", text) + "')",
+    lambda text: "('" + text.replace("'", "''") + "')",
+    lambda text: '1,"' + text.replace('"', '""') + '"',
+    lambda text: html.escape(text),
+]
+
+
+@pytest.mark.parametrize("quoted", QUOTINGS)
+def test_serialised_strings_are_recounted(quoted):
+    def value(name):
+        return [name, "", f'it\'s "{name}"; ok', (name, "thé", (f"{name}\\",)), 's:2:"x']
+
+    garbled, wanted = (quoted(serialize(value(each))) for each in ("JosÃ© MÃ¼ller", "José Müller"))
+    diagnosis = diagnose(garbled)
+    assert (diagnosis.text, diagnosis.recoverable) == (wanted, True)
+    assert repair_many([garbled, "x"]) == [wanted, "x"]
+
+
+def test_counts_that_were_made_before_the_garbling_stay():
+    text = serialize(["José Müller", ("déjà fermé", 'a";b')])
+    assert repair(misread(text, "utf-8", "cp1252")) == text
+
+
+def test_stale_counts_and_objects_are_recounted():
+    assert repair('a:1:{i:0;s:3:"JosÃ© MÃ¼ller";}') == serialize(["José Müller"])
+    frame = 'C:11:"ArrayObject":{}:{{x:i:0;{};m:a:0:{{}}}}'
+    old, new = serialize(["JosÃ© MÃ¼ller"]), serialize(["José Müller"])
+    assert repair(frame.format(len(old.encode()) + 15, old)) == frame.format(
+        len(new.encode()) + 15, new
+    )
+
+
+@pytest.mark.parametrize("was", ["cp1251", "gbk"])
+def test_converted_values_are_recounted(was):
+    value = ["Привет", ("мир", 'да";нет'), "plain"]
+    text = serialize(value, was)
+    assert recount(text, text, was=was) == serialize(value)
+    assert recount(text, text) == text

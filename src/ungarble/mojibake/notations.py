@@ -16,7 +16,7 @@ from ungarble.detection.api import decode, detect
 from ungarble.detection.policy import is_doubtful
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from ungarble.mojibake.hints import Hints
     from ungarble.mojibake.record import Record
@@ -24,19 +24,81 @@ if TYPE_CHECKING:
     Mend = Callable[[list[str]], list[str]]
 
 # An escape that may stand for a character outside ASCII. One for ASCII is never touched.
-_ESCAPE = re.compile(
-    r"""\\(?<!\\\\)u(?:d[89ab]\w\w\\ud[c-f][\da-f]{2}|(?!00[0-7])[\da-f]{4})
-    | &(?:\#\d{3,7}|\#x[\da-f]{2,6}|(?!(?:amp|lt|gt|quot);)[a-z][a-z\d]{1,30});
-    | %(?:[cd][\da-f]|e[\da-f]%[89ab][\da-f]|f[0-4](?:%[89ab][\da-f]){2})%[89ab][\da-f]""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
+_UNICODE = r"u(?:d[89ab]\w\w\\+ud[c-f][\da-f]{2}|(?!00[0-7])[\da-f]{4})"
+_MARKUP = r"""&(?:\#\d{3,7}|\#x[\da-f]{2,6}|(?!(?:amp|lt|gt|quot);)[a-z][a-z\d]{1,30});
+    | %(?:[cd][\da-f]|e[\da-f]%[89ab][\da-f]|f[0-4](?:%[89ab][\da-f]){2})%[89ab][\da-f]"""
+_FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL
+_ESCAPE = re.compile(rf"\\{_UNICODE} | {_MARKUP}", _FLAGS)
+_SLASHES = re.compile(rf"(?<!\\)(\\++){_UNICODE}", _FLAGS)
+# A string of JSON, SQL or a program, in which each backslash begins an escape.
+_IN_STRING = r"""(?:[^{0}\\\n\x1e]++|\\[\\"'/bfnrtu0Z])*+"""
+_STRING = re.compile(
+    r"""((?<![\w\\])(?:"{}"|'{}')(?=[ \t]*(?:[,:;)\]}}\r\n\x1e]|$)))""".format(
+        _IN_STRING.format('"'), _IN_STRING.format("'")
+    )
 )
-_CHARACTER = re.compile(f"{_ESCAPE.pattern}|.", _ESCAPE.flags | re.DOTALL)
+_TRAIL_SLASH = re.compile(r"\\(?<=[^\0-\x7f]\\)")
+_INNER_JSON = re.compile(r'[{\[]\\"')
+_JSON = re.compile(r'"\s*:|\[\s*"|\A"[^"]*"\Z')
+_LONE_SLASH = re.compile(r"(\\[\\/bfnrt]|\\u[\da-fA-F]{4})|\\")
 _ASCII_RUN = re.compile(r"([\0-\x7f]+)")
 # Where a line, a value or the text of an element ends.
-_SEGMENT_END = re.compile(r'([\n\x1e>]|",)')
+_SEGMENT_END = re.compile(r'([\n\x1e>]|(?<!\\)",)')
 _LINE_END = re.compile(r"([\n\x1e])")
-_DELIMITERS = "\\\"'<&%"
+_DELIMITERS = "\"'<&%"
+OPAQUE = "\x1f"  # is read for an escape that must stay: no repair takes a control character
+DEEPEST = 8  # backslashes in one escape, which is four strings within each other
 LEAST_UTF16 = 8  # bytes; fewer with NULs between them are as likely a list of letters
+
+
+class Notation:
+    """A way to spell characters. `width` backslashes begin an escape, or none do.
+
+    Each string that is put inside another doubles them.
+    """
+
+    def __init__(self, width: int, reads_unicode: bool) -> None:
+        self._slash = "\\" * (2 * width or 1)
+        self._is_string = width == 1 and not reads_unicode
+        escapes = [_MARKUP] if reads_unicode else []
+        if width:
+            escapes += [rf"\\{{{2 * width}}}", *[rf"\\{{{width}}}{_UNICODE}"] * reads_unicode]
+            escapes += [rf"\\{{1,{2 * width - 1}}}[ -\[\]-~]?"]
+        self._escape = re.compile("|".join(escapes), _FLAGS)
+        self._token = re.compile("|".join([*escapes, "."]), _FLAGS)
+
+    def read(self, raw: str) -> str:
+        return self._escape.sub(lambda found: self._character(found[0]), raw)
+
+    def _character(self, token: str) -> str:
+        if token == self._slash or (self._is_string and token == '\\"'):
+            return token[-1]
+        if token[0] != "\\":
+            return _unescaped(token)
+        return read if len(read := _unescaped(token)) == 1 and read != "\\" else OPAQUE
+
+    def respell(self, raw: str, old: str, new: str) -> str:
+        """`raw` reads as `old`. Make it read as `new`."""
+        for delimiter in _DELIMITERS:
+            # A straightened quote may have been a byte. Escaped, it delimits nothing.
+            spare = raw.count('\\"') if delimiter == '"' and self._is_string else 0
+            if not 0 <= old.count(delimiter) - new.count(delimiter) <= spare:
+                return raw  # the document would no longer be valid
+        spellings = [
+            spelling
+            for token in self._token.findall(raw)
+            for spelling in (token if self._character(token) == token else [token])
+        ]
+        parts: list[str] = []
+        at = 0
+        for before, after in _aligned(old, new):
+            own = spellings[at : at + len(before)]
+            parts += own if before == after else _respelt_run(own, before, after, self._slash)
+            at += len(before)
+        return "".join(parts)
+
+
+_notation = lru_cache(Notation)
 
 
 def through_escapes(text: str, mend: Mend) -> str:
@@ -44,27 +106,68 @@ def through_escapes(text: str, mend: Mend) -> str:
     if not _ESCAPE.search(text):
         return text
     segments = _SEGMENT_END.split(text)
-    plain = {
-        segment: read
+    notations = {
+        segment: _notation(_width(segment), True)
         for segment in dict.fromkeys(segments)
-        if (read := _ESCAPE.sub(lambda found: _unescaped(found[0]), segment)) != segment
+        if _ESCAPE.search(segment)
     }
+    plain = [notation.read(segment) for segment, notation in notations.items()]
     changed = {
-        segment: _respelt(segment, old, new)
-        for (segment, old), new in zip(plain.items(), mend([*plain.values()]), strict=True)
+        segment: notation.respell(segment, old, new)
+        for (segment, notation), old, new in zip(notations.items(), plain, mend(plain), strict=True)
         if new != old
     }
     return "".join([changed.get(each, each) for each in segments]) if changed else text
 
 
+def _width(segment: str) -> int:
+    """The backslashes of its outermost escape. Those before them stand for backslashes."""
+    counts = map(len, _SLASHES.findall(segment))
+    return min((min(count & -count, DEEPEST) for count in counts), default=0)
+
+
+def through_strings(text: str, mend: Mend) -> str:
+    """Repair a text with quoted strings, in which a byte 5C of mojibake is an escaped backslash."""
+    parts = _STRING.split(text) if _TRAIL_SLASH.search(text) else [text]
+    notations = {
+        at: _notation(2 if _INNER_JSON.search(parts[at]) else 1, False)
+        for at in range(1, len(parts), 2)
+        if _TRAIL_SLASH.search(parts[at])
+    }
+    if not notations:
+        return mend([text])[0]
+    plain = [notations[at].read(raw) if at in notations else raw for at, raw in enumerate(parts)]
+    for at, (old, new) in enumerate(zip(plain, mend(plain), strict=True)):
+        if new != old:
+            parts[at] = notations[at].respell(parts[at], old, new) if at in notations else new
+    return "".join(parts)
+
+
+def with_valid_json(before: str, after: str) -> str:
+    """Escape the backslashes that a repair has brought to light in the strings of JSON."""
+    old, new = before.split('"'), after.split('"')
+    if len(old) != len(new) or not _JSON.search(before):
+        return after
+    is_inside = False
+    for at, part in enumerate(old):
+        is_escaped = (len(part) - len(part.rstrip("\\"))) % 2
+        if is_inside and new[at].count("\\") > part.count("\\"):
+            body = new[at][: len(new[at]) - is_escaped]
+            new[at] = _LONE_SLASH.sub(lambda found: found[1] or "\\\\", body) + "\\" * is_escaped
+        is_inside ^= not is_escaped
+    return '"'.join(new)
+
+
 @lru_cache(4096)
 def _unescaped(escape: str) -> str:
     """Its character; or itself, unless that is one character outside ASCII."""
+    if len(escape) < 4:
+        return escape
     try:
         if escape[0] == "%":
             read = bytes.fromhex(escape.replace("%", "")).decode()
-        elif escape.startswith("\\u"):
-            read = bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be")
+        elif escape[0] == "\\":
+            read = bytes.fromhex(escape.replace("\\", "").replace("u", "")).decode("utf-16-be")
         elif escape[1] == "#":
             code = int(escape[3:-1], 16) if escape[2] in "xX" else int(escape[2:-1])
             # HTML reads these numbers as windows-1252.
@@ -76,33 +179,22 @@ def _unescaped(escape: str) -> str:
     return read if len(read) == 1 and not read.isascii() else escape
 
 
-def _respelt(raw: str, old: str, new: str) -> str:
-    """`raw` reads as `old`. Make it read as `new`, in the same notation."""
-    if any(old.count(delimiter) != new.count(delimiter) for delimiter in _DELIMITERS):
-        return raw  # the document would no longer be valid
-    spellings = [
-        spelling
-        for token in _CHARACTER.findall(raw)
-        for spelling in (token if len(token) > 1 and _unescaped(token) == token else [token])
-    ]
-    old_runs, new_runs = _ASCII_RUN.split(old), _ASCII_RUN.split(new)
-    if len(old_runs) != len(new_runs):
-        old_runs, new_runs = [old], [new]
-    parts: list[str] = []
-    at = 0
-    for before, after in zip(old_runs, new_runs, strict=True):
-        own = spellings[at : at + len(before)]
-        parts += own if before == after else _respelt_run(own, before, after)
-        at += len(before)
-    return "".join(parts)
+def _aligned(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """A text and its repair, in stretches that correspond."""
+    for at, parts in enumerate(zip(old.split(OPAQUE), new.split(OPAQUE), strict=True)):
+        yield from [(OPAQUE, OPAQUE)] * (at > 0)
+        before, after = map(_ASCII_RUN.split, parts)
+        yield from zip(before, after, strict=True) if len(before) == len(after) else [parts]
 
 
-def _respelt_run(spellings: list[str], old: str, new: str) -> list[str]:
+def _respelt_run(spellings: list[str], old: str, new: str, slash: str) -> list[str]:
     head = len(commonprefix([old, new]))  # noqa: RUF071 (these are not paths)
     tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))  # noqa: RUF071
     end = len(old) - tail
-    known = dict(zip(old, spellings, strict=True))
-    like = next((each for each in spellings[head:end] + spellings if len(each) > 1), "")
+    known = dict(zip(old + old[head:end], spellings + spellings[head:end], strict=True))
+    known["\\"] = slash
+    escapes = (at for at in (*range(head, end), *range(len(old))) if not old[at].isascii())
+    like = next((spellings[at] for at in escapes if len(spellings[at]) > 1), "")
     made = [known.get(each) or _escaped(each, like) for each in new[head : len(new) - tail]]
     return spellings[:head] + made + spellings[end:]
 
@@ -116,7 +208,8 @@ def _escaped(character: str, like: str) -> str:
         return "%" + (digits if like.islower() else digits.upper())
     if like[0] == "\\":
         digits = character.encode("utf-16-be", "surrogatepass").hex(" ", 2)
-        return "\\u" + case(digits).replace(" ", "\\u")
+        opening = like[: like.index("u") + 1]
+        return opening + case(digits).replace(" ", opening)
     if like[1] != "#" and code in codepoint2name:
         return f"&{codepoint2name[code]};"
     return f"&#x{case(f'{code:x}')};" if like.startswith(("&#x", "&#X")) else f"&#{code};"

@@ -21,7 +21,7 @@ PART = cython.declare(cython.int, 1 << 17)  # of a text that is copied at a time
 LONGEST_ENTITY = cython.declare(cython.int, 10)
 DOT_ABOVE = cython.declare(cython.uint, 0x307)  # left by lower-casing Turkish, not by macOS
 # What a text shows at a glance.
-HAS_ESCAPES, HAS_ACCENTS, HAS_CONTROLS = 1, 2, 4
+HAS_ESCAPES, HAS_ACCENTS, HAS_CONTROLS, HAS_TRAIL_SLASH = 1, 2, 4, 8
 
 
 def signs_in(text: str) -> int:
@@ -53,6 +53,7 @@ def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:
             signs |= 4
         elif code == 0x5C or code == 0x25 or code == 0x26:
             signs |= may_be_escape(codes + i, size - i)
+            signs |= 8 * (code == 0x5C and i > 0 and codes[i - 1] >= 0x80)
         elif code >= 0x300 and (code <= 0x328 or code == 0x3099 or code == 0x309A):
             signs |= 2 * (code != DOT_ABOVE)
     return signs

@@ -8,7 +8,13 @@ from functools import lru_cache
 from ungarble.mojibake import model
 from ungarble.mojibake.batch import Batch
 from ungarble.mojibake.hints import Hints
-from ungarble.mojibake.pieces import HAS_ACCENTS, HAS_CONTROLS, HAS_ESCAPES, signs_in
+from ungarble.mojibake.pieces import (
+    HAS_ACCENTS,
+    HAS_CONTROLS,
+    HAS_ESCAPES,
+    HAS_TRAIL_SLASH,
+    signs_in,
+)
 from ungarble.mojibake.search import explore
 
 TYPE_CHECKING = False
@@ -72,7 +78,7 @@ def undo(text: str, hints: Hints, record: Record | None) -> str:
             text, signs = narrow, signs_in(narrow)
         elif losses.is_binary(text):
             return text
-    return _undo_text(text, signs, hints, record)
+    return _kept_valid(text, _undo_text(text, signs, hints, record))
 
 
 def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]:
@@ -86,7 +92,25 @@ def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]
             rest = iter(undo_all([text for text in texts if text not in odd], hints, record))
             return [undo(text, hints, record) if text in odd else next(rest) for text in texts]
     repaired = _undo_text(joined, signs, hints, record)
-    return texts if repaired is joined else _parted(repaired, texts)
+    if repaired is joined:
+        return texts
+    parts = _parted(repaired, texts)
+    return list(map(_kept_valid, texts, parts)) if _may_be_structured(repaired) else parts
+
+
+def _may_be_structured(text: str) -> bool:
+    return ('"' in text or "&" in text) and ("s:" in text or "\\" in text)
+
+
+def _kept_valid(before: str, after: str) -> str:
+    """A repair changes lengths, and may bring backslashes to light."""
+    if after is before or not _may_be_structured(after) or after == before:
+        return after
+    from ungarble.mojibake import notations, serialized
+
+    if after.count("\\") > before.count("\\"):
+        after = notations.with_valid_json(before, after)
+    return serialized.recount(before, after)
 
 
 def _parted(joined: str, like: list[str]) -> list[str]:
@@ -117,7 +141,7 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 def _undo_block(block: str, signs: int, hints: Hints, record: Record | None) -> str:
-    if signs & (HAS_ESCAPES | HAS_ACCENTS):
+    if signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
         from ungarble.mojibake import notations
 
         def together(texts: list[str], hints: Hints) -> list[str]:
@@ -125,8 +149,14 @@ def _undo_block(block: str, signs: int, hints: Hints, record: Record | None) -> 
 
         if signs & HAS_ESCAPES:
             block = notations.through_escapes(block, lambda texts: together(texts, hints.escaped()))
-        if signs & HAS_ACCENTS:
-            return notations.through_accents(block, lambda texts: together(texts, hints))
+
+        def composed(texts: list[str]) -> list[str]:
+            if not signs & HAS_ACCENTS:
+                return together(texts, hints)
+            joined = SEPARATOR.join(texts)
+            return _parted(notations.through_accents(joined, lambda x: together(x, hints)), texts)
+
+        return notations.through_strings(block, composed)
     return _undo_layers(block, hints, record)
 
 
