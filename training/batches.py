@@ -6,10 +6,11 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.kernel.features import sample_evenly, sample_values
-from cython.cimports.ungarble.kernel.scans import add_high_bytes
+from cython.cimports.ungarble.kernel.pairs import Findings, find_values
 from cython.cimports.ungarble.kernel.structs import (
+    CLOSE_LOOK,
+    GLANCE,
     MAX_CLASSES,
     MAX_MARKS,
     MAX_NEIGHBOURHOODS,
@@ -18,24 +19,21 @@ from cython.cimports.ungarble.kernel.structs import (
     POOL_ROOM,
     SINGLE_BYTE,
     WIDTH,
-    ByteSet,
     Inputs,
     Pool,
     Rules,
     Sample,
 )
 from cython.cimports.ungarble.kernel.validity import (
-    count_common,
     damage_cost,
     load_rules,
     reading_alike,
 )
 from cython.cimports.ungarble.language.network import describe
 
-# A sample with more high bytes than this may get a second look in use, and so does in training.
-FEW_BYTES = cython.declare(cython.int, 60)
-SECOND_LOOK_SHARE = cython.declare(cython.float, 0.2)
-RIVALS_TRIED = cython.declare(cython.int, 24)
+# As in use: how often a sample is only a glance, and how often the bytes that it missed are added.
+GLANCE_SHARE = cython.declare(cython.float, 0.5)
+MISSED_SHARE = cython.declare(cython.float, 0.6)
 
 
 @cython.cfunc
@@ -90,9 +88,10 @@ class Batch:
         for i in range(len(samples)):
             data: bytes = samples[i]
             start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-            sample_evenly(cython.address(sample), start, len(data))
-            if sample.high > FEW_BYTES and self.uniform() < SECOND_LOOK_SHARE:
-                self.look_again(cython.address(sample), labels[i])
+            budget: cython.int = GLANCE if self.uniform() < GLANCE_SHARE else CLOSE_LOOK
+            sample_evenly(cython.address(sample), start, len(data), budget)
+            if not sample.complete and self.uniform() < MISSED_SHARE:
+                self.add_missed(cython.address(sample), labels[i])
             self.pool_inputs(cython.address(sample.inputs), i, cython.address(pooled[i, 0]))
             self.neighbourhood_counts[i] = sample.neighbourhood_count
             for k in range(sample.neighbourhood_count):
@@ -107,29 +106,20 @@ class Batch:
                 right[i, k] = alike >> k & 1
 
     @cython.cfunc
-    def look_again(self, sample: cython.pointer[Sample], label: cython.int) -> cython.void:
-        """Sample just the bytes that tell `label` from a near rival, as a second look does."""
+    def add_missed(self, sample: cython.pointer[Sample], label: cython.int) -> cython.void:
+        """All such bytes, or half of them; only under a code page."""
         rules: cython.pointer[Rules] = cython.address(self.rules)
-        if label >= rules.classes or rules.kinds[label] != SINGLE_BYTE:
+        if label < rules.classes and rules.kinds[label] != SINGLE_BYTE:
             return
-        present, telling = cython.declare(ByteSet), cython.declare(ByteSet)
-        memset(cython.address(present), 0, cython.sizeof(ByteSet))
-        add_high_bytes(sample.data, sample.size, cython.address(present))
-        present.words[0] = present.words[1] = 0
-        fewest: cython.int = 256
+        found = cython.declare(Findings)
+        find_values(sample.data, sample.size, cython.address(found))
         k: cython.int
-        for _try in range(RIVALS_TRIED):
-            rival: cython.int = cython.cast(cython.int, self.uniform() * rules.classes)
-            differences = rules.differences + label * MAX_CLASSES + rival
-            count: cython.int = count_common(differences, cython.address(present))
-            if 0 < count < fewest:
-                fewest = count
-                for k in range(4):
-                    telling.words[k] = differences.words[k] & present.words[k]
-        if fewest < 256:
-            sample_values(sample, sample.data, sample.size, cython.address(telling))
-        if sample.windows == 0:
-            sample_evenly(sample, sample.data, sample.size)
+        if self.uniform() < 0.5:
+            for k in range(2, 4):
+                chosen: cython.ulonglong = self.state
+                self.uniform()
+                found.values.words[k] &= chosen >> 32 | self.state >> 32 << 32
+        sample_values(sample, cython.address(found.values), found.places)
 
     def sum_neighbourhoods(self, weights: cython.float[:, ::1]) -> Any:
         """For each sample, the sum of its neighbourhoods' rows."""

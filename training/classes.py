@@ -8,8 +8,9 @@ import numpy as np
 
 from ungarble.charsets.decoding import UNDEFINED, byte_table, decode
 from ungarble.charsets.registry import BY_NAME, CHARSETS
-from ungarble.kernel.validity import DOUBTFUL, EXTENDED, KINDS
+from ungarble.kernel.validity import KINDS, MARKS
 
+EXTENDED, DOUBTFUL = MARKS["extended"], MARKS["doubtful"]
 SLOTS = 64  # the kernel's room for classes
 # Common enough to be worth a class for input that starts in the middle of a character.
 OFTEN_CUT = ("gb18030", "cp932", "cp949", "euc_jp", "cp950")

@@ -4,11 +4,12 @@ Unlike prose, such a file may hold only a few characters outside ASCII, or only 
 repeat one sign or word throughout.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
 from random import Random
 
-from training import drawings, phrases, screens
+from training import drawings, phrases, screens, sparse
 from training.authors import Author
 from training.contexts import filler, plain_word
 from training.texts import Library, Urn
@@ -90,6 +91,40 @@ def records(author: Author) -> list[str]:
     return [shape.format(*rng.choices(names, k=2), n=rng.randrange(9999)) for _ in range(count)]
 
 
+def settings(author: Author) -> list[str]:
+    """Keys of several words that are run together, as in exchange files and programs."""
+    rng = author.rng
+    joint, sign = rng.choice(("", "", "", "_", ".")), rng.choice(("=", "=", " = ", ": ", "\t"))
+
+    def key() -> str:
+        words = [author.text.words.draw(rng) for _ in range(rng.choice((1, 2, 2, 3, 4)))]
+        words = [word.upper() if len(word) <= 3 else word.capitalize() for word in words]
+        return joint.join(words) + rng.choice(("", "", "", "1", "2"))
+
+    values = (author.words, author.name, str, lambda: str(rng.randrange(10**9)))
+    keys = [key() for _ in range(rng.choice((3, 8, 20)))]
+    return [each + sign + rng.choice(values)() for each in keys * rng.choice((1, 2))]
+
+
+def masked(author: Author) -> list[str]:
+    """Records made anonymous: X for the letters of ASCII, of some words, or of all but the ends."""
+    rng = author.rng
+    pattern = rng.choice(("[A-Za-z]", "[A-Za-z]", r"(?<=\w)[^\W\d](?=\w)", r"[A-Za-z\d]"))
+    mask, share = rng.choice("XXXx*"), rng.choice((0.5, 1, 1))
+    lines = rng.choice((records, notes))(author)
+    return [re.sub(pattern, mask, line) if rng.random() < share else line for line in lines]
+
+
+def patterns(author: Author) -> list[str]:
+    """A program that lists the letters of its language, and may have little else of it."""
+    rng = author.rng
+    pieces = [author.code("code"), *source_code(author)[: rng.choice((0, 0, 3, 7))]]
+    for _ in range(rng.choice((1, 1, 2, 4))):
+        letters = sparse.character_class(rng, author.library, author.language)
+        pieces.insert(rng.randint(0, len(pieces)), COMMENTS.draw(rng).format(letters))
+    return pieces
+
+
 def word_list(author: Author) -> list[str]:
     rng, words = author.rng, author.text.non_ascii_words
     shape, longest = rng.choice(ENTRIES), rng.choice((1, 2, 3, 4, 99, 99))
@@ -147,7 +182,16 @@ def artwork(author: Author) -> list[str]:
 
 
 KINDS: Urn[Callable[[Author], list[str]]] = Urn(
-    {source_code: 13, notes: 3, records: 3.5, word_list: 0.9, subtitles: 0.5}.items()
+    {
+        source_code: 13,
+        notes: 3,
+        records: 4,
+        word_list: 0.9,
+        subtitles: 0.7,
+        settings: 0.7,
+        masked: 0.4,
+        patterns: 0.4,
+    }.items()
 )
 
 

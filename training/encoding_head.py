@@ -136,5 +136,5 @@ def _prior_sections(usage: Floats) -> dict[str, bytes]:
     for index, each in enumerate(CLASSES):
         if each.kind in ("utf8", "utf16-le", "utf16-be", "binary"):  # any language, or none
             affinity[:, index] = 1
-    affinity[:, len(CLASSES) :] = 1  # the second opinion weighs the language of a rare encoding
+    affinity[:, len(CLASSES) :] = 1  # the re-scorer weighs the language of a rare encoding
     return {"affinities": affinity.astype("<f4").tobytes()}

@@ -36,7 +36,7 @@ CHOSEN_LABELS = [BY_NAME[each.codec].label for each in CLASSES if each.kind in (
 RATE = 0.6
 
 
-def _label(rng: Random, source: str, sample: Sample) -> str | None:
+def label_for(rng: Random, source: str, sample: Sample) -> str | None:
     if rng.random() > PRESENT[source]:
         return None
     codec = CLASSES[sample.label].codec
@@ -60,9 +60,9 @@ def fit(sections: dict[str, bytes], samples: Iterable[Sample]) -> dict[str, byte
         data, truth = sample.data, sample.label
         if truth >= len(CLASSES) or CLASSES[truth].kind == "binary":
             continue
-        header = _label(rng, "header", sample)
+        header = label_for(rng, "header", sample)
         copied = header and rng.random() < COPIED
-        terms = label_terms(header, header if copied else _label(rng, "document", sample))
+        terms = label_terms(header, header if copied else label_for(rng, "document", sample))
         odds = array("f", bytes(4 * SLOTS))
         for name, charset in terms:
             for index in classes[charset.name]:

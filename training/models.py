@@ -36,11 +36,12 @@ MODELS = {
         "language/languages.bin", "language_head", (*_NETWORK, "language/network.py")
     ),
     "encodings": Model("kernel/model.bin", "encoding_head", (*_NETWORK, "kernel/validity.py")),
-    "opinion": Model(
-        "detection/opinion.bin",
-        "opinion_weights",
-        ("detection/second_opinion.py", "detection/twins.py"),
-        ("characters", "encodings"),
+    "pairs": Model("detection/pairs.bin", "pair_tables"),
+    "rescorer": Model(
+        "detection/rescorer.bin",
+        "rescorer",
+        ("detection/rescorer.py", "detection/costs.py"),
+        ("characters", "encodings", "pairs"),
     ),
     "mojibake": Model(
         "mojibake/model.bin",

@@ -70,12 +70,12 @@ class Network:
         table = np.clip(np.rint(self.table / steps), -127, 127).astype(np.int8)
         return {
             f"{prefix}table": table.tobytes(),
-            f"{prefix}hidden": _in_blocks(hidden),
-            f"{prefix}output": _in_blocks(self.output.weights[:, :outputs]),
+            f"{prefix}hidden": in_blocks(hidden),
+            f"{prefix}output": in_blocks(self.output.weights[:, :outputs]),
         }
 
 
-def _in_blocks(weights: Floats) -> bytes:
+def in_blocks(weights: Floats) -> bytes:
     padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % BLOCK)))
     return padded.reshape(len(padded), -1, BLOCK).transpose(1, 0, 2).astype("<f4").tobytes()
 

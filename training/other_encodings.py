@@ -30,6 +30,11 @@ RARE_IN_FILES = Urn(
     for name, languages in RARE.items
     if not BY_NAME[name].is_ebcdic and set(languages) <= set(USAGE)
 )
+WITH_OWN_QUOTES = Urn(
+    ((name, languages), 1.0)
+    for name, languages in RARE.items
+    if BY_NAME[name].is_single_byte and len("“”’—".encode(name, "ignore")) == 4
+)
 ALPHABETIC = Urn(
     [(language, 1.0) for language in USAGE if language not in {*UNSPACED, "ko", "en"} - {"th"}]
     + [(language, 0.8) for language in UNICODE_ONLY]

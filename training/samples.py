@@ -7,7 +7,7 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from training import authors, contexts, documents, other_encodings
+from training import authors, contexts, documents, other_encodings, sparse
 from training.classes import CLASSES, INDEX, OFTEN_CUT, OTHERS
 from training.phrases import few_words, initials, named, phrase, rare_letter, signed, with_sign
 from training.texts import Library, Urn
@@ -58,9 +58,9 @@ LINE_ENDS = {
     system: Urn(zip((b"\n", b"\r", b"\r\n"), shares, strict=True))
     for system, shares in {
         "Mac": (50, 42, 8),
-        "DOS": (33, 2, 65),
-        "": (53, 4, 43),
-        "other": (45, 8, 47),
+        "DOS": (33, 1, 66),
+        "": (54, 2, 44),
+        "other": (46, 6, 48),
     }.items()
 }
 # Stretches of Unicode that UTF-8 text holds a little of, with weights.
@@ -191,6 +191,35 @@ def english_with_signs(rng: Random, library: Library) -> Sample | None:
     return Sample(write(_placed(rng, library, "en", text), name), INDEX[name], LANGUAGE_INDEX["en"])
 
 
+def sparse_file(rng: Random, library: Library) -> Sample | None:
+    choice, language = rng.random(), "en"
+    name = FILE_ENCODINGS["en"].draw(rng) if choice < 0.6 else rng.choice(LEGACY_CODECS)
+    if choice < 0.65:
+        if not BY_NAME[name].is_single_byte:
+            return None
+        text = sparse.hosted(rng, library, sparse.any_signs(rng, library, name))
+    elif choice < 0.85:
+        name = ENCODINGS["da"].draw(rng)
+        text = sparse.hosted(rng, library, sparse.quoted_letters(rng, library))
+    else:
+        name, language, text = "cp932", "ja", sparse.kana_cells(rng, library)
+    return Sample(write(text, name), INDEX[name], LANGUAGE_INDEX[language])
+
+
+def guest_language(rng: Random, library: Library) -> Sample | None:
+    """Text in a neighbour's code page, which only a word or two of the neighbour's show."""
+    language, host = LEGACY_LANGUAGES.draw(rng), LEGACY_LANGUAGES.draw(rng)
+    name = ENCODINGS[host].draw(rng)
+    if name not in LEGACY_CODECS or not BY_NAME[name].is_single_byte:
+        return None
+    words = other_encodings.passage(rng, library, language).split(" ")
+    for _ in range(rng.choice((1, 1, 2, 3))):
+        word = rng.choice(library.texts[host].by_letter).draw(rng)
+        words.insert(rng.randint(0, len(words)), rng.choice((str, str.capitalize))(word))
+    text = _placed(rng, library, language, " ".join(words))
+    return Sample(write(text, name), INDEX[name], LANGUAGE_INDEX[language])
+
+
 def _other(data: bytes, language: str, is_ebcdic: bool = False) -> Sample:
     is_dense = 3 * len(data.translate(None, bytes(range(0x80)))) > len(data)
     kind = "ebcdic" if is_ebcdic else "alphabet" if is_dense else "latin"
@@ -202,6 +231,17 @@ def rare_encoding(rng: Random, library: Library) -> Sample | None:
     if name in INDEX:
         return None  # the encoding that reads it alike has samples of its own
     return _other(data, language, BY_NAME[name].is_ebcdic)._replace(rare=name)
+
+
+def rare_signs(rng: Random, library: Library) -> Sample | None:
+    """A title or a sentence whose quotes and dashes are all that shows a rare encoding."""
+    name, languages = other_encodings.WITH_OWN_QUOTES.draw(rng)
+    language = rng.choice((languages[0], rng.choice(languages)))
+    lines = (signed(rng, library, library.texts[language]) for _ in range(rng.choice((1, 2, 3))))
+    data = write(" ".join(lines), name)
+    if other_encodings.class_reading_alike(data, name):
+        return None
+    return _other(data, language)._replace(rare=name)
 
 
 def rare_file(rng: Random, library: Library) -> Sample | None:
@@ -298,6 +338,16 @@ def utf8(rng: Random, library: Library) -> Sample | None:
     return Sample(data, INDEX["utf-8"], LANGUAGE_INDEX[language])
 
 
+def utf8_file(rng: Random, library: Library) -> Sample | None:
+    """A file with one or two characters outside ASCII. Nearly all such files are UTF-8."""
+    language = ALL_LANGUAGES.draw(rng)
+    piece = sparse.lone_character(rng, library, language)
+    if rng.random() < 0.25:
+        piece = sparse.shaped(rng, library, _symbols(rng))
+    data = sparse.hosted(rng, library, piece).encode()
+    return Sample(data, INDEX["utf-8"], LANGUAGE_INDEX["en"])
+
+
 def damaged_utf8(rng: Random, library: Library) -> Sample | None:
     """UTF-8 that is cut, has holes or stray bytes, or shares a file with a legacy encoding."""
     language = ALL_LANGUAGES.draw(rng)
@@ -377,11 +427,15 @@ MAKERS: Urn[Maker] = Urn(
         cyrillic_twin: 0.7,
         unusual_pair: 0.8,
         english_with_signs: 1.4,
+        sparse_file: 1.6,
+        guest_language: 1.2,
         rare_encoding: 1.6,
+        rare_signs: 0.5,
         rare_file: 0.9,
         unknown_encoding: 2.6,
         near_twin: 0.8,
         utf8: 9,
+        utf8_file: 3,
         damaged_utf8: 2.2,
         utf8_by_chance: 0.45,
         utf16: 1.2,
@@ -390,11 +444,13 @@ MAKERS: Urn[Maker] = Urn(
 )
 
 
-def make_samples(library: Library, seed: str, count: int) -> list[Sample]:
+def make_samples(
+    library: Library, seed: str, count: int, makers: Urn[Maker] = MAKERS
+) -> list[Sample]:
     rng = Random(seed)
     samples: list[Sample] = []
     while len(samples) < count:
-        sample = MAKERS.draw(rng)(rng, library)
+        sample = makers.draw(rng)(rng, library)
         # Only what the structure of the bytes leaves open ever reaches the model.
         if sample and survey(sample.data) & ~UNUSUAL in (FEW_UTF8, NOT_UTF8):
             samples.append(_with_line_ends(rng, sample))

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from training.drawings import BOXES, Label, picture
+from training.drawings import BOXES, BRUSHES, Label, picture
 
 STATEMENTS = (
     "DISPLAY '{}' LINE 3 POSITION X1", "Write('{}');", "GotoXY(x, y); Write('{}');",
@@ -20,6 +20,12 @@ def statements(rng: Random, label: Label) -> str:
     lines = rng.sample(pieces, rng.choice((2, 6, 6, 11)))
     if rng.random() < 0.25:  # or a table of its pieces
         lines = ["".join(rng.choices(BOXES.draw(rng), k=15)) for _ in range(rng.randint(1, 4))]
+    elif rng.random() < 0.15:  # or the joints between its columns
+        lines = [pieces[0] + joint + pieces[0] for joint in rng.sample(pieces[3::3], 2)]
+    elif rng.random() < 0.15:  # or a whole screen, as a list of characters and colours
+        cells = rng.choices([*(f"'{char}'" for char in BRUSHES.draw(rng)), "#", "#"], k=48)
+        cells = [f"#{rng.randrange(26)}" if cell == "#" else cell for cell in cells]
+        return "\n".join(",".join(cells[at : at + 12]) + "," for at in range(0, 48, 12))
     lines += [rng.choice(("", pieces[1] + " ")) + label() for _ in range(rng.choice((0, 0, 1, 3)))]
     rng.shuffle(lines)
     return "\n".join(map(shape.format, lines))

@@ -87,6 +87,7 @@ UNNAMED = {
     "UTF-8 BOM, then noise": b"\xef\xbb\xbf" + noise(5000),
     "text, then noise": PROSE * 300 + noise(600),
     "text around noise": PROSE * 100 + noise(9000) + PROSE * 100,
+    "a short header": b"BA(\0\0\0d\0\0\0\0\0\0\0IC\n",
     "header, then text": b"\7\0\0\0\2\0\0\0" + PROSE * 300,
 }
 TEXT = {
@@ -139,7 +140,7 @@ def test_text_with_controls_is_neither_binary_nor_wide(kind):
 
 def test_a_little_noise_in_much_text_is_doubtful():
     found = ungarble.detect(PROSE * 300 + noise(200) + PROSE * 300)
-    assert found.encoding is not None
+    assert found.encoding == "cp1251"
     assert is_doubtful(found)
 
 

@@ -317,3 +317,77 @@ def test_places_that_pass_for_utf8_cast_no_doubt_on_long_text(shared_data):
     found = ungarble.detect(data)
     assert found.encoding == "cp1257"
     assert found.confidence > 0.9
+
+
+WORDS = {
+    "ru": "Вулкан Берег Ёлка Мост Поляна Север Завод Якорь Ручей Солнце Площадь Остров Долина",
+    "de": "Bestätigung Größe Prüfung Gebühr Änderung Rückgabe Straße Schlüssel Zubehör Länge",
+    "fr": "Élève Hôtel Fenêtre Crème Château Qualité Numéro Société Modèle Français Dépôt",
+    "pl": "Książka Wiadomość Płatność Ważny Zdjęcie Błąd Środa Miesiąc Część Usługa Dźwięk",
+    "tr": "Açıklama Başlık Müşteri Değer Sipariş Yazıcı Kağıt Satış Çalışan Doğru Işık",
+    "zh": "欠缺 什么 学习 时间 图书 市场 系统 模式 状态 目录 说明 地址 订单 价格 谢谢 小学",
+}
+
+
+def interleaved(sources, count, others):
+    """Rows of two words; `others` of them, at random, are from the second source."""
+    rng = random.Random(f"{sources} {count} {others}")
+    chosen = set(rng.sample(range(count), others))
+    parts = []
+    for number in range(count):
+        language, encoding = sources[number in chosen].split()
+        words = " ".join(rng.sample(WORDS[language].split(), 2))
+        parts.append((f"{number};{words};{rng.randrange(999)}\r\n", encoding))
+    return joined(*parts)
+
+
+@pytest.mark.parametrize(
+    ("count", "others"), [(30, 1), (30, 15), (400, 10), (400, 120), (20_000, 1), (20_000, 6000)]
+)
+@pytest.mark.parametrize(
+    "sources",
+    [
+        ("ru cp1251", "ru koi8_r"),
+        ("de cp1252", "ru cp1251"),
+        ("ru cp1251", "de cp1252"),
+        ("fr cp1252", "pl cp1250"),
+        ("fr cp1252", "tr cp1254"),
+        ("zh utf-8", "zh gbk"),
+        ("zh gbk", "zh utf-8"),
+    ],
+    ids=" and ".join,
+)
+def test_interleaved_rows(sources, count, others):
+    data, text = interleaved(sources, count, others)
+    pairs = zip(ungarble.decode(data).splitlines(), text.splitlines(), strict=True)
+    wrong = sum(got != wanted for got, wanted in pairs)
+    assert wrong <= 0.003 * count
+
+
+def test_a_legacy_word_that_is_odd_utf8_stands_out_among_utf8_rows():
+    parts = [(rows("zh", 20), "utf-8"), (rows("zh", 9), "gbk"), (rows("zh", 20), "utf-8")]
+    data, text = joined(*parts, ("1;欠缺;2\r\n", "gbk"), parts[0])
+    assert ungarble.decode(data) == text
+
+
+@pytest.mark.parametrize("count", [1, 4000])
+@pytest.mark.parametrize(
+    ("language", "encoding"), [("fr", "cp1252"), ("ja", "euc_jp"), ("de", "utf-8")]
+)
+def test_passages_of_iso_2022_jp_beside_eight_bit_text(language, encoding, count):
+    head = "From list@example.org Tue Apr  6 09:31:07 2004\nSubject: Re: plots\n\n"
+    letters = [(f"{head}{TEXTS[language]}\n\n" * count, encoding)]
+    letters += [(f"{head}{TEXTS['ja']}\nOK です\n\n", "iso2022_jp"), letters[0]]
+    data, text = joined(*letters)
+    assert ungarble.decode(data) == text
+    assert "iso2022_jp" in {place.encoding for place in ungarble.detect(data).damage}
+    decoder = ungarble.Decoder()
+    chunks = (decoder.decode(data[at : at + 999]) for at in range(0, len(data), 999))
+    assert "".join(chunks) + decoder.decode(b"", final=True) == text
+
+
+@pytest.mark.parametrize("sign", "¿¡¯·»°±Ä")
+def test_a_rule_of_one_sign_is_no_part_in_another_encoding(sign):
+    text = f"{TEXTS['pt']}\n{sign * 60}\n{TEXTS['fr']}\n" * 5
+    found = ungarble.detect(text.encode("cp1252"))
+    assert (found.encoding, found.damage) == ("cp1252", ())

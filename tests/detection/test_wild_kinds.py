@@ -58,3 +58,40 @@ def test_a_true_label_on_english_is_believed(text, label):
     data = text.encode(ungarble.charsets.for_reading(label).name)
     found = ungarble.detect(data, content_type=f"text/plain; charset={label}")
     assert (found.basis, data.decode(found.encoding)) == ("header", text)
+
+
+MAIL = "From: kim@example.org\nSubject: Re: sorting\n\nThe list comes out in the wrong order.\n{}\nThanks\n"
+TABLE = "id,code,name,amount\r\n" + "".join(f"{n},A{n * 7},Item {n},{n}.50\r\n" for n in range(40))
+FINNISH = "Tänään pelataan šakkia kirjastossa, ja myöhemmin käydään yhdessä syömässä. Hyvää päivää!"
+LONE = {
+    "letters in English": (MAIL.format("It puts æøå before z, which it should not."), "cp1252"),
+    "Mac sums": ((C + "// ∑∑ add up the rows\n" + C).replace("\n", "\r"), "mac_roman"),
+    "bar after a word": (C + "/* Name│ Size */\r\n" + C, "cp437"),
+    "a few kana": (TABLE + "41,B1,ﾀﾅｶ,3.50\r\n42,B2,ｺｰﾄﾞ,4.50\r\n", "cp932"),
+    "Finnish in a Baltic page": (f"<html><body><p>{FINNISH}</p></body></html>", "cp1257"),
+    "PDF title": ("A user’s handbook — “First steps”, parts 2–4", "pdfdoc"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", LONE)
+def test_a_lone_sign_is_read_rightly_or_doubted(name):
+    text, encoding = LONE[name]
+    data = text.encode(encoding)
+    assert ungarble.decode(data) == text or ungarble.detect(data).confidence < 0.9
+
+
+KEYS = "СекцияДокумент ДатаСписано ПлательщикРасчСчет ПолучательБИК ВидОплаты НазначениеПлатежа ПлательщикИНН КонецДокумента"
+UNRIVALLED = {
+    "keys that are run together": ("".join(f"{key}={n}\r\n" for n in range(30) for key in KEYS.split()), "cp1251"),
+    "a class of letters": (f"{C}// usuń błędne znaki z nazwy użytkownika\nre = /[^a-zA-ZąćęłńóśźżĄĆĘŁŃÓŚŹŻ]/g;\n{C}", "iso8859_2"),
+    "masked statement": ("01.03.2026;XXXXXXX XüXXXX;Gebühr für XXXXXXüXXXXX;-4,50\r\n02.03.2026;XXXX XXäXXX;Überweisung;12,00\r\n" * 9, "cp1252"),
+    "one syllable in UTF-8": (f"{C}// last: 힣\n{C}", "utf-8"),
+    "one Arabic letter in UTF-8": (f"{C}if (c == 'ا') return 1;\n{C}", "utf-8"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", UNRIVALLED)
+def test_odd_text_without_a_rival_is_sure(name):
+    text, encoding = UNRIVALLED[name]
+    data = text.encode(encoding)
+    assert (ungarble.decode(data), ungarble.detect(data).confidence >= 0.9) == (text, True)

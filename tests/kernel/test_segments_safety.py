@@ -6,13 +6,14 @@ import random
 import pytest
 
 import ungarble
+from ungarble.charsets.decoding import gaps
 from ungarble.charsets.registry import BY_NAME
 from ungarble.charsets.widening import text_of_utf8
+from ungarble.detection import foreign
 from ungarble.detection.blocks import BLOCK, Blocks
 from ungarble.detection.plans import Plan
 from ungarble.detection.segments import segments
-from ungarble.detection.suspects import profile_of
-from ungarble.kernel.pieces import Pieces
+from ungarble.detection.switches import Search
 from ungarble.kernel.widths import find_upper_half, wide_lines
 
 SCRAPS = [
@@ -50,11 +51,13 @@ def hostile(count):
 
 def test_scans_stay_inside_the_input():
     for rng, data in hostile(3000):
-        profile, at = profile_of(rng.choice(CHARSETS)), rng.randint(-9, len(data) + 9)
-        for whole in data, data * 30:  # long input is skimmed in blocks
-            assert all(place < len(whole) for _, place in profile.odd_places(whole, -9))
-        assert profile.next_odd_line(data, at, 3) <= len(data) >= find_upper_half(data, at)
-        assert (profile.next_utf8(data, at, profile, -99) or [0])[-1] <= len(data)
+        charset, at = rng.choice(CHARSETS[1:]), rng.randint(-9, len(data) + 9)
+        for whole in data, data * 30:  # long input is scanned in tiles
+            values, passages, _ = foreign.survey_block(whole, charset)
+            assert all(value in whole[place : place + 8] for value, place in values.items())
+            assert all(place < len(whole) for _, place in passages)
+        assert foreign.first_foreign_line(data, charset, None) <= len(data)
+        assert find_upper_half(data, at) <= len(data)
         edges = [edge for each in wide_lines(data, rng.random() < 0.5)[0] for edge in each]
         assert [0, *edges, len(data)] == sorted([0, *edges, len(data)])
         assert len(text_of_utf8(data) or "") <= len(data)
@@ -89,11 +92,24 @@ def test_chunking_changes_no_block_and_no_text():
         assert len(texts) <= 1
 
 
-def test_pieces_refuse_what_they_lack():
-    pieces = Pieces(b"\xe9")
-    assert (pieces.search(), pieces.segments(), pieces.close_calls(9, 9)) == (0, [], [])
+def test_a_search_refuses_what_it_lacks():
+    search = Search(b"\xe9")
+    assert (search.stretches(), search.part(1), search.certainty()) == ([], (b"", 0), 1)
     with pytest.raises(IndexError):
-        pieces.passage(0)
+        search.gain(0)
+    with pytest.raises(ValueError, match="from 1 to 15"):
+        search.run(())
+
+
+@pytest.mark.parametrize("name", ["cp932", "gb18030", "euc_jp", "cp950", "cp949", "cp1253"])
+def test_the_scan_misses_no_byte_that_a_codec_rejects(name):
+    rng, charset = random.Random(name), BY_NAME[name]
+    scraps = [char.encode(name, "ignore") for char in "語ｱ表 a1α한é"] + [b"a" * 70]
+    for _ in range(1500):
+        parts = rng.choices(scraps, k=rng.randint(1, 30))
+        parts.insert(rng.randint(0, len(parts)), bytes(rng.choices(range(0x80, 0x100), k=1)))
+        data = b"".join(parts)
+        assert foreign.may_have_gaps(data, charset) or not any(gaps(data, charset))
 
 
 @pytest.mark.parametrize("letters", ["a", "aé", "aéя語", "a😀я"])

@@ -205,6 +205,12 @@ def test_ascii_passes_at_once_before_and_after_the_decision():
     assert decoder.decode("Ёж\nmore".encode("cp1251")) == "Ёж\nmore"
 
 
+def test_a_vowel_waits_for_its_accent():
+    assert_streams(
+        (ENGLISH * 20 + "Việt Nam: Ông Đặng ở Huế nói, thư viện đóng cửa\n" * 3400, "vni")
+    )
+
+
 def test_hz_escapes_before_the_first_shift():
     assert_streams((ENGLISH * 20 + "see ~user\n" + CHINESE, "hz"))
 

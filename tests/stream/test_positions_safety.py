@@ -28,7 +28,6 @@ INPUTS = {
     "two widths": joined(*[(RUSSIAN * 90, "cp1251"), (RUSSIAN * 90, "utf-16-le")] * 5)[0],
     "VNI": ("Ông Đặng ở Huế nói: thư viện sẽ đóng cửa, nghỉ lễ\n" * 1400).encode("vni"),
 }
-EARLY_VOWEL = pytest.mark.xfail(reason="the Decoder passes a vowel before its accent has come")
 
 
 def opened(data, errors="strict", newline=None):
@@ -71,9 +70,7 @@ def test_telling_right_after_seeking():
     assert file.readline() == lines[1000]
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[EARLY_VOWEL] * (name == "VNI")) for name in INPUTS]
-)
+@pytest.mark.parametrize("name", INPUTS)
 def test_no_position_has_characters_to_skip(name):
     def check(position):
         assert characters_to_skip(position) == 0

@@ -19,7 +19,6 @@ from ungarble.detection import api
 from ungarble.detection.hints import byte_view
 from ungarble.detection.plans import PLAIN
 from ungarble.detection.reading import read
-from ungarble.language.identify import evident_language
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -80,7 +79,7 @@ def detect(
     found = api.detect(byte_str)
     if found.plan is _PLAIN_UTF8 and (confidence := found.confidence):  # nearly all input
         mime_type = names.DECLARING_TYPES.get(_declaration(byte_str)[0], "text/plain")
-        return _answer("utf-8", confidence, _language(found), mime_type)
+        return _answer("utf-8", confidence, names.language(found.language), mime_type)
     return _USUAL.answers(byte_str, False, found)[0]
 
 
@@ -160,7 +159,7 @@ class Question:
         kind, label = _declaration(data)
         mime_type = names.DECLARING_TYPES.get(kind, "text/plain")
         name = self._name(data, found, label)
-        answers = [_answer(name, found.confidence, _language(found), mime_type)]
+        answers = [_answer(name, found.confidence, names.language(found.language), mime_type)]
         for encoding, probability in found.alternatives if with_rivals else ():
             if self._permitted is None or encoding in self._permitted:
                 language = names.language(api.detect(data, encodings=[encoding]).language)
@@ -233,12 +232,6 @@ def _answer(
         "language": language,
         "mime_type": mime_type,
     }
-
-
-@cython.cfunc
-def _language(found: Detection) -> str | None:
-    evident = evident_language(found.sample) if found.plan is _PLAIN_UTF8 else None
-    return names.language(evident or found.language)
 
 
 @cython.cfunc

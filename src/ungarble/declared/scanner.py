@@ -55,8 +55,7 @@ def _search(data: bytes, as_html: cython.bint, accept: object, found: Any) -> Sc
     return scan
 
 
-@cython.cfunc
-def _is_bare_phrase(data: bytes) -> cython.bint:
+def is_bare_phrase(data: bytes) -> cython.bint:
     """Whether this is one short line without the signs that every declaration needs one of."""
     size: cython.Py_ssize_t = len(data)
     if size > MAX_PHRASE:
@@ -79,7 +78,7 @@ def document_claims(
     data: bytes, as_html: cython.bint = False
 ) -> tuple[str | None, str | None] | None:
     """The label and the language that the document claims, or None if it claims neither."""
-    if _is_bare_phrase(data):
+    if is_bare_phrase(data):
         return None
     scan: Scan = _search(data, as_html, _is_usable, None)
     return None if scan.label is None and scan.language is None else (scan.label, scan.language)

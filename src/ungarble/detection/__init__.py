@@ -1,7 +1,7 @@
 """Which encodings some bytes are in, how sure that is, and whether to act on it. No I/O.
 
     api, detector   any input to a sample: up to one block whole, or a digest of more
-    weighing        a sample to a `Detection`: `score` for one encoding, `mixing` for several
+    decision        a sample to a `Detection`; it calls `structure`, `rescorer` and `mixing`
     segments        which bytes are in which encoding; `reading` then gives the text
     policy          a detection and what the user said, to "act" or "doubt, because"
 

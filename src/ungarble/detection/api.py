@@ -1,14 +1,17 @@
 # cython: language_level=3, annotation_typing=False
-"""`detect` and `decode`: from any bytes or file, and the caller's hints, to the weighing."""
+"""`detect` and `decode`: from any bytes or file, and the caller's hints, to the decision."""
 
 from __future__ import annotations
 
 import cython
 from cython.cimports.libc.string import memchr
+from cython.cimports.ungarble.declared.scanner import is_bare_phrase
+from cython.cimports.ungarble.detection.decision import decide, decide_as, kind_of
+from cython.cimports.ungarble.detection.result import Detection, detection
 from cython.cimports.ungarble.kernel.scans import (
-    classify,
     is_natural_utf8,
     is_unusual,
+    next_mark,
     opens_as_utf8,
 )
 
@@ -20,8 +23,6 @@ from ungarble.detection.detector import DECLARATION_REACH, Detector, detect_whol
 from ungarble.detection.hints import byte_view, priors_for
 from ungarble.detection.plans import PLAIN
 from ungarble.detection.reading import read
-from ungarble.detection.result import Detection
-from ungarble.detection.weighing import weigh
 from ungarble.kernel.scans import NOT_UTF8, UTF8, survey
 
 TYPE_CHECKING = False
@@ -65,14 +66,15 @@ def detect(
     encodings: only these may be answered.
     """
     if type(data) is bytes and len(data) <= BLOCK:
+        kind = cython.declare(cython.int, kind_of(data))
         is_bare = content_type is None and content_language is None and url is None
         if is_bare and language is None and encodings is None:
-            plan = _plain_plan(data)
-            if plan is not None:
-                return Detection(plan, 1.0, _basis_of, data, None)
-        return weigh(
-            data, priors_for(data, content_type, content_language, url, language, encodings)
-        )
+            if (plan := _plain_plan(data, kind)) is not None:
+                return detection(plan, 1.0, _basis_of, data)
+            if is_bare_phrase(data):
+                return decide_as(data, kind, None)
+        priors = priors_for(data, content_type, content_language, url, language, encodings)
+        return decide_as(data, kind, priors)
     head = data if type(data) is bytes else byte_view(data)[:DECLARATION_REACH].tobytes()
     priors = priors_for(head, content_type, content_language, url, language, encodings)
     return _detect_buffer(data, priors)
@@ -93,7 +95,7 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     if not hints:
         priors = priors_for(data)
     if len(data) <= BLOCK:
-        return read(data, weigh(data, priors).plan, errors)
+        return read(data, decide(data, priors).plan, errors)
     return read(data, detect_whole(data, priors).plan, errors)
 
 
@@ -108,7 +110,7 @@ def detect_file(
     start = file.tell() if blocks.can_seek(file) else None
     head = blocks.read_fully(file, BLOCK + 1)
     if len(head) <= BLOCK:
-        return weigh(head, priors_for(head, **hints))
+        return decide(head, priors_for(head, **hints))
     if start is None and reopen is None:
         with blocks.spooled(file, head) as spool:  # damage is found in a second pass
             return detect_file(spool, **hints)
@@ -134,7 +136,7 @@ def detect_content(data: ReadableBuffer, **hints: Unpack[Hints]) -> Detection:
 def _detect_buffer(data: ReadableBuffer, priors: Priors | None) -> Detection:
     view = byte_view(data)
     if len(view) <= BLOCK:
-        return weigh(view.tobytes(), priors)
+        return decide(view.tobytes(), priors)
     found = detect_whole(data if type(data) is bytes else view, priors)
     return found if _is_sound(found) else _with_damage(found, [view])
 
@@ -142,7 +144,7 @@ def _detect_buffer(data: ReadableBuffer, priors: Priors | None) -> Detection:
 def _is_sound(found: Detection) -> bool:
     """A digest is valid UTF-8 only if all the input is, and then there is no damage to look for."""
     charset = found.charset
-    if charset is None:
+    if charset is None or found.is_sound:
         return True
     return charset.extends_ascii and not found.plan.parts and survey(found.sample) < NOT_UTF8
 
@@ -154,18 +156,18 @@ def _with_damage(found: Detection, chunks: Iterable[bytes | memoryview]) -> Dete
 
 
 def _basis_of(data: bytes) -> Basis:
-    basis: Basis = weigh(data, priors_for(data)).basis
+    basis: Basis = decide(data, priors_for(data)).basis
     return basis
 
 
 @cython.cfunc
-def _plain_plan(data: bytes) -> Plan | None:
+@cython.locals(kind=cython.int)
+def _plain_plan(data: bytes, kind: int) -> Plan | None:
     """For input that is ASCII or UTF-8 beyond doubt, as nearly all is."""
     start = cython.cast(cython.p_const_uchar, data)
     size = cython.declare(cython.Py_ssize_t, len(data))
     if size > SENTENCE:
-        return _UTF8_PLAN if opens_as_utf8(start, size) and survey(data) == UTF8 else None
-    kind = cython.declare(cython.int, classify(start, size))
+        return _UTF8_PLAN if kind == 1 else None
     if kind == 2 and is_natural_utf8(start, size):  # a few characters do not outweigh a label
         return _UTF8_PLAN if document_claims(data) is None else None
     if kind == 1:
@@ -183,9 +185,9 @@ def _plain_text(data: bytes, is_expected: bool) -> str | None:
         is_utf8 = opens_as_utf8(start, size) and survey(data) == UTF8
         return (text_of_utf8(data) or data.decode()) if is_utf8 else None
     if not opens_as_utf8(start, size):
-        is_plain = is_expected and size <= SENTENCE and _plain_plan(data) is not None
+        is_plain = is_expected and size <= SENTENCE and _plain_plan(data, kind_of(data)) is not None
     else:  # decoding checks the rest
-        is_plain = not (is_unusual(start, size) or memchr(start, 0, size))
+        is_plain = not is_unusual(start, size) and next_mark(start, 0, size) == size
     try:
         return cython.cast(bytes, data).decode("utf-8") if is_plain else None
     except UnicodeDecodeError:

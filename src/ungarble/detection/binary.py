@@ -8,7 +8,7 @@ comes from how much of the whole input such windows cover. Text without controls
 
 from __future__ import annotations
 
-from ungarble.kernel.scans import find_control, find_fault
+from ungarble.kernel.scans import count_byte, find_control, find_fault
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ def _header_chance(header: bytes) -> float:
     classes = header.translate(_CLASSES)
     if (numbers := _count_numbers(classes)) and numbers + classes.count(b".00") >= 2:
         return SURELY
+    if b".000.000" in classes:  # two numbers of four bytes, which happen to be printable
+        return SURELY
     # A length before a string: its upper bytes are NUL, and what stands before them is no word.
     length, nuls, rest = header.partition(b"\0\0")
     is_length = len(length) == 1 or not (length.isascii() and length.decode().isprintable())
@@ -74,7 +76,7 @@ def _lineless_chance(body: bytes) -> float:
     if LONGEST_LINE * (head.count(b"\n") + head.count(b"\x1b[")) > len(head):
         return 0.0
     kinds = len(set(head.translate(None, _NOT_CONTROLS)))
-    if kinds > 2 * KINDS_IN_TEXT or (b"\n" not in body and 5 * body.count(0) > 3 * len(body)):
+    if kinds > 2 * KINDS_IN_TEXT or (b"\n" not in body and 5 * count_byte(body, 0) > 3 * len(body)):
         return PROBABLY
     return PERHAPS if kinds >= KINDS_IN_TEXT else 0.0
 
@@ -103,7 +105,7 @@ def _repeats(data: bytes, distance: int) -> int:
 
 
 def _chance_by_windows(body: bytes) -> float:
-    nuls = body.count(0) if 0 in body else 0
+    nuls = count_byte(body, 0)
     content = len(body) - nuls  # A hole says nothing, however large it is.
     covered, verdict, least = 0, 0.0, 0.0
     for at, window, stands_for in _windows(body):
@@ -126,6 +128,16 @@ def _windows(body: bytes) -> Iterator[tuple[int, bytes, int]]:
         stands_for = 1 if count <= MOST_WINDOWS else 1 + len(body) // WINDOW // MOST_WINDOWS
         yield at, body[max(0, min(at, len(body) - WINDOW // 4)) : at + WINDOW], stands_for
         at = find_control(body, max(at + WINDOW, min(at + stands_for * WINDOW, last)))
+
+
+def without_noise(data: bytes) -> bytes:
+    """With spaces for the windows that are binary, unless that leaves nothing but ASCII."""
+    text, has_nuls = bytearray(data), 0 in data
+    for at, window, _ in _windows(data):
+        if _window_chance(window, has_nuls):
+            start = max(at - WINDOW // 4, 0)  # the noise began before its first control
+            text[start : at + WINDOW] = b" " * len(text[start : at + WINDOW])
+    return data if text.isascii() else bytes(text)
 
 
 def without_trailer(data: bytes) -> bytes:

@@ -7,10 +7,8 @@ from itertools import islice
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, BY_NAME
 from ungarble.detection.blocks import BLOCK, Blocks
-from ungarble.detection.model import RANKER, classes_of
+from ungarble.detection.foreign import may_have_gaps
 from ungarble.detection.segments import segments
-from ungarble.kernel.scans import find_fault
-from ungarble.kernel.validity import DOUBTFUL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,7 +78,9 @@ def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, i
         is_other = charset in plan.parts[1:]
         if charset.is_ascii and not piece.isascii():
             yield start, end, None
-        elif is_other and (charset.is_wide or plan.parts[0].is_wide or not piece.isascii()):
+        elif is_other and (
+            not charset.extends_ascii or plan.parts[0].is_wide or not piece.isascii()
+        ):
             done = 0
             for first, last, supplied in decoding.gaps(piece, charset):
                 if not supplied:
@@ -88,17 +88,10 @@ def _in_block(block: bytes, plan: Plan, at_start: bool) -> Iterator[tuple[int, i
                     yield start + first, start + last, None
                     done = last
             yield from [(start + done, end, charset.name)] * (start + done < end)
-        elif _may_have_gaps(piece, charset):
+        elif may_have_gaps(piece, charset):
             for first, last, supplied in decoding.gaps(piece, charset):
                 reader = _reader_of(piece[first:last], charset) if supplied else None
                 yield start + first, start + last, reader
-
-
-def _may_have_gaps(piece: bytes, charset: Charset) -> bool:
-    """Several times quicker than the codec, on the clean input that most is."""
-    if charset.is_legacy and classes_of(charset):
-        return bool(RANKER.marks_in(piece, classes_of(charset)[0]) & DOUBTFUL)
-    return not charset.is_utf8 or find_fault(piece) < len(piece)
 
 
 def _reader_of(sequence: bytes, charset: Charset) -> str:

@@ -9,19 +9,20 @@ from __future__ import annotations
 
 from ungarble.charsets.decoding import byte_table
 from ungarble.charsets.registry import CHARSETS
-from ungarble.detection import suspects
+from ungarble.detection import foreign
 from ungarble.detection.blocks import UTF16_LE, Blocks, byte_order, line_cut
+from ungarble.detection.decision import decide
 from ungarble.detection.digest import UNUSUAL_HEAD, Digest, prose_sample, with_first_characters
 from ungarble.detection.formats import format_of
 from ungarble.detection.hints import byte_view, lasting, priors_for
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.detection.structure import binary_chance
-from ungarble.detection.weighing import weigh
 from ungarble.kernel.scans import (
     UNUSUAL,
     UTF8,
     find_boundary,
+    find_escape,
     find_fault,
     find_high,
     high_bytes,
@@ -95,7 +96,7 @@ class Detector:
                 head = b"".join([*self._head, last])[:DECLARATION_REACH]
                 self._priors = priors_for(head, **self.hints)
             if self._sampler is None:
-                self._result = weigh(last, self._priors)
+                self._result = decide(last, self._priors)
             else:
                 self._result = self._sampler.result(last, self._priors)
         return self._result
@@ -118,7 +119,7 @@ class Detector:
 
         The other lines need not be fed. Each is judged alone, so they may be cut after any.
         """
-        place: int = find_upper_half(lines, 0)
+        place: int = min(find_upper_half(lines, 0), find_escape(lines))
         if not charset.is_legacy:
             return min(place, find_fault(lines) if charset.is_utf8 else find_high(lines, 0))
         plan = self.result().plan
@@ -126,11 +127,9 @@ class Detector:
             return min(place, find_high(lines, 0))
         if (news := self._telling_values()) and (news := news & high_bytes(lines)):
             place = min(place, *(lines.find(0x80 + bit) for bit in range(0x80) if news >> bit & 1))
-        least = 0 if suspects.UTF8 in plan.parts else suspects.LIKE_UTF8
-        place = min(place, suspects.find_utf8(lines, charset, least))
         if place < len(lines):  # the dearest check is spared the lines from there on
             lines = lines[: max(lines.rfind(b"\n", 0, place), lines.rfind(b"\r", 0, place)) + 1]
-        other = suspects.find_other_legacy(lines, charset, self._priors)
+        other = foreign.first_foreign_line(lines, charset, self._priors)
         return other if other < len(lines) else place
 
     def explains(self, window: bytes, found: list[Segment]) -> bool:
@@ -141,13 +140,13 @@ class Detector:
             parts.setdefault(charset, []).append(window[start:end])
         for charset, pieces in parts.items():
             part = b"\n".join(pieces)
-            if charset.is_wide:
+            if not charset.extends_ascii:
                 continue
             self._values |= high_bytes(part)
             if not charset.is_legacy:
                 if self.find_news(part, charset) < len(part):
                     return False
-            elif b"\0" in part or suspects.may_be_mixed(part, charset, self._priors):
+            elif b"\0" in part or foreign.rivals(part, charset, self._priors):
                 return False
         return values == self._values
 
@@ -178,7 +177,7 @@ class RecentDetector(Detector):
 def detect_whole(data: bytes | memoryview, priors: Priors | None) -> Detection:
     """As a `Detector` does, for more than one block that is all at hand."""
     if type(data) is bytes and survey(data) == UTF8:  # the commonest needs only this one pass
-        return weigh(with_first_characters(prose_sample(data), data), priors).knowing(damage=())
+        return decide(with_first_characters(prose_sample(data), data), priors).knowing(damage=())
     blocks, sampler = Blocks(), _Sampler(priors)
     for block in blocks.feed(data):
         sampler.add(block)
@@ -221,13 +220,16 @@ class _Sampler:
         whole = _Sampler(self._priors)
         vars(whole).update(vars(self), _digest=self._digest.copy())
         whole.add(last)
-        found, chance = weigh(whole._sample(), priors, True), whole._binary_chance
+        found, chance = decide(whole._sample(), priors), whole._binary_chance
         if found.charset is not None and chance >= 0.5:
             plan = Plan(None, format=format_of(whole._head))
             found = Detection(plan, chance, "content", found.sample, None)
         elif found.charset is not None and chance:
             found = found.replanned(found.plan, min(found.confidence, 1 - chance), found.sample)
-        return found.knowing(damage=())
+        digest = whole._digest
+        is_usual = digest.usual is not None and found.agrees_with(digest.usual)
+        is_sound = is_usual and not (digest.has_gaps or found.plan.parts)
+        return found.knowing(damage=(), is_sound=is_sound and not found.plan.starts_cut)
 
     def _sample(self) -> bytes:
         if not self._has_narrow:
@@ -237,7 +239,7 @@ class _Sampler:
 
     def _look_at_head(self, block: bytes) -> None:
         """Excerpts would cut binary data and wide units in the wrong places."""
-        found = weigh(self._head, self._priors)
+        found = decide(self._head, self._priors)
         if found.charset is None or (found.charset.is_wide and not found.plan.parts):
             order = byte_order(block) if found.charset else None
             # Without line ends, 上 beside ASCII looks like one in the other byte order.

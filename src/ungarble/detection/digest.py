@@ -7,8 +7,10 @@ the whole is, and shows the byte values of the blocks that are not, and their od
 
 from __future__ import annotations
 
+from ungarble.charsets.registry import BY_NAME
 from ungarble.declared.scanner import find_word
-from ungarble.detection.suspects import likeliest_legacy, suspect_places
+from ungarble.detection.foreign import likeliest_class, survey_block
+from ungarble.detection.model import PLANS
 from ungarble.kernel.scans import (
     NOT_UTF8,
     UNUSUAL,
@@ -17,7 +19,6 @@ from ungarble.kernel.scans import (
     find_fault,
     find_high,
     find_shift,
-    high_bytes,
     survey,
 )
 
@@ -39,8 +40,6 @@ LEAD_IN = 64  # bytes before the place of interest
 MOST_BLOCKS = 32
 MOST_FINDS = 24  # of faults, of escape sequences, and of odd places
 MOST_UTF8_FINDS = 4
-# No alphabet has this many high bytes: the text is in pairs, and a new value would tell nothing.
-MOST_VALUES = 90
 
 
 class Digest:
@@ -51,8 +50,10 @@ class Digest:
         self._spread: list[list[Excerpt]] = []  # thinned out as it grows
         self._oddest: list[tuple[float, list[Excerpt]]] = []
         self._stride, self._marked_blocks, self._number = 1, 0, 0
-        self._seen = self._faults = self._escapes = self._utf8_blocks = 0
-        self._usual: Charset | None = None  # the legacy encoding that oddity is measured in
+        self._seen: frozenset[int] = frozenset()
+        self._faults = self._escapes = self._utf8_blocks = 0
+        self.usual: Charset | None = None  # the legacy encoding that blocks are scanned under
+        self.has_gaps = False  # whether that one's codec may reject some bytes
 
     def copy(self) -> Digest:
         other = Digest()
@@ -76,6 +77,7 @@ class Digest:
         elif kind and self._utf8_blocks < MOST_UTF8_FINDS:
             places.append(find_high(block, 0))
             self._utf8_blocks += 1
+            self.has_gaps = True
         self._finds += self._excerpts(block, places)
         if kind:
             if self._marked_blocks % self._stride == 0:
@@ -95,12 +97,14 @@ class Digest:
         if self._faults < MOST_FINDS:
             places.append(find_fault(block))
             self._faults += 1
-        if self._seen.bit_count() < MOST_VALUES and (novel := high_bytes(block) & ~self._seen):
-            places += [block.find(0x80 + bit) for bit in range(0x80) if novel >> bit & 1]
-            self._seen |= novel
-        if self._usual is None:
-            self._usual = likeliest_legacy(block)
-        for oddity, place in suspect_places(block, self._usual):
+        if self.usual is None:
+            likeliest = PLANS[likeliest_class(block)].charset
+            self.usual = likeliest if likeliest and likeliest.is_legacy else BY_NAME["cp1252"]
+        values, passages, has_gaps = survey_block(block, self.usual)
+        places += [values[value] for value in values.keys() - self._seen]
+        self._seen = self._seen.union(values)
+        self.has_gaps |= has_gaps
+        for oddity, place in passages:
             self._oddest.append((oddity, self._excerpts(block, [place])))
         if len(self._oddest) > MOST_FINDS:
             # The oddest, and some of the rest from all over, since a kind of oddity repeats.

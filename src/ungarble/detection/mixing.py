@@ -1,76 +1,63 @@
 """Which encodings an input mixes, and how sure its whole text is.
 
-The legacy bytes are first taken to be in one encoding. Then, in turns, the input is segmented,
-each part is scored on its own, and each is searched for a further encoding. An encoding stays
-only if it makes the whole much likelier: a clean file must never be touched.
+In turns, the input is segmented, each part is decided on its own, and each is searched for a
+further encoding. One that has won some lines is a candidate for all the others. It stays only if it
+makes the whole much likelier: a clean file must never be touched.
 """
 
 from __future__ import annotations
 
-import re
 from itertools import pairwise
 from math import exp, prod
 
-from ungarble.charsets.decoding import decode
-from ungarble.detection import suspects
+from ungarble.detection import foreign, structure
 from ungarble.detection.binary import without_trailer
 from ungarble.detection.blocks import UTF16_LE, byte_order
+from ungarble.detection.decision import decide, decide_part, decide_whole
 from ungarble.detection.plans import Plan
-from ungarble.detection.score import score, score_common, score_legacy
-from ungarble.detection.segments import BOMS, UTF8, search
-from ungarble.kernel.pieces import Pieces
-from ungarble.kernel.scans import count_utf16_faults, find_boundary, survey
+from ungarble.detection.segments import BOMS, UTF8, shifted_passages, without
+from ungarble.kernel.scans import count_byte, count_utf16_faults, has_pair
 from ungarble.kernel.widths import wide_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ungarble.charsets.registry import Charset
     from ungarble.detection.priors import Priors
     from ungarble.detection.result import Detection
 
-# What a further encoding must gain, beyond the price of its switches, in log-probability.
-UTF8_ENTRY, LEGACY_ENTRY = 5.0, 13.0
 MOST_LEGACY = 6  # encodings in one input
-# An encoding that just fails to get in leaves little doubt: nearly all input has only one.
-REFUSED_BY = 2.5
-# A call that is won by more is right more than 999 times in 1,000.
-SAFE_MARGIN, MOST_CLOSE_CALLS = 7.0, 100
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
-# A template may add a sign or two in UTF-8, and a table's short cells may be in UTF-8 by half.
-FEW_SIGNS, ALONE_PER_VALID = 3, 4
+PADDING, HEADER = bytes(6), 512  # binary formats have it there, and lines of UTF-16 do not
 
-_ALONE = rb"(?<![A-Za-z\x80-\xff])(?:[\x80-\xff]{2}){1,2}(?![A-Za-z\x80-\xff])"
-_DRAWING = set(map(chr, range(0x2500, 0x25A1)))  # lines and blocks
 _ASCII_BYTES = bytes(range(0x80))
 
 
-def with_legacy(data: bytes, found: Detection, priors: Priors | None) -> Detection:
+def with_legacy_parts(
+    data: bytes, found: Detection, rivals: list[Charset], priors: Priors | None
+) -> Detection:
     """For input that is not valid UTF-8. `found` is its best single encoding."""
     assert found.charset is not None
     has_bom = found.basis == "bom"
-    pieces = Pieces(data[len(BOMS[UTF8]) * has_bom :])
-    foreign = pieces.part(-1)[0]
-    if not foreign:
-        return found  # UTF-8 with broken characters
-    first = score_common(foreign, priors)
-    if first is None:
-        return found.replanned(found.plan, 0.0, data) if found.charset.is_utf8 else found
-    allowed = priors.allowed if priors else None
-    has_utf8 = allowed is None or any(charset.is_utf8 for charset in allowed)
-    mixture = _Mixture(pieces, first, priors, has_utf8)
-    mixture.settle(expects_utf8=has_bom or bool(priors and priors.expects_utf8))
+    mixture = _Mixture(data[len(BOMS[UTF8]) * has_bom :], priors)
+    if found.charset.is_utf8:
+        invalid = mixture.search.part(-1)[0]
+        if not invalid:
+            return found  # UTF-8 with broken characters
+        first = decide_part(invalid, priors)
+        if first is None:
+            return found.replanned(found.plan, 0.0, data)
+    else:
+        first = found
+    mixture.settle(first, rivals, has_bom or bool(priors and priors.expects_utf8))
     parts = mixture.parts()
     if len(parts) == 1 and parts[0] is not UTF8 and not has_bom:
-        # A sample of the whole would be drawn again to the places that pass for UTF-8.
-        alone = found if found.charset.is_legacy else score_legacy(foreign, priors) or found
+        alone = next(each for each in mixture.legacy if each.charset is parts[0])
+        if found.charset.is_legacy and found.agrees_with(parts[0]):
+            alone = found  # which knows its label, and whether it starts inside a character
         return alone.replanned(alone.plan, alone.confidence * mixture.certainty, data)
-    if found.charset.is_rare and not mixture.beats(found.charset):
-        return found
     confidence = mixture.certainty * prod(each.confidence for each in mixture.legacy)
-    confidence *= mixture.sureness_of_pieces()
+    confidence *= mixture.search.certainty()
     if has_bom or parts[0] is UTF8:
         parts = (UTF8, *(part for part in parts if part is not UTF8))
         main = found if found.charset.is_utf8 else None
@@ -85,131 +72,66 @@ def with_legacy(data: bytes, found: Detection, priors: Priors | None) -> Detecti
 class _Mixture:
     """The search for the encodings. `legacy` has the detection of each legacy part."""
 
-    def __init__(
-        self, pieces: Pieces, first: Detection, priors: Priors | None, has_utf8: bool
-    ) -> None:
-        self.legacy = [first]
-        self.certainty = 1.0  # that the encodings which were kept are there, and no others
-        self._pieces = pieces
-        self._priors = priors
-        self._has_utf8 = has_utf8
-        self._charsets: tuple[Charset, ...] = ()
-        self._tried: set[Charset] = set()
+    def __init__(self, data: bytes, priors: Priors | None) -> None:
+        from ungarble.detection.switches import Search  # late: it loads the character model
 
-    def settle(self, expects_utf8: bool) -> None:
-        self._search()
-        self._tried.update(self._charsets)
-        while rival := self._next_rival():
-            self._try(rival)
-        if self._has_utf8 and self._pieces.part(0)[1] and not expects_utf8:
-            gain = self._pieces.search(without=0) - self._pieces.search()
-            # Among many pieces some are valid by chance, and not all were looked at closely.
-            part = self._pieces.part(0)[0]
-            part = part[: find_boundary(part, suspects.CHECKED)]
-            part = self._without_chance(part)
-            gain = min(gain, suspects.gain_as_utf8(part, self._charsets)) - UTF8_ENTRY
-            if self._is_drawing(part):
-                gain = -SAFE_MARGIN
-            self.certainty *= _chance(abs(gain))
-            self._has_utf8 = gain > 0
-            if not self._has_utf8:
-                self._search()
-        if len(self.legacy) > 1 or self._pieces.part(0)[1] or expects_utf8:
-            self._reconsider()
+        self.search, self._size = Search(data), len(data)
+        self.legacy: list[Detection] = []
+        self.certainty = 1.0  # that the encodings which were kept are there, and no others
+        self._priors = priors
+        allowed = priors.allowed if priors else None
+        self._has_utf8 = allowed is None or any(charset.is_utf8 for charset in allowed)
+        self._charsets: tuple[Charset, ...] = ()
+
+    def settle(self, first: Detection, rivals: list[Charset], expects_utf8: bool) -> None:
+        self.legacy = [first]
+        rivals = [each for each in rivals if each is not UTF8][: MOST_LEGACY - 1]
+        tried = set()
+        for _ in range(2 * MOST_LEGACY):
+            self._run(*rivals)
+            tried.add(frozenset(self._charsets))
+            self._decide_parts()
+            new = (each for each in self._rivals() if each not in (UTF8, *self._charsets))
+            rivals = [each for each in new if frozenset((*self._charsets, each)) not in tried][:1]
+            if not rivals:
+                break
+        while losers := [each for each in self._worths(expects_utf8) if each[0] <= 0]:
+            worth, state = min(losers)
+            self.certainty *= _chance(-worth)
+            if state:
+                del self.legacy[state - 1]
+            else:
+                self._has_utf8 = False
+            self._run()
+            self._decide_parts()
+        self.certainty *= prod(_chance(worth) for worth, _ in self._worths(expects_utf8))
 
     def parts(self) -> tuple[Charset, ...]:
         """Those that have a piece, by their lines and then by their characters."""
         sizes = {}
         for state, charset in enumerate((UTF8, *self._charsets)):
-            data, lines = self._pieces.part(state)
+            data, lines = self.search.part(state)
             if lines:
                 high = len(data.translate(None, _ASCII_BYTES))
                 sizes[charset] = lines, high if charset.is_single_byte else high / 2
         return tuple(sorted(sizes, key=sizes.__getitem__, reverse=True))
 
-    def sureness_of_pieces(self) -> float:
-        """The chance that no piece is in an encoding that gives it another text."""
-        charsets, chance = (UTF8, *self._charsets), 1.0
-        for margin, index, own, other in self._pieces.close_calls(SAFE_MARGIN, MOST_CLOSE_CALLS):
-            passage = self._pieces.passage(index)
-            if decode(passage, charsets[own]) != decode(passage, charsets[other]):
-                chance *= _chance(margin)
-        return chance
-
-    def beats(self, charset: Charset) -> bool:
-        """Do the parts make better text than one rare encoding, which the search never tried?"""
-        gains = (
-            suspects.gain_as_language(self._pieces.part(state)[0], charset, each)
-            for state, each in enumerate((UTF8, *self._charsets))
-        )
-        return sum(gains) > LEGACY_ENTRY
-
-    def _reconsider(self) -> None:
-        """Once each part is in one encoding, that may prove to be a rare one, or none."""
-        parts = (self._pieces.part(state)[0] for state in range(1, len(self.legacy) + 1))
-        scored = [score_legacy(part, self._priors) for part in parts]
-        final = [new or old for new, old in zip(scored, self.legacy, strict=True)]
-        self.legacy = list({each.charset: each for each in final}.values())
-        if tuple(each.charset for each in self.legacy) != self._charsets:
-            self._search()
-
-    def _without_chance(self, part: bytes) -> bytes:
-        """One ideograph in nine is valid UTF-8, so in a list of many such ones prove nothing."""
-        if not any(charset.is_multi_byte for charset in self._charsets):
-            return part
-        found = re.findall(_ALONE, part)
-        is_list = len(set(found)) >= FEW_SIGNS and len(found) * ALONE_PER_VALID < len(
-            re.findall(_ALONE, self._pieces.part(1)[0])
-        )
-        return re.sub(_ALONE, b"", part) if is_list else part
-
-    def _is_drawing(self, part: bytes) -> bool:
-        """Two corners of a DOS frame can be valid UTF-8, in input that has more of the frame."""
-        for state, charset in enumerate(self._charsets, 1):
-            signs = {sign for sign in decode(part, charset) if not sign.isascii()}
-            own = set(decode(self._pieces.part(state)[0], charset))
-            if signs <= _DRAWING & own:
-                return True
-        return False
-
-    def _search(self, *more: Charset) -> None:
+    def _run(self, *more: Charset) -> None:
         self._charsets = (*(each.charset for each in self.legacy if each.charset), *more)
-        search(self._pieces, self._charsets, self._has_utf8)
+        self.search.run(self._charsets, self._has_utf8)
 
-    def _next_rival(self) -> Charset | None:
-        for state, charset in enumerate(self._charsets, 1):
-            for rival in suspects.rivals(self._pieces.part(state)[0], charset, self._priors):
-                if rival not in self._tried and len(self.legacy) < MOST_LEGACY:
-                    self._tried.add(rival)
-                    return rival
-        return None
+    def _rivals(self) -> list[Charset]:
+        return [
+            rival
+            for state, charset in enumerate(self._charsets, 1)
+            if len(self._charsets) < MOST_LEGACY
+            for rival in foreign.rivals(self.search.part(state)[0], charset, self._priors)
+        ]
 
-    def _try(self, rival: Charset) -> None:
-        """Keep it, or whatever reads its part best, if that is worth its price."""
-        before = self.legacy
-        self._add(rival)
-        while len(self.legacy) > 1:
-            gain, state = min((self._gain_of(state), state) for state in range(len(self.legacy)))
-            # A part reads badly as long as it also holds the rows of a third encoding.
-            if gain < -LEGACY_ENTRY and (third := self._next_rival()):
-                self._add(third)
-                continue
-            if gain > 0 or len(self.legacy) > len(before):
-                self.certainty *= _chance(gain if gain > 0 else REFUSED_BY - gain)
-            if gain > 0:
-                return
-            del self.legacy[state]
-            self._add()
-
-    def _add(self, *rivals: Charset) -> None:
-        self._search(*rivals)
-        self.legacy = self._rescored() or self.legacy
-        self._search()
-
-    def _rescored(self) -> list[Detection]:
-        """Each part on its own. Where one encoding reads two of them, it takes both."""
+    def _decide_parts(self) -> None:
+        """Each on its own. Where one encoding reads two of them, it takes both."""
         states = range(1, len(self._charsets) + 1)
-        parts = (score_common(self._pieces.part(state)[0], self._priors) for state in states)
+        parts = (decide_part(self.search.part(state)[0], self._priors) for state in states)
         kept: list[Detection] = []
         for part in filter(None, parts):
             if not any(each.charset and part.agrees_with(each.charset) for each in kept):
@@ -217,35 +139,62 @@ class _Mixture:
                     each for each in kept if not part.charset or not each.agrees_with(part.charset)
                 ]
                 kept.append(part)
-        return kept
+        self.legacy = kept or self.legacy
+        if tuple(each.charset for each in self.legacy) != self._charsets:
+            self._run()
 
-    def _gain_of(self, index: int) -> float:
-        """What a legacy encoding is worth, less its price, by the less convinced of two judges."""
-        data, charset = self._pieces.part(index + 1)[0], self._charsets[index]
-        by_network: float = self._pieces.search(without=index + 1) - self._pieces.search()
+    def _worths(self, expects_utf8: bool) -> list[tuple[float, int]]:
+        """The log-odds that each state is there, unless it has to be."""
+        states = list(range(1, len(self._charsets) + 1)) if self._charsets[1:] else []
+        if self._has_utf8 and not expects_utf8 and self.search.part(0)[1]:
+            states.append(0)
+        return [(self._worth(state), state) for state in states]
+
+    def _worth(self, state: int) -> float:
+        (part, lines), charset = self.search.part(state), self.search.charsets[state]
         others = (other for other in self._charsets if other is not charset)
-        as_language = min(suspects.gain_as_language(data, other, charset) for other in others)
-        return min(by_network, as_language) - LEGACY_ENTRY
+        evidence = min(foreign.evidence(part, other, charset) for other in others)
+        evidence -= foreign.log_fields(self._size // max(lines, 1))
+        return min(self.search.gain(state), evidence) - foreign.entry_price(charset)
 
 
 def _chance(log_odds: float) -> float:
     return 1 / (1 + exp(-log_odds))
 
 
-def with_utf16(
-    data: bytes,
-    found: Detection,
-    priors: Priors | None,
-    weigh: Callable[[bytes, Priors | None], Detection],
-) -> Detection | None:
+def with_marked_parts(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
+    """For input with lines of UTF-16, or passages of ISO-2022-JP, beside others; else None."""
+    mixed = _with_utf16(data, found, priors) if b"\0" in data else None
+    return mixed or _with_shifts(data, found, priors)
+
+
+def _with_shifts(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
+    if found.charset is None or not found.charset.keeps_ascii or data.isascii():
+        return None
+    if not (passages := shifted_passages(data)):
+        return None
+    charset = structure.shifted(b"\n".join(data[start:end] for start, end in passages), ())
+    if charset is None or (priors and priors.allowed and charset not in priors.allowed):
+        return None
+    rest = decide(without(data, [(*each, charset) for each in passages]), priors)
+    if rest.charset is None or not rest.charset.extends_ascii:
+        return None
+    others = rest.plan.parts or (UTF8 if rest.charset.is_utf8 else rest.charset,)
+    plan = Plan(rest.charset, label=rest.label, parts=(*others, charset))
+    return rest.replanned(plan, rest.confidence, data)
+
+
+def _with_utf16(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
     """For input with a NUL: UTF-16 beside one-byte lines, or broken. None if it is neither."""
     is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
     if found.format or (found.charset and found.charset.is_wide and not is_utf16):
         return None
+    if found.charset is None and PADDING in data[:HEADER]:
+        return None
     if not is_utf16 and 0 not in without_trailer(data):
         return None
     is_like_utf16 = is_utf16 or (
-        found.charset and BYTES_PER_NUL * data.count(0) > len(data) and b"\0\0\0" not in data
+        found.charset and BYTES_PER_NUL * count_byte(data, 0) > len(data) and b"\0\0\0" not in data
     )
     broken = found.replanned(found.plan, 0.0, data) if is_like_utf16 else None
     if (is_utf16 and _is_all_wide(data, found)) or (order := byte_order(data)) is None:
@@ -260,7 +209,7 @@ def with_utf16(
         return None
     if count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT:
         return broken if is_utf16 else None
-    as_wide, rest = score(wide, survey(wide), priors), weigh(narrow, priors)
+    as_wide, rest = decide_whole(wide, priors), decide(narrow, priors)
     if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
         return broken if is_utf16 else None
     others = rest.plan.parts or (UTF8 if rest.charset.is_utf8 else rest.charset,)
@@ -279,13 +228,13 @@ def _is_all_wide(data: bytes, found: Detection) -> bool:
     """In the byte order that was found. In the other, 上 beside ASCII looks like a line end."""
     is_big = found.encoding == "utf-16-be" or data.startswith(b"\xfe\xff")
     ranges, _, misfits = wide_lines(data, not is_big)
-    has_narrow_end = b"\r" in data and b"\r\n" in data
+    has_narrow_end = has_pair(data, 0x0D, 0x0A)
     return ranges == [(0, len(data))] and not (misfits or has_narrow_end)
 
 
 def _has_converted_line_ends(units: bytes) -> bool:
     """A transfer in text mode puts the byte 0D before each line feed. Malayalam has it anyway."""
-    if b"\r" not in units or b"\r\n" not in units:
+    if not has_pair(units, 0x0D, 0x0A):
         return False
-    has_pair = b"\r\n\0" in units or b"\0\r\n" in units
-    return has_pair and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")
+    is_in_units = b"\r\n\0" in units or b"\0\r\n" in units
+    return is_in_units and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")

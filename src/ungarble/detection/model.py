@@ -1,16 +1,27 @@
-"""The shipped model: its classes, and the kernel set up to score them."""
+"""The shipped models: the network's classes, the tables of pairs, and the fitted weights."""
 
 from __future__ import annotations
 
 from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
 from ungarble.detection.plans import BINARY, PLAIN, Plan
+from ungarble.detection.rare_encodings import BASES
 from ungarble.kernel import model_file
+from ungarble.kernel.pairs import PairTable
 from ungarble.kernel.ranking import Ranker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ungarble.detection.priors import Priors
 
 SLOTS = 64  # the kernel's room for classes
 RULED_OUT = -1e6  # log-odds that no evidence outweighs
 
+PHRASE, PARAGRAPH = 64, 256  # bytes; longer input is a file to the gates
+
 SECTIONS = model_file.read("kernel/model.bin")
+PAIRS = model_file.read("detection/pairs.bin")
+FITTED = model_file.read("detection/rescorer.bin")
+WEIGHTS = model_file.weights(FITTED["weights"])
 
 
 def lines(section: str) -> list[str]:
@@ -44,6 +55,7 @@ _SAME_CLASS = {
 }
 _classes: dict[Charset, list[int]] = {}
 _masks: dict[Charset, int] = {}
+_pair_tables: dict[Charset, PairTable] = {}
 
 
 def classes_of(charset: Charset) -> list[int]:
@@ -69,3 +81,49 @@ def pack_odds(log_odds: list[float]) -> bytes:
     for index, odds in enumerate(log_odds):
         packed[index] = odds
     return packed.tobytes()
+
+
+_LEGACY_ONLY = pack_odds(NOT_LEGACY)
+
+
+def legacy_odds(priors: Priors | None) -> bytes:
+    return _LEGACY_ONLY if priors is None else priors.legacy_odds
+
+
+def plan_for(index: int, members: int, priors: Priors | None) -> Plan:
+    """Among encodings that give one text, the declared one, else the most common."""
+    plan = PLANS[index]
+    for charset in priors.preferred if priors else ():
+        if members & mask_of(charset):
+            if (charset.is_legacy or charset.is_ebcdic) and charset is not plan.charset:
+                return Plan(charset, starts_cut=plan.starts_cut)
+            break
+    return plan
+
+
+def twins_of(index: int) -> list[Charset]:
+    """The rare code pages that read most letters of a class alike."""
+    return [BY_NAME[name] for name in model_file.lines(PAIRS["twins"])[index].split()]
+
+
+def pairs_of(charset: Charset) -> PairTable:
+    """For UTF-8 or a legacy encoding. An extension has the table of its base."""
+    if charset not in _pair_tables:
+        from zlib import decompress
+
+        name = BASES.get(charset.name, charset.name)
+        starts = PAIRS["starts"].cast("I")
+        number = model_file.lines(PAIRS["names"]).index(name)
+        costs = decompress(PAIRS["tables"][starts[number] : starts[number + 1]])
+        _pair_tables[charset] = PairTable(costs, *_of_class(BY_NAME[name]))
+    return _pair_tables[charset]
+
+
+def _of_class(charset: Charset) -> tuple[memoryview | None, memoryview | None]:
+    """The lengths of a multi-byte class's characters, or the alphabets of a code page's."""
+    for index in classes_of(charset)[:1]:
+        if charset.is_multi_byte:
+            return SECTIONS["lengths"][SECTIONS["slots"][index] << 15 :][: 1 << 15], None
+        size = len(PAIRS["alphabets"]) // SLOTS
+        return None, PAIRS["alphabets"][size * index :][:size]
+    return None, None

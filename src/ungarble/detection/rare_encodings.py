@@ -1,7 +1,6 @@
 """The priors of the encodings that have no class in the network.
 
-To add a single-byte encoding, give it a table in `charsets` and a line here. No model has to be
-retrained: the character model ranks it.
+To add a single-byte encoding, give it a table in `charsets` and a line here, and retrain.
 """
 
 # name: (how common it is, against 1 for a usual rare one; the languages that it was made for)
@@ -71,17 +70,11 @@ RARE_ENCODINGS: dict[str, tuple[float, str]] = {
 
 # These add characters to an encoding that has a class, and are tried only beside that one.
 EXTENSIONS = {"shift_jis_2004": "cp932", "euc_jis_2004": "euc_jp"}
-# The rare code pages that have most letters of a common one in the same places.
-TWINS = {
-    "cp1252": "pdfdoc",
-    "cp1251": "kz1048 ptcp154",
-    "koi8_r": "koi8_t iso_ir_111",
-    "koi8_u": "iso_ir_111",
-    "cp866": "cp1125 cp771 cp772",
-    "cp437": "kamenicky mazovia cwi cp861 cp774",
-    "cp850": "kamenicky mazovia cwi cp861",
-    "cp852": "kamenicky cwi",
-    "cp775": "cp772 cp773 cp774",
-    "iso8859_2": "mac_croatian",
-    "mac_roman": "mac_iceland mac_croatian mac_romanian pdfdoc",
+# These are scanned with another's table of pairs.
+BASES = EXTENSIONS | {
+    "shift_jisx0213": "cp932",
+    "euc_jisx0213": "euc_jp",
+    "big5hkscs": "cp950",
+    "cesu_8": "utf-8",
+    "utf-8-sig": "utf-8",
 }

@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
-from ungarble.charsets.decoding import decode
+import cython
+
+from ungarble.charsets.decoding import DROPPED, decode, decode_segments
 from ungarble.detection.blocks import BLOCK, Blocks
 from ungarble.detection.segments import segments
 
@@ -11,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
+    from ungarble.charsets.registry import Charset
     from ungarble.detection.plans import Plan
     from ungarble.detection.segments import Segment
 
@@ -33,14 +36,28 @@ def read(data: bytes, plan: Plan, errors: str = "replace", at_start: bool = True
     """The text of an input or, unless it has escape sequences or a BOM of UTF-32, of some lines."""
     if plan.charset is None:
         raise NotTextError(plan.format)
-    texts = []
-    for start, end, charset in pieces(data, plan, at_start):
-        try:
-            texts.append(decode(data[start:end], charset, errors))
-        except UnicodeDecodeError as error:
-            error.object, error.start, error.end = data, start + error.start, start + error.end
-            raise
-    return "".join(texts)
+    found = pieces(data, plan, at_start)
+    if not plan.parts and found == [(0, len(data), plan.charset)]:
+        return decode(data, plan.charset, errors)
+    return read_segments(data, found, errors)
+
+
+def read_segments(data: bytes, found: Iterable[Segment], errors: str) -> str:
+    """What lies between them is dropped."""
+    ends, states, done = bytearray(), bytearray(), 0
+    numbers: dict[Charset, int] = {}
+    for start, end, charset in found:
+        if start > done:
+            _append(ends, states, start, DROPPED)
+        _append(ends, states, done := end, numbers.setdefault(charset, len(numbers)))
+    return decode_segments(data, bytes(ends), bytes(states), tuple(numbers), errors)
+
+
+@cython.cfunc
+@cython.locals(end=cython.longlong)
+def _append(ends: bytearray, states: bytearray, end: int, state: int) -> None:
+    ends += cython.cast(cython.p_char, cython.address(end))[:8]
+    states.append(state)
 
 
 def pieces(data: bytes, plan: Plan, at_start: bool = True) -> Iterable[Segment]:

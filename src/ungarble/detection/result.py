@@ -8,7 +8,7 @@ import cython
 from ungarble.charsets import decoding
 from ungarble.detection.blocks import chunks_of
 from ungarble.detection.digest import prose_sample
-from ungarble.detection.model import mask_of
+from ungarble.detection.model import PLANS, mask_of
 from ungarble.detection.reading import read
 
 TYPE_CHECKING = False
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.detection.plans import Plan
     from ungarble.detection.records import Damage, Reading
-    from ungarble.detection.second_opinion import Opinion
     from ungarble.kernel.ranking import Ranking
 
     Basis = Literal["bom", "header", "document", "content"]
+    LazyBasis = Basis | Callable[[bytes], Basis]
 
-_language_of: Callable[[str], str | None] | None = None
+_identify: Any = None
 
 FIELDS = (
     "encoding",
@@ -38,8 +38,25 @@ FIELDS = (
 )
 
 
-@cython.final
-@cython.no_gc
+MOST_ALTERNATIVES, LEAST_PROBABILITY = 5, 1e-4
+
+
+class Odds:
+    """The re-scorer's `readings` with their probabilities, best first; and that none is right."""
+
+    __slots__ = ("readings", "unknown")
+
+    def __init__(self, readings: tuple[tuple[Plan, float], ...], unknown: float) -> None:
+        self.readings, self.unknown = readings, unknown
+
+
+def detection(plan: Plan, confidence: float, basis: LazyBasis, sample: bytes) -> Detection:
+    """Quicker than calling the class."""
+    new = cython.declare(Detection, Detection.__new__(Detection))
+    new._plan, new._confidence, new._basis, new._sample = plan, confidence, basis, sample
+    return new
+
+
 @cython.freelist(8)
 @cython.cclass
 class Detection:
@@ -48,29 +65,22 @@ class Detection:
     `language`, `alternatives` and `damage` are worked out on first use, from at most 256 KiB.
     """
 
-    _plan: Plan = cython.declare(object)
-    _confidence: float = cython.declare(object)
-    _basis: Basis | Callable[[bytes], Basis] = cython.declare(object)
-    _sample: bytes = cython.declare(object)
-    _ranking: Ranking | None = cython.declare(object)
-    _opinion: Opinion | None = cython.declare(object)  # where the ranking was reconsidered
-    _known: dict[str, Any] | None = cython.declare(object)  # the costly fields, once worked out
-
     def __init__(
         self,
         plan: Plan,
         confidence: float,
-        basis: Basis | Callable[[bytes], Basis],
+        basis: LazyBasis,
         sample: bytes,
         ranking: Ranking | None,
-        opinion: Opinion | None = None,
+        odds: Odds | None = None,
     ) -> None:
         self._plan = plan
         self._confidence = confidence
         self._basis = basis
         self._sample = sample
         self._ranking = ranking
-        self._opinion = opinion
+        self._odds = odds
+        self._known: dict[str, Any] | None = None  # the costly fields, once worked out
 
     @property
     def encoding(self) -> str | None:
@@ -119,7 +129,7 @@ class Detection:
     @property
     def none_of_these(self) -> float:
         """The probability that no known encoding gives sensible text."""
-        return 0.0 if self._opinion is None else self._opinion.unknown
+        return 0.0 if self._odds is None else self._odds.unknown
 
     @property
     def language(self) -> str | None:
@@ -135,13 +145,29 @@ class Detection:
         """Other encodings that give another text, with their probabilities, best first."""
         known = self._remembered()
         if "alternatives" not in known:
-            from ungarble.detection.alternatives import other_readings
-
-            known["alternatives"] = other_readings(
-                self._ranking, self._opinion, self._confidence, self._plan
-            )
+            known["alternatives"] = self._other_readings()
         alternatives: tuple[Reading, ...] = known["alternatives"]
         return alternatives
+
+    def _other_readings(self) -> tuple[Reading, ...]:
+        ranking = self._ranking
+        if self._odds is not None:
+            (_, best), *rivals = self._odds.readings
+        elif ranking is not None and ranking.probability < 1 - LEAST_PROBABILITY:
+            best, readings = ranking.probability, ranking.readings()
+            rivals = [(PLANS[at], share) for at, each, share in readings if each != ranking.members]
+        else:
+            return ()
+        from ungarble.detection.records import Reading
+
+        # The confidence may allow for doubts that lie outside this ranking.
+        scale = min(1.0, self._confidence / best) if best else 1.0
+        found: dict[str, float] = {}
+        for plan, probability in rivals:
+            if plan.charset and plan.charset is not self._plan.charset:
+                found.setdefault(plan.charset.name, probability * scale)
+        likely = [Reading(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
+        return tuple(likely[:MOST_ALTERNATIVES])
 
     @property
     def damage(self) -> tuple[Damage, ...]:
@@ -164,7 +190,7 @@ class Detection:
             return own is charset
         if own.is_ascii:
             return charset.keeps_ascii
-        if own.is_rare or charset.is_rare or (self._opinion and own.is_code_page):
+        if own.is_rare or charset.is_rare or (self._odds and own.is_code_page):
             return self._reads_alike(own, charset)
         if own.is_code_page:
             return bool(self._members() & mask_of(charset))
@@ -181,16 +207,9 @@ class Detection:
 
     def favouring(self, charset: Charset, odds: float) -> float:
         """The probability of the text that `charset` gives, were it `odds` times as common."""
-        if self._opinion is not None:
-            share = next(
-                (
-                    share
-                    for plan, share in self._opinion.readings
-                    if plan.charset and self._reads_alike(plan.charset, charset)
-                ),
-                0.0,
-            )
-            return odds * share / (odds * share + 1 - share)
+        for plan, share in self._odds.readings if self._odds else ():
+            if plan.charset and self._reads_alike(plan.charset, charset):
+                return odds * share / (odds * share + 1 - share)
         if self._ranking is None or not mask_of(charset):
             return self._confidence if self.agrees_with(charset) else 0.0
         readings = self._ranking.readings()
@@ -203,9 +222,7 @@ class Detection:
         self, plan: Plan, confidence: float, sample: bytes, basis: Basis | None = None
     ) -> Detection:
         """A copy with the same rivals."""
-        return Detection(
-            plan, confidence, basis or self.basis, sample, self._ranking, self._opinion
-        )
+        return Detection(plan, confidence, basis or self.basis, sample, self._ranking, self._odds)
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, in types that JSON has."""
@@ -214,6 +231,11 @@ class Detection:
             fields[name] = [item._asdict() for item in fields[name]]
         return fields
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether the scan of a large input has shown already that it has no `damage`."""
+        return bool(self._remembered().get("is_sound"))
+
     def _members(self) -> int:
         """A bit for each class of the model that gives this text."""
         members: int = (
@@ -221,7 +243,6 @@ class Detection:
         )
         return members
 
-    @cython.cfunc
     def _remembered(self) -> dict[str, Any]:
         if self._known is None:
             self._known = {}
@@ -240,7 +261,7 @@ class Detection:
         known["members"] = self._members()
         return (
             Detection,
-            (self._plan, self._confidence, self.basis, b"", None, self._opinion),
+            (self._plan, self._confidence, self.basis, b"", None, self._odds),
             known,
         )
 
@@ -263,17 +284,18 @@ class Detection:
 
 @cython.cfunc
 def _language(sample: bytes, plan: Plan) -> str | None:
-    global _language_of  # loaded late, since most callers never ask
-    if _language_of is None:
-        from ungarble.language.identify import language_of
+    global _identify  # loaded late, since most callers never ask
+    if _identify is None:
+        from ungarble.language import identify
 
-        _language_of = language_of
+        _identify = identify
 
     if (charset := plan.charset) is None:
         return None
-    if charset.is_utf8 and not plan.parts:
-        text = cython.cast(bytes, prose_sample(sample)).decode("utf-8", "ignore")
-        return _language_of(text[1:] if text.startswith("\ufeff") else text)
+    language: str | None
+    if charset.is_utf8 and not plan.parts and (language := _identify.evident_language(sample)):
+        return language
     if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (charset,)):
         sample = prose_sample(sample)
-    return _language_of(read(sample, plan, "ignore"))
+    language = _identify.language_of(read(sample, plan, "ignore"))
+    return language

@@ -44,7 +44,7 @@ def examine(data: bytes, declared: tuple[Charset, ...]) -> tuple[Plan | None, fl
     chance = binary_chance(data, charset)
     if chance > 0.5:
         return Plan(None, format=formats.format_of(data)), chance, False
-    charset = charset or _shifted(data, declared)
+    charset = charset or shifted(data, declared)
     plan = None if charset is None else PLAIN.get(charset) or Plan(charset)
     return plan, 1 - chance, marked is not None
 
@@ -57,11 +57,11 @@ def binary_chance(block: bytes, charset: Charset | None) -> float:
     return 0.0 if chance and wide.may_be_cjk(block) else chance
 
 
-def _shifted(data: bytes, declared: tuple[Charset, ...]) -> Charset | None:
+def shifted(data: bytes, declared: tuple[Charset, ...]) -> Charset | None:
     start = find_shift(data)
     if start == len(data):
         return None
-    for name, designations in _DESIGNATIONS:
+    for name, designations in _DESIGNATIONS[0 if data[start] == 0x1B else -1 :]:
         if not any(designation in data for designation in designations):
             continue
         is_upper = name in _IN_UPPER_HALF and b"\x0e" not in data and not data.isascii()

@@ -65,7 +65,10 @@ def _is_worded(data: bytes, charset: Charset) -> bool:
 
 def may_be_cjk(data: bytes) -> bool:
     """Whether it reads as common Chinese, Japanese or Korean, which has control bytes in UTF-16."""
+    head = data[:HEAD].rstrip(b"\0")
     for name in ("utf-16-le", "utf-16-be"):
+        if count_utf16_faults(head, name.endswith("le")) > 1 + len(head) // UNITS_PER_FAULT:
+            continue  # which saves decoding it
         text = data[: min(HEAD, len(data) & ~1)].decode(name, "replace").rstrip("\0")
         is_varied = len(set(text)) > min(len(text) // 4, 8)
         if is_varied and _faults(text) + text.count("\0") <= len(text) // UNITS_PER_FAULT:

@@ -31,14 +31,13 @@ from cython.cimports.ungarble.kernel.structs import (
 # An input with more than this from its first high byte on is sampled in stretches.
 SHORT = cython.declare(cython.Py_ssize_t, 512)
 STRETCHES = cython.declare(cython.int, 8)
-# More features than these add time but no accuracy, since telling bytes get a second look.
+STRIDE = cython.declare(cython.int, 3)  # so that even the first few lie far apart
+# More features than these add time but no accuracy, since the telling bytes are added later.
 SHORT_FEATURES = cython.declare(cython.int, 208)
-SHORT_CONTEXT = cython.declare(cython.int, 160)
-LONG_CONTEXT = cython.declare(cython.int, 160)
-WINDOW_BYTES = cython.declare(cython.int, 18)  # of high bytes, in a long input
+WINDOW_BYTES = cython.declare(cython.int, 12)  # of high bytes, in a long input
+LEAD_IN = cython.declare(cython.Py_ssize_t, 3)  # of a window around one byte
 WIDE_REACH = cython.declare(cython.Py_ssize_t, 80)
 NARROW_REACH = cython.declare(cython.Py_ssize_t, 24)
-MOST_TRIES = cython.declare(cython.int, 8)  # at finding a wanted byte outside UTF-8
 LONGEST_WORD = cython.declare(cython.Py_ssize_t, 24)
 LONGEST_FIRST_LINE = cython.declare(cython.Py_ssize_t, 512)
 LONGEST_TRAILER = cython.declare(cython.Py_ssize_t, 136)  # the SAUCE record of ANSI art
@@ -299,17 +298,19 @@ def finish(sample: cython.pointer[Sample], size: cython.Py_ssize_t) -> cython.vo
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def sample_short(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
+def sample_short(
+    sample: cython.pointer[Sample], at: cython.Py_ssize_t, budget: cython.int
+) -> cython.void:
     covered: cython.Py_ssize_t = 0
     while at < sample.size and sample.windows < MAX_WINDOWS:
-        room: cython.int = SHORT_FEATURES - sample.inputs.first.count
+        room: cython.int = budget - sample.inputs.first.count
         if room <= 0:
             break
         end: cython.Py_ssize_t = take_window(sample, at, 4 + room // 3)
         record_window(sample, at, end)
         if end > covered:
             reach: cython.Py_ssize_t = min(end + WIDE_REACH, sample.size)
-            take_context(sample, max(covered, at - WIDE_REACH), reach, SHORT_CONTEXT)
+            take_context(sample, max(covered, at - WIDE_REACH), reach, budget)
             covered = reach
         at = next_high(sample.data, end, sample.size)
     sample.complete = at == sample.size
@@ -318,12 +319,15 @@ def sample_short(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cytho
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def take_with_context(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.Py_ssize_t:
+def take_with_context(
+    sample: cython.pointer[Sample], at: cython.Py_ssize_t, quota: cython.int, most: cython.int
+) -> cython.Py_ssize_t:
+    """A window of `quota` high bytes, and its context while the second pool is below `most`."""
     reach: cython.Py_ssize_t = NARROW_REACH if sample.windows else WIDE_REACH
-    end: cython.Py_ssize_t = take_window(sample, at, WINDOW_BYTES)
+    end: cython.Py_ssize_t = take_window(sample, at, quota)
     record_window(sample, at, end)
-    if sample.inputs.second.count < LONG_CONTEXT:
-        take_context(sample, max(at - reach, 0), min(end + reach, sample.size), LONG_CONTEXT)
+    if sample.inputs.second.count < most:
+        take_context(sample, max(at - reach, 0), min(end + reach, sample.size), most)
     return end
 
 
@@ -331,8 +335,11 @@ def take_with_context(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> 
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def is_full(sample: cython.pointer[Sample]) -> cython.bint:
-    return bool(sample.windows == MAX_WINDOWS or sample.inputs.first.count >= MAX_FEATURES)
+def is_full(sample: cython.pointer[Sample], budget: cython.int) -> cython.bint:
+    """Windows are rationed like features, since text that repeats itself has few of those."""
+    return bool(
+        sample.windows * MAX_FEATURES >= MAX_WINDOWS * budget or sample.inputs.first.count >= budget
+    )
 
 
 @cython.cfunc
@@ -385,11 +392,14 @@ def add_mark(sample: cython.pointer[Sample], mark: cython.int) -> cython.void:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def sample_long(sample: cython.pointer[Sample], first: cython.Py_ssize_t) -> cython.void:
+def sample_long(
+    sample: cython.pointer[Sample], first: cython.Py_ssize_t, budget: cython.int
+) -> cython.void:
     """Take a window from each stretch in turn, so that no one part of the input decides."""
     cursors = cython.declare("Py_ssize_t[9]")
     limits = cython.declare("Py_ssize_t[9]")
     i: cython.int
+    turn: cython.int
     cursors[0], cursors[STRETCHES] = first, sample.size
     for i in range(1, STRETCHES):
         cursors[i] = first + (sample.size - first) // STRETCHES * i
@@ -399,88 +409,56 @@ def sample_long(sample: cython.pointer[Sample], first: cython.Py_ssize_t) -> cyt
         limits[i] = cursors[i + 1]
     while not sample.complete:
         sample.complete = True
-        for i in range(STRETCHES):
+        for turn in range(STRETCHES):
+            i = turn * STRIDE % STRETCHES
             cursors[i] = next_high(sample.data, cursors[i], limits[i])
             if cursors[i] < limits[i]:
                 sample.complete = False
-                if is_full(sample):
+                if is_full(sample, budget):
                     return
-                end: cython.Py_ssize_t = take_with_context(sample, cursors[i])
+                end: cython.Py_ssize_t = take_with_context(
+                    sample, cursors[i], WINDOW_BYTES, budget // 2
+                )
                 cursors[i] = past_repeats(sample.data, end, limits[i])
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def sample_evenly(
-    sample: cython.pointer[Sample], data: cython.p_const_uchar, size: cython.Py_ssize_t
+    sample: cython.pointer[Sample],
+    data: cython.p_const_uchar,
+    size: cython.Py_ssize_t,
+    budget: cython.int,
 ) -> cython.void:
-    """The first look: a bounded sample of the whole input."""
+    """A bounded sample of the whole input: of a long one, about `budget` features."""
     begin(sample, data, size)
     first: cython.Py_ssize_t = next_high(data, 0, size)
     if size - first <= SHORT:
-        sample_short(sample, first)
+        sample_short(sample, first, min(budget, SHORT_FEATURES))
     else:
-        sample_long(sample, first)
+        sample_long(sample, first, budget)
     add_marks(sample)
     finish(sample, size)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def is_in_utf8(
-    data: cython.p_const_uchar, start: cython.Py_ssize_t, size: cython.Py_ssize_t
-) -> cython.bint:
-    """Is all around this character UTF-8? Such lines in a legacy file say nothing about it."""
-    end: cython.Py_ssize_t = min(start + NARROW_REACH, size)
-    before: cython.Py_ssize_t = start
-    while before > max(start - NARROW_REACH, 0) and data[before - 1] not in (0x0A, 0x0D):
-        before -= 1
-    at: cython.Py_ssize_t = next_high(data, before, end)
-    while at < start and data[at] < 0xC0:
-        at = next_high(data, at + 1, end)
-    characters: cython.int = 0
-    while at < end and data[at] not in (0x0A, 0x0D):
-        length: cython.int = utf8_length(data, at, size) if data[at] >= 0x80 else 1
-        if length < 0:
-            return False
-        characters += length > 1
-        at += length
-    return characters >= 2
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def sample_values(
     sample: cython.pointer[Sample],
-    data: cython.p_const_uchar,
-    size: cython.Py_ssize_t,
     wanted: cython.pointer[cython.const[ByteSet]],
-) -> cython.void:
-    """A second look: the first two windows in which each of the `wanted` bytes occurs."""
-    begin(sample, data, size)
+    places: cython.p_const_uint,
+) -> cython.bint:
+    """Add a window for each `wanted` byte that the sample lacks, at the scan's `places`."""
+    before: cython.int = sample.windows
     byte: cython.int
-    _try: cython.int
-    for byte in range(0x40, 0x100):
+    for byte in range(0x80, 0x100):
         if not (wanted.words[byte >> 6] & ~sample.seen.words[byte >> 6]) >> (byte & 63) & 1:
             continue
-        at: cython.Py_ssize_t = 0
-        taken: cython.int = 0
-        for _try in range(MOST_TRIES):
-            found = cython.cast(cython.p_const_uchar, memchr(data + at, byte, size - at))
-            if not found or taken == 2 or is_full(sample):
-                break
-            at = found - data
-            high: cython.Py_ssize_t = next_high(data, max(at - (byte < 0x80), 0), size)
-            if high == size:
-                break
-            start: cython.Py_ssize_t = character_start(data, high, size)
-            if is_in_utf8(data, start, size):
-                at += 1
-                continue
-            start += max(at - start - 8, 0) & ~1  # close enough for the window to reach the byte
-            at = max(take_with_context(sample, start), at + 1)
-            taken += 1
-    finish(sample, sample.windows * NARROW_REACH)
+        at: cython.Py_ssize_t = places[byte] - 1
+        while sample.data[at] != byte:
+            at += 1
+        if is_full(sample, MAX_FEATURES):  # its neighbourhood still counts
+            add_neighbourhood(sample, at)
+            sample.seen.words[byte >> 6] |= cython.cast(cython.ulonglong, 1) << (byte & 63)
+            continue
+        start: cython.Py_ssize_t = character_start(sample.data, at, sample.size)
+        start += max(at - start - LEAD_IN, 0) & ~1
+        take_with_context(sample, start, at - start + LEAD_IN, 0)
+    finish(sample, sample.size)
+    return bool(sample.windows > before or is_full(sample, MAX_FEATURES))

@@ -6,12 +6,15 @@ The loops work on blocks without branches, so that the C compiler vectorises the
 
 import cython
 from cython.cimports.libc.string import memchr, memcpy, memset
-from cython.cimports.ungarble.kernel.structs import ByteSet
+from cython.cimports.ungarble.kernel.structs import ByteSet, prefetch
 
 # What `survey` answers. UNUSUAL is added to any of the others where structure may have more to say.
 ASCII, UTF8, FEW_UTF8, NOT_UTF8, UNUSUAL = 0, 1, 2, 3, 4
 
 BLOCK = cython.declare(cython.Py_ssize_t, 64)
+TILE = cython.declare(cython.Py_ssize_t, 4096)
+AHEAD = cython.declare(cython.Py_ssize_t, 2048)  # fetched, since the processor stops at each page
+ESCAPE = cython.declare(cython.uchar, 0x1B)
 HIGH_BITS = cython.declare(cython.ulonglong, 0x8080808080808080)
 # Legacy text passes for UTF-8 by chance about one character in five; twelve in a row do not.
 SURE_UTF8_BYTES = cython.declare(cython.int, 24)
@@ -53,12 +56,48 @@ def next_high(
     """The offset of the next byte above 127, or `end`."""
     if at + 8 <= end and not word_at(data + at) & HIGH_BITS:
         while at + BLOCK <= end and not block_has_high(data + at):
+            prefetch(data + at + AHEAD)
             at += BLOCK
         while at + 8 <= end and not word_at(data + at) & HIGH_BITS:
             at += 8
     while at < end and data[at] < 0x80:
         at += 1
     return min(at, end)
+
+
+def list_high_words(
+    data: cython.p_const_uchar, size: cython.Py_ssize_t, offsets: cython.p_ushort
+) -> cython.Py_ssize_t:
+    """The words of eight bytes that hold a byte above 127, or stand just before one.
+
+    `size` is a multiple of 8, and one more byte is read. Listing them takes no branch, which text
+    with an accent here and there would mispredict.
+    """
+    count: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t = 0
+    k: cython.Py_ssize_t
+    while at + BLOCK <= size:
+        if block_has_high(data + at) or data[at + BLOCK] >= 0x80:
+            for k in range(8):
+                count = list_if_high(data, at + 8 * k, offsets, count)
+        at += BLOCK
+    for k in range(at, size, 8):
+        count = list_if_high(data, k, offsets, count)
+    return count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def list_if_high(
+    data: cython.p_const_uchar,
+    at: cython.Py_ssize_t,
+    offsets: cython.p_ushort,
+    count: cython.Py_ssize_t,
+) -> cython.Py_ssize_t:
+    offsets[count] = at
+    return count + ((word_at(data + at) | data[at + 8]) & HIGH_BITS != 0)
 
 
 @cython.cfunc
@@ -98,7 +137,7 @@ def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.
         four: cython.uchar = 0xF0 if byte < 0x90 else 0xF4
         faults[i] |= (
             (expected ^ (cython.cast(cython.schar, byte) < -64))
-            | (cython.cast(cython.uchar, byte - 1) >= 0xF4)  # NUL too, for `classify`
+            | (byte >= 0xF5)
             | ((byte & 0xFE) == 0xC0)
             | (last == three)
             | (last == four)
@@ -110,19 +149,27 @@ def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.
 @cython.nogil
 @cython.exceptval(check=False)
 def blocks_have_fault(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
-    """Looking at the marks once, not after each block, keeps the processor from waiting on them."""
+    """Of at most a tile. Its blocks that are not ASCII are listed first, which takes no branch."""
+    offsets = cython.declare("unsigned short[129]")
+    count: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
+    for at in range(0, size, 64):
+        prefetch(data + at + AHEAD)
+        front: cython.ulonglong = word_at(data + at) | word_at(data + at + 8) | (data + at - 1)[0]
+        front |= word_at(data + at + 16) | word_at(data + at + 24)
+        back: cython.ulonglong = word_at(data + at + 32) | word_at(data + at + 40) | data[at + 31]
+        back |= word_at(data + at + 48) | word_at(data + at + 56)
+        offsets[count] = at
+        count += front & HIGH_BITS != 0
+        offsets[count] = at + 32
+        count += back & HIGH_BITS != 0
     faults = cython.declare("unsigned char[32]")
     memset(faults, 0, 32)
-    end: cython.p_const_uchar = data + size
-    i: cython.Py_ssize_t
-    while end - data > 0:
-        least: cython.schar = 1
-        for i in range(64):
-            least = min(least, cython.cast(cython.schar, data[i]))
-        if (data - 1)[0] >= 0x80 or least < 1:
-            mark_faults(data - 3, faults)
-            mark_faults(data + 29, faults)
-        data += BLOCK
+    offsets[count] = TILE
+    at = 0
+    while offsets[at] < TILE:  # not a counted loop: see `network.multiply`
+        mark_faults(data + offsets[at] - 3, faults)
+        at += 1
     return word_at(faults) | word_at(faults + 8) | word_at(faults + 16) | word_at(faults + 24) != 0
 
 
@@ -148,11 +195,11 @@ def walk_utf8(
 @cython.nogil
 @cython.exceptval(check=False)
 def skim_utf8(
-    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t, marks: cython.bint
 ) -> cython.Py_ssize_t:
-    """The start of a character, before the next fault or the end and at most a few blocks from it.
+    """The start of a character, before the next fault or the end and at most a tile from it.
 
-    It also stops before a NUL, unless that is among the first few bytes.
+    With `marks`, it also stops before a NUL or an ESC, unless that is among the first few bytes.
     """
     stop: cython.Py_ssize_t = min(at + 4, end)
     at = walk_utf8(data, at, stop, end)
@@ -160,8 +207,8 @@ def skim_utf8(
         return at
     stride: cython.Py_ssize_t = BLOCK  # grows, so that an early fault is found early
     while at + BLOCK <= end:
-        stride = min(2 * stride, 16 * BLOCK, (end - at) & -BLOCK)
-        if blocks_have_fault(data + at, stride):
+        stride = min(4 * stride, TILE, (end - at) & -BLOCK)
+        if blocks_have_fault(data + at, stride) or (marks and blocks_have_mark(data + at, stride)):
             break
         at += stride
     at -= 1
@@ -177,7 +224,7 @@ def next_fault(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
     """The offset of the next sequence that is not UTF-8, or `end`. `at` starts a character."""
-    return walk_utf8(data, skim_utf8(data, next_high(data, at, end), end), end, end)
+    return walk_utf8(data, skim_utf8(data, next_high(data, at, end), end, False), end, end)
 
 
 @cython.cfunc
@@ -262,23 +309,6 @@ def next_control(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def plain_ascii_end(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    """An offset with neither NUL nor a high byte before it, within a few blocks of the first."""
-    at: cython.Py_ssize_t = 0
-    i: cython.Py_ssize_t
-    while at + HEAD <= size:
-        least: cython.schar = 1
-        for i in range(HEAD):
-            least = min(least, cython.cast(cython.schar, data[at + i]))
-        if least < 1:
-            break
-        at += HEAD
-    return at
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Is there a sign of a BOM, a wide encoding or a binary format?"""
     if size >= 2:
@@ -326,6 +356,46 @@ def next_pair(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def blocks_have_mark(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
+    """Is there a NUL or an ESC? There is a least byte for each place, so that none waits."""
+    lanes = cython.declare("unsigned char[64]")
+    memset(lanes, 1, 64)
+    end: cython.p_const_uchar = data + size
+    k: cython.Py_ssize_t
+    while end - data > 0:
+        prefetch(data + AHEAD)
+        for k in range(64):
+            lanes[k] = min(lanes[k], min(data[k], cython.cast(cython.uchar, data[k] ^ ESCAPE)))
+        data += BLOCK
+    least: cython.uchar = 1
+    for k in range(64):
+        least = min(least, lanes[k])
+    return not least
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_mark(
+    data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """An offset with neither NUL nor ESC before it, at most a tile before the first; or `end`."""
+    while at + BLOCK <= end:
+        span: cython.Py_ssize_t = min(TILE, (end - at) & -BLOCK)
+        if blocks_have_mark(data + at, span):
+            return at
+        at += span
+    least: cython.uchar = 1
+    i: cython.Py_ssize_t
+    for i in range(at, end):
+        least = min(least, min(data[i], cython.cast(cython.uchar, data[i] ^ ESCAPE)))
+    return end if least else at
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def next_shift(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
@@ -362,35 +432,33 @@ def utf16_faults(
 @cython.nogil
 @cython.exceptval(check=False)
 def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
-    plain: cython.Py_ssize_t = plain_ascii_end(data, size)
-    at: cython.Py_ssize_t = next_high(data, plain, size)
+    at: cython.Py_ssize_t = next_high(data, 0, size)
     kind: cython.int = 0 if at == size else 2
     count: cython.int = 0
-    rest: cython.Py_ssize_t = 0
+    rest: cython.Py_ssize_t = 0  # up to here, all after `at` is free of NUL and ESC
     while kind == 2 and at < size:
         length: cython.int = utf8_length(data, at, size)
         count += length
         if length < 0:
             kind = 3
         elif count >= SURE_UTF8_BYTES:
-            rest = skim_utf8(data, at + length, size)
-            kind = 3 if walk_utf8(data, rest, size, size) < size else 1
+            rest = skim_utf8(data, at + length, size, True)
+            kind = 3 if next_fault(data, rest, size) < size else 1
         else:
             at = next_high(data, at + length, size)
     if is_unusual(data, size):
         return kind + 4
-    if kind == 1:  # Binary data is hardly ever valid UTF-8, but lines of UTF-16 may be.
-        if size <= HEAD:
-            return kind
-        before: cython.Py_ssize_t = min(at + 8, size) - plain
-        if memchr(data + plain, 0, before) or memchr(data + rest, 0, size - rest):
-            return kind + 4
-        return kind
+    checked: cython.Py_ssize_t = min(at + 12, size) if rest else size
+    at = next_mark(data, 0, checked)
+    if at == checked and rest:
+        at = next_mark(data, rest, size)
     # HZ has no high bytes, so among them it is looked for only near the start.
-    has_shift: cython.bint = next_pair(data, size, 0x1B, 0x24, 0x49) < size
     reach: cython.Py_ssize_t = min(size, 8 * HEAD) if kind == 3 else size
-    has_shift = has_shift or next_pair(data, reach, 0x7E, 0x7B, -1) < reach
-    has_nul: cython.bint = size > HEAD and memchr(data + plain, 0, size - plain) != cython.NULL
+    has_shift: cython.bint = kind != 1 and next_pair(data, reach, 0x7E, 0x7B, -1) < reach
+    has_nul: cython.bint = False
+    if at < size:  # Binary data is hardly ever valid UTF-8, but lines of UTF-16 may be.
+        has_shift = has_shift or next_pair(data + at, size - at, ESCAPE, 0x24, 0x49) < size - at
+        has_nul = size > HEAD and memchr(data + at, 0, size - at) != cython.NULL
     # Raw pixels and sound may have no control byte, but neither have they words or lines.
     is_unbroken: cython.bint = (
         kind == 3 and size > HEAD and not (memchr(data, 0x20, HEAD) or memchr(data, 0x0A, HEAD))
@@ -469,9 +537,35 @@ def find_control(data: bytes, at: cython.Py_ssize_t) -> int:
     return next_control(cython.cast(cython.p_const_uchar, data), max(at, 0), len(data))
 
 
+def find_escape(data: bytes) -> int:
+    """The offset of what may be the first shift of ISO-2022, or the length of `data`."""
+    return next_pair(cython.cast(cython.p_const_uchar, data), len(data), 0x1B, 0x24, 0x49)
+
+
 def find_shift(data: bytes) -> int:
     """The offset of what may be the first shift of ISO-2022 or HZ, or the length of `data`."""
     return next_shift(cython.cast(cython.p_const_uchar, data), len(data))
+
+
+def has_pair(data: bytes, first: cython.int, second: cython.int) -> bool:
+    """Many times quicker than `in`, where the first byte is rare."""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    size: cython.Py_ssize_t = len(data)
+    return next_pair(start, size + 1, first, second, -1) <= size
+
+
+def count_byte(data: bytes, byte: cython.uchar) -> int:
+    """Many times quicker than `bytes.count`."""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    count: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    for at in range(0, len(data), 128):
+        some: cython.uchar = 0
+        for i in range(min(len(data) - at, 128)):
+            some += start[at + i] == byte
+        count += some
+    return count
 
 
 def count_utf16_faults(data: bytes, little_endian: cython.bint) -> int:

@@ -27,6 +27,15 @@ cdef enum:  # how a class of the model reads bytes
     UTF16_BE = 5
     BINARY = 6
 
+cdef enum:  # in an entry of `Rules.lengths`
+    LENGTH = 7
+    EXTENDED = 8   # only an extension of the encoding has this character
+    DOUBTFUL = 16  # only the codec itself can say whether it reads it
+
+cdef enum:  # the features of the first pool that a long input is given
+    GLANCE = 128
+    CLOSE_LOOK = 288  # which leaves room for the bytes that it missed
+
 cdef struct ByteSet:
     unsigned long long words[4]
 

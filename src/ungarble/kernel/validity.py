@@ -5,16 +5,13 @@ Damage costs points and is no veto. The model is trained with these costs in pla
 """
 
 import cython
-from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.kernel.network import address_of
-from cython.cimports.ungarble.kernel.scans import (
-    add_high_bytes,
-    next_high,
-    starts_unusually,
-    utf16_faults,
-)
+from cython.cimports.ungarble.kernel.scans import starts_unusually, utf16_faults
 from cython.cimports.ungarble.kernel.structs import (
     BINARY,
+    DOUBTFUL,
+    EXTENDED,
+    LENGTH,
     MAX_CLASSES,
     MULTI_BYTE,
     MULTI_BYTE_CUT,
@@ -36,9 +33,7 @@ KINDS = {
     "utf16-be": UTF16_BE,
     "binary": BINARY,
 }
-# Marks beside a character's length in the table: only an extension of the encoding has it; or
-# only the codec itself can say whether it reads it.
-EXTENDED, DOUBTFUL = 8, 16
+MARKS = {"extended": EXTENDED, "doubtful": DOUBTFUL}
 
 # In units of log-probability.
 FAULT_COST = cython.declare(cython.float, 7)
@@ -98,7 +93,7 @@ def multi_byte_cost(
                 at += 1
                 continue
             following: cython.uchar = data[at + 1] if at + 1 < sample.size else 0x20
-            length: cython.int = lengths[(data[at] - 0x80) << 8 | following] & 7
+            length: cython.int = lengths[(data[at] - 0x80) << 8 | following] & LENGTH
             if length == 0:
                 cost += FAULT_COST if at + 1 < sample.size else CUT_COST
                 if cost >= FAULT_COST * MOST_FAULTS:
@@ -173,32 +168,3 @@ def reading_alike(
         if row[other].words[2] & lower | row[other].words[3] & upper == 0:
             alike |= cython.cast(cython.ulonglong, count_common(row + other, present) == 0) << other
     return alike
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def marks_in(
-    rules: cython.pointer[cython.const[Rules]],
-    index: cython.int,
-    data: cython.p_const_uchar,
-    size: cython.Py_ssize_t,
-) -> cython.int:
-    """The marks of every character of the input, read in a single-byte or multi-byte class."""
-    if rules.kinds[index] == SINGLE_BYTE:
-        present = cython.declare(ByteSet)
-        memset(cython.address(present), 0, cython.sizeof(ByteSet))
-        add_high_bytes(data, size, cython.address(present))
-        return 16 * (count_common(rules.invalid + index, cython.address(present)) > 0)
-    lengths: cython.p_const_uchar = rules.lengths + (rules.slots[index] << 15)
-    marks: cython.int = 0
-    at: cython.Py_ssize_t = next_high(data, rules.kinds[index] == MULTI_BYTE_CUT, size)
-    while at + 1 < size:
-        entry: cython.uchar = lengths[(data[at] - 0x80) << 8 | data[at + 1]]
-        marks |= entry
-        at += 2
-        if entry & 7 != 2:  # a branch, so that the next character need not wait for the table
-            at += max(entry & 7, 1) - 2
-        if at < size and data[at] < 0x80:
-            at = next_high(data, at + 1, size)
-    return marks & 24 | 16 * (at != size)

@@ -12,6 +12,7 @@ Every such place depends on the bytes alone, never on how they were cut into chu
 from __future__ import annotations
 
 import codecs
+from bisect import bisect
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, CHARSETS
@@ -21,7 +22,7 @@ from ungarble.detection.detector import Detector
 from ungarble.detection.hints import byte_view, priors_for
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful
-from ungarble.detection.reading import NotTextError
+from ungarble.detection.reading import NotTextError, read_segments
 from ungarble.detection.segments import UTF8, segments
 from ungarble.kernel.scans import ASCII, find_high, survey
 from ungarble.kernel.widths import find_upper_half, wide_lines
@@ -176,7 +177,7 @@ class Decoder(codecs.IncrementalDecoder):
             if not self._is_plain(buffer[:HEAD]):
                 return self._decide(push)
             self._past_head = True
-        end = _plain_end(buffer, sent, push)
+        end = _before_vowel(buffer, sent, _plain_end(buffer, sent, push), push)
         for mark in self._marks:
             first = buffer.find(mark[0], sent, end)  # much faster than the search for a pair
             if first >= 0 and (found := buffer.find(mark, first, end + len(mark) - 1)) >= 0:
@@ -275,7 +276,7 @@ class Decoder(codecs.IncrementalDecoder):
         if charset.is_wide:
             return self._read_wide_lines(flowing, push)
         end = _after_last_line(buffer, sent, WINDOW)
-        may_lead = not utf16_of(plan)
+        may_lead = not (utf16_of(plan) or charset.composes)
         outer_push = push
         if not end:
             if len(buffer) > WINDOW:
@@ -327,12 +328,14 @@ class Decoder(codecs.IncrementalDecoder):
             found[-1] = start, end, charset
         if end <= sent and push:
             return None
-        texts = []
-        for start, stop, charset in found:
-            if start < sent < stop:  # an earlier decision may have cut a character there
-                start += _whole_characters(buffer[start:sent], charset)
-            if stop > sent:
-                texts.append(decoding.decode(buffer[start:stop], charset, self.errors))
+        unsent = found[bisect(found, sent, key=_end) :] if sent else found
+        if unsent and (start := unsent[0][0]) < sent:
+            # An earlier decision may have cut a character there.
+            _, stop, charset = unsent[0]
+            given = buffer[start:sent]
+            start += len(given) if charset.composes else _whole_characters(given, charset)
+            unsent[0] = start, stop, charset
+        text = read_segments(buffer, unsent, self.errors)
         if plan.parts and found:
             self._part = plan.parts.index(_last_part(buffer, found, plan)) + 1
         self._count_to(max(end, sent))
@@ -340,7 +343,7 @@ class Decoder(codecs.IncrementalDecoder):
             line_start = _after_last_line(buffer, 0, end)
             end = line_start if end - line_start <= LONGEST_PROMPT else end
         self._drop(end)
-        return "".join(texts)
+        return text
 
     def _show(self, end: int) -> None:
         if end > self._shown:
@@ -357,6 +360,10 @@ class Decoder(codecs.IncrementalDecoder):
         self._buffer = self._buffer[count:]
         self._sent -= count
         self._shown = max(self._shown - count, 0)
+
+
+def _end(segment: Segment) -> int:
+    return segment[1]
 
 
 def _is_in_lines(plan: Plan) -> bool:
@@ -378,7 +385,7 @@ def _last_part(data: bytes, found: list[Segment], plan: Plan) -> Charset:
             break
         if charset.is_wide or not data[start:end].isascii():
             return charset
-    return found[-1][2]
+    return found[-1][2] if not found[-1][2].has_escapes else plan.parts[0]
 
 
 def _plain_end(data: bytes, start: int, push: Push) -> int:
@@ -387,6 +394,12 @@ def _plain_end(data: bytes, start: int, push: Push) -> int:
     is_first = end == 1 or data[max(end - 2, 0) : end - 1] == b"\n"
     is_open = end == upper and (end < len(data) or not push)
     return end - (end > start and is_first and is_open and data[end - 1] not in b"\r\n")
+
+
+def _before_vowel(data: bytes, start: int, end: int, push: Push) -> int:
+    """In VNI an accent follows its vowel, so the vowel waits for the next byte."""
+    is_open = data[end] >= 0x80 if end < len(data) else not push
+    return end - (end > start and is_open and data[end - 1] in b"aeiouyAEIOUY")
 
 
 def _after_last_line(data: bytes, start: int, end: int) -> int:

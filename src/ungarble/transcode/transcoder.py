@@ -7,7 +7,7 @@ decoding and then encoding.
 from __future__ import annotations
 
 from codecs import BOM_UTF8
-from contextlib import suppress
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 from ungarble.charsets import decoding
@@ -16,11 +16,15 @@ from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.charsets.transducer import Transducer
 from ungarble.detection.blocks import BLOCK, Blocks, line_cut
 from ungarble.detection.plans import Plan
-from ungarble.detection.reading import NotTextError
+from ungarble.detection.reading import NotTextError, read_segments
 from ungarble.detection.segments import segments
 from ungarble.kernel.scans import find_fault, find_high
 from ungarble.transcode import targets
 from ungarble.transcode.substitutes import Substitute, refuse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ungarble.detection.segments import Segment
 
 # Learning a text's pairs takes as long as the codecs need for about this much of it.
 TABLE_PAYS_AFTER = 1 << 18
@@ -110,23 +114,38 @@ class Transcoder:
         return b"".join(filter(None, output))
 
     def _convert_segments(self, block: bytes, plan: Plan, output: list[bytes]) -> None:
-        base = self._offset
-        for start, end, charset in segments(block, plan, at_start=not base):
-            piece = block[start:end]
-            if plan.parts:
-                self._count_lines(piece, charset)
-            if plan.parts and len(piece) < WORTHWHILE_RUN:
-                with suppress(UnicodeDecodeError):  # the long way then tells where
-                    text = decoding.decode(piece, charset, "strict")
-                    output.append(self.encoder.encode(text))
-                    self.sources.add(charset)
-                    continue
-            if charset is not self._charset:
-                self._switch(charset)
-            self._offset = base + start
-            self._convert(piece, output)
-            output.append(self._by_codecs(b"", final=True))
+        base, found = self._offset, segments(block, plan, at_start=not self._offset)
+        if plan.parts:
+            self._list_lines(block, found)
+        if len(found) * WORTHWHILE_RUN < len(block) or not self._at_once(block, found, output):
+            for start, end, charset in found:
+                if charset is not self._charset:
+                    self._switch(charset)
+                self._offset = base + start
+                self._convert(block[start:end], output)
+                output.append(self._by_codecs(b"", final=True))
         self._offset = base + len(block)
+
+    def _at_once(self, block: bytes, found: list[Segment], output: list[bytes]) -> bool:
+        """Convert many short segments, unless a fault is to be reported: the long way does that."""
+        try:
+            text = read_segments(block, found, "strict")
+        except UnicodeDecodeError:
+            if self._errors == "strict":
+                return False
+            text = self._leniently(partial(read_segments, block, found))
+        output.append(self.encoder.encode(text))
+        self.sources.update(charset for _, _, charset in found)
+        return True
+
+    def _list_lines(self, block: bytes, found: list[Segment]) -> None:
+        charsets = {charset for _, _, charset in found}
+        if any(each.is_wide or len(self.lines.get(each, ())) < MOST_RUNS for each in charsets):
+            for start, end, charset in found:
+                self._count_lines(block[start:end], charset)
+        elif found:
+            self._line += block.count(b"\n") or block.count(b"\r")
+            self._last_run = found[-1][2]
 
     def _count_lines(self, piece: bytes, charset: Charset) -> None:
         """ASCII belongs to no encoding, unless that is all there is beside UTF-16."""
@@ -192,17 +211,19 @@ class Transcoder:
                 sequence = error.object[error.start : error.end]
                 label = self._label if self._charset.is_ascii else self._charset.label
                 raise UndecodableError(sequence, offset, label) from None
-            text = self._decode_leniently(data, final, state)
+            text = self._leniently(partial(self._decode_again, data, final, state))
         return self.encoder.encode(text) if text else b""
 
-    def _decode_leniently(self, data: bytes, final: bool, state: tuple[bytes, int]) -> str:
-        """A fault is one character under "replace" and none under "ignore": that counts them."""
-        texts = {}
-        for errors in ("replace", "ignore"):
-            self._decoder.setstate(state)
-            self._decoder.errors = errors
-            texts[errors] = self._decoder.decode(data, final)
+    def _decode_again(self, data: bytes, final: bool, state: tuple[bytes, int], errors: str) -> str:
+        self._decoder.setstate(state)
+        self._decoder.errors = errors
+        text = self._decoder.decode(data, final)
         self._decoder.errors = "strict"
+        return text
+
+    def _leniently(self, decode: Callable[[str], str]) -> str:
+        """A fault is one character under "replace" and none under "ignore": that counts them."""
+        texts = {errors: decode(errors) for errors in ("replace", "ignore")}
         self.unread += len(texts["replace"]) - len(texts["ignore"])
         return texts[self._errors]
 

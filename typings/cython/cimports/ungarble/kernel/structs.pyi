@@ -21,6 +21,11 @@ UTF8: int
 UTF16_LE: int
 UTF16_BE: int
 BINARY: int
+LENGTH: int
+EXTENDED: int
+DOUBTFUL: int
+GLANCE: int
+CLOSE_LOOK: int
 
 ByteSet: TypeAlias = Any
 Pool: TypeAlias = Any

@@ -1,9 +1,15 @@
 from typing import Any, TypeAlias
 
+from ungarble.kernel.pieces import *  # noqa: F403
+
 LINE_END: int
 SEPARATOR: int
 SPACE: int
 LETTERS: int
+SOUND: int
+BROKEN: int
+INVALID: int
+CHANCE: int
 
 Run: TypeAlias = Any
 Piece: TypeAlias = Any

@@ -125,7 +125,7 @@ def test_an_unknown_table_is_doubted_but_still_named(text, seed):
 def test_none_of_these_is_explained_and_left_alone(tmp_path):
     data = scrambled(KAZAKH * 2, 0)
     found = pickle.loads(pickle.dumps(ungarble.detect(data)))
-    assert found.none_of_these > 0.5 > found.confidence
+    assert found.none_of_these > 0.9 > found.confidence
     assert "no known encoding gives sensible text" in " ".join(
         str(ungarble.explain(data)).lower().split()
     )

@@ -1,0 +1,1 @@
+cdef bint is_bare_phrase(bytes data) noexcept

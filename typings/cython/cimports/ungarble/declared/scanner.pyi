@@ -1,0 +1,1 @@
+from ungarble.declared.scanner import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.detection.result import *  # noqa: F403

@@ -1,0 +1,7 @@
+from typing import Any, TypeAlias
+
+from ungarble.detection.switches import *  # noqa: F403
+
+MOST_STATES: int
+
+Price: TypeAlias = Any

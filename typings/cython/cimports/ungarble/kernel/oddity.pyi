@@ -1,1 +1,0 @@
-from ungarble.kernel.oddity import *  # noqa: F403

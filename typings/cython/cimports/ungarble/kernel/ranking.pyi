@@ -1,0 +1,1 @@
+from ungarble.kernel.ranking import *  # noqa: F403
