@@ -139,19 +139,18 @@ def share_right(path, pages, extract):
 def warc(pages, archives, folder):
     from resiliparse.extract.html2text import extract_plain_text
 
-    from ungarble.html.text import extract as own_text
+    from ungarble.html import direction, text
+
+    def own_text(html):
+        words = text.extract(html, "text/html").text
+        return direction.logical(words) if direction.is_visual(words) else words
 
     archives = archives[:10]
     peer = measure("-c", WARC_PEER, folder / "peer.jsonl", *archives)
     own = ours(folder, *archives, "--jobs", "1")
     for name, cost, path, extract in (
         ("FastWARC + resiliparse", peer, "peer.jsonl", extract_plain_text),
-        (
-            "ungarble corpus",
-            own,
-            "corpus/index.jsonl",
-            lambda html: own_text(html, "text/html").text,
-        ),
+        ("ungarble corpus", own, "corpus/index.jsonl", own_text),
     ):
         rows, right = share_right(folder / path, pages, extract)
         megabytes = len(archives) * ARCHIVE_BYTES / 1e6
