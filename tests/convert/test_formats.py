@@ -212,16 +212,8 @@ BLOB_TABLE = "CREATE TABLE `t` (\n `a` text,\n `b` mediumblob\n);\n"
 SKIPPED = {
     "serialised": ("session", 'a:1:{s:1:"k";s:39:"§";}'),
     "serialised in CSV": ("a.csv", '1,"a:1:{s:1:""k"";s:39:""§"";}"\n'),
-    "serialised in SQL": ("a.sql", "INSERT INTO t VALUES ('s:41:\\\"\\n\\'§\\\";');\n"),
     "serialised, long": ("a.txt", f's:{2 * BLOCK + 39}:"' + "a\n" * BLOCK + '§";'),
     "serialised, late": ("a.txt", "§\n" * 30_000 + 's:39:"§";'),
-    "_binary": ("a.sql", "INSERT INTO t VALUES ('§',_binary 'a\\'я');\n"),
-    "blob": ("a.sql", BLOB_TABLE + "INSERT INTO `t` VALUES ('§','яШяа');\nCREATE TABLE u (a int);"),
-    "names binary": ("a.sql", "SET NAMES binary;\nINSERT INTO t VALUES ('§');\n"),
-    "misfiled": (
-        "a.sql",
-        "SET NAMES latin1;\nCREATE TABLE t (a text) CHARSET=latin1;\nINSERT INTO t VALUES ('§ §');",
-    ),
     "clear-signed": ("a.txt", "\n-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n§\n"),
     "authenticode": ("a.ps1", "'§'\n# SIG # Begin signature block\n"),
     "patch": ("fix", "diff -u a b\n--- a\n+++ b\n@@ -1 +1 @@\n-a\n+§\n"),

@@ -2,36 +2,18 @@
 
 import os
 import re
-import shutil
-import subprocess
 import tempfile
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from tests.command_line import COMMAND, environment
+from tests.command_line import COMMAND
 from tests.command_line import run as ungarble
+from tests.programs import SEARCHED, UNPRIVILEGED, output, program
 from ungarble.convert import convert_file
 
 TEXT = "Вчера вечером мы долго гуляли по городу"
 JAPANESE = "①今日はとても天気が良いので、公園に行きます。"
-POSTGRESQL = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-SEARCHED = os.pathsep.join([os.environ["PATH"], "/usr/sbin", *map(str, POSTGRESQL)])
-# Servers refuse to run as root.
-UNPRIVILEGED = {"user": 65534, "group": 65534} if getattr(os, "getuid", bool)() == 0 else {}
-
-
-def program(name):
-    return shutil.which(name, path=SEARCHED) or pytest.skip(f"needs {name}")
-
-
-def output(name, *arguments, **options):
-    options.setdefault("env", environment(LC_ALL="C.UTF-8"))
-    done = subprocess.run([program(name), *arguments], capture_output=True, timeout=120, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture
@@ -50,19 +32,6 @@ def open_folder():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
         yield Path(folder)
-
-
-@contextmanager
-def server(command, socket):
-    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    with subprocess.Popen(command, cwd=socket.parent, **quiet, **UNPRIVILEGED) as process:
-        try:
-            while not socket.exists():
-                assert process.poll() is None
-                time.sleep(0.1)
-            yield
-        finally:
-            process.terminate()
 
 
 @pytest.mark.parametrize(("to", "text"), [("cp1251", TEXT), ("cp932", JAPANESE), ("koi8-r", TEXT)])
@@ -179,43 +148,3 @@ def test_java(converted, tmp_path):
     )
     program("javac")
     assert output("java", source, path).decode() == f"{TEXT} 😀"
-
-
-@pytest.mark.readers
-def test_postgresql(converted, open_folder):
-    data, host = open_folder / "data", ("-h", open_folder, "-U", "a")
-    flags = "-D", data, "-U", "a", "-E", "UTF8", "--no-locale", "--no-sync"
-    output("initdb", *flags, cwd=open_folder, **UNPRIVILEGED)
-    command = [program("postgres"), "-D", data, "-k", open_folder, "-h", "", "-F"]
-    with server(command, open_folder / ".s.PGSQL.5432"):
-        while subprocess.run([program("pg_isready"), "-q", *host]).returncode:
-            time.sleep(0.1)
-        psql = "psql", *host, "-XAtq", "-v", "ON_ERROR_STOP=1", "postgres"
-        output(*psql, "-c", f"CREATE TABLE t AS SELECT '{TEXT}'::text a, '\\xffe8'::bytea b")
-        dump = output("pg_dump", *host, "--clean", "-E", "WIN1251", "postgres")
-        output(*psql, "-f", converted("dump.sql", dump))
-        assert output(*psql, "-c", "TABLE t").decode() == f"{TEXT}|\\xffe8\n"
-
-
-@pytest.mark.readers
-def test_mariadb(converted, open_folder):
-    socket = open_folder / "socket"
-    own = "--no-defaults", f"--datadir={open_folder}/data", "--innodb-log-file-size=4M"
-    output("mariadb-install-db", *own, cwd=open_folder, **UNPRIVILEGED)
-    command = [
-        program("mariadbd"),
-        *own,
-        f"--socket={socket}",
-        "--skip-networking",
-        "--skip-grant-tables",
-    ]
-    with server(command, socket):
-        client = "--no-defaults", f"--socket={socket}"
-        sql = "mariadb", *client, "--default-character-set=utf8mb4", "-N", "test"
-        table = f"CREATE TABLE t (a text COMMENT '{TEXT}', b blob) CHARSET=cp1251"
-        output(*sql, "-e", f"{table}; INSERT INTO t VALUES ('{TEXT}', 0xFFE8)")
-        dump = "mariadb-dump", *client, "--default-character-set=cp1251", "test"
-        converted("raw.sql", output(*dump), "skipped")
-        output(*sql, input=converted("hex.sql", output(*dump, "--hex-blob")).read_bytes())
-        assert output(*sql, "-e", "SELECT a, hex(b) FROM t").decode() == f"{TEXT}\tFFE8\n"
-        assert TEXT in output(*sql, "-e", "SHOW CREATE TABLE t").decode()

@@ -58,6 +58,11 @@ def add_selection(group: argparse._ActionsContainer) -> None:
         group.add_argument(flag, metavar="GLOB", action="append", default=[], help=text)
 
 
+def add_inside(group: argparse._ActionsContainer) -> None:
+    text = "open the archives, compressed files and tables that a folder holds"
+    group.add_argument("--inside", action="store_true", help=text)
+
+
 def command_line(words: list[str]) -> str:
     """`ungarble` with these arguments, quoted for this system's shell."""
     if os.name == "nt":

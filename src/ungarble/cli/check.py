@@ -31,7 +31,10 @@ ungarble check exports/ --include '*.csv' --json  # exit status 1
 def run(argv: list[str]) -> int:
     flags = _parser().parse_intermixed_args(argv)
     names = flags.inputs or [os.curdir]
-    checker, selection = Checker(Project(names)), Selection(flags.include, flags.exclude)
+    checker, selection = (
+        Checker(Project(names), flags.inside),
+        Selection(flags.include, flags.exclude),
+    )
     suspected: list[Finding] = []
     checked = 0
     with Progress() as progress:
@@ -63,6 +66,7 @@ def _parser() -> arguments.Parser:
     add = parser.add_argument
     add("inputs", nargs="*", metavar="PATH", help="a file, or a folder (default: the current one)")
     arguments.add_selection(parser)
+    arguments.add_inside(parser)
     add("--json", action="store_true", help="print a line of JSON for each problem")
     add("-q", "--quiet", action="store_true", help="print no summary")
     return parser
@@ -83,7 +87,12 @@ def _line(finding: Finding, as_json: bool) -> str:
     argument = os.path.join(os.curdir, path) if path.startswith("-") else path
     fix = arguments.command_line([*finding.fix, argument]) if finding.fix else None
     if as_json:
-        fields = {"input": path, "line": finding.line, "code": finding.code}
+        fields = {
+            "input": path + finding.within,
+            "line": finding.line or None,
+            "code": finding.code,
+        }
         return json.dumps(fields | {"message": finding.message, "fix": fix})
     advice = f"Run: {fix}" if fix else "No command mends it here: take it from an earlier copy"
-    return escape(f"{path}:{finding.line}: {finding.message}. {advice}")
+    line = f":{finding.line}" if finding.line else ""
+    return escape(f"{path}{finding.within}{line}: {finding.message}. {advice}")

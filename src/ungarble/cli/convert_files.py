@@ -46,6 +46,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     keep("--no-backup", action="store_true", help="keep no copy of what is replaced")
     group.add_argument("--dry-run", action="store_true", help="say what would be done")
     arguments.add_selection(group)
+    arguments.add_inside(group)
     group.add_argument(
         "--jobs", metavar="N", type=arguments.positive, help="files to work on at once"
     )
@@ -127,7 +128,9 @@ def plan_tasks(
     if has_folder and sys.stdout.isatty() and not (flags.output or flags.in_place or flags.dry_run):
         parser.error("for a folder, give -o DIR, --in-place or --dry-run")
     selection = Selection(flags.include, flags.exclude)
-    planner = Planner(selection, in_place=flags.in_place, output=output, is_folder=is_folder)
+    planner = Planner(
+        selection, in_place=flags.in_place, output=output, is_folder=is_folder, inside=flags.inside
+    )
     return planner.plan(names)
 
 

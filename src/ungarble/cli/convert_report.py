@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ungarble.cli import status, terminal
+from ungarble.cli.parts import all_parts, not_opened, part_lines, troubles
 from ungarble.cli.progress import Progress
 from ungarble.cli.summary import Summary
 from ungarble.convert.mentions import Bystanders, is_mention
-from ungarble.convert.outcome import NEEDS_ATTENTION, Candidate, Outcome
+from ungarble.convert.outcome import INSIDE, NEEDS_ATTENTION, Candidate, Outcome
 from ungarble.display import count, escape, pad, whole_percent
 from ungarble.transcode.settings import Settings
 
@@ -51,6 +52,7 @@ class Report:
         self._is_one_file = is_one_file
         self._in_place = in_place
         self._has_skipped = False
+        self._shut = 0
         self._stdout_is_free = stdout_is_free
         self._counts: Counter[str] = Counter()
         self._bystanders = Bystanders(settings.target.charset)
@@ -61,18 +63,22 @@ class Report:
     def add(self, outcome: Outcome) -> None:
         self._counts[outcome.status] += 1
         self._bystanders.add(outcome)
+        self._shut += outcome.remedy == INSIDE
         self._has_skipped |= outcome.remedy == "--force"
         if self._as_json:
             import json
 
             self._say(json.dumps(outcome.as_dict()))
         elif not outcome.ok:
-            self._trouble.append(outcome)
+            self._trouble += troubles(outcome)
         elif not self._quiet:
             if self._verbose or (self._is_one_file and self._is_worth_a_line(outcome)):
                 mentions = filter(is_mention, outcome.notes if self._is_one_file else ())
                 line = f"{outcome.input}: {self._describe(outcome)}"
                 self._say("\n  ".join(map(escape, [line, *mentions])))
+            if self._verbose or self._settings.dry_run or self._is_one_file:
+                for line in part_lines(outcome, self._settings.dry_run):
+                    self._say(line)
             if not self._is_one_file:
                 self._summarise(outcome)
 
@@ -105,6 +111,9 @@ class Report:
         if outcome.substituted:
             lost = count(outcome.substituted, "character")
             summary.add_to_do("Characters were replaced or dropped", path, lost)
+        for part in all_parts(outcome):
+            if part.status == "skipped":
+                summary.add_to_do(f"Skipped: {str(part.reason).partition(': ')[0]}", part.input)
         self._add_mentions(path, filter(is_mention, outcome.notes))
         for note in outcome.notes:
             if not (is_mention(note) or note.startswith(_FOR_THE_RECORD)):
@@ -126,7 +135,7 @@ class Report:
             what = f"{outcome.encoding} -> {self._settings.target.name}"
         else:
             what = f"not converted: {outcome.reason}" if outcome.reason else "needs no change"
-        remarks = [note for note in outcome.notes if not is_mention(note)]
+        remarks = [note for note in outcome.notes if not (is_mention(note) or outcome.parts)]
         if outcome.repaired:
             remarks.append("mojibake repaired")
         if outcome.relabelled:
@@ -145,6 +154,7 @@ class Report:
         summary = f"{count(total, 'file')}: {', '.join(parts)}."
         if self._has_skipped:
             summary += " --force converts what was skipped."
+        summary += not_opened(self._shut)
         return f"{summary} Dry run: nothing was written." if self._settings.dry_run else summary
 
 

@@ -6,6 +6,7 @@ import os
 import sys
 
 import ungarble
+from ungarble import containers, tables
 from ungarble.cli import arguments, fetch_flags, hints, inputs, status, terminal
 from ungarble.cli.progress import Progress
 from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
@@ -14,11 +15,12 @@ from ungarble.display import count, escape, pad, whole_percent, width
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable, Iterator
     from typing import IO, Any
 
     from ungarble.detection.result import Detection
 
+    Part = tuple[str, IO[bytes], Any]  # a place, its bytes and its hints
     LineMaker = Callable[[str, Detection], str]
 
 _DESCRIPTION = """
@@ -32,7 +34,7 @@ ungarble detect notes.txt subtitles/ https://example.org/
 ungarble detect --json exports/ > encodings.jsonl
 ungarble detect --language tr film.srt
 iconv -f "$(ungarble detect --brief notes.txt)" -t utf-8 notes.txt
-gunzip -c old.log.gz | ungarble detect -
+ungarble detect old.log.gz
 """
 
 # Characters that iconv reads only under another name, and a pattern for the first of them: NEC's
@@ -51,7 +53,7 @@ def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
     given = hints.from_flags(parser, flags)
-    doubtful = False
+    doubtful, shut, named = False, 0, set(flags.inputs)
     with Progress() as progress:
         names = _selected(inputs.or_stdin(parser, flags.inputs), flags, progress)
         if not names and not progress.failures:
@@ -64,17 +66,28 @@ def run(argv: list[str]) -> int:
             try:
                 file, all_hints = inputs.open_input(name, given, flags)
                 with file:
-                    if flags.brief:
-                        detection, line = _brief(file, all_hints)
-                    else:
-                        detection = ungarble.detect_file(file, **all_hints)
-                        line = make_line(inputs.shown(name), detection)
+                    parts: Iterable[Part] = [(inputs.shown(name), file, all_hints)]
+                    if _has_parts(name, file):
+                        is_opened = flags.inside or name in named
+                        parts = _parts(name, file, all_hints, progress) if is_opened else parts
+                        shut += not is_opened
+                    for place, part, known in parts:
+                        if flags.brief:
+                            detection, line = _brief(part, known)
+                        else:
+                            detection = ungarble.detect_file(part, **known)
+                            line = make_line(place, detection)
+                        doubtful |= is_doubtful(detection)
+                        progress.print(line)
             except OSError as error:
+                if isinstance(error, BrokenPipeError):
+                    raise
                 progress.fail(name, error)
-            else:
-                doubtful |= is_doubtful(detection)
-                progress.print(line)
             progress.advance()
+        if shut and not flags.json:
+            from ungarble.cli.parts import not_opened
+
+            progress.warn(not_opened(shut).strip())
     return status.INCOMPLETE if doubtful or progress.failures else status.DONE
 
 
@@ -90,6 +103,7 @@ def _parser() -> arguments.Parser:
     form("--json", action="store_true", help="print JSON Lines with every field")
     form("-b", "--brief", action="store_true", help="print only the encoding, as iconv spells it")
     arguments.add_selection(parser)
+    arguments.add_inside(parser)
     fetch_flags.add_flags(parser)
     hints.add_flags(parser)
     return parser
@@ -107,6 +121,31 @@ def _selected(names: list[str], flags: Namespace, progress: Progress) -> list[st
         elif name == inputs.STDIN or selection.takes(os.path.normpath(name)):
             paths.append(name)
     return paths
+
+
+def _has_parts(name: str, file: IO[bytes]) -> bool:
+    if name == inputs.STDIN or not file.seekable():
+        return False
+    head = file.read(containers.HEAD)
+    file.seek(0)
+    return bool(containers.identify(head) or tables.identify(name, head))
+
+
+def _parts(name: str, file: IO[bytes], given: Any, progress: Progress) -> Iterator[Part]:
+    """Each member. A table stands for the text of its cells."""
+    from io import BytesIO
+
+    from ungarble.convert import inside
+
+    for leaf in inside.leaves(inputs.shown(name), file):
+        if leaf.obstacle:
+            progress.warn(escape(f"{leaf.place}: not opened: {leaf.obstacle}"))
+        elif leaf.table:
+            text, declared = inside.text_of(leaf.table)
+            label = {"content_type": f"text/plain; charset={declared}"} if declared else {}
+            yield leaf.place, BytesIO(text), label | given
+        else:
+            yield leaf.place, leaf.file, given
 
 
 def _brief(file: IO[bytes], given: Any) -> tuple[Detection, str]:

@@ -52,7 +52,7 @@ def _parser() -> arguments.Parser:
     add = parser.add_argument
     add("--text", metavar="STRING", help="repair this string")
     add("--diff", action="store_true", help="show the lines that would change; write nothing")
-    add("--names", action="store_true", help="plan new names for files, folders and zip members")
+    add("--names", action="store_true", help="plan new names for files, folders, zip and tar")
     add("--apply", action="store_true", help="with --names: rename them, never over another")
     add("-f", "--from-code", dest="encoding", metavar="ENC", help="the files' (default: detect it)")
     add("--force", action="store_true", help="also repair what convert would skip")

@@ -5,11 +5,10 @@ from __future__ import annotations
 import argparse
 import io
 import json
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO
@@ -23,18 +22,16 @@ from ungarble.cli.convert_files import (
     plan_tasks,
 )
 from ungarble.cli.convert_report import complain
+from ungarble.cli.parts import has_parts, not_opened, part_lines, troubles
 from ungarble.cli.progress import Progress
 from ungarble.cli.repair_report import Examination, as_fields, diff_lines, repair_hints
 from ungarble.cli.summary import Summary
-from ungarble.convert import formats
 from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
 from ungarble.convert.job import Sink
-from ungarble.convert.outcome import Outcome
+from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Task, failure
-from ungarble.detection.api import detect_file
-from ungarble.detection.blocks import BLOCK
 from ungarble.display import count, escape
 from ungarble.mojibake.diagnosis import Diagnosis
 from ungarble.transcode.settings import Settings, make_settings
@@ -92,19 +89,19 @@ class Repairs:
         self._is_one_file = is_one_file(flags.inputs or [inputs.STDIN])
         self._summary = Summary("Repaired", "The least sure")
         self._trouble: list[Outcome] = []
+        self._shut = 0
 
     def take(self, task: Task | Outcome) -> None:
         examination, fields = Examination(repair_hints(dict(self._settings.hints))), {}
         settings = self._settings._replace(edit=examination)
         if isinstance(task, Outcome):
             outcome = task
-        elif not settings.force and _is_dump_with_raw_bytes(task.name):
-            reason = "some bytes of this dump are not UTF-8, and may be binary data"
-            outcome = Outcome(task.name, "failed", reason=f"{reason}. {FORCE}")
+        elif self._flags.diff and has_parts(task.name):
+            outcome = self._convert(task, settings._replace(dry_run=True), self._sink)
         elif self._flags.diff:
             outcome = self._show_diff(task, settings)
         elif self._flags.in_place:
-            outcome = self._in_place(task, settings)
+            outcome = self._convert(task, settings._replace(only_repairs=True), self._sink)
         elif self._flags.json and self._flags.output is None and not settings.dry_run:
             outcome = self._convert(task, settings, Sink(held := io.BytesIO()))
             is_text = outcome.status in ("converted", "unchanged")
@@ -121,7 +118,7 @@ class Repairs:
             self._console.fail(", ".join(names), "no files to repair")
         elif total > 1 and not (self._flags.quiet or self._flags.json):
             parts = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()))
-            remark = " Nothing was written." if self._flags.dry_run else ""
+            remark = not_opened(self._shut) + " Nothing was written." * self._flags.dry_run
             self._console.warn(f"{count(total, 'file')}: {parts}.{remark}")
         for line in self._summary.lines():
             self._console.warn(line)
@@ -133,13 +130,6 @@ class Repairs:
         if task.name == inputs.STDIN or inputs.is_url(task.name):
             return convert_stream(batch, task, self._flags)
         return batch.convert(task)
-
-    def _in_place(self, task: Task, settings: Settings) -> Outcome:
-        """A file without mojibake is left alone, whatever its encoding and labels."""
-        trial = self._convert(task, settings._replace(dry_run=True), self._sink)
-        if trial.status == "converted" and not trial.repaired:
-            return trial._replace(status="unchanged", relabelled=0)
-        return self._convert(task, settings, self._sink) if trial.repaired else trial
 
     def _show_diff(self, task: Task, settings: Settings) -> Outcome:
         with TemporaryFile() as copy, TemporaryFile() as before, TemporaryFile() as after:
@@ -166,14 +156,26 @@ class Repairs:
         diagnosis = examination.diagnosis
         verdict = _verdict(outcome, diagnosis)
         self._counts[verdict] += 1
+        self._shut += outcome.remedy == INSIDE
         if self._flags.json:
             about = {"input": outcome.input, "status": verdict, **as_fields(diagnosis)}
+            about["parts"] = [part.as_dict() for part in outcome.parts]
             kept = ("encoding", "output", "backup", "reason")
             self._console.print(
                 json.dumps(about | {key: getattr(outcome, key) for key in kept} | fields)
             )
             return
         sys.stdout.flush()
+        if (
+            self._flags.dry_run
+            or self._flags.verbose
+            or (self._is_one_file and not self._flags.quiet)
+        ):
+            for line in part_lines(outcome, self._flags.dry_run):
+                (self._console.print if self._flags.dry_run else self._console.warn)(line)
+        if verdict == "failed" and outcome.parts:
+            self._trouble += troubles(outcome)
+            return
         if verdict == "failed":
             remedy = f". {FORCE}" if outcome.status == "skipped" else ""
             self._trouble.append(outcome._replace(reason=f"{outcome.reason}{remedy}", remedy=None))
@@ -183,25 +185,17 @@ class Repairs:
             self._console.fail(path, str(diagnosis))
         elif is_listed and not self._flags.quiet:
             what = f"skipped: {outcome.reason}" if verdict == "skipped" else str(diagnosis)
+            what = "repaired" if verdict == "repaired" and not diagnosis.chains else what
             self._console.warn(escape(f"{path}: {what}"))
         if not (self._is_one_file or self._flags.quiet):
             if diagnosis.chain:
                 self._summary.add_done(
                     path, diagnosis.chain, diagnosis.confidence, examination.sample
                 )
+            for note in outcome.notes if outcome.parts else ():
+                self._summary.add_to_do("To look at", path, note.removeprefix("also "))
             if diagnosis.loss:
                 self._summary.add_to_do("With losses", path, diagnosis.loss.message)
-
-
-def _is_dump_with_raw_bytes(name: str) -> bool:
-    """A repair would write them as UTF-8, as if they were text in another encoding."""
-    with suppress(OSError):  # the job reports it
-        if os.path.isfile(name):
-            with open(name, "rb") as file:
-                if formats.identify(name, file.read(BLOCK)).name == "SQL":
-                    file.seek(0)
-                    return detect_file(file).plan.is_mixed
-    return False
 
 
 def _verdict(outcome: Outcome, diagnosis: Diagnosis) -> str:
@@ -209,7 +203,8 @@ def _verdict(outcome: Outcome, diagnosis: Diagnosis) -> str:
         return "failed"
     if outcome.status in ("binary", "skipped"):
         return "skipped"
-    return "with losses" if diagnosis.loss else "repaired" if diagnosis.chains else "clean"
+    is_repaired = diagnosis.chains or (outcome.parts and outcome.repaired)
+    return "with losses" if diagnosis.loss else "repaired" if is_repaired else "clean"
 
 
 def _lines(file: IO[bytes]) -> Iterator[str]:

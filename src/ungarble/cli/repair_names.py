@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import zipfile
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -30,7 +29,7 @@ def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
     with journal_of(flags) as journal, Progress() as console:
         report = Report(flags, console)
         for path in flags.inputs:
-            if os.path.isfile(path) and zipfile.is_zipfile(path):
+            if os.path.isfile(path) and archives.is_archive(path):
                 _in_archive(path, named, given, None if flags.no_backup else journal, report)
         selection = Selection(flags.include, flags.exclude)
         # Planned in full first, so that the plan shown without --apply is the one carried out.

@@ -8,6 +8,7 @@ from typing import Any
 
 from ungarble.detection.differences import first_difference
 from ungarble.display import clip, escape
+from ungarble.mojibake.columns import repair_many
 from ungarble.mojibake.diagnosis import Diagnosis, diagnose
 
 _SHOWN = 72  # columns of a repaired line
@@ -35,6 +36,10 @@ class Examination:
                 new.text[start : start + 2 * _SHOWN].partition("\n")[0].strip(), _SHOWN
             )
         return new.text
+
+    def many(self, cells: list[str]) -> list[str]:
+        """For the column of a table, which then shows it a sample of what changed."""
+        return list(repair_many(cells, **self._hints))
 
 
 def repair_hints(given: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from threading import Lock
 from typing import Any, NamedTuple, Self
@@ -121,6 +121,10 @@ class Journal:
         with suppress(OSError):  # not earlier: as a second link, it shared the file's mode
             os.chmod(backup, writing.PRIVATE)
 
+    def creating(self, path: str, new: str) -> AbstractContextManager[None]:
+        """For the caller to put `new` at `path`, where nothing is."""
+        return self._step(*self._next_step(), path, {"sha256": digest_of(new), "is_new": True})
+
     def rename(self, path: str, new_path: str) -> None:
         """Rename a file or folder, never over another. Raises OSError."""
         for home in filter(None, (state_folder(), self._backup_dir)):
@@ -220,6 +224,8 @@ class Step(NamedTuple):
     mtime_ns: int = 0
     inode: int | None = None
     """Of what was renamed."""
+    is_new: bool = False
+    """The run made it, so undoing removes it."""
 
 
 class Run:
@@ -299,6 +305,12 @@ class Run:
         """What takes a step back, or None if all is as it was before. Raises OSError."""
         if step.renamed_to is not None:
             return _way_to_old_name(step.path, step.renamed_to, step.inode)
+        if step.is_new:
+            if not os.path.lexists(step.path):
+                return None
+            if digest_of(step.path) != step.sha256:
+                raise OSError(errno.EBUSY, "it has changed since that run made it")
+            return partial(os.unlink, step.path)
         backup = os.path.join(self.folder, step.backup)
         is_there = os.path.isfile(step.path) and os.path.realpath(step.path) == step.path
         before = os.stat(step.path) if is_there else None

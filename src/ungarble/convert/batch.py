@@ -109,6 +109,7 @@ class Batch:
             settings or self.settings,
             self._journal,
             within=task.within,
+            opens=task.opens,
             project=self.project,
             siblings=siblings,
             on_progress=report,

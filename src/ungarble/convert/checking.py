@@ -6,6 +6,7 @@ conversion that would mend it, so no command is advised that would leave it as i
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections import Counter
@@ -13,15 +14,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain, filterfalse
-from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
+from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
 import ungarble
-from ungarble import mail
+from ungarble import containers, mail, tables
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert import exemptions, formats, hazards, maildir, sauce, writing
-from ungarble.convert.outcome import Outcome
+from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source
 from ungarble.convert.tasks import Selection
@@ -39,6 +40,7 @@ from ungarble.kernel.scans import find_fault, find_shift
 
 if TYPE_CHECKING:
     from ungarble.mojibake.diagnosis import Diagnosis
+    from ungarble.tables.table import Column, Table
 
 Code = Literal["encoding", "mixed", "mojibake", "lost", "declaration"]
 OnError = Callable[[str, OSError], object]
@@ -66,12 +68,17 @@ class Finding(NamedTuple):
     fix: tuple[str, ...]
     """The arguments of `ungarble` that mend the file, but for its path. Empty if none can."""
     to: str = "utf-8"
+    within: str = ""
+    """Such as `!MEMBER` or `!TABLE.COLUMN`. A column has the line 0."""
+    is_confirmed: bool = False
 
 
 class Checker:
     """One run. `passed_over` counts the files that it did not judge, by the reason."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, inside: bool = False) -> None:
+        self._inside = inside
+        self._named: set[str] = set()
         self.passed_over: Counter[str] = Counter()
         self._project = project
 
@@ -87,6 +94,7 @@ class Checker:
                 self.passed_over["not a regular file"] += 1
             else:
                 paths[name] = None
+                self._named.add(name)
         self._project.expect(paths)
         return list(paths)
 
@@ -122,23 +130,58 @@ class Checker:
         # This attribute tells viewers how to show a file. It allows, and does not ask.
         allowed = attributes.get("encoding") and labels.for_reading(str(attributes["encoding"]))
         with open(path, "rb", buffering=0) as file:
-            head, found, blocks = _look_at(file)
-            if not head:
-                return []
-            if found.charset is None and not policy.is_doubtful(found):
-                self.passed_over["binary"] += 1
-                return None
-            if found.charset and found.charset.is_legacy and allowed and allowed.is_legacy:
-                suspected = list(_garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR))
-            elif not wish and (maildir.is_message(path, head) or mail.is_mail(path, head)):
-                suspected = list(_in_mail(path, blocks))
+            head = file.read(BLOCK)
+            if not (containers.identify(head) or tables.identify(path, head)):
+                suspected = self._in_file(path, file, head, wish, allowed or None)
+            elif self._inside or path in self._named:
+                suspected = list(self._within(path, file))
             else:
-                suspected = list(_in_text(path, found, blocks, wish))
+                self.passed_over[f"archives or tables (add {INSIDE})"] += 1
+                return None
         # A link's target is checked where it lies.
         if suspected and (os.path.islink(path) or writing.is_own_file(path)):
             self.passed_over["links or backups"] += 1
             return None
         return suspected
+
+    def _in_file(
+        self, path: str, file: IO[bytes], head: bytes, wish: _Wish | None, allowed: Charset | None
+    ) -> list[Finding] | None:
+        head, found, blocks = _look_at(file, head)
+        if not head:
+            return []
+        is_binary = found.charset is None and not policy.is_doubtful(found)
+        if is_binary and not formats.dialect_of(formats.identify(path, head), head):
+            self.passed_over["binary"] += 1
+            return None
+        if found.charset and found.charset.is_legacy and allowed and allowed.is_legacy:
+            return list(_garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR))
+        if not wish and (maildir.is_message(path, head) or mail.is_mail(path, head)):
+            return list(_in_mail(path, blocks))
+        return list(_in_text(path, found, blocks, wish))
+
+    def _within(self, path: str, file: IO[bytes]) -> Iterator[Finding]:
+        """A member can be read only now, so what is suspected is tried at once."""
+        from ungarble.convert import inside
+
+        for leaf in inside.leaves(path, file):
+            if leaf.obstacle:
+                self.passed_over["signed or encrypted"] += 1
+                continue
+            if leaf.table:
+                findings = _in_table(leaf.table)
+            else:
+                suspected = self._in_file(leaf.name, leaf.file, leaf.file.read(BLOCK), None, None)
+                findings = (
+                    found
+                    for each in suspected or ()
+                    for found in self._verdicts(
+                        each._replace(is_confirmed=True), _tried(each, leaf.file)
+                    )
+                )
+            for each in findings:
+                within = leaf.place.removeprefix(path) + each.within
+                yield each._replace(path=path, within=within, is_confirmed=True)
 
     def confirmed(self, suspected: list[Finding]) -> list[Finding]:
         """Those that hold, each with what its command needs."""
@@ -149,8 +192,9 @@ class Checker:
 
         outcomes: dict[Finding, Outcome] = {}
         with open(os.devnull, "wb") as nowhere:
-            for fix, to in {(each.fix, each.to) for each in suspected if "--in-place" in each.fix}:
-                group = [each for each in suspected if (each.fix, each.to) == (fix, to)]
+            open_cases = [e for e in suspected if "--in-place" in e.fix and not e.is_confirmed]
+            for fix, to in {(each.fix, each.to) for each in open_cases}:
+                group = [each for each in open_cases if (each.fix, each.to) == (fix, to)]
                 edit = ungarble.repair if fix[0] == "repair" else None
                 settings = make_settings(to=to, bom="--bom" in fix or None, edit=edit, dry_run=True)
                 batch = Batch(settings, Sink(nowhere), project=self._project)
@@ -166,9 +210,10 @@ class Checker:
             yield finding._replace(message=message, fix=_SHOW_REPAIR)
         elif outcome.status == "skipped":
             self.passed_over["skipped by convert (but searched for garbled text)"] += 1
-            if finding.code == "encoding" and not finding.message:  # else it was read already
+            if finding.code == "encoding" and not (finding.message or finding.is_confirmed):
+                # Any other was read already, or is a member.
                 with suppress(OSError), open(finding.path, "rb", buffering=0) as file:
-                    _, found, blocks = _look_at(file)
+                    _, found, blocks = _look_at(file, file.read(BLOCK))
                     is_known = found.charset and not policy.is_doubtful(found)
                     texts = _texts(blocks, found.plan if is_known else Plan(_UTF8))
                     yield from _garbled(finding.path, texts, _SHOW_REPAIR)
@@ -178,16 +223,53 @@ class Checker:
             yield _after_trial(finding, outcome)
 
 
-def _look_at(file: BinaryIO) -> tuple[bytes, Detection, Blocks]:
+def _tried(finding: Finding, member: IO[bytes]) -> Outcome | None:
+    from ungarble.convert.delivery import Spool
+    from ungarble.convert.job import Job
+    from ungarble.transcode.settings import make_settings
+
+    if "--in-place" not in finding.fix:
+        return None
+    edit = ungarble.repair if finding.fix[0] == "repair" else None
+    job = Job(finding.path, Spool(io.BytesIO()), make_settings(edit=edit, dry_run=True))
+    return job.run(Source(member, member.seek(0, os.SEEK_END)))
+
+
+def _in_table(open_table: Callable[[], Table]) -> Iterator[Finding]:
+    from contextlib import ExitStack
+
+    from ungarble.convert import inside
+    from ungarble.transcode.settings import make_settings
+
+    garbled: dict[tuple[str, Code], Finding] = {}
+
+    def look_at(column: Column, texts: list[str]) -> None:
+        block = exemptions.without_exempt_lines("\n".join(texts).encode())
+        for each in _garbled("", [block].copy, _REPAIR):
+            garbled.setdefault((str(column), each.code), each._replace(line=0, within=f"!{column}"))
+
+    with ExitStack() as held:
+        settings = make_settings(dry_run=True)
+        outcome = inside.of_table("", open_table, settings, held, on_texts=look_at).outcome
+    if not (outcome.ok or outcome.parts):
+        yield Finding("", 0, "encoding", f"not UTF-8: {outcome.reason}", _CONVERT)
+    for part in outcome.parts:
+        finding = Finding("", 0, "encoding", "", _CONVERT, within=part.input)
+        if part.encoding == "utf-8" and part.ok:
+            finding = finding._replace(code="declaration", message=str(part.chain))
+        yield _after_trial(finding, part)
+    yield from garbled.values()
+
+
+def _look_at(file: IO[bytes], head: bytes) -> tuple[bytes, Detection, Blocks]:
     """Its head, its encoding, and its blocks without the lines that are exempt."""
-    head = file.read(BLOCK)
     if len(head) < BLOCK:
         if head.startswith(sauce.MARK, -sauce.RECORD):
             head = head.removesuffix(sauce.trailer(lambda at, most: head[at:][:most], len(head)))
         return head, detect(head), [exemptions.without_exempt_lines(head)].copy
     file.seek(0)
     found = detect_file(file, reopen=lambda: file)
-    source = Source(file, os.fstat(file.fileno()).st_size)
+    source = Source(file, file.seek(0, os.SEEK_END))
     return head, found, lambda: map(exemptions.without_exempt_lines, source.blocks())
 
 

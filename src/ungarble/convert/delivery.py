@@ -6,6 +6,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import IO
 
@@ -37,6 +38,10 @@ class Sink:
             self.has_failed, self._has_started, unwanted = False, True, b""
 
 
+class Spool(Sink):
+    """Takes the new content of a member, which is a file although it has no path."""
+
+
 class Delivery:
     """A file's output waits as a draft until `commit`. No link is followed out of `within`."""
 
@@ -44,23 +49,31 @@ class Delivery:
         self, name: str, destination: str | Sink, within: str | None, is_dry_run: bool
     ) -> None:
         self.is_in_place = destination == name
-        self.is_stream = isinstance(destination, Sink)
+        self.is_stream = isinstance(destination, Sink) and not isinstance(destination, Spool)
         self.status: os.stat_result | None = None
         """Of the input, if that is a regular file."""
         self.draft: writing.Draft | None = None
+        self._companions: list[writing.Draft] = []
         self._name = name
         self._destination = destination
         self._within = within
         self._is_dry_run = is_dry_run
 
-    def deliver(self, output: Output, outcome: Outcome, bom: bytes = b"") -> Outcome:
+    def deliver(
+        self, output: Output, outcome: Outcome, bom: bytes = b"", plain: Output | None = None
+    ) -> Outcome:
+        """`plain` is the output before it was compressed."""
         self.discard()
         destination, is_new = self._destination, outcome.status == "converted"
+        if isinstance(destination, Spool):
+            if not is_new:
+                return outcome
+            outcome = outcome._replace(output=self._name)
         if isinstance(destination, str):
             is_message = is_new and maildir.holds(self._name)
-            named = (
-                maildir.renamed(self._name, destination, output()) if is_message else destination
-            )
+            named = destination
+            if is_message:
+                named = maildir.renamed(self._name, destination, (plain or output)())
             outcome = outcome._replace(output=named)
             destination = destination if self.is_in_place else named
             if not is_new if self.is_in_place else _holds(destination, output):
@@ -77,6 +90,17 @@ class Delivery:
         else:
             self.write(destination, output())
         return outcome
+
+    def accompany(self, suffix: str, content: bytes) -> None:
+        """A small file that is put beside the output when that is."""
+        from ungarble.tables.dbf import beside
+
+        if self.draft:
+            path = beside(self.draft.path, suffix)
+            if os.path.isfile(path) and (error := self._obstacle(path)):
+                raise error
+            self._companions.append(draft := writing.Draft(path, within=self._within))
+            draft.write([content])
 
     def free_path(self) -> str | None:
         """Where output may be written before it is known to be wanted, if anywhere."""
@@ -95,6 +119,8 @@ class Delivery:
     def discard(self) -> None:
         if self.draft:
             self.draft.discard()
+        while self._companions:
+            self._companions.pop().discard()
         self.draft = None
 
     def commit(self, outcome: Outcome, journal: Journal | None) -> Outcome:
@@ -104,6 +130,15 @@ class Delivery:
         # The time of a message's file is the date on which it was received.
         mtime_ns = status.st_mtime_ns if status and maildir.holds(name) else None
         backup = self.draft.commit(journal, last_check=last_check, mtime_ns=mtime_ns)
+        for draft in self._companions:
+            # Undoing must take a new label away, or it would belie the old bytes.
+            is_new = journal and backup and not os.path.exists(draft.path)
+            with (
+                journal.creating(draft.path, draft.temporary)
+                if journal and is_new
+                else nullcontext()
+            ):
+                draft.commit(journal)
         if self.is_in_place and outcome.output and outcome.output != name:
             (journal.rename if journal else writing.rename)(name, outcome.output)
         if self.is_in_place and status and status.st_nlink > 1:

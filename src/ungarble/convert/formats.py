@@ -11,13 +11,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.convert import folds, hazards
 from ungarble.declared import directives
 from ungarble.declared.directives import Directive
+
+if TYPE_CHECKING:
+    from ungarble.tables.dialects import Dialect
 
 # How much of a file tells its format. Licences come first, and can be long.
 HEAD = 1 << 14
@@ -56,7 +59,6 @@ class Format(NamedTuple):
 
 
 _SQL_COMMENTS = rb"(?:--[^\r\n]*+\s*+|/\*[^!](?s:.*?)\*/\s*+)*+"
-_SQL_STATEMENT = rb"(?im)^\s*(?:(?:insert|replace) (?:\w+ )?into|create table|copy \S+ [(f])"
 _RESOURCES = rb"(?i)code_page|(?<![\w-])(?:STRINGTABLE|DIALOG(?:EX)?|MENU(?:EX)?|VERSIONINFO)\s"
 _JSP = "jsp jspf jspx tag tagx"
 _JSP_OPENING = rb"<%@\s*(?:page|tag|taglib)\s(?![^>]*(?i:codepage|c#|\"vb\"))"
@@ -132,10 +134,12 @@ FORMATS = (
         "sql mysql pgsql psql",
         rb"(?i)(?:--\s++|#\s++){1,2}"
         rb"(?:mysql|mariadb|phpmyadmin sql|postgresql database)[\w ]* dump|"
+        rb"pragma foreign_keys=off;|"
+        rb"(?:insert into|create table|drop table if exists|lock tables) `|"
         + _SQL_COMMENTS
         + rb"(?:/\*M?!\d|set (?:names|client_encoding|statement_timeout)\b)",
         directives=directives.SQL,
-        hazards=(hazards.binary_literal, hazards.misfiled_text, hazards.several_encodings),
+        hazards=(hazards.several_encodings,),
     ),
     Format(
         "Windows resource",
@@ -279,9 +283,13 @@ def has_bom(head: bytes) -> bool:
     return head.startswith((b"\xef\xbb\xbf", *_WIDE_MARKS))
 
 
-def is_dump(kind: Format, head: bytes) -> bool:
-    """Its values may hold anything, so it is judged by its statements and not by its layout."""
-    return kind.name == "SQL" and re.search(_SQL_STATEMENT, head) is not None
+def dialect_of(kind: Format, head: bytes) -> Dialect | None:
+    """That of a dump, which is read as a table. Any other script is text, and so is UTF-16."""
+    if kind.name != "SQL" or b"\0" in head[:4]:
+        return None
+    from ungarble.tables import dialects
+
+    return dialects.dialect_of(head)
 
 
 def _suffix(path: str) -> str:

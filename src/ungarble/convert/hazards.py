@@ -1,4 +1,4 @@
-"""What conversion would break in a text: byte counts, signatures, binary data.
+"""What conversion would break in a text: byte counts, signatures, code pages.
 
 Each search takes the file in blocks of whole lines, and gives the reason to leave it or None.
 """
@@ -7,20 +7,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from ungarble.charsets.registry import Charset
 from ungarble.declared import directives
-from ungarble.declared.directives import Directive, Found, places
-from ungarble.declared.scanner import find_serialized, find_word
+from ungarble.declared.directives import Directive, Found
+from ungarble.declared.scanner import find_serialized
 
 _BEYOND_ASCII = rb"[\x1b\x80-\xff]"
 # The quotes may be escaped for SQL, CSV or XML.
 _SERIALIZED = rb's:(\d{1,9}):(\\*"|&quot;)'
 _LONG_STRING = 4096  # is taken at its word: to look for its end could take quadratic time
-_SQL_STRING = rb"\s*'(?:[^'\\\x80-\xff]|\\[\0-\x7f])*+(?:\\?[\x80-\xff]|\\?\Z)"
-_BINARY_COLUMN = rb"(?i)[`\w]\s+(?:(?:tiny|medium|long)?blob\b|(?:var)?binary\s*\()"
 _BATCH_COMMENT = rb"(?i)[\s@]*(?:rem\b|::)"
 
 
@@ -57,51 +54,6 @@ def php_serialized(text: Text) -> str | None:
         if any(re.compile(_BEYOND_ASCII).search(block, *span) for span in spans):
             return "it has PHP-serialised strings, which count their bytes"
         owed = max(spans[-1][1] - len(block), 0)
-    return None
-
-
-def binary_literal(text: Text) -> str | None:
-    """Unless told to use hex, mysqldump writes a BLOB as a string, often with no `_binary`."""
-    reason = "it has binary data in strings; dump it again with --hex-blob"
-    has_blob = has_rows = has_raw = has_hex = False
-    for block in text.blocks():
-        for at in places(block, b"_binary"):
-            if re.compile(_SQL_STRING).match(block, at + len(b"_binary")):
-                return reason
-        cuts = [0, *places(block, b"create table"), len(block)]
-        for number, (start, end) in enumerate(pairwise(cuts)):
-            if number:
-                if has_raw and not has_hex:
-                    return reason
-                has_blob = has_rows = has_raw = False
-            part = block[start:end]
-            if not has_rows:
-                rows = re.search(rb"(?i)\b(?:insert|replace)\s+(?:\w+\s+)?into\b", part)
-                cut, has_rows = rows.start() if rows else len(part), bool(rows)
-                has_blob |= bool(re.search(_BINARY_COLUMN, part[:cut]))
-                part = part[cut:]
-            if has_blob and not has_hex:
-                has_raw |= not part.isascii()
-                has_hex = bool(re.search(rb"[(,]\s*(?:0x|[xX]')[0-9a-fA-F]{2}", part))
-    return reason if has_raw and not has_hex else None
-
-
-def misfiled_text(text: Text) -> str | None:
-    """Old sites kept any bytes in latin1 tables. Once they are called by name, they do not fit."""
-    declared, has_table, is_misfit = None, False, False
-    for block in text.blocks():
-        declared = declared or next(iter(directives.find(block, text.directives)), None)
-        if declared and declared.label.lower() == "binary":
-            return "it was dumped as bytes, with SET NAMES binary"
-        if not (declared and declared.named) or declared.named.charset is text.charset:
-            return None
-        has_table |= find_word(block, b"charset=" + declared.label.lower().encode(), 0) >= 0
-        read = block.decode(text.charset.name, "ignore")
-        is_misfit |= read.encode(declared.named.name, "ignore").decode(declared.named.name) != read
-        if has_table and is_misfit:
-            return (
-                f"its tables are {declared.label}, which cannot hold its {text.charset.label} text"
-            )
     return None
 
 

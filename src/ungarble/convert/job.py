@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
-from ungarble import mail
+from ungarble import containers, mail, tables
 from ungarble.charsets import labels
 from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
 from ungarble.convert import (
@@ -31,9 +31,9 @@ from ungarble.convert import (
 from ungarble.convert.backslashes import Backslashes, may_need_undoubling
 from ungarble.convert.backups import Journal
 from ungarble.convert.choosing import choose
-from ungarble.convert.delivery import Delivery, Output, are_same
+from ungarble.convert.delivery import Delivery, Output, Spool, are_same
 from ungarble.convert.delivery import Sink as Sink
-from ungarble.convert.outcome import Outcome
+from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source, opened
 from ungarble.declared.scanner import document_label, find_serialized
@@ -49,6 +49,12 @@ from ungarble.transcode.transcoder import Transcoder, UndecodableError
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
+
+    from ungarble.containers.container import Budget
+    from ungarble.convert.dump_folders import DumpFolder
+    from ungarble.convert.inside import Result
+    from ungarble.tables.dialects import Dialect
+    from ungarble.tables.table import Table
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
@@ -96,7 +102,8 @@ class Job:
     """One input on its way to a path, which may be its own, or to a sink.
 
     No link is followed out of the folder `within`. `on_progress` is told how many bytes are done.
-    `siblings` are the encodings that the files beside it are surely in.
+    `siblings` are the encodings that the files beside it are surely in. A container or a table
+    stays shut unless it `opens`. The job for a member has that of its container as its `outer`.
     """
 
     def __init__(
@@ -110,8 +117,15 @@ class Job:
         project: Project | None = None,
         siblings: Sequence[Charset] = (),
         on_progress: Callable[[int], object] | None = None,
+        opens: bool = True,
+        outer: Job | None = None,
     ) -> None:
         self.found: Detection | None = None
+        self._opens = opens
+        self._budget: Budget | None = outer._budget if outer else None
+        self._dump_folder: DumpFolder | None = outer._dump_folder if outer else None
+        self._is_member = outer is not None
+        self._held = ExitStack()
         self._name = name
         self._delivery = Delivery(name, destination, within, settings.dry_run)
         # A guess that goes to a stream is for a person or a search, which wants all that there is.
@@ -130,11 +144,11 @@ class Job:
         self._drafted: tuple[Plan, str] | None = None  # how and where the first pass wrote
         self._may_be_serialized = True
         self._trailer = b""
-        self._spool: IO[bytes] | None = None
+        self._is_dump = False  # whose values may hold anything, and which has been read as one
         self._first_change = 0  # the offset of the first byte beyond ASCII
         self._remarks: tuple[str, ...] = ()  # on what changes besides the encoding
 
-    def run(self, stream: IO[bytes] | None = None) -> Outcome:
+    def run(self, stream: IO[bytes] | Source | None = None) -> Outcome:
         """Read `stream` if given, else the file of the job's name."""
         delivery = self._delivery
         try:
@@ -149,12 +163,15 @@ class Job:
             return outcome
         finally:
             delivery.discard()
-            if self._spool:
-                self._spool.close()
+            self._held.close()
 
     def _read(self, source: Source) -> Outcome:
         self._source = self._text = source
         self._format = kind = formats.identify(self._name, source.head)
+        if outcome := self._read_inside(source):
+            return outcome
+        if self._asked.only_repairs and (trial := self._trial(source)):
+            return trial
         if kind.fixed and not self._settings.force:
             return self._skip(kind.fixed)
         if is_mail(self._name, source.head) and not kind.exact:
@@ -190,6 +207,141 @@ class Job:
         lossy = outcome._replace(status="lossy", reason=reason, remedy=remedy)
         return self._left_alone(plan.charset) or lossy
 
+    def _trial(self, source: Source) -> Outcome | None:
+        """The outcome, if a dry run shows that the edit changes nothing."""
+        settings = self._asked._replace(dry_run=True, only_repairs=False)
+        with open(os.devnull, "wb") as nowhere:
+            job = Job(
+                self._name, Spool(nowhere), settings, project=self._project, siblings=self._siblings
+            )
+            trial = job.run(source)._replace(output=None)
+        if trial.repaired:
+            return None
+        if trial.status == "converted":
+            trial = trial._replace(status="unchanged", relabelled=0)
+        return self._copy(trial) if trial.ok else trial
+
+    def _read_inside(self, source: Source) -> Outcome | None:
+        """The outcome of a container or a table. None for a file that is to be read as text."""
+        name, head, settings = self._name, source.head, self._asked
+        kind, table = containers.identify(head), tables.identify(name, head)
+        in_folder = self._dump_folder or (source.status and tables.is_in_dump_folder(name))
+        dialect = None if kind or table else formats.dialect_of(self._format, head)
+        if not (kind or table or in_folder or dialect):
+            return self._beside_a_table(head)
+        if not (self._opens or in_folder or dialect):
+            return self._copy(Outcome(name, "binary", reason="it was not opened", remedy=INSIDE))
+        from ungarble.containers.container import Budget
+        from ungarble.convert import inside
+
+        budget = self._budget = self._budget or Budget(source.size)
+        file, path = source.file, name if source.status else None
+        if dialect:
+            return self._read_dump(dialect, budget)
+        if (table or in_folder) and not settings.target.charset.is_utf8:
+            return self._copy(Outcome(name, "skipped", reason="a table is only converted to UTF-8"))
+        if in_folder:
+            from ungarble.convert.dump_folders import DumpFolder
+
+            place, settings = os.path.dirname(name), settings._replace(only_repairs=False)
+            make = partial(DumpFolder, place, self._asked, self._project.paths)
+            key = place, settings.source, settings.dry_run, bool(settings.edit)
+            folder = self._dump_folder = self._dump_folder or self._project.once(key, make)
+            if folder.verdict:
+                return self._finish(inside.Result(folder.verdict._replace(input=name)))
+            if (opener := folder.opener(name)) is None:
+                return self._copy(Outcome(name, "binary", reason="a large object"))
+            if not kind:
+                rows = partial(opener, file, budget)
+                return self._finish(
+                    inside.of_table(name, rows, settings, self._held, folder.company)
+                )
+        if table:
+            opening = partial(table, file, path, budget)
+            return self._finish(inside.of_table(name, opening, settings, self._held))
+        assert kind is not None
+        with budget.deeper():
+            container = kind(file, name, budget)
+            result = inside.of_container(
+                name, container, settings, self._held, self._convert_member
+            )
+        return self._finish(result)
+
+    def _beside_a_table(self, head: bytes) -> Outcome | None:
+        if head.startswith(tables.PG_DUMP) and self._opens:
+            from ungarble.tables.pg_folder import AS_PLAIN
+
+            return Outcome(
+                self._name, "failed", reason=f"it is in pg_dump's own format; {AS_PLAIN}"
+            )
+        if self._opens and self._name[-4:].lower() == ".cpg" and not self._delivery.is_stream:
+            from ungarble.tables.dbf import beside
+
+            if beside(self._name, ".dbf") in self._project.paths:  # whose job writes this too
+                return Outcome(self._name, "unchanged")
+        return None
+
+    def _read_dump(self, dialect: Dialect, budget: Budget) -> Outcome | None:
+        from ungarble.convert import inside
+        from ungarble.tables.dump import Dump
+
+        dumps: list[Dump] = []
+
+        def opening() -> Table:
+            dumps.append(Dump(self._source.file, None, budget, dialect))
+            return dumps[-1]
+
+        settings = self._asked
+        result = inside.of_table(self._name, opening, settings, self._held)
+        if result.outcome.status == "failed":
+            return None if settings.force else result.outcome._replace(remedy="--force")
+        if settings.target.charset.is_utf8:
+            return self._finish(result)
+        if dumps[-1].has_binary and not settings.force:
+            return self._skip("it has binary data in strings; convert it to UTF-8 first")
+        self._is_dump = True
+        return None
+
+    def _convert_member(
+        self,
+        name: str,
+        file: IO[bytes],
+        out: IO[bytes],
+        settings: Settings,
+        siblings: Sequence[Charset],
+    ) -> tuple[Outcome, Detection | None]:
+        job = Job(
+            name,
+            Spool(out),
+            settings,
+            project=self._project,
+            siblings=siblings or self._siblings,
+            on_progress=self._on_progress and (lambda done: self._on_progress(0)),  # type: ignore[misc]
+            outer=self,
+        )
+        return job.run(Source(file, file.seek(0, os.SEEK_END))), job.found
+
+    def _finish(self, result: Result) -> Outcome:
+        outcome, companions = result.outcome, result.companions or {}
+        if companions and self._is_member:
+            return Outcome(self._name, "failed", reason="it needs a new .cpg beside it; unpack it")
+        if result.output is None:
+            if not outcome.ok:
+                return outcome
+            outcome = self._copy(outcome)
+            if self._name[-4:].lower() == ".dbf" and self._source.status:
+                from ungarble.tables.dbf import beside
+
+                with suppress(FileNotFoundError), open(beside(self._name, ".cpg"), "rb") as label:
+                    companions = {".cpg": label.read()}
+        else:
+            written = outcome._replace(status="converted")
+            delivered = self._delivery.deliver(result.output, written, plain=result.plain)
+            outcome = delivered._replace(status=outcome.status)
+        for suffix, content in companions.items():
+            self._delivery.accompany(suffix, content)
+        return outcome
+
     def _text_of(self, source: Source) -> Source:
         """What is detected and converted: without a SAUCE record, and with whole characters."""
         if self._trailer:
@@ -203,7 +355,7 @@ class Job:
         if folding and any(map(folding.splits, source.blocks())):
             from tempfile import TemporaryFile
 
-            file = self._spool = TemporaryFile()  # noqa: SIM115 (closed by `run`)
+            file = self._held.enter_context(TemporaryFile())  # noqa: SIM115
             file.writelines(folding.joined(source.blocks()))
             text = Source(file, file.tell())
             is_mended = all(find_fault(block) == len(block) for block in text.blocks())
@@ -274,7 +426,7 @@ class Job:
     def _layout(self, charset: Charset | None) -> str | None:
         text, settings = self._text, self._settings
         # Mail that is told by its content has its counts put right.
-        if formats.is_dump(self._format, text.head) or (not self.found and is_mail("", text.head)):
+        if self._is_dump or (not self.found and is_mail("", text.head)):
             return None
         if self.found and any(part.is_wide for part in self.found.plan.parts):
             return None

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 Status = Literal["converted", "unchanged", "binary", "skipped", "doubtful", "lossy", "failed"]
 
+INSIDE = "--inside"  # the remedy of a container or a table that stayed shut
 NEEDS_ATTENTION = ("doubtful", "lossy", "failed")
 
 
@@ -45,6 +46,14 @@ class Outcome(NamedTuple):
     """Of a mixed file: for each encoding, the first and last line of its first 1,000 runs."""
     sample: str | None = None
     """Some of the converted text, from its first line that is not ASCII."""
+    parts: tuple[Outcome, ...] = ()
+    """Of a container, its members. Of a table, the columns that change or cannot."""
+    chain: str | None = None
+    """Of a column: what had happened to it."""
+    cells: int = 0
+    """Of a column: how many change."""
+    examples: tuple[tuple[str, str], ...] = ()
+    """Of a part: some text, before and after."""
 
     @property
     def ok(self) -> bool:
@@ -53,4 +62,7 @@ class Outcome(NamedTuple):
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, in types that JSON has."""
-        return self._asdict() | {"readings": [reading._asdict() for reading in self.readings]}
+        return self._asdict() | {
+            "readings": [reading._asdict() for reading in self.readings],
+            "parts": [part.as_dict() for part in self.parts],
+        }

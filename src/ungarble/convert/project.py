@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, lru_cache
 from threading import Lock
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -26,6 +26,7 @@ _BUILD_FOLDER = re.compile(r"(?i)msvc|vs|vc|visual|win|build|proj")
 
 Attributes = dict[str, str | None]
 Rules = TypeVar("Rules")
+_Made = TypeVar("_Made")
 Settings = list[tuple[re.Pattern[str], dict[str, str | None]]]
 
 
@@ -82,12 +83,23 @@ class Project:
             lambda folder: bool(self._repository.of(self._real(os.path.join(folder, _ANY_NAME))))
         )
         self._expected: Iterable[str] = ()
+        self.paths: Collection[str] = ()
+        """The files of the run."""
+        self._made: dict[object, object] = {}
+        self._making = Lock()
         self._told: dict[str, Attributes | None] = {}
         self._lock = Lock()
 
     def expect(self, paths: Iterable[str]) -> None:
         """Git is asked about all of these at once, when the first is needed."""
-        self._expected = paths
+        self._expected = self.paths = dict.fromkeys(paths)
+
+    def once(self, key: object, make: Callable[[], _Made]) -> _Made:
+        """What several files of the run depend on. Threads wait for the first to make it."""
+        with self._making:
+            if key not in self._made:
+                self._made[key] = make()
+            return cast("_Made", self._made[key])
 
     def attributes(self, path: str) -> dict[str, str | None]:
         """Git's. One that is set has the value "", and one that is unset None."""

@@ -18,7 +18,7 @@ class Source:
     """
 
     def __init__(self, file: IO[bytes], size: int, status: os.stat_result | None = None) -> None:
-        self._file = file
+        self.file = file
         self.size = size
         self.status = status
         self.head = self._read(0, BLOCK)
@@ -51,13 +51,16 @@ class Source:
         return block[: line_cut(block)] if len(block) == BLOCK else block
 
     def _read(self, offset: int, most: int) -> bytes:
-        self._file.seek(offset)
-        return read_fully(self._file, max(min(most, self.size - offset), 0))
+        self.file.seek(offset)
+        return read_fully(self.file, max(min(most, self.size - offset), 0))
 
 
 @contextmanager
-def opened(name: str, stream: IO[bytes] | None = None) -> Iterator[Source]:
+def opened(name: str, stream: IO[bytes] | Source | None = None) -> Iterator[Source]:
     """The stream if there is one, else the file of that name."""
+    if isinstance(stream, Source):
+        yield stream
+        return
     with ExitStack() as stack:
         status = None
         if stream is None:

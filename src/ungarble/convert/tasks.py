@@ -20,6 +20,8 @@ class Task(NamedTuple):
     within: str | None = None
     """The folder that writing may not leave."""
     size: int = 0
+    opens: bool = True
+    """Whether it is opened, if it is a container or a table."""
 
 
 class Selection(NamedTuple):
@@ -63,8 +65,15 @@ class Planner:
     """
 
     def __init__(
-        self, selection: Selection, *, in_place: bool, output: str | None, is_folder: bool
+        self,
+        selection: Selection,
+        *,
+        in_place: bool,
+        output: str | None,
+        is_folder: bool,
+        inside: bool = False,
     ) -> None:
+        self._inside = inside
         self._selection = selection
         self._in_place = in_place
         self._output = output
@@ -105,7 +114,10 @@ class Planner:
             if os.path.islink(name) and not writing.is_inside(name, folder):
                 planned.append(_link_out(name))
             else:
-                planned.append(self._task(name, os.path.join(prefix, relative), folder))
+                task = self._task(name, os.path.join(prefix, relative), folder)
+                planned.append(
+                    task._replace(opens=self._inside) if isinstance(task, Task) else task
+                )
         return planned
 
     def _task(self, name: str, relative: str, folder: str) -> Task | Outcome:

@@ -60,7 +60,7 @@ CODE_PAGES = Spelling(
     936=gb2312 949=cp949 949=euc_kr 950=cp950 950=big5 54936=gb18030 10000=mac_roman""",
     _number,
 )
-_MYSQL = Spelling(
+MYSQL = Spelling(
     """utf8mb4=utf-8 utf8=utf-8 utf8mb3=utf-8 ascii=ascii latin1=cp1252 latin1=latin-1
     latin2=iso8859_2 latin5=iso8859_9 latin7=iso8859_13 greek=iso8859_7 hebrew=iso8859_8
     cp1250=cp1250 cp1251=cp1251 cp1256=cp1256 cp1257=cp1257 cp850=cp850 cp852=cp852 cp866=cp866
@@ -139,10 +139,10 @@ _CHARSET_IN_TYPE = rb"\s*=\s*[\"'][^\"'>]*?charset\s*=\s*" + _LABEL
 _ASP_PAGE = rb".*<%\s*@[^>]*|[^<>']*|.*<%[^>']*"
 
 SQL = (
-    Directive(_SET, b"names", rb"\s+" + _SQL_VALUE + _COLLATE, (_MYSQL, _POSTGRESQL)),
+    Directive(_SET, b"names", rb"\s+" + _SQL_VALUE + _COLLATE, (MYSQL, _POSTGRESQL)),
     Directive(_SET, b"client_encoding", rb"\s*(?:=|to\b)\s*" + _SQL_VALUE, (_POSTGRESQL,)),
     Directive(
-        _SET, b"char", rb"(?:acter_set_client\s*=|(?:acter )?set\s)\s*" + _SQL_VALUE, (_MYSQL,)
+        _SET, b"char", rb"(?:acter_set_client\s*=|(?:acter )?set\s)\s*" + _SQL_VALUE, (MYSQL,)
     ),
     Directive(rb"\s*", b"\\encoding", rb"[ \t]+" + _SQL_VALUE, (_POSTGRESQL,)),
 )

@@ -8,6 +8,7 @@ import os
 import weakref
 from bisect import bisect
 
+from ungarble import containers
 from ungarble.charsets.decoding import incremental_decoder
 from ungarble.detection.api import detect_file
 from ungarble.detection.blocks import Blocks, can_seek, chunks_of
@@ -46,6 +47,7 @@ def open(
 
     A file that can seek is scanned first, and reads as `decode` would read it. A pipe is decided
     on as it is read, and its `.detection` is None until then. Closing the result closes `file`.
+    A path or descriptor that is compressed by gzip, bzip2, xz or zstd gives its content.
     Raises NotTextError for binary data.
     """
     if isinstance(file, io.TextIOBase):
@@ -54,6 +56,13 @@ def open(
         return _as_text(file, None, newline, errors, hints)  # type: ignore[arg-type]
     binary = builtins.open(file, "rb")  # noqa: SIM115 (the result owns it)
     try:
+        if containers.is_compressed(
+            head := binary.peek(containers.HEAD) if binary.seekable() else b""
+        ):
+            from ungarble.containers.compressed import form_of
+
+            with form_of(head).reading():
+                return _as_text(_Decompressed.of(binary, head), None, newline, errors, hints)
         return _as_text(binary, _reopener(binary), newline, errors, hints)
     except BaseException:
         binary.close()
@@ -107,6 +116,28 @@ def _as_text(
 def _with(detection: Detection | None, wrapper: io.TextIOWrapper[IO[bytes]]) -> TextFile:
     vars(wrapper).update(detection=detection, mode="r")
     return wrapper  # type: ignore[return-value]
+
+
+class _Decompressed(io.BufferedReader):
+    """Closing it closes the compressed file too."""
+
+    compressed: IO[bytes]
+
+    @classmethod
+    def of(cls, compressed: IO[bytes], head: bytes) -> _Decompressed:
+        from ungarble.containers.compressed import decompressing
+
+        stream = cls(decompressing(compressed, head), CHUNK)  # type: ignore[type-var, arg-type, unused-ignore]
+        stream.compressed = compressed
+        return stream
+
+    @property
+    def name(self) -> object:
+        return self.compressed.name
+
+    def close(self) -> None:
+        with self.compressed:
+            super().close()
 
 
 class _AsUtf8(io.RawIOBase):

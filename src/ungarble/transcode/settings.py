@@ -38,6 +38,8 @@ class Settings(NamedTuple):
     dry_run: bool
     hints: Hints
     guess: bool = False
+    only_repairs: bool = False
+    """What `edit` does not change is left alone, whatever its encoding and labels."""
 
 
 def make_settings(

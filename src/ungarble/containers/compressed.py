@@ -1,0 +1,83 @@
+"""gzip, bzip2, xz and zstd: containers of one member, which has no name."""
+
+from __future__ import annotations
+
+import sys
+import zlib
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import IO, Any, NamedTuple
+
+from ungarble.containers.container import Budget, Container, Content, Form, Member, refusal
+
+_GZIP_LEVEL = 6  # that of the gzip command; Python's own 9 is several times slower
+_GZIP_FRAME = 16 + zlib.MAX_WBITS
+_GZIP_TIME = slice(4, 8)
+
+
+class _Codec(NamedTuple):
+    command: str
+    module: str
+    compressor: str = ""
+    error: str = ""
+
+
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_BY_FIRST_BYTE = {
+    b"\x1f": _Codec("gzip", "gzip"),
+    b"B": _Codec("bzip2", "bz2", "BZ2Compressor"),
+    b"\xfd": _Codec("xz", "lzma", "LZMACompressor", "LZMAError"),
+    b"\x28": _Codec("zstd", _ZSTD, "ZstdCompressor", "ZstdError"),
+}
+
+
+def _library(codec: _Codec) -> Any:
+    try:
+        return import_module(codec.module)
+    except ImportError:
+        advice = "pip install 'ungarble[zstd]'" if codec.module == _ZSTD else "unpack it first"
+        raise refusal(f"this Python cannot read {codec.command}; {advice}") from None
+
+
+def form_of(head: bytes) -> Form:
+    codec = _BY_FIRST_BYTE[head[:1]]
+    fault = getattr(_library(codec), codec.error, zlib.error)
+    return Form(f"{codec.command} file", f"{codec.command} -t", (fault,))
+
+
+def decompressing(file: Any, head: bytes) -> IO[bytes]:
+    """A stream of the content of a path or a file that begins with `head`."""
+    stream: IO[bytes] = _library(_BY_FIRST_BYTE[head[:1]]).open(file, "rb")
+    return stream
+
+
+def plain_name(name: str) -> str:
+    """What the content would be called."""
+    stem, _, suffix = name.rpartition(".")
+    return stem if suffix.lower() in ("gz", "bz2", "xz", "zst", "zstd") else name
+
+
+class Compressed(Container):
+    def __init__(self, file: IO[bytes], name: str, budget: Budget) -> None:
+        file.seek(0)
+        self._head = file.read(_GZIP_TIME.stop)
+        self._codec, self.form = _BY_FIRST_BYTE[self._head[:1]], form_of(self._head)
+        super().__init__(file, name, budget)
+
+    def _list(self) -> list[Member]:
+        return [Member(0, "", self._open)]
+
+    def _open(self) -> IO[bytes]:
+        self._file.seek(0)
+        return decompressing(self._file, self._head)
+
+    def rewritten(self, replaced: Mapping[int, Content]) -> Iterator[bytes]:
+        if self._codec.compressor:
+            compressor = getattr(_library(self._codec), self._codec.compressor)()
+        else:
+            compressor = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FRAME)
+            header = bytearray(compressor.compress(b"") + compressor.flush(zlib.Z_SYNC_FLUSH))
+            header[_GZIP_TIME] = self._head[_GZIP_TIME]
+            yield bytes(header)
+        yield from filter(None, map(compressor.compress, replaced[0]()))
+        yield compressor.flush()

@@ -1,0 +1,586 @@
+"""SQL dumps, read as a stream of statements, rows and COPY blocks.
+
+The new dump is spooled as it is read. A statement that names an encoding is held back, since only
+the rows after it tell whether it must change.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import IO, NamedTuple
+
+from ungarble.charsets import labels
+from ungarble.charsets.decoding import decode
+from ungarble.charsets.registry import BY_NAME
+from ungarble.containers.container import CHUNK, Budget
+from ungarble.declared import directives
+from ungarble.kernel.scans import find_fault
+from ungarble.tables import dialects, schema
+from ungarble.tables.dialects import Dialect, Statement, Syntax, spliced
+from ungarble.tables.literals import CUT_SHORT, Scanner
+from ungarble.tables.schema import QUALIFIED, Definition, Field, Schema
+from ungarble.tables.table import Column, Mend, Table, Unsafe, may_be_garbled, span
+
+LONGEST_ROW = 1 << 30  # the most that MySQL and PostgreSQL take
+LONGEST_STATEMENT = 64 << 20  # of those that are not plain rows
+EXEMPTION = b"ungarble: ignore"
+
+_COLUMNS = rb"\s*(?:\((?P<columns>[^()]*)\)\s*)?"
+_INSERT = re.compile(
+    rb"\s*(?:insert|replace)\s+(?:(?:ignore|delayed|low_priority|or\s+\w+)\s+)*+(?:into\s+)?"
+    rb"(?P<table>%s)%s(?:overriding \w+ value\s+)?values" % (QUALIFIED, _COLUMNS)
+)
+_COPY = re.compile(rb"\s*copy\s+(?P<table>%s)%sfrom\s+stdin\s*(.*)" % (QUALIFIED, _COLUMNS))
+_END_OF_COPY = re.compile(rb"\n\\\.\r?(?:\n|\Z)")
+_CLIENT_COMMAND = re.compile(rb"(?i)delimiter[ \t]+(\S+)[^\r\n]*|\\[^\r\n]*")
+_CONNECTION = re.compile(
+    rb"(?<![@\w])(?:character_set_(?:results|connection)|(collation)_connection)\s*=\s*'?(\w+)"
+)
+_INTRODUCER = re.compile(rb"(?<![\w$`])_([a-z][a-z0-9]+)\s*\Z", re.IGNORECASE)
+_COLLATED = re.compile(rb"(?i)\s*collate\s+(\w+)")
+_LONGEST_INTRODUCER = 24
+# How SQLite's shell writes the line ends in a string: replace('a\nb','\n',char(10))
+_REPLACED = re.compile(rb",'([^']{1,20})',char\((1[03])\)\)")
+_NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_UTF8 = labels.exact("utf-8")
+_UNDEFINED = "values that may be binary, in tables that it does not define, are kept as they were"
+
+Change = tuple[int, int, bytes]
+
+
+class _Literal(NamedTuple):
+    """A value that is not plainly written. It spans its introducer and its collation too."""
+
+    start: int
+    end: int
+    value: bytes
+    written: Callable[[bytes], bytes]
+    introducer: str | None = None
+
+
+class _Target(NamedTuple):
+    """Where rows go."""
+
+    table: Definition
+    fields: list[Field]
+
+    def field(self, number: int) -> Field:
+        return self.fields[number] if number < len(self.fields) else Field(str(number + 1))
+
+
+class Dump(Table):
+    """`client` is the codec of a dump that does not name its own."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        path: str | None,
+        budget: Budget,
+        dialect: Dialect = "postgresql",
+        client: str | None = None,
+    ) -> None:
+        super().__init__(file, path, budget)
+        self._syntax = Syntax(dialect, dialect == "mysql", client)
+        self._session = client  # that of SET NAMES, to which a saved setting goes back
+        self._is_as_stored = False  # SET NAMES binary
+        self._client_label = b"binary"
+        self._schema = Schema()
+        self._data, self._at, self._passed, self._is_at_end = b"", 0, 0, False
+        self._new = self._spool()
+        self._held_back: list[tuple[int, Callable[[], bytes], bytes]] = []
+        self._names: dict[bytes, bytes] = {}
+        self._has_label = self._has_astral = self._is_by_a_tool = False
+        self.needs_label = False
+        """Whether it has text under a label other than UTF-8."""
+        self.has_binary = False
+
+    def read(self, mend: Mend) -> None:
+        self._mend = mend
+        while self._fill():
+            self._next_statement()
+        self.notes += self._schema.settle()
+        self._late = [(at, later()) for at, later, _ in self._held_back]
+        pairs = zip(self._late, self._held_back, strict=True)
+        self.relabelled = sum(new != old for (_, new), (*_, old) in pairs)
+        self.is_changed |= bool(self.relabelled)
+        if self.is_changed and self._is_by_a_tool and not self._has_label:
+            self._late.insert(0, (self._first_statement, b"/*!40101 SET NAMES utf8mb4 */;\n"))
+            self._late.sort(key=lambda each: each[0])
+
+    def rewritten(self) -> Iterator[bytes]:
+        done = 0
+        for at, text in self._late:
+            yield from span(self._new, done, at)
+            yield text
+            done = at
+        yield from span(self._new, done)
+
+    def _fill(self, least: int = CHUNK // 2) -> bool:
+        """Have so many bytes ahead, if the file has them. False at its end."""
+        if len(self._data) - self._at < least and not self._is_at_end:
+            self._file.seek(self._passed + len(self._data))
+            more = self._file.read(max(least, CHUNK // 2))
+            self._passed += self._at
+            self._data, self._at, self._is_at_end = self._data[self._at :] + more, 0, not more
+        return self._at < len(self._data)
+
+    def _look_further(self, most: int) -> None:
+        if self._is_at_end:
+            raise self._unsafe("a string, a comment or a row has no end; is it cut short?")
+        if (ahead := len(self._data) - self._at) > most:
+            raise self._unsafe(f"a statement is over {most >> 20:,} MB long, or has no end")
+        self._fill(ahead + max(ahead, 1))
+
+    def _unsafe(self, cause: str) -> Unsafe:
+        line = 1 + sum(part.count(b"\n") for part in span(self._file, 0, self._passed + self._at))
+        return Unsafe(f"this dump cannot be read safely: from line {line:,}, {cause}")
+
+    def _pass(self, end: int, changes: list[Change]) -> None:
+        self._new.write(spliced(self._data, self._at, end, changes))
+        self._at = end
+        self.is_changed |= bool(changes)
+
+    # Statements
+
+    def _next_statement(self) -> None:
+        command = _CLIENT_COMMAND.match(self._data, self._at)
+        if command and bool(command[1]) == (self._syntax.dialect == "mysql"):
+            if command[1]:
+                self._syntax = self._syntax._replace(delimiter=command[1])
+            return self._take([("comment", *command.span())], None)
+        found, is_insert = self._tokens()
+        if not is_insert:
+            return self._take(found, None)
+        head = self._data[self._at : found[-1][2]]
+        before, statement = self._mended(found, None)
+        self._write(statement.text, before.text, found[-1][2])
+        insert = _INSERT.match(statement.code)
+        target = self._target(statement, insert) if insert else None
+        if target is None or self._rows(target, head if head == statement.text else b""):
+            self._take(self._tokens(within=True)[0], target)
+        return None
+
+    def _tokens(self, within: bool = False) -> tuple[list[tuple[str, int, int]], bool]:
+        """Those of a statement, or of an INSERT up to its rows. What lies between stands alone."""
+        while True:
+            found: list[tuple[str, int, int]] = []
+            is_insert = False
+            for token in dialects.tokens(self._syntax).finditer(self._data, self._at):
+                kind = str(token.lastgroup)
+                if kind == "open" or (token.end() == len(self._data) and not self._is_at_end):
+                    break
+                found.append((kind, *token.span()))
+                if kind == "end" or (kind in ("blank", "comment") and len(found) == 1 > within):
+                    return found, False
+                if kind == "word" and not within:
+                    word = token[0].lower()
+                    is_insert |= len(found) == 1 and word in (b"insert", b"replace")
+                    if is_insert and word == b"values":
+                        return found, True
+            else:
+                if self._is_at_end:
+                    return found, False
+            self._look_further(LONGEST_STATEMENT)
+
+    def _take(self, found: list[tuple[str, int, int]], target: _Target | None) -> None:
+        if not found or (len(found) == 1 and found[0][0] in ("blank", "end")):
+            return self._pass(found[0][2] if found else self._at, [])
+        if found[0][0] == "version" and not self._is_by_a_tool:
+            self._is_by_a_tool, self._first_statement = True, self._new.tell()
+        before, statement = self._mended(found, target)
+        text, code = statement
+        later = None
+        if re.match(rb"\s*set\b", code) or text.startswith(b"\\encoding"):
+            later = self._set(statement)
+        elif self._syntax.dialect == "postgresql" and re.match(rb"create database\b", code):
+            later = partial(self._database, statement)
+        elif target is None:
+            later = self._schema.take(statement, before)
+        if later:
+            self._held_back.append((self._new.tell(), later, text))
+        self._write(text, before.text, found[-1][2], is_held_back=bool(later))
+        if copy := _COPY.match(code):
+            if copy[3].strip(b"; "):
+                raise self._unsafe("COPY has options; dump it again with pg_dump")
+            self._copy(self._target(statement, copy))
+        return None
+
+    def _write(self, text: bytes, before: bytes, end: int, is_held_back: bool = False) -> None:
+        self._new.write(b"" if is_held_back else text)
+        self._at = end
+        self.is_changed |= text != before
+
+    def _mended(
+        self, found: list[tuple[str, int, int]], target: _Target | None
+    ) -> tuple[Statement, Statement]:
+        """The statement as it is, and with its text mended."""
+        data, start, end = self._data, found[0][1], found[-1][2]
+        before = self._statement(data[start:end], found, start)
+        if not may_be_garbled(before.text):
+            return before, before
+        changes: list[Change] = []
+        values: dict[int | None, list[tuple[int, int]]] = {}
+        depth = column = 0
+        for kind, at, stop in found:
+            token = data[at:stop]
+            if kind == "sign":
+                depth += (token == b"(") - (token == b")")
+                column = column + (token == b"," and depth == 1) if depth else 0
+            elif kind == "string" and may_be_garbled(token):
+                values.setdefault(column if target and depth else None, []).append((at, stop))
+            elif kind != "blank" and not token.isascii():
+                new = self.name(token) if kind in ("name", "word") else self._remark(token, at)
+                changes += [(at, stop, new)] * (new != token)
+        for number, spans in values.items():
+            table = target.table if target and number is not None else Definition("")
+            field = target.field(number) if target and number is not None else None
+            field = field or Field("(statements)", "text")
+            changes += self._changes(table, field, spans, [None] * len(spans), b"'")
+        if not changes:
+            return before, before
+        text = spliced(data, start, end, changes)
+        again = dialects.tokens(self._syntax._replace(client=None)).finditer(text)
+        return before, self._statement(text, [(str(t.lastgroup), *t.span()) for t in again], 0)
+
+    def _statement(self, text: bytes, found: list[tuple[str, int, int]], start: int) -> Statement:
+        code = bytearray(text.lower())
+        for kind, at, end in found:
+            at, end = at - start, end - start
+            if kind in ("comment", "version", "body"):
+                code[at:end] = b" " * (end - at)
+            elif kind == "name" or (kind == "string" and not text[at + 1 : end - 1].isalnum()):
+                is_label = kind == "string" and re.fullmatch(rb"\w+", text[at + 1 : end - 1])
+                code[at + 1 : end - 1] = (
+                    code[at + 1 : end - 1] if is_label else b"?" * (end - at - 2)
+                )
+        return Statement(text, bytes(code))
+
+    def name(self, token: bytes) -> bytes:
+        """A name is decoded, in the same way wherever it stands. A repair would break its users."""
+        if token not in self._names:
+            column = Column("", "(names)", self._syntax.client, is_name=True)
+            self._names[token] = self._mend(column, [token]).get(token, token)
+        self.needs_label |= self._syntax.client != "utf-8"
+        return self._names[token]
+
+    def _remark(self, token: bytes, at: int) -> bytes:
+        self.needs_label |= self._syntax.client != "utf-8"
+        column = Column("", "(statements)", self._syntax.client, is_name=self._is_exempt(at))
+        return self._mend(column, [token]).get(token, token)
+
+    def _is_exempt(self, at: int) -> bool:
+        start, end = self._data.rfind(b"\n", 0, at) + 1, self._data.find(b"\n", at)
+        return self._data.find(EXEMPTION, start, end if end >= 0 else None) >= 0
+
+    def _set(self, statement: Statement) -> Callable[[], bytes] | None:
+        text, code = statement
+        syntax = self._syntax
+        if found := re.search(rb"(?<![@\w])standard_conforming_strings\W+(?:to\W+)?(\w+)", code):
+            syntax = syntax._replace(has_backslashes=found[1] == b"off")
+        elif syntax.dialect == "mysql" and re.search(rb"(?<![@\w])sql_mode\s*=", code):
+            syntax = syntax._replace(has_backslashes=b"NO_BACKSLASH_ESCAPES" not in text.upper())
+        if re.search(rb"(?<![@\w])character_set_client\s*=\s*@", code):
+            syntax = syntax._replace(client=self._session)
+        named = [
+            f for f in directives.find(text, directives.SQL) if b"?" not in code[f.start : f.end]
+        ]
+        for each in named:
+            syntax = syntax._replace(client=each.named.charset.name if each.named else None)
+            if b"character_set_client" not in code:
+                self._session, self._has_label = syntax.client, True
+                self._client_label = each.label.encode()
+                self._is_as_stored = each.label.lower() == "binary"
+        self._syntax = syntax
+        is_about_text = named or _CONNECTION.search(code)
+        return partial(self._relabelled, statement, named) if is_about_text else None
+
+    def _relabelled(self, statement: Statement, named: list[directives.Found]) -> bytes:
+        def is_outdated(label: str) -> bool:
+            if label.lower() in ("utf8", "utf8mb3") and self._syntax.dialect == "mysql":
+                return self._has_astral
+            is_utf8 = label.lower().startswith(("utf8", "utf-8", "unicode", "null"))
+            return not is_utf8 and (self.needs_label or self.is_changed)
+
+        assert _UTF8 is not None
+        changes: list[Change] = []
+        for each in named:
+            if is_outdated(each.label):
+                spelling = directives.MYSQL if self._syntax.dialect == "mysql" else each.spelling
+                label = "UTF8" if self._syntax.dialect == "postgresql" else spelling.write(_UTF8)
+                changes.append((each.start, each.end, str(label).encode()))
+                changes += [(*each.rider, b"")] if each.rider else []
+        for found in _CONNECTION.finditer(statement.code):
+            if is_outdated(found[2].partition(b"_")[0].decode()):
+                new = schema.collation_for(found[2]) if found[1] else b"utf8mb4"
+                changes.append((*found.span(2), new))
+        return statement.replaced(changes)
+
+    def _database(self, statement: Statement) -> bytes:
+        return schema.in_utf8(statement) if self.needs_label or self.is_changed else statement.text
+
+    # Rows
+
+    def _target(self, statement: Statement, found: re.Match[bytes]) -> _Target:
+        text, code = statement
+        table = self._schema.table(schema.unquoted(text[slice(*found.span("table"))]))
+        if self._is_as_stored and any(each.charset in schema.WIDE for each in table.fields):
+            raise self._unsafe("it has UTF-16 or UTF-32 as raw bytes; dump it again as utf8mb4")
+        if found["columns"] is None:
+            return _Target(table, table.fields)
+        spans = schema.items(code, found.start("columns") - 1)
+        return _Target(table, [table.named(schema.unquoted(text[a:b].strip())) for a, b in spans])
+
+    def _scanner(self) -> Scanner:
+        pairs, escapes = dialects.scanner_tables(self._syntax)
+        return Scanner(self._data, pairs, escapes, self._syntax.has_backslashes)
+
+    def _rows(self, target: _Target, head: bytes) -> bool:
+        """Returns whether something other than rows is left of the statement."""
+        head = head if self._syntax.delimiter == b";" else b""
+        while True:
+            self._fill()
+            scanner = self._scanner()
+            end, rest = scanner.rows(self._at, head, self._at + CHUNK)
+            is_stuck = end == self._at
+            self._pass(end, self._in_columns(scanner, target, b"'"))
+            if rest != CUT_SHORT or (self._is_at_end and not self._data[end:].strip(b"; \r\n")):
+                return bool(rest)
+            if is_stuck:
+                self._look_further(LONGEST_ROW)
+
+    def read_copy(self, mend: Mend, table: str, columns: Sequence[str]) -> None:
+        """Instead of `read`, for a file that holds only the lines of one COPY block."""
+        self._mend, self._late = mend, []
+        self._copy(_Target(Definition(table), [Field(name) for name in columns]))
+        while self._fill():
+            self._pass(len(self._data), [])
+
+    def _copy(self, target: _Target) -> None:
+        """From the line end before its first row."""
+        while self._fill():
+            data, at = self._data, self._at
+            if data.startswith(b"\\.", at):  # only in a file of rows alone, which has none
+                return
+            last = _END_OF_COPY.search(data, at)
+            is_over = last is not None and (last[0].endswith(b"\n", 1) or self._is_at_end)
+            end = last.start() if last else len(data) if self._is_at_end else data.rfind(b"\n", at)
+            if end > at:
+                scanner = self._scanner()
+                scanner.fields(at, end)
+                self._pass(end, self._in_columns(scanner, target, b""))
+            if last and is_over:
+                self._pass(last.end(), [])
+                return
+            if end <= at:
+                self._look_further(LONGEST_ROW)
+
+    def _in_columns(self, scanner: Scanner, target: _Target, quote: bytes) -> list[Change]:
+        changes = []
+        for number, (spans, values) in scanner.columns.items():
+            changes += self._changes(target.table, target.field(number), spans, values, quote)
+        return changes
+
+    # Values
+
+    def _changes(
+        self,
+        table: Definition,
+        field: Field,
+        spans: list[tuple[int, int]],
+        values: list[bytes | None],
+        quote: bytes,
+    ) -> list[Change]:
+        """For some values of one column."""
+        syntax = self._syntax
+        plain = partial(
+            syntax.escaped, quote=quote, has_backslashes=syntax.has_backslashes or not quote
+        )
+        has_exemptions = len(spans) == 1 and self._is_exempt(spans[0][0])
+        has_exemptions |= len(spans) > 1 and self._data.find(EXEMPTION, spans[0][0]) >= 0
+        if None not in values and not has_exemptions:
+            cells: list[bytes] = values  # type: ignore[assignment]
+            new = self._new_values(table, field, cells, None)
+            return [
+                (*place, _written(new[cell], plain))
+                for place, cell in zip(spans, cells, strict=True)
+                if cell in new
+            ] if new else []  # fmt: skip
+        groups: dict[tuple[str | None, bool], list[_Literal]] = {}
+        for place, value in zip(spans, values, strict=True):
+            each = self._literal(*place, quote) if value is None else _Literal(*place, value, plain)
+            is_exempt = has_exemptions and self._is_exempt(place[0])
+            groups.setdefault((each.introducer, is_exempt), []).append(each)
+        changes = []
+        for (introducer, is_exempt), literals in groups.items():
+            cells = [each.value for each in literals]
+            new = self._new_values(table, field, cells, introducer, is_exempt)
+            for each in literals:
+                if each.value in new:
+                    changes.append((each.start, each.end, _written(new[each.value], each.written)))
+        return changes
+
+    def _literal(self, start: int, end: int, quote: bytes) -> _Literal:
+        data, syntax = self._data, self._syntax
+        quote = quote and data[start : start + 1]
+        is_e = syntax.dialect == "postgresql" and data[start - 1 : start] in (b"e", b"E")
+        has_backslashes = syntax.has_backslashes or is_e or not quote
+        raw = data[start + len(quote) : end - len(quote)]
+        value = syntax.unescaped(raw, quote, has_backslashes)
+        plain = partial(syntax.escaped, quote=quote, has_backslashes=has_backslashes)
+        if syntax.dialect == "sqlite":
+            return self._in_sqlite(_Literal(start, end, value, plain))
+        if syntax.dialect != "mysql":
+            return _Literal(start, end, value, plain)
+        found = _INTRODUCER.search(data, max(start - _LONGEST_INTRODUCER, self._at), start)
+        if found is None:
+            unknown = re.search(rb"[\x81-\xfe]\\[^0bnrtZ\\'\"%_]", raw)
+            if unknown and has_backslashes and not syntax.pair:
+                raise self._unsafe("a backslash may be half of a character; add its SET NAMES")
+            return _Literal(start, end, value, plain)
+        collated, collation = _COLLATED.match(data, end), b""
+        if collated:
+            end, collation = collated.end(), b" COLLATE " + schema.collation_for(collated[1])
+        return _Literal(
+            found.start(),
+            end,
+            value,
+            lambda new: b"_utf8mb4" + plain(new) + collation,
+            found[1].lower().decode(),
+        )
+
+    def _in_sqlite(self, literal: _Literal) -> _Literal:
+        """Its shell writes control characters through functions, and their lengths count."""
+        if self._data.endswith(b"unistr(", 0, literal.start):
+            value = self._syntax.unescaped(literal.value, b"", True)
+            return literal._replace(value=value, written=lambda v: literal.written(_for_unistr(v)))
+        marks, value, at = [], literal.value, literal.end
+        while found := _REPLACED.match(self._data, at):
+            marks.append((bytes([int(found[2])]), found[1]))
+            value, at = value.replace(found[1], marks[-1][0]), found.end()
+
+        def written(new: bytes) -> bytes:
+            for line_end, mark in marks:
+                new = new.replace(line_end, mark)
+            return literal.written(new)
+
+        return literal._replace(value=value, written=written)
+
+    def _new_values(
+        self,
+        table: Definition,
+        field: Field,
+        cells: list[bytes],
+        introducer: str | None,
+        is_exempt: bool = False,
+    ) -> dict[bytes, bytes | _Exact]:
+        label = introducer or (field.charset if self._is_as_stored else None)
+        declared = _codec(label) if label else self._syntax.client
+        joined = b"\n".join(cells)
+        if not joined.isascii():
+            self.needs_label |= self._syntax.client != "utf-8"
+        if (
+            self._syntax.dialect == "mysql"
+            and (exact := self._exact(field, cells, joined, introducer, declared)) is not None
+        ):
+            self.has_binary |= bool(exact)
+            return exact
+        if not field.type and self._syntax.dialect == "standard" and _may_be_binary(joined):
+            raise self._unsafe("some bytes are not UTF-8, and may be binary data")
+        if field.labels and (chosen := _by_labels(field, cells, declared)) is not None:
+            return chosen
+        stored = _codec(field.charset) if field.charset else None
+        column = Column(table.name, field.name, declared, is_exempt, stored)
+        changes = self._mend(column, cells)
+        if changes:
+            field.is_changed = True
+        mended = list(map(changes.get, cells, cells)) if changes else cells
+        joined = b"\n".join(mended) if changes else joined
+        field.longest = max(field.longest, max(map(len, mended)))
+        if field.charset != schema.UNNAMED or (
+            self._is_by_a_tool and (changes or declared != "utf-8")
+        ):
+            table.hold(field, joined)
+        self._has_astral = self._has_astral or schema.has_astral(joined)
+        if introducer and introducer != "utf8mb4" and (changes or declared != "utf-8"):
+            return {cell: changes.get(cell, cell) for cell in cells if not cell.isascii()}
+        return changes  # type: ignore[return-value]
+
+    def _exact(
+        self,
+        field: Field,
+        cells: list[bytes],
+        joined: bytes,
+        introducer: str | None,
+        declared: str | None,
+    ) -> dict[bytes, bytes | _Exact] | None:
+        """If these values are not surely text, those that must be hex to keep their bytes."""
+        prefix = b"_%s " % introducer.encode() if introducer else b""
+        if not (field.is_binary or introducer in ("binary", *schema.WIDE)):
+            if field.type or introducer:
+                return None
+            # Without its table, a value does not say what it is. A server sends text only in the
+            # encoding that was asked for, and an introducer is right for text and for bytes.
+            has_controls = _NOT_IN_TEXT.search(joined) is not None
+            if declared == self._session == "utf-8" and self._is_by_a_tool and not _is_utf8(joined):
+                pass
+            elif not has_controls and (declared == "utf-8" or self._mend.is_text(cells)):
+                return None
+            elif declared and declared != "utf-8":
+                if BY_NAME[declared].is_single_byte or not has_controls:
+                    prefix = b"_%s " % self._client_label
+                    self.notes += [_UNDEFINED] * (_UNDEFINED not in self.notes)
+            elif not has_controls:
+                return None  # it is in doubt, which the user will be told
+        # Bytes that happen to be UTF-8 reach the server as they are.
+        is_read_alike = not self._syntax.pair and (introducer or not prefix)
+        is_kept = _is_utf8 if is_read_alike else bytes.isascii
+        return {
+            c: _Exact(prefix + b"0x" + c.hex().upper().encode()) for c in cells if not is_kept(c)
+        }
+
+
+class _Exact(NamedTuple):
+    """What stands for a value, as it is to be written."""
+
+    sql: bytes
+
+
+def _written(new: bytes | _Exact, quoted: Callable[[bytes], bytes]) -> bytes:
+    return new.sql if isinstance(new, _Exact) else quoted(new)
+
+
+def _codec(label: str) -> str | None:
+    named = directives.MYSQL.read(label)
+    return named.charset.name if named else None
+
+
+def _is_utf8(data: bytes) -> bool:
+    return find_fault(data) == len(data)
+
+
+def _may_be_binary(joined: bytes) -> bool:
+    """In a dump of an unknown server, which may have no way to write bytes."""
+    return not _is_utf8(joined) and _NOT_IN_TEXT.search(joined) is not None
+
+
+def _for_unistr(value: bytes) -> bytes:
+    return re.sub(rb"[\0-\x1f]", lambda c: b"\\u%04x" % c[0][0], value.replace(b"\\", b"\\\\"))
+
+
+def _by_labels(
+    field: Field, cells: list[bytes], declared: str | None
+) -> dict[bytes, bytes | _Exact] | None:
+    """A value of an ENUM or a SET becomes what its labels became, or the server would drop it."""
+    chosen: dict[bytes, bytes | _Exact] = {}
+    for cell in set(cells):
+        as_read = decode(cell, BY_NAME[declared or "utf-8"], "replace").encode()
+        for value in (as_read, cell):
+            parts = value.split(b",") if field.type == "set" else [value]
+            if all(part in field.labels for part in parts):
+                chosen[cell] = b",".join(field.labels[part] for part in parts)
+                break
+        else:
+            return None
+    return {old: new for old, new in chosen.items() if old != new}

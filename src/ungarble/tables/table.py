@@ -1,0 +1,87 @@
+"""What all tables have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple, Protocol, Self
+
+from ungarble.containers.container import CHUNK, Budget
+
+BATCH = 20_000  # cells that are weighed together
+
+
+class Column(NamedTuple):
+    table: str
+    name: str
+    declared: str | None = None
+    """The codec that the file names for its bytes."""
+    is_name: bool = False
+    """Its cells are decoded, and never repaired."""
+    stored: str | None = None
+    """The codec in which a server kept it, and in which its lengths may have been counted."""
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, self[:2]))
+
+
+class Mend(Protocol):
+    def __call__(self, column: Column, cells: list[bytes]) -> Mapping[bytes, bytes]:
+        """The UTF-8 for each of these cells that is to change. A column may come in batches."""
+
+    def is_text(self, cells: list[bytes]) -> bool:
+        """Whether values of an unknown type are plainly text."""
+
+
+class Unsafe(Exception):
+    """The file cannot be rewritten safely. The message gives the cause and the next step."""
+
+
+class Table(ABC):
+    """Over a file that can seek, and is the one at `path` if there is one. It is only read."""
+
+    def __init__(self, file: IO[bytes], path: str | None, budget: Budget) -> None:
+        self._file, self._path, self._budget = file, path, budget
+        self._held = ExitStack()
+        self.is_changed = False
+        self.relabelled = 0
+        self.notes: list[str] = []
+        """What a person should look at."""
+        self.companions: dict[str, bytes] = {}
+        """What must lie beside the new file, by suffix."""
+        file.seek(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._held.close()
+
+    @abstractmethod
+    def read(self, mend: Mend) -> None:
+        """Pass every text cell that may need it through `mend`. Raises OSError or Unsafe."""
+
+    @abstractmethod
+    def rewritten(self) -> Iterable[bytes]:
+        """The file with the mended cells, as often as it is asked for."""
+
+    def check_idle(self) -> None:  # noqa: B027 (most formats have no locks)
+        """Raises OSError if a program is at work on it."""
+
+    def _spool(self) -> IO[bytes]:
+        return self._held.enter_context(SpooledTemporaryFile(CHUNK))
+
+
+def span(file: IO[bytes], start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    """Each read seeks, so the file may be used in between."""
+    end = file.seek(0, 2) if end is None else end
+    for at in range(start, end, CHUNK):
+        file.seek(at)
+        yield file.read(min(end - at, CHUNK))
+
+
+def may_be_garbled(cell: bytes) -> bool:
+    r"""ASCII is not, unless it has escapes such as `\u00c3`."""
+    return not cell.isascii() or b"\\u" in cell

@@ -1,0 +1,5 @@
+LEAD: int
+TRAIL: int
+UNUSUAL: int
+QUOTE: int
+BACKSLASH: int
