@@ -14,7 +14,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "readers: starts a real database or JVM; skips without it")
+    config.addinivalue_line("markers", "readers: starts a JVM; skips without it")
 
 
 @pytest.fixture(scope="session")

@@ -97,9 +97,9 @@ def test_a_clean_tree_passes(tmp_path):
 
 
 def test_what_convert_skips_is_searched_and_its_repair_is_only_shown(tmp_path):
-    dump = b"INSERT INTO t VALUES ('s:2:\"\xd1\x8f\";');\n" + GARBLED
+    session = b's:2:"\xd1\x8f";\n' + GARBLED
     registry = "Windows Registry Editor Version 5.00\r\n" + GARBLED.decode()
-    files = {"a.sql": dump, "b.patch": b"\n-" + GARBLED, "c.reg": registry.encode("utf-16")}
+    files = {"a.txt": session, "b.patch": b"\n-" + GARBLED, "c.reg": registry.encode("utf-16")}
     make(tmp_path, files)
     found = findings(tmp_path)
     assert [(each["line"], each["code"]) for each in found.values()] == [(2, "mojibake")] * 3

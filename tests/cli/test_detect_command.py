@@ -16,6 +16,7 @@ from ungarble.display import width
 
 RUSSIAN = "Сегодня утром мы долго гуляли по городу и говорили о новых книгах.\n".encode("cp1251")
 JAPANESE = "今日は天気が良いので、友達と一緒に公園へ散歩に行きました。\n".encode("cp932")
+SHUT = "1 archive or table was not opened: add --inside.\n"
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def folder(tmp_path):
 def test_a_pipe_gets_tab_separated_lines(folder):
     status, output, errors = run("detect", ".", cwd=folder)
     rows = [line.split("\t") for line in output.splitlines()]
-    assert (status, errors) == (0, "")
+    assert (status, errors) == (0, SHUT)
     assert [(os.path.basename(name), encoding, tag) for name, encoding, _, tag in rows] == [
         ("ru.txt", "cp1251", "ru"),
         ("日本語.txt", "cp932", "ja"),
@@ -56,6 +57,8 @@ def test_a_terminal_gets_aligned_columns_and_colour_unless_declined(folder):
     _, plain = run_on_terminal("detect", ".", cwd=folder, NO_COLOR="1")
     assert "\x1b[32mcp1251" in coloured
     assert "\x1b" not in plain
+    assert plain.endswith(SHUT)
+    plain = plain.removesuffix(SHUT)
     assert len({width(line[: line.index("%")]) for line in plain.splitlines()}) == 1
     assert plain.endswith("gzip\n")
 
@@ -63,7 +66,7 @@ def test_a_terminal_gets_aligned_columns_and_colour_unless_declined(folder):
 def test_an_ascii_terminal_gets_escapes_and_stays_aligned(folder):
     _, shown = run_on_terminal("detect", ".", cwd=folder, PYTHONIOENCODING="ascii")
     assert r"\u65e5\u672c\u8a9e.txt" in shown
-    assert len({line.replace("[2m", "[32m").index("%") for line in shown.splitlines()}) == 1
+    assert len({line.replace("[2m", "[32m").index("%") for line in shown.splitlines()[:-1]}) == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

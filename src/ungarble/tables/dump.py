@@ -90,6 +90,7 @@ class Dump(Table):
         self._data, self._at, self._passed, self._is_at_end = b"", 0, 0, False
         self._new = self._spool()
         self._held_back: list[tuple[int, Callable[[], bytes], bytes]] = []
+        self._validities: set[bool] = set()
         self._names: dict[bytes, bytes] = {}
         self._has_label = self._has_astral = self._is_by_a_tool = False
         self.needs_label = False
@@ -486,8 +487,8 @@ class Dump(Table):
         ):
             self.has_binary |= bool(exact)
             return exact
-        if not field.type and self._syntax.dialect == "standard" and _may_be_binary(joined):
-            raise self._unsafe("some bytes are not UTF-8, and may be binary data")
+        if self._syntax.dialect == "standard" and not (field.type or joined.isascii()):
+            self._check_text(joined)
         if field.labels and (chosen := _by_labels(field, cells, declared)) is not None:
             return chosen
         stored = _codec(field.charset) if field.charset else None
@@ -506,6 +507,12 @@ class Dump(Table):
         if introducer and introducer != "utf8mb4" and (changes or declared != "utf-8"):
             return {cell: changes.get(cell, cell) for cell in cells if not cell.isascii()}
         return changes  # type: ignore[return-value]
+
+    def _check_text(self, values: bytes) -> None:
+        """Of an unknown table on an unknown server, which may have no other way to write bytes."""
+        self._validities.add(is_utf8 := _is_utf8(values))
+        if len(self._validities) > 1 or (not is_utf8 and _NOT_IN_TEXT.search(values)):
+            raise self._unsafe("some bytes are not UTF-8, and may be binary data")
 
     def _exact(
         self,
@@ -558,11 +565,6 @@ def _codec(label: str) -> str | None:
 
 def _is_utf8(data: bytes) -> bool:
     return find_fault(data) == len(data)
-
-
-def _may_be_binary(joined: bytes) -> bool:
-    """In a dump of an unknown server, which may have no way to write bytes."""
-    return not _is_utf8(joined) and _NOT_IN_TEXT.search(joined) is not None
 
 
 def _for_unistr(value: bytes) -> bytes:
