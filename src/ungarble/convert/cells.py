@@ -103,11 +103,12 @@ class Mender:
         doubtful = [each for each in self._tallies.values() if each.trouble]
         if self._company is not None or not doubtful:
             return None
-        found = detect(
-            b"\n".join(c for each in doubtful for c in each.legacy), **self._settings.hints
-        )
-        if found.charset and not policy.is_doubtful(found):
-            self._sure[found.charset] = None
+        cells = [cell for each in doubtful for cell in each.legacy]
+        # One cell of noise can cast doubt on all together, and not on the others alone.
+        for data in (b"\n".join(cells), *cells):
+            found = detect(data, **self._settings.hints)
+            if found.charset and found.charset.keeps_ascii and policy.is_sure(found):
+                self._sure[found.charset] = None
         return list(self._sure)
 
     def outcomes(self) -> Iterator[Outcome]:
@@ -213,9 +214,9 @@ class Mender:
             return settings.source
         if plan is None or plan.charset is None or not plan.charset.keeps_ascii:
             # The columns of one file are closer kin than the files of one folder.
-            verdict = policy.judge(
-                found, neighbours=company, vouched=declared if is_last_try else None
-            )
+            known = (*company, declared) if is_last_try else ()
+            vouched = next((each for each in known if each and found.agrees_with(each)), None)
+            verdict = policy.judge(found, neighbours=company, vouched=vouched)
             if verdict.ground not in ("neighbours", "vouched") or verdict.plan is None:
                 reason = outcome.reason or f"it reads as {found.encoding}"
                 remedy = outcome.remedy or "-f ENCODING"
