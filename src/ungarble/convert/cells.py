@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -16,6 +17,7 @@ from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert import exemptions
 from ungarble.convert.choosing import choose
 from ungarble.convert.outcome import Outcome
+from ungarble.declared.scanner import find_serialized
 from ungarble.detection import policy
 from ungarble.detection.api import detect
 from ungarble.detection.differences import first_difference
@@ -33,7 +35,7 @@ MOST_KEYS = 20_000  # repairs of short cells, which other columns follow so that
 # After so many cells in one encoding, those of a batch that agrees are not asked one by one.
 UNIFORM_AFTER = 2_000
 _LETTER = r"[^\W\0-\x7f]"
-_UTF8, _LATIN1 = BY_NAME["utf-8"], BY_NAME["cp1252"]
+_LATIN1 = BY_NAME["cp1252"]
 
 
 @dataclass
@@ -75,15 +77,30 @@ class Mender:
     def __call__(self, column: Column, cells: list[bytes]) -> dict[bytes, bytes]:
         if not cells:
             return {}
-        tally, distinct = self._tallies[column], list(dict.fromkeys(cells))
-        texts = self._decoded(column, tally, distinct)
-        if texts is None:
+        tally, joined = self._tallies[column], b"\n".join(cells)
+        declared = BY_NAME.get(column.declared or "")
+        declared = declared if declared and declared.is_legacy else None
+        is_utf8 = self._is_utf8(joined, tally, declared)
+        has_lengths = find_serialized(joined, 0) >= 0
+        recounts = has_lengths and column.stored not in (None, "utf-8")
+        if is_utf8 and not (self._repair_many or self._on_texts or recounts):
+            return {}
+        distinct = cells if is_utf8 else list(dict.fromkeys(cells))
+        if is_utf8:
+            texts = list(map(bytes.decode, cells))
+        elif decoded := self._decoded(tally, distinct, declared):
+            texts, codecs = decoded
+            if has_lengths:
+                texts = list(map(_recounted, texts, codecs))
+        else:
             return {}
         if self._on_texts and not column.is_name:
             self._on_texts(column, texts)
         mended = self._repaired(tally, texts) if self._repair_many and not column.is_name else texts
-        if column.stored not in (None, "utf-8"):
+        if recounts:
             mended = [recount(text, text, was=column.stored) for text in mended]
+        if is_utf8 and mended is texts:
+            return {}
         pairs = zip(distinct, map(str.encode, mended), strict=True)
         changes = {old: new for old, new in pairs if old != new}
         tally.changed += sum(map(changes.__contains__, cells))
@@ -107,7 +124,7 @@ class Mender:
         # One cell of noise can cast doubt on all together, and not on the others alone.
         for data in (b"\n".join(cells), *cells):
             found = detect(data, **self._settings.hints)
-            if found.charset and found.charset.keeps_ascii and policy.is_sure(found):
+            if found.charset and found.charset.is_legacy and found.charset.keeps_ascii and policy.is_sure(found):
                 self._sure[found.charset] = None
         return list(self._sure)
 
@@ -143,21 +160,27 @@ class Mender:
         language = self._settings.hints.get("language")
         return ungarble.diagnose("\n".join(garbled), language=language).chain
 
-    def _decoded(self, column: Column, tally: _Tally, cells: list[bytes]) -> list[str] | None:
-        declared = BY_NAME.get(column.declared or "")
-        declared = declared if declared and declared.is_legacy else None
-        joined = b"\n".join(cells)
-        if find_fault(joined) == len(joined):
-            # A little text in a double-byte encoding may be valid UTF-8 by chance.
-            is_true = declared and (declared.is_multi_byte or tally.legacy) and not joined.isascii()
-            evidence = b"\n".join([*cells, *tally.legacy]) if is_true else b""
-            if not is_true or self._detect(evidence, declared).charset is _UTF8:
-                tally.is_misdeclared |= bool(declared) and not joined.isascii()
-                return list(map(bytes.decode, cells))
+    def _is_utf8(self, joined: bytes, tally: _Tally, declared: Charset | None) -> bool:
+        if find_fault(joined) < len(joined):
+            return False
+        if declared is None or joined.isascii():
+            return True
+        # A little text in a legacy encoding may be valid UTF-8 by chance.
+        if declared.is_multi_byte or tally.legacy:
+            found = self._detect(joined, declared)
+            if not (found.charset and found.charset.is_utf8):
+                return False
+        tally.is_misdeclared = True
+        return True
+
+    def _decoded(
+        self, tally: _Tally, cells: list[bytes], declared: Charset | None
+    ) -> tuple[list[str], list[str]] | None:
+        """The texts, and the codec of each. None if the column is in trouble."""
         legacy = [cell for cell in cells if find_fault(cell) < len(cell)]
         found = self._detect(b"\n".join([*legacy, *tally.legacy] or cells), declared)
         earlier = tally.legacy.copy()
-        tally.legacy += (cell for cell in legacy[: REMEMBERED - len(earlier)] if len(cell) <= SHORT)
+        tally.legacy += filter(None, map(_shortened, legacy[: REMEMBERED - len(earlier)]))
         charset = self._charset_of(found, tally, declared)
         if charset is None:
             return None
@@ -172,7 +195,7 @@ class Mender:
         has_settled = tally.is_uniform and tally.encodings[charset.name] > UNIFORM_AFTER
         try:
             if is_plain and (has_settled or "encodings" in hints or charset is declared):
-                texts = [decode(cell, charset, self._settings.errors) for cell in cells]
+                texts = _all_in(charset, cells, self._settings.errors)
                 tally.encodings[charset.name] += len(cells)
                 codecs = [charset.name] * len(cells)
             else:
@@ -191,10 +214,7 @@ class Mender:
             return None
         if self._settings.errors == "replace":
             tally.substituted += sum(text.count("\ufffd") for text in texts)
-        return [
-            text if codec == "utf-8" else recount(text, text, was=codec)
-            for text, codec in zip(texts, codecs, strict=True)
-        ]
+        return texts, codecs
 
     def _detect(self, data: bytes, declared: Charset | None) -> Detection:
         """latin1 is where any bytes used to go, so at first it says nothing."""
@@ -263,6 +283,25 @@ def example(old: str, new: str) -> tuple[str, str]:
 
 def _as_label(charset: Charset) -> Any:
     return {"content_type": f"text/plain; charset={charset.label}"}
+
+
+def _shortened(cell: bytes) -> bytes:
+    """Empty if its start would be no evidence."""
+    short = cell if len(cell) <= SHORT else cell[:SHORT].rpartition(b" ")[0]
+    return short if find_fault(short) < len(short) else b""
+
+
+def _all_in(charset: Charset, cells: list[bytes], errors: str) -> list[str]:
+    """One call for all is much faster, where a cell's last byte cannot join the next."""
+    if charset.is_single_byte:
+        with suppress(UnicodeDecodeError):  # which is to name its cell
+            if len(texts := decode(b"\0".join(cells), charset, errors).split("\0")) == len(cells):
+                return texts
+    return [decode(cell, charset, errors) for cell in cells]
+
+
+def _recounted(text: str, codec: str) -> str:
+    return text if codec == "utf-8" else recount(text, text, was=codec)
 
 
 def _unless_letterless(usual: Charset, cell: bytes, text: str) -> str:

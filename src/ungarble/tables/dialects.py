@@ -7,8 +7,11 @@ and "COPY" in PostgreSQL's, and of "SQL Language Expressions" in SQLite's.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Literal, NamedTuple
+
+from ungarble.tables import literals
 
 Dialect = Literal["mysql", "postgresql", "sqlite", "standard"]
 
@@ -85,21 +88,21 @@ class Syntax(NamedTuple):
 
         return re.sub(b"|".join(patterns), meaning, raw, flags=re.DOTALL)
 
-    def escaped(self, value: bytes, quote: bytes, has_backslashes: bool) -> bytes:
-        """As the server's own dump would write it, with the quotes."""
-        if has_backslashes:
-            value = value.replace(b"\\", b"\\\\")
-        if has_backslashes and self.dialect == "mysql":
-            special = _MYSQL_SPECIAL
-        else:
-            special = ((quote, quote * 2),) if quote else _COPY_SPECIAL
-        for byte, escape in special:
-            value = value.replace(byte, escape)
-        return quote + value + quote
 
-
-_MYSQL_SPECIAL = tuple((bytes([_MYSQL_ESCAPES[c]]), b"\\%c" % c) for c in b"0nrZ'\"")
-_COPY_SPECIAL = tuple((bytes([_POSTGRESQL_ESCAPES[c]]), b"\\%c" % c) for c in b"bfnrtv")
+@cache
+def writer(dialect: Dialect, quote: bytes, has_backslashes: bool) -> Callable[[bytes], bytes]:
+    """What writes a value as the server's own dump would, with its quotes. COPY has none."""
+    escapes = bytearray(256)
+    if has_backslashes and dialect == "mysql":
+        letters, meanings = b"0nrZ'\"\\", _MYSQL_ESCAPES
+    else:
+        letters, meanings = b"\\" * has_backslashes if quote else b"bfnrtv\\", _POSTGRESQL_ESCAPES
+    for byte in quote:
+        escapes[byte] = _UNUSUAL
+    for letter in letters:
+        escapes[meanings[letter]] = letter
+    table = bytes(escapes)
+    return lambda value: literals.quoted(value, quote, table)
 
 
 @cache

@@ -1,13 +1,13 @@
 """SQL dumps, read as a stream of statements, rows and COPY blocks.
 
-The new dump is spooled as it is read. A statement that names an encoding is held back, since only
+What changes is spooled as it is read. A statement that names an encoding is held back, since only
 the rows after it tell whether it must change.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -40,7 +40,7 @@ _CONNECTION = re.compile(
 )
 _INTRODUCER = re.compile(rb"(?<![\w$`])_([a-z][a-z0-9]+)\s*\Z", re.IGNORECASE)
 _COLLATED = re.compile(rb"(?i)\s*collate\s+(\w+)")
-_LONGEST_INTRODUCER = 24
+_LONGEST_INTRODUCER, _LONGEST_LINE = 24, 1000
 # How SQLite's shell writes the line ends in a string: replace('a\nb','\n',char(10))
 _REPLACED = re.compile(rb",'([^']{1,20})',char\((1[03])\)\)")
 _NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
@@ -70,6 +70,47 @@ class _Target(NamedTuple):
         return self.fields[number] if number < len(self.fields) else Field(str(number + 1))
 
 
+class _Output:
+    """The new dump: spans of the old one, spans of a spool, and statements that are held back."""
+
+    def __init__(self, old: IO[bytes], spool: IO[bytes]) -> None:
+        self._old, self._spool = old, spool
+        self._pieces: list[tuple[IO[bytes], int, int] | bytes] = []
+        self._held_back: dict[int, Callable[[], bytes]] = {}
+        self.revised = 0
+
+    def keep(self, start: int, end: int) -> None:
+        self._extend(self._old, start, end)
+
+    def add(self, text: bytes) -> None:
+        start = self._spool.tell()
+        self._extend(self._spool, start, start + self._spool.write(text))
+
+    @property
+    def is_spooling(self) -> bool:
+        return isinstance(last := self._pieces[-1] if self._pieces else b"", tuple) and last[0] is self._spool
+
+    def hold_back(self, text: bytes, later: Callable[[], bytes]) -> None:
+        self._held_back[len(self._pieces)] = later
+        self._pieces.append(text)
+
+    def settle(self) -> None:
+        for number, later in self._held_back.items():
+            self.revised += (text := later()) != self._pieces[number]
+            self._pieces[number] = text
+
+    def chunks(self) -> Iterator[bytes]:
+        for piece in filter(None, self._pieces):
+            yield from [piece] if isinstance(piece, bytes) else span(*piece)
+
+    def _extend(self, file: IO[bytes], start: int, end: int) -> None:
+        last = self._pieces[-1] if self._pieces else b""
+        if isinstance(last, tuple) and last[0] is file and last[2] == start:
+            self._pieces[-1] = file, last[1], end
+        else:
+            self._pieces.append((file, start, end))
+
+
 class Dump(Table):
     """`client` is the codec of a dump that does not name its own."""
 
@@ -88,8 +129,7 @@ class Dump(Table):
         self._client_label = b"binary"
         self._schema = Schema()
         self._data, self._at, self._passed, self._is_at_end = b"", 0, 0, False
-        self._new = self._spool()
-        self._held_back: list[tuple[int, Callable[[], bytes], bytes]] = []
+        self._output = _Output(file, self._spool())
         self._validities: set[bool] = set()
         self._names: dict[bytes, bytes] = {}
         self._has_label = self._has_astral = self._is_by_a_tool = False
@@ -102,21 +142,12 @@ class Dump(Table):
         while self._fill():
             self._next_statement()
         self.notes += self._schema.settle()
-        self._late = [(at, later()) for at, later, _ in self._held_back]
-        pairs = zip(self._late, self._held_back, strict=True)
-        self.relabelled = sum(new != old for (_, new), (*_, old) in pairs)
+        self._output.settle()
+        self.relabelled = self._output.revised
         self.is_changed |= bool(self.relabelled)
-        if self.is_changed and self._is_by_a_tool and not self._has_label:
-            self._late.insert(0, (self._first_statement, b"/*!40101 SET NAMES utf8mb4 */;\n"))
-            self._late.sort(key=lambda each: each[0])
 
     def rewritten(self) -> Iterator[bytes]:
-        done = 0
-        for at, text in self._late:
-            yield from span(self._new, done, at)
-            yield text
-            done = at
-        yield from span(self._new, done)
+        return self._output.chunks()
 
     def _fill(self, least: int = CHUNK // 2) -> bool:
         """Have so many bytes ahead, if the file has them. False at its end."""
@@ -125,6 +156,7 @@ class Dump(Table):
             more = self._file.read(max(least, CHUNK // 2))
             self._passed += self._at
             self._data, self._at, self._is_at_end = self._data[self._at :] + more, 0, not more
+            self._has_exemptions = EXEMPTION in self._data
         return self._at < len(self._data)
 
     def _look_further(self, most: int) -> None:
@@ -139,9 +171,18 @@ class Dump(Table):
         return Unsafe(f"this dump cannot be read safely: from line {line:,}, {cause}")
 
     def _pass(self, end: int, changes: list[Change]) -> None:
-        self._new.write(spliced(self._data, self._at, end, changes))
+        self._write(end, spliced(self._data, self._at, end, changes) if changes else None)
+
+    def _write(self, end: int, new: bytes | None) -> None:
+        """In place of what lies before `end`. None keeps that."""
+        if new is None and self._output.is_spooling and end - self._at < CHUNK // 16:
+            self._output.add(self._data[self._at : end])  # or there would be a piece for each row
+        elif new is None:
+            self._output.keep(self._passed + self._at, self._passed + end)
+        else:
+            self._output.add(new)
+            self.is_changed = True
         self._at = end
-        self.is_changed |= bool(changes)
 
     # Statements
 
@@ -156,7 +197,7 @@ class Dump(Table):
             return self._take(found, None)
         head = self._data[self._at : found[-1][2]]
         before, statement = self._mended(found, None)
-        self._write(statement.text, before.text, found[-1][2])
+        self._write(found[-1][2], None if statement is before else statement.text)
         insert = _INSERT.match(statement.code)
         target = self._target(statement, insert) if insert else None
         if target is None or self._rows(target, head if head == statement.text else b""):
@@ -189,7 +230,8 @@ class Dump(Table):
         if not found or (len(found) == 1 and found[0][0] in ("blank", "end")):
             return self._pass(found[0][2] if found else self._at, [])
         if found[0][0] == "version" and not self._is_by_a_tool:
-            self._is_by_a_tool, self._first_statement = True, self._new.tell()
+            self._is_by_a_tool = True
+            self._output.hold_back(b"", self._missing_label)
         before, statement = self._mended(found, target)
         text, code = statement
         later = None
@@ -200,18 +242,15 @@ class Dump(Table):
         elif target is None:
             later = self._schema.take(statement, before)
         if later:
-            self._held_back.append((self._new.tell(), later, text))
-        self._write(text, before.text, found[-1][2], is_held_back=bool(later))
+            self._output.hold_back(text, later)
+            self._at, self.is_changed = found[-1][2], self.is_changed or statement is not before
+        else:
+            self._write(found[-1][2], None if statement is before else text)
         if copy := _COPY.match(code):
             if copy[3].strip(b"; "):
                 raise self._unsafe("COPY has options; dump it again with pg_dump")
             self._copy(self._target(statement, copy))
         return None
-
-    def _write(self, text: bytes, before: bytes, end: int, is_held_back: bool = False) -> None:
-        self._new.write(b"" if is_held_back else text)
-        self._at = end
-        self.is_changed |= text != before
 
     def _mended(
         self, found: list[tuple[str, int, int]], target: _Target | None
@@ -272,8 +311,12 @@ class Dump(Table):
         return self._mend(column, [token]).get(token, token)
 
     def _is_exempt(self, at: int) -> bool:
-        start, end = self._data.rfind(b"\n", 0, at) + 1, self._data.find(b"\n", at)
-        return self._data.find(EXEMPTION, start, end if end >= 0 else None) >= 0
+        """Only in a line that a person wrote: that of a tool may hold a whole table."""
+        if not self._has_exemptions:
+            return False
+        before = self._data[max(at - _LONGEST_LINE, 0) : at].rpartition(b"\n")[2]
+        line = before + self._data[at : at + _LONGEST_LINE].partition(b"\n")[0]
+        return len(line) < _LONGEST_LINE and EXEMPTION in line
 
     def _set(self, statement: Statement) -> Callable[[], bytes] | None:
         text, code = statement
@@ -318,6 +361,11 @@ class Dump(Table):
                 changes.append((*found.span(2), new))
         return statement.replaced(changes)
 
+    def _missing_label(self) -> bytes:
+        """Without one, the client's own default would decide how the new text is read."""
+        is_needed = self.is_changed and not self._has_label
+        return b"/*!40101 SET NAMES utf8mb4 */;\n" if is_needed else b""
+
     def _database(self, statement: Statement) -> bytes:
         return schema.in_utf8(statement) if self.needs_label or self.is_changed else statement.text
 
@@ -353,7 +401,7 @@ class Dump(Table):
 
     def read_copy(self, mend: Mend, table: str, columns: Sequence[str]) -> None:
         """Instead of `read`, for a file that holds only the lines of one COPY block."""
-        self._mend, self._late = mend, []
+        self._mend = mend
         self._copy(_Target(Definition(table), [Field(name) for name in columns]))
         while self._fill():
             self._pass(len(self._data), [])
@@ -395,31 +443,28 @@ class Dump(Table):
     ) -> list[Change]:
         """For some values of one column."""
         syntax = self._syntax
-        plain = partial(
-            syntax.escaped, quote=quote, has_backslashes=syntax.has_backslashes or not quote
-        )
-        has_exemptions = len(spans) == 1 and self._is_exempt(spans[0][0])
-        has_exemptions |= len(spans) > 1 and self._data.find(EXEMPTION, spans[0][0]) >= 0
-        if None not in values and not has_exemptions:
+        plain = dialects.writer(syntax.dialect, quote, syntax.has_backslashes or not quote)
+        if not (self._has_exemptions or None in values):
             cells: list[bytes] = values  # type: ignore[assignment]
             new = self._new_values(table, field, cells, None)
             return [
-                (*place, _written(new[cell], plain))
-                for place, cell in zip(spans, cells, strict=True)
-                if cell in new
-            ] if new else []  # fmt: skip
+                (start, end, plain(value) if type(value) is bytes else value)
+                for (start, end), value in zip(spans if new else (), map(new.get, cells), strict=False)
+                if value is not None
+            ]
         groups: dict[tuple[str | None, bool], list[_Literal]] = {}
         for place, value in zip(spans, values, strict=True):
             each = self._literal(*place, quote) if value is None else _Literal(*place, value, plain)
-            is_exempt = has_exemptions and self._is_exempt(place[0])
+            is_exempt = self._is_exempt(place[0])
             groups.setdefault((each.introducer, is_exempt), []).append(each)
         changes = []
         for (introducer, is_exempt), literals in groups.items():
             cells = [each.value for each in literals]
             new = self._new_values(table, field, cells, introducer, is_exempt)
             for each in literals:
-                if each.value in new:
-                    changes.append((each.start, each.end, _written(new[each.value], each.written)))
+                if (value := new.get(each.value)) is not None:
+                    text = value if isinstance(value, _Exact) else each.written(value)
+                    changes.append((each.start, each.end, text))
         return changes
 
     def _literal(self, start: int, end: int, quote: bytes) -> _Literal:
@@ -429,7 +474,7 @@ class Dump(Table):
         has_backslashes = syntax.has_backslashes or is_e or not quote
         raw = data[start + len(quote) : end - len(quote)]
         value = syntax.unescaped(raw, quote, has_backslashes)
-        plain = partial(syntax.escaped, quote=quote, has_backslashes=has_backslashes)
+        plain = dialects.writer(syntax.dialect, quote, has_backslashes)
         if syntax.dialect == "sqlite":
             return self._in_sqlite(_Literal(start, end, value, plain))
         if syntax.dialect != "mysql":
@@ -475,7 +520,7 @@ class Dump(Table):
         cells: list[bytes],
         introducer: str | None,
         is_exempt: bool = False,
-    ) -> dict[bytes, bytes | _Exact]:
+    ) -> Mapping[bytes, bytes]:
         label = introducer or (field.charset if self._is_as_stored else None)
         declared = _codec(label) if label else self._syntax.client
         joined = b"\n".join(cells)
@@ -506,7 +551,7 @@ class Dump(Table):
         self._has_astral = self._has_astral or schema.has_astral(joined)
         if introducer and introducer != "utf8mb4" and (changes or declared != "utf-8"):
             return {cell: changes.get(cell, cell) for cell in cells if not cell.isascii()}
-        return changes  # type: ignore[return-value]
+        return changes
 
     def _check_text(self, values: bytes) -> None:
         """Of an unknown table on an unknown server, which may have no other way to write bytes."""
@@ -521,7 +566,7 @@ class Dump(Table):
         joined: bytes,
         introducer: str | None,
         declared: str | None,
-    ) -> dict[bytes, bytes | _Exact] | None:
+    ) -> dict[bytes, bytes] | None:
         """If these values are not surely text, those that must be hex to keep their bytes."""
         prefix = b"_%s " % introducer.encode() if introducer else b""
         if not (field.is_binary or introducer in ("binary", *schema.WIDE)):
@@ -548,14 +593,8 @@ class Dump(Table):
         }
 
 
-class _Exact(NamedTuple):
+class _Exact(bytes):
     """What stands for a value, as it is to be written."""
-
-    sql: bytes
-
-
-def _written(new: bytes | _Exact, quoted: Callable[[bytes], bytes]) -> bytes:
-    return new.sql if isinstance(new, _Exact) else quoted(new)
 
 
 def _codec(label: str) -> str | None:
@@ -573,9 +612,9 @@ def _for_unistr(value: bytes) -> bytes:
 
 def _by_labels(
     field: Field, cells: list[bytes], declared: str | None
-) -> dict[bytes, bytes | _Exact] | None:
+) -> dict[bytes, bytes] | None:
     """A value of an ENUM or a SET becomes what its labels became, or the server would drop it."""
-    chosen: dict[bytes, bytes | _Exact] = {}
+    chosen: dict[bytes, bytes] = {}
     for cell in set(cells):
         as_read = decode(cell, BY_NAME[declared or "utf-8"], "replace").encode()
         for value in (as_read, cell):

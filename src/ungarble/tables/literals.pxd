@@ -35,3 +35,7 @@ cdef class Scanner:
     cpdef tuple rows(self, Py_ssize_t at, bytes head, Py_ssize_t limit)
     @cython.locals(column=Py_ssize_t, end=Py_ssize_t)
     cpdef fields(self, Py_ssize_t at, Py_ssize_t limit)
+
+@cython.locals(source=bytes_at, letters=bytes_at, out=bytearray, buffer=cython.p_uchar,
+               size=Py_ssize_t, at=Py_ssize_t, extra=Py_ssize_t, byte=cython.uchar)
+cpdef bytes quoted(bytes value, bytes quote, bytes escapes)

@@ -170,3 +170,25 @@ class Scanner:
             lists[1].append(value)
         self._row.clear()
         return 0
+
+
+def quoted(value: bytes, quote: bytes, escapes: bytes) -> bytes:
+    """`escapes` has for each byte the letter after its backslash, 255 to double it, or else 0."""
+    if len(escapes) != 256:
+        raise ValueError("a table needs 256 entries")
+    source, letters, extra = value, escapes, 0
+    for at in range(len(value)):
+        extra += letters[source[at]] != 0
+    if not extra:
+        return b"".join((quote, value, quote))
+    out = bytearray(len(value) + extra)
+    buffer, size = out, 0
+    for at in range(len(value)):
+        byte = source[at]
+        if letters[byte]:
+            buffer[size] = byte if letters[byte] == UNUSUAL else BACKSLASH
+            byte = byte if letters[byte] == UNUSUAL else letters[byte]
+            size += 1
+        buffer[size] = byte
+        size += 1
+    return b"".join((quote, out, quote))

@@ -36,6 +36,7 @@ _WIDER = {"tinytext": (0xFF, b"text"), "text": (0xFFFF, b"mediumtext")}
 _WIDER["mediumtext"] = 0xFFFFFF, b"longtext"
 _BYTES_A_CHARACTER = 4
 _LONGEST_OLD_KEY, _LONGEST_ROW = 767, 0xFFFF
+_ASCII = bytes(range(128))
 _C1_OF_LATIN1 = re.compile("[\x81\x8d\x8f\x90\x9d]")  # which MySQL's latin1 has, unlike cp1252
 
 
@@ -92,7 +93,7 @@ def _fits(text: bytes, charset: str) -> bool:
     charset = "latin1" if charset == UNNAMED else charset
     if (named := MYSQL.read(charset)) is None:
         return False
-    string = text.decode(errors="replace")
+    string = text.translate(None, _ASCII).decode(errors="replace")
     string = _C1_OF_LATIN1.sub("", string) if charset == "latin1" else string
     return string.encode(named.name, "ignore").decode(named.name, "ignore") == string
 
