@@ -124,7 +124,12 @@ class Mender:
         # One cell of noise can cast doubt on all together, and not on the others alone.
         for data in (b"\n".join(cells), *cells):
             found = detect(data, **self._settings.hints)
-            if found.charset and found.charset.is_legacy and found.charset.keeps_ascii and policy.is_sure(found):
+            if (
+                found.charset
+                and found.charset.is_legacy
+                and found.charset.keeps_ascii
+                and policy.is_sure(found)
+            ):
                 self._sure[found.charset] = None
         return list(self._sure)
 
@@ -226,7 +231,8 @@ class Mender:
     ) -> Charset | None:
         is_last_try = self._company is not None
         settings = self._settings._replace(guess=self._settings.guess and is_last_try)
-        company = self._company or []
+        own = [BY_NAME[name] for name in tally.encodings]  # of its earlier batches
+        company = own or self._company or []
         if is_last_try and not company and declared:
             company = [declared]
         plan, outcome = choose("", found, settings, company)
@@ -234,7 +240,7 @@ class Mender:
             return settings.source
         if plan is None or plan.charset is None or not plan.charset.keeps_ascii:
             # The columns of one file are closer kin than the files of one folder.
-            known = (*company, declared) if is_last_try else ()
+            known = (*company, declared) if is_last_try else own
             vouched = next((each for each in known if each and found.agrees_with(each)), None)
             verdict = policy.judge(found, neighbours=company, vouched=vouched)
             if verdict.ground not in ("neighbours", "vouched") or verdict.plan is None:

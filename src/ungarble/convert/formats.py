@@ -133,7 +133,7 @@ FORMATS = (
         "SQL",
         "sql mysql pgsql psql",
         rb"(?i)(?:--\s++|#\s++){1,2}"
-        rb"(?:mysql|mariadb|phpmyadmin sql|postgresql database)[\w ]* dump|"
+        rb"(?:mysql|mariadb|phpmyadmin|postgresql database)[\w -]*dump|"
         rb"pragma foreign_keys=off;|"
         rb"(?:insert into|create table|drop table if exists|lock tables) `|"
         + _SQL_COMMENTS
@@ -284,12 +284,12 @@ def has_bom(head: bytes) -> bool:
 
 
 def dialect_of(kind: Format, head: bytes) -> Dialect | None:
-    """That of a dump, which is read as a table. Any other script is text, and so is UTF-16."""
-    if kind.name != "SQL" or b"\0" in head[:4]:
+    """That of a dump, which is read as a table. Any other script is text."""
+    if kind.name != "SQL":
         return None
     from ungarble.tables import dialects
 
-    return dialects.dialect_of(head)
+    return dialects.dialect_of(_opening(head)[0] if b"\0" in head[:4] else head)
 
 
 def _suffix(path: str) -> str:

@@ -5,10 +5,12 @@ Members go through the code for files, and columns through `cells`.
 
 from __future__ import annotations
 
+import codecs
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -19,6 +21,7 @@ from ungarble.containers.container import CHUNK, Budget, Container, Content, Lim
 from ungarble.convert.cells import EXAMPLES, Mender, example
 from ungarble.convert.choosing import Siblings
 from ungarble.convert.outcome import Outcome
+from ungarble.detection.api import detect
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault
 from ungarble.tables.table import Column, Table, Unsafe, span
@@ -26,6 +29,8 @@ from ungarble.transcode.settings import Settings
 
 if TYPE_CHECKING:
     from ungarble.convert.delivery import Output
+    from ungarble.convert.source import Source
+    from ungarble.tables.dialects import Dialect
 
 # Given a member's name, its bytes, where its output goes, the settings and its siblings.
 ConvertMember = Callable[
@@ -80,6 +85,49 @@ def of_table(
         relabelled=table.relabelled,
     )
     return Result(outcome, table.rewritten, companions=table.companions)
+
+
+def of_dump(
+    name: str, source: Source, dialect: Dialect, settings: Settings, held: ExitStack, budget: Budget
+) -> Result | None:
+    """None if it is to be converted as text after all."""
+    from ungarble.tables.dump import Dump
+
+    file, dumps = source.file, list[Dump]()
+    if is_wide := b"\0" in source.head[:4]:  # as PowerShell saves the output of a command
+        if (wide := detect(source.head).encoding) is None:
+            return None
+        file = held.enter_context(SpooledTemporaryFile(CHUNK))  # noqa: SIM115
+        try:
+            file.writelines(map(str.encode, codecs.iterdecode(span(source.file), wide)))
+        except UnicodeError:
+            return None
+
+    def opening() -> Table:
+        dumps.append(Dump(file, None, budget, dialect))
+        return dumps[-1]
+
+    outcome, output, *_ = of_table(name, opening, settings, held)
+    if outcome.status == "failed":
+        return None if settings.force else Result(outcome._replace(remedy="--force"))
+    if not settings.target.charset.is_utf8:
+        reason = "it has binary data in strings; convert it to UTF-8 first"
+        is_safe = settings.force or not dumps[-1].has_binary
+        return None if is_safe else Result(Outcome(name, "skipped", reason=reason, remedy="--force"))
+    if output is None:
+        return None if outcome.ok and (is_wide or settings.bom is not None) else Result(outcome)
+
+    def marked() -> Iterator[bytes]:
+        chunks = iter(output())
+        first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+        return chain([codecs.BOM_UTF8 * bool(settings.bom) + first], chunks)
+
+    return Result(outcome, output if settings.bom is None else marked)
+
+
+def _renamed(outcome: Outcome, old: str, new: str) -> Outcome:
+    parts = tuple(_renamed(part, old, new) for part in outcome.parts)
+    return outcome._replace(input=new + outcome.input.removeprefix(old), parts=parts)
 
 
 def of_parts(name: str, parts: list[Outcome]) -> Outcome:
@@ -147,7 +195,7 @@ def of_container(
 
     members = container.members
     if members and not members[0].name:
-        outcome = take(members[0], settings)._replace(input=name)
+        outcome = _renamed(take(members[0], settings), plain_name(name), name)
     elif any(os.path.basename(member.name) == "toc.dat" for member in members):
         reason = "it holds a folder of pg_dump, whose files must change together; unpack it"
         return Result(Outcome(name, "failed", reason=reason))

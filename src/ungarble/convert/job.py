@@ -54,7 +54,6 @@ if TYPE_CHECKING:
     from ungarble.convert.dump_folders import DumpFolder
     from ungarble.convert.inside import Result
     from ungarble.tables.dialects import Dialect
-    from ungarble.tables.table import Table
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
@@ -283,24 +282,10 @@ class Job:
 
     def _read_dump(self, dialect: Dialect, budget: Budget) -> Outcome | None:
         from ungarble.convert import inside
-        from ungarble.tables.dump import Dump
 
-        dumps: list[Dump] = []
-
-        def opening() -> Table:
-            dumps.append(Dump(self._source.file, None, budget, dialect))
-            return dumps[-1]
-
-        settings = self._asked
-        result = inside.of_table(self._name, opening, settings, self._held)
-        if result.outcome.status == "failed":
-            return None if settings.force else result.outcome._replace(remedy="--force")
-        if settings.target.charset.is_utf8:
-            return self._finish(result)
-        if dumps[-1].has_binary and not settings.force:
-            return self._skip("it has binary data in strings; convert it to UTF-8 first")
-        self._is_dump = True
-        return None
+        result = inside.of_dump(self._name, self._source, dialect, self._asked, self._held, budget)
+        self._is_dump = result is None and not self._asked.force
+        return result and self._finish(result)
 
     def _convert_member(
         self,

@@ -15,11 +15,12 @@ from ungarble.tables import literals
 
 Dialect = Literal["mysql", "postgresql", "sqlite", "standard"]
 
+MYSQL_TOOL = rb"(?im)^(?:--|#) *(?:mysql|mariadb|phpmyadmin)[\w -]*dump|^/\*M?!\d"
 # What only the makers of dumps write, and then what a script for one server gives away.
 _SIGNS: tuple[tuple[Dialect, bytes], ...] = (
     ("postgresql", rb"\A(?:\xef\xbb\xbf)?--\s+-- PostgreSQL database"),
     ("sqlite", rb"\A(?:\xef\xbb\xbf)?(?:/\*.*\*/\s*)?(?:PRAGMA foreign_keys|BEGIN TRANSACTION;)"),
-    ("mysql", rb"(?im)^(?:--|#) *(?:mysql|mariadb|phpmyadmin sql) dump|^/\*M?!\d"),
+    ("mysql", MYSQL_TOOL),
     ("postgresql", rb"(?im)^set client_encoding|^copy .* from stdin;"),
     ("mysql", rb"(?im)^\s*(?:create table|insert into)[a-z ]*`|^\) *(?:engine|type) ?="),
     ("mysql", rb"(?im)^set names ['\"]?(?!win|iso|utf8\W|unicode)|[(,] ?_binary ?'|\) charset="),

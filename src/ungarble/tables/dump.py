@@ -40,7 +40,7 @@ _CONNECTION = re.compile(
 )
 _INTRODUCER = re.compile(rb"(?<![\w$`])_([a-z][a-z0-9]+)\s*\Z", re.IGNORECASE)
 _COLLATED = re.compile(rb"(?i)\s*collate\s+(\w+)")
-_LONGEST_INTRODUCER, _LONGEST_LINE = 24, 1000
+_LONGEST_INTRODUCER, _LONGEST_LINE, _HEAD = 24, 1000, 1 << 14
 # How SQLite's shell writes the line ends in a string: replace('a\nb','\n',char(10))
 _REPLACED = re.compile(rb",'([^']{1,20})',char\((1[03])\)\)")
 _NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
@@ -88,7 +88,10 @@ class _Output:
 
     @property
     def is_spooling(self) -> bool:
-        return isinstance(last := self._pieces[-1] if self._pieces else b"", tuple) and last[0] is self._spool
+        return (
+            isinstance(last := self._pieces[-1] if self._pieces else b"", tuple)
+            and last[0] is self._spool
+        )
 
     def hold_back(self, text: bytes, later: Callable[[], bytes]) -> None:
         self._held_back[len(self._pieces)] = later
@@ -132,7 +135,8 @@ class Dump(Table):
         self._output = _Output(file, self._spool())
         self._validities: set[bool] = set()
         self._names: dict[bytes, bytes] = {}
-        self._has_label = self._has_astral = self._is_by_a_tool = False
+        self._has_begun = self._has_label = self._has_astral = False
+        self._is_by_a_tool = dialect == "mysql" and bool(re.search(dialects.MYSQL_TOOL, file.read(_HEAD)))
         self.needs_label = False
         """Whether it has text under a label other than UTF-8."""
         self.has_binary = False
@@ -195,6 +199,7 @@ class Dump(Table):
         found, is_insert = self._tokens()
         if not is_insert:
             return self._take(found, None)
+        self._begin()
         head = self._data[self._at : found[-1][2]]
         before, statement = self._mended(found, None)
         self._write(found[-1][2], None if statement is before else statement.text)
@@ -229,9 +234,8 @@ class Dump(Table):
     def _take(self, found: list[tuple[str, int, int]], target: _Target | None) -> None:
         if not found or (len(found) == 1 and found[0][0] in ("blank", "end")):
             return self._pass(found[0][2] if found else self._at, [])
-        if found[0][0] == "version" and not self._is_by_a_tool:
-            self._is_by_a_tool = True
-            self._output.hold_back(b"", self._missing_label)
+        if found[0][0] != "comment":
+            self._begin()
         before, statement = self._mended(found, target)
         text, code = statement
         later = None
@@ -361,10 +365,19 @@ class Dump(Table):
                 changes.append((*found.span(2), new))
         return statement.replaced(changes)
 
+    def _begin(self) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            self._output.hold_back(b"", self._missing_label)
+
     def _missing_label(self) -> bytes:
         """Without one, the client's own default would decide how the new text is read."""
-        is_needed = self.is_changed and not self._has_label
-        return b"/*!40101 SET NAMES utf8mb4 */;\n" if is_needed else b""
+        if not self.is_changed or self._has_label or self._syntax.dialect != "mysql":
+            return b""
+        if self._is_by_a_tool:
+            return b"/*!40101 SET NAMES utf8mb4 */;\n"
+        self.notes.append("it has no SET NAMES: load it with --default-character-set=utf8mb4")
+        return b""
 
     def _database(self, statement: Statement) -> bytes:
         return schema.in_utf8(statement) if self.needs_label or self.is_changed else statement.text
@@ -449,7 +462,9 @@ class Dump(Table):
             new = self._new_values(table, field, cells, None)
             return [
                 (start, end, plain(value) if type(value) is bytes else value)
-                for (start, end), value in zip(spans if new else (), map(new.get, cells), strict=False)
+                for (start, end), value in zip(
+                    spans if new else (), map(new.get, cells), strict=False
+                )
                 if value is not None
             ]
         groups: dict[tuple[str | None, bool], list[_Literal]] = {}
@@ -532,6 +547,8 @@ class Dump(Table):
         ):
             self.has_binary |= bool(exact)
             return exact
+        if field.type == "bytea":
+            return {}
         if self._syntax.dialect == "standard" and not (field.type or joined.isascii()):
             self._check_text(joined)
         if field.labels and (chosen := _by_labels(field, cells, declared)) is not None:
@@ -610,9 +627,7 @@ def _for_unistr(value: bytes) -> bytes:
     return re.sub(rb"[\0-\x1f]", lambda c: b"\\u%04x" % c[0][0], value.replace(b"\\", b"\\\\"))
 
 
-def _by_labels(
-    field: Field, cells: list[bytes], declared: str | None
-) -> dict[bytes, bytes] | None:
+def _by_labels(field: Field, cells: list[bytes], declared: str | None) -> dict[bytes, bytes] | None:
     """A value of an ENUM or a SET becomes what its labels became, or the server would drop it."""
     chosen: dict[bytes, bytes] = {}
     for cell in set(cells):

@@ -30,6 +30,7 @@ _KEY = re.compile(
     rb"\b(primary\s+key|unique|(?:foreign|fulltext|spatial)\s+key|key|index)\b"
     rb"[^(),]*\(((?:[^()]|\(\d+\))*+)\)(?:\s*references\s+(%s))?" % QUALIFIED
 )
+_INDEX = rb"\s*create\s+(unique\s+)?index\s[^(]*?\bon\s+(?:only\s+)?(%s)[^(]*\((.*)\)" % QUALIFIED
 # Those that utf8mb4 has a collation for, in MySQL and in MariaDB.
 _LANGUAGES = "croatian czech danish estonian german2 hungarian lithuanian polish spanish turkish"
 _WIDER = {"tinytext": (0xFF, b"text"), "text": (0xFFFF, b"mediumtext")}
@@ -143,6 +144,10 @@ class Schema:
         text, code = statement
         kinds = rb"\s*(create|alter|use)\s+(?:(?:or replace|temporary|unlogged)\s+)*+"
         kinds += rb"(?:(table|database|schema)\s+)?(?:if not exists\s+|only\s+)?(%s)\s*" % QUALIFIED
+        if found := re.match(_INDEX, code):
+            table = self.table(unquoted(text[slice(*found.span(2))]))
+            table.keys.append((bool(found[1]), _parts(statement, *found.span(3))))
+            return None
         if not (found := re.match(kinds, code)):
             return None
         verb, kind, name = found[1], found[2], unquoted(text[slice(*found.span(3))])
@@ -190,12 +195,8 @@ class Schema:
 
     def _take_keys(self, table: Definition, statement: Statement, at: int) -> None:
         text, code = statement
-        part = re.compile(rb"(%s)(?:\((\d{1,9})\))?[^,]*" % NAME)
         for key in _KEY.finditer(code, at):
-            parts = [
-                (unquoted(text[slice(*each.span(1))]), int(each[2] or 0))
-                for each in part.finditer(code, *key.span(2))
-            ]
+            parts = _parts(statement, *key.span(2))
             if key[3] and any(table.named(name).is_text for name, _ in parts):
                 table.partners.append(unquoted(text[slice(*key.span(3))]))
             elif not key[1].startswith((b"f", b"s")):
@@ -218,6 +219,15 @@ class Schema:
     def _moved_database(self, name: str, statement: Statement) -> bytes:
         misfits = {each for table in self._all if table.database == name for each in table.misfits}
         return statement.replaced(list(_moves(statement.code, misfits)))
+
+
+def _parts(statement: Statement, start: int, end: int) -> list[tuple[str, int]]:
+    """The columns of a key, with the lengths of their prefixes."""
+    part = re.compile(rb"(%s)(?:\((\d{1,9})\))?[^,]*" % NAME)
+    return [
+        (unquoted(statement.text[slice(*each.span(1))]), int(each[2] or 0))
+        for each in part.finditer(statement.code, start, end)
+    ]
 
 
 def _labels(statement: Statement, start: int, end: int) -> list[bytes]:
