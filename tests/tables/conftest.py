@@ -1,6 +1,7 @@
 """MariaDB and PostgreSQL, each on a socket in a folder of its own and on no port."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -12,10 +13,16 @@ import pytest
 from tests.programs import UNPRIVILEGED, output, program
 
 
+def _in_memory():
+    """A database is hundreds of files, which take seconds to make and drop on a busy disk."""
+    has_room = os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 1 << 29
+    return "/dev/shm" if has_room else None
+
+
 @contextmanager
-def _folder():
+def _folder(parent):
     """One that a server's user can reach, with a path short enough for a socket."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         os.chmod(folder, 0o777)
         yield Path(folder)
 
@@ -52,8 +59,8 @@ class MariaDB:
 
 
 @contextmanager
-def running_mariadb():
-    with _folder() as folder:
+def running_mariadb(parent=None):
+    with _folder(parent) as folder:
         server = MariaDB(folder / "socket")
         own = "--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"
         own += "--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync"
@@ -83,8 +90,8 @@ class PostgreSQL:
 
 
 @contextmanager
-def running_postgresql():
-    with _folder() as folder:
+def running_postgresql(parent=None):
+    with _folder(parent) as folder:
         server, data = PostgreSQL(folder), folder / "data"
         flags = "-D", data, "-U", "a", "-E", "UTF8", "--no-locale", "--no-sync"
         output("initdb", *flags, cwd=folder, **UNPRIVILEGED)
@@ -95,11 +102,11 @@ def running_postgresql():
 
 @pytest.fixture(scope="session")
 def mariadb():
-    with running_mariadb() as server:
+    with running_mariadb(_in_memory()) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def postgresql():
-    with running_postgresql() as server:
+    with running_postgresql(_in_memory()) as server:
         yield server

@@ -113,7 +113,9 @@ def of_dump(
     if not settings.target.charset.is_utf8:
         reason = "it has binary data in strings; convert it to UTF-8 first"
         is_safe = settings.force or not dumps[-1].has_binary
-        return None if is_safe else Result(Outcome(name, "skipped", reason=reason, remedy="--force"))
+        return (
+            None if is_safe else Result(Outcome(name, "skipped", reason=reason, remedy="--force"))
+        )
     if output is None:
         return None if outcome.ok and (is_wide or settings.bom is not None) else Result(outcome)
 

@@ -136,7 +136,9 @@ class Dump(Table):
         self._validities: set[bool] = set()
         self._names: dict[bytes, bytes] = {}
         self._has_begun = self._has_label = self._has_astral = False
-        self._is_by_a_tool = dialect == "mysql" and bool(re.search(dialects.MYSQL_TOOL, file.read(_HEAD)))
+        self._is_by_a_tool = dialect == "mysql" and bool(
+            re.search(dialects.MYSQL_TOOL, file.read(_HEAD))
+        )
         self.needs_label = False
         """Whether it has text under a label other than UTF-8."""
         self.has_binary = False
