@@ -130,6 +130,13 @@ def test_a_doubtful_member_stays_beside_those_that_are_converted(tmp_path):
     assert unpacked(path) == members | {"a/a.txt": TEXT.encode(), "a/b.txt": "Мир".encode()}
 
 
+def test_a_second_run_converts_no_member_again(tmp_path):
+    (path := tmp_path / "a.zip").write_bytes(as_zip({"a.txt": "Мир".encode("cp1251")}))
+    statuses = [convert_file(path, encoding="cp1251", to="koi8-r").status for _ in range(2)]
+    assert statuses == ["converted", "unchanged"]
+    assert unpacked(path) == {"a.txt": "Мир".encode("koi8-r")}
+
+
 def test_what_is_signed_or_encrypted_stays(tmp_path):
     locked = bytearray(as_zip({"a.txt": LEGACY}))
     locked[6] = locked[locked.index(b"PK\1\2") + 8] = 1

@@ -50,10 +50,8 @@ from ungarble.transcode.transcoder import Transcoder, UndecodableError
 if TYPE_CHECKING:
     from _typeshed import StrPath
 
-    from ungarble.containers.container import Budget
-    from ungarble.convert.dump_folders import DumpFolder
     from ungarble.convert.inside import Result
-    from ungarble.tables.dialects import Dialect
+    from ungarble.convert.opening import Opening
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
@@ -121,9 +119,9 @@ class Job:
     ) -> None:
         self.found: Detection | None = None
         self._opens = opens
-        self._budget: Budget | None = outer._budget if outer else None
-        self._dump_folder: DumpFolder | None = outer._dump_folder if outer else None
+        self._opening: Opening | None = outer._opening if outer else None
         self._is_member = outer is not None
+        self._needs_stamp = True
         self._held = ExitStack()
         self._name = name
         self._delivery = Delivery(name, destination, within, settings.dry_run)
@@ -157,7 +155,7 @@ class Job:
             # Only now that the input is closed: Windows does not replace an open file.
             if delivery.draft and outcome.output:
                 outcome = delivery.commit(outcome, self._journal)
-                if delivery.is_in_place:
+                if delivery.is_in_place and self._needs_stamp:
                     stamps.stamp(str(outcome.output), self._asked)
             return outcome
         finally:
@@ -223,47 +221,25 @@ class Job:
     def _read_inside(self, source: Source) -> Outcome | None:
         """The outcome of a container or a table. None for a file that is to be read as text."""
         name, head, settings = self._name, source.head, self._asked
-        kind, table = containers.identify(head), tables.identify(name, head)
-        in_folder = self._dump_folder or (source.status and tables.is_in_dump_folder(name))
-        dialect = None if kind or table else formats.dialect_of(self._format, head)
-        if not (kind or table or in_folder or dialect):
+        is_closed = containers.identify(head) or tables.identify(name, head)
+        dialect = None if is_closed else formats.dialect_of(self._format, head)
+        in_folder = self._opening and self._opening.is_of_a_dump_folder
+        in_folder = in_folder or bool(source.status and tables.is_in_dump_folder(name))
+        if not (is_closed or in_folder or dialect):
             return self._beside_a_table(head)
         if not (self._opens or in_folder or dialect):
             return self._copy(Outcome(name, "binary", reason="it was not opened", remedy=INSIDE))
-        from ungarble.containers.container import Budget
-        from ungarble.convert import inside
+        # A second run leaves UTF-8 alone of its own accord.
+        self._needs_stamp = settings.force or not settings.target.charset.is_utf8
+        if self._needs_stamp and self._delivery.is_in_place and stamps.is_stamped(name, settings):
+            return Outcome(name, "unchanged", settings.target.name)
+        from ungarble.convert.opening import Opening
 
-        budget = self._budget = self._budget or Budget(source.size)
-        file, path = source.file, name if source.status else None
-        if dialect:
-            return self._read_dump(dialect, budget)
-        if (table or in_folder) and not settings.target.charset.is_utf8:
-            return self._copy(Outcome(name, "skipped", reason="a table is only converted to UTF-8"))
-        if in_folder:
-            from ungarble.convert.dump_folders import DumpFolder
-
-            place, settings = os.path.dirname(name), settings._replace(only_repairs=False)
-            make = partial(DumpFolder, place, self._asked, self._project.paths)
-            key = place, settings.source, settings.dry_run, bool(settings.edit)
-            folder = self._dump_folder = self._dump_folder or self._project.once(key, make)
-            if folder.verdict:
-                return self._finish(inside.Result(folder.verdict._replace(input=name)))
-            if (opener := folder.opener(name)) is None:
-                return self._copy(Outcome(name, "binary", reason="a large object"))
-            if not kind:
-                rows = partial(opener, file, budget)
-                return self._finish(
-                    inside.of_table(name, rows, settings, self._held, folder.company)
-                )
-        if table:
-            opening = partial(table, file, path, budget)
-            return self._finish(inside.of_table(name, opening, settings, self._held))
-        assert kind is not None
-        with budget.deeper():
-            container = kind(file, name, budget)
-            result = inside.of_container(
-                name, container, settings, self._held, self._convert_member
-            )
+        opening = self._opening = self._opening or Opening(name, source, settings, self._project)
+        result = opening.read(name, source, dialect, settings, self._held, self._convert_member)
+        if result is None:
+            self._is_dump = self._needs_stamp = True
+            return None
         return self._finish(result)
 
     def _beside_a_table(self, head: bytes) -> Outcome | None:
@@ -279,13 +255,6 @@ class Job:
             if beside(self._name, ".dbf") in self._project.paths:  # whose job writes this too
                 return Outcome(self._name, "unchanged")
         return None
-
-    def _read_dump(self, dialect: Dialect, budget: Budget) -> Outcome | None:
-        from ungarble.convert import inside
-
-        result = inside.of_dump(self._name, self._source, dialect, self._asked, self._held, budget)
-        self._is_dump = result is None and not self._asked.force
-        return result and self._finish(result)
 
     def _convert_member(
         self,
