@@ -62,7 +62,9 @@ def run(argv: list[str]) -> int:
         make_line: LineMaker = _json_line if flags.json else _tabs
         if make_line is _tabs and sys.stdout.isatty():
             make_line = _columns(list(map(inputs.shown, names)))
-        for name in names:
+
+        def answers(name: str) -> Iterator[tuple[Detection, str]]:
+            nonlocal shut
             try:
                 file, all_hints = inputs.open_input(name, given, flags)
                 with file:
@@ -73,16 +75,17 @@ def run(argv: list[str]) -> int:
                         shut += not is_opened
                     for place, part, known in parts:
                         if flags.brief:
-                            detection, line = _brief(part, known)
+                            yield _brief(part, known)
                         else:
-                            detection = ungarble.detect_file(part, **known)
-                            line = make_line(place, detection)
-                        doubtful |= is_doubtful(detection)
-                        progress.print(line)
+                            found = ungarble.detect_file(part, **known)
+                            yield found, make_line(place, found)
             except OSError as error:
-                if isinstance(error, BrokenPipeError):
-                    raise
                 progress.fail(name, error)
+
+        for name in names:
+            for detection, line in answers(name):
+                doubtful |= is_doubtful(detection)
+                progress.print(line)
             progress.advance()
         if shut and not flags.json:
             from ungarble.cli.parts import not_opened
