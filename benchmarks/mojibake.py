@@ -12,9 +12,11 @@ import html
 import json
 import random
 import re
+import resource
 import sys
 import time
 import unicodedata
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import filterfalse, pairwise
 from pathlib import Path
@@ -22,6 +24,8 @@ from statistics import fmean
 from urllib.parse import unquote
 
 import ftfy
+import plsfix
+import pyarrow
 
 import ungarble
 from benchmarks.cases import DATA, news
@@ -73,6 +77,16 @@ NOISES = {
     "random ideographs": [*map(chr, range(0x4E00, 0x9FA6))],
     "random Cyrillic": [*map(chr, range(0x410, 0x450))],
 }
+BLOCKS = (
+    (0x100, 0x180), (0x370, 0x400), (0x400, 0x500), (0x530, 0x590), (0x5D0, 0x5EB), (0x600, 0x700),
+    (0x900, 0x980), (0xE00, 0xE80), (0x1200, 0x1380), (0x13A0, 0x1400), (0x2190, 0x2200),
+    (0x2200, 0x2300), (0x2460, 0x2500), (0x2500, 0x2580), (0x3040, 0x3100), (0x3100, 0x3130),
+    (0x3131, 0x3164), (0x4E00, 0xA000), (0xAC00, 0xD7A4), (0xFF00, 0xFFF0),
+)  # fmt: skip
+WHOLE = {
+    "ru": "cp1251", "el": "cp1253", "hu": "cp1250", "cs": "cp1250", "tr": "cp1254", "lt": "cp1257",
+    "zh_CN": "gbk", "ja": "cp932", "ko": "cp949", "fr": "utf-8", "vi": "utf-8",
+}  # fmt: skip
 TRULY_GARBLED = re.compile("[ÃÂ][\xa0-\xbf]|â€|[\x80-\x9f]")
 VERBOSE = "-v" in sys.argv
 FOLDERS = [Path(word) for word in sys.argv[1:] if "/" in word] or [Path("/usr/share/locale")]
@@ -324,6 +338,93 @@ def timing(lines):
     )
 
 
+def fastest(lines):
+    """Beside plsfix, which takes one string at a time."""
+    table("µs a string", "ungarble", "plsfix", "Times its speed")
+    sentences = [line for language in sorted(lines) for line in lines[language]][::10]
+    garbled = [each for each, _ in garbled_column(sentences, ("utf-8", "latin-1"))]
+    column, nearly_clean = cells(lines, 50_000), cells(lines, 100_000)
+    column[::5] = [misread(cell, "utf-8", "cp1252") for cell in column[::5]]
+    nearly_clean[::1000] = [misread(cell, "utf-8", "cp1252") for cell in nearly_clean[::1000]]
+    jobs = {
+        "A column of distinct cells, a fifth garbled": (column, ungarble.repair_many, _fix_all),
+        "An Arrow column that is nearly clean": (
+            pyarrow.array(nearly_clean),
+            ungarble.repair_many,
+            lambda array: pyarrow.array(_fix_all(array.to_pylist())),
+        ),
+        "Clean sentences, one by one": (sentences, _repair_each, _fix_all),
+        "Sentences of UTF-8 read as Latin-1": (garbled, _repair_each, _fix_all),
+    }
+    for title, (given, *tools) in jobs.items():
+        ours, theirs = (microseconds(tool, [given]) / len(given) for tool in tools)
+        print_row(title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}")
+    names = iter(cells(lines, 60_000, ("ru", "uk")))
+    rows = "".join(f"{at},{name},{next(names)},{at % 97}.50\n" for at, name in enumerate(names))
+    data = rows.encode("cp1251", "ignore")
+    clean, bad = (microseconds(ungarble.repair, [data.decode(c)]) for c in ("cp1251", "latin-1"))
+    print(f"\nA table in cp1251 read as Latin-1 takes {bad / clean:.1f} times as long as clean")
+
+
+def _fix_all(texts):
+    return list(map(plsfix.fix_text, texts))
+
+
+def _repair_each(texts):
+    return list(map(ungarble.repair, texts))
+
+
+def memory(lines):
+    """The peak is that of the process, so this part comes first."""
+    words, chunks = cells(lines, 50_000), []
+    words[::5] = [misread(cell, "utf-8", "cp1252") for cell in words[::5]]
+    for chunk in range(100):
+        chunks.append(pyarrow.array([f"{word} {chunk}" for word in words]))
+    column = pyarrow.chunked_array(chunks)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    repaired = ungarble.repair_many(column)
+    more = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+    print(f"\n{len(column):,}: {more:.0f} MB more, {repaired.nbytes / 1e6:.0f} MB the result")
+
+
+def blocks(lines):
+    """Random cells from blocks of Unicode, which no language would write."""
+    rng, alone, together, count = random.Random(0), {}, {}, 0
+    for start, end in BLOCKS:
+        letters = [each for each in map(chr, range(start, end)) if each.isprintable()]
+        made = ["".join(rng.choices(letters, k=rng.randint(2, 6))) for _ in range(2000)]
+        count += len(made)
+        columns = (ungarble.repair_many(made[at : at + 50]) for at in range(0, len(made), 50))
+        results = map(ungarble.repair, made), [cell for column in columns for cell in column]
+        for found, got in zip((alone, together), results, strict=True):
+            found[f"{start:04X}"] = sum(map(str.__ne__, made, got))
+    table("Random cells changed, in 1,000", "Alone", "In columns of 50")
+    print_row(
+        f"{count:,}", *(f"{1000 * sum(each.values()) / count:.2f}" for each in (alone, together))
+    )
+    if VERBOSE:
+        print(*({name: n for name, n in each.items() if n} for each in (alone, together)))
+
+
+def whole_files(lines):
+    """Catalogues of short messages, each misread as a whole."""
+    table("Lines restored in whole files", "Files", "Lines", "Restored", "Left and not reported")
+    for language, actual in WHOLE.items():
+        counts = Counter()
+        for path in sorted(FOLDERS[0].glob(f"{language}/LC_MESSAGES/*.mo"))[:25]:
+            data = "\n".join(read_gettext(path)).encode(actual, "ignore")
+            given, wanted = data.decode("latin-1"), data.decode(actual)
+            found = ungarble.diagnose(given)
+            rows = zip(*(each.split("\n") for each in (given, wanted, found.text)), strict=False)
+            results = [(new == text, new == old) for old, text, new in rows if old != text]
+            left = sum(is_left for _, is_left in results)
+            right = sum(is_right for is_right, _ in results)
+            counts.update(files=1, lines=len(results), right=right, silent=left * found.recoverable)
+        share = counts["right"] / max(counts["lines"], 1)
+        numbers = (str(counts[name]) for name in ("files", "lines"))
+        print_row(f"{language}, {actual}", *numbers, f"{share:.2%}", str(counts["silent"]))
+
+
 def threads(lines):
     sentences = [line for language in ("de", "fr", "pl", "ru", "zh") for line in lines[language]]
     clean = "\n".join(sentences * 3)
@@ -355,7 +456,20 @@ def noise(lines):
 
 PARTS = {
     part.__name__: part
-    for part in (restoring, harming, catalogues, columns, calibration, timing, threads, noise)
+    for part in (
+        memory,
+        restoring,
+        harming,
+        blocks,
+        catalogues,
+        whole_files,
+        columns,
+        calibration,
+        timing,
+        fastest,
+        threads,
+        noise,
+    )
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """How often each misreading happens, and mojibake made by it. The shares are estimates."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
@@ -46,6 +47,7 @@ SPECIAL = {
     ("utf-16-le", "utf-16-be"): 5,
     ("utf-16-le", "cp1252"): 7,
     ("utf-16-be", "utf-8"): 7,
+    **{("utf-16-le", codec): 8 for codec in ("gb18030", "cp950", "cp932", "cp949", "cp1251")},
 }
 WRITERS = {"tcvn3": ("vi",), "vni": ("vi",), "iso6937": ("cs", "sk", "pl", "de", "fr", "hu", "es")}
 DEAREST_SAMPLED = 7.5  # UTF-8 is met in every code page, so the gate must know them all
@@ -156,12 +158,15 @@ def any_language(rng: Random) -> str:
 def specimen(rng: Random, library: Library, misreading: Misreading) -> Specimen | None:
     """None if the text that was drawn does not suffer from the misreading."""
     wrong, right, is_damaged = misreading
-    is_western = right == "utf-8" or wrong.startswith("utf-16")
+    is_western = right == "utf-8" or (
+        wrong.startswith("utf-16") and right in ("cp1252", "utf-16-be")
+    )
+    may_be_english = is_western and wrong.startswith("utf-16")
     is_western &= rng.random() < (0.65 if is_damaged else 0.5)
     language = (_WESTERN_LANGUAGE if is_western else _languages(right)).draw(rng)
     if right == "cp437" and rng.random() < DRAWING_SHARE:
         text = specimens.drawing(rng, library)
-    elif wrong.startswith("utf-16") and rng.random() < 0.5:
+    elif may_be_english and rng.random() < 0.5:
         text = library.plain_english.draw(rng)[: rng.choice((8, 16, 40, 200))]
     else:
         text = specimens.language(rng, library, language)
@@ -241,6 +246,8 @@ TIDYINGS: Urn[Callable[[str], str]] = Urn({
     lambda text: " ".join(text.replace("\xa0", " ").split(" ")).replace("  ", " "): 3,
     lambda text: text.replace("â€", "€"): 1.5,
     _strip_accents: 2,
+    lambda text: text.replace("\xad", ""): 6,
+    lambda text: re.sub("(?<=[a-z]Ã)[^\\w\\0-\x7f](?=[a-z])", ".", text): 0.7,
 }.items())  # fmt: skip
 
 

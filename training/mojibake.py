@@ -12,9 +12,12 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 from math import log
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
+
+import numpy as np
 
 from training import foreign, gate, misreadings, scorer, specimens, vocabulary
 from training.misreadings import ENCODINGS, MISREADINGS, WEIGHTS, Misreading, Specimen
@@ -33,7 +36,7 @@ MIXED_SHARE = 0.1
 UNKNOWN_SHARE = 0.06  # of garbled pieces, whose right repair is withheld
 CLEAN_WEIGHT = 3  # false repairs are rare even here, and matter most
 DEAREST_AMONG_NEIGHBOURS = 9.5
-FOREIGN_SHARE = 0.1  # of clean text, in languages that the character model does not know
+FOREIGN_SHARE = 0.14  # of clean text, in languages that the character model does not know
 # Where the search for prices starts: each damage, lenience, the edges of UTF-8 and of the rest,
 # and a known word.
 FIRST_PRICES = (1, 4, 1, 1, 2.5, 2, 2, 2, 3, 0.3, 3, 8, 2, 6, 20, 3, 4)
@@ -41,6 +44,8 @@ LEAST_PRICE = 0.4
 HARM = 2  # a changed clean word is as bad as so many missed repairs
 LEAST_LETTER_SHARE = 2e-4  # of a language's letters outside ASCII; rarer ones are in loan words
 ROWS = {codec: row for row, codec in enumerate(["other", *ENCODINGS])}
+SHARDS = 8  # of the trials, each with its own seed
+_SHARED: list[tuple[Library, Urn[str], Hints]] = []  # with the processes that make them
 
 
 def train(folder: Path) -> dict[str, bytes]:
@@ -60,7 +65,18 @@ def train(folder: Path) -> dict[str, bytes]:
     }
     hints = Hints(Model({name: memoryview(section) for name, section in sections.items()}))
     sections["prices"] = _fit_prices(library, hints)
-    return sections | scorer.fit(_trials(library, foreign.load(folder.parent), hints), len(ROWS))
+    _SHARED[:] = [(library, foreign.load(folder.parent), hints)]
+    return sections | scorer.fit(_table(), len(ROWS))
+
+
+def _table() -> scorer.Table:
+    with get_context("fork").Pool() as pool:
+        parts = pool.map(_shard, range(SHARDS), 1)
+    return scorer.Table(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _shard(number: int) -> scorer.Table:
+    return scorer.tabulate(_trials(*_SHARED[0], number))
 
 
 def _region(codec: str) -> int:
@@ -168,8 +184,10 @@ class Recorder(Batch):
         return option
 
 
-def _trials(library: Library, unknown_lines: Urn[str], hints: Hints) -> Iterator[scorer.Trial]:
-    rng, total = Random("scorer"), sum(WEIGHTS.values())
+def _trials(
+    library: Library, unknown_lines: Urn[str], hints: Hints, shard: int
+) -> Iterator[scorer.Trial]:
+    rng, total = Random(f"scorer {shard}"), sum(WEIGHTS.values())
     offsets = {each: log(GARBLED * weight / total / CLEAN) for each, weight in WEIGHTS.items()}
     common = {
         each: weight
@@ -187,7 +205,7 @@ def _trials(library: Library, unknown_lines: Urn[str], hints: Hints) -> Iterator
             batch.tried[key][1], ROWS[key.wrong], ROWS[key.right], offset, is_right
         )
 
-    for number in range(GARBLED + CLEAN):
+    for number in range(shard, GARBLED + CLEAN, SHARDS):
         truth = MISREADINGS.draw(rng) if number < GARBLED else None
         if truth is None and rng.random() < FOREIGN_SHARE:
             text = specimens.part_of(rng, unknown_lines.draw(rng))

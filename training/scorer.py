@@ -7,11 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from training.plausibility import Array
-from ungarble.mojibake.scorer import SHAPE
+from ungarble.mojibake.scorer import EVIDENCE, SHAPE
 
-EPOCHS, TRIALS_PER_STEP, RATE = 14, 512, 0.006
+EPOCHS, TRIALS_PER_STEP, RATE = 10, 512, 0.006
 DECAY = 0.02  # of the weights, so that odd input meets a smooth function
 FALL_SCALE = 0.1
+LINE_WEIGHT = 1.3
+# The world has clean text of more kinds than any sample. So the loss also charges a ratio for
+# going beyond the evidence in words, or beyond this where clean text is full of what it changes.
+BOLDNESS, ORDINARY_RATIO = 0.1, -2.5
 FEATURES, HIDDEN, FALLS = SHAPE["features"], SHAPE["hidden"], SHAPE["falls"]
 
 
@@ -41,10 +45,6 @@ class Table(NamedTuple):
     weights: Array
 
 
-def fit(trials: Iterable[Trial], encodings: int) -> dict[str, bytes]:
-    return fit_table(tabulate(trials), encodings)
-
-
 def tabulate(trials: Iterable[Trial]) -> Table:
     cells, sizes, weights = array("f"), [], []
     for trial in trials:
@@ -65,10 +65,15 @@ def tabulate(trials: Iterable[Trial]) -> Table:
     )
 
 
-def fit_table(table: Table, encodings: int) -> dict[str, bytes]:
+def fit(table: Table, encodings: int) -> dict[str, bytes]:
     roots = np.sign(table.features) * np.sqrt(np.abs(table.features))
     mean, spread = roots.mean(0), np.maximum(roots.std(0), 0.3)
     inputs, falls = (roots - mean) / spread, table.features[:, :FALLS] * FALL_SCALE
+    # Invented languages make foreign accents in a line of known words commoner than they are.
+    offsets, limits = (
+        table.offsets - LINE_WEIGHT * table.features[:, EVIDENCE["line"]],
+        _limits(table),
+    )
     rng = np.random.default_rng(0)
     shapes = (FEATURES + 1 + 2 * encodings, HIDDEN), (HIDDEN + FALLS + 1,)
     first, last = (rng.normal(0, 0.15, shape).astype(np.float32) for shape in shapes)
@@ -86,8 +91,10 @@ def fit_table(table: Table, encodings: int) -> dict[str, bytes]:
         np.put_along_axis(given, FEATURES + 1 + table.rows[at], 1, axis=1)
         hidden = np.maximum(given @ first, 0)
         top = np.column_stack([hidden, falls[at], given[:, FEATURES]])
-        errors = _errors(top @ last + table.offsets[at], table.is_right[at], bounds, sizes)
-        errors = (errors * np.repeat(table.weights[chosen], sizes)).astype(np.float32)
+        ratios = top @ last
+        errors = _errors(ratios + offsets[at], table.is_right[at], bounds, sizes)
+        errors *= np.repeat(table.weights[chosen], sizes)
+        errors = (errors + BOLDNESS * np.clip(ratios - limits[at], 0, 3) / 2).astype(np.float32)
         gradients = given.T @ (errors[:, None] * last[:HIDDEN] * (hidden > 0)), errors @ top
         rate = RATE * min(1, (step + 1) / 100) * (1 - step / steps)
         for weights, gradient, (average, square) in zip(
@@ -98,6 +105,16 @@ def fit_table(table: Table, encodings: int) -> dict[str, bytes]:
             weights -= rate * average / (np.sqrt(square) + 1e-3)
         first *= 1 - rate * DECAY
     return _sections(first, last, mean, spread)
+
+
+def _limits(table: Table) -> Array:
+    """For each option, the ratio beyond which it is charged."""
+    words, swaps, ordinary = (
+        table.features[:, EVIDENCE[k]] for k in ("words", "swaps", "ordinary")
+    )
+    least = np.where(ordinary > 0, ORDINARY_RATIO, np.minimum(words, swaps))
+    limits: Array = np.where((least < EVIDENCE["ample"]) & (table.rows[:, 0] > 0), least, np.inf)
+    return limits
 
 
 def _errors(scores: Array, is_right: Array, bounds: Array, sizes: Array) -> Array:

@@ -4,6 +4,7 @@ The character model knows the training sentences too well, so most specimens are
 hardly seen: rare words, capitals, rare ideographs, languages that do not exist.
 """
 
+import unicodedata
 from collections.abc import Callable
 from functools import cache
 from random import Random
@@ -37,6 +38,7 @@ NOTATIONS = (
 )  # fmt: skip
 DECORATIVE = "¤°º·¸¸¯´¨×÷±«»¬¦§¶•†‡¡¿®©™£¥¢ø‹›˜…–—¹²³½.,`'*~-="
 EMOJI = (range(0x1F600, 0x1F650), range(0x1F300, 0x1F600), range(0x1F900, 0x1FA00))
+FAVOURITES, TEXT_EMOJI = "👍😍🙏😁🎁📝🔍⭐❌❗", "❤❤❤⚠✔☀✈➡☺"
 SMALL_SCRIPTS = (
     range(0x3131, 0x3164),
     range(0x3105, 0x312A),
@@ -53,6 +55,16 @@ MENTIONS = (
     "{1}   {0}   {2}",
     "[AEIOU{}aeiou]",
 )
+# Blocks that legacy encodings have, so that their text can be written back and read anew.
+ENCODED_BLOCKS = (
+    (0x100, 0x180), (0x250, 0x2B0), (0x391, 0x3CF), (0x400, 0x460), (0x400, 0x500), (0x5D0, 0x5EB),
+    (0x621, 0x653), (0x600, 0x700), (0xE01, 0xE5C), (0x2010, 0x2040), (0x2160, 0x2200),
+    (0x2200, 0x2300), (0x2460, 0x2500), (0x2500, 0x2580), (0x2580, 0x2600), (0x2600, 0x2670),
+    (0x3001, 0x3040), (0x3041, 0x3097), (0x30A1, 0x30FB), (0x3105, 0x312A), (0x3131, 0x314F),
+    (0x3131, 0x3164), (0x3131, 0x318F), (0x3200, 0x3400), (0xAC00, 0xD7A4), (0x4E00, 0x9FA6),
+    (0xF900, 0xFA2E), (0xFF01, 0xFF5F), (0xFF61, 0xFFA0), (0xFF66, 0xFF9E),
+)  # fmt: skip
+LONE_SIGNS = "··••——––°°±××→→←✓✔€£§©®µ…≤≥≈ααββγδλμπσΔΩ"
 REPERTOIRES = ("gb2312", "gb2312", "gbk", "big5", "cp932", "euc_kr")
 CHARTED = (
     "cp1252",
@@ -275,6 +287,13 @@ def mistyped(rng: Random, library: Library, language: str) -> str:
         return latin.replace(
             *rng.choice(("aа", "aа", "eе", "oо", "jј", "cс")), rng.choice((1, 2, 9))
         )
+    if rng.random() < 0.1:  # abbreviations, run together
+        short = [library.texts[rng.choice(("ru", "uk", "bg"))].words.draw(rng) for _ in range(2)]
+        return "".join(
+            rng.choice(short)[: rng.randint(1, 2)].title() for _ in range(rng.randint(2, 4))
+        )
+    if rng.random() < 0.2:  # as a menu has it
+        return " ".join(words).capitalize() + rng.choice(("…", "…", "\xa0:", "’"))
     if rng.random() < 0.4:
         return rng.choice("·•\xa0\xa0").join(words)
     words[-1] = (
@@ -288,6 +307,9 @@ def mistyped(rng: Random, library: Library, language: str) -> str:
 def notation(rng: Random, library: Library, language: str) -> str:
     """A sign or a foreign letter tight between Latin letters, as in mathematics and in formats."""
     a, b, c = (rng.choice(VARIABLES) for _ in range(3))
+    if rng.random() < 0.06:  # an estimate, squared
+        made = rng.choice("ÂÊÎÎÔÛ") + rng.choice("²²³")
+        return f"{made} {library.plain_english.draw(rng)[: rng.randint(0, 30)].lower()}"
     operator, shape = rng.choice(OPERATORS), rng.choice(NOTATIONS)
     made = shape.format(a=a, b=b, c=c, o=operator, n=rng.randrange(200), u=rng.choice("бБгГВтмΩ"))
     if rng.random() < 0.5:
@@ -318,9 +340,11 @@ def decoration(rng: Random, library: Library, language: str) -> str:
 def with_sign(rng: Random, library: Library, language: str) -> str:
     """A price, a quotation or an emoji, with little around it."""
     text = library.texts[language]
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         emoji = "".join(chr(rng.choice(rng.choice(EMOJI))) for _ in range(rng.choice((1, 1, 2))))
-        return rng.choice(("{0}", "{1} {0}", "{1} {2} {0}", "{1}{0}")).format(
+        if rng.random() < 0.4:
+            emoji = rng.choice((rng.choice(FAVOURITES), rng.choice(TEXT_EMOJI) + "\ufe0f"))
+        return rng.choice(("{0}", "{1} {0} {2}", "{1} {0}", "{1} {2} {0}", "{1}{0}")).format(
             emoji, text.words.draw(rng), text.words.draw(rng)
         )
     return few_words(rng, signed(rng, library, text), language).partition("\n")[0][:LONGEST]
@@ -347,8 +371,62 @@ def jumble(rng: Random, library: Library, language: str) -> str:
     return rng.choice(MENTIONS).format(rng.choice((str, str, str.upper))(made), *words)
 
 
+@cache
+def _assigned(start: int, end: int) -> str:
+    return "".join(c for c in map(chr, range(start, end)) if unicodedata.category(c)[0] not in "CZ")
+
+
+def of_block(rng: Random, library: Library, language: str) -> str:
+    """Characters of any block of Unicode, as chat, codes and scripts that no model knows have."""
+    start = rng.choice((rng.randrange(2, 0x68), rng.randrange(2, 0x3F8))) * 0x80
+    block = rng.choice(ENCODED_BLOCKS) if rng.random() < 0.7 else (start, start + 0x80)
+    characters = _assigned(*block) or _assigned(*ENCODED_BLOCKS[0])
+    if rng.random() < 0.25:
+        characters = "".join(rng.choices(characters, k=rng.randint(1, 3)))
+    words = (
+        "".join(rng.choices(characters, k=rng.choice((1, 2, 2, 2, 3, 3, 4, 5, 6, 8))))
+        for _ in range(rng.choice((1, 1, 1, 1, 2, 3)))
+    )
+    return " ".join(words)
+
+
+def table_entry(rng: Random, library: Library, language: str) -> str:
+    """A letter, and the space before its name or its tag."""
+    letter = rng.choice((chr(rng.randrange(0xC0, 0x100)), rng.choice("ÂÃÃÄÅ")))
+    return rng.choice(("{} ", "{} ", " {} ", "{}  ", "{} = ", "{} ({})")).format(
+        letter, ord(letter)
+    )
+
+
+def transliterated(rng: Random, library: Library, language: str) -> str:
+    """A name in the Latin letters of some romanisation, with one accent."""
+    words = [
+        library.texts[rng.choice(("hr", "sl", "pl", "tr", *PLAINLY_SPELT))].words.draw(rng)
+        for _ in range(rng.randint(1, 3))
+    ]
+    if places := [at for at, letter in enumerate(words[-1]) if letter in WESTERN_VOWELS]:
+        word, at = words[-1], rng.choice((places[0], rng.choice(places)))
+        words[-1] = word[:at] + rng.choice(WESTERN_VOWELS[word[at]]) + word[at + 1 :]
+    return " ".join(rng.sample(words, len(words))).title()
+
+
+def lone_sign(rng: Random, library: Library, language: str) -> str:
+    """English with a sign, a Greek letter or a phonetic spelling between its words."""
+    words = library.plain_english.draw(rng).split(" ")[: rng.randint(2, 10)]
+    sign = rng.choice(LONE_SIGNS)
+    for _ in range(rng.choice((1, 1, 2, 2, 3))):
+        sign = rng.choice(LONE_SIGNS[-12:]) if sign.isalpha() else sign
+        spelt = f"/{respelt(rng, library, 'sw').lower()[:4]}{rng.choice('ŋɔɛəʃɪ')}/"
+        words.insert(rng.randint(1, max(len(words) - 1, 1)), spelt if rng.random() < 0.08 else sign)
+    return " ".join(words)
+
+
 def repeated(rng: Random, library: Library, language: str) -> str:
     """Saying a thing again is no evidence that it is garbled."""
+    if rng.random() < 0.3:  # a rule or padding, tight against a word
+        run = chr(rng.randrange(0xA0, 0xC0)) * rng.choice((2, 3, 6, 12, 20, 40))
+        words = [library.texts[each].words.draw(rng).title() for each in ("en", language)]
+        return rng.choice(("{0}{2}", "{1}: {0}{2}", "{2}{0}", "{1} {0} {2}")).format(run, *words)
     made = rng.choice((ornament, decoration, signed_word, ideographs))(rng, library, language)[:12]
     return ((made + rng.choice(("", " ", " ", ", "))) * rng.choice((2, 3, 5, 10, 60)))[:LONGEST]
 
@@ -373,17 +451,25 @@ _LANGUAGE: dict[Kind, float] = {
     with_sign: 12,
     report: 8,
     quoted_name: 4,
+    lone_sign: 5,
 }
 _ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
 _ONLY_CLEAN: dict[Kind, float] = {
-    line: 20, ideographs: 18, invented: 2, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
+    line: 20, ideographs: 22, invented: 2, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
-    notation: 4, directed: 1, trademark: 1,
+    notation: 4, directed: 1, trademark: 1, of_block: 16, table_entry: 1, transliterated: 3,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
 # The gate cannot tell an unknown language from mojibake of a known one, so it must pass both on.
-FAMILIAR = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN | {invented: 0, respelt: 1}).items())
+FAMILIAR = Urn(
+    (
+        _LANGUAGE
+        | _ODD
+        | _ONLY_CLEAN
+        | {invented: 0, respelt: 1, transliterated: 0, of_block: 0, ideographs: 18}
+    ).items()
+)
 ANY = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN).items())
 
 

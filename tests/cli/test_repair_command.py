@@ -164,3 +164,17 @@ def test_a_dump_with_a_few_raw_bytes_is_refused(tmp_path):
     status, _, err = run("repair", "dump.sql", "--in-place", cwd=tmp_path)
     assert (status, contents(tmp_path)) == (1, {"dump.sql": dump})
     assert "may be binary data" in err
+
+
+def test_a_known_chain_and_escapes(tmp_path):
+    assert run("repair", "--text", "Îò", "--chain", "cp1251:latin1")[:2] == (0, "От\n")
+    (path := tmp_path / "log.txt").write_text("GET /s?q=%BB%F0%B3%B5%C6%B1%B2%E9%D1%AF\n")
+    assert run("repair", str(path), "--unescape", "--in-place", "--no-backup")[0] == 0
+    assert path.read_text("utf-8") == "GET /s?q=火车票查询\n"
+
+
+@pytest.mark.parametrize(("chain", "message"), [("gbk", "ACTUAL:READ_AS"), ("gbk:elvish", "elvish")])
+def test_a_bad_chain(chain, message):
+    status, _, err = run("repair", "--text", "x", "--chain", chain)
+    assert status == 2
+    assert message in err

@@ -138,3 +138,20 @@ def test_hints(garbled, hints, text):
 def test_an_unknown_encoding_is_refused():
     with pytest.raises(ValueError, match="klingon"):
         repair("a", encodings=["klingon"])
+
+
+@pytest.mark.parametrize("kind", ["string", "large_string", "string_view"])
+def test_a_long_arrow_column_is_scanned_in_its_buffers(kind):
+    pyarrow = pytest.importorskip("pyarrow")
+    wanted = [f"Zoë {n}" if n % 3 else None if n % 2 else "plain" for n in range(70_000)]
+    given = list(wanted)
+    for at, garbled, text in [
+        (5, "cafÃ© crÃ¨me", "café crème"),
+        (32_769, r"Zo\u00c3\u00ab", r"Zo\u00eb"),
+        (69_999, "Íîâàÿ ïàïêà", "Новая папка"),
+    ]:
+        given[at], wanted[at] = garbled, text
+    column = pyarrow.array(given, kind).slice(2)
+    repaired = repair_many(column)
+    assert (repaired.type, repaired.to_pylist()) == (column.type, wanted[2:])
+    assert repair_many(given) == wanted

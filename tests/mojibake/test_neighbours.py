@@ -1,5 +1,7 @@
 """Garbled text speaks for its neighbours, and must not cost the clean ones anything."""
 
+import random
+
 import pytest
 
 from tests.mojibake.garbling import misread
@@ -90,3 +92,79 @@ def test_a_text_in_which_every_line_is_only_faintly_garbled(shared_data):
     data = "\n".join(lines).encode("cp1250", "ignore")
     found = repair(data.decode("cp1252")).split("\n")
     assert sum(map(str.__eq__, found, data.decode("cp1250").split("\n"))) >= 90
+
+
+def test_short_pieces_follow_the_rest_where_nothing_is_clean():
+    words = ["Открыть", "Сохранить", "Закрыть", "Печать", "Настройки", "Справка", "Правка"]
+    lines = [f"{first} {second.lower()}" for first in words for second in words]
+    text = "\n".join([*lines, "От", "Сб", "Пн", "К", "Вт"])
+    diagnosis = diagnose(misread(text, "cp1251", "cp1252"))
+    assert (diagnosis.text, diagnosis.loss) == (text, None)
+
+
+@pytest.mark.parametrize(("short", "actual"), [(["男", "女"], "gbk"), (["Wûnseradiel"], "utf-8")])
+def test_short_cells_follow_their_column(short, actual):
+    firsts, lasts = ("王李张刘陈杨赵黄周吴", "伟娜敏洋静帆磊勇杰艳")
+    if actual == "utf-8":
+        firsts = ["José", "Zoë", "Søren", "René", "Jiří", "André", "Björn", "Inès", "Noël", "Raúl"]
+        lasts = [f" {each}" for each in ["Müller", "Peña", "Berg", "Lefèvre", "Ström", "Roy"]]
+    cells = [f"{first}{last}" for first in firsts for last in lasts] + short
+    assert repair_many([misread(cell, actual, "cp1252") for cell in cells]) == cells
+
+
+def test_what_may_still_be_garbled_is_reported():
+    words = RUSSIAN.split()
+    lines = [f"{first} {second}" for first in words[:5] for second in words[5:]]
+    clean = ["Café de São Paulo", "Müller und Söhne"]
+    diagnosis = diagnose("\n".join([misread("\n".join([*lines, "Ж"]), "cp1251", "cp1252"), *clean]))
+    assert diagnosis.text.split("\n") == [*lines, "Æ", *clean]
+    assert (diagnosis.loss.kind, "'Æ'" in diagnosis.loss.message) == ("unexplained", True)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["ㅋㅋㅋ", "ㅠㅠ", "ㅇㅋ", "ㄱㅅ"],
+        ["Marij Èl", "Marij Èl, Respublika"],
+        ["ﾀ;ﾁ;ﾂ"],
+        ["Ã <atilde>"],
+    ],
+    ids=lambda cells: ascii(cells[0]),
+)
+def test_text_that_no_model_knows_is_not_thereby_garbled(cells):
+    assert repair_many(cells) == cells
+    assert not diagnose("\n".join(cells)).garbled
+
+
+def test_random_cells_of_any_block_stay():
+    rng, changed, count = random.Random(0), 0, 0
+    for start in (*range(0x100, 0x3400, 0x80), 0x3131, 0x4E00, 0xAC00, 0xFF00, 0xFF80):
+        letters = [each for each in map(chr, range(start, start + 0x60)) if each.isprintable()]
+        cells = ["".join(rng.choices(letters or "a", k=rng.randint(2, 6))) for _ in range(100)]
+        changed += sum(map(str.__ne__, cells, repair_many(cells)))
+        count += len(cells)
+    assert 1000 * changed <= count
+
+
+def test_a_known_chain_is_undone_wherever_it_fits():
+    chain = [("cp1251", "latin1")]
+    assert repair_many(["Îò", "ß", "Да", "plain"], chain=chain) == ["От", "Я", "Да", "plain"]
+    assert repair("cafÃ© Ã", chain=[("utf-8", "cp1252")]) == "café Ã"
+    assert repair("trÃ¨s", chain=[("utf-8", "cp437")]) == "trÃ¨s"
+    twice = misread(misread(RUSSIAN, "cp1251", "cp1252"), "utf-8", "cp1252")
+    [chain] = diagnose(twice).chains
+    diagnosis = diagnose("ÃŽÃ² Ã±\nMüller", chain=chain)
+    assert (diagnosis.text, diagnosis.chains) == ("От с\nMüller", (chain,))
+
+
+@pytest.mark.parametrize(
+    ("chain", "error", "message"),
+    [
+        (("cp1251", "latin1"), TypeError, "list of them"),
+        ([("cp1251", "klingon")], ValueError, "'klingon' is no encoding"),
+        ([("cp1251", "utf-8")], ValueError, "cannot be undone"),
+    ],
+)
+def test_a_bad_chain_is_refused(chain, error, message):
+    with pytest.raises(error, match=message):
+        repair("text", chain=chain)

@@ -86,9 +86,7 @@ def test_documents_stay_valid():
         ("9–5 “très” café\\", "utf-8", "cp1252"),
     ],
 )
-def test_a_trail_byte_may_be_an_escaped_backslash(text, actual, read_as, depth, is_ascii, request):
-    if is_ascii and "機能" in text:
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a short piece is left"))
+def test_a_trail_byte_may_be_an_escaped_backslash(text, actual, read_as, depth, is_ascii):
     document = misread(text, actual, read_as)
     for _ in range(depth):
         document = json.dumps({"value": document}, ensure_ascii=is_ascii)

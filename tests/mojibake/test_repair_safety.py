@@ -1,6 +1,7 @@
 """Seeded hostile input for the compiled parts of repair. CI also runs this under a sanitiser."""
 
 import random
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,7 @@ from ungarble import diagnose, repair, repair_many
 from ungarble.mojibake.batch import Batch
 from ungarble.mojibake.pieces import HAS_CONTROLS, HAS_ESCAPES, signs_in
 from ungarble.mojibake.repairing import MODEL, NO_HINTS
+from ungarble.mojibake.screening import SUSPECT, grade_cells
 
 ALPHABETS = [
     [*"èõûðþýâîÀÿ×÷ſƀ\u1eff\u02af ,“\xa0", "je", "hogy", "mielõtt", "a" * 210],
@@ -92,3 +94,19 @@ def test_threads_share_the_tables():
     pages = ["cp1252", "cp1251", "cp437", "mac_roman", "koi8_r", "cp866"] * 2
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(repair, (misread(text, "utf-8", page) for page in pages))) == {text}
+
+
+@pytest.mark.parametrize("chain", [("cp932", "utf-16le"), ("utf-8", "gbk"), ("vni", "cp1252")])
+def test_any_chain_on_any_text(chain):
+    texts = list(hostile(3, 200))
+    assert len(repair_many(texts, chain=[chain, chain], unescape=True)) == len(texts)
+
+
+def test_cells_are_graded_within_their_buffers():
+    rng = random.Random(4)
+    for size in (1, 5, 300, 2048, 5000):
+        data = bytes(rng.choices(b"a\\&%\xc3\xa9\xe2\xf0\xff\x80", k=size))
+        ends = [0, size, *(rng.randint(-2, size + 2) for _ in range(50))]
+        grades = grade_cells(memoryview(array("q", ends)).cast("B"), memoryview(data), NO_HINTS)
+        assert len(grades) == len(ends) - 1
+        assert max(grades) <= SUSPECT

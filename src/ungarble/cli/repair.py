@@ -25,6 +25,7 @@ status is 1. --language and --encodings describe the true text.
 """
 _EXAMPLES = """
 ungarble repair --text 'cafÃ© crÃ¨me'
+ungarble repair --text 'Îò' --chain cp1251:latin1
 ungarble repair subtitles/ --diff
 ungarble repair customers.csv --in-place
 ungarble repair --names unzipped/ --apply
@@ -51,6 +52,14 @@ def _parser() -> arguments.Parser:
     parser.usage = "ungarble repair [INPUT ... | --text STRING | --names PATH ...] [options]"
     add = parser.add_argument
     add("--text", metavar="STRING", help="repair this string")
+    add("--unescape", action="store_true", help="also turn escaped bytes, such as %%E9, into text")
+    add(
+        "--chain",
+        action="append",
+        type=_step,
+        metavar="ACTUAL:READ_AS",
+        help="undo just this, wherever it fits; repeat for layers, in order of events",
+    )
     add("--diff", action="store_true", help="show the lines that would change; write nothing")
     add("--names", action="store_true", help="plan new names for files, folders, zip and tar")
     add("--apply", action="store_true", help="with --names: rename them, never over another")
@@ -59,6 +68,17 @@ def _parser() -> arguments.Parser:
     convert_files.add_flags(parser)
     hints.add_flags(parser)
     return parser
+
+
+def _step(word: str) -> tuple[str, str]:
+    actual, colon, read_as = word.partition(":")
+    if not colon:
+        raise argparse.ArgumentTypeError(f"{word!r} is not ACTUAL:READ_AS, such as cp1251:latin1")
+    try:
+        ungarble.repair("", chain=[(actual, read_as)])
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return actual, read_as
 
 
 def _check(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
@@ -71,6 +91,8 @@ def _check(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
         )
     if flags.names and (writes or flags.diff or not flags.inputs):
         parser.error("--names takes files or folders, and renames them with --apply")
+    if flags.names and (flags.chain or flags.unescape):
+        parser.error("--chain and --unescape are for contents; give the encoding of names with -f")
     if flags.diff and (writes or flags.json):
         parser.error("--diff only shows the changes; leave out -o, --in-place and --json")
 
@@ -83,7 +105,7 @@ def _repair_string(flags: argparse.Namespace, given: dict[str, Any]) -> int:
     text: str = flags.text
     if any("\udc80" <= character <= "\udcff" for character in text):  # not the locale's encoding
         text = _decoded(os.fsencode(text)) or text
-    examination = Examination(repair_hints(given))
+    examination = Examination(repair_hints(given, flags))
     repaired = edit_other_lines(examination, text)
     diagnosis = examination.diagnosis._replace(text=repaired)
     if flags.json:

@@ -41,7 +41,7 @@ FORCE = "To repair it all the same: --force"
 
 def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
     given = hints.from_flags(parser, flags)
-    wanted = repair_hints(given)
+    wanted = repair_hints(given, flags)
     if wanted["encodings"]:  # a file that holds mojibake is most often UTF-8 itself
         given["encodings"] = wanted["encodings"]
     try:
@@ -92,7 +92,7 @@ class Repairs:
         self._shut = 0
 
     def take(self, task: Task | Outcome) -> None:
-        examination, fields = Examination(repair_hints(dict(self._settings.hints))), {}
+        examination, fields = Examination(repair_hints(dict(self._settings.hints), self._flags)), {}
         settings = self._settings._replace(edit=examination)
         if isinstance(task, Outcome):
             outcome = task

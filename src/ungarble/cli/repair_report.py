@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
@@ -42,10 +43,15 @@ class Examination:
         return list(repair_many(cells, **self._hints))
 
 
-def repair_hints(given: dict[str, Any]) -> dict[str, Any]:
+def repair_hints(given: dict[str, Any], flags: argparse.Namespace) -> dict[str, Any]:
     """From those of detection. Mojibake of UTF-8 is always looked for."""
     encodings = given.get("encodings")
-    return {"language": given.get("language"), "encodings": encodings and [*encodings, "utf-8"]}
+    return {
+        "language": given.get("language"),
+        "encodings": encodings and [*encodings, "utf-8"],
+        "unescape": flags.unescape,
+        "chain": flags.chain,
+    }
 
 
 def as_fields(diagnosis: Diagnosis) -> dict[str, Any]:
@@ -53,7 +59,7 @@ def as_fields(diagnosis: Diagnosis) -> dict[str, Any]:
 
 
 def diff_lines(name: str, before: Iterable[str], after: Iterable[str]) -> Iterator[str]:
-    """A unified diff without context. Only a repair of UTF-16 can add lines."""
+    """A unified diff without context. Only a repair of line ends can add or remove lines."""
     heading = [f"--- {escape(name)}", f"+++ {escape(name)}"]
     for number, (old, new) in enumerate(zip_longest(before, after, fillvalue=""), 1):
         if old != new:

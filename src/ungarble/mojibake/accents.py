@@ -1,9 +1,9 @@
 # cython: language_level=3
 # mypy: warn-return-any=False
-"""How far to believe that Latin text was read in the wrong Latin code page.
+"""The scorer's features for Latin text that may have been read in the wrong Latin code page.
 
-The network sees a few letters around each change, and levels off too soon for a whole sentence.
-And any language may swap one accent for another, so there only known words are evidence.
+Its other features see a few letters around each change, and these see the sentence. Any language
+may swap one accent for another, so there only known words are evidence.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import cython
 from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.language.plausibility import Model
 from cython.cimports.ungarble.mojibake.structs import (
+    AMPLE,
     CHANGED_WORDS,
     INVALIDS,
     KNOWN_AFTER,
@@ -26,17 +27,16 @@ from cython.cimports.ungarble.mojibake.structs import (
     test_and_set,
 )
 
-# Ratios. The rest of the line gives so much for each letter in words of the right region.
+# Evidence. The rest of the line gives so much for each letter in words of the right region.
 FOR_A_LETTER = cython.declare(cython.float, 0.25)
 MOST_FOR_A_LINE = cython.declare(cython.float, 5)
-# The most that a swap of letters can claim: to begin with; for each known word that it makes;
+# That of a swap of letters: to begin with; for each known word that it makes;
 # and less if that word is short, or only an accent of it changes, for languages share such words
 # (Friulian "atribût", Latvian "atribūt").
 ANY_SWAP = cython.declare(cython.float, 4.5)
 KNOWN_WORD = cython.declare(cython.float, 6)
 KINDRED_WORD = cython.declare(cython.float, 2.5)
 OTHER_LETTER = cython.declare(cython.float, 2)  # for each in unknown words that is quite another
-UNLIMITED = cython.declare(cython.float, 1e9)
 # The letter under the accent of each character from U+00C0 to U+017F.
 BASES = cython.declare(
     cython.p_const_char,
@@ -52,17 +52,17 @@ def support_of_line(trial: cython.pointer[Trial], features: cython.p_const_float
         return 0
     if features[SPARED] or features[INVALIDS] or features[CHANGED_WORDS + KNOWN_BEFORE]:
         return 0
-    share: cython.float = 1 if features[CHANGED_WORDS + KNOWN_AFTER] else 0.5
+    share: cython.float = 1 if features[CHANGED_WORDS + KNOWN_AFTER] > 1 else 0.5
     return share * min(agreement(features), MOST_FOR_A_LINE)
 
 
-def ceiling_of_swaps(
+def evidence_of_swaps(
     model: Model,
     passage: cython.pointer[Passage],
     trial: cython.pointer[Trial],
     features: cython.p_const_float,
 ) -> cython.float:
-    """The most that a repair can claim if it only swaps Latin letters for others of their case.
+    """Less than ample if a repair only swaps Latin letters for others of their case.
 
     It is unattested if it makes no known word but short ones, and is also rare, or partial, or
     only of accents.
@@ -83,13 +83,13 @@ def ceiling_of_swaps(
             most -= KINDRED_WORD * (unit.is_first and unit.known == KNOWN_BEFORE)
             continue
         if unit.old_end - unit.old_start != 1 or unit.new_end - unit.new_start != 1:
-            return UNLIMITED
+            return AMPLE
         old: cython.uint = passage.codes[unit.old_start]
         new: cython.uint = passage.fresh[unit.new_start]
         if not (is_latin_code(old) and is_latin_code(new)):
-            return UNLIMITED
+            return AMPLE
         if model.describe(old).case != model.describe(new).case:
-            return UNLIMITED
+            return AMPLE
         is_kindred: cython.bint = max(old, new) < 0x180 and BASES[old - 0xC0] != 0x2D
         is_kindred = is_kindred and BASES[old - 0xC0] == BASES[new - 0xC0]
         if unit.known == KNOWN_AFTER:
@@ -103,7 +103,9 @@ def ceiling_of_swaps(
             has_other = True
     is_telling: cython.bint = has_other and trial.wrong.row == WESTERN_ROW and not features[SPARED]
     passage.is_unattested = not (has_known or is_telling)
-    return most
+    if passage.unit_count == 1 and is_short and passage.codes[passage.units.old_start] < 0xDF:
+        return min(most, ANY_SWAP + KINDRED_WORD)  # a short name, which the line says nothing of
+    return min(most, AMPLE)
 
 
 @cython.cfunc

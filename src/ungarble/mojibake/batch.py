@@ -14,12 +14,11 @@ from cython.cimports.ungarble.mojibake.judge import Judge
 from cython.cimports.ungarble.mojibake.options import Options
 from cython.cimports.ungarble.mojibake.pages import Misreading
 from cython.cimports.ungarble.mojibake.pieces import cut
-from cython.cimports.ungarble.mojibake.splicing import reread, splice
+from cython.cimports.ungarble.mojibake.splicing import reread, splice, take_all
 from cython.cimports.ungarble.mojibake.structs import (
     CONCLUSIVE,
     LONG_TEXT,
     STRICT_FALL,
-    SURE,
     UTF8,
     Option,
     Passage,
@@ -41,20 +40,29 @@ FALSE_ALARMS = cython.declare(
 )  # and more in a long piece, as a share of its odds
 # A suspect is searched if it is this much likelier garbled, in any way, than clean (as a log).
 WORTH_SEARCHING = cython.declare(cython.float, -1.5)
+SEARCHED_ODDS = cython.declare(cython.float, 7)  # or has these from the gate; if Latin, twice
 FAINT_RATIO = cython.declare(cython.float, 1)  # or this much for one of the faintest misreadings
 # So many of the other suspects in a long text are searched too. A rare misreading may be in all.
 WORST_FEW = cython.declare(cython.int, 4)
 PERVASIVE = cython.declare(cython.float, 0.25)
 FEW_SUSPECTS = cython.declare(cython.int, 3)
+MOST_ASKED = cython.declare(cython.int, 32)
 LEAST_ODDS = cython.declare(cython.float, 2)  # that the gate gives a suspect
 PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no second opinion
 # The gate has more false alarms the more it sees. Its least odds for a suspect grow by 1 with so
 # many characters in the piece, and both limits with the log of the number of pieces.
 CHARACTERS_PER_ODDS = cython.declare(cython.float, 30)
 MOST_ALLOWANCE = cython.declare(cython.float, 4)
-SURE_FALL = cython.declare(cython.float, 50)
-RIVAL_SHARE = cython.declare(cython.float, 0.6)
-FALL_WEIGHT = cython.declare(cython.float, 0.3)
+# The gate's odds settle a piece that reads soundly and then raises no suspicion: with so much
+# for a misreading that other pieces have shown, and for the commonest in any case.
+SWEEPING_ODDS = cython.declare(cython.float, 14)
+COMMONEST_ODDS = cython.declare(cython.float, 30)
+# Where n pieces are garbled in one way, another tells that it is not if its ratio is below minus
+# this times log n, or the next. The rest follow, unless more than this share of n tell so.
+TELLING = cython.declare(cython.float, 3)
+ALWAYS_TELLING = cython.declare(cython.float, 14)
+STRAY_SHARE = cython.declare(cython.float, 0.01)
+UNFIT = cython.declare(cython.int, -2)  # in the place of an option
 
 
 @cython.cclass
@@ -78,7 +86,11 @@ class Batch(Options):
             with cython.nogil:
                 self.screen(size)
         self.check()
-        if self.count < FEW_SUSPECTS and not self.has_suspects:
+        if self.count == 1 and 0 < self.pieces.odds < FAINT_ODDS:
+            vocabulary: Vocabulary = hints.judges[3]
+            if vocabulary.knows_all(self.codes + self.pieces.start, self.pieces.count):
+                self.pieces.odds, self.has_suspects = 0, False
+        if self.count >= FEW_SUSPECTS or not self.has_suspects:
             self.screen_words()
 
     @cython.cfunc
@@ -123,18 +135,24 @@ class Batch(Options):
 
     @cython.cfunc
     def screen_words(self) -> cython.void:
-        """The gate misses one wrong accent among right ones, and no neighbour will show it here."""
+        """The gate misses one wrong accent among right ones, which the first words may show."""
         vocabulary: Vocabulary = self.hints.judges[3]
         span = cython.declare("int[2]")
         misreading: Misreading
         i: cython.int
-        for misreading in self.hints.faintest():
-            for i in range(self.count):
-                piece: cython.pointer[Piece] = self.pieces + i
+        asked: cython.int = min(self.count, MOST_ASKED)
+        hits: cython.int = 0
+        for i in range(asked):
+            piece: cython.pointer[Piece] = self.pieces + i
+            for misreading in self.hints.faintest() if piece.odds < FAINT_ODDS else ():
                 reads: cython.p_ushort = misreading.trial.right.reads
                 if vocabulary.find_garbled(self.codes + piece.start, piece.count, reads, span):
-                    piece.suspect_start, piece.suspect_end = span[0], span[1]
-                    piece.odds, self.has_suspects = LEAST_ODDS, True
+                    hits += 1
+                    if not piece.odds and (asked < FEW_SUSPECTS or hits >= FEW_SUSPECTS):
+                        piece.suspect_start, piece.suspect_end = span[0], span[1]
+                        piece.odds, self.has_suspects = LEAST_ODDS, True
+                    break
+        self.is_pervasive |= hits >= max(FEW_SUSPECTS, PERVASIVE * asked)
 
     def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
         """Try the commonest misreading. Returns the pieces that call for a search, worst first."""
@@ -170,7 +188,9 @@ class Batch(Options):
         i: cython.int
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i
-            if piece.odds and trial:
+            if piece.is_swept or (trial and self.settle(piece, trial, state, COMMONEST_ODDS)):
+                is_met = True
+            elif piece.odds and trial:
                 is_met |= self.attempt(piece, trial, state, cost, False) >= 0
             if 0 < piece.odds < PLAIN_ODDS and not piece.is_settled and self.make_room(0):
                 self.load(piece)
@@ -182,7 +202,8 @@ class Batch(Options):
     @cython.cfunc
     def is_worth_searching(self, index: cython.int) -> cython.bint:
         piece: cython.pointer[Piece] = self.pieces + index
-        if piece.odds >= PLAIN_ODDS:
+        telling: cython.float = SEARCHED_ODDS * (1 + self.is_latin(piece)) * (1 + self.allowance)
+        if piece.odds >= min(telling, PLAIN_ODDS):
             return True
         if self.options[self.find(piece, 0)].ratio >= WORTH_SEARCHING + self.allowance:
             return True
@@ -227,14 +248,169 @@ class Batch(Options):
             return None
         return at, self.options[at].ratio, self.options[at].spared
 
-    def spread(self, misreading: Misreading) -> None:
-        """Try a misreading on every piece."""
+    def strongest(self, count: cython.int) -> list[int]:
+        """The worst suspect in each of so many parts of the text."""
+        found = []
+        part: cython.Py_ssize_t
+        i: cython.int
+        for part in range(count):
+            best: cython.int = part * self.count // count
+            for i in range(best, min((part + 1) * self.count // count, best + 64)):
+                best = i if self.pieces[i].odds > self.pieces[best].odds else best
+            if best < self.count and self.pieces[best].odds >= SWEEPING_ODDS:
+                found.append(best)
+        return found
+
+    def sweep(self, misreading: Misreading) -> None:
+        """Settle the pieces that plainly suffer from a misreading which others have shown."""
+        state: cython.int = self.state_of(misreading)
+        trial: cython.pointer[Trial] = cython.address(misreading.trial)
+        i: cython.int
+        with cython.nogil:
+            for i in range(self.count):
+                self.settle(self.pieces + i, trial, state, SWEEPING_ODDS)
+        self.check()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def settle(
+        self,
+        piece: cython.pointer[Piece],
+        trial: cython.pointer[Trial],
+        state: cython.int,
+        least_odds: cython.float,
+    ) -> cython.bint:
+        if piece.odds < least_odds or piece.options >= 0:
+            return False
+        at: cython.int = self.add_whole(piece, trial, state, True)
+        if at >= 0 and self.options[at].odds_left > FAINT_ODDS * (trial.right.form == UTF8):
+            self.drop_last(piece)
+        elif at >= 0:
+            self.options[at].ratio, self.options[at].odds_left = piece.odds, 0
+            piece.is_settled = piece.is_swept = True
+        return piece.is_swept
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_whole(
+        self,
+        piece: cython.pointer[Piece],
+        trial: cython.pointer[Trial],
+        state: cython.int,
+        must_be_plain: cython.bint,
+    ) -> cython.int:
+        """The option in which all of a piece is garbled. -1 if it reads the same, or UNFIT."""
+        passage: cython.pointer[Passage] = cython.address(self.judge.passage)
+        self.load(piece)
+        reread(self.judge.model, passage, trial)
+        if not passage.unit_count and trial.right.form != UTF8:
+            return -1
+        if not take_all(self.judge.model, passage, must_be_plain):
+            return UNFIT
+        is_roomy: cython.bint = self.make_room(passage.filled + piece.count)
+        return self.add_repair(piece, state) if is_roomy else UNFIT
+
+    def impose(self, misreading: Misreading) -> str:
+        """The text with a misreading undone wherever it fits. Part of a piece must show it."""
+        state: cython.int = self.state_of(misreading)
+        trial: cython.pointer[Trial] = cython.address(misreading.trial)
+        i: cython.int
+        for i in range(self.count):
+            piece: cython.pointer[Piece] = self.pieces + i
+            at: cython.int = self.add_whole(piece, trial, state, False)
+            if at == UNFIT:
+                at = self.attempt(piece, trial, state, 0, False)
+                at = at if at >= 0 and self.options[at].ratio > 0 else -1
+            piece.choice, piece.probability, piece.clean_share = max(at, -1), 1, 1
+        return self.assembled()
+
+    def decide(self) -> str:
+        """The text with each piece in its likeliest state."""
+        if not self.option_count:
+            return self.text
+        self.choose()
+        if self.count > 2:
+            self.follow_the_rest()
+        return self.assembled()
+
+    @cython.cfunc
+    def follow_the_rest(self) -> cython.void:
+        """Where all the pieces that can tell are garbled in one way, so are those that cannot."""
+        held = bytearray(4 * len(self.states))
+        votes = cython.cast(cython.p_float, cython.cast(cython.p_uchar, held))
+        leader: cython.int = 0
+        state: cython.int
+        i: cython.int
+        for i in range(self.count):
+            if self.pieces[i].choice >= 0:
+                state = self.options[self.pieces[i].choice].state
+                votes[state] += self.pieces[i].weight
+                leader = state if votes[state] > votes[leader] else leader
+        if votes[leader] < 2:
+            return
+        misreading: Misreading = cython.cast(Misreading, list(self.states)[leader])
+        bar: cython.float = -min(TELLING * logf(votes[leader]), ALWAYS_TELLING)
+        followers: list[tuple[int, int]] = []
+        strays: list[int] = []
+        unsure: cython.int = 0
+        for i in range(self.count):
+            piece: cython.pointer[Piece] = self.pieces + i
+            chosen: cython.int = piece.choice
+            if (
+                chosen >= 0
+                and self.options[chosen].state == leader
+                and not self.options[chosen].spared
+            ):
+                continue
+            at: cython.int = self.add_whole(piece, cython.address(misreading.trial), leader, False)
+            if at == -1 or (chosen >= 0 and at == UNFIT):
+                continue
+            lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar
+            if lead > bar:
+                followers.append((i, at))
+                unsure += chosen < 0
+            elif chosen < 0:
+                strays += [i if lead > 1.5 * bar else -1]
+            if len(strays) > STRAY_SHARE * votes[leader] or unsure > votes[leader]:
+                return
+        for i, at in followers:
+            self.pieces[i].choice = at
+            self.pieces[i].probability = 1 - 1 / (2 + votes[leader])
+        for i in strays:
+            if i >= 0:
+                self.pieces[i].is_doubted = True
+
+    @cython.cfunc
+    def lead(
+        self, piece: cython.pointer[Piece], at: cython.int, misreading: Misreading
+    ) -> cython.float:
+        """How much likelier the option that was just added is than the piece's choice."""
+        trial: cython.pointer[Trial] = cython.address(misreading.trial)
+        option: cython.pointer[Option] = self.options + at
+        self.judge.weigh(trial, True)
+        option.ratio = self.judge.ratio_of_repair(trial, piece.odds, option.odds_left)
+        if piece.choice < 0:
+            return option.ratio
+        # The network levels off once it is sure, so repairs are compared by their falls in cost.
+        chosen: cython.pointer[Option] = self.options + piece.choice
+        rival: Misreading = cython.cast(Misreading, list(self.states)[chosen.state])
+        if not chosen.fall:
+            return -chosen.ratio
+        return (
+            self.judge.features[STRICT_FALL] - chosen.fall + (rival is not misreading) * rival.cost
+        )
+
+    def spread(self, misreading: Misreading, is_shown: cython.bint = False) -> None:
+        """Try a misreading on every piece. If others have shown it, less will settle one."""
+        cost: cython.float = -CONCLUSIVE / 2 if is_shown else misreading.cost
         state: cython.int = self.state_of(misreading)
         if len(self.text) < LONG_TEXT:
-            self.attempt_all(cython.address(misreading.trial), state, misreading.cost)
+            self.attempt_all(cython.address(misreading.trial), state, cost)
         else:
             with cython.nogil:
-                self.attempt_all(cython.address(misreading.trial), state, misreading.cost)
+                self.attempt_all(cython.address(misreading.trial), state, cost)
         self.check()
 
     def weigh_unknown(self, index: cython.int) -> float:
@@ -259,7 +435,7 @@ class Batch(Options):
     ) -> cython.void:
         i: cython.int
         for i in range(self.count):
-            if not (
+            if not self.pieces[i].is_swept and not (
                 self.pieces[i].is_settled if trial.right.form == UTF8 else self.pieces[i].is_utf8
             ):
                 self.attempt(self.pieces + i, trial, state, cost, False)
@@ -318,29 +494,10 @@ class Batch(Options):
         is_whole: cython.bint = not option.spared and (
             option.odds_left < FAINT_ODDS + FALSE_ALARMS * piece.odds or trial.right.form == UTF8
         )
-        if option.ratio > SURE:
-            self.extrapolate(piece, option)
         lead: cython.float = option.ratio - cost - max(self.odds_of_unknown(piece), 0)
         if is_whole and lead >= CONCLUSIVE:
             piece.is_settled, piece.is_utf8 = True, piece.is_utf8 or trial.right.form == UTF8
         return at
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def extrapolate(
-        self, piece: cython.pointer[Piece], option: cython.pointer[Option]
-    ) -> cython.void:
-        """The network levels off once it is sure, but the fall in cost goes on ranking repairs.
-
-        Their unknown rival keeps up with most of the greatest rise, which its `fall` holds.
-        """
-        rise: cython.float = FALL_WEIGHT * max(option.fall - SURE_FALL, 0)
-        option.ratio += rise
-        at: cython.int = self.find(piece, 0)
-        if at >= 0 and rise > self.options[at].fall:
-            self.options[at].ratio += RIVAL_SHARE * (rise - self.options[at].fall)
-            self.options[at].fall = rise
 
     @cython.cfunc
     @cython.nogil

@@ -52,6 +52,9 @@ LIKELY = cython.declare(cython.float, 0.6)  # a less probable guess is shown as 
 MOST_FITS = cython.declare(cython.int, 300)  # with more, no context could choose
 RAREST = cython.declare(cython.float, 17)  # the cost of a character that is hardly ever written
 
+FAVOURITE = cython.declare(cython.float, 7)  # and that of a favourite emoji
+CAPITALS = cython.declare(cython.float, 4)  # and of a small letter just before a capital
+
 ANY = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFFFFF)
 C1 = cython.declare(cython.ulonglong, 0xFFFFFFFF)  # lost as control characters of Latin-1
 ONE = cython.declare(cython.ulonglong, 1)
@@ -59,6 +62,8 @@ ONE = cython.declare(cython.ulonglong, 1)
 WESTERN_LEAD = cython.declare(cython.int, 0xC3)
 PUNCTUATION_LEAD = cython.declare(cython.int, 0xE2)
 PUNCTUATION_TRAILS = cython.declare(cython.ulonglong, 0b1010101)
+SOFT_HYPHEN = cython.declare(cython.int, 0xAD)  # invisible, so it is often dropped
+DINGBAT_TRAILS = cython.declare(cython.ulonglong, 0x200020000000)
 EN_DASH = cython.declare(cython.uint, 0x2013)
 # Windows reads a bad Shift_JIS sequence as a middle dot.
 MIDDLE_DOT = cython.declare(cython.uint, 0x30FB)
@@ -66,13 +71,15 @@ MIDDLE_DOT = cython.declare(cython.uint, 0x30FB)
 
 def survey(passage: cython.pointer[Passage], trial: cython.pointer[Trial]) -> cython.void:
     """Find what the piece has not suffered: a text that still has "™" was not normalised."""
-    passage.ruled_out, passage.has_c1 = 0, False
+    passage.ruled_out, passage.suffered, passage.has_c1 = 0, 0, False
+    passage.has_soft_hyphen = trial.wrong.writes[SOFT_HYPHEN] != SOFT_HYPHEN
     i: cython.int
     for i in range(passage.size):
         byte: cython.pointer[Byte] = passage.written + i
         if byte.value <= 0xFF and byte.starts >= 0 and byte[1].starts >= 0:
             passage.ruled_out |= trial.damages.survivors[byte.value]
             passage.has_c1 |= 0x80 <= byte.value < 0xA0
+            passage.has_soft_hyphen |= byte.value == SOFT_HYPHEN
 
 
 def price_of(passage: cython.pointer[Passage], damages: cython.int) -> cython.float:
@@ -106,7 +113,7 @@ def restore(
         return gap(byte, remains.size)
     is_anchored: cython.bint = follows or read_utf8(byte + remains.size).size > 1
     is_common: cython.bint = byte.value == WESTERN_LEAD or byte.value == PUNCTUATION_LEAD
-    if is_multi or byte[remains.size].value == PAST_END:
+    if is_multi or (byte[remains.size].value == PAST_END and not remains.last):
         remains.lost = ANY if is_anchored or remains.intact else 0
     elif not (is_anchored or is_common or remains.intact):
         remains.lost = trial.damages.undefined if remains.length == 2 and byte.value < 0xC6 else 0
@@ -126,7 +133,9 @@ def restore(
     if guesses.budget <= 0 and follows:
         guesses = whole
     if guesses.count and guesses.budget > 0:
-        return choose(model, passage, cython.address(guesses), byte + remains.size)
+        chosen: Reading = choose(model, passage, cython.address(guesses), byte + remains.size)
+        passage.suffered |= chosen.damages
+        return chosen
     if byte.value >= 0xC2 and (remains.intact or remains.damages == 1 << MARKED):
         return Reading(REPLACEMENT, remains.size, GAP, 1 << DROPPED, 0, 1)
     return sound
@@ -242,13 +251,16 @@ def gather(
     remains.length = 2 if leads & C1 else 3 if leads >> 32 & 0xFFFF else 4
     is_multi: cython.bint = trial.wrong.form == MULTI_BYTE
     remains.lost = ANY if is_multi else trial.damages.undefined | (0 if passage.has_c1 else C1)
+    remains.lost |= (ONE << (SOFT_HYPHEN & 0x3F)) * (not passage.has_soft_hyphen)
     while remains.found < remains.length - 1:
         byte: cython.pointer[Byte] = first + remains.size
         alias: cython.pointer[Alias] = alias_at(passage, trial, byte, False)
         # A full-width kana is two bytes, where its half-width form was one.
         is_widened: cython.bint = is_multi and alias != cython.NULL and alias.damage == FOLDED
         is_widened &= remains.found == remains.length - 2 or byte[1].value < 0x80
-        values: cython.ulonglong = remains.lost
+        values: cython.ulonglong = (
+            remains.lost if is_multi else trial.damages.undefined | remains.lost & C1
+        )
         damage: cython.int = MARKED
         size = marks_at(passage, trial, byte)
         if not size and is_trail(byte.value) and not is_widened:
@@ -259,6 +271,8 @@ def gather(
         elif not size and alias != cython.NULL and may_be_byte(passage, first, byte, alias):
             values, size, damage = alias.trails, size_of(byte, alias.length), alias.damage
             remains.intact += damage == RECASED
+        elif not size and is_dotted(passage, first, byte):
+            values, size = ANY << 32, 1
         elif not size:
             break
         remains.damages |= (1 << damage) * (damage < DAMAGES)
@@ -266,6 +280,18 @@ def gather(
         remains.last_damage, remains.trails[remains.found] = damage, values
         remains.found, remains.size = remains.found + 1, remains.size + size
     return remains
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_dotted(
+    passage: cython.pointer[Passage], first: cython.pointer[Byte], byte: cython.pointer[Byte]
+) -> cython.bint:
+    """R makes names by putting a dot for each sign, which may be the last byte of a letter."""
+    if byte.value != 0x2E or first.value != WESTERN_LEAD or first == passage.written:
+        return False
+    return 0x61 <= (first - 1).value <= 0x7A and 0x61 <= byte[1].value <= 0x7A
 
 
 @cython.cfunc
@@ -299,10 +325,13 @@ def list_guesses(
     """An ASCII character at the end may be the last byte, or itself, or (a space) both."""
     guess: Reading = Reading(0, remains.size, RESTORED, remains.damages, 0, 1)
     after: cython.int = first[remains.size].value
+    # Far more emoji have a byte that is often lost than end in that of a no-break space.
+    is_space: cython.bint = remains.length == 4 and remains.last == SPACE and after != SPACE
+    is_space &= remains.lost != ANY
     # Before a letter, a lone byte would have made a pair: so the mark has eaten something.
-    if not (remains.last == 0x3F and remains.lost == ANY and 0x40 <= after < 0x80):
+    if not (is_space or (remains.last == 0x3F and remains.lost == ANY and 0x40 <= after < 0x80)):
         complete(model, passage, remains, guesses, guess)
-    may_have_eaten: cython.bint = remains.last == SPACE or (
+    may_have_eaten: cython.bint = (remains.last == SPACE and not is_space) or (
         remains.last != 0 and remains.lost == ANY
     )
     if may_have_eaten and (after >= 0x30 or after == 0x22 or after == 0x28) and after != PAST_END:
@@ -311,7 +340,7 @@ def list_guesses(
     if remains.last and remains.leads == ONE << (first.value & 0x3F) and remains.lost != ANY:
         remains.found -= 1
         guess.tail, guess.damages = remains.last, remains.damages & ~(1 << remains.last_damage)
-        if remains.last_damage != MARKED or remains.intact:
+        if remains.last_damage != MARKED or remains.intact or passage.suffered >> DROPPED & 1:
             complete(model, passage, remains, guesses, guess)
 
 
@@ -352,10 +381,18 @@ def extend(
         least: cython.uint = (
             0xA0 if remains.length == 2 else 0x800 if remains.length == 3 else 0x1F000
         )
+        if passage.alphabet and remains.last == 0x2E and guess.code <= 0xFFFF:
+            least += 0x20000 * (not passage.alphabet[guess.code >> 3] >> (guess.code & 7) & 1)
         if least <= guess.code < 0x20000 and not 0xD800 <= guess.code < 0xE000:
             # One that leaves the last character as it is must pay for that too.
             kept: cython.float = model.rarity(guess.tail) if guess.tail > SPACE else 0
-            keep(guesses, guess, model.rarity(guess.code), kept + price_of(passage, guess.damages))
+            kept *= not (guess.tail == 0x3F and passage.suffered >> DROPPED & 1)
+            rarity: cython.float = (
+                FAVOURITE if is_favourite(guess.code) else model.rarity(guess.code)
+            )
+            keep(
+                guesses, guess, rarity, kept + price_of(passage, guess.damages & ~passage.suffered)
+            )
         return
     code: cython.uint = guess.code
     is_second: cython.bint = remains.length - 1 == remains.found - used + missing
@@ -368,7 +405,7 @@ def extend(
             and code == PUNCTUATION_LEAD & 0xF
             and values & C1 == C1
         ):
-            values = PUNCTUATION_TRAILS
+            values = PUNCTUATION_TRAILS | values & DINGBAT_TRAILS
         trail: cython.int = 0
         while values and guesses.budget > 0:
             if values & 1:
@@ -463,7 +500,28 @@ def cost_in_context(
         text[count] = following.code
         count, after = count + 1, after + following.size
     model.score(text, count, False, passage.places, costs)
-    cost: cython.float = price_of(passage, guess.damages)
+    cost: cython.float = price_of(passage, guess.damages & ~passage.suffered)
+    if guess.damages >> DROPPED & 1 and guess.code & 0x3F == SOFT_HYPHEN & 0x3F:
+        # That byte is dropped most often, but it makes a small letter of this one.
+        cost = (
+            cost + CAPITALS
+            if guess.code <= 0xFF and 0x41 <= (guess.tail or after.value) <= 0x5A
+            else cost / 2
+        )
     for i in range(before, count + (after.value == PAST_END)):
-        cost += costs[i].strict
+        cost += (
+            min(costs[i].strict, FAVOURITE)
+            if i < count and is_favourite(text[i])
+            else costs[i].strict
+        )
     return cost
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_favourite(code: cython.uint) -> cython.bint:
+    """The commonest emoji among those that lose the same byte. The character model has none."""
+    if code < 0x10000:
+        return code in (0x2764, 0x274C, 0x2757, 0x2B50, 0xFE0F)
+    return code in (0x1F44D, 0x1F60D, 0x1F64F, 0x1F381, 0x1F4DD, 0x1F50D, 0x1F30D, 0x1F91D)

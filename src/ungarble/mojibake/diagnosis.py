@@ -62,16 +62,23 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(
-    text: str, *, language: str | None = None, encodings: Iterable[str] | None = None
+    text: str,
+    *,
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
+    unescape: bool = False,
+    chain: Iterable[tuple[str, str]] | None = None,
 ) -> Diagnosis:
     """Tell how `text` was garbled, if it was, and whether that can be undone.
 
     Takes the hints of `repair`.
     """
     record = Record()
-    repaired = undo(text, hints_for(language, encodings), record)
-    chains = tuple(chain for chain, count in record.chains.most_common() if count > 0)
-    loss = find_loss(repaired, record.gaps, record.inferred, record.least_clean)
+    repaired = undo(text, hints_for(language, encodings, unescape, chain), record)
+    if record.is_unreadable:
+        record.chains.clear()
+    chains = tuple(each for each, count in record.chains.most_common() if count > 0)
+    loss = find_loss(repaired, record)
     return Diagnosis(repaired, chains, record.least_changed if chains else record.least_left, loss)
 
 

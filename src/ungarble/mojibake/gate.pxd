@@ -7,4 +7,5 @@ cdef class Gate:
     cdef Character *characters
     cdef const signed char *weights
     cdef float total(self, const unsigned int *codes, int count, int *worst) noexcept nogil
+    cdef inline int stride(self, const unsigned int *codes, int count, int at) noexcept nogil
     cdef inline int odds(self, unsigned long long recent) noexcept nogil

@@ -4,7 +4,7 @@
 
 A linear model gives the log-odds that the last few characters are mojibake, from their hashed
 n-grams and their kinds; a suspect is a stretch over which these add up. training/gate.py
-fits it. It saves time, and never decides to repair.
+fits it. It saves time, and its odds settle only the plainest pieces: see Batch.settle.
 """
 
 from __future__ import annotations
@@ -24,6 +24,10 @@ ASTRAL = cython.declare(cython.uint, 0xD83D)  # stands for all beyond U+FFFF
 SUSPICIOUS = cython.declare(cython.int, 16)
 FADING = cython.declare(cython.int, 1)
 RECOVERED = cython.declare(cython.int, 160)
+# Where one position has such odds, for or against, only every third is scored; in a suspect, once
+# it has this sum.
+CLEAR = cython.declare(cython.int, 20)
+AMPLE = cython.declare(cython.int, 400)
 LONGEST_SUSPECT = cython.declare(cython.int, 96)
 
 
@@ -40,8 +44,6 @@ class Gate:
         self, codes: cython.p_const_uint, count: cython.int, worst: cython.p_int
     ) -> cython.float:
         """The log-odds of all suspects together. `worst` gets the start and end of the worst."""
-        recent: cython.ulonglong = SPACE
-        recent |= recent << 32 | recent << 16  # 16 bits each
         marked: cython.int = -WINDOW  # the last character outside ASCII
         start: cython.int = 0
         end: cython.int = 0
@@ -50,14 +52,26 @@ class Gate:
         highest: cython.int = 0
         total: cython.int = 0
         worst[0], worst[1] = 0, count
-        i: cython.int
-        for i in range(count + 1):
-            code: cython.uint = codes[i] if i < count else SPACE
-            recent = recent << 16 | (code if code <= 0xFFFF else ASTRAL)
-            marked = i if code >= 0x80 else marked
+        leapt: cython.int = 0  # positions that were passed over, just before this one
+        careful: cython.int = 0  # none is before this place
+        i: cython.int = 0
+        while i <= count:
+            if not score and i - marked >= WINDOW:
+                while i < count and codes[i] < 0x80:
+                    i += 1
+            marked = i if i < count and codes[i] >= 0x80 else marked
             if i - marked < WINDOW:
                 start = start if score else marked
-                score += self.odds(recent)
+                odds: cython.int = self.odds(gram_at(codes, count, i))
+                if leapt and not score and odds > -CLEAR:
+                    i, careful, leapt = i - leapt, i, 0
+                    marked = i
+                    continue
+                score += odds * (1 + leapt)
+                is_clear: cython.bint = (odds >= CLEAR and score > AMPLE) or (
+                    odds <= -CLEAR and score <= 0
+                )
+                leapt = self.stride(codes, count, i) if is_clear and i >= careful else 0
             elif score:
                 score -= FADING
             if score > peak:
@@ -68,7 +82,15 @@ class Gate:
                     if peak > highest:
                         highest, worst[0], worst[1] = peak, start, end
                 score = peak = 0
+            i += 1 + leapt
         return total / cython.cast(cython.float, STEPS)
+
+    def stride(self, codes: cython.p_const_uint, count: cython.int, at: cython.int) -> cython.int:
+        """The positions to pass over, where the next n-gram holds them and all is of one kind."""
+        if at + WINDOW >= count or codes[at + WINDOW] < 0x80:
+            return 0
+        lowest: cython.uint = min(codes[at + 1], codes[at + 2])
+        return (WINDOW - 1) * (lowest >= 0x80 or (lowest == SPACE and codes[at + WINDOW] >= 0x370))
 
     def odds(self, recent: cython.ulonglong) -> cython.int:
         kinds: cython.ulonglong = 0
@@ -82,3 +104,17 @@ class Gate:
             gram: cython.ulonglong = recent << 16 * n >> 16 * n
             total += self.weights[(gram * MIX + n) * MIX >> 64 - GATE_BITS]
         return total
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def gram_at(codes: cython.p_const_uint, count: cython.int, at: cython.int) -> cython.ulonglong:
+    """The four characters that end at a place, in 16 bits each. Spaces surround the text."""
+    recent: cython.ulonglong = 0
+    back: cython.int
+    for back in range(4):
+        code: cython.ulonglong = codes[at - back] if 0 <= at - back < count else SPACE
+        recent |= (code if code <= 0xFFFF else ASTRAL) << 16 * back
+    return recent

@@ -10,6 +10,10 @@ from ungarble.detection.priors import Priors
 from ungarble.mojibake.model import NEVER, Model
 from ungarble.mojibake.pages import Misreading, Page
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ungarble.detection.hints import Hints as DetectorHints
+
 # Escapes that spell odd characters are mostly tables and patterns in programs, and mojibake in
 # escapes is nearly always undamaged UTF-8. Any other misreading costs this much more there.
 ESCAPED_COST = 10.0
@@ -25,6 +29,8 @@ class Hints:
         language: str | None = None,
         encodings: tuple[str, ...] | None = None,
         is_escaped: bool = False,
+        unescapes: bool = False,
+        chain: tuple[tuple[str, str], ...] | None = None,
     ) -> None:
         self.model, self.judges, self.prices = model, model.judges, model.prices
         self.unknown_cost = model.unknown_cost
@@ -48,6 +54,29 @@ class Hints:
         self._misreadings: dict[tuple[Page, Page, bool], Misreading | None] = {}
         self.commonest = self.misreading(self.western, self.utf8)
         self._faintest: list[Misreading] | None = None
+        self.unescapes, self._chain = unescapes, chain
+        self.chain: list[Misreading] | None = None
+        """What the caller knows to have happened, the last misreading first."""
+        if chain is not None:
+            self.chain = [each for step in reversed(chain) if (each := self._known(*step))]
+
+    def _known(self, actual: str, read_as: str) -> Misreading | None:
+        """None for what is told by its form, and undone before any code page is."""
+        from ungarble.mojibake import disguises
+
+        if read_as in disguises.NAMES:
+            self.unescapes |= read_as in disguises.REQUESTED
+            return None
+        right, wrong = self.model.named(actual), self.model.named(read_as)
+        if wrong is self.utf8:
+            raise ValueError(
+                f"{actual} read as UTF-8 cannot be undone: its bytes were replaced. "
+                "A chain names the true encoding first, and then what it was read as"
+            )
+        return Misreading(wrong, right, False, 0)
+
+    def for_detector(self) -> DetectorHints:
+        return {"language": self._given[0], "encodings": self._given[1]}
 
     def faintest(self) -> list[Misreading]:
         """The common misreadings that may change no more than one accent in a sentence."""
@@ -58,7 +87,7 @@ class Hints:
 
     def escaped(self) -> Hints:
         """The same for text that was written in escapes."""
-        self._escaped = self._escaped or Hints(self.model, *self._given, is_escaped=True)
+        self._escaped = self._escaped or Hints(self.model, *self._given, True, chain=self._chain)
         return self._escaped
 
     def misreading(self, wrong: Page, right: Page, is_damaged: bool = False) -> Misreading | None:

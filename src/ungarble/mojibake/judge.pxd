@@ -21,4 +21,5 @@ cdef class Judge:
     cdef bint weigh(self, Trial *trial, bint is_forced) noexcept nogil
     cdef float ratio_of_sample(self, Trial *trial, float cost) noexcept nogil
     cdef float ratio_of_repair(self, Trial *trial, float old_odds, float new_odds) noexcept nogil
+    cdef inline bint is_latin(self) noexcept nogil
     cdef float ratio_of_unknown(self, float odds) noexcept nogil

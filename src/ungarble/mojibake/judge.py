@@ -1,6 +1,6 @@
 # cython: language_level=3
 # mypy: warn-return-any=False, disable-error-code="attr-defined, has-type"
-"""The log of how much likelier a piece is in some state than clean: the scorer's word, bounded.
+"""The log of how much likelier a piece is in some state than clean: the scorer's word.
 
 A judge holds one piece at a time, with room to try one misreading after another on it.
 """
@@ -10,20 +10,29 @@ from __future__ import annotations
 import cython
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.ungarble.language.structs import Cost, Place
-from cython.cimports.ungarble.mojibake.accents import ceiling_of_swaps, support_of_line
+from cython.cimports.ungarble.mojibake.accents import evidence_of_swaps, support_of_line
 from cython.cimports.ungarble.mojibake.scorer import (
-    ceiling,
     describe_piece,
     describe_repair,
+    describe_words,
     fit_of_alphabet,
     shrink,
 )
 from cython.cimports.ungarble.mojibake.splicing import cut_to_sample, score, weigh
 from cython.cimports.ungarble.mojibake.structs import (
+    AMPLE,
+    ASCII_NEIGHBOURS,
     CONCLUSIVE,
+    LINE_SUPPORT,
     LINE_WORDS,
+    NEW_COST,
+    NEW_EAST_ASIAN,
     NEW_ODDS,
+    NEW_RARITY,
+    OLD_LETTERS,
     OLD_ODDS,
+    ONE_SCRIPT,
+    SWAP_EVIDENCE,
     Byte,
     Passage,
     Piece,
@@ -35,7 +44,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.mojibake.hints import Hints
 
-BEYOND_CEILING = cython.declare(cython.float, 0.2)  # enough to keep repairs in their order
+# Text that is likely in itself costs less than this share of its characters taken one by one. Where
+# letters of one script become others that do not, they may just be a script that no model knows.
+LIKELY_SHARE = cython.declare(cython.float, 0.65)
 # The log of how much likelier a language is for being named: about one in a hundred before.
 NAMED_LANGUAGE = cython.declare(cython.float, 4.5)
 
@@ -122,26 +133,36 @@ class Judge:
         passage: cython.pointer[Passage] = cython.address(self.passage)
         describe_repair(self.model, passage, self.features)
         self.features[OLD_ODDS], self.features[NEW_ODDS] = old_odds, new_odds
+        describe_words(self.model, passage, trial, self.features)
+        passage.is_unattested, self.features[SWAP_EVIDENCE] = False, AMPLE
         if trial.right.region:
             self.vocabulary.count_line(passage, trial, cython.address(self.features[LINE_WORDS]))
-        shrink(passage, self.features)
+            self.features[LINE_SUPPORT] = support_of_line(trial, self.features)
+            self.features[SWAP_EVIDENCE] = evidence_of_swaps(
+                self.model, passage, trial, self.features
+            )
+        shrink(self.model, passage, self.features)
         ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
-        most: cython.float = ceiling(self.model, passage, trial)
-        passage.is_unattested = False
-        if trial.right.region:
-            ratio += support_of_line(trial, self.features) * (ratio > 0)
-            most = min(most, ceiling_of_swaps(self.model, passage, trial, self.features))
-        if ratio > most:
-            ratio = most + (ratio - most) * BEYOND_CEILING
+        if self.features[ONE_SCRIPT] and self.features[OLD_LETTERS] and not self.is_latin():
+            is_unlikely: cython.bint = (
+                self.features[NEW_COST] > LIKELY_SHARE * self.features[NEW_RARITY]
+            )
+            passage.is_unattested |= is_unlikely and ratio < 2 * CONCLUSIVE
+        # So may letters that make ideographs or kana inside a Latin word.
+        if self.features[NEW_EAST_ASIAN] and self.features[ASCII_NEIGHBOURS]:
+            passage.is_unattested |= self.features[ONE_SCRIPT] > 0 and ratio < 2 * CONCLUSIVE
         return (
             ratio + NAMED_LANGUAGE * fit_of_alphabet(self.model, passage)
             if passage.alphabet
             else ratio
         )
 
+    def is_latin(self) -> cython.bint:
+        return self.passage.codes[self.passage.units.old_start] < 0x250
+
     def ratio_of_unknown(self, odds: cython.float) -> cython.float:
         score(self.model, cython.address(self.passage))
         describe_piece(self.model, cython.address(self.passage), self.features)
         self.features[OLD_ODDS] = odds
-        shrink(cython.address(self.passage), self.features)
+        shrink(self.model, cython.address(self.passage), self.features)
         return self.scorer.ratio(self.features, 0, 0)

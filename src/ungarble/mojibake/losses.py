@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ungarble.detection import binary
 from ungarble.detection.formats import format_of
+from ungarble.display import clip, count
+from ungarble.mojibake.unreadable import is_unreadable
+
+if TYPE_CHECKING:
+    from ungarble.mojibake.record import Record
 
 REPLACEMENT = "\ufffd"
 HEAD = 4096
@@ -25,7 +30,9 @@ NEED_BYTES = "the original bytes are needed"
 class Loss(NamedTuple):
     """`kind` is "gaps" where a repair restored all but a few characters."""
 
-    kind: Literal["gaps", "inferred", "unexplained", "replaced", "question marks", "binary"]
+    kind: Literal[
+        "gaps", "inferred", "unexplained", "replaced", "question marks", "binary", "unreadable"
+    ]
     message: str
 
 
@@ -33,11 +40,15 @@ def is_binary(text: str) -> bool:
     return binary.chance(text[:HEAD].encode("latin-1", "replace")) > 0.5
 
 
-def find_loss(text: str, gaps: int, inferred: int, chance_of_clean: float) -> Loss | None:
-    """What is missing from a repaired text.
-
-    The repair itself marked `gaps`, and left nothing that is less likely clean than the last.
-    """
+def find_loss(text: str, record: Record) -> Loss | None:
+    """What is missing from a repaired text."""
+    gaps, inferred = record.gaps, record.inferred
+    if record.is_unreadable or (not record.chains and is_unreadable(text)):
+        return Loss(
+            "unreadable",
+            "This text is unreadable: its letters stand for others, as when a PDF has a broken "
+            "font map. No repair applies; read the page again by OCR",
+        )
     if is_binary(text):
         return _binary(text)
     replaced = text.count(REPLACEMENT)
@@ -59,7 +70,13 @@ def find_loss(text: str, gaps: int, inferred: int, chance_of_clean: float) -> Lo
             f"{_characters(inferred)} damaged after the misreading, and inferred from the "
             f"context; to be certain, {NEED_BYTES}",
         )
-    if chance_of_clean < SURELY_GARBLED:
+    if record.doubted:
+        return Loss(
+            "unexplained",
+            f"{count(len(record.doubted), 'short piece')} may still be garbled, such as "
+            f"{clip(min(record.doubted).strip(), 40)!r}. If all of the text is, name its chain",
+        )
+    if record.least_clean < SURELY_GARBLED:
         return Loss(
             "unexplained",
             "Some of the text is garbled, but no repair is sure, so it was left. Name its "

@@ -52,6 +52,17 @@ class Model:
             self._pages[codec] = Page(BY_NAME[codec], 0, NEVER)
         return self._pages[codec]
 
+    def named(self, name: str) -> Page:
+        """The page for any name of an encoding. That of windows-1252 also writes ISO-8859-1."""
+        from ungarble.charsets import labels
+
+        charset = labels.for_reading(name)
+        if charset is None or not (charset.is_utf8 or charset.is_legacy or "16" in charset.label):
+            raise ValueError(
+                f"{name!r} is no encoding that repair knows: see `ungarble convert -l`"
+            )
+        return self.page("utf-8" if charset.is_utf8 else charset.name)
+
     def cost(self, wrong: Page, right: Page, is_damaged: bool) -> float:
         """Minus the log of the odds that a string has suffered a misreading."""
         pair = self._rows[wrong.codec] * len(self._rows) + self._rows.get(right.codec, 0)

@@ -37,6 +37,7 @@ DILUTION = cython.declare(cython.float, -0.3)
 # How much a repair counts for others if an unknown language would look the same. All the lines
 # of that language would, and must not vouch for one another.
 UNATTESTED = cython.declare(cython.float, 0.02)
+DOUBTED_SHARE = cython.declare(cython.float, 0.5)  # of pieces in one state, to doubt the others
 ROUNDS = cython.declare(cython.int, 12)
 SETTLED = cython.declare(cython.float, 0.002)  # the change in a round, for each garbled piece
 
@@ -187,6 +188,7 @@ def update(company: cython.pointer[Company], piece: cython.pointer[Piece]) -> cy
 @cython.exceptval(check=False)
 def choose(company: cython.pointer[Company], piece: cython.pointer[Piece]) -> cython.void:
     """Options that give the same text pool their probability."""
+    is_likelier_garbled: cython.bint = piece.clean_share < 0.5
     total: cython.float = reweigh(company, piece, True)
     clean: cython.float = piece.clean_likelihood
     unknown: cython.float = 0
@@ -220,4 +222,7 @@ def choose(company: cython.pointer[Company], piece: cython.pointer[Piece]) -> cy
     ):
         best = total - clean - unknown
     if clean > MOST_RISK * total or best < LIKELY * total:
+        if best and is_likelier_garbled:
+            state: cython.int = company.options[piece.choice].state
+            piece.is_doubted = company.totals[state] > DOUBTED_SHARE * company.everything + 1
         piece.choice, piece.probability = -1, (clean + unknown) / total

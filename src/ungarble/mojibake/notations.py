@@ -39,11 +39,12 @@ _STRING = re.compile(
 )
 _TRAIL_SLASH = re.compile(r"\\(?<=[^\0-\x7f]\\)")
 _INNER_JSON = re.compile(r'[{\[]\\"')
-_JSON = re.compile(r'"\s*:|\[\s*"|\A"[^"]*"\Z')
+JSON = re.compile(r'"\s*:|\[\s*"|\A"[^"]*"\Z')
 _LONE_SLASH = re.compile(r"(\\[\\/bfnrt]|\\u[\da-fA-F]{4})|\\")
 _ASCII_RUN = re.compile(r"([\0-\x7f]+)")
 # Where a line, a value or the text of an element ends.
 _SEGMENT_END = re.compile(r'([\n\x1e>]|(?<!\\)",)')
+_ACCENT = re.compile("[\u0300-\u0328\u3099\u309a]")
 _LINE_END = re.compile(r"([\n\x1e])")
 _DELIMITERS = "\"'<&%"
 OPAQUE = "\x1f"  # is read for an escape that must stay: no repair takes a control character
@@ -146,7 +147,7 @@ def through_strings(text: str, mend: Mend) -> str:
 def with_valid_json(before: str, after: str) -> str:
     """Escape the backslashes that a repair has brought to light in the strings of JSON."""
     old, new = before.split('"'), after.split('"')
-    if len(old) != len(new) or not _JSON.search(before):
+    if len(old) != len(new) or not JSON.search(before):
         return after
     is_inside = False
     for at, part in enumerate(old):
@@ -217,16 +218,21 @@ def _escaped(character: str, like: str) -> str:
 
 def through_accents(text: str, mend: Mend) -> str:
     """macOS splits the accents off in file names, those of mojibake too. Clean lines stay split."""
-    lines = _LINE_END.split(text)
-    composed = [
-        unicodedata.normalize("NFC", line) if unicodedata.is_normalized("NFD", line) else line
-        for line in lines[::2]
-    ]
-    if composed == lines[::2]:
+    parts, composed, done = [], [], 0
+    while found := _ACCENT.search(text, done):
+        start = max(text.rfind(each, done, found.start()) for each in "\n\x1e") + 1
+        ending = _LINE_END.search(text, found.start())
+        line = text[start : (end := ending.start() if ending else len(text))]
+        is_split = unicodedata.is_normalized("NFD", line)
+        parts += [text[done:start], line]
+        composed += [text[done:start], unicodedata.normalize("NFC", line) if is_split else line]
+        done = end
+    if composed == parts:
         return mend([text])[0]
-    stages = zip(lines[::2], composed, mend(composed), strict=True)
-    lines[::2] = [line if new == old else new for line, old, new in stages]
-    return "".join(lines)
+    stages = zip(
+        [*parts, text[done:]], [*composed, text[done:]], mend([*composed, text[done:]]), strict=True
+    )
+    return "".join([part if new == old else new for part, old, new in stages])
 
 
 def from_utf16(text: str, hints: Hints, record: Record | None) -> str | None:

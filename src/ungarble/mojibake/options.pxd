@@ -19,4 +19,5 @@ cdef class Options:
     cdef int add(self, Piece *piece, int state) noexcept nogil
     cdef void drop_last(self, Piece *piece) noexcept nogil
     cdef bint make_room(self, Py_ssize_t characters) noexcept nogil
-    cdef Py_ssize_t assemble(self, Company *company, int states, Py_ssize_t size) noexcept nogil
+    cdef void choose(self)
+    cdef Py_ssize_t assemble(self, Py_ssize_t size) noexcept nogil

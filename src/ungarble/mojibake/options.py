@@ -95,10 +95,8 @@ class Options:
         """The piece as an option would leave it."""
         return text_of(self.repairs + self.option(at).text, self.option(at).length)
 
-    def decide(self) -> str:
-        """The text with each piece in its likeliest state."""
-        if not self.option_count:
-            return self.text
+    def choose(self) -> cython.void:
+        """Give each piece its likeliest state."""
         states: cython.int = len(self.states)
         held = bytearray(8 * states)
         priors = cython.cast(cython.p_float, cython.cast(cython.p_uchar, held))
@@ -107,20 +105,21 @@ class Options:
         company: Company = Company(
             self.pieces, self.count, self.options, priors, priors + states, 0, 0
         )
-        size: cython.Py_ssize_t = len(self.text)
-        if size < LONG_TEXT:
-            size = self.assemble(cython.address(company), states, size)
+        if len(self.text) < LONG_TEXT:
+            self.has_failed |= not decide(cython.address(company), states)
         else:
             with cython.nogil:
-                size = self.assemble(cython.address(company), states, size)
+                self.has_failed |= not decide(cython.address(company), states)
+        self.check()
+
+    def assembled(self) -> str:
+        """The text with each piece as its choice leaves it."""
+        size: cython.Py_ssize_t = self.assemble(len(self.text))
         self.check()
         return self.text if size < 0 else text_of(self.repairs + self.repairs_size, size)
 
-    def assemble(
-        self, company: cython.pointer[Company], states: cython.int, size: cython.Py_ssize_t
-    ) -> cython.Py_ssize_t:
+    def assemble(self, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Put the repaired text after those of the options. Its size; -1 if it is the same."""
-        self.has_failed |= not decide(company, states)
         if not self.make_room(2 * size):
             return -1
         text: cython.p_uint = self.repairs + self.repairs_size
@@ -146,6 +145,31 @@ class Options:
             if self.pieces[i].choice >= 0 and self.options[self.pieces[i].choice].odds_left:
                 found.append(self.repair_of(self.pieces[i].choice))
         return found
+
+    def is_plain(self) -> bool:
+        """Was some piece repaired beyond doubt, and nothing suspect left in it?"""
+        i: cython.int
+        for i in range(self.count):
+            piece: cython.pointer[Piece] = self.pieces + i
+            if (
+                piece.choice >= 0
+                and piece.is_settled
+                and (piece.is_utf8 or not self.options[piece.choice].odds_left)
+            ):
+                return True
+        return False
+
+    def texts(self, are_repaired: cython.bint) -> set[str]:
+        """The pieces that were repaired, or else those that were left in doubt."""
+        found = set()
+        has_repairs: cython.bint = False
+        i: cython.int
+        for i in range(self.count):
+            piece: cython.pointer[Piece] = self.pieces + i
+            has_repairs |= piece.choice >= 0
+            if piece.choice >= 0 if are_repaired else piece.choice < 0 and piece.is_doubted:
+                found.add(self.text[piece.start : piece.start + piece.count])
+        return found if has_repairs else set()
 
     def changes(self) -> list[Change]:
         """What `decide` did, in order."""

@@ -18,6 +18,6 @@ cdef class Page:
 @cython.final
 cdef class Misreading:
     cdef readonly Page wrong, right
-    cdef readonly bint is_damaged
+    cdef readonly bint is_damaged, is_latin
     cdef readonly double cost
     cdef Trial trial

@@ -136,6 +136,7 @@ class Misreading:
     def __init__(self, wrong: Page, right: Page, is_damaged: bool, cost: float) -> None:
         """`cost` is minus the log of the odds that a string has suffered this."""
         self.wrong, self.right, self.is_damaged, self.cost = wrong, right, is_damaged, cost
+        self.is_latin = right.table.region != 0
         if not wrong.is_wide:
             wrong.writes()
         if right.table.form < UTF8:

@@ -19,13 +19,21 @@ LONGEST = cython.declare(cython.int, 1 << 18)  # and this one anywhere
 
 PART = cython.declare(cython.int, 1 << 17)  # of a text that is copied at a time
 LONGEST_ENTITY = cython.declare(cython.int, 10)
+# For each character of ASCII, a dot if it begins nothing that `scan` looks for. And for the rest.
+KINDS = cython.declare(
+    cython.p_const_char,
+    b"?????????............................??........................."
+    b"............................?...................................?",
+)
 DOT_ABOVE = cython.declare(cython.uint, 0x307)  # left by lower-casing Turkish, not by macOS
 # What a text shows at a glance.
 HAS_ESCAPES, HAS_ACCENTS, HAS_CONTROLS, HAS_TRAIL_SLASH = 1, 2, 4, 8
+HAS_TOKENS, HAS_BROKEN_LINES, HAS_SURROGATES, HAS_EXTENDED, HAS_BEST_FIT = 16, 32, 64, 128, 256
+HAS_DISGUISES = HAS_TOKENS | HAS_SURROGATES | HAS_EXTENDED | HAS_BEST_FIT
 
 
 def signs_in(text: str) -> int:
-    """Whether it may hold escapes, separate accents, or the controls or BOM of UTF-16."""
+    """Whether it may hold escapes, separate accents, disguised bytes, or signs of UTF-16."""
     signs: cython.int = 0
     start: cython.Py_ssize_t
     for start in range(0, len(text), PART):
@@ -41,22 +49,37 @@ def signs_in(text: str) -> int:
     return signs
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:
+    """The same for codes that are followed by one more."""
     signs: cython.int = 0
+    sequences: cython.int = 0  # of UTF-8, read as Latin-1
+    breaks: cython.int = 0  # line ends inside them
     i: cython.int
     for i in range(min(size, PART)):
         code: cython.uint = codes[i]
-        if code < 9 or (code | 1 == 0xFF and codes[i + 1] == code ^ 1):
-            signs |= 4
-        elif code == 0x5C or code == 0x25 or code == 0x26:
-            signs |= may_be_escape(codes + i, size - i)
-            signs |= 8 * (code == 0x5C and i > 0 and codes[i - 1] >= 0x80)
-        elif code >= 0x300 and (code <= 0x328 or code == 0x3099 or code == 0x309A):
+        if KINDS[min(code, 0x80)] == 0x2E or (0x328 < code < 0x3099):
+            continue
+        before: cython.uint = codes[i - 1] if i else 0
+        after: cython.uint = codes[i + 1]
+        if code < 0x80:
+            signs |= 4 * (code < 9) | 8 * (code == 0x5C and before >= 0x80)
+            signs |= code >= 9 and may_be_escape(codes + i, size - i)
+        elif code <= 0xFF:
+            signs |= 4 * (code | 1 == 0xFF and after == code ^ 1)
+            signs |= 256 * (before == 0x2B or (before == 0x47 and code == 0xC7))
+            signs |= 256 * (before == 0x47 and 0xE4 <= code <= 0xEA and 0xA0 < after <= 0xFF)
+            sequences += before >= 0xC2 and code < 0xC0
+            breaks += after in (10, 13) and (code >= 0xC2 or before >= 0xE0)
+        elif code <= 0x143:
+            is_trail: cython.bint = 0xA1 <= before <= 0xDF or (
+                0xE0 <= before <= 0xF0 and after > 0xA0
+            )
+            signs |= 16 * (code in (0x10A, 0x120) or (code >= 0x122 and is_trail))
+        elif 0x300 <= code <= 0x309A:
             signs |= 2 * (code != DOT_ABOVE)
-    return signs
+        elif code >= 0xDC80:
+            signs |= 64 * (code <= 0xDCFF) | 128 * (0xFFA0 <= code <= 0xFFFC)
+    return signs | 32 * (0 < breaks <= sequences)
 
 
 @cython.cfunc
@@ -90,6 +113,9 @@ def cut(
     i: cython.Py_ssize_t
     for i in range(size + 1):
         end: cython.Py_ssize_t = i
+        is_quiet: cython.bint = (
+            (codes[i] > 0x3E) & (codes[i] != 0x7C) & ((first < 0) | (i - last <= FAR))
+        )
         if codes[i] >= 0x80:
             first, last, end = i if first < 0 else first, i, i + 1
             key = (
@@ -101,7 +127,9 @@ def cut(
             ) * MIX
             if i - first < LONGEST:
                 continue
-        elif not (is_separator(codes, i) or (first >= 0 and is_enough(codes, i, first, last))):
+        elif is_quiet or not (
+            is_separator(codes, i) or (first >= 0 and is_enough(codes, i, first, last))
+        ):
             continue
         if first >= 0:
             if not count & count - 1:

@@ -34,6 +34,9 @@ class Record:
         self.chains: Counter[Chain] = Counter()
         self.gaps = self.inferred = 0
         self.least_changed = self.least_left = self.least_clean = 1.0
+        self.is_unreadable = False
+        self.doubted: set[str] = set()
+        """Pieces that were left among many garbled ones, and may be garbled too."""
         self._made: list[tuple[int, int, Chain, int]] = []  # by the last layer: where, how, gaps
 
     def add(self, batch: Batch, layer: int, is_last: bool) -> None:
@@ -62,10 +65,19 @@ class Record:
             self.gaps += max(gaps - outer_gaps, 0)
             self.inferred += inferred
             self.least_changed = min(self.least_changed, probability)
+        self.doubted = (self.doubted and self.doubted - batch.texts(True)) | batch.texts(False)
         left, clean = batch.doubts()
         self.least_left = min(self.least_left, left)
         if is_last:
             self.least_clean = min(self.least_clean, clean)
+
+    def add_known(self, batch: Batch, steps: list[pages.Misreading]) -> None:
+        """The batch has undone the first of the steps, in what the others had garbled further."""
+        changes = batch.changes()
+        chain = tuple(Misreading(step.right.name, step.wrong.name) for step in steps)
+        self.chains[chain] += len(changes)
+        self.chains[chain[1:]] -= len(changes)
+        self.gaps += sum(change[6] for change in changes)
 
     def note(self, actual: str, read_as: str, probability: float) -> None:
         self.chains[(Misreading(actual, read_as),)] += 1

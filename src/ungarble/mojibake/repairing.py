@@ -4,13 +4,16 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import islice
 
 from ungarble.mojibake import model
 from ungarble.mojibake.batch import Batch
 from ungarble.mojibake.hints import Hints
 from ungarble.mojibake.pieces import (
     HAS_ACCENTS,
+    HAS_BROKEN_LINES,
     HAS_CONTROLS,
+    HAS_DISGUISES,
     HAS_ESCAPES,
     HAS_TRAIL_SLASH,
     signs_in,
@@ -20,6 +23,7 @@ from ungarble.mojibake.search import explore
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+    from typing import Any
 
     from ungarble.mojibake.record import Record
 
@@ -36,29 +40,59 @@ SEPARATOR = "\x1e"
 
 
 def repair(
-    text: str, *, language: str | None = None, encodings: Iterable[str] | None = None
+    text: str,
+    *,
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
+    unescape: bool = False,
+    chain: Iterable[tuple[str, str]] | None = None,
 ) -> str:
     """The text with its mojibake undone. Clean text comes back as it is.
 
     language: a BCP 47 tag for the language of the true text.
     encodings: the true encodings to consider.
+    unescape: also turn escaped bytes, such as `%C3%A9` or `=E9`, into text.
+    chain: what is known to have happened, as in `Diagnosis.chains`. It is undone wherever it
+    fits, and nothing else is looked for.
 
     A character whose bytes were lost is inferred, or becomes U+FFFD; `diagnose` tells which.
     """
-    if language is None and encodings is None:
+    if language is None and encodings is None and not unescape and chain is None:
         return undo(text, NO_HINTS, None)
-    return undo(text, hints_for(language, encodings), None)
+    return undo(text, hints_for(language, encodings, unescape, chain), None)
 
 
-def hints_for(language: str | None, encodings: Iterable[str] | None) -> Hints:
+def hints_for(
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
+    unescape: bool = False,
+    chain: Iterable[tuple[str, str]] | None = None,
+) -> Hints:
     if encodings is not None:
         encodings = (encodings,) if isinstance(encodings, str) else tuple(encodings)
-    return _hints(language, encodings)
+    if chain is not None:
+        chain = tuple(map(_step, chain))
+    return _hints(language, encodings, bool(unescape), chain or None)
+
+
+def _step(step: Any) -> tuple[str, str]:
+    names = (step.get("actual"), step.get("read_as")) if isinstance(step, dict) else step
+    if not (isinstance(names, tuple | list) and [*map(type, names)] == [str, str]):
+        raise TypeError(
+            f"a chain is made of pairs such as ('windows-1251', 'latin-1'), not of {step!r}: "
+            "give a list of them, even if there is only one"
+        )
+    return names[0], names[1]
 
 
 @lru_cache(64)
-def _hints(language: str | None, encodings: tuple[str, ...] | None) -> Hints:
-    return Hints(MODEL, language, encodings)
+def _hints(
+    language: str | None,
+    encodings: tuple[str, ...] | None,
+    unescape: bool,
+    chain: tuple[tuple[str, str], ...] | None,
+) -> Hints:
+    return Hints(MODEL, language, encodings, False, unescape, chain)
 
 
 NO_HINTS = Hints(MODEL)
@@ -118,11 +152,11 @@ def _parted(joined: str, like: list[str]) -> list[str]:
     if len(parts) == len(like):
         return parts
     rest = iter(parts)
-    return [SEPARATOR.join([next(rest) for _ in text.split(SEPARATOR)]) for text in like]
+    return [SEPARATOR.join(islice(rest, text.count(SEPARATOR) + 1)) for text in like]
 
 
 def _undo_text(text: str, signs: int, hints: Hints, record: Record | None) -> str:
-    if not signs and len(text) <= BLOCK:
+    if not (signs or hints.unescapes) and len(text) <= BLOCK:
         return _undo_layers(text, hints, record)
     blocks = list(_blocks(text))
     repaired = [_undo_block(block, signs and signs_in(block), hints, record) for block in blocks]
@@ -141,6 +175,17 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 def _undo_block(block: str, signs: int, hints: Hints, record: Record | None) -> str:
+    if hints.unescapes or signs & (HAS_DISGUISES | HAS_BROKEN_LINES):
+        from ungarble.mojibake import disguises
+
+        given = block
+        if hints.unescapes:
+            block = disguises.unescape(block, hints, record)
+        if signs & HAS_DISGUISES:
+            block = disguises.unmask(block, signs, hints, record)
+        if signs & HAS_BROKEN_LINES and hints.commonest and hints.chain is None:
+            block = disguises.with_byte_85(block, record)
+        signs = signs if block is given else signs_in(block)
     if signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
         from ungarble.mojibake import notations
 
@@ -163,17 +208,51 @@ def _undo_block(block: str, signs: int, hints: Hints, record: Record | None) -> 
 def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
     if text.isascii():
         return text
+    if hints.chain is not None:
+        return _undo_chain(text, hints, record)
+    given, is_sure = text, True
     for layer in range(MOST_LAYERS):
         batch = Batch(text, hints)
         if not explore(batch, hints, layer):
             break
         text = batch.decide()
+        is_sure = is_sure and (text is batch.text or batch.is_plain())
         is_last = text is batch.text or not _may_go_on(batch, hints)
         if record is not None:
             record.add(batch, layer, is_last)
         if is_last:
             break
-    return text
+    return text if is_sure else _unless_unreadable(given, text, record)
+
+
+def _unless_unreadable(given: str, repaired: str, record: Record | None) -> str:
+    """Text from a broken font map can be made likelier, but not likely."""
+    from ungarble.mojibake import unreadable
+
+    if SEPARATOR in given or unreadable.reads_well(repaired) or not unreadable.is_unreadable(given):
+        return repaired
+    if record is not None:
+        record.is_unreadable = True
+    return given
+
+
+def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) -> str:
+    """An earlier misreading is only looked for in what a later one had garbled."""
+    assert hints.chain is not None
+    if layer == len(hints.chain):
+        return text
+    batch = Batch(text, hints)
+    text = batch.impose(hints.chain[layer])
+    spans = [change[2:4] for change in batch.changes()]
+    if record is not None:
+        record.add_known(batch, hints.chain[layer::-1])
+    if layer + 1 == len(hints.chain) or not spans:
+        return text
+    old = [text[start:end] for start, end in spans]
+    new = _parted(_undo_chain(SEPARATOR.join(old), hints, record, layer + 1), old)
+    starts = [0, *[end for _, end in spans]]
+    parts = [text[starts[at] : spans[at][0]] + new[at] for at in range(len(spans))]
+    return "".join(parts) + text[starts[-1] :]
 
 
 def _may_go_on(batch: Batch, hints: Hints) -> bool:

@@ -11,6 +11,6 @@ cdef class Scorer:
 
 cdef void describe_piece(Model model, Passage *passage, float *features) noexcept nogil
 cdef void describe_repair(Model model, Passage *passage, float *features) noexcept nogil
-cdef float ceiling(Model model, Passage *passage, Trial *trial) noexcept nogil
-cdef void shrink(Passage *passage, float *features) noexcept nogil
+cdef void describe_words(Model model, Passage *passage, Trial *trial, float *features) noexcept nogil
+cdef void shrink(Model model, Passage *passage, float *features) noexcept nogil
 cdef float fit_of_alphabet(Model model, Passage *passage) noexcept nogil

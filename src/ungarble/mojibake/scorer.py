@@ -14,6 +14,7 @@ from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.kernel.network import address_of
 from cython.cimports.ungarble.language.plausibility import Model
 from cython.cimports.ungarble.mojibake.structs import (
+    AMPLE,
     ASCENTS,
     ASCII_LETTERS,
     ASCII_NEIGHBOURS,
@@ -35,6 +36,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     LEAST_GAIN,
     LENGTH,
     LENIENT_FALL,
+    LINE_SUPPORT,
     LONE_CHANGES,
     MIX,
     NEW_CAPITALS,
@@ -51,6 +53,8 @@ from cython.cimports.ungarble.mojibake.structs import (
     OLD_LENIENT_COST,
     OLD_LETTERS,
     OLD_RARITY,
+    ONE_SCRIPT,
+    ORDINARY,
     PRICES,
     REPLACEMENT,
     SHRINKAGE,
@@ -59,9 +63,11 @@ from cython.cimports.ungarble.mojibake.structs import (
     STRIPPED,
     STUTTERS,
     SUMS,
+    SWAP_EVIDENCE,
     UNCHANGED,
     UTF8,
     WESTERN_ROW,
+    WORD_EVIDENCE,
     WORST_NEW_COST,
     Passage,
     Trial,
@@ -71,20 +77,34 @@ from cython.cimports.ungarble.mojibake.structs import (
 )
 
 FALLS = cython.declare(cython.int, 3)  # the first features, which also count as they are
+# The network levels off once it is sure, and trials that are won say nothing of what lies beyond.
+# From there on, a share of the fall above SURE_FALL goes on ranking repairs and their rival.
+LEVELLING = cython.declare(cython.float, 5)
+RAMP = cython.declare(cython.float, 4)
+SURE_FALL = cython.declare(cython.float, 50)
+SURPLUS_SHARE = cython.declare(cython.float, 0.3)
+RIVAL_SHARE = cython.declare(cython.float, 0.33)
+REPEATS = cython.declare(cython.float, 3)  # times that the same fall counts there
+# Training charges the network for claiming more than the evidence in words. On text unlike any
+# sample it still may, so the excess counts only enough to keep repairs in their order.
+BEYOND_EVIDENCE = cython.declare(cython.float, 0.2)
+NO_EVIDENCE = cython.declare(cython.float, -2.5)  # only sure neighbours make up for this
 SHAPE = {"features": FEATURES, "hidden": HIDDEN, "falls": FALLS, "prices": PRICES}
+EVIDENCE = {
+    "words": WORD_EVIDENCE, "ordinary": ORDINARY, "swaps": SWAP_EVIDENCE, "line": LINE_SUPPORT,
+    "ample": AMPLE,
+}  # fmt: skip
 
 CONTEXT = cython.declare(cython.int, 4)  # characters whose cost a change can alter
 USUAL_COST = cython.declare(cython.float, 3)  # of a character in clean text
 # A longer piece is scored as a sample of this length: the network was trained on no more.
 LONGEST = cython.declare(cython.float, 300)
-# Ratios: the most for characters that stand alone, and for each other one in a word.
+# Evidence: of characters that stand alone, and of each other one in a word.
 MENTION = cython.declare(cython.float, 4)
-NO_EVIDENCE = cython.declare(cython.float, -2.5)  # only sure neighbours make up for this
 UNWRITTEN = cython.declare(cython.float, 16)  # the rarity of a character that no language has
 IN_A_WORD = cython.declare(cython.float, 3.5)
 # Less for Cyrillic that is read anew as Hebrew or Arabic: abbreviations such as ПнЗх spell words.
 ABBREVIATED = cython.declare(cython.float, 1)
-UNLIMITED = cython.declare(cython.float, 1e9)
 UPPER = cython.declare(cython.int, 2)
 FIRST_NOT_LATIN = cython.declare(cython.uint, 0x370)
 FIRST_EAST_ASIAN = cython.declare(cython.uint, 0x2E80)
@@ -122,7 +142,17 @@ class Scorer:
             ratio += output[k] * max(hidden[k], 0)
         for i in range(FALLS):
             ratio += output[HIDDEN + i] * features[i]
-        return ratio
+        evidence: cython.float = min(features[WORD_EVIDENCE], features[SWAP_EVIDENCE])
+        evidence = NO_EVIDENCE if features[ORDINARY] else evidence
+        if wrong and evidence < min(ratio, AMPLE):
+            ratio = evidence + (ratio - evidence) * BEYOND_EVIDENCE
+        fall: cython.float = min(features[STRICT_FALL], REPEATS * features[NOVEL_FALL])
+        sureness: cython.float = min(max((ratio - LEVELLING) / RAMP, 0), 1)
+        if not wrong:
+            sureness *= RIVAL_SHARE
+        elif evidence <= LEVELLING + RAMP:
+            sureness = 0
+        return ratio + SURPLUS_SHARE * max(fall - SURE_FALL, 0) * sureness
 
 
 def describe_piece(
@@ -277,12 +307,17 @@ def is_ascent(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> c
     return 0 < step <= 2
 
 
-def shrink(passage: cython.pointer[Passage], features: cython.p_float) -> cython.void:
+def shrink(model: Model, passage: cython.pointer[Passage], features: cython.p_float) -> cython.void:
     """Add the features that all repairs of a piece share, and bound the sums."""
     features[LENGTH] = passage.count
+    script: cython.int = -1
     i: cython.int
     for i in range(passage.count):
         features[ASCII_LETTERS] += is_ascii_letter(passage.codes[i])
+        if passage.codes[i] >= 0x80:
+            group: cython.int = model.describe(passage.codes[i]).group
+            script = group if script == -1 or script == group else -2
+    features[ONE_SCRIPT] = script >= 0
     if passage.count <= LONGEST:
         return
     novel: cython.float = features[NOVEL_CHANGES]
@@ -293,23 +328,36 @@ def shrink(passage: cython.pointer[Passage], features: cython.p_float) -> cython
     features[NOVEL_FALL] = fall_of_each * features[NOVEL_CHANGES]
 
 
-def ceiling(
-    model: Model, passage: cython.pointer[Passage], trial: cython.pointer[Trial]
-) -> cython.float:
-    """The most that a repair can claim. Text may mention any letter, or repeat it.
-
-    Only different characters that stand in a word count. A Latin word sets no limit, nor does the
-    commonest misreading. Box drawing alone counts for half.
-    """
+def describe_words(
+    model: Model,
+    passage: cython.pointer[Passage],
+    trial: cython.pointer[Trial],
+    features: cython.p_float,
+) -> cython.void:
+    """Whether the changed characters stand in words, and whether clean text is full of them."""
     is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
+    is_one_letter: cython.bint = features[NEW_NOT_LATIN] > 0 and features[NOVEL_CHANGES] <= 2
+    if is_one_letter and features[LONE_CHANGES] == features[CHANGES] > REPEATS:
+        return  # it stands alone, again and again
     i: cython.int
     for i in range(passage.unit_count):
         if passage.path[i] and not is_ordinary(passage, passage.units + i, is_commonest):
-            break
-    else:
-        return NO_EVIDENCE
-    if is_commonest:
-        return UNLIMITED
+            features[WORD_EVIDENCE] = (
+                AMPLE if is_commonest else min(in_words(model, passage), AMPLE)
+            )
+            return
+    features[ORDINARY] = 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def in_words(model: Model, passage: cython.pointer[Passage]) -> cython.float:
+    """Text may mention any letter, or repeat it, so only different characters in a word count.
+
+    A Latin word is ample. Box drawing alone counts for half.
+    """
+    i: cython.int
     if (
         passage.unit_count == 1
         and passage.filled == 1
@@ -333,9 +381,22 @@ def ceiling(
         is_latin: cython.bint = is_ascii_letter(before) or is_ascii_letter(after)
         is_latin &= not FIRST_NOT_LATIN <= passage.fresh[unit.new_start] < 0x1E00
         if is_control or (is_latin and unit.old_end - unit.old_start < passage.count - 1):
-            return UNLIMITED
+            return AMPLE
         is_cyrillic: cython.bint = 0x410 <= passage.codes[unit.old_start] <= 0x44F
         is_abbreviated: cython.bint = is_cyrillic and 0x590 <= passage.fresh[unit.new_start] < 0x700
+        # English has Greek letters between its words far more often than ideographs.
+        is_greek: cython.bint = 0x391 <= passage.fresh[unit.new_start] <= 0x3C9
+        most += (
+            2
+            * IN_A_WORD
+            * (is_greek and passage.codes[unit.old_start] >= 0x4E00 and before == 0x20)
+        )
+        is_all_frame &= not (
+            before == after == 0x20 and 0xA0 < passage.fresh[unit.new_start] <= 0xF7
+        )
+        is_sign: cython.bint = not model.describe(passage.fresh[unit.new_start]).case
+        is_apart: cython.bint = before <= 0x20 and after <= 0x20 and before + after > 0
+        most += IN_A_WORD * (is_sign and is_apart and unit.old_end - unit.old_start > 1)
         worth: cython.float = ABBREVIATED if is_abbreviated else IN_A_WORD
         for k in range(unit.old_start, unit.old_end):
             is_in_word: cython.bint = before >= 0x80 or after >= 0x80 or k > unit.old_start

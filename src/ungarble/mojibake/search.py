@@ -52,6 +52,7 @@ FREE_FAILURES, FAILING_SHARE, OVERHEAD, MOST_SPREAD = 2000, 0.1, 30, 10
 # A misreading is tried on all once the pieces so far come this close to paying its cost, each
 # with its ratio above the first number.
 BY_CHANCE, NEARLY = 2.0, 4.0
+MANY, PROBES = 100, 8  # among so many pieces, so many are searched before all else
 PIECES_PER_HIT = 200  # a rarer one says nothing of its neighbours
 
 
@@ -64,6 +65,10 @@ def explore(batch: Batch, hints: Hints, layer: int = 0) -> bool:
     evidence: dict[Misreading, float] = {}
     hits: dict[Misreading, int] = {}
     spread = {hints.commonest}
+    if shown := batch.count >= MANY and _shown_by_the_worst(batch, hints):
+        batch.sweep(shown)
+        batch.spread(shown, True)
+        spread.add(shown)
     for index in batch.begin(hints.commonest, hints.is_given):
         if batch.is_settled(index):
             continue
@@ -85,6 +90,20 @@ def explore(batch: Batch, hints: Hints, layer: int = 0) -> bool:
         if failures < 0:
             break
     return True
+
+
+def _shown_by_the_worst(batch: Batch, hints: Hints) -> Misreading | None:
+    """The misreading that settles most of a few pieces, unless it is one of the faintest kind."""
+    winners = []
+    for index in batch.strongest(PROBES):
+        search = Search(batch, hints, index)
+        search.run()
+        if search.is_settled() and search.found:
+            winners.append(max(search.found, key=lambda each: search.found[each] - each.cost))
+    best = max(winners, key=winners.count, default=None)
+    if best is None or best.is_damaged or best.is_latin or 2 * winners.count(best) <= PROBES:
+        return None
+    return best
 
 
 class Search:
@@ -150,6 +169,9 @@ class Search:
         if len(self.worst) >= LEAST_WIDE and max(self.worst) > LAST_NARROW:
             for codecs in WIDE:
                 self.attempt(self.hints.model.page(codecs[0]), self.hints.model.page(codecs[1]))
+            wide = self.hints.model.page("utf-16-le")
+            for right in () if self.is_settled() else self.legacy_readings(wide):
+                self.attempt(wide, right)
 
     def as_layered(self, pages: list[Page]) -> None:
         if self.best > BEYOND_RIVALRY or _CONTROL.search(self.worst):
@@ -177,7 +199,10 @@ class Search:
         hints = self.hints
         if hints.allowed is not None and len(hints.allowed) <= MOST_PAGES:
             return [page for page in hints.allowed if page is not hints.utf8]
-        readings = RANKER.rank(wrong.encode(self.sample), hints.detector_odds).readings()
+        data = (
+            self.worst.encode(wrong.codec, "ignore") if wrong.is_wide else wrong.encode(self.sample)
+        )
+        readings = RANKER.rank(data, hints.detector_odds).readings()
         charsets = [
             PLANS[index].charset
             for index, _, share in readings

@@ -18,6 +18,7 @@ _MARK = re.compile(rf'({_OPENING}|";|&quot;;)')
 _NEXT_VALUE = re.compile(r"[sidbaOCErR]:[-\dIN]|N;|\}|\w+\||[\\\"'<&,)\]\s]|$")
 _BACKSLASHED = re.compile(r"(?:\\u[\da-fA-F]{4})+|\\(.)|''", re.DOTALL)
 DEEPEST = 32  # strings within strings; deeper ones are taken for plain text
+MOST_EFFORT = 64  # times that a text is read for the ends of strings; then only syntax counts
 
 
 class _Span(NamedTuple):
@@ -58,7 +59,7 @@ class _Marked:
         found = _MARK.split(text)
         self.parts = [part for at, part in enumerate(found) if at % 4 < 2]
         self.counts, self.quotes = found[2::4], found[3::4]
-        self._encoding = encoding
+        self._encoding, self._effort = encoding, MOST_EFFORT * len(text)
 
     def _closing(self, mark: int, quote: str) -> int | None:
         """If a mark ends a string with this quote, how much of that quote lies before it."""
@@ -115,6 +116,9 @@ class _Marked:
                 # No text is shorter than a quarter of its bytes.
                 start = bisect_right(ends, ends[first] + count // 4 - 1) | 1
                 for last in range(max(start, first + 2), len(self.parts) + 1, 2):
+                    self._effort -= ends[last - 1] - ends[done]
+                    if self._effort < 0:
+                        return None
                     tail = 0 if is_object else self._closing(last, quote)
                     if tail is None:
                         continue

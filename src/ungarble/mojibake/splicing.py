@@ -76,6 +76,7 @@ def reread(
     if trial.damages:
         survey(passage, trial)
     elif trial.right.form == UTF8 and not has_sequence(passage):
+        passage.unit_count = 0
         return False
     align(model, passage, trial)
     return is_promising(passage, trial)
@@ -106,6 +107,23 @@ def weigh(
     model.score(passage.fresh, passage.filled, is_wide, passage.places, passage.fresh_costs)
     set_gains(passage, trial.right.form == UTF8)
     return divide(model, passage, trial, is_forced)
+
+
+def take_all(
+    model: Model, passage: cython.pointer[Passage], must_be_plain: cython.bint
+) -> cython.bint:
+    """Mark every unit as garbled. False if one is not sound, or else could be clean by chance."""
+    has_word: cython.bint = not must_be_plain
+    i: cython.int
+    for i in range(passage.unit_count):
+        unit: cython.pointer[Unit] = passage.units + i
+        if unit.kind != SOUND or (must_be_plain and is_remarkable(model, passage, unit)):
+            return False
+        passage.path[i] = True
+        has_word |= not stands_alone(passage, unit) or (
+            unit.old_start > 0 and is_ascii_letter(passage.codes[unit.old_start - 1])
+        )
+    return has_word and passage.unit_count > 0
 
 
 def cut_to_sample(model: Model, passage: cython.pointer[Passage]) -> cython.bint:

@@ -9,8 +9,8 @@ cdef enum:
     REPLACEMENT = 0xFFFD
     SPACE = 0x20
     WESTERN_ROW = 1  # of windows-1252 in the scorer
+    AMPLE = 36  # evidence beyond this tells the scorer no more
     LONG_TEXT = 2048  # worth handing over the GIL
-    SURE = 11  # the ratio at which the network levels off
     # No other misreading is tried after one with these log-odds, if it leaves nothing suspect.
     CONCLUSIVE = 7
 
@@ -67,6 +67,7 @@ cdef enum:
     NEW_COST = 34, WORST_NEW_COST, NEW_RARITY, NEW_LETTERS, NEW_NOT_LATIN, NEW_MARKS, NEW_EAST_ASIAN
     OLD_COST, OLD_LENIENT_COST, OLD_RARITY, OLD_LETTERS, OLD_CAPITALS
     CONTEXT_COST, ASCII_NEIGHBOURS, SHRINKAGE, LEAST_GAIN, DOUBT, NEW_CAPITALS
+    WORD_EVIDENCE, ORDINARY, SWAP_EVIDENCE, LINE_SUPPORT, ONE_SCRIPT
     FEATURES
 
 cdef struct Table:
@@ -130,6 +131,8 @@ cdef struct Passage:
     int ruled_out  # the damages that this piece shows it has not suffered
     bint is_unattested  # the last repair, as in Option
     bint has_c1    # bytes from 80 to 9F survive in it
+    bint has_soft_hyphen
+    int suffered  # the damages that its earlier characters show
     unsigned int *fresh  # as read anew, with a best guess for each damaged character
     unsigned int *shown  # the same, with U+FFFD where the guess is doubtful
     int filled
@@ -145,13 +148,14 @@ cdef struct Option:
     int state  # the number of the misreading; 0 stands for "garbled in some unknown way"
     int next   # the piece's next option, or -1
     float ratio  # the log of how much likelier the piece is in this state than clean
-    float fall, odds_left, certainty
+    float odds_left, certainty
     float likelihood, share
     Py_ssize_t text
     int length
     unsigned long long digest  # of the text; 0 if that is the piece as it stands
     int old_start, old_end, new_start, new_end  # from the first change to the last
     int spared, gaps, inferred
+    float fall
     bint is_unattested  # a language that no model knows would give the same ratio
 
 cdef struct Piece:
@@ -161,6 +165,8 @@ cdef struct Piece:
     int suspect_start, suspect_end
     float odds  # the gate's
     bint is_scored
+    bint is_swept  # it is settled by the gate alone
+    bint is_doubted  # it is left, though its neighbours suggest that it is garbled
     bint is_settled, is_utf8  # by a conclusive repair, and one to UTF-8
     unsigned long long key  # the same for pieces that differ only far from what is not ASCII
     int options  # the first, or -1

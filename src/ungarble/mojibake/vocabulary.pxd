@@ -13,6 +13,7 @@ cdef class Vocabulary:
     cdef bint find_garbled(
         self, const unsigned int *codes, int count, unsigned short *reads, int *span
     ) noexcept nogil
+    cdef bint knows_all(self, const unsigned int *codes, int count) noexcept nogil
     cdef inline bint is_letter(self, unsigned int code) noexcept nogil
     cdef bint has_around(
         self, const unsigned int *codes, int count, int at, int *span

@@ -121,6 +121,21 @@ class Vocabulary:
                 return True
         return False
 
+    def knows_all(self, codes: cython.p_const_uint, count: cython.int) -> cython.bint:
+        """Is each character outside ASCII in a known word, or a dash or quote beside a space?"""
+        span = cython.declare("int[2]")
+        span[1] = 0
+        i: cython.int
+        for i in range(count):
+            if i < span[1] or codes[i] < 0x80:
+                continue
+            if 0x2013 <= codes[i] <= 0x201E or codes[i] | 0x10 == 0xBB:
+                if i and codes[i - 1] > 0x20 and i + 1 < count and codes[i + 1] > 0x2E:
+                    return False
+            elif not self.has_around(codes, count, i, span):
+                return False
+        return True
+
     def is_letter(self, code: cython.uint) -> cython.bint:
         return self.model.describe(code).case != 0
 

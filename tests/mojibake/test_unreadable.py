@@ -1,0 +1,67 @@
+import base64
+import hashlib
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from ungarble import diagnose, repair
+
+PARAGRAPHS = [
+    "The harbour authority will close the northern pier for repairs during the winter, and ferries "
+    "will leave from the old fish market until the work has been finished and inspected.",
+    "Die Bibliothek bleibt im August wegen einer Renovierung geschlossen, ausgeliehene Bücher "
+    "können aber jederzeit an der Rückgabestelle neben dem Rathaus abgegeben werden.",
+]
+
+
+def shifted(by, spaces=False):
+    return lambda text: "".join(chr(ord(c) + by) if spaces or c != " " else c for c in text)
+
+
+def numbered(first):
+    """As a subset font numbers its glyphs: in the order of their first use."""
+    return lambda text: text.translate(
+        {ord(c): n for n, c in enumerate(dict.fromkeys(text), first)}
+    )
+
+
+FONT_MAPS = [
+    shifted(1), shifted(-29, True), shifted(29), shifted(120), shifted(0xF000), numbered(1),
+    numbered(33), numbered(0xC0), lambda text: "".join(f"(cid:{ord(c) - 29})" for c in text),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("paragraph", PARAGRAPHS, ids=["en", "de"])
+@pytest.mark.parametrize("font_map", FONT_MAPS)
+def test_it_is_flagged_and_left(paragraph, font_map):
+    text = font_map(paragraph)
+    diagnosis = diagnose(text)
+    assert (diagnosis.loss.kind, diagnosis.text, diagnosis.chains) == ("unreadable", text, ())
+    assert repair(text) == text
+    assert "OCR" in str(diagnosis)
+
+
+def test_code_hashes_and_tables_are_no_alarm():
+    rng = random.Random(0)
+    source = "".join(
+        each.read_text("utf-8") for each in sorted(Path(json.__file__).parent.glob("*.py"))
+    )
+    texts = [source[at : at + 250] for at in range(0, len(source), 250)]
+    for _ in range(50):
+        texts += [
+            base64.encodebytes(rng.randbytes(rng.randint(30, 400))).decode(),
+            " ".join(
+                hashlib.sha256(rng.randbytes(4)).hexdigest()[: rng.choice((8, 40))]
+                for _ in range(9)
+            ),
+            "\n".join(";".join(f"{rng.random() * 900:.2f}" for _ in range(6)) for _ in range(6)),
+        ]
+    assert [text for text in texts if diagnose(text).loss] == []
+
+
+def test_shared_cases(shared_data):
+    for line in (shared_data / "unreadable.jsonl").read_text("utf-8").strip().split("\n"):
+        diagnosis = diagnose(text := json.loads(line)["text"])
+        assert (diagnosis.loss.kind, diagnosis.text) == ("unreadable", text)
