@@ -93,11 +93,10 @@ VIETNAMESE = "Ngày mai chúng tôi sẽ đi thăm ông bà ở quê"
         (VIETNAMESE, "tcvn3", "cp1252"),
         (VIETNAMESE, "vni", "cp1252"),
         ("Zítra večer přijde můj přítel", "iso6937", "latin-1"),
-        pytest.param(
+        (
             "╔══════╦════╗\n║ name ║ id ║\n╚══════╩════╝",
             "cp437",
             "cp1252",
-            marks=missed("the middle line has too little evidence"),
         ),
     ],
 )

@@ -14,6 +14,6 @@ The rules:
 1. "Clean" is a state of each piece and of each span in it, whatever stands beside it.
 2. There is one decider. No repair is made, and no confidence given, except by its odds.
 3. U+FFFD is never made out of sound text.
-4. The weights and prices are in model.bin, which training/mojibake.py fits. The weight of
-   neighbours is set by hand.
+4. The weights and prices are in model.bin, which training/mojibake.py fits. The evidence
+   that limits the network, and the weight of neighbours, are set by hand.
 """

@@ -3,7 +3,8 @@
 """How much likelier a piece is as mojibake of a repair than as clean text.
 
 The log of that ratio is a weighted sum of the falls in cost, plus the output of a small network
-that sees all features and the two encodings. training/mojibake.py fits both.
+that sees all features and the two encodings. training/mojibake.py fits both. The result is held
+near the evidence in words.
 """
 
 from __future__ import annotations
