@@ -173,7 +173,9 @@ def test_a_known_chain_and_escapes(tmp_path):
     assert path.read_text("utf-8") == "GET /s?q=火车票查询\n"
 
 
-@pytest.mark.parametrize(("chain", "message"), [("gbk", "ACTUAL:READ_AS"), ("gbk:elvish", "elvish")])
+@pytest.mark.parametrize(
+    ("chain", "message"), [("gbk", "ACTUAL:READ_AS"), ("gbk:elvish", "elvish")]
+)
 def test_a_bad_chain(chain, message):
     status, _, err = run("repair", "--text", "x", "--chain", chain)
     assert status == 2
