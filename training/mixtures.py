@@ -10,6 +10,7 @@ from training.classes import CLASSES, INDEX
 from training.phrases import few_words, phrase
 from training.samples import (
     ENCODINGS,
+    FILE_LANGUAGES,
     LEGACY_CODECS,
     LEGACY_LANGUAGES,
     Sample,
@@ -28,11 +29,12 @@ from ungarble.detection.switches import network_cost
 
 Array = NDArray[Any]
 
-FIELDS, FILES = 60_000, 120_000
+FIELDS, FILES = 40_000, 80_000
 MISJUDGED = 0.0003  # the tables alone err by more than the margin of a close call so seldom
 # Estimates of how many files have a stray line in another legacy encoding, and in UTF-8.
 WITH_LEGACY, WITH_UTF8 = 0.015, 0.015
 PLANTED, IN_UTF8 = 0.25, 0.2  # of the samples, and of those
+ENTRIES = ("entry/legacy", "entry/utf-8", "entry/utf-8-in-multi-byte")
 RIDGE = 1.0
 
 
@@ -60,7 +62,7 @@ def _entries(rng: Random, library: Library) -> dict[str, float]:
     """From the odd places of files that are clean, and of files with one stray line."""
     rows = []
     for _ in range(FILES):
-        sample = rng.choice((legacy_file, legacy_file, long_prose, _table))(rng, library)
+        sample = rng.choice((legacy_file, legacy_file, long_prose, _table, _word_list))(rng, library)
         own = sample and BY_NAME[CLASSES[sample.label].codec]
         if not (sample and own and own.is_legacy):
             continue
@@ -78,12 +80,12 @@ def _entries(rng: Random, library: Library) -> dict[str, float]:
             is_stray = start <= at < start + len(stray)
             if rival and (is_stray or not stray):
                 leads = by_network, by_characters, min(by_network, by_characters)
-                prices = -(not rival.is_utf8), -rival.is_utf8, -foreign.log_fields(len(data))
-                rows.append((*leads, *prices, is_stray, weight))
+                entries = (-(name == foreign.entry_name(own, rival)) for name in ENTRIES)
+                rows.append((*leads, *entries, -foreign.log_fields(len(data)), is_stray, weight))
     table = np.array(rows)
-    fitted = _logistic(table[:, :5], table[:, 6], table[:, 7], table[:, 5])
-    names = ("evidence/network", "evidence/characters", "evidence/lesser")
-    return dict(zip((*names, "entry/legacy", "entry/utf-8"), fitted, strict=True))
+    fitted = _logistic(table[:, :-3], table[:, -2], table[:, -1], table[:, -3])
+    names = ("evidence/network", "evidence/characters", "evidence/lesser", *ENTRIES)
+    return dict(zip(names, fitted, strict=True))
 
 
 def _table(rng: Random, library: Library) -> Sample | None:
@@ -93,6 +95,14 @@ def _table(rng: Random, library: Library) -> Sample | None:
         _row(rng, library, language, name.partition("/")[0]) for _ in range(rng.choice((8, 40)))
     )
     return Sample(b"\n".join(rows), INDEX[name], LANGUAGE_INDEX[language])
+
+
+def _word_list(rng: Random, library: Library) -> Sample | None:
+    """Of these, one short word in nine can be valid UTF-8."""
+    language = FILE_LANGUAGES.draw(rng)
+    name, words = ENCODINGS[language].draw(rng), library.texts[language].non_ascii_words
+    lines = (write(words.draw(rng), name.partition("/")[0]) for _ in range(rng.choice((8, 60))))
+    return Sample(b"\n".join(lines), INDEX[name], LANGUAGE_INDEX[language])
 
 
 def _row(rng: Random, library: Library, language: str, codec: str) -> bytes:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from training import label_weights, mixtures, other_encodings, samples
 from training.authors import signs_in
 from training.chunks import chunks
-from training.classes import CLASSES
+from training.classes import CLASSES, INDEX
 from training.network import Layer, in_blocks, schedule
 from training.phrases import signed, with_sign
 from training.samples import OTHERS_IN_USE, Sample, make_samples
@@ -65,6 +65,9 @@ MAKERS = Urn(
     }.items()
 )
 EPOCHS, BATCH, RATE, DECAY = 30, 256, 4e-3, 0.01
+# Real files surprise the network more than its own kinds of samples do. So its scores are blurred
+# for this share of the cases, by so many nats, and the re-scorer learns to read the words.
+BLURRED, BLUR = 0.3, 1.5
 FLOOR = 1e-3
 
 
@@ -92,8 +95,9 @@ def train(folder: Path) -> dict[str, bytes]:
 def _cases(library: Library, seed: str, count: int) -> list[Case]:
     rng = Random(seed)
     made = make_samples(library, seed, count, MAKERS)
-    made += filter(None, (_extended(rng, library) for _ in range(count // 2000)))
+    made += filter(None, (_extended(rng, library) for _ in range(count // 600)))
     made += filter(None, (_rare_twin(rng, library) for _ in range(count // 80)))
+    made += filter(None, (_loanword(rng, library) for _ in range(count // 150)))
     cases = [_case(rng, sample, _header(rng, sample)) for sample in made]
     labelled = (_rare_with_signs(rng, library) for _ in range(count // 300))
     cases += (_case(rng, sample, sample.rare) for sample in labelled if not sample.data.isascii())
@@ -114,6 +118,19 @@ def _rare_twin(rng: Random, library: Library) -> Sample | None:
     if other_encodings.class_reading_alike(data, twin.name) or len(data) <= model.PARAGRAPH:
         return None
     return Sample(data, len(CLASSES), 0, twin.name)
+
+
+def _loanword(rng: Random, library: Library) -> Sample | None:
+    """A word with a caron, in a language that has few, and a code page that has them elsewhere."""
+    language = rng.choice(("fi", "fi", "et", "de", "sv", "en"))
+    name = rng.choice(("cp1257", "cp1257", "iso8859_13", "iso8859_4", "iso8859_15", "iso8859_2"))
+    words = other_encodings.passage(rng, library, language).split(" ")
+    plain, marked = rng.choice(("sš", "sš", "zž", "Sš"))
+    places = [at for at, word in enumerate(words) if plain in word[:-1]]
+    for at in rng.sample(places, min(len(places), rng.choice((1, 1, 2)))):
+        words[at] = words[at].replace(plain, marked.upper() if plain.isupper() else marked, 1)
+    data = write(" ".join(words), name)
+    return None if data.isascii() else Sample(data, INDEX[name], 0)
 
 
 def _rare_with_signs(rng: Random, library: Library) -> Sample:
@@ -153,7 +170,10 @@ def _header(rng: Random, sample: Sample) -> str | None:
 def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
     data, codec = sample.data, _codec(sample)
     priors = priors_for(b"", f"text/plain; charset={header}") if header else None
-    ranking = propose(data, priors and priors.odds)
+    odds = priors and priors.odds
+    if not priors and len(data) > model.PHRASE and rng.random() < BLURRED:
+        odds = model.pack_odds([rng.gauss(0, BLUR) for _ in range(model.SLOTS)])
+    ranking = propose(data, odds)
     size = (len(data) > model.PHRASE) + (len(data) > model.PARAGRAPH)
     doubt, other = 1 - ranking.probability, ranking.other
     is_open = other > LEAST_OTHER and (other > OPEN_ALWAYS or rng.random() < 0.5)

@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
 
+FAULT_COST = 10.0  # nats, on top of what the model charges for U+FFFD
 REPLACEMENT = cython.declare(cython.uint, 0xFFFD)
 # Hebrew and Arabic were also stored in the order in which they are shown, one time in three.
 REVERSED = cython.declare(cython.float, 1)

@@ -44,6 +44,7 @@ ODD = cython.declare(cython.int, 4 * STEPS)
 LONG_STRETCH = cython.declare(cython.int, 16 * STEPS)  # one field is seldom so odd
 SUSPECT = cython.declare(cython.double, -2.5)
 LONE_LINE = cython.declare(cython.double, 1.5)  # those of a line, which is one of many
+DISPUTED = cython.declare(cython.double, 8)  # a lead by the network that is worth more places
 BY_NETWORK = cython.declare(cython.double, WEIGHTS["evidence/network"])
 BY_CHARACTERS = cython.declare(cython.double, WEIGHTS["evidence/characters"])
 BY_LESSER = cython.declare(cython.double, WEIGHTS["evidence/lesser"])
@@ -107,11 +108,12 @@ def odds_of_rivals(
     i: cython.int
     for i in range(found.count):
         place: OddPlace = found.odd[i]
-        if most <= 0 and place.times:
+        is_cut_end: cython.bint = place.at + 1 == len(data) and charset.is_multi_byte
+        if is_cut_end or (most <= 0 and place.times):
             continue
         rival, by_network, by_characters = judge_place(data, place.at, charset, priors)
         if rival is None or (evidence := weighed(by_network, by_characters)) <= 0:
-            most -= 1
+            most -= by_network < DISPUTED
             continue
         times = place.times or min(count_byte(data, place.pair), MOST_LINES)
         passages.setdefault(rival, []).extend([evidence] * times)
@@ -121,7 +123,7 @@ def odds_of_rivals(
     for rival, each in passages.items():
         price: cython.double = log_fields(len(data) // len(each))
         first, *others = sorted(set(each), reverse=True)
-        odds[rival] = first - price - entry_price(rival)
+        odds[rival] = first - price - entry_price(charset, rival)
         odds[rival] += sum([max(evidence - price, 0) for evidence in others])
         odds[rival] += logf(len(each) / len(set(each)))  # repeats may be other words
     return odds
@@ -145,9 +147,15 @@ def log_fields(size: int) -> float:
     return logf(1 + size / FIELD)
 
 
-def entry_price(rival: Charset) -> float:
-    """The log-odds against an input having any part in this encoding."""
-    return WEIGHTS["entry/utf-8" if rival is UTF8 else "entry/legacy"]
+def entry_price(own: Charset, rival: Charset) -> float:
+    """The log-odds against an input having any part in the rival."""
+    return WEIGHTS[entry_name(own, rival)]
+
+
+def entry_name(own: Charset, rival: Charset) -> str:
+    if rival is not UTF8:
+        return "entry/legacy"
+    return "entry/utf-8-in-multi-byte" if own.is_multi_byte else "entry/utf-8"
 
 
 def judged_places(data: bytes, charset: Charset) -> list[tuple[int, Charset | None, float, float]]:
@@ -290,7 +298,7 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
 
     Line by line, or the price of beginning an ornament would be paid only once.
     """
-    from ungarble.detection.costs import cost_of  # late, since most input never needs it
+    from ungarble.detection.costs import FAULT_COST, cost_of  # late, since most input never needs it
 
     lines = part[: MOST_LINES * LONGEST_LINE].splitlines()
     lead = 0.0
@@ -301,7 +309,7 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
             line = line[: find_boundary(line, LONGEST_LINE)]
             ours, theirs = cost_of(line, own), cost_of(line, rival)
             if ours != theirs:
-                lead += ours[1] - theirs[0] + WEIGHTS["piece/fault"] * (ours[2] - theirs[2])
+                lead += ours[1] - theirs[0] + FAULT_COST * (ours[2] - theirs[2])
     return lead
 
 

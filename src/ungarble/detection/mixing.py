@@ -155,7 +155,7 @@ class _Mixture:
         others = (other for other in self._charsets if other is not charset)
         evidence = min(foreign.evidence(part, other, charset) for other in others)
         evidence -= foreign.log_fields(self._size // max(lines, 1))
-        return min(self.search.gain(state), evidence) - foreign.entry_price(charset)
+        return min(self.search.gain(state), evidence) - foreign.entry_price(self._charsets[0], charset)
 
 
 def _chance(log_odds: float) -> float:

@@ -32,6 +32,7 @@ from cython.cimports.ungarble.kernel.structs import MAX_CLASSES
 
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
+from ungarble.detection.costs import FAULT_COST
 from ungarble.detection.plans import PLAIN
 from ungarble.detection.rare_encodings import EXTENSIONS, RARE_ENCODINGS
 from ungarble.detection.result import Odds
@@ -61,7 +62,7 @@ CONTEXT = cython.declare(cython.Py_ssize_t, 3)  # ASCII beyond it, which the mod
 RIVAL = cython.declare(cython.float, 10)  # behind the network's best, to be let in
 MOST_FOR_WORD = cython.declare(cython.float, 14)
 BEAM = cython.declare(cython.float, 32)
-FAULT = cython.declare(cython.float, 10)
+FAULT = cython.declare(cython.float, FAULT_COST)
 FLOOR = cython.declare(cython.float, -24)  # of a log-probability
 MOST_RIVALS = cython.declare(cython.int, 5)
 
@@ -209,6 +210,7 @@ class Contest:
             candidate = Candidate(PLAIN[charset], reader)
             candidate.network = FLOOR
             candidate.handicap = 0 if self.is_open else BEAM / 3
+            candidate.is_kept = charset.name in EXTENSIONS  # its characters are rare by nature
             self.candidates.append(candidate)
         if is_named and not candidate.is_named:
             candidate.plan, candidate.is_named, candidate.is_kept = PLAIN[charset], True, True

@@ -43,6 +43,7 @@ BY_STRICT = cython.declare(cython.float, WEIGHTS["piece/strict"])
 BY_LENIENT = cython.declare(cython.float, WEIGHTS["piece/lenient"])
 FAULT = cython.declare(cython.float, WEIGHTS["piece/fault"])
 CLOSE = cython.declare(cython.float, WEIGHTS["piece/close"])  # the tables are seldom wrong by more
+FEW_PIECES = cython.declare(cython.Py_ssize_t, 400)  # leave time for calls three times as wide
 NEVER = cython.declare(cython.float, 1e4)
 FAR = cython.declare(cython.float, 60)  # more than any two switches
 BROKEN_CHARACTER = cython.declare(cython.float, 2)
@@ -97,10 +98,11 @@ class Search:
         self.search(-1)
         self.learn_switches()
         self.search(-1)
+        close: cython.float = CLOSE * (3 if self.count <= FEW_PIECES else 1)
         closer: cython.Py_ssize_t = 0
         for index in range(self.count):
             is_overruled: cython.bint = self.costs[index * self.states + self.path[index]] > 0
-            if is_overruled or self.margin(index) < CLOSE:
+            if is_overruled or self.margin(index) < close:
                 closer += self.read_closely(index)
         for _round in range(2 if closer else 0):
             self.learn_switches()

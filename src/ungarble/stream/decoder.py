@@ -24,7 +24,7 @@ from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful
 from ungarble.detection.reading import NotTextError, read_segments
 from ungarble.detection.segments import UTF8, segments
-from ungarble.kernel.scans import ASCII, find_high, survey
+from ungarble.kernel.scans import ASCII, find_escape, find_high, survey
 from ungarble.kernel.widths import find_upper_half, wide_lines
 
 TYPE_CHECKING = False
@@ -284,7 +284,7 @@ class Decoder(codecs.IncrementalDecoder):
             elif push:
                 end = len(buffer)
             else:
-                end = _plain_end(buffer, sent, push) if may_lead else 0
+                end = _lead_end(buffer, sent, push) if may_lead else 0
                 return self._give_ascii(end) if end > sent else None
         elif end < len(buffer):
             push = None
@@ -296,7 +296,7 @@ class Decoder(codecs.IncrementalDecoder):
             return self._give_lines(end, flowing, push)
         if start := _after_last_line(lines, 0, news):
             return self._give_lines(start, flowing, None) or ""
-        if may_lead and (lead := _plain_end(buffer, sent, "final")) > sent:
+        if may_lead and (lead := _lead_end(buffer, sent, "final")) > sent:
             return self._give_ascii(lead)  # as it would have been, had less come
         return self._decide(outer_push)
 
@@ -394,6 +394,15 @@ def _plain_end(data: bytes, start: int, push: Push) -> int:
     is_first = end == 1 or data[max(end - 2, 0) : end - 1] == b"\n"
     is_open = end == upper and (end < len(data) or not push)
     return end - (end > start and is_first and is_open and data[end - 1] not in b"\r\n")
+
+
+def _lead_end(data: bytes, start: int, push: Push) -> int:
+    """Where the ASCII ends that a line starts with, which a shift of ISO-2022-JP may end too."""
+    end = _plain_end(data, start, push)
+    if (shift := start + find_escape(data[start : end + 3] + b"  ")) < end:
+        return shift
+    unfinished = (len(part) for part in _UNFINISHED_ESCAPES if data.endswith(part))
+    return min(end, len(data) - next(unfinished, 0)) if push != "final" else end
 
 
 def _before_vowel(data: bytes, start: int, end: int, push: Push) -> int:
