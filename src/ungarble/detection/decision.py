@@ -232,7 +232,7 @@ def contest_for(
     is_open |= EBCDIC >> best & 1 == 1 or (priors is not None and bool(priors.rare))
     if not is_open and _plans[best] is _UTF8 and scans.find_fault(data) < len(data):
         return None  # its words are in several encodings, which step 5 tells apart
-    has_twin: cython.bint = len(data) > PARAGRAPH and (
+    has_twin: cython.bint = (len(data) > PARAGRAPH and ranking.has_odd_place) and (
         count_common(_twin_values + best, cython.address(ranking.present)) > 0
     )
     if not (is_open or is_close or has_twin or gap is not None):
@@ -278,7 +278,7 @@ def ask_network(data: bytes, odds: bytes | None, found: cython.pointer[Findings]
             ranking.settle()
         if not ranking.members >> first & 1:
             scan_as(ranking.best, data, found)
-    ranking.marks = found.marks
+    ranking.marks, ranking.has_odd_place = found.marks, found.count > 0
     if sample.complete and not may_switch:
         found.count = 0
     return ranking

@@ -181,6 +181,8 @@ def detect_whole(data: bytes | memoryview, priors: Priors | None) -> Detection:
     blocks, sampler = Blocks(), _Sampler(priors)
     for block in blocks.feed(data):
         sampler.add(block)
+        if sampler.is_opaque:  # its head says all
+            return sampler.result(b"", priors)
     return sampler.result(bytes(blocks.held), priors)
 
 
@@ -194,10 +196,10 @@ class _Sampler:
         self._order: Charset | None = None
         self._wide = b""
         self._binary_chance = 0.0
-        self._starts_wide = self._has_narrow = self._is_opaque = False
+        self._starts_wide = self._has_narrow = self.is_opaque = False
 
     def add(self, block: bytes) -> None:
-        if self._is_opaque:
+        if self.is_opaque:
             return
         kind = survey(block)
         if not self._head:
@@ -206,10 +208,10 @@ class _Sampler:
                 self._look_at_head(block)
         if self._order is None and kind & UNUSUAL:
             self._order = byte_order(block)
-        if self._order is not None and not self._is_opaque:
+        if self._order is not None and not self.is_opaque:
             block = self._without_wide(block, self._order)
             kind = survey(block)
-        if block and not self._is_opaque:
+        if block and not self.is_opaque:
             self._has_narrow = True
             self._digest.add(block, kind)
             if kind & UNUSUAL:
@@ -246,7 +248,7 @@ class _Sampler:
             self._order = order if order and found.agrees_with(order) else None
             is_utf16 = found.encoding is not None and found.encoding.startswith("utf-16")
             has_lines = self._order and wide_lines(block, self._order is UTF16_LE)[1]
-            self._is_opaque = not (is_utf16 and has_lines and found.confidence)
+            self.is_opaque = not (is_utf16 and has_lines and found.confidence)
 
     def _without_wide(self, block: bytes, order: Charset) -> bytes:
         ranges, last, misfits = wide_lines(block, order is UTF16_LE)

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 HEAD = 4096
 UNUSUAL_HEAD = 1 << 15  # of what may be binary data, whose signatures lie further in
 EXCERPT = 768
+WORDS = 48  # after a byte value that is new
 EXCERPTS_A_BLOCK = 4
 PROSE_EXCERPTS = 10
 LEAD_IN = 64  # bytes before the place of interest
@@ -101,7 +102,8 @@ class Digest:
             likeliest = PLANS[likeliest_class(block)].charset
             self.usual = likeliest if likeliest and likeliest.is_legacy else BY_NAME["cp1252"]
         values, passages, has_gaps = survey_block(block, self.usual)
-        places += [values[value] for value in values.keys() - self._seen]
+        novel = [values[value] for value in values.keys() - self._seen]
+        self._finds += self._excerpts(block, novel, WORDS)
         self._seen = self._seen.union(values)
         self.has_gaps |= has_gaps
         for oddity, place in passages:
@@ -113,9 +115,9 @@ class Digest:
             self._oddest[MOST_FINDS // 4 :] = rest[::2]
         return places
 
-    def _excerpts(self, block: bytes, places: list[int]) -> list[Excerpt]:
+    def _excerpts(self, block: bytes, places: list[int], size: int = EXCERPT) -> list[Excerpt]:
         places = [place for place in places if place < len(block)]
-        return [(self._number, *excerpt) for excerpt in _excerpts(block, places)]
+        return [(self._number, *excerpt) for excerpt in _excerpts(block, places, size)]
 
 
 def prose_sample(data: bytes) -> bytes:
@@ -143,10 +145,10 @@ def with_first_characters(sample: bytes, data: bytes) -> bytes:
     return sample
 
 
-def _excerpts(block: bytes, places: list[int]) -> Iterator[tuple[int, bytes]]:
+def _excerpts(block: bytes, places: list[int], size: int = EXCERPT) -> Iterator[tuple[int, bytes]]:
     end = 0
     for place in sorted(places):
         if place >= end:
             start = find_boundary(block, max(place - LEAD_IN, end))
-            end = find_boundary(block, place + EXCERPT)
+            end = find_boundary(block, place + size)
             yield start, block[start:end]

@@ -84,7 +84,7 @@ def rivals(data: bytes, charset: Charset, priors: Priors | None) -> list[Charset
     """The encodings that parts of `data` may well be in, the likeliest first."""
     found = cython.declare(Findings)
     scan(pairs_of(charset), data, 0, cython.address(found))
-    return likely(odds_of_rivals(data, cython.address(found), charset, priors, MOST_PLACES))
+    return likely(odds_of_rivals(data, cython.address(found), charset, priors, MOST_PLACES // 2))
 
 
 def likely(odds: dict[Charset, float]) -> list[Charset]:
@@ -105,15 +105,16 @@ def odds_of_rivals(
     One passage among many fields needs much evidence; one of many that are odd alike, little.
     """
     passages: dict[Charset, list[float]] = {}
+    patience: cython.int = 3 * most
     i: cython.int
     for i in range(found.count):
         place: OddPlace = found.odd[i]
         is_cut_end: cython.bint = place.at + 1 == len(data) and charset.is_multi_byte
-        if is_cut_end or (most <= 0 and place.times):
+        if is_cut_end or (patience <= 0 and place.times):
             continue
         rival, by_network, by_characters = judge_place(data, place.at, charset, priors)
         if rival is None or (evidence := weighed(by_network, by_characters)) <= 0:
-            most -= by_network < DISPUTED
+            patience -= 1 if by_network > DISPUTED else 3
             continue
         times = place.times or min(count_byte(data, place.pair), MOST_LINES)
         passages.setdefault(rival, []).extend([evidence] * times)
@@ -186,7 +187,7 @@ def survey_block(
     i: cython.int
     for i in range(0x80, 0x100):
         if found.values.words[i >> 6] >> (i & 63) & 1:
-            values[i] = found.places[i] - 1
+            values[i] = block.find(i, found.places[i] - 1)
     for i in range(found.count):
         if len(passages) < MOST_PASSAGES and (i < MOST_PLACES // 2 or not found.odd[i].times):
             rival, by_network, by_characters = judge_place(block, found.odd[i].at, charset, None)
@@ -218,7 +219,6 @@ def first_foreign_line(lines: bytes, charset: Charset, priors: Priors | None) ->
     data: cython.p_const_uchar = cython.cast(cython.p_const_uchar, lines)
     size: cython.Py_ssize_t = len(lines)
     found = cython.declare(Findings)
-    found.least = ODD
     start: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t = 0
     feed: cython.Py_ssize_t = -1
@@ -298,7 +298,10 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
 
     Line by line, or the price of beginning an ornament would be paid only once.
     """
-    from ungarble.detection.costs import FAULT_COST, cost_of  # late, since most input never needs it
+    from ungarble.detection.costs import (
+        FAULT_COST,
+        cost_of,
+    )  # late, since most input never needs it
 
     lines = part[: MOST_LINES * LONGEST_LINE].splitlines()
     lead = 0.0

@@ -82,15 +82,21 @@ class _Mixture:
         allowed = priors.allowed if priors else None
         self._has_utf8 = allowed is None or any(charset.is_utf8 for charset in allowed)
         self._charsets: tuple[Charset, ...] = ()
+        self._known_worths: list[tuple[float, int]] | None = None
+        self._decisions: dict[bytes, Detection | None] = {}
 
     def settle(self, first: Detection, rivals: list[Charset], expects_utf8: bool) -> None:
         self.legacy = [first]
         rivals = [each for each in rivals if each is not UTF8][: MOST_LEGACY - 1]
-        tried = set()
-        for _ in range(2 * MOST_LEGACY):
+        tried: set[frozenset[Charset]] = set()
+        while True:
+            known = len(self.legacy)
             self._run(*rivals)
             tried.add(frozenset(self._charsets))
             self._decide_parts()
+            has_grown = len(self.legacy) > known or len(tried) == 1
+            if not (has_grown and self._is_worth_more(expects_utf8)):
+                break
             new = (each for each in self._rivals() if each not in (UTF8, *self._charsets))
             rivals = [each for each in new if frozenset((*self._charsets, each)) not in tried][:1]
             if not rivals:
@@ -106,6 +112,10 @@ class _Mixture:
             self._decide_parts()
         self.certainty *= prod(_chance(worth) for worth, _ in self._worths(expects_utf8))
 
+    def _is_worth_more(self, expects_utf8: bool) -> bool:
+        """One part may read badly for holding a further encoding. In noise, they all do."""
+        return sum(worth <= 0 for worth, _ in self._worths(expects_utf8)) < 2
+
     def parts(self) -> tuple[Charset, ...]:
         """Those that have a piece, by their lines and then by their characters."""
         sizes = {}
@@ -119,6 +129,7 @@ class _Mixture:
     def _run(self, *more: Charset) -> None:
         self._charsets = (*(each.charset for each in self.legacy if each.charset), *more)
         self.search.run(self._charsets, self._has_utf8)
+        self._known_worths = None
 
     def _rivals(self) -> list[Charset]:
         return [
@@ -131,7 +142,7 @@ class _Mixture:
     def _decide_parts(self) -> None:
         """Each on its own. Where one encoding reads two of them, it takes both."""
         states = range(1, len(self._charsets) + 1)
-        parts = (decide_part(self.search.part(state)[0], self._priors) for state in states)
+        parts = (self._decided(self.search.part(state)[0]) for state in states)
         kept: list[Detection] = []
         for part in filter(None, parts):
             if not any(each.charset and part.agrees_with(each.charset) for each in kept):
@@ -143,19 +154,30 @@ class _Mixture:
         if tuple(each.charset for each in self.legacy) != self._charsets:
             self._run()
 
+    def _decided(self, part: bytes) -> Detection | None:
+        if part not in self._decisions:
+            self._decisions[part] = decide_part(part, self._priors)
+        return self._decisions[part]
+
     def _worths(self, expects_utf8: bool) -> list[tuple[float, int]]:
-        """The log-odds that each state is there, unless it has to be."""
-        states = list(range(1, len(self._charsets) + 1)) if self._charsets[1:] else []
+        """The log-odds that each state is there, but for the legacy one that does most."""
+        if self._known_worths is not None:
+            return self._known_worths
+        states = list(range(1, len(self._charsets) + 1))
+        states.remove(max(states, key=self.search.gain) if states[1:] else 1)
         if self._has_utf8 and not expects_utf8 and self.search.part(0)[1]:
             states.append(0)
-        return [(self._worth(state), state) for state in states]
+        self._known_worths = [(self._worth(state), state) for state in states]
+        return self._known_worths
 
     def _worth(self, state: int) -> float:
         (part, lines), charset = self.search.part(state), self.search.charsets[state]
         others = (other for other in self._charsets if other is not charset)
         evidence = min(foreign.evidence(part, other, charset) for other in others)
         evidence -= foreign.log_fields(self._size // max(lines, 1))
-        return min(self.search.gain(state), evidence) - foreign.entry_price(self._charsets[0], charset)
+        return min(self.search.gain(state), evidence) - foreign.entry_price(
+            self._charsets[0], charset
+        )
 
 
 def _chance(log_odds: float) -> float:

@@ -11,7 +11,7 @@ from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.detection import binary, formats, wide
 from ungarble.detection.plans import PLAIN, Plan
-from ungarble.kernel.scans import find_control, find_shift
+from ungarble.kernel.scans import escape_sequences, find_control, find_shift
 
 SHIFT_SAMPLE = 4096
 
@@ -61,8 +61,9 @@ def shifted(data: bytes, declared: tuple[Charset, ...]) -> Charset | None:
     start = find_shift(data)
     if start == len(data):
         return None
-    for name, designations in _DESIGNATIONS[0 if data[start] == 0x1B else -1 :]:
-        if not any(designation in data for designation in designations):
+    sequences = escape_sequences(data) | {data[start : start + 2]}
+    for name, designations in _DESIGNATIONS:
+        if not any(each.startswith(designations) for each in sequences):
             continue
         is_upper = name in _IN_UPPER_HALF and b"\x0e" not in data and not data.isascii()
         charset = BY_NAME[_IN_UPPER_HALF[name] if is_upper else name]

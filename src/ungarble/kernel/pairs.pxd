@@ -21,6 +21,7 @@ cdef struct Findings:
     unsigned int places[256]  # for each of those, 1 + an offset at most 7 before its last place
     int marks                 # `validity.EXTENDED` and `DOUBTFUL`, if the table is of pairs
     int least                 # the oddity that is worth noting
+    int stretches
     int count
     int strangers
     OddPlace odd[MOST_PLACES + MOST_STRANGERS]  # the oddest first, and the strangers last

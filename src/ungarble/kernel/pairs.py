@@ -33,6 +33,8 @@ from cython.cimports.ungarble.kernel.structs import DOUBTFUL, EXTENDED, LENGTH
 SHAPE = {"steps": STEPS, "alphabets": MOST_ALPHABETS}
 # A sum that gets this far starts anew, or it would hide the stretches after it.
 ODDEST = cython.declare(cython.int, 40 * STEPS)
+# Where so many stretches are odd, only odder ones are noted from then on.
+MANY_STRETCHES = cython.declare(cython.int, 64)
 KANA = cython.declare(cython.int, 0xB6)  # a half-width one of Shift_JIS, as common as any
 
 ONES = cython.declare(cython.ulonglong, 0x0101010101010101)
@@ -93,7 +95,7 @@ class PairTable:
         """The caller sets `found.least`."""
         words = cython.declare("unsigned short[TILE + 8]")
         last = cython.declare("unsigned char[9]")
-        found.marks = found.count = found.strangers = found.level = found.open.oddity = 0
+        found.marks = found.count = found.stretches = found.strangers = found.level = found.open.oddity = 0
         found.trail = -1
         if not self.lengths:
             memset(found.places, 0, cython.sizeof(found.places))
@@ -178,6 +180,7 @@ class PairTable:
             level = max(level + cost, 0)
             if level >= least:
                 level = self.note_word(found, word, at, level, cost, 0xFF)
+                least = found.least
         found.level = level
 
     def scan_characters(
@@ -219,6 +222,7 @@ class PairTable:
             level = max(level + cost, 0)
             if level >= least:
                 level = self.note_word(found, word, at, level, cost, layout.starts)
+                least = found.least
         found.level, found.trail = level, trail
         found.marks |= flags & 1
 
@@ -361,6 +365,9 @@ def close(found: cython.pointer[Findings]) -> cython.void:
     """File the open stretch. Of those with the same oddest pair, one is enough."""
     if not found.open.oddity:
         return
+    found.stretches += 1
+    if not found.stretches % MANY_STRETCHES:
+        found.least += min(found.least, 1 << 20) // 2
     place: cython.int = 0
     while place < found.count and found.odd[place].pair != found.open.pair:
         place += 1

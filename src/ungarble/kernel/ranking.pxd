@@ -24,7 +24,8 @@ cdef class Ranking:
     cdef float shares[MAX_CLASSES]
     cdef ByteSet present
     cdef bint has_all_values
-    cdef int marks  # of the scan under the leader
+    cdef bint has_odd_place  # these two are from the scan under the leader
+    cdef int marks
     cdef readonly int leader
     cdef readonly int best
     cdef readonly unsigned long long members

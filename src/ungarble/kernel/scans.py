@@ -537,6 +537,19 @@ def find_control(data: bytes, at: cython.Py_ssize_t) -> int:
     return next_control(cython.cast(cython.p_const_uchar, data), max(at, 0), len(data))
 
 
+def escape_sequences(data: bytes) -> set[bytes]:
+    """The distinct sequences of four bytes that start with ESC; not those of terminals."""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    size: cython.Py_ssize_t = len(data)
+    found = set()
+    at: cython.Py_ssize_t = 0
+    while next_one := cython.cast(cython.p_const_uchar, memchr(start + at, ESCAPE, size - at)):
+        at = next_one - start + 1
+        if start[at] != 0x5B:
+            found.add(start[at - 1 : min(at + 3, size)])
+    return found
+
+
 def find_escape(data: bytes) -> int:
     """The offset of what may be the first shift of ISO-2022, or the length of `data`."""
     return next_pair(cython.cast(cython.p_const_uchar, data), len(data), 0x1B, 0x24, 0x49)
