@@ -29,10 +29,10 @@ from ungarble.detection.switches import network_cost
 
 Array = NDArray[Any]
 
-FIELDS, FILES = 40_000, 80_000
+FIELDS, FILES = 30_000, 60_000
 MISJUDGED = 0.0003  # the tables alone err by more than the margin of a close call so seldom
 # Estimates of how many files have a stray line in another legacy encoding, and in UTF-8.
-WITH_LEGACY, WITH_UTF8 = 0.015, 0.015
+WITH_LEGACY, WITH_UTF8 = 0.02, 0.01
 PLANTED, IN_UTF8 = 0.25, 0.2  # of the samples, and of those
 ENTRIES = ("entry/legacy", "entry/utf-8", "entry/utf-8-in-multi-byte")
 RIDGE = 1.0
@@ -62,7 +62,9 @@ def _entries(rng: Random, library: Library) -> dict[str, float]:
     """From the odd places of files that are clean, and of files with one stray line."""
     rows = []
     for _ in range(FILES):
-        sample = rng.choice((legacy_file, legacy_file, long_prose, _table, _word_list))(rng, library)
+        sample = rng.choice((legacy_file, legacy_file, long_prose, _table, _word_list))(
+            rng, library
+        )
         own = sample and BY_NAME[CLASSES[sample.label].codec]
         if not (sample and own and own.is_legacy):
             continue
@@ -117,8 +119,9 @@ def _row(rng: Random, library: Library, language: str, codec: str) -> bytes:
 
 def _field(rng: Random, library: Library, host: str, own: Charset) -> tuple[bytes, Charset] | None:
     """A row that may stray into a file, and its encoding, which the file's own reads otherwise."""
-    language = host if rng.random() < 0.6 else LEGACY_LANGUAGES.draw(rng)
-    name = ENCODINGS[language].draw(rng) if rng.random() > IN_UTF8 else "utf-8"
+    is_utf8 = rng.random() < IN_UTF8  # from the same source, once that has moved to Unicode
+    language = host if is_utf8 or rng.random() < 0.6 else LEGACY_LANGUAGES.draw(rng)
+    name = "utf-8" if is_utf8 else ENCODINGS[language].draw(rng)
     if name not in (*LEGACY_CODECS, "utf-8"):
         return None
     data = _row(rng, library, language, name)

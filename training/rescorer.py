@@ -30,11 +30,11 @@ from ungarble.detection.rescorer import SHAPE
 
 Array = NDArray[Any]
 
-CHUNKS = 5
+CHUNKS = 4
 # The gates are fitted above these floors. For a phrase, a paragraph and a file, a re-scoring must
 # gain so many nats to be worth its time; an open one takes ten times as long.
 LEAST_DOUBT, LEAST_OTHER = 0.002, 0.004
-PRICES = {"doubt": (0.25, 0.06, 0.012), "other": (2.0, 1.0, 0.25)}
+PRICES = {"doubt": (0.25, 0.06, 0.005), "other": (2.0, 1.0, 0.25)}
 OPEN_ALWAYS = 0.5  # below it, half the contests are open, since the gate is not known yet
 MOST_CANDIDATES = 10  # the rest of a case's candidates are hopeless
 # The shares of samples that get a label: a common one, their own rare one, and another rare one.
@@ -66,7 +66,7 @@ MAKERS = Urn(
 )
 EPOCHS, BATCH, RATE, DECAY = 30, 256, 4e-3, 0.01
 # Real files surprise the network more than its own kinds of samples do. So its scores are blurred
-# for this share of the cases, by so many nats, and the re-scorer learns to read the words.
+# for this share of the files, by so many nats, and the re-scorer learns to read the words.
 BLURRED, BLUR = 0.3, 1.5
 FLOOR = 1e-3
 
@@ -80,7 +80,7 @@ class Case(NamedTuple):
     doubt: float
     other: float
     network_chance: float  # of the right text
-    is_forced: bool  # past the gates in any case
+    is_gated: bool  # it shows what a gate is worth: it needs one, and is not blurred
 
 
 def train(folder: Path) -> dict[str, bytes]:
@@ -171,7 +171,7 @@ def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
     data, codec = sample.data, _codec(sample)
     priors = priors_for(b"", f"text/plain; charset={header}") if header else None
     odds = priors and priors.odds
-    if not priors and len(data) > model.PHRASE and rng.random() < BLURRED:
+    if is_blurred := not priors and len(data) > model.PARAGRAPH and rng.random() < BLURRED:
         odds = model.pack_odds([rng.gauss(0, BLUR) for _ in range(model.SLOTS)])
     ranking = propose(data, odds)
     size = (len(data) > model.PHRASE) + (len(data) > model.PARAGRAPH)
@@ -180,7 +180,7 @@ def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
     contest = contest_for(data, ranking, priors, is_open, max(doubt, other) > LEAST_DOUBT)
     if contest is None:
         return None
-    is_forced = contest_for(data, ranking, priors, False, False) is not None
+    is_gated = not is_blurred and contest_for(data, ranking, priors, False, False) is None
     plans = [each.plan for each in contest.candidates]
     right = [*(_is_right(plan, sample) for plan in plans), False]
     right[-1] = not any(right)
@@ -205,7 +205,7 @@ def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
         doubt,
         other,
         chance,
-        is_forced,
+        is_gated,
     )
 
 
@@ -278,7 +278,7 @@ def _gates(cases: list[Case], chances: Array) -> dict[str, float]:
     gates = {}
     weights = np.array([case.weight for case in cases])
     gains = np.log(chances + FLOOR) - np.log([case.network_chance + FLOOR for case in cases])
-    sizes = np.array([-1 if case.is_forced else case.size for case in cases])
+    sizes = np.array([case.size if case.is_gated else -1 for case in cases])
     doubts, others = np.array([(case.doubt, case.other) for case in cases]).T
     for size in range(3):
         for name, own, rest in (("doubt", doubts, others), ("other", others, doubts)):

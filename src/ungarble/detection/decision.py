@@ -119,7 +119,9 @@ def decide_as(data: bytes, kind: cython.int, priors: Priors | None) -> Detection
     found = cython.declare(Findings)
     found.count = 0
     one: Detection = in_one_encoding(data, kind, priors, cython.address(found))
-    if kind < NOT_UTF8 or (kind == NOT_UTF8 and not found.count and one._plan is not _UTF8):
+    if kind < NOT_UTF8 or (
+        kind == NOT_UTF8 and not found.count and one._odds is None and one._plan is not _UTF8
+    ):
         return one
     charset = one._plan.charset
     if kind & UNUSUAL:
@@ -129,15 +131,15 @@ def decide_as(data: bytes, kind: cython.int, priors: Priors | None) -> Detection
             return mixed
     if kind & ~UNUSUAL != NOT_UTF8 or charset is None:
         return one
-    rivals = []
-    if charset.is_legacy:
+    rivals = None
+    if charset.is_legacy and not charset.is_rare:
         most: cython.int = 2 + size // BYTES_A_PLACE
         odds = odds_of_rivals(data, cython.address(found), charset, priors, most)
         if not (odds and (rivals := foreign.likely(odds))):
             for each in odds.values():
                 one._confidence /= 1 + expf(each)
             return one
-    elif not charset.is_utf8:
+    elif not (charset.is_utf8 or (charset.is_legacy and has_fields(start, size))):
         return one
     from ungarble.detection.mixing import with_legacy_parts
 
@@ -203,8 +205,13 @@ def by_models(
         plan, confidence = weighed.readings[0]
         one = detection(plan, confidence, "content", data)
         one._odds = weighed
-        charset = one._plan.charset
-        if charset is not None and charset.is_legacy and not ranking.members & mask_of(charset):
+        charset = plan.charset
+        if (
+            charset is not None
+            and charset.is_legacy
+            and mask_of(charset)
+            and not ranking.members & mask_of(charset)
+        ):
             scan(model.pairs_of(charset), data, 0, found)
     else:
         best: cython.int = ranking.best

@@ -9,8 +9,7 @@ from __future__ import annotations
 
 from ungarble.charsets.registry import BY_NAME
 from ungarble.declared.scanner import find_word
-from ungarble.detection.foreign import likeliest_class, survey_block
-from ungarble.detection.model import PLANS
+from ungarble.detection.foreign import likeliest_legacy, survey_block
 from ungarble.kernel.scans import (
     NOT_UTF8,
     UNUSUAL,
@@ -99,8 +98,7 @@ class Digest:
             places.append(find_fault(block))
             self._faults += 1
         if self.usual is None:
-            likeliest = PLANS[likeliest_class(block)].charset
-            self.usual = likeliest if likeliest and likeliest.is_legacy else BY_NAME["cp1252"]
+            self.usual = likeliest_legacy(block, None) or BY_NAME["cp1252"]
         values, passages, has_gaps = survey_block(block, self.usual)
         novel = [values[value] for value in values.keys() - self._seen]
         self._finds += self._excerpts(block, novel, WORDS)

@@ -167,13 +167,17 @@ def judged_places(data: bytes, charset: Charset) -> list[tuple[int, Charset | No
     return [(at, *judge_place(data, at, charset, None)) for at in places]
 
 
-def likeliest_class(block: bytes) -> int:
-    """Among the legacy encodings, by a sample alone."""
+def likeliest_legacy(data: bytes, priors: Priors | None) -> Charset | None:
+    """Among the common encodings, by a sample alone."""
     sample = cython.declare(Sample)
-    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, block)
-    odds: cython.p_const_float = odds_in(model.legacy_odds(None))
-    best: int = _ranker.look(cython.address(sample), start, len(block), CLOSE_LOOK, odds).leader
-    return best
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    odds: bytes = model.legacy_odds(priors)
+    ranking: Ranking = _ranker.look(
+        cython.address(sample), start, len(data), CLOSE_LOOK, odds_in(odds)
+    )
+    charset = PLANS[ranking.leader].charset
+    is_allowed = priors is None or priors.allowed is None or charset in priors.allowed
+    return charset if charset and charset.is_legacy and is_allowed else None
 
 
 def survey_block(

@@ -34,21 +34,28 @@ _ASCII_BYTES = bytes(range(0x80))
 
 
 def with_legacy_parts(
-    data: bytes, found: Detection, rivals: list[Charset], priors: Priors | None
+    data: bytes, found: Detection, rivals: list[Charset] | None, priors: Priors | None
 ) -> Detection:
-    """For input that is not valid UTF-8. `found` is its best single encoding."""
+    """For input that is not valid UTF-8. `found` is its best single encoding.
+
+    If that is UTF-8 or a rare one, which two common ones can pass for, it has no `rivals` yet.
+    """
     assert found.charset is not None
     has_bom = found.basis == "bom"
-    mixture = _Mixture(data[len(BOMS[UTF8]) * has_bom :], priors)
-    if found.charset.is_utf8:
-        invalid = mixture.search.part(-1)[0]
-        if not invalid:
-            return found  # UTF-8 with broken characters
-        first = decide_part(invalid, priors)
-        if first is None:
-            return found.replanned(found.plan, 0.0, data)
-    else:
-        first = found
+    mixture, rest = None, data
+    if rivals is None:
+        if found.charset.is_utf8:
+            mixture = _Mixture(data[len(BOMS[UTF8]) * has_bom :], priors)
+            if not (rest := mixture.search.part(-1)[0]):
+                return found  # UTF-8 with broken characters
+        common = foreign.likeliest_legacy(rest, priors)
+        rivals = [common, *foreign.rivals(rest, common, priors)] if common else []
+        if found.charset.is_rare and len(rivals) < 2:
+            return found
+    first = found if found.charset.is_legacy else decide_part(rest, priors)
+    if first is None:
+        return found.replanned(found.plan, 0.0, data)
+    mixture = mixture or _Mixture(data, priors)
     mixture.settle(first, rivals, has_bom or bool(priors and priors.expects_utf8))
     parts = mixture.parts()
     if len(parts) == 1 and parts[0] is not UTF8 and not has_bom:
@@ -87,7 +94,8 @@ class _Mixture:
 
     def settle(self, first: Detection, rivals: list[Charset], expects_utf8: bool) -> None:
         self.legacy = [first]
-        rivals = [each for each in rivals if each is not UTF8][: MOST_LEGACY - 1]
+        rivals = [each for each in rivals if each is not UTF8 and not first.agrees_with(each)]
+        del rivals[MOST_LEGACY - 1 :]
         tried: set[frozenset[Charset]] = set()
         while True:
             known = len(self.legacy)

@@ -330,6 +330,11 @@ class Contest:
         for i in range(word.start, word.end):
             self.readings[self.data[i]] = min(self.readings[self.data[i]] + 1, WORDS_A_VALUE)
         self.characters += word.end - word.start
+        if word.end - word.start <= CONTEXT < word.start and not self.is_ebcdic:
+            # Alone, a short word would have to pay for its script.
+            before: cython.Py_ssize_t = word.start - 2
+            if self.data[before + 1] == 0x20 and self.data[before] >= 0x80:
+                word.start = self.word_at(before).start
         for _step in range(0 if self.is_ebcdic else CONTEXT):
             word.start -= word.start > 0 and 0x20 <= self.data[word.start - 1] < 0x80
             word.end += word.end < self.size and 0x20 <= self.data[word.end] < 0x80

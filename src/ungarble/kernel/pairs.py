@@ -95,7 +95,9 @@ class PairTable:
         """The caller sets `found.least`."""
         words = cython.declare("unsigned short[TILE + 8]")
         last = cython.declare("unsigned char[9]")
-        found.marks = found.count = found.stretches = found.strangers = found.level = found.open.oddity = 0
+        found.marks = found.count = found.stretches = found.strangers = found.level = (
+            found.open.oddity
+        ) = 0
         found.trail = -1
         if not self.lengths:
             memset(found.places, 0, cython.sizeof(found.places))
