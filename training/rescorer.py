@@ -25,6 +25,7 @@ from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
 from ungarble.detection.decision import contest_for, propose
 from ungarble.detection.hints import priors_for
+from ungarble.detection.policy import DOUBTFUL_BELOW
 from ungarble.detection.rare_encodings import EXTENSIONS, RARE_ENCODINGS
 from ungarble.detection.rescorer import SHAPE
 
@@ -33,9 +34,9 @@ Array = NDArray[Any]
 CHUNKS = 4
 # The gates are fitted above these floors. For a phrase, a paragraph and a file, a re-scoring must
 # gain so many nats to be worth its time; an open one takes ten times as long.
-LEAST_DOUBT, LEAST_OTHER = 0.002, 0.004
+LEAST_DOUBT, LEAST_OTHER = 0.002, 0.02
 PRICES = {"doubt": (0.25, 0.06, 0.005), "other": (2.0, 1.0, 0.25)}
-OPEN_ALWAYS = 0.5  # below it, half the contests are open, since the gate is not known yet
+OPEN_ALWAYS = 0.5  # below it, some contests are open, since the gate is not known yet
 MOST_CANDIDATES = 10  # the rest of a case's candidates are hopeless
 # The shares of samples that get a label: a common one, their own rare one, and another rare one.
 LABELLED, LABELLED_RARE, MISLABELLED = 0.15, 0.15, 0.002
@@ -80,6 +81,7 @@ class Case(NamedTuple):
     doubt: float
     other: float
     network_chance: float  # of the right text
+    is_open: bool
     is_gated: bool  # it shows what a gate is worth: it needs one, and is not blurred
 
 
@@ -175,9 +177,9 @@ def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
         odds = model.pack_odds([rng.gauss(0, BLUR) for _ in range(model.SLOTS)])
     ranking = propose(data, odds)
     size = (len(data) > model.PHRASE) + (len(data) > model.PARAGRAPH)
-    doubt, other = 1 - ranking.probability, ranking.other
-    is_open = other > LEAST_OTHER and (other > OPEN_ALWAYS or rng.random() < 0.5)
-    contest = contest_for(data, ranking, priors, is_open, max(doubt, other) > LEAST_DOUBT)
+    doubt, other = 1 - ranking.probability / (1 + ranking.other), ranking.other
+    is_open = other > LEAST_OTHER and (other > OPEN_ALWAYS or rng.random() < 0.3)
+    contest = contest_for(data, ranking, priors, is_open, doubt > LEAST_DOUBT)
     if contest is None:
         return None
     is_gated = not is_blurred and contest_for(data, ranking, priors, False, False) is None
@@ -205,6 +207,7 @@ def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
         doubt,
         other,
         chance,
+        is_open,
         is_gated,
     )
 
@@ -280,10 +283,13 @@ def _gates(cases: list[Case], chances: Array) -> dict[str, float]:
     gains = np.log(chances + FLOOR) - np.log([case.network_chance + FLOOR for case in cases])
     sizes = np.array([case.size if case.is_gated else -1 for case in cases])
     doubts, others = np.array([(case.doubt, case.other) for case in cases]).T
+    opens = np.array([case.is_open for case in cases])
     for size in range(3):
-        for name, own, rest in (("doubt", doubts, others), ("other", others, doubts)):
-            chosen = np.flatnonzero((sizes == size) & (own > rest))
+        for name, own, asked in (("doubt", doubts, ~opens), ("other", others, opens)):
+            chosen = np.flatnonzero((sizes == size) & asked)
             chosen = chosen[np.argsort(-own[chosen], kind="stable")]
             worth = weights[chosen] * (gains[chosen] - PRICES[name][size])
             gates[f"{name}/{size}"] = own[chosen[np.argmax(np.cumsum(worth))]]
+        if size:  # more than a phrase is never doubted unread
+            gates[f"doubt/{size}"] = min(gates[f"doubt/{size}"], 1 - DOUBTFUL_BELOW)
     return gates

@@ -73,7 +73,6 @@ PHRASE = cython.declare(cython.Py_ssize_t, model.PHRASE)
 PARAGRAPH = cython.declare(cython.Py_ssize_t, model.PARAGRAPH)
 DOUBT_GATES = cython.declare("double[3]", [WEIGHTS[f"doubt/{size}"] for size in range(3)])
 OTHER_GATES = cython.declare("double[3]", [WEIGHTS[f"other/{size}"] for size in range(3)])
-STRANGERS_GATE = cython.declare(cython.double, 0.001)  # the doubt, beside a foreign letter
 SETTLED = cython.declare(cython.double, 0.999)  # a glance that is so sure needs no closer look
 
 BYTES_A_PLACE = cython.declare(cython.Py_ssize_t, 1 << 14)  # for each, one more odd place is read
@@ -195,8 +194,10 @@ def by_models(
     ranking: Ranking = ask_network(data, odds, found)
     size: cython.int = (len(data) > PHRASE) + (len(data) > PARAGRAPH)
     is_open: cython.bint = ranking.other > OTHER_GATES[size]
-    is_close: cython.bint = 1 - ranking.probability > DOUBT_GATES[size]
-    is_close |= found.strangers > 0 and 1 - ranking.probability > STRANGERS_GATE
+    doubt: cython.double = 1 - ranking.probability / (1 + ranking.other)
+    is_close: cython.bint = doubt > DOUBT_GATES[size] or (
+        found.strangers > 0 and doubt > 1 - SETTLED
+    )
     one: Detection
     if (contest := contest_for(data, ranking, priors, is_open, is_close)) is not None:
         weighed = contest.odds()
@@ -216,7 +217,7 @@ def by_models(
     else:
         best: cython.int = ranking.best
         plan = _plans[best] if priors is None else model.plan_for(best, ranking.members, priors)
-        one = detection(plan, ranking.probability / (1 + ranking.other), "content", data)
+        one = detection(plan, 1 - doubt, "content", data)
     one._ranking = ranking
     if ranking.marks & EXTENDED and one._plan.charset is _BIG5:
         one._plan = Plan(_HKSCS, starts_cut=one._plan.starts_cut)

@@ -64,6 +64,7 @@ MOST_FOR_WORD = cython.declare(cython.float, 14)
 BEAM = cython.declare(cython.float, 32)
 FAULT = cython.declare(cython.float, FAULT_COST)
 FLOOR = cython.declare(cython.float, -24)  # of a log-probability
+SUSPECT = cython.declare(cython.double, 0.02)  # odds of another encoding that call for a wide read
 MOST_RIVALS = cython.declare(cython.int, 5)
 
 # For "none of these", in nats.
@@ -136,7 +137,7 @@ class Contest:
         for charset in _TABLES if is_open else model.twins_of(ranking.best):
             if charset.is_ebcdic == self.is_ebcdic:
                 self.enter_rare(charset, False)
-        if is_open:
+        if is_open or ranking.other > SUSPECT:
             self.read_spread()
         self.read_disputed()
 

@@ -292,10 +292,10 @@ def _language(sample: bytes, plan: Plan) -> str | None:
 
     if (charset := plan.charset) is None:
         return None
-    language: str | None
-    if charset.is_utf8 and not plan.parts and (language := _identify.evident_language(sample)):
-        return language
-    if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (charset,)):
-        sample = prose_sample(sample)
-    language = _identify.language_of(read(sample, plan, "ignore"))
+    is_utf8 = charset.is_utf8 and not plan.parts
+    language: str | None = _identify.evident_language(sample) if is_utf8 else None
+    if language is None:
+        if all(each.extends_ascii or each.is_ebcdic for each in plan.parts or (charset,)):
+            sample = prose_sample(sample)
+        language = _identify.language_of(read(sample, plan, "ignore"))
     return language
