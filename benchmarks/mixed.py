@@ -37,6 +37,17 @@ TWO_LEGACY = [
     "zh gbk ja euc_jp",
     "ja cp932 ja euc_jp",
 ]
+INTERLEAVED = [
+    "de cp1252 ru cp1251",
+    "ru koi8_r ru cp1251",
+    "fr cp1252 tr cp1254",
+    "zh utf-8 zh gbk",
+    "zh gbk zh utf-8",
+    "ru cp1251 ru utf-8",
+    "ja utf-8 ja cp932",
+]
+# (rows, rows in the second encoding)
+SHARES = [(30, 1), (30, 9), (200, 1), (200, 10), (200, 60), (200, 100), (3000, 10), (3000, 900)]
 WITH_UTF8 = (
     "fr cp1252,de cp1252,pt cp1252,cs cp1250,pl cp1250,hu iso8859_2,lt cp1257,tr cp1254,ru cp1251,"
     "uk cp1251,ru koi8_r,ru cp866,el cp1253,he cp1255,ar cp1256,th cp874,zh gbk,zh-Hant cp950,"
@@ -77,6 +88,24 @@ def two_legacy(rng):
             yield pair, *table(rng, [(first, one, one), (second, other, other)], rng.randint(2, 6))
 
 
+def interleaved(rng):
+    """From one row to a half, at random, in the second encoding."""
+    for pair in TWO_LEGACY + INTERLEAVED:
+        first, one, second, other = pair.split()
+        limit = other if one == "utf-8" else one
+        sources = [(first, limit, one), (second, limit if other == "utf-8" else other, other)]
+        for count, others in SHARES:
+            chosen, rows, data = set(rng.sample(range(count), others)), [], []
+            words, case = rng.choice([(2, str.title), (2, str), (3, str), (5, str)])
+            while len(rows) < count:
+                language, limit, encoding = sources[len(rows) in chosen]
+                row = f"{len(rows)};{case(phrase(rng, language, limit, words))};12\r\n"
+                if row.encode(limit, "ignore").decode(limit) == row:
+                    rows.append(row)
+                    data.append(row.encode(encoding))
+            yield pair, rows, b"".join(data)
+
+
 def one_word_rows(rng):
     for language, legacy in LEGACY:
         sources = [(language, legacy, legacy), (language, legacy, "utf-8")]
@@ -106,6 +135,7 @@ def within_a_line(rng):
 def accuracy(seed):
     for title, make in [
         ("Rows right, two legacy encodings in runs", two_legacy),
+        ("Rows right, two encodings interleaved", interleaved),
         ("One-word rows right, UTF-8 and legacy", one_word_rows),
         ("Rows right, UTF-16 and one-byte", two_widths),
         ("Inputs right, sentences alternating within a line", within_a_line),
@@ -116,10 +146,11 @@ def accuracy(seed):
             text = ungarble.decode(data) if found.encoding else ""
             missed = len(set(rows) - {*text.splitlines(True), text})
             total += len(rows)
+            verdict = (
+                "over 1% wrong" if missed > len(rows) / 100 else "wrong" if missed else "right"
+            )
             wrong[name] += missed
-            files[
-                "sure" if found.confidence >= 0.9 else "doubted", "wrong" if missed else "right"
-            ] += 1
+            files["sure" if found.confidence >= 0.9 else "doubted", verdict] += 1
         print(f"{title}: {1 - wrong.total() / total:.2%} of {total:,}")
         print(
             "  inputs:",

@@ -17,15 +17,17 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 from random import Random
+from statistics import median
 
 import ungarble
 from benchmarks import detection, peers
 from benchmarks.cases import Case
+from benchmarks.measuring import microseconds
 
 SEED = 2027
 MAX_BYTES = 1_000_000
 # So that neither one repository nor its build products rule the figure.
-MAX_FILES, MAX_BINARY = 30, 3
+MAX_FILES, MAX_BINARY = 15, 3
 SURE = 0.9  # `convert` acts on an answer from this confidence on
 MEDIA_AND_ARCHIVES = """
     png jpg jpeg gif bmp ico cur tif tiff webp psd pcx tga pdf ttf otf woff woff2 eot
@@ -101,19 +103,35 @@ def load(clones, row):
     return Case(data, text, encoding)
 
 
+def count_slow(cases):
+    """Files that take longer than 20 median ones, plus three decodings by CPython."""
+
+    def decoding(case):
+        codec = "cp1252" if case.text is None or ":" in case.encoding else case.encoding
+        return microseconds(lambda data: data.decode(codec, "replace"), [case.data])
+
+    times = [microseconds(ungarble.detect, [case.data]) for case in cases]
+    usual = 20 * median(times)
+    return sum(time > usual + 3 * decoding(case) for time, case in zip(times, cases, strict=True))
+
+
 def score(rows, cases, rivals, list_misses):
     detection.compare("Wild files", cases, rivals)
     detection.calibration("Confidence", cases)
-    kinds, misses = defaultdict(list), []
+    kinds, misses, doubted = defaultdict(list), [], 0
     for row, case in zip(rows, cases, strict=True):
         right = detection.we_are_right(case)
         kinds[row["kind"]].append(right)
+        doubted += right and ungarble.detect(case.data).confidence < SURE
         if not right:
             misses.append((row, ungarble.detect(case.data)))
     sure = [result.encoding for _, result in misses if result.confidence >= SURE]
     harmless = sure.count(None)  # `convert` leaves binary files alone
     for title, count in (("Sure and wrong", len(sure)), ("of these, called binary", harmless)):
         print(f"  {title:30}{100 * count / len(cases):.2f}%, {count} files")
+    print(f"  {'Right but doubted':30}{100 * doubted / len(cases):.2f}%, {doubted} files")
+    slow = count_slow(cases)
+    print(f"  {'Slow':30}{100 * slow / len(cases):.2f}%, {slow} files")
     print()
     for kind, right in sorted(kinds.items()):
         print(f"  {kind:20}{sum(right):5} of {len(right)}")

@@ -118,3 +118,17 @@ def test_blocks_of_a_large_input_add_no_damage(encoding):
 def test_the_list_of_damage_is_bounded():
     data = (TEXTS["fr"].encode() + b"\nd\xe9j\xe0\n" + TEXTS["fr"].encode() + b"\n") * 5000
     assert len(ungarble.detect(data).damage) == 1000
+
+
+@pytest.mark.parametrize("count", [1500, 8000])
+@pytest.mark.parametrize("language", ["ru", "en"])
+def test_utf16_that_lost_a_byte_is_doubted(language, count):
+    data = ((TEXTS[language] + "\r\n") * count).encode("utf-16")
+    assert ungarble.detect(data[:70_001] + data[70_002:]).confidence < 0.9
+
+
+def test_fields_of_utf8_that_are_cut_inside_a_character_stay_utf8():
+    words = TEXTS["ru"].split()
+    cells = (" ".join(random.Random(seed).sample(words, 4)).encode() for seed in range(3000))
+    data = b"".join(b"7;%b;%b\r\n" % (cell, cell[:21]) for cell in cells)
+    assert ungarble.decode(data) == data.decode("utf-8", "replace")

@@ -95,8 +95,7 @@ def test_chunking_changes_no_block_and_no_text():
 def test_a_search_refuses_what_it_lacks():
     search = Search(b"\xe9")
     assert (search.stretches(), search.part(1), search.certainty()) == ([], (b"", 0), 1)
-    with pytest.raises(IndexError):
-        search.gain(0)
+    assert search.gains() == []
     with pytest.raises(ValueError, match="from 1 to 15"):
         search.run(())
 

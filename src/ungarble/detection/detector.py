@@ -196,7 +196,7 @@ class _Sampler:
         self._order: Charset | None = None
         self._wide = b""
         self._binary_chance = 0.0
-        self._starts_wide = self._has_narrow = self.is_opaque = False
+        self._starts_wide = self._has_wide_head = self._has_narrow = self.is_opaque = False
 
     def add(self, block: bytes) -> None:
         if self.is_opaque:
@@ -249,10 +249,11 @@ class _Sampler:
             is_utf16 = found.encoding is not None and found.encoding.startswith("utf-16")
             has_lines = self._order and wide_lines(block, self._order is UTF16_LE)[1]
             self.is_opaque = not (is_utf16 and has_lines and found.confidence)
+            self._has_wide_head = not self.is_opaque
 
     def _without_wide(self, block: bytes, order: Charset) -> bytes:
         ranges, last, misfits = wide_lines(block, order is UTF16_LE)
-        if misfits and not self._wide:  # only stray NULs
+        if misfits and not (self._wide or self._has_wide_head):  # only stray NULs
             self._order = None
             return block
         if ranges and (self._wide or not self._has_narrow) and (misfits or ranges[-1][1] > last):

@@ -37,6 +37,7 @@ CONTEXT = cython.declare(cython.Py_ssize_t, 12)
 SHORTEST_MIXED = cython.declare(cython.Py_ssize_t, 32)
 LONGEST_SENTENCE = cython.declare(cython.Py_ssize_t, 400)
 MOST_LINES, LONGEST_LINE = 40, 90  # of a part, that the character model reads
+AMPLE = 200  # nats, after which more lines need not be read
 MOST_PASSAGES = 3  # of a block, for its digest
 FIELD = 32  # bytes, on average
 # In nats: the oddity that is worth a look, and the log-odds of a rival that are worth a search.
@@ -80,10 +81,15 @@ def has_fields(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bi
     return found != 0
 
 
-def rivals(data: bytes, charset: Charset, priors: Priors | None) -> list[Charset]:
-    """The encodings that parts of `data` may well be in, the likeliest first."""
+def rivals(
+    data: bytes, charset: Charset, priors: Priors | None, odd_in: Charset | None = None
+) -> list[Charset]:
+    """The encodings that parts of `data` may well be in, the likeliest first.
+
+    odd_in: the encoding whose odd places are read, if it is not `charset`.
+    """
     found = cython.declare(Findings)
-    scan(pairs_of(charset), data, 0, cython.address(found))
+    scan(pairs_of(odd_in or charset), data, 0, cython.address(found))
     return likely(odds_of_rivals(data, cython.address(found), charset, priors, MOST_PLACES // 2))
 
 
@@ -310,7 +316,7 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
     lines = part[: MOST_LINES * LONGEST_LINE].splitlines()
     lead = 0.0
     for letters, line in {line.translate(None, _ASCII_BYTES): line for line in lines}.items():
-        if letters:
+        if letters and lead < AMPLE:
             line = _without_rules(line)
             line = line[max(line.find(letters[0]) - CONTEXT, 0) :]
             line = line[: find_boundary(line, LONGEST_LINE)]

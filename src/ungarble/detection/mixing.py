@@ -49,7 +49,8 @@ def with_legacy_parts(
             if not (rest := mixture.search.part(-1)[0]):
                 return found  # UTF-8 with broken characters
         common = foreign.likeliest_legacy(rest, priors)
-        rivals = [common, *foreign.rivals(rest, common, priors)] if common else []
+        own = found.charset if found.charset.is_rare else common
+        rivals = [common, *foreign.rivals(rest, own, priors, common)] if common and own else []
         if found.charset.is_rare and len(rivals) < 2:
             return found
     first = found if found.charset.is_legacy else decide_part(rest, priors)
@@ -171,19 +172,19 @@ class _Mixture:
         """The log-odds that each state is there, but for the legacy one that does most."""
         if self._known_worths is not None:
             return self._known_worths
-        states = list(range(1, len(self._charsets) + 1))
-        states.remove(max(states, key=self.search.gain) if states[1:] else 1)
+        gains = self.search.gains()
+        states = sorted(range(1, len(gains)), key=gains.__getitem__)[:-1]
         if self._has_utf8 and not expects_utf8 and self.search.part(0)[1]:
             states.append(0)
-        self._known_worths = [(self._worth(state), state) for state in states]
+        self._known_worths = [(self._worth(state, gains[state]), state) for state in states]
         return self._known_worths
 
-    def _worth(self, state: int) -> float:
+    def _worth(self, state: int, gain: float) -> float:
         (part, lines), charset = self.search.part(state), self.search.charsets[state]
         others = (other for other in self._charsets if other is not charset)
         evidence = min(foreign.evidence(part, other, charset) for other in others)
         evidence -= foreign.log_fields(self._size // max(lines, 1))
-        return min(self.search.gain(state), evidence) - foreign.entry_price(
+        return min(gain, evidence) - foreign.entry_price(
             self._charsets[0], charset
         )
 

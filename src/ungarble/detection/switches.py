@@ -104,7 +104,8 @@ class Search:
             is_overruled: cython.bint = self.costs[index * self.states + self.path[index]] > 0
             if is_overruled or self.margin(index) < close:
                 closer += self.read_closely(index)
-        for _round in range(2 if closer else 0):
+        if closer:
+            self.search(-1)
             self.learn_switches()
             self.search(-1)
 
@@ -122,6 +123,7 @@ class Search:
             if is_utf8 and piece.kind == INVALID:
                 continue
             end: cython.Py_ssize_t = min(piece.end, piece.start + TELLING)
+            end -= is_utf8 and piece.faults > 0  # a cut character has a price of its own
             cost: cython.float = table.cost(self.pieces.data, self.pieces.size, piece.start, end)
             prices[index].quick = cost / STEPS
         return prices
@@ -268,11 +270,11 @@ class Search:
             total += self.tolls[index] * (index > 0 and state != self.path[index - 1])
         return total
 
-    def gain(self, state: cython.int) -> float:
-        """What a state saves, beyond the price of its switches."""
-        if not 0 <= state < self.states:
-            raise IndexError("there is no such state")
-        return self.search(state) - self.search(-1)
+    def gains(self) -> list[float]:
+        """What each state saves, beyond the price of its switches."""
+        withouts = [self.search(state) for state in range(self.states)]
+        total: cython.double = self.search(-1) if self.states else 0
+        return [each - total for each in withouts]
 
     def certainty(self) -> float:
         """The chance that no piece is in an encoding that gives it another text."""
