@@ -34,7 +34,7 @@ MISJUDGED = 0.0003  # the tables alone err by more than the margin of a close ca
 # Estimates of how many files have a stray line in another legacy encoding, and in UTF-8.
 WITH_LEGACY, WITH_UTF8 = 0.02, 0.01
 PLANTED, IN_UTF8 = 0.25, 0.2  # of the samples, and of those
-ENTRIES = ("entry/legacy", "entry/utf-8", "entry/utf-8-in-multi-byte")
+ENTRIES = ("entry/legacy", "entry/utf-8", "entry/utf-8-by-chance")
 RIDGE = 1.0
 
 
@@ -82,7 +82,10 @@ def _entries(rng: Random, library: Library) -> dict[str, float]:
             is_stray = start <= at < start + len(stray)
             if rival and (is_stray or not stray):
                 leads = by_network, by_characters, min(by_network, by_characters)
-                entries = (-(name == foreign.entry_name(own, rival)) for name in ENTRIES)
+                entries = (
+                    -(name == foreign.entry_name(own, rival, foreign.around(data, at)))
+                    for name in ENTRIES
+                )
                 rows.append((*leads, *entries, -foreign.log_fields(len(data)), is_stray, weight))
     table = np.array(rows)
     fitted = _logistic(table[:, :-3], table[:, -2], table[:, -1], table[:, -3])

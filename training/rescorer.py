@@ -35,7 +35,7 @@ CHUNKS = 4
 # The gates are fitted above these floors. For a phrase, a paragraph and a file, a re-scoring must
 # gain so many nats to be worth its time; an open one takes ten times as long.
 LEAST_DOUBT, LEAST_OTHER = 0.002, 0.02
-PRICES = {"doubt": (0.25, 0.06, 0.005), "other": (2.0, 1.0, 0.25)}
+PRICES = {"doubt": (0.3, 0.15, 0.04), "other": (3.0, 2.0, 0.8)}
 OPEN_ALWAYS = 0.5  # below it, some contests are open, since the gate is not known yet
 MOST_CANDIDATES = 10  # the rest of a case's candidates are hopeless
 # The shares of samples that get a label: a common one, their own rare one, and another rare one.

@@ -7,6 +7,8 @@ on how the input was cut into chunks, and is that of `detect`.
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from ungarble.charsets.decoding import byte_table
 from ungarble.charsets.registry import CHARSETS
 from ungarble.detection import foreign
@@ -196,6 +198,7 @@ class _Sampler:
         self._order: Charset | None = None
         self._wide = b""
         self._binary_chance = 0.0
+        self._is_out_of_step = False
         self._starts_wide = self._has_wide_head = self._has_narrow = self.is_opaque = False
 
     def add(self, block: bytes) -> None:
@@ -228,6 +231,8 @@ class _Sampler:
             found = Detection(plan, chance, "content", found.sample, None)
         elif found.charset is not None and chance:
             found = found.replanned(found.plan, min(found.confidence, 1 - chance), found.sample)
+        if whole._is_out_of_step:
+            found = found.replanned(found.plan, 0.0, found.sample)
         digest = whole._digest
         is_usual = digest.usual is not None and found.agrees_with(digest.usual)
         is_sound = is_usual and not (digest.has_gaps or found.plan.parts)
@@ -256,6 +261,8 @@ class _Sampler:
         if misfits and not (self._wide or self._has_wide_head):  # only stray NULs
             self._order = None
             return block
+        # A line that has lost a byte ends one range, and the next starts at once.
+        self._is_out_of_step |= bool(misfits) and any(a[1] == b[0] for a, b in pairwise(ranges))
         if ranges and (self._wide or not self._has_narrow) and (misfits or ranges[-1][1] > last):
             units = block[ranges[0][0] : ranges[-1][1]] if misfits else block[ranges[-1][0] :]
             self._binary_chance = max(self._binary_chance, binary_chance(units, order))

@@ -52,6 +52,7 @@ BY_LESSER = cython.declare(cython.double, WEIGHTS["evidence/lesser"])
 
 UTF8 = BY_NAME["utf-8"]
 _ASCII_BYTES = bytes(range(0x80))
+_BELOW_LONG_LEADS = bytes(range(0xE0))
 _ranker = cython.declare(Ranker, model.RANKER)
 
 
@@ -111,6 +112,7 @@ def odds_of_rivals(
     One passage among many fields needs much evidence; one of many that are odd alike, little.
     """
     passages: dict[Charset, list[float]] = {}
+    entries: dict[Charset, float] = {}
     patience: cython.int = 3 * most
     i: cython.int
     for i in range(found.count):
@@ -122,6 +124,8 @@ def odds_of_rivals(
         if rival is None or (evidence := weighed(by_network, by_characters)) <= 0:
             patience -= 1 if by_network > DISPUTED else 3
             continue
+        entry = entry_price(charset, rival, around(data, place.at))
+        entries[rival] = min(entries.get(rival, entry), entry)
         times = place.times or min(count_byte(data, place.pair), MOST_LINES)
         passages.setdefault(rival, []).extend([evidence] * times)
         if place.oddity > LONG_STRETCH:
@@ -130,7 +134,7 @@ def odds_of_rivals(
     for rival, each in passages.items():
         price: cython.double = log_fields(len(data) // len(each))
         first, *others = sorted(set(each), reverse=True)
-        odds[rival] = first - price - entry_price(charset, rival)
+        odds[rival] = first - price - entries[rival]
         odds[rival] += sum([max(evidence - price, 0) for evidence in others])
         odds[rival] += logf(len(each) / len(set(each)))  # repeats may be other words
     return odds
@@ -154,15 +158,22 @@ def log_fields(size: int) -> float:
     return logf(1 + size / FIELD)
 
 
-def entry_price(own: Charset, rival: Charset) -> float:
-    """The log-odds against an input having any part in the rival."""
-    return WEIGHTS[entry_name(own, rival)]
+def entry_price(own: Charset, rival: Charset, passage: bytes) -> float:
+    """The log-odds against an input having any such passage in the rival."""
+    return WEIGHTS[entry_name(own, rival, passage)]
 
 
-def entry_name(own: Charset, rival: Charset) -> str:
+def entry_name(own: Charset, rival: Charset, passage: bytes) -> str:
+    """One character in nine of a multi-byte encoding is also one of two bytes in UTF-8."""
     if rival is not UTF8:
         return "entry/legacy"
-    return "entry/utf-8-in-multi-byte" if own.is_multi_byte else "entry/utf-8"
+    is_in_pairs = own.is_multi_byte and not passage.translate(None, _BELOW_LONG_LEADS)
+    return "entry/utf-8-by-chance" if is_in_pairs else "entry/utf-8"
+
+
+def around(data: bytes, at: int) -> bytes:
+    """Enough to hold the first byte of a UTF-8 character at a place."""
+    return data[max(at - 2, 0) : at + 2]
 
 
 def judged_places(data: bytes, charset: Charset) -> list[tuple[int, Charset | None, float, float]]:

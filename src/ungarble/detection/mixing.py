@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ungarble.detection.result import Detection
 
 MOST_LEGACY = 6  # encodings in one input
+HOPELESS = -10.0  # log-odds of a rival, however its part were to be decided
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
 PADDING, HEADER = bytes(6), 512  # binary formats have it there, and lines of UTF-16 do not
@@ -102,6 +103,10 @@ class _Mixture:
             known = len(self.legacy)
             self._run(*rivals)
             tried.add(frozenset(self._charsets))
+            worths = self._worths(expects_utf8) if rivals else []
+            if rivals and sum(each < HOPELESS and at > known for each, at in worths) == len(rivals):
+                self._run()
+                break
             self._decide_parts()
             has_grown = len(self.legacy) > known or len(tried) == 1
             if not (has_grown and self._is_worth_more(expects_utf8)):
@@ -110,6 +115,7 @@ class _Mixture:
             rivals = [each for each in new if frozenset((*self._charsets, each)) not in tried][:1]
             if not rivals:
                 break
+        has_lost = False
         while losers := [each for each in self._worths(expects_utf8) if each[0] <= 0]:
             worth, state = min(losers)
             self.certainty *= _chance(-worth)
@@ -118,8 +124,10 @@ class _Mixture:
             else:
                 self._has_utf8 = False
             self._run()
+            has_lost = True
+        if has_lost and (len(self.legacy) > 1 or self.legacy[0] is not first or self._has_utf8):
             self._decide_parts()
-        self.certainty *= prod(_chance(worth) for worth, _ in self._worths(expects_utf8))
+        self.certainty *= prod(_chance(abs(worth)) for worth, _ in self._worths(expects_utf8))
 
     def _is_worth_more(self, expects_utf8: bool) -> bool:
         """One part may read badly for holding a further encoding. In noise, they all do."""
@@ -184,9 +192,7 @@ class _Mixture:
         others = (other for other in self._charsets if other is not charset)
         evidence = min(foreign.evidence(part, other, charset) for other in others)
         evidence -= foreign.log_fields(self._size // max(lines, 1))
-        return min(gain, evidence) - foreign.entry_price(
-            self._charsets[0], charset
-        )
+        return min(gain, evidence) - foreign.entry_price(self._charsets[0], charset, part)
 
 
 def _chance(log_odds: float) -> float:

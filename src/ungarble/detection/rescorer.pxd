@@ -57,7 +57,7 @@ cdef class Contest:
     cdef int enter_common(self) except -1
     cdef int enter_rare(self, object charset, bint is_named) except -1
     cdef Candidate alike(self, Reader reader)
-    cdef int differences(self, Reader one, Reader other) noexcept
+    cdef int differences(self, Reader one, Reader other, int most) noexcept
     cdef bint is_disputed(self, int value) noexcept
     cdef int read_spread(self) except -1
     cdef int read_disputed(self) except -1

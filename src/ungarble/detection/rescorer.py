@@ -225,11 +225,11 @@ class Contest:
     def alike(self, reader: Reader) -> Candidate | None:
         each: Candidate
         for each in self.candidates:
-            if each.reader is not None and not self.differences(each.reader, reader):
+            if each.reader is not None and not self.differences(each.reader, reader, 1):
                 return each
         return None
 
-    def differences(self, one: Reader, other: Reader) -> cython.int:
+    def differences(self, one: Reader, other: Reader, most: cython.int) -> cython.int:
         """How many of the input's byte values two encodings read differently."""
         if one is other:
             return 0
@@ -239,6 +239,8 @@ class Contest:
         i: cython.Py_ssize_t
         for i in range(self.value_count):
             count += one.codes[self.values[i]] != other.codes[self.values[i]]
+            if count == most:
+                break
         return count
 
     def is_disputed(self, value: cython.int) -> cython.bint:
@@ -499,8 +501,9 @@ class Contest:
             row[24] = log1pf(each.total.faults)
             row[25] = min(each.total.lenient / (self.characters + 2 * self.word_count + 1), 8) / 4
             if first.reader is not None:
-                row[26] = log1pf(self.differences(each.reader, first.reader)) / 2
-                row[27] = self.differences(each.reader, first.reader) / (self.value_count + 0.5)
+                different: cython.int = self.differences(each.reader, first.reader, 256)
+                row[26] = log1pf(different) / 2
+                row[27] = different / (self.value_count + 0.5)
 
     def odds(self) -> Odds:
         count: cython.Py_ssize_t = len(self.candidates)
