@@ -90,7 +90,11 @@ def _entries(rng: Random, library: Library) -> dict[str, float]:
     table = np.array(rows)
     fitted = _logistic(table[:, :-3], table[:, -2], table[:, -1], table[:, -3])
     names = ("evidence/network", "evidence/characters", "evidence/lesser", *ENTRIES)
-    return dict(zip(names, fitted, strict=True))
+    weights = dict(zip(names, fitted, strict=True))
+    # Hardly any stray passage is of this kind. The fit sees no such absence, so it is counted.
+    strays = table[table[:, -2] == 1]
+    rarity = np.log(-strays[:, 4].sum() / (1 - strays[:, 5].sum()))
+    return weights | {ENTRIES[2]: max(weights[ENTRIES[2]], weights[ENTRIES[1]] + rarity)}
 
 
 def _table(rng: Random, library: Library) -> Sample | None:

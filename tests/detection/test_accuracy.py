@@ -2,18 +2,19 @@
 
 import pytest
 
-from benchmarks import cases
+from benchmarks import cases, long_tail
 from benchmarks.detection import we_are_right
 
 GROUPS = {
-    "sentences": (lambda: cases.short_texts(), 99.5),
-    "three words": (lambda: cases.short_texts(cases.three_words), 98.8),
-    "DOS and Mac": (lambda: cases.short_texts(web_only=False), 99.2),
+    "sentences": (lambda: cases.short_texts(), 99.9),
+    "three words": (lambda: cases.short_texts(cases.three_words), 99.6),
+    "DOS and Mac": (lambda: cases.short_texts(web_only=False), 99.75),
     "short UTF-8": (lambda: cases.short_utf8(), 99.98),
-    "random labels": (lambda: cases.randomly_labelled(cases.short_texts()), 99.3),
-    "true labels": (lambda: cases.truly_labelled(cases.short_texts(cases.three_words)), 99.9),
-    "real files": (lambda: cases.real_files()[0], 99.6),
-    "real files, undeclared": (lambda: list(map(cases.undeclared, cases.real_files()[0])), 99.4),
+    "random labels": (lambda: cases.randomly_labelled(cases.short_texts()), 99.9),
+    "true labels": (lambda: cases.truly_labelled(cases.short_texts(cases.three_words)), 99.96),
+    "real files": (lambda: cases.real_files()[0], 99.8),
+    "real files, undeclared": (lambda: list(map(cases.undeclared, cases.real_files()[0])), 99.8),
+    "true labels on unusual text": (long_tail.truly_labelled, 99.3),
     "real UTF-8": (lambda: cases.real_files()[1], 100),
 }
 

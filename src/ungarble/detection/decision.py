@@ -79,7 +79,7 @@ BYTES_A_PLACE = cython.declare(cython.Py_ssize_t, 1 << 14)  # for each, one more
 FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 MOST_GAPS = 64  # characters that only browsers know, to pass in search of an invalid one
 
-_ASCII, _UTF8 = PLAIN[BY_NAME["ascii"]], PLAIN[BY_NAME["utf-8"]]
+_ASCII = PLAIN[BY_NAME["ascii"]]
 _BIG5, _HKSCS = BY_NAME["cp950"], BY_NAME["big5hkscs"]
 _CESU8, _UTF7, _HEBREW = BY_NAME["cesu_8"], BY_NAME["utf-7"], BY_NAME["cp424"]
 _UTF16_BOMS = {"utf-16-le": b"\xff\xfe", "utf-16-be": b"\xfe\xff"}
@@ -91,6 +91,7 @@ BIG5 = cython.declare(cython.ulonglong, mask_of(_BIG5))
 EBCDIC = cython.declare(cython.ulonglong, sum(mask_of(each) for each in CHARSETS if each.is_ebcdic))
 # These are held in C, since a short text takes little longer to score than a few names to look up.
 _ranker = cython.declare(Ranker, model.RANKER)
+_UTF8 = cython.declare(object, PLAIN[BY_NAME["utf-8"]])
 _plans = cython.declare(list, model.PLANS)
 _tables = cython.declare(list, [None] * len(model.PLANS))
 _contest: type[Contest] | None = None

@@ -30,6 +30,7 @@ from cython.cimports.ungarble.kernel.ranking import Ranking, highest, odds_in
 from cython.cimports.ungarble.kernel.scans import character_start, next_high
 from cython.cimports.ungarble.kernel.structs import MAX_CLASSES
 
+from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
 from ungarble.detection.costs import FAULT_COST
@@ -207,6 +208,8 @@ class Contest:
             return 0
         reader: Reader = reader_of(charset)
         candidate: Candidate | None = self.alike(reader)
+        if candidate is None and is_named and not reader.has_table:
+            candidate = self.decoding_alike(charset)
         if candidate is None:
             candidate = Candidate(PLAIN[charset], reader)
             candidate.network = FLOOR
@@ -226,6 +229,14 @@ class Contest:
         each: Candidate
         for each in self.candidates:
             if each.reader is not None and not self.differences(each.reader, reader, 1):
+                return each
+        return None
+
+    def decoding_alike(self, charset: Charset) -> Candidate | None:
+        """As `alike`, for an encoding of several bytes: only decoding can tell."""
+        text = decode(self.source, charset)
+        for each in self.candidates[:MOST_RIVALS]:
+            if each.plan.charset and decode(self.source, each.plan.charset) == text:
                 return each
         return None
 
