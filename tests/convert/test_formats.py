@@ -110,7 +110,7 @@ def test_directives_are_rewritten(convert, case, newline):
     assert outcome.relabelled == len(new)
 
 
-@pytest.mark.parametrize("case", REWRITTEN.keys() - {"collation"})
+@pytest.mark.parametrize("case", sorted(REWRITTEN.keys() - {"collation"}))
 def test_a_format_is_known_without_its_name_and_converts_back(convert, case):
     _, _, old, new = REWRITTEN[case]
     start = {"pod": "#!/usr/bin/perl\n", "firebird": "SET NAMES UTF8;\n"}.get(case, "")
@@ -121,7 +121,7 @@ def test_a_format_is_known_without_its_name_and_converts_back(convert, case):
     assert not {"utf8mb4", "65001", "UTF-8"} & set(back.decode("cp1251").split())
 
 
-@pytest.mark.parametrize("case", REWRITTEN.keys() - {"gedcom", "pascal", "bibtex", "sgf"})
+@pytest.mark.parametrize("case", sorted(REWRITTEN.keys() - {"gedcom", "pascal", "bibtex", "sgf"}))
 def test_a_directive_is_evidence(case):
     """One letter is in doubt under any label, so this compares the odds with and without."""
 

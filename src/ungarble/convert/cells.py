@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -261,8 +260,6 @@ class Mender:
     def _repaired(self, tally: _Tally, texts: list[str]) -> list[str]:
         assert self._repair_many and self._settings.edit
         mended = self._repair_many(texts + tally.garbled)[: len(texts)]
-        # A cycle may hold a whole batch, and so few objects are made that Python would not look.
-        gc.collect(1)
         if not self._keys.keys().isdisjoint(texts):
             mended = [self._keys.get(old, new) for old, new in zip(texts, mended, strict=True)]
         if mended == texts:

@@ -178,7 +178,7 @@ def by_content(
         if kind == ASCII:
             settled = seven_bit(data, priors)
         elif kind == UTF8:
-            settled = certain(data, _UTF8, priors)
+            settled = certain(data, _UTF8, priors)  # type: ignore[arg-type]
         elif is_cesu8(data):
             settled = certain(data, PLAIN[_CESU8], priors)
     if priors is not None and priors.allowed is not None:

@@ -167,8 +167,11 @@ def _blocks(text: str) -> Iterator[str]:
     """Each ends after a line if it can, and never inside the bytes of what was one character."""
     start = 0
     while len(text) - start > 2 * BLOCK:
-        ends = (text.find(end, start + BLOCK, start + 2 * BLOCK) for end in "\n\x1e>,. ")
-        end = next((end + 1 for end in ends if end >= 0), start + 2 * BLOCK)
+        end = start + 2 * BLOCK
+        for mark in "\n\x1e>,. ":
+            if (found := text.find(mark, start + BLOCK, end)) >= 0:
+                end = found + 1
+                break
         yield text[start:end]
         start = end
     yield text[start:]
