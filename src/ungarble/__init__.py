@@ -3,7 +3,7 @@
 from ungarble.charsets import registry as _registry  # noqa: F401 (registers the added codecs)
 from ungarble.stream import lookup as _lookup  # noqa: F401 (registers the codec "ungarble")
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -116,4 +116,5 @@ def test_the_libraries_of_the_extra_are_all_known():
     text = (Path(__file__).resolve().parents[2] / "pyproject.toml").read_text("utf-8")
     extra = tomllib.loads(text)["project"]["optional-dependencies"]["web"]
     modules = {re.match(r"[\w-]+", each)[0].replace("-", "_") for each in extra}
+    modules = {name.removeprefix("python_") for name in modules}  # as they are imported
     assert modules == set(_WEB_LIBRARIES.split())

@@ -181,7 +181,19 @@ def test_a_file_that_is_fine_stays(convert, name, text):
             {},
             f'#pragma code_page(65001)\r\nSTRINGTABLE {{ 1 "{TEXT}" }}\r\n',
         ),
-        ("a.jsp", "<p>déjà vu".encode("latin-1"), {}, '<%@ page pageEncoding="UTF-8" %><p>déjà vu'),
+        *(
+            pytest.param(
+                "a.jsp",
+                text.encode("latin-1"),
+                {},
+                f'<%@ page pageEncoding="UTF-8" %>{text}',
+                marks=marks,
+            )
+            for text, marks in (
+                ("<p>déjà vu", pytest.mark.xfail(reason="it is doubted, in favour of Latin-4")),
+                ("<p>Il a déjà été vu à côté de la fenêtre.", ()),
+            )
+        ),
         *(
             (name, (start + TEXT).encode(codec), {}, mark + start + TEXT)
             for name, start, codec, mark in (

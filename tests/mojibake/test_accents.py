@@ -90,3 +90,21 @@ def test_quoted_cells_follow_their_column():
 def test_the_shipped_vocabulary_cannot_be_written_to():
     with pytest.raises(TypeError, match="read-only"):
         Vocabulary(CHARACTER_MODEL, MODEL.sections["vocabulary"]).add("word", 0)
+
+
+def test_a_placeholder_for_lost_letters_is_not_taken_for_one_letter():
+    cells = [
+        "LA FORMACI¿N B¿SICA DE LOS NI¿OS EN LA REGI¿N",
+        "REPARACI¿N DE LA L¿NEA EL¿CTRICA DEL PUEBLO",
+        "UNA GU¿A PR¿CTICA PARA LA ADMINISTRACI¿N P¿BLICA",
+        "SE¿ALES DE TR¿FICO PARA LA ESTACI¿N",
+    ]
+    assert list(map(repair, cells)) == repair_many(cells) == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "actual"),
+    [("Każdy może to tu napisac", "cp1250"), ("Vi skal købe brød", "mac_roman")],
+)
+def test_the_same_sign_is_a_letter_where_it_makes_words(text, actual):
+    assert repair(text.encode(actual).decode("cp1252")) == text

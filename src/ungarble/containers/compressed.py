@@ -35,7 +35,8 @@ def _library(codec: _Codec) -> Any:
     try:
         return import_module(codec.module)
     except ImportError:
-        advice = "pip install 'ungarble[zstd]'" if codec.module == _ZSTD else "unpack it first"
+        extra = 'in the checkout of ungarble, run: pip install ".[zstd]"'
+        advice = extra if codec.module == _ZSTD else "unpack it first"
         raise refusal(f"this Python cannot read {codec.command}; {advice}") from None
 
 

@@ -135,6 +135,8 @@ def decide_as(data: bytes, kind: cython.int, priors: Priors | None) -> Detection
     if charset.is_legacy and not charset.is_rare:
         most: cython.int = 2 + size // BYTES_A_PLACE
         odds = odds_of_rivals(data, cython.address(found), charset, priors, most)
+        if odds and one._basis != "content" and foreign.is_one_line(data):
+            odds = {each: odds[each] for each in odds if each.is_utf8}  # its label covers it
         if not (odds and (rivals := foreign.likely(odds))):
             for each in odds.values():
                 one._confidence /= 1 + expf(each)

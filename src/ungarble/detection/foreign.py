@@ -82,6 +82,10 @@ def has_fields(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bi
     return found != 0
 
 
+def is_one_line(data: bytes) -> bool:
+    return len(data) < LONGEST_SENTENCE and len(data.strip().splitlines()) == 1
+
+
 def rivals(
     data: bytes, charset: Charset, priors: Priors | None, odd_in: Charset | None = None
 ) -> list[Charset]:
@@ -327,7 +331,8 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
     lines = part[: MOST_LINES * LONGEST_LINE].splitlines()
     lead = 0.0
     for letters, line in {line.translate(None, _ASCII_BYTES): line for line in lines}.items():
-        if letters and lead < AMPLE:
+        is_rule = len(letters) > 3 and not letters.strip(letters[:1])  # no text in any encoding
+        if letters and lead < AMPLE and not is_rule:
             line = _without_rules(line)
             line = line[max(line.find(letters[0]) - CONTEXT, 0) :]
             line = line[: find_boundary(line, LONGEST_LINE)]

@@ -168,8 +168,9 @@ def _as_named(found: Detection, named: Charset, force: bool, target: Target | No
 
 def _is_text_in(found: Detection, named: Charset) -> bool:
     """Of what seems binary: some encodings have letters where ASCII has control bytes."""
-    if named.keeps_ascii:
-        return named.is_rare and is_doubtful(found)
+    is_seen = is_doubtful(found) and binary_chance(found.sample, None)  # a sample may miss it
+    if named.keeps_ascii and not (named.is_rare and is_seen):
+        return False
     return not binary_chance(decode(found.sample, named).encode("utf-8", "replace"), None)
 
 

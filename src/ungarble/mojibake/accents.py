@@ -37,6 +37,8 @@ ANY_SWAP = cython.declare(cython.float, 4.5)
 KNOWN_WORD = cython.declare(cython.float, 6)
 KINDRED_WORD = cython.declare(cython.float, 2.5)
 OTHER_LETTER = cython.declare(cython.float, 2)  # for each in unknown words that is quite another
+PLACEHOLDER = cython.declare(cython.uint, 0xBF)  # Oracle writes ¿ for any letter that it loses
+FILLED_WORD = cython.declare(cython.float, 9)  # for each word where that makes a known one, or not
 # The letter under the accent of each character from U+00C0 to U+017F.
 BASES = cython.declare(
     cython.p_const_char,
@@ -67,6 +69,9 @@ def evidence_of_swaps(
     It is unattested if it makes no known word but short ones, and is also rare, or partial, or
     only of accents.
     """
+    if swaps_only_placeholders(passage):
+        by_line: cython.float = 2 * agreement(features) * (trial.right.region != trial.wrong.region)
+        return min(evidence_of_placeholders(passage) + by_line, AMPLE)
     most: cython.float = ANY_SWAP + 2 * agreement(features)
     has_known: cython.bint = False
     has_other: cython.bint = False
@@ -106,6 +111,33 @@ def evidence_of_swaps(
     if passage.unit_count == 1 and is_short and passage.codes[passage.units.old_start] < 0xDF:
         return min(most, ANY_SWAP + KINDRED_WORD)  # a short name, which the line says nothing of
     return min(most, AMPLE)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def swaps_only_placeholders(passage: cython.pointer[Passage]) -> cython.bint:
+    i: cython.int
+    for i in range(passage.unit_count):
+        unit: cython.pointer[Unit] = passage.units + i
+        if unit.old_end - unit.old_start != 1 or passage.codes[unit.old_start] != PLACEHOLDER:
+            return False
+    return True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def evidence_of_placeholders(passage: cython.pointer[Passage]) -> cython.float:
+    """Any letter reads better than a placeholder. Only if it makes known words is it the one."""
+    balance: cython.float = 0
+    i: cython.int
+    for i in range(passage.unit_count):
+        unit: cython.pointer[Unit] = passage.units + i
+        if unit.is_first:
+            balance += FILLED_WORD if unit.known == KNOWN_AFTER else -FILLED_WORD
+    passage.is_unattested = balance <= 0
+    return balance
 
 
 @cython.cfunc

@@ -15,7 +15,8 @@ class Parquet(Table):
         try:
             self._arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
         except ImportError:
-            raise refusal("Parquet needs an extra: pip install 'ungarble[parquet]'") from None
+            advice = 'in the checkout of ungarble, run: pip install ".[parquet]"'
+            raise refusal(f"Parquet needs an extra; {advice}") from None
         self._mend, self._new = mend, self._spool()
         try:
             source = parquet.ParquetFile(self._file)

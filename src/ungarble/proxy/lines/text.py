@@ -81,6 +81,7 @@ class Detected(Text):
         self._found: Detection | None = None  # for what is held
         self._is_shown = False  # whether the detector had the last chunk
         self._is_mixed = False  # whether the server has ever seemed to use several encodings
+        self._used: set[Charset] = set()  # those that it has surely mixed
 
     @property
     def is_holding(self) -> bool:
@@ -93,9 +94,11 @@ class Detected(Text):
         return self._feed(data, final)
 
     def _feed(self, data: bytes, final: bool) -> bytes:
-        if self._is_news(data):
+        # A chunk may be too short to look foreign, where its line so far is not.
+        unseen = self._held + data if self._found is None else data
+        if self._is_news(unseen):
             unread = self._reader.unread if self._reader and not self._is_shown else b""
-            self._detector.feed(unread + data.translate(None, _CONTROLS))
+            self._detector.feed(unread + unseen.translate(None, _CONTROLS))
             self._found = self._detector.result()
             self._is_mixed |= self._found.plan.is_mixed
         self._is_shown = self._found is not None
@@ -109,6 +112,10 @@ class Detected(Text):
         data, self._held = self._held, b""
         found, self._found = self._found, None
         plan = judge(found).plan if found else None
+        if plan:
+            self._used.update(plan.parts)
+        elif found and found.plan.is_mixed and self._used.issuperset(found.plan.parts):
+            plan = found.plan  # a switch back needs less evidence than a new encoding
         if plan and (charset := plan.charset) and charset.keeps_ascii and not charset.is_ascii:
             if self._reader is None or self._reader.charset is not charset:
                 data = self._reader.unread + data if self._reader else data
