@@ -188,3 +188,18 @@ def test_damage_ends_in_an_outcome_or_an_error(tmp_path, kind):
             refused += 1
             assert path.read_bytes() == data and "Invalid argument" not in str(error)
     assert refused
+
+
+@pytest.mark.parametrize(
+    ("rules", "converted"),
+    [("a.md", ["a.txt"]), ("r/.gitattributes", []), ("r/a.vcxproj", [])],
+)
+def test_an_archive_is_as_safe_as_a_folder(tmp_path, rules, converted):
+    text = "Вчера вечером мы долго гуляли по городу.\n"
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr(rules, "*.txt working-tree-encoding=cp1251\n")
+        for name in (names := ("a.txt", ".git/description", "r/.svn/pristine/a.svn-base")):
+            archive.writestr(name, text.encode("cp1251"))
+    convert_file(path)
+    with zipfile.ZipFile(path) as archive:
+        assert [name for name in names if archive.read(name) == text.encode()] == converted

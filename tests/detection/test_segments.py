@@ -397,3 +397,12 @@ def test_a_rule_of_one_sign_is_no_part_in_another_encoding(sign):
     text = f"{TEXTS['pt']}\n{sign * 60}\n{TEXTS['fr']}\n" * 5
     found = ungarble.detect(text.encode("cp1252"))
     assert (found.encoding, found.damage) == ("cp1252", ())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rows_in_two_common_encodings_do_not_pass_for_a_rare_one(seed):
+    rng = random.Random(seed)
+    words = "Вулкан Москва Погода Река Город Письмо Работа Улица Школа Книга Дорога Окно"
+    rows = [f"{number};{';'.join(rng.choices(words.split(), k=2))}\n" for number in range(300)]
+    data = b"".join(row.encode("cp866" if rng.random() < 0.3 else "cp1251") for row in rows)
+    assert ungarble.decode(data) == "".join(rows)

@@ -154,3 +154,9 @@ def test_converted_values_are_recounted(was):
     text = serialize(value, was)
     assert recount(text, text, was=was) == serialize(value)
     assert recount(text, text) == text
+
+
+def test_two_keys_of_one_object_do_not_become_one():
+    text = '[{"JosÃ© MÃ¼ller": 1, "José Müller": "crÃ¨me brÃ»lÃ©e"}, {"JosÃ© MÃ¼ller": 3}]'
+    expected = '[{"JosÃ© MÃ¼ller": 1, "José Müller": "crème brûlée"}, {"José Müller": 3}]'
+    assert repair(text) == expected

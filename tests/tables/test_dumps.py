@@ -85,3 +85,19 @@ def test_binary_values_keep_it_from_any_other_target(mend):
     text = HEAD.format("cp1251") + TABLE.format("") + f"INSERT INTO t VALUES ('{RUSSIAN}', 'я');"
     outcome, after = mend(data := text.encode("cp1251"), to="koi8-r")
     assert (outcome.status, after) == ("skipped", data)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE `t` SET `b`={}, a = '{}';",
+        "INSERT INTO t SET b = {}, `a`='{}';",
+        "INSERT INTO `t` VALUES ('','') ON DUPLICATE KEY UPDATE b={}, a='{}';",
+    ],
+)
+def test_an_assigned_value_has_the_type_of_its_column(mend, statement):
+    table = TABLE.format(" DEFAULT CHARSET=latin1")
+    text = HEAD.format("latin1") + table + statement.format("'Привет'", RUSSIAN)
+    assigned = statement.format("0x" + "Привет".encode("cp1251").hex().upper(), RUSSIAN)
+    expected = HEAD.format("utf8mb4") + TABLE.format(MOVED) + assigned
+    assert mend(text.encode("cp1251"))[1].decode() == expected

@@ -231,3 +231,16 @@ def test_damage_ends_in_an_outcome_or_an_error(tmp_path, name):
             refused += 1
             assert path.read_bytes() == data
     assert refused
+
+
+def test_formulas_follow_the_cells_that_they_name(tmp_path):
+    def rows(heading, name):
+        return [(heading, "n"), (name, f'=COUNTIF(T[{heading}],"{name}")')]
+
+    book = openpyxl.Workbook()
+    for row in rows(GARBLED[3], GARBLED[0]):
+        book.active.append(row)
+    book.active.add_table(openpyxl.worksheet.table.Table(displayName="T", ref="A1:B2"))
+    book.save(path := tmp_path / "a.xlsx")
+    assert convert_file(path, edit=ungarble.repair).status == "converted"
+    assert list(openpyxl.load_workbook(path).active.values) == rows(TRUE[3], TRUE[0])

@@ -20,7 +20,9 @@ from ungarble.containers.compressed import plain_name
 from ungarble.containers.container import CHUNK, Budget, Container, Content, LimitError, Member
 from ungarble.convert.cells import EXAMPLES, Mender, example
 from ungarble.convert.choosing import Siblings
+from ungarble.convert.formats import VISUAL_STUDIO
 from ungarble.convert.outcome import Outcome
+from ungarble.convert.walking import VERSION_CONTROL
 from ungarble.detection.api import detect
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault
@@ -177,6 +179,8 @@ def of_container(
         place = place_of(name, member)
         if member.obstacle:
             return Outcome(place, "skipped", reason=member.obstacle)
+        if not VERSION_CONTROL.isdisjoint(member.name.split("/")):
+            return Outcome(place, "skipped", reason="it belongs to version control")
         start, examples = spool.seek(0, os.SEEK_END), list[tuple[str, str]]()
         if settings.edit and settings.dry_run:
             settings = settings._replace(edit=_Watched(settings.edit, examples))
@@ -201,6 +205,9 @@ def of_container(
     elif any(os.path.basename(member.name) == "toc.dat" for member in members):
         reason = "it holds a folder of pg_dump, whose files must change together; unpack it"
         return Result(Outcome(name, "failed", reason=reason))
+    elif not settings.force and (rules := _rules_of_a_project(container)):
+        reason = f"{rules} says how the files beside it are read; unpack it, and work on the folder"
+        return Result(Outcome(name, "skipped", reason=reason, remedy="--force"))
     else:
         parts = [take(member, settings._replace(guess=False)) for member in members]
         for number, (member, part) in enumerate(zip(members, parts, strict=True)):
@@ -214,6 +221,18 @@ def of_container(
     return Result(
         outcome, list if settings.dry_run else partial(container.rewritten, replaced), plain
     )
+
+
+def _rules_of_a_project(container: Container) -> str | None:
+    """A member that a folder's conversion would obey. Such rules are read only from a disk."""
+    for member in container.members:
+        if member.name.lower().endswith(VISUAL_STUDIO):
+            return member.name
+        if os.path.basename(member.name) == ".gitattributes" and not member.obstacle:
+            with container.unpacked(member) as file:
+                if b"encoding=" in file.read(CHUNK):
+                    return member.name
+    return None
 
 
 class _Watched:

@@ -15,6 +15,7 @@ from ungarble.detection.binary import without_trailer
 from ungarble.detection.blocks import UTF16_LE, byte_order
 from ungarble.detection.decision import decide, decide_part, decide_whole
 from ungarble.detection.plans import Plan
+from ungarble.detection.policy import is_doubtful
 from ungarble.detection.segments import BOMS, UTF8, shifted_passages, without
 from ungarble.kernel.scans import count_byte, count_utf16_faults, has_pair
 from ungarble.kernel.widths import wide_lines
@@ -53,7 +54,10 @@ def with_legacy_parts(
         own = found.charset if found.charset.is_rare else common
         rivals = [common, *foreign.rivals(rest, own, priors, common)] if common and own else []
         if found.charset.is_rare and len(rivals) < 2:
-            return found
+            # A doubted one may be the twin of just one of two common ones.
+            rivals = foreign.rivals(rest, found.charset, priors) if is_doubtful(found) else []
+            if not rivals:
+                return found
     first = found if found.charset.is_legacy else decide_part(rest, priors)
     if first is None:
         return found.replanned(found.plan, 0.0, data)

@@ -250,3 +250,31 @@ def from_utf16(text: str, hints: Hints, record: Record | None) -> str | None:
     if record is not None:
         record.note(found.charset.label, hints.western.name, found.confidence)
     return read
+
+
+_KEY = r'"((?:[^"\\\n]|\\.)*+)"(:?)'
+
+
+def with_distinct_keys(before: str, after: str) -> str:
+    """`after`, but for keys that would repeat within a JSON object: a parser keeps only one."""
+
+    def keys(text: str) -> int:
+        return len({string for string, colon in set(re.findall(_KEY, text)) if colon})
+
+    if '":' not in after or keys(after) >= keys(before):
+        return after
+    old, new = (list(re.finditer(rf"{_KEY}|[{{}}]", text)) for text in (before, after))
+    objects: list[dict[str, int]] = []
+    kept: set[int] = set()
+    for at, found in enumerate(new if len(old) == len(new) else ()):
+        if found[0] == "{":
+            objects.append({})
+        elif found[0] == "}":
+            del objects[-1:]
+        elif found[2] and objects and (first := objects[-1].setdefault(found[1], at)) != at:
+            kept |= {first, at}
+    parts, done = list[str](), 0
+    for at in sorted(kept):
+        parts += after[done : new[at].start()], old[at][0]
+        done = new[at].end()
+    return "".join(parts) + after[done:]

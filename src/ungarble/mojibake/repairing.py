@@ -133,18 +133,18 @@ def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]
 
 
 def _may_be_structured(text: str) -> bool:
-    return ('"' in text or "&" in text) and ("s:" in text or "\\" in text)
+    return ('"' in text or "&" in text) and ("s:" in text or "\\" in text or '":' in text)
 
 
 def _kept_valid(before: str, after: str) -> str:
-    """A repair changes lengths, and may bring backslashes to light."""
+    """A repair changes lengths, may bring backslashes to light, and may make two keys one."""
     if after is before or not _may_be_structured(after) or after == before:
         return after
     from ungarble.mojibake import notations, serialized
 
     if after.count("\\") > before.count("\\"):
         after = notations.with_valid_json(before, after)
-    return serialized.recount(before, after)
+    return serialized.recount(before, notations.with_distinct_keys(before, after))
 
 
 def _parted(joined: str, like: list[str]) -> list[str]:

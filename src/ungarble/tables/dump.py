@@ -32,6 +32,11 @@ _INSERT = re.compile(
     rb"\s*(?:insert|replace)\s+(?:(?:ignore|delayed|low_priority|or\s+\w+)\s+)*+(?:into\s+)?"
     rb"(?P<table>%s)%s(?:overriding \w+ value\s+)?values" % (QUALIFIED, _COLUMNS)
 )
+_ASSIGNING = re.compile(
+    rb"\s*(?:update|insert|replace)\s+(?:(?:ignore|delayed|low_priority|only|into|or\s+\w+)\s+)*+"
+    rb"(?P<table>%s)" % QUALIFIED
+)
+_ASSIGNED = re.compile(rb'([\w$]+|`[^`]+`|"[^"]+")\s*=\s*(?:_\w+\s*|[eE])?\Z')
 _COPY = re.compile(rb"\s*copy\s+(?P<table>%s)%sfrom\s+stdin\s*(.*)" % (QUALIFIED, _COLUMNS))
 _END_OF_COPY = re.compile(rb"\n\\\.\r?(?:\n|\Z)")
 _CLIENT_COMMAND = re.compile(rb"(?i)delimiter[ \t]+(\S+)[^\r\n]*|\\[^\r\n]*")
@@ -41,6 +46,7 @@ _CONNECTION = re.compile(
 _INTRODUCER = re.compile(rb"(?<![\w$`])_([a-z][a-z0-9]+)\s*\Z", re.IGNORECASE)
 _COLLATED = re.compile(rb"(?i)\s*collate\s+(\w+)")
 _LONGEST_INTRODUCER, _LONGEST_LINE, _HEAD = 24, 1000, 1 << 14
+_NEAR = 160  # bytes before a value, in which its column is named
 # How SQLite's shell writes the line ends in a string: replace('a\nb','\n',char(10))
 _REPLACED = re.compile(rb",'([^']{1,20})',char\((1[03])\)\)")
 _NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
@@ -267,7 +273,10 @@ class Dump(Table):
         if not may_be_garbled(before.text):
             return before, before
         changes: list[Change] = []
-        values: dict[int | None, list[tuple[int, int]]] = {}
+        values: dict[int | str | None, list[tuple[int, int]]] = {}
+        owner = target.table if target else Definition("")
+        if not target and (assigning := _ASSIGNING.match(before.code)):
+            owner = self._schema.table(schema.unquoted(before.text[slice(*assigning.span(1))]))
         depth = column = 0
         for kind, at, stop in found:
             token = data[at:stop]
@@ -275,14 +284,19 @@ class Dump(Table):
                 depth += (token == b"(") - (token == b")")
                 column = column + (token == b"," and depth == 1) if depth else 0
             elif kind == "string" and may_be_garbled(token):
-                values.setdefault(column if target and depth else None, []).append((at, stop))
+                place: int | str | None = column if target and depth else None
+                if owner.fields and (named := _ASSIGNED.search(data, max(at - _NEAR, start), at)):
+                    place = schema.unquoted(named[1])
+                values.setdefault(place, []).append((at, stop))
             elif kind != "blank" and not token.isascii():
                 new = self.name(token) if kind in ("name", "word") else self._remark(token, at)
                 changes += [(at, stop, new)] * (new != token)
-        for number, spans in values.items():
-            table = target.table if target and number is not None else Definition("")
-            field = target.field(number) if target and number is not None else None
-            field = field or Field("(statements)", "text")
+        for place, spans in values.items():
+            table, field = Definition(""), Field("(statements)", "text")
+            if isinstance(place, str) and owner.named(place).type:
+                table, field = owner, owner.named(place)
+            elif isinstance(place, int) and target:
+                table, field = owner, target.field(place)
             changes += self._changes(table, field, spans, [None] * len(spans), b"'")
         if not changes:
             return before, before

@@ -19,6 +19,13 @@ _XLSX_CELL = re.compile(
     rb"|<(?:\w+:)?t(?: [^<>]*)?>([^<]+)"
 )
 _HEADING = re.compile(rb'<(?:\w+:)?tableColumn [^<>]*?\bname="([^"]+)')
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?(?:f|formula\d?|definedName|\w+Formula)(?: [^<>]*)?>([^<]+)"
+    rb'|\btable:formula="([^"]+)'
+)
+# What a formula may share with a cell: a string, or the heading of a table's column.
+_QUOTED = re.compile(rb'(?:"|&quot;)((?:(?!&quot;)[^"])*+)(?:"|&quot;)|\[@?([^][]+)\]')
+_WITH_MENTIONS = ("xl/workbook", "xl/worksheets/", "xl/tables/", "content")
 _ODS_TAG = re.compile(rb"<(/?)([\w:-]+)([^<>]*+)>([^<]*)")
 _ODS_CELLS = (b"table:table-cell", b"table:covered-table-cell")
 # Excel writes a control character as _x0081_.
@@ -41,6 +48,7 @@ class Workbook(Table):
             self._read_xlsx()
         else:
             raise refusal("cannot read this spreadsheet (it has no workbook)")
+        self._read_mentions()
         for column, cells in self._cells.items():
             for start in range(0, len(cells), BATCH):
                 batch = cells[start : start + BATCH]
@@ -104,12 +112,20 @@ class Workbook(Table):
                     number += 1
                 elif number in users:
                     self._add(users[number], shared, found, 1)
-        # Excel calls a file corrupt if a table's headings differ from their cells.
+
+    def _read_mentions(self) -> None:
+        """Formulas break, and Excel calls a file corrupt, if these differ from their cells."""
         owners = {cell: column for column, cells in self._cells.items() for cell, _ in cells}
         for name, member in self._members.items():
-            for found in _HEADING.finditer(self._part(member) if "xl/tables/" in name else b""):
-                if owner := owners.get(_text(found[1]).encode()):
-                    self._add(owner, member, found, 1)
+            if not (owners and name.endswith(".xml") and name.startswith(_WITH_MENTIONS)):
+                continue
+            part = self._part(member)
+            mentions = list(_HEADING.finditer(part)) if "xl/tables/" in name else []
+            for formula in _FORMULA.finditer(part):
+                mentions += _QUOTED.finditer(part, *formula.span(formula.lastindex or 0))
+            for found in mentions:
+                if owner := owners.get(_text(found[group := found.lastindex or 0]).encode()):
+                    self._add(owner, member, found, group)
 
     def _sheets(self) -> Iterator[tuple[str, Member]]:
         links = re.findall(
