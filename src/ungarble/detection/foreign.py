@@ -68,8 +68,6 @@ def scan(
     else:
         with cython.nogil:
             table.scan(first, size, found)
-    if found.marks:
-        found.marks = table.marks_in(first, size)
 
 
 def has_fields(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:

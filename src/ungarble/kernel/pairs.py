@@ -36,6 +36,7 @@ ODDEST = cython.declare(cython.int, 40 * STEPS)
 # Where so many stretches are odd, only odder ones are noted from then on.
 MANY_STRETCHES = cython.declare(cython.int, 64)
 KANA = cython.declare(cython.int, 0xB6)  # a half-width one of Shift_JIS, as common as any
+LEAST_TRAIL = cython.declare(cython.uchar, 0x30)
 
 ONES = cython.declare(cython.ulonglong, 0x0101010101010101)
 HIGH_BITS = cython.declare(cython.ulonglong, 0x8080808080808080)
@@ -102,6 +103,8 @@ class PairTable:
         if not self.lengths:
             memset(found.places, 0, cython.sizeof(found.places))
         start: cython.Py_ssize_t = 0
+        checked: cython.Py_ssize_t = 0
+        marks: cython.int = 0
         while start < size:
             tile: cython.p_const_uchar = data + start
             span: cython.Py_ssize_t = min((size - start - 1) & -8, 8 * TILE)
@@ -114,7 +117,18 @@ class PairTable:
                 self.scan_characters(tile, start, words, count, found)
             else:
                 self.scan_bytes(tile, start, words, count, found)
+            if found.marks and checked < min(start + span, size):
+                # The flagged tile alone, widened to bytes that are never part of a character.
+                first: cython.Py_ssize_t = max(start, checked)
+                while first > checked and data[first - 1] >= LEAST_TRAIL:
+                    first -= 1
+                checked = min(start + span, size)
+                while checked < size and data[checked - 1] >= LEAST_TRAIL:
+                    checked += 1
+                marks |= self.marks_in(data + first, checked - first)
+            found.marks = 0
             start += span
+        found.marks = marks
         close(found)
         if self.lengths:
             memset(cython.address(found.values), 0, cython.sizeof(found.values))
