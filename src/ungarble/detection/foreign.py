@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.math import logf
-from cython.cimports.libc.string import memchr, memcmp
+from cython.cimports.libc.string import memcmp
 from cython.cimports.ungarble.detection.foreign import Span
 from cython.cimports.ungarble.kernel.pairs import MOST_PLACES, STEPS, Findings, OddPlace, PairTable
 from cython.cimports.ungarble.kernel.pieces import SEPARATOR, Run, gap_kind, read_run
@@ -18,6 +18,7 @@ from cython.cimports.ungarble.kernel.ranking import Ranker, Ranking, odds_in
 from cython.cimports.ungarble.kernel.scans import character_start, next_high
 from cython.cimports.ungarble.kernel.structs import CLOSE_LOOK, DOUBTFUL, Sample
 from cython.cimports.ungarble.kernel.validity import count_common
+from cython.cimports.ungarble.kernel.widths import find
 
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
@@ -247,8 +248,8 @@ def first_foreign_line(lines: bytes, charset: Charset, priors: Priors | None) ->
     feed: cython.Py_ssize_t = -1
     while (start := next_high(data, end, size)) < size:
         if feed < start:
-            feed = _find(data, 0x0A, start, size)
-        end = _find(data, 0x0D, start, feed)
+            feed = find(data, 0x0A, start, size)
+        end = find(data, 0x0D, start, feed)
         first: cython.Py_ssize_t = start - (start > 0 and data[start - 1] not in (0x0A, 0x0D))
         if not table.is_odd(data + first, end - first, ODD):
             continue
@@ -260,16 +261,6 @@ def first_foreign_line(lines: bytes, charset: Charset, priors: Priors | None) ->
         if odds and max(odds.values()) > LONE_LINE:
             return first
     return size
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _find(
-    data: cython.p_const_uchar, byte: cython.int, at: cython.Py_ssize_t, end: cython.Py_ssize_t
-) -> cython.Py_ssize_t:
-    found = cython.cast(cython.p_const_uchar, memchr(data + at, byte, end - at))
-    return found - data if found else end
 
 
 def judge_place(

@@ -168,9 +168,10 @@ def _as_named(found: Detection, named: Charset, force: bool, target: Target | No
 
 def _is_text_in(found: Detection, named: Charset) -> bool:
     """Of what seems binary: some encodings have letters where ASCII has control bytes."""
-    is_seen = is_doubtful(found) and binary_chance(found.sample, None)  # a sample may miss it
-    if named.keeps_ascii and not (named.is_rare and is_seen):
-        return False
+    if named.keeps_ascii and not (
+        named.is_rare and is_doubtful(found) and binary_chance(found.sample, None)
+    ):
+        return False  # decoding a sample that missed the binary part would prove nothing
     return not binary_chance(decode(found.sample, named).encode("utf-8", "replace"), None)
 
 

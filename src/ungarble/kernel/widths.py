@@ -80,9 +80,6 @@ def find_upper_half(data: bytes, at: cython.Py_ssize_t) -> int:
     return at
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
 def find(
     data: cython.p_const_uchar, byte: cython.int, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:

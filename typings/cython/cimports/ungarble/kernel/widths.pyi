@@ -1,0 +1,1 @@
+from ungarble.kernel.widths import *  # noqa: F403
