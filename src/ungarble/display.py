@@ -1,11 +1,15 @@
-"""Make untrusted text safe to print, and measure it in terminal columns."""
+"""Make untrusted text safe to print or to paste into a shell, and measure it in columns."""
 
 from __future__ import annotations
+
+import os
 
 # Python's surrogateescape stands for the byte 0xNN of an undecodable file name with U+DCNN.
 _UNDECODED_BYTES = range(0xDC80, 0xDD00)
 # Unprintable to Python, but part of ordinary spelling in Persian and the scripts of India.
 _JOINERS = "\u200c\u200d"
+# What neither cmd nor PowerShell gives a meaning to, beside letters and digits.
+_PLAIN_ON_WINDOWS = "\\/:._-+"
 
 
 def escape(text: str) -> str:
@@ -19,6 +23,24 @@ def _escape_character(character: str) -> str:
     if ord(character) in _UNDECODED_BYTES:
         return f"\\x{ord(character) & 0xFF:02x}"
     return ascii(character)[1:-1]
+
+
+def shell_word(word: str) -> str:
+    """`word` as one argument in this system's shell, in quotes if it needs them."""
+    if os.name != "nt":
+        from shlex import quote
+
+        return quote(word)
+    if word and all(each.isalnum() or each in _PLAIN_ON_WINDOWS for each in word):
+        return word
+    # Backslashes are doubled before a quote. `""` is a quote that cmd still counts in pairs.
+    parts = (part + part[len(part.rstrip("\\")) :] for part in word.split('"'))
+    return "".join(f'"{part}"' for part in parts)
+
+
+def command_line(words: list[str]) -> str:
+    """`ungarble` with these arguments."""
+    return " ".join(["ungarble", *map(shell_word, words)])
 
 
 def width(text: str) -> int:

@@ -63,16 +63,6 @@ def add_inside(group: argparse._ActionsContainer) -> None:
     group.add_argument("--inside", action="store_true", help=text)
 
 
-def command_line(words: list[str]) -> str:
-    """`ungarble` with these arguments, quoted for this system's shell."""
-    if os.name == "nt":
-        from subprocess import list2cmdline as join
-    else:
-        from shlex import join  # type: ignore[assignment]
-
-    return join(["ungarble", *words])
-
-
 def _formatter(prog: str) -> argparse.HelpFormatter:
     # Left to find the width, argparse imports shutil and three compression libraries.
     width = min(terminal.columns(sys.stdout), _MAX_HELP_WIDTH)

@@ -11,7 +11,7 @@ from ungarble.cli.progress import Progress
 from ungarble.convert.checking import Checker, Finding
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Selection
-from ungarble.display import count, escape
+from ungarble.display import command_line, count, escape
 
 _DESCRIPTION = """
 Report text that is not UTF-8, mixes encodings, holds mojibake, has lost
@@ -85,7 +85,7 @@ def _line(finding: Finding, as_json: bool) -> str:
 
     path = finding.path.removeprefix(os.curdir + os.sep)
     argument = os.path.join(os.curdir, path) if path.startswith("-") else path
-    fix = arguments.command_line([*finding.fix, argument]) if finding.fix else None
+    fix = command_line([*finding.fix, argument]) if finding.fix else None
     if as_json:
         fields = {
             "input": path + finding.within,

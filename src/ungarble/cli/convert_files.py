@@ -19,7 +19,7 @@ from ungarble.convert.batch import Batch
 from ungarble.convert.delivery import Sink
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.tasks import Planner, Selection, Task, failure
-from ungarble.display import escape
+from ungarble.display import command_line, escape
 from ungarble.transcode.settings import Settings
 
 # Given a doubtful outcome, the settings to try again with, or None to leave the file.
@@ -147,7 +147,7 @@ def convert_stream(batch: Batch, task: Task, flags: argparse.Namespace) -> Outco
 @contextmanager
 def journal_of(flags: argparse.Namespace) -> Iterator[Journal]:
     """The run's journal. However the run ends, the user is told where its backups are."""
-    journal = Journal(flags.backup_dir, arguments.command_line(_without_secrets(sys.argv[1:])))
+    journal = Journal(flags.backup_dir, command_line(_without_secrets(sys.argv[1:])))
     signal.signal(signal.SIGTERM, stop_on_signal)
     try:
         with journal:
