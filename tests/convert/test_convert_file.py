@@ -10,7 +10,7 @@ import pytest
 from tests.detection.texts import TEXTS
 from ungarble.cli.main import main
 from ungarble.convert import convert_file
-from ungarble.convert.filenames import hints_of
+from ungarble.convert.choosing import hints_of
 from ungarble.convert.job import HELD_WHOLE, Job
 from ungarble.mail import is_mail
 from ungarble.transcode.settings import make_settings

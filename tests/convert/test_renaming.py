@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from tests.command_line import run
-from ungarble.convert import archives, writing
+from ungarble.convert import renaming, writing
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="elsewhere a name is always Unicode"
@@ -109,8 +109,10 @@ def test_a_damaged_archive_is_rewritten_or_refused(tmp_path):
             data[rng.randrange(len(data))] = rng.choice((0, 0xFF, rng.randrange(256)))
         path.write_bytes(data)
         try:
-            archives.rewrite(
-                str(path), [f"é{n}" for n, _ in enumerate(archives.stored_names(str(path)))], None
+            renaming.rewrite_archive(
+                str(path),
+                [f"é{n}" for n, _ in enumerate(renaming.plan_archive(str(path), None, {}))],
+                None,
             )
         except OSError:
             outcomes.add("refused")

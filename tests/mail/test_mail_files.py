@@ -22,7 +22,7 @@ from tests.mail.letters import (
 )
 from ungarble import repair
 from ungarble.convert import convert_file
-from ungarble.convert.mailbox import MailFile
+from ungarble.mail.mailbox import MailFile
 from ungarble.mail.message import LARGEST_MESSAGE
 from ungarble.transcode.settings import make_settings
 

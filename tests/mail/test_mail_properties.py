@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.mail import letters
 from tests.mail.letters import TEXTS, convert, crlf, multipart, parse, text_of, text_part
-from ungarble.convert.mailbox import MailFile
+from ungarble.mail.mailbox import MailFile
 from ungarble.proxy.pop3.framing import Wire, stuffed, unstuffed
 from ungarble.transcode.settings import make_settings
 

@@ -8,7 +8,7 @@ from collections import Counter
 
 from ungarble.cli import arguments, status
 from ungarble.cli.progress import Progress
-from ungarble.convert.checking import Checker, Finding
+from ungarble.convert.checking import Checker, Problem
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Selection
 from ungarble.display import command_line, count, escape
@@ -35,7 +35,7 @@ def run(argv: list[str]) -> int:
         Checker(Project(names), flags.inside),
         Selection(flags.include, flags.exclude),
     )
-    suspected: list[Finding] = []
+    suspected: list[Problem] = []
     checked = 0
     with Progress() as progress:
         paths = checker.files_of(names, selection, progress.fail)
@@ -80,7 +80,7 @@ def _last_line(checked: int, problems: int, unread: int, passed_over: Counter[st
     return f"{line} Not looked at: {others}." if others else line
 
 
-def _line(finding: Finding, as_json: bool) -> str:
+def _line(finding: Problem, as_json: bool) -> str:
     import json
 
     path = finding.path.removeprefix(os.curdir + os.sep)

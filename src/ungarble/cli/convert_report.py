@@ -11,7 +11,7 @@ from ungarble.cli.parts import all_parts, not_opened, part_lines, troubles
 from ungarble.cli.progress import Progress
 from ungarble.cli.summary import Summary
 from ungarble.convert.mentions import Bystanders, is_mention
-from ungarble.convert.outcome import INSIDE, NEEDS_ATTENTION, Candidate, Outcome
+from ungarble.convert.outcome import INSIDE, NEEDS_ATTENTION, Alternative, Outcome
 from ungarble.display import count, escape, pad, whole_percent
 from ungarble.transcode.settings import Settings
 
@@ -179,11 +179,11 @@ def complain(progress: Progress, trouble: list[Outcome], what: str, other_flags:
             progress.warn(f"  {advice}")
 
 
-def worth_showing(readings: tuple[Candidate, ...]) -> list[Candidate]:
+def worth_showing(readings: tuple[Alternative, ...]) -> list[Alternative]:
     """Those that would show as 0% are noise, unless there is no other."""
     return [each for each in readings if whole_percent(each.probability)] or list(readings[:1])
 
 
-def reading_line(reading: Candidate) -> str:
+def reading_line(reading: Alternative) -> str:
     percent = whole_percent(reading.probability)
     return f"{pad(reading.encoding, 12)} {percent:>3}%  {escape(reading.excerpt)}"

@@ -11,8 +11,8 @@ from typing import Any
 import ungarble
 from ungarble.cli import arguments, convert_files, hints, status
 from ungarble.cli.repair_report import Examination, as_fields, diff_lines, repair_hints
-from ungarble.convert.exemptions import edit_other_lines
 from ungarble.display import escape
+from ungarble.transcode.edits import edit_other_lines
 
 _DESCRIPTION = """
 Undo mojibake: text that was once decoded with the wrong encoding, and saved so.

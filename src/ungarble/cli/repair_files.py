@@ -28,7 +28,7 @@ from ungarble.cli.repair_report import Examination, as_fields, diff_lines, repai
 from ungarble.cli.summary import Summary
 from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
-from ungarble.convert.job import Sink
+from ungarble.convert.delivery import Sink
 from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Task, failure

@@ -13,7 +13,7 @@ from ungarble.charsets.registry import Charset
 from ungarble.cli import hints, status
 from ungarble.cli.convert_files import journal_of
 from ungarble.cli.progress import Progress
-from ungarble.convert import archives, renaming
+from ungarble.convert import renaming
 from ungarble.convert.backups import Journal
 from ungarble.convert.tasks import Selection
 from ungarble.display import count, escape
@@ -29,7 +29,7 @@ def run(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
     with journal_of(flags) as journal, Progress() as console:
         report = Report(flags, console)
         for path in flags.inputs:
-            if os.path.isfile(path) and archives.is_archive(path):
+            if os.path.isfile(path) and renaming.is_archive(path):
                 _in_archive(path, named, given, None if flags.no_backup else journal, report)
         selection = Selection(flags.include, flags.exclude)
         # Planned in full first, so that the plan shown without --apply is the one carried out.
@@ -90,7 +90,7 @@ def _in_archive(
     def rewrite() -> None:
         if any(step.obstacle for step in steps):
             raise OSError("the archive is left as it is, because of another name")
-        archives.rewrite(path, [step.new_path for step in members], journal)
+        renaming.rewrite_archive(path, [step.new_path for step in members], journal)
 
     failure = report.attempt(rewrite) if steps else None
     for step in steps:

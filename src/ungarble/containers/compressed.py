@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import IO, Any, NamedTuple
 
-from ungarble.containers.container import Budget, Container, Content, Form, Member, refusal
+from ungarble.containers.container import Budget, Container, ContainerKind, Content, Member, refusal
 
 _GZIP_LEVEL = 6  # that of the gzip command; Python's own 9 is several times slower
 _GZIP_FRAME = 16 + zlib.MAX_WBITS
@@ -40,10 +40,10 @@ def _library(codec: _Codec) -> Any:
         raise refusal(f"this Python cannot read {codec.command}; {advice}") from None
 
 
-def form_of(head: bytes) -> Form:
+def kind_of(head: bytes) -> ContainerKind:
     codec = _BY_FIRST_BYTE[head[:1]]
     fault = getattr(_library(codec), codec.error, zlib.error)
-    return Form(f"{codec.command} file", f"{codec.command} -t", (fault,))
+    return ContainerKind(f"{codec.command} file", f"{codec.command} -t", (fault,))
 
 
 def decompressing(file: Any, head: bytes) -> IO[bytes]:
@@ -62,7 +62,7 @@ class Compressed(Container):
     def __init__(self, file: IO[bytes], name: str, budget: Budget) -> None:
         file.seek(0)
         self._head = file.read(_GZIP_TIME.stop)
-        self._codec, self.form = _BY_FIRST_BYTE[self._head[:1]], form_of(self._head)
+        self._codec, self.kind = _BY_FIRST_BYTE[self._head[:1]], kind_of(self._head)
         super().__init__(file, name, budget)
 
     def _list(self) -> list[Member]:

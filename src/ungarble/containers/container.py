@@ -6,7 +6,7 @@ import errno
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
@@ -23,6 +23,14 @@ Content = Callable[[], Iterable[bytes]]
 
 def refusal(reason: str) -> OSError:
     return OSError(errno.EINVAL, reason)
+
+
+def span(file: IO[bytes], start: int = 0, end: int | None = None) -> Iterator[bytes]:
+    """Each read seeks, so the file may be used in between."""
+    end = file.seek(0, os.SEEK_END) if end is None else end
+    for at in range(start, end, CHUNK):
+        file.seek(at)
+        yield file.read(min(end - at, CHUNK))
 
 
 class Budget:
@@ -63,17 +71,17 @@ def _past_limit(what: str) -> LimitError:
     return LimitError(errno.EFBIG, f"it {what}, which is the limit; if you trust it, unpack it")
 
 
-class Form(NamedTuple):
+class ContainerKind(NamedTuple):
     """How damage to a kind of container shows, and is told."""
 
-    kind: str
+    name: str
     tester: str
     """The command that tells more."""
     faults: tuple[type[Exception], ...]
     """What its library raises."""
 
     def damaged(self, cause: str) -> OSError:
-        return refusal(f"cannot read this {self.kind} ({cause}); test it with {self.tester}")
+        return refusal(f"cannot read this {self.name} ({cause}); test it with {self.tester}")
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -99,14 +107,14 @@ class Member(NamedTuple):
 class Container(ABC):
     """Over a file that can seek. Every method raises OSError, and no other, for bad input."""
 
-    form: Form
+    kind: ContainerKind
     seal: str | None = None
     """Why no member may change."""
 
     def __init__(self, file: IO[bytes], name: str, budget: Budget) -> None:
         self._file, self._name, self._budget = file, name, budget
         file.seek(0)
-        with self._reading():
+        with self.kind.reading():
             self.members = self._list()
             """The regular files in it."""
 
@@ -121,7 +129,7 @@ class Container(ABC):
         """A nameless copy that can seek, for the caller to close."""
         copy = SpooledTemporaryFile(CHUNK)  # noqa: SIM115
         try:
-            for chunk in self._chunks(member):
+            for chunk in self.content(member):
                 self._budget.spend(len(chunk))
                 copy.write(chunk)
         except BaseException:
@@ -130,22 +138,13 @@ class Container(ABC):
         copy.seek(0)
         return copy
 
-    def _chunks(self, member: Member) -> Iterator[bytes]:
-        with self._reading(), member.open() as stream:
+    def content(self, member: Member) -> Iterator[bytes]:
+        with self.kind.reading(), member.open() as stream:
             while chunk := stream.read(CHUNK):
                 yield chunk
 
     def _copied(self, start: int, end: int | None = None) -> Iterator[bytes]:
-        end = self._file.seek(0, 2) if end is None else end
-        while start != end:
-            self._file.seek(start)
-            if end < start or not (chunk := self._file.read(min(end - start, CHUNK))):
-                raise self._damaged("its members overlap, or are cut short")
-            yield chunk
-            start += len(chunk)
-
-    def _reading(self) -> AbstractContextManager[None]:
-        return self.form.reading()
-
-    def _damaged(self, cause: str) -> OSError:
-        return self.form.damaged(cause)
+        size = self._file.seek(0, os.SEEK_END)
+        if not 0 <= start <= (size if end is None else end) <= size:
+            raise self.kind.damaged("its members overlap, or are cut short")
+        return span(self._file, start, end)

@@ -8,13 +8,13 @@ from copy import copy
 from functools import partial
 from typing import IO
 
-from ungarble.containers.container import CHUNK, Container, Content, Form, Member
+from ungarble.containers.container import CHUNK, Container, ContainerKind, Content, Member
 
 _AS_BYTES = "utf-8", "surrogateescape"
 
 
 class Tar(Container):
-    form = Form(
+    kind = ContainerKind(
         "tar archive",
         "tar -tf",
         (tarfile.TarError, ValueError, RecursionError, OverflowError, MemoryError, IndexError),
@@ -56,7 +56,7 @@ class Tar(Container):
             changed.linkname = entry.linkname and next(new)
             if (changed.name, changed.linkname) != (entry.name, entry.linkname):
                 if entry.issparse():
-                    raise self._damaged("a sparse file cannot be renamed")
+                    raise self.kind.damaged("a sparse file cannot be renamed")
                 yield from self._copied(at, entry.offset)
                 yield _header(changed)
                 at = entry.offset_data

@@ -130,8 +130,8 @@ class Journal:
         for home in filter(None, (state_folder(), self._backup_dir)):
             if not os.path.islink(path) and writing.is_inside(home, path):
                 raise OSError(errno.EBUSY, "it holds the backups; rename it by hand")
-        fields = {"renamed_to": _absolute(new_path), "inode": os.lstat(path).st_ino}
-        with self._step(*self._next_step(), _absolute(path), fields):
+        fields = {"renamed_to": writing.real_name(new_path), "inode": os.lstat(path).st_ino}
+        with self._step(*self._next_step(), writing.real_name(path), fields):
             writing.rename(path, new_path)
 
     @contextmanager
@@ -180,12 +180,6 @@ class Journal:
         return folder
 
 
-def _absolute(path: str) -> str:
-    """A link is itself what is renamed, so only the folders above it are resolved."""
-    folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
-
-
 def _append(folder: str, fields: dict[str, Any]) -> None:
     import json
 
@@ -212,7 +206,7 @@ def _keep(path: str, status: os.stat_result, backup: str) -> None:
     writing.sync_folder(os.path.dirname(backup))
 
 
-class Step(NamedTuple):
+class JournalStep(NamedTuple):
     """One file that a run replaced, or else renamed."""
 
     step: int
@@ -243,7 +237,7 @@ class Run:
             for key in ("cancelled", "undone", "refused")
         )
         self.steps = [
-            Step(**{key: line[key] for key in Step._fields if key in line})
+            JournalStep(**{key: line[key] for key in JournalStep._fields if key in line})
             for line in lines
             if "step" in line and "path" in line and line["step"] not in cancelled
         ]
@@ -282,7 +276,7 @@ class Run:
                     return True
         return False
 
-    def undo(self, step: Step, dry_run: bool = False) -> None:
+    def undo(self, step: JournalStep, dry_run: bool = False) -> None:
         """Raises OSError, and changes nothing, if that would lose later work."""
         if dry_run:
             is_moved = any(other.renamed_to for other in self.pending)
@@ -301,7 +295,7 @@ class Run:
         with suppress(OSError):  # the state directory may be full, or read-only
             _append(self.folder, fields)
 
-    def _way_back(self, step: Step) -> Callable[[], object] | None:
+    def _way_back(self, step: JournalStep) -> Callable[[], object] | None:
         """What takes a step back, or None if all is as it was before. Raises OSError."""
         if step.renamed_to is not None:
             return _way_to_old_name(step.path, step.renamed_to, step.inode)
@@ -332,7 +326,7 @@ def _is_free(path: str) -> bool:
     return False
 
 
-def _restore(step: Step, backup: str, before: os.stat_result) -> None:
+def _restore(step: JournalStep, backup: str, before: os.stat_result) -> None:
     with open(backup, "rb") as old, writing.Draft(step.path) as draft:
         draft.write(iter(old.read1, b""))
         draft.commit(

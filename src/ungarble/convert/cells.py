@@ -14,7 +14,6 @@ from typing import Any
 import ungarble
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert import exemptions
 from ungarble.convert.choosing import choose
 from ungarble.convert.outcome import Outcome
 from ungarble.declared.scanner import find_serialized
@@ -26,6 +25,7 @@ from ungarble.display import clip
 from ungarble.kernel.scans import find_fault
 from ungarble.mojibake.serialized import recount
 from ungarble.tables.table import Column
+from ungarble.transcode import edits
 from ungarble.transcode.settings import Settings
 
 EXAMPLES, SHOWN = 3, 60  # for each column; characters of each
@@ -69,7 +69,7 @@ class Mender:
     ) -> None:
         self._name, self._settings, self._company = name, settings, company
         self._on_texts = on_texts
-        self._repair_many = settings.edit and _for_many(settings.edit)
+        self._repair_many = settings.edit and edits.for_columns(settings.edit)
         self._tallies: dict[Column, _Tally] = defaultdict(_Tally)
         self._sure: dict[Charset, None] = {}
         self._keys: dict[str, str] = {}
@@ -265,7 +265,7 @@ class Mender:
         if mended == texts:
             return texts
         mended = [
-            old if exemptions.WORDS in old else new for old, new in zip(texts, mended, strict=True)
+            old if edits.EXEMPTION in old else new for old, new in zip(texts, mended, strict=True)
         ]
         changed = [(old, new) for old, new in zip(texts, mended, strict=True) if old != new]
         keys = (pair for pair in changed if len(pair[0]) <= SHOWN)
@@ -325,10 +325,3 @@ def _codec_of(cell: bytes, text: str, usual: Charset, found: Detection) -> str:
         return usual.name
     others: Iterable[Charset | None] = (*found.plan.parts, detect(cell).charset)
     return next((c for c in others if c and decode(cell, c, "replace") == text), usual).name
-
-
-def _for_many(edit: Callable[[str], str]) -> Callable[[list[str]], list[str]]:
-    """An edit that is a repair can weigh a column's cells together."""
-    if getattr(edit, "func", edit) is ungarble.repair:
-        return partial(ungarble.repair_many, **getattr(edit, "keywords", {}))
-    return getattr(edit, "many", lambda texts: list(map(edit, texts)))

@@ -17,15 +17,15 @@ from itertools import chain, filterfalse
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
 import ungarble
-from ungarble import containers, mail, tables
+from ungarble import containers, tables
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert import exemptions, formats, hazards, maildir, sauce, writing
+from ungarble.convert import fixups, formats, hazards, writing
 from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source
-from ungarble.convert.tasks import Selection
+from ungarble.convert.tasks import OnError, Selection
 from ungarble.convert.walking import walk
 from ungarble.declared.listing import declarations
 from ungarble.declared.scanner import document_label
@@ -37,13 +37,14 @@ from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.display import clip, whole_percent
 from ungarble.kernel.scans import find_fault, find_shift
+from ungarble.mail import files
+from ungarble.transcode.edits import without_exempt_lines
 
 if TYPE_CHECKING:
     from ungarble.mojibake.diagnosis import Diagnosis
     from ungarble.tables.table import Column, Table
 
 Code = Literal["encoding", "mixed", "mojibake", "lost", "declaration"]
-OnError = Callable[[str, OSError], object]
 Blocks = Callable[[], Iterable[bytes]]
 
 _UTF8 = BY_NAME["utf-8"]
@@ -60,7 +61,7 @@ _SHOW_REPAIR = ("repair", "--force", "--diff")
 _SHOWN = 30  # characters of a garbled passage
 
 
-class Finding(NamedTuple):
+class Problem(NamedTuple):
     path: str
     line: int
     code: Code
@@ -120,7 +121,7 @@ class Checker:
 
         return filter(is_taken, walk(folder, failed, partial(is_taken, is_folder=True)))
 
-    def suspicions(self, path: str) -> list[Finding] | None:
+    def suspicions(self, path: str) -> list[Problem] | None:
         """The quick look at one file, or None if it is passed over. Raises OSError."""
         attributes = self._project.attributes(path)
         if attributes.get("binary") is not None:
@@ -146,7 +147,7 @@ class Checker:
 
     def _in_file(
         self, path: str, file: IO[bytes], head: bytes, wish: _Wish | None, allowed: Charset | None
-    ) -> list[Finding] | None:
+    ) -> list[Problem] | None:
         head, found, blocks = _look_at(file, head)
         if not head:
             return []
@@ -156,11 +157,11 @@ class Checker:
             return None
         if found.charset and found.charset.is_legacy and allowed and allowed.is_legacy:
             return list(_garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR))
-        if not wish and (maildir.is_message(path, head) or mail.is_mail(path, head)):
+        if not wish and files.holds_mail(path, head):
             return list(_in_mail(path, blocks))
         return list(_in_text(path, found, blocks, wish))
 
-    def _within(self, path: str, file: IO[bytes]) -> Iterator[Finding]:
+    def _within(self, path: str, file: IO[bytes]) -> Iterator[Problem]:
         """A member can be read only now, so what is suspected is tried at once."""
         from ungarble.convert import inside
 
@@ -169,28 +170,28 @@ class Checker:
                 self.passed_over["signed or encrypted"] += 1
                 continue
             if leaf.table:
-                findings = _in_table(leaf.table)
+                problems = _in_table(leaf.table)
             else:
                 suspected = self._in_file(leaf.name, leaf.file, leaf.file.read(BLOCK), None, None)
-                findings = (
+                problems = (
                     found
                     for each in suspected or ()
                     for found in self._verdicts(
                         each._replace(is_confirmed=True), _tried(each, leaf.file)
                     )
                 )
-            for each in findings:
+            for each in problems:
                 within = leaf.place.removeprefix(path) + each.within
                 yield each._replace(path=path, within=within, is_confirmed=True)
 
-    def confirmed(self, suspected: list[Finding]) -> list[Finding]:
+    def confirmed(self, suspected: list[Problem]) -> list[Problem]:
         """Those that hold, each with what its command needs."""
         from ungarble.convert.batch import Batch
         from ungarble.convert.delivery import Sink
         from ungarble.convert.tasks import Task
         from ungarble.transcode.settings import make_settings
 
-        outcomes: dict[Finding, Outcome] = {}
+        outcomes: dict[Problem, Outcome] = {}
         with open(os.devnull, "wb") as nowhere:
             open_cases = [e for e in suspected if "--in-place" in e.fix and not e.is_confirmed]
             for fix, to in {(each.fix, each.to) for each in open_cases}:
@@ -202,49 +203,49 @@ class Checker:
                 outcomes |= zip(group, batch.run([*tasks]), strict=True)
         return [found for each in suspected for found in self._verdicts(each, outcomes.get(each))]
 
-    def _verdicts(self, finding: Finding, outcome: Outcome | None) -> Iterator[Finding]:
+    def _verdicts(self, problem: Problem, outcome: Outcome | None) -> Iterator[Problem]:
         if outcome is None:
-            yield finding
-        elif outcome.status == "skipped" and finding.code == "mojibake":
-            message = f"{finding.message}; repair skips this file, since {outcome.reason}"
-            yield finding._replace(message=message, fix=_SHOW_REPAIR)
+            yield problem
+        elif outcome.status == "skipped" and problem.code == "mojibake":
+            message = f"{problem.message}; repair skips this file, since {outcome.reason}"
+            yield problem._replace(message=message, fix=_SHOW_REPAIR)
         elif outcome.status == "skipped":
             self.passed_over["skipped by convert (but searched for garbled text)"] += 1
-            if finding.code == "encoding" and not (finding.message or finding.is_confirmed):
+            if problem.code == "encoding" and not (problem.message or problem.is_confirmed):
                 # Any other was read already, or is a member.
-                with suppress(OSError), open(finding.path, "rb", buffering=0) as file:
+                with suppress(OSError), open(problem.path, "rb", buffering=0) as file:
                     _, found, blocks = _look_at(file, file.read(BLOCK))
                     is_known = found.charset and not policy.is_doubtful(found)
                     texts = _texts(blocks, found.plan if is_known else Plan(_UTF8))
-                    yield from _garbled(finding.path, texts, _SHOW_REPAIR)
+                    yield from _garbled(problem.path, texts, _SHOW_REPAIR)
         elif outcome.status == "binary":
             self.passed_over["binary"] += 1
         elif outcome.status != "unchanged":
-            yield _after_trial(finding, outcome)
+            yield _after_trial(problem, outcome)
 
 
-def _tried(finding: Finding, member: IO[bytes]) -> Outcome | None:
+def _tried(problem: Problem, member: IO[bytes]) -> Outcome | None:
     from ungarble.convert.delivery import Spool
     from ungarble.convert.job import Job
     from ungarble.transcode.settings import make_settings
 
-    if "--in-place" not in finding.fix:
+    if "--in-place" not in problem.fix:
         return None
-    edit = ungarble.repair if finding.fix[0] == "repair" else None
-    job = Job(finding.path, Spool(io.BytesIO()), make_settings(edit=edit, dry_run=True))
+    edit = ungarble.repair if problem.fix[0] == "repair" else None
+    job = Job(problem.path, Spool(io.BytesIO()), make_settings(edit=edit, dry_run=True))
     return job.run(Source(member, member.seek(0, os.SEEK_END)))
 
 
-def _in_table(open_table: Callable[[], Table]) -> Iterator[Finding]:
+def _in_table(open_table: Callable[[], Table]) -> Iterator[Problem]:
     from contextlib import ExitStack
 
     from ungarble.convert import inside
     from ungarble.transcode.settings import make_settings
 
-    garbled: dict[tuple[str, Code], Finding] = {}
+    garbled: dict[tuple[str, Code], Problem] = {}
 
     def look_at(column: Column, texts: list[str]) -> None:
-        block = exemptions.without_exempt_lines("\n".join(texts).encode())
+        block = without_exempt_lines("\n".join(texts).encode())
         for each in _garbled("", [block].copy, _REPAIR):
             garbled.setdefault((str(column), each.code), each._replace(line=0, within=f"!{column}"))
 
@@ -252,25 +253,25 @@ def _in_table(open_table: Callable[[], Table]) -> Iterator[Finding]:
         settings = make_settings(dry_run=True)
         outcome = inside.of_table("", open_table, settings, held, on_texts=look_at).outcome
     if not (outcome.ok or outcome.parts):
-        yield Finding("", 0, "encoding", f"not UTF-8: {outcome.reason}", _CONVERT)
+        yield Problem("", 0, "encoding", f"not UTF-8: {outcome.reason}", _CONVERT)
     for part in outcome.parts:
-        finding = Finding("", 0, "encoding", "", _CONVERT, within=part.input)
+        problem = Problem("", 0, "encoding", "", _CONVERT, within=part.input)
         if part.encoding == "utf-8" and part.ok:
-            finding = finding._replace(code="declaration", message=str(part.chain))
-        yield _after_trial(finding, part)
+            problem = problem._replace(code="declaration", message=str(part.chain))
+        yield _after_trial(problem, part)
     yield from garbled.values()
 
 
 def _look_at(file: IO[bytes], head: bytes) -> tuple[bytes, Detection, Blocks]:
     """Its head, its encoding, and its blocks without the lines that are exempt."""
     if len(head) < BLOCK:
-        if head.startswith(sauce.MARK, -sauce.RECORD):
-            head = head.removesuffix(sauce.trailer(lambda at, most: head[at:][:most], len(head)))
-        return head, detect(head), [exemptions.without_exempt_lines(head)].copy
+        if head.startswith(fixups.SAUCE_MARK, -fixups.SAUCE_SIZE):
+            head = head.removesuffix(fixups.sauce_of(lambda at, most: head[at:][:most], len(head)))
+        return head, detect(head), [without_exempt_lines(head)].copy
     file.seek(0)
     found = detect_file(file, reopen=lambda: file)
     source = Source(file, file.seek(0, os.SEEK_END))
-    return head, found, lambda: map(exemptions.without_exempt_lines, source.blocks())
+    return head, found, lambda: map(without_exempt_lines, source.blocks())
 
 
 class _Wish(NamedTuple):
@@ -288,10 +289,10 @@ def _wish(git: str | None, editorconfig: str | None) -> _Wish | None:
     return None
 
 
-def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) -> Iterator[Finding]:
+def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) -> Iterator[Problem]:
     head = next(iter(blocks()))
     if (charset := found.charset) is None:  # but it may be text
-        yield Finding(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
+        yield Problem(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
         return
     if charset.is_legacy and not (wish and policy.is_sure(found)):
         # A few bytes of UTF-8 are valid in other encodings too, and the others may be exempt.
@@ -305,9 +306,9 @@ def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) ->
     if not (charset.is_ascii or charset.is_utf8):
         find = find_shift if charset.has_escapes else find_fault
         line = _line_of(blocks, find) if charset.keeps_ascii else 1
-        yield Finding(path, line or 1, "encoding", "", _CONVERT)
+        yield Problem(path, line or 1, "encoding", "", _CONVERT)
     elif charset.is_utf8 and (line := _line_of(blocks, find_fault)):
-        yield Finding(path, line, "encoding", "", _CONVERT)
+        yield Problem(path, line, "encoding", "", _CONVERT)
     else:
         yield from _false_declaration(path, head, blocks, charset)
         if charset.is_utf8:
@@ -323,12 +324,12 @@ def _fulfils(found: Detection, charset: Charset, target: Target) -> bool:
     return target.name == "latin-1" or not policy.contradicts(found, target.charset)
 
 
-def _unwished(path: str, what: str, wish: _Wish) -> Finding:
+def _unwished(path: str, what: str, wish: _Wish) -> Problem:
     target = wish.target
     has_bom = target.charset.is_utf8 or (target.charset.is_wide and wish.source == ".editorconfig")
     message = f"{what}, but {wish.source} asks for {target.label}{' with a BOM' * has_bom}"
     fix = ("convert", "-t", target.name, *["--bom"] * has_bom, "--in-place")
-    return Finding(path, 1, "encoding", message, fix, target.name)
+    return Problem(path, 1, "encoding", message, fix, target.name)
 
 
 def _line_of(blocks: Blocks, find: Callable[[bytes], int]) -> int | None:
@@ -348,7 +349,7 @@ def _line_at(blocks: Blocks, number: int, at: int) -> int:
 
 def _false_declaration(
     path: str, head: bytes, blocks: Blocks, charset: Charset
-) -> Iterator[Finding]:
+) -> Iterator[Problem]:
     """In a file of UTF-8, or of ASCII, which bears any label but that of a wide encoding."""
     place = None
     for each in declarations(head) if document_label(head) else ():
@@ -359,26 +360,26 @@ def _false_declaration(
                 place = each.label, 0, each.label_start
                 break
     if not place and charset.is_utf8 and (wanted := formats.identify(path, head).directives):
-        stale = hazards.contradicted(hazards.Text(blocks, _UTF8, wanted))
+        stale = hazards.contradicted(hazards.FileText(blocks, _UTF8, wanted))
         place = stale and (stale[1].label, stale[0], stale[1].start)
     if place:
         message = f"declares {place[0]}, but is {'UTF-8' if charset.is_utf8 else 'ASCII'}"
-        yield Finding(path, _line_at(blocks, *place[1:]), "declaration", message, _CONVERT)
+        yield Problem(path, _line_at(blocks, *place[1:]), "declaration", message, _CONVERT)
 
 
-def _in_mail(path: str, blocks: Blocks) -> Iterator[Finding]:
+def _in_mail(path: str, blocks: Blocks) -> Iterator[Problem]:
     """Its text is seen only once the transfer encoding of each part is undone."""
-    from ungarble.convert.mailbox import MailFile
+    from ungarble.mail.mailbox import MailFile
     from ungarble.transcode.settings import make_settings
 
     texts: list[bytes] = []
 
     def keep(text: str) -> str:
         if not text.isascii():
-            texts.append(exemptions.without_exempt_lines(text.encode(errors="replace")) + b"\n")
+            texts.append(without_exempt_lines(text.encode(errors="replace")) + b"\n")
         return text
 
-    first: dict[Code, Finding] = {}
+    first: dict[Code, Problem] = {}
     line = 1
     mail_file = MailFile(make_settings(edit=keep))
     for message in mail_file.run(blocks()):
@@ -388,9 +389,9 @@ def _in_mail(path: str, blocks: Blocks) -> Iterator[Finding]:
         line += message.count(b"\n")
         texts.clear()
     if not mail_file.is_utf8:
-        yield Finding(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
+        yield Problem(path, _line_of(blocks, find_fault) or 1, "encoding", "", _CONVERT)
     elif mail_file.is_mislabelled:
-        yield Finding(path, 1, "declaration", "a part is UTF-8, but not labelled so", _CONVERT)
+        yield Problem(path, 1, "declaration", "a part is UTF-8, but not labelled so", _CONVERT)
     yield from first.values()
 
 
@@ -424,12 +425,12 @@ def _texts(blocks: Blocks, plan: Plan) -> Blocks:
         transcoder, lines = Transcoder(plan, UTF8, errors="ignore"), WholeLines()
         for block in chain(blocks(), [b""]):
             text = lines.feed(transcoder.feed(block, not block), not block)
-            yield exemptions.without_exempt_lines(text)
+            yield without_exempt_lines(text)
 
     return as_utf8
 
 
-def _garbled(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Finding]:
+def _garbled(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Problem]:
     yield from _mojibake(path, blocks, fix)
     for number, block in enumerate(blocks()):
         if _REPLACEMENT in block and (
@@ -439,11 +440,11 @@ def _garbled(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Findin
             start = len(before) - len(re.split(r"\s", before[-_SHOWN // 2 :])[-1])
             passage = clip(text[start : start + 2 * _SHOWN].splitlines()[0], _SHOWN)
             line = _line_at(blocks, number, len(before.encode()))
-            yield Finding(path, line, "lost", f"characters are lost: {passage}", ())
+            yield Problem(path, line, "lost", f"characters are lost: {passage}", ())
             return
 
 
-def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Finding]:
+def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Problem]:
     for number, block in enumerate(blocks()):
         if block.isascii() or ungarble.repair(text := block.decode(errors="replace")) == text:
             continue
@@ -457,7 +458,7 @@ def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Findi
             index, old, new = changed[0]
             passage = clip(old[first_difference(old, new) :][: 2 * _SHOWN].rstrip(), _SHOWN)
             message = f"mojibake, {diagnosis.chain}: {passage}"
-            yield Finding(path, _line_at(blocks, number, 0) + index, "mojibake", message, fix)
+            yield Problem(path, _line_at(blocks, number, 0) + index, "mojibake", message, fix)
             return
 
 
@@ -476,28 +477,28 @@ def _is_sure_alone(diagnosis: Diagnosis) -> bool:
     return bool(diagnosis.chains) and diagnosis.confidence >= _SURE_OF_A_PATCH
 
 
-def _after_trial(finding: Finding, outcome: Outcome) -> Finding:
+def _after_trial(problem: Problem, outcome: Outcome) -> Problem:
     label = BY_NAME[outcome.encoding].label if outcome.encoding in BY_NAME else "binary"
-    code, message = finding.code, f"not UTF-8, but {label}"
+    code, message = problem.code, f"not UTF-8, but {label}"
     flags: tuple[str, ...] = ()
     if label == "UTF-8" and outcome.status == "converted":
         message = "not all valid UTF-8"
     if outcome.lines and len(outcome.lines) > 1:
         code, message = "mixed", next(note for note in outcome.notes if note.startswith("mixes "))
         others = (runs[0][0] for name, runs in outcome.lines.items() if name not in _FINE)
-        finding = finding._replace(line=min(others, default=finding.line))
-    if outcome.status == "lossy" and finding.message:  # to lose characters would not mend it
-        return finding._replace(message=f"{finding.message}; {outcome.reason}")
+        problem = problem._replace(line=min(others, default=problem.line))
+    if outcome.status == "lossy" and problem.message:  # to lose characters would not mend it
+        return problem._replace(message=f"{problem.message}; {outcome.reason}")
     if outcome.status == "lossy":
         message, flags = f"not valid text: {outcome.reason}", ("--replace",)
     elif outcome.readings:
         best = outcome.readings[0]
         message = f"not UTF-8; perhaps {best.encoding} ({whole_percent(best.probability)}%)"
         # People paste the command, so it must not name a guess. `repair` cannot ask.
-        flags = ("--ask",) if finding.fix[0] == "convert" else ()
+        flags = ("--ask",) if problem.fix[0] == "convert" else ()
     elif outcome.confidence is not None and policy.is_doubtful(outcome.confidence):
         flags = ("-f", str(outcome.encoding))  # the files beside it settled that
     elif not outcome.ok:
         message = f"not UTF-8: {outcome.reason}"
-    fix = (*finding.fix[:-1], *flags, finding.fix[-1])
-    return finding._replace(code=code, message=finding.message or message, fix=fix)
+    fix = (*problem.fix[:-1], *flags, problem.fix[-1])
+    return problem._replace(code=code, message=problem.message or message, fix=fix)

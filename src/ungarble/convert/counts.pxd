@@ -39,7 +39,7 @@ cdef int FEW, OPENING
 cdef long long FIRST_YEAR, LAST_YEAR, TOO_LARGE
 
 
-@cython.locals(probe=Py_ssize_t, after=int, step=int, first=int, search=Search)
+@cython.locals(probe=Py_ssize_t, after=int, step=int, first=int, search=CountSearch)
 cpdef find_count(bytes window, Py_ssize_t offset, Py_ssize_t size, object read)
 @cython.locals(data=bytes_at, found=cython.uint, index=Py_ssize_t, byte=cython.uchar)
 cpdef int count_controls(bytes text)
@@ -62,7 +62,7 @@ cdef Py_ssize_t count_high(bytes_at data, Py_ssize_t start, Py_ssize_t end) noex
 
 @cython.final
 @cython.no_gc
-cdef class Search:
+cdef class CountSearch:
     cdef bytes window, far
     cdef object read
     cdef bytes_at data

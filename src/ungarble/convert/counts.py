@@ -67,7 +67,7 @@ def find_count(
 
     `read` gives some bytes from an offset, for spans that end beyond the window.
     """
-    search = Search(window, offset, size, read)
+    search = CountSearch(window, offset, size, read)
     search.list_numbers()
     if not search.numbers or search.offsets >= ENOUGH_OFFSETS:
         return offset + search.place if search.numbers else None
@@ -166,7 +166,7 @@ def count_high(data: bytes, start: int, end: int) -> int:
     return found
 
 
-class Search:
+class CountSearch:
     """Positions are within the window, and `rest` is where the file ends."""
 
     if TYPE_CHECKING:  # counts.pxd declares these for the compiler

@@ -6,14 +6,19 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import IO
 
-from ungarble.convert import maildir, writing
-from ungarble.convert.backups import Journal
+from ungarble.convert import writing
+from ungarble.convert.backups import Journal, digest_of, make_private_folder, state_folder
 from ungarble.convert.outcome import Outcome
+from ungarble.detection.api import detect_file
 from ungarble.detection.blocks import chunks_of
+from ungarble.detection.policy import is_sure
+from ungarble.mail.files import is_in_maildir, maildir_name
+from ungarble.transcode.edits import is_repair
+from ungarble.transcode.settings import Settings
 
 # Makes the output anew each time, since that of a large file is not kept.
 Output = Callable[[], Iterable[bytes]]
@@ -70,10 +75,10 @@ class Delivery:
                 return outcome
             outcome = outcome._replace(output=self._name)
         if isinstance(destination, str):
-            is_message = is_new and maildir.holds(self._name)
+            is_message = is_new and is_in_maildir(self._name)
             named = destination
             if is_message:
-                named = maildir.renamed(self._name, destination, (plain or output)())
+                named = maildir_name(self._name, destination, (plain or output)())
             outcome = outcome._replace(output=named)
             destination = destination if self.is_in_place else named
             if not is_new if self.is_in_place else _holds(destination, output):
@@ -128,7 +133,7 @@ class Delivery:
         name, status = self._name, self.status
         last_check = partial(writing.check_unchanged, name, status) if status else None
         # The time of a message's file is the date on which it was received.
-        mtime_ns = status.st_mtime_ns if status and maildir.holds(name) else None
+        mtime_ns = status.st_mtime_ns if status and is_in_maildir(name) else None
         backup = self.draft.commit(journal, last_check=last_check, mtime_ns=mtime_ns)
         for draft in self._companions:
             # Undoing must take a new label away, or it would belie the old bytes.
@@ -175,3 +180,52 @@ def are_same(chunks: Iterable[bytes], others: Iterator[bytes]) -> bool:
                 return False
             at, other = at + len(shared), other[len(shared) :]
     return not other and not next(others, b"")
+
+
+def is_stamped(path: str, settings: Settings) -> bool:
+    """Whether a run with these settings wrote the file as it now is.
+
+    A few words in cp1251 are valid KOI8-R too, and `--force` converts anything. So where its bytes
+    would not keep a second run off, a file gets a stamp in the state directory.
+    """
+    try:
+        with open(_stamp_path(path), encoding="ascii", errors="replace") as file:
+            return file.read() == _stamp(path, settings)
+    except OSError:
+        return False
+
+
+def stamp(path: str, settings: Settings) -> None:
+    with suppress(OSError):  # without a state directory, the bytes must speak for themselves
+        if _is_ours(settings) and (settings.force or not _speaks_for_itself(path, settings)):
+            make_private_folder(os.path.dirname(place := _stamp_path(path)))
+            with open(place, "w", encoding="ascii") as file:
+                file.write(_stamp(path, settings))
+
+
+def _is_ours(settings: Settings) -> bool:
+    """A caller's own edit may be another one next time."""
+    return settings.edit is None or is_repair(settings.edit)
+
+
+def _speaks_for_itself(path: str, settings: Settings) -> bool:
+    target = settings.target.charset
+    if not target.is_utf8 or settings.edit:
+        return False
+    with open(path, "rb") as file:
+        found = detect_file(file, reopen=lambda: file, **settings.hints)
+    return is_sure(found) and found.agrees_with(target)
+
+
+def _stamp(path: str, settings: Settings) -> str:
+    source = settings.source.name if settings.source else None
+    edit = settings.edit and _is_ours(settings)
+    options = settings.target.name, source, settings.force, settings.bom, edit, settings.hints
+    return f"1 {digest_of(path)} {options!a}"  # 1 is the format: any other reads as no stamp
+
+
+def _stamp_path(path: str) -> str:
+    from hashlib import sha256
+
+    name = sha256(os.fsencode(os.path.realpath(path))).hexdigest()
+    return os.path.join(state_folder("stamps"), name)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
-from ungarble.convert import folds, hazards
+from ungarble.convert import fixups, hazards
 from ungarble.declared import directives
 from ungarble.declared.directives import Directive
 
@@ -44,16 +44,16 @@ class Format(NamedTuple):
     needs_bom_near: tuple[str, ...] = ()
     """The suffixes of project files whose compiler reads it as ANSI without one."""
     forbids_bom: bool = False
-    folding: folds.Folding | None = None
+    folding: fixups.Folding | None = None
     needs_escapes: bool = False
     r"""Characters beyond ASCII are written as `\u00e9`."""
     fixed: str | None = None
     """Why it is never converted."""
     exact: str | None = None
     """Why no byte of it may change, although it may well be in the target encoding."""
-    lacks_utf8: Callable[[hazards.Text], str | None] | None = None
+    lacks_utf8: Callable[[hazards.FileText], str | None] | None = None
     """Gives the reason, if its reader would misread this file in UTF-8."""
-    hazards: tuple[Callable[[hazards.Text], str | None], ...] = ()
+    hazards: tuple[Callable[[hazards.FileText], str | None], ...] = ()
     """Each looks for what conversion would break, in the whole file. So does, in any format,
     `hazards.php_serialized`."""
 
@@ -183,7 +183,7 @@ FORMATS = (
         rb"0 HEAD",
         directives=directives.GEDCOM,
         stays_if_true=True,
-        folding=folds.GEDCOM,
+        folding=fixups.GEDCOM,
     ),
     Format("OFX", opening=rb"OFXHEADER:", directives=directives.OFX, stays_if_true=True),
     Format(
@@ -191,7 +191,7 @@ FORMATS = (
         "vcf vcard vcs ics",
         rb"(?i)BEGIN:V(?:CARD|CALENDAR)",
         directives=directives.VCARD,
-        folding=folds.CONTENT_LINES,
+        folding=fixups.CONTENT_LINES,
         hazards=(hazards.several_encodings,),
     ),
     Format(
@@ -320,7 +320,7 @@ def reason_to_leave(
                 return f"{kind.name} has no name for {target.label}"
     if source is None:
         return None
-    text = hazards.Text(blocks, source, kind.directives)
+    text = hazards.FileText(blocks, source, kind.directives)
     is_new_to_utf8 = target.charset.is_utf8 and not (source.is_utf8 or source.is_ascii)
     if is_new_to_utf8 and kind.lacks_utf8 and (reason := kind.lacks_utf8(text)):
         return reason

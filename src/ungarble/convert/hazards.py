@@ -21,7 +21,7 @@ _LONG_STRING = 4096  # is taken at its word: to look for its end could take quad
 _BATCH_COMMENT = rb"(?i)[\s@]*(?:rem\b|::)"
 
 
-class Text(NamedTuple):
+class FileText(NamedTuple):
     blocks: Callable[[], Iterable[bytes]]
     """From its start, each time. They extend ASCII."""
     charset: Charset
@@ -34,12 +34,12 @@ def clear_signed(head: bytes) -> str | None:
     return "its OpenPGP signature is for these very bytes" if is_signed else None
 
 
-def authenticode(text: Text) -> str | None:
+def authenticode(text: FileText) -> str | None:
     is_signed = any(b"# SIG # Begin signature block" in block for block in text.blocks())
     return "its Authenticode signature is for these very bytes" if is_signed else None
 
 
-def php_serialized(text: Text) -> str | None:
+def php_serialized(text: FileText) -> str | None:
     """`s:6:"Привет";` says how many bytes its string has."""
     owed = 0  # bytes of a string that began in an earlier block
     for block in text.blocks():
@@ -57,7 +57,7 @@ def php_serialized(text: Text) -> str | None:
     return None
 
 
-def several_encodings(text: Text) -> str | None:
+def several_encodings(text: FileText) -> str | None:
     used: dict[Charset, None] = {}
     for part, _, found in _parts(text):
         if found and found.named and found.named.charset.is_legacy and not part.isascii():
@@ -67,7 +67,7 @@ def several_encodings(text: Text) -> str | None:
     return None
 
 
-def text_before_chcp(text: Text) -> str | None:
+def text_before_chcp(text: FileText) -> str | None:
     for part, _, found in _parts(text):
         lines = () if found else (line for line in part.splitlines() if not line.isascii())
         if not all(re.match(_BATCH_COMMENT, line) for line in lines):
@@ -75,7 +75,7 @@ def text_before_chcp(text: Text) -> str | None:
     return None
 
 
-def windows_profile(text: Text) -> str | None:
+def windows_profile(text: FileText) -> str | None:
     """Settings with the line ends of Unix are for a parser of some other program."""
     reason = "Windows reads .ini and .inf files as UTF-16 or in the system's code page, not UTF-8"
     if text.charset.is_wide:
@@ -88,11 +88,11 @@ def windows_profile(text: Text) -> str | None:
     return None
 
 
-def playlist(text: Text) -> str:
+def playlist(text: FileText) -> str:
     return "players read .m3u in the system's code page; in UTF-8 it must be named .m3u8"
 
 
-def game_without_charset(text: Text) -> str | None:
+def game_without_charset(text: FileText) -> str | None:
     """A collection has a root node for each game."""
     games = declared = 0
     for block in text.blocks():
@@ -101,7 +101,7 @@ def game_without_charset(text: Text) -> str | None:
     return "a game without CA[] is read as ISO-8859-1" if declared < max(games, 1) else None
 
 
-def contradicted(text: Text) -> tuple[int, Found] | None:
+def contradicted(text: FileText) -> tuple[int, Found] | None:
     """The first directive under which some text would be misread, and the number of its block."""
     for part, number, found in _parts(text):
         if found and found.named and not part.isascii():
@@ -111,7 +111,7 @@ def contradicted(text: Text) -> tuple[int, Found] | None:
     return None
 
 
-def _parts(text: Text) -> Iterator[tuple[bytes, int, Found | None]]:
+def _parts(text: FileText) -> Iterator[tuple[bytes, int, Found | None]]:
     """The text, cut at its directives: each part with the one that governs it, and its block."""
     own = [directive for directive in text.directives if not directive.is_output]
     governing: tuple[int, Found | None] = 0, None

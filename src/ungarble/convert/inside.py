@@ -17,7 +17,15 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from ungarble import containers, tables
 from ungarble.charsets.registry import Charset
 from ungarble.containers.compressed import plain_name
-from ungarble.containers.container import CHUNK, Budget, Container, Content, LimitError, Member
+from ungarble.containers.container import (
+    CHUNK,
+    Budget,
+    Container,
+    Content,
+    LimitError,
+    Member,
+    span,
+)
 from ungarble.convert.cells import EXAMPLES, Mender, example
 from ungarble.convert.choosing import Siblings
 from ungarble.convert.formats import VISUAL_STUDIO
@@ -26,7 +34,7 @@ from ungarble.convert.walking import VERSION_CONTROL
 from ungarble.detection.api import detect
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault
-from ungarble.tables.table import Column, Table, Unsafe, span
+from ungarble.tables.table import Column, Table, Unsafe
 from ungarble.transcode.settings import Settings
 
 if TYPE_CHECKING:
@@ -258,7 +266,7 @@ def place_of(name: str, member: Member) -> str:
     return f"{name}!{member.name}" if member.name else plain_name(name)
 
 
-class _Sampler:
+class _CellSample:
     """A `Mend` that changes nothing, and keeps some cells of each kind."""
 
     def __init__(self) -> None:
@@ -277,7 +285,7 @@ class _Sampler:
 
 def text_of(open_table: OpenTable) -> tuple[bytes, str | None]:
     """Cells that show a table's encoding, a line each, and the codec that it names."""
-    sampler = _Sampler()
+    sampler = _CellSample()
     try:
         with open_table() as table:
             table.read(sampler)

@@ -14,25 +14,13 @@ from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
-from ungarble import containers, mail, tables
+from ungarble import containers, tables
 from ungarble.charsets import labels
 from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL, Charset
-from ungarble.convert import (
-    exemptions,
-    filenames,
-    formats,
-    hazards,
-    layout,
-    maildir,
-    mentions,
-    sauce,
-    stamps,
-)
-from ungarble.convert.backslashes import Backslashes, may_need_undoubling
+from ungarble.convert import fixups, formats, hazards, layout, mentions
 from ungarble.convert.backups import Journal
-from ungarble.convert.choosing import choose
-from ungarble.convert.delivery import Delivery, Output, Spool, are_same
-from ungarble.convert.delivery import Sink as Sink
+from ungarble.convert.choosing import choose, hints_of
+from ungarble.convert.delivery import Delivery, Output, Sink, Spool, are_same, is_stamped, stamp
 from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source, opened
@@ -42,8 +30,9 @@ from ungarble.detection.detector import Detector
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault, find_high
-from ungarble.transcode import substitutes, targets
-from ungarble.transcode.pipeline import Form, Pipeline
+from ungarble.mail.files import holds_mail
+from ungarble.transcode import edits, substitutes, targets
+from ungarble.transcode.pipeline import OutputForm, Pipeline
 from ungarble.transcode.settings import Settings, make_settings
 from ungarble.transcode.transcoder import Transcoder, UndecodableError
 
@@ -52,11 +41,16 @@ if TYPE_CHECKING:
 
     from ungarble.convert.inside import Result
     from ungarble.convert.opening import Opening
+    from ungarble.mail.mailbox import MailFile
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
 MOST_RUNS_SHOWN = 4  # of lines, for each encoding of a mixed file
 SAMPLE_SHOWN = 72  # characters of a converted line
+_MAIL_REMEDIES = {
+    "doubtful": "-f with the encoding of those places",
+    "lossy": "-t utf-8, or --replace",
+}
 _UTF8 = BY_NAME["utf-8"]
 
 
@@ -131,7 +125,7 @@ class Job:
         if self._is_for_reading and settings.errors == "strict":
             self._settings = settings._replace(errors="replace")
         if settings.edit:
-            edit = partial(exemptions.edit_other_lines, settings.edit)
+            edit = partial(edits.edit_other_lines, settings.edit)
             self._settings = self._settings._replace(edit=edit)
         self._project = project or Project()
         self._siblings = siblings
@@ -156,7 +150,7 @@ class Job:
             if delivery.draft and outcome.output:
                 outcome = delivery.commit(outcome, self._journal)
                 if delivery.is_in_place and self._needs_stamp:
-                    stamps.stamp(str(outcome.output), self._asked)
+                    stamp(str(outcome.output), self._asked)
             return outcome
         finally:
             delivery.discard()
@@ -171,14 +165,14 @@ class Job:
             return trial
         if kind.fixed and not self._settings.force:
             return self._skip(kind.fixed)
-        if is_mail(self._name, source.head) and not kind.exact:
+        if holds_mail(self._name, source.head) and not kind.exact:
             return self._convert_mail()
         if not source.is_small or source.head.startswith(
-            sauce.MARK, max(source.size - sauce.RECORD, 0)
+            fixups.SAUCE_MARK, max(source.size - fixups.SAUCE_SIZE, 0)
         ):
-            self._trailer = sauce.trailer(source._read, source.size)
+            self._trailer = fixups.sauce_of(source._read, source.size)
         self._text = self._text_of(source)
-        hints = filenames.hints_of(self._name, kind.usual_label) | self._settings.hints
+        hints = hints_of(self._name, kind.usual_label) | self._settings.hints
         if hints:
             self._settings = self._settings._replace(hints=hints)
         if self._text.is_small:
@@ -231,7 +225,7 @@ class Job:
             return self._copy(Outcome(name, "binary", reason="it was not opened", remedy=INSIDE))
         # A second run leaves UTF-8 alone of its own accord.
         self._needs_stamp = settings.force or not settings.target.charset.is_utf8
-        if self._needs_stamp and self._delivery.is_in_place and stamps.is_stamped(name, settings):
+        if self._needs_stamp and self._delivery.is_in_place and is_stamped(name, settings):
             return Outcome(name, "unchanged", settings.target.name)
         from ungarble.convert.opening import Opening
 
@@ -338,7 +332,7 @@ class Job:
         blocks = map(watched, self._text.blocks(self._on_progress if plan else None))
         if plan and path:
             settings = self._settings._replace(bom=self._bom())
-            self._pipeline = Pipeline(plan, settings, self._source.head, Form())
+            self._pipeline = Pipeline(plan, settings, self._source.head, OutputForm())
             with suppress(UndecodableError, targets.UnmappableError):
                 self._delivery.write(path, self._pipeline.run(blocks))
                 self._drafted = plan, path
@@ -361,7 +355,7 @@ class Job:
     def _left_alone(self, charset: Charset | None) -> Outcome | None:
         """The outcome, if a file must not be changed. `charset` is None if its text would stay."""
         target = self._settings.target
-        if self._delivery.is_in_place and stamps.is_stamped(self._name, self._asked):
+        if self._delivery.is_in_place and is_stamped(self._name, self._asked):
             return self._copy(Outcome(self._name, "unchanged", target.name))
         if self._settings.force:
             return None
@@ -380,7 +374,7 @@ class Job:
     def _layout(self, charset: Charset | None) -> str | None:
         text, settings = self._text, self._settings
         # Mail that is told by its content has its counts put right.
-        if self._is_dump or (not self.found and is_mail("", text.head)):
+        if self._is_dump or (not self.found and holds_mail("", text.head)):
             return None
         if self.found and any(part.is_wide for part in self.found.plan.parts):
             return None
@@ -411,7 +405,7 @@ class Job:
         return self._deliver(self._blocks, outcome)
 
     def _convert_mail(self) -> Outcome:
-        from ungarble.convert.mailbox import MailFile  # most runs meet no mail
+        from ungarble.mail.mailbox import MailFile  # most runs meet no mail
 
         try:
             mail_file = MailFile(self._settings)
@@ -420,7 +414,7 @@ class Job:
         outcome = self._deliver_pass(
             lambda: mail_file.run(self._blocks()), Outcome(self._name, "converted"), None
         )
-        return outcome if outcome.status == "skipped" else mail_file.described(outcome)
+        return outcome if outcome.status == "skipped" else _with_mail(outcome, mail_file)
 
     def _transcode(self, plan: Plan, found: Detection, outcome: Outcome) -> Outcome:
         charset, head, target = plan.charset, self._text.head, self._settings.target.charset
@@ -431,8 +425,12 @@ class Job:
         recodes = plan.is_mixed or not (is_same or (is_ascii and target.keeps_ascii))
         form, settings = self._form(charset, recodes and not is_ascii)
         undouble = None
-        if recodes and may_need_undoubling(charset) and formats.HAS_ESCAPES.fits(self._name, head):
-            backslashes = Backslashes(charset)
+        if (
+            recodes
+            and fixups.may_need_undoubling(charset)
+            and formats.HAS_ESCAPES.fits(self._name, head)
+        ):
+            backslashes = fixups.Backslashes(charset)
             habit, line = backslashes.habit(self._text.blocks)
             if habit == "doubled" and not plan.is_mixed:
                 undouble = backslashes.undoubled
@@ -446,7 +444,9 @@ class Job:
             blocks = self._text.blocks(self._on_progress)
             output = self._pipeline.run(map(undouble, blocks) if undouble else blocks)
             return (
-                sauce.followed(output, self._trailer, self._text.size) if self._trailer else output
+                fixups.with_sauce(output, self._trailer, self._text.size)
+                if self._trailer
+                else output
             )
 
         if self._drafted and _read_alike(self._drafted[0], plan):
@@ -462,18 +462,18 @@ class Job:
         )
         return _with_findings(outcome, self._pipeline, plan, target)
 
-    def _form(self, charset: Charset, recodes: bool) -> tuple[Form, Settings]:
+    def _form(self, charset: Charset, recodes: bool) -> tuple[OutputForm, Settings]:
         """A file that is in the target encoding already has the form that its owner wants."""
         kind, settings = self._format, self._settings
         wanted, target = kind.directives, settings.target.charset
         if kind.stays_if_true and not recodes and target.keeps_ascii:
-            text = hazards.Text(self._source.blocks, charset, wanted)
+            text = hazards.FileText(self._source.blocks, charset, wanted)
             wanted = wanted if hazards.contradicted(text) else ()
         if not recodes or self._is_for_reading:
-            return Form(wanted), settings
+            return OutputForm(wanted), settings
         if (bom := self._bom()) is not settings.bom:
             settings = settings._replace(bom=bom)
-        return Form(wanted, kind.prologue, kind.needs_escapes), settings
+        return OutputForm(wanted, kind.prologue, kind.needs_escapes), settings
 
     def _bom(self) -> bool | None:
         """Whether a file that gets another encoding is written with one. None leaves it open."""
@@ -517,8 +517,21 @@ class Job:
         return ""
 
 
-def is_mail(name: str, head: bytes) -> bool:
-    return maildir.is_message(name, head) or mail.is_mail(name, head)
+def _with_mail(outcome: Outcome, mail: MailFile) -> Outcome:
+    """With what the latest pass found. If a place was left alone, it needs attention."""
+    first, *others = [name for name, _ in mail.encodings.most_common()] or ["ascii"]
+    notes = outcome.notes + (f"also {', '.join(others)}",) * bool(others)
+    outcome = outcome._replace(
+        encoding=first, substituted=mail.substituted, repaired=mail.is_edited, notes=notes
+    )
+    if not mail.causes:
+        return outcome
+    cause = mail.causes.most_common(1)[0][0]
+    return outcome._replace(
+        status="lossy" if cause == "lossy" else "doubtful",
+        reason=f"{mail.left_alone}. That stays as it was, and all else is done",
+        remedy=_MAIL_REMEDIES.get(cause),
+    )
 
 
 def _first_high(text: bytes) -> int:

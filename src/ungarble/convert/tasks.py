@@ -12,6 +12,8 @@ from ungarble.convert.backups import state_folder
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, walk
 
+OnError = Callable[[str, OSError], object]
+
 
 class Task(NamedTuple):
     name: str
@@ -38,7 +40,7 @@ class Selection(NamedTuple):
     def excludes(self, relative: str) -> bool:
         return bool(self.exclude) and _matches(relative, self.exclude)
 
-    def walk(self, folder: str, on_error: Callable[[str, OSError], object]) -> Iterator[str]:
+    def walk(self, folder: str, on_error: OnError) -> Iterator[str]:
         """The files under `folder` that are taken. What is not taken need not be readable."""
         start = len(os.path.join(folder, ""))
 

@@ -39,6 +39,12 @@ def is_inside(path: str, folder: str) -> bool:
     return os.path.join(os.path.normcase(os.path.realpath(path)), "").startswith(root)
 
 
+def real_name(path: str) -> str:
+    """With the links among the folders above it followed. It may be a link itself."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
 def check_unchanged(path: str, before: os.stat_result) -> None:
     now = os.stat(path)
     if any(

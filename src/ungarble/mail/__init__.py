@@ -1,11 +1,11 @@
-"""Mail, converted part by part. No I/O: files and the POP3 proxy share it.
+"""Mail, converted part by part. Files and the POP3 proxy share it; only `files` looks at a disk.
 
 What cannot be converted with confidence and without loss stays as it is, under its old label.
 """
 
 from __future__ import annotations
 
-from ungarble.mail.signs import is_mail
+from ungarble.mail.files import is_mail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,20 +1,20 @@
-"""One message: inline text and header text go to the target encoding, and no other byte changes.
-
-What cannot be converted with confidence and without loss stays as it is, under its old label.
-"""
+"""One message: inline text and header text go to the target encoding, and no other byte changes."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.mail import transfer
-from ungarble.mail.bodies import convert_body
 from ungarble.mail.fields import MAY_HAVE_TEXT, convert_field
+from ungarble.mail.parameters import with_parameter
 from ungarble.mail.structure import Entity, part_spans
 from ungarble.mail.texts import Cause, LeftAloneError, Texts
-from ungarble.transcode import targets
+from ungarble.transcode import substitutes, targets
+from ungarble.transcode.relabelling import relabel
 from ungarble.transcode.settings import Settings
 
 # Few servers accept more, and a message is held whole.
@@ -29,7 +29,12 @@ _ENCLOSURES = ("message/rfc822", "message/global")
 # These name encodings of their own inside, or must stay as evidence.
 _NOT_PROSE = ("rtf", "vcard", "x-vcard", "directory", "rfc822-headers")
 
-Edit = tuple[int, int, bytes]  # a range of the message, and what takes its place
+Splice = tuple[int, int, bytes]  # a range of the message, and what takes its place
+
+_SELF_LABELLED = ("text/html", "text/xml", "text/css")
+# Signed or encrypted text, and binary files written straight into the text.
+_ARMOUR = (b"-----BEGIN PGP ", b"=ybegin ")
+_CODE = re.compile(r"<(script|style)\b.*?(?:</\1|\Z)", re.DOTALL | re.IGNORECASE)
 
 
 class Left(NamedTuple):
@@ -110,7 +115,7 @@ class _Walk:
         self._parts_to_go = MOST_PARTS
         self._header_bytes_to_go = MOST_HEADER_BYTES
 
-    def entity(self, start: int, end: int, place: _Place) -> list[Edit]:
+    def entity(self, start: int, end: int, place: _Place) -> list[Splice]:
         """The edits of a message or part, in order."""
         try:
             entity = Entity(self._data, start, end, self._header_bytes_to_go)
@@ -132,7 +137,7 @@ class _Walk:
         head = b"".join(entity.fields)
         return edits if head == old_head else [(start, entity.head_end, head), *edits]
 
-    def _content(self, entity: Entity, place: _Place) -> list[Edit]:
+    def _content(self, entity: Entity, place: _Place) -> list[Splice]:
         media = entity.token(b"content-type") or place.default_media
         kind, _, subtype = media.partition("/")
         is_container = kind == "multipart" or media in _ENCLOSURES
@@ -150,22 +155,22 @@ class _Walk:
         inner = place._replace(depth=place.depth + 1, default_media="text/plain", is_message=True)
         return self.entity(entity.body_start, entity.end, inner)
 
-    def _text(self, entity: Entity, place: _Place, media: str) -> list[Edit]:
+    def _text(self, entity: Entity, place: _Place, media: str) -> list[Splice]:
         old = self._data[entity.body_start : entity.end]
-        body = convert_body(entity, old, media, self.texts, place.boundaries)
+        body = _convert_body(entity, old, media, self.texts, place.boundaries)
         if body is None:
             return []
         if place.is_message and b"mime-version" not in entity.names:
             entity.put(b"MIME-Version", "1.0")
         return [(entity.body_start, entity.end, body)]
 
-    def _parts(self, entity: Entity, place: _Place, subtype: str) -> list[Edit]:
+    def _parts(self, entity: Entity, place: _Place, subtype: str) -> list[Splice]:
         boundary = entity.parameters(b"content-type").get("boundary", "").rstrip(" \t")
         if not boundary:
             raise LeftAloneError("it is a multipart without a boundary")
         boundaries = (*place.boundaries, boundary.encode("latin-1"))
         default_media = "message/rfc822" if subtype == "digest" else "text/plain"
-        edits: list[Edit] = []
+        edits: list[Splice] = []
         for index, (start, end) in enumerate(part_spans(self._data, entity, boundaries[-1]), 1):
             self._parts_to_go -= 1
             if self._parts_to_go < 0:
@@ -193,7 +198,7 @@ class _Walk:
                     else:
                         self._leave(place.name(name), error)
 
-    def _correct_counts(self, entity: Entity, edits: list[Edit]) -> None:
+    def _correct_counts(self, entity: Entity, edits: list[Splice]) -> None:
         """Some mailbox readers find the next message by Content-Length."""
         for name, count in ((b"content-length", len), (b"lines", _line_count)):
             if entity.names.count(name) == 1 and (old := entity.number(name)) is not None:
@@ -215,3 +220,44 @@ def _is_attachment(entity: Entity) -> bool:
         or "filename" in entity.parameters(b"content-disposition")
         or "name" in entity.parameters(b"content-type")
     )
+
+
+def _convert_body(
+    entity: Entity, body: bytes, media: str, texts: Texts, boundaries: Sequence[bytes]
+) -> bytes | None:
+    """The new body, or None if the part needs no change. The entity's fields are put right."""
+    label = entity.parameters(b"content-type").get("charset")
+    encoding = entity.token(b"content-transfer-encoding")
+    content = transfer.decode(body, encoding)
+    if any(armour in content for armour in _ARMOUR):
+        return None
+    original, charset = texts.read(content, label, media)
+    text = texts.edited(original)
+    if charset.is_ascii and text == original:
+        return None
+    if media in _SELF_LABELLED:
+        text = relabel(text.encode(), texts.target, as_html=media == "text/html").decode()
+    if not texts.is_written(text, content):
+        is_html = media == "text/html" and _takes_references(text, texts)
+        content = texts.write(text, substitutes.character_reference if is_html else None)
+        body, new_encoding = transfer.encode(content, body, encoding, entity.newline, boundaries)
+        entity.remove(b"content-md5")
+    elif texts.names_target(label):
+        return None
+    else:
+        texts.has_relabelled = True
+        new_encoding = encoding if encoding not in ("", "7bit") or body.isascii() else "8bit"
+    content_type = entity.value(b"content-type") or media
+    entity.put(
+        b"Content-Type", with_parameter(content_type, "charset", f"charset={texts.target.label}")
+    )
+    if new_encoding != encoding:
+        entity.put(b"Content-Transfer-Encoding", new_encoding)
+    return body
+
+
+def _takes_references(html: str, texts: Texts) -> bool:
+    """In a script or a style sheet, `&#8364;` would not be read as a character."""
+    if texts.names_target("utf-8"):
+        return False
+    return all(targets.fits(texts.target, code[0]) for code in _CODE.finditer(html))

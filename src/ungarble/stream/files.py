@@ -59,9 +59,9 @@ def open(
         if containers.is_compressed(
             head := binary.peek(containers.HEAD) if binary.seekable() else b""
         ):
-            from ungarble.containers.compressed import form_of
+            from ungarble.containers.compressed import kind_of
 
-            with form_of(head).reading():
+            with kind_of(head).reading():
                 return _as_text(_Decompressed.of(binary, head), None, newline, errors, hints)
         return _as_text(binary, _reopener(binary), newline, errors, hints)
     except BaseException:

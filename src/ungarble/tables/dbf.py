@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ungarble.charsets import labels
-from ungarble.containers.container import CHUNK, refusal
+from ungarble.containers.container import CHUNK, refusal, span
 from ungarble.declared.directives import CODE_PAGES
-from ungarble.tables.table import Column, Mend, Table, Unsafe, span
+from ungarble.tables.table import Column, Mend, Table, Unsafe
 
 _HEADER = struct.Struct("<B3xIHH")  # the version; records; the sizes of the header and a record
 _BLOCK = 32  # the size of the header's start, and of each field's description

@@ -14,18 +14,18 @@ from typing import IO, NamedTuple
 from ungarble.charsets import labels
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
-from ungarble.containers.container import CHUNK, Budget
+from ungarble.containers.container import CHUNK, Budget, span
 from ungarble.declared import directives
 from ungarble.kernel.scans import find_fault
 from ungarble.tables import dialects, schema
 from ungarble.tables.dialects import Dialect, Statement, Syntax, spliced
 from ungarble.tables.literals import CUT_SHORT, Scanner
 from ungarble.tables.schema import QUALIFIED, Definition, Field, Schema
-from ungarble.tables.table import Column, Mend, Table, Unsafe, may_be_garbled, span
+from ungarble.tables.table import Column, Mend, Table, Unsafe, may_be_garbled
+from ungarble.transcode.edits import EXEMPTION_BYTES
 
 LONGEST_ROW = 1 << 30  # the most that MySQL and PostgreSQL take
 LONGEST_STATEMENT = 64 << 20  # of those that are not plain rows
-EXEMPTION = b"ungarble: ignore"
 
 _COLUMNS = rb"\s*(?:\((?P<columns>[^()]*)\)\s*)?"
 _INSERT = re.compile(
@@ -168,7 +168,7 @@ class Dump(Table):
             more = self._file.read(max(least, CHUNK // 2))
             self._passed += self._at
             self._data, self._at, self._is_at_end = self._data[self._at :] + more, 0, not more
-            self._has_exemptions = EXEMPTION in self._data
+            self._has_exemptions = EXEMPTION_BYTES in self._data
         return self._at < len(self._data)
 
     def _look_further(self, most: int) -> None:
@@ -336,7 +336,7 @@ class Dump(Table):
             return False
         before = self._data[max(at - _LONGEST_LINE, 0) : at].rpartition(b"\n")[2]
         line = before + self._data[at : at + _LONGEST_LINE].partition(b"\n")[0]
-        return len(line) < _LONGEST_LINE and EXEMPTION in line
+        return len(line) < _LONGEST_LINE and EXEMPTION_BYTES in line
 
     def _set(self, statement: Statement) -> Callable[[], bytes] | None:
         text, code = statement

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from ungarble.containers.container import refusal
-from ungarble.tables.table import BATCH, Column, Mend, Table, Unsafe, may_be_garbled, span
+from ungarble.containers.container import refusal, span
+from ungarble.tables.table import BATCH, Column, Mend, Table, Unsafe, may_be_garbled
 
 
 class Parquet(Table):

@@ -11,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ungarble.containers.container import refusal
-from ungarble.tables.table import BATCH, Column, Mend, Table, Unsafe, may_be_garbled, span
+from ungarble.containers.container import refusal, span
+from ungarble.tables.table import BATCH, Column, Mend, Table, Unsafe, may_be_garbled
 
 _FULL_TEXT = r"(?is)\busing\s+[\"'`]?fts[345]\b"
 _CONTENTLESS = r"(?i)\bcontent\s*=\s*(?:''|\"\")"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple, Protocol, Self
@@ -72,14 +72,6 @@ class Table(ABC):
 
     def _spool(self) -> IO[bytes]:
         return self._held.enter_context(SpooledTemporaryFile(CHUNK))
-
-
-def span(file: IO[bytes], start: int = 0, end: int | None = None) -> Iterator[bytes]:
-    """Each read seeks, so the file may be used in between."""
-    end = file.seek(0, 2) if end is None else end
-    for at in range(start, end, CHUNK):
-        file.seek(at)
-        yield file.read(min(end - at, CHUNK))
 
 
 def may_be_garbled(cell: bytes) -> bool:

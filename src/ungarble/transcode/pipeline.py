@@ -22,7 +22,7 @@ START_KEPT = 1 << 20
 _UTF8 = BY_NAME["utf-8"]
 
 
-class Form(NamedTuple):
+class OutputForm(NamedTuple):
     """What the program that reads a document needs, besides the encoding."""
 
     directives: tuple[Directive, ...] = ()
@@ -35,7 +35,7 @@ class Form(NamedTuple):
 class Pipeline:
     """Good for one pass. `head` is how the document begins."""
 
-    def __init__(self, source: Plan, settings: Settings, head: bytes, form: Form) -> None:
+    def __init__(self, source: Plan, settings: Settings, head: bytes, form: OutputForm) -> None:
         assert source.charset is not None
         target, self.bom = _target_and_bom(settings, head)
         # Editing and relabelling need UTF-8, or at least ASCII.

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ungarble.convert.outcome import Outcome
 from ungarble.mail.message import (
     LARGEST_MESSAGE,
     TOO_LARGE,
@@ -26,7 +25,6 @@ _SEPARATOR = re.compile(rb"From (?<=[\r\n]From )[^\r\n]{0,500}+(?:\r\n?|\n)[!-9;
 _LONGEST_SEPARATOR = 600
 _HEAD_END = re.compile(rb"\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"\nContent-Length: *(\d{1,9})\r?\n", re.IGNORECASE)
-_REMEDIES = {"doubtful": "-f with the encoding of those places", "lossy": "-t utf-8, or --replace"}
 
 
 class MailFile:
@@ -38,15 +36,15 @@ class MailFile:
         self._forget()
 
     def _forget(self) -> None:
-        self._encodings: Counter[str] = Counter()
-        self._substituted = 0
-        self._is_edited = self.is_mislabelled = False
-        self._causes: Counter[Cause] = Counter()
+        self.encodings: Counter[str] = Counter()
+        self.substituted = 0
+        self.is_edited = self.is_mislabelled = False
+        self.causes: Counter[Cause] = Counter()
         self._listed: list[str] = []
 
     def run(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
         self._forget()
-        source = _Source(iter(blocks))
+        source = _Messages(iter(blocks))
         yield source.take_lead_in()
         is_mailbox, number = source.held.startswith(b"From "), 0
         while source.held:
@@ -62,9 +60,9 @@ class MailFile:
             gap = next((end for end in (b"\r\n", b"\n", b"\r") if message.endswith(end * 2)), b"")
             gap = gap if is_mailbox else b""
             converted = convert_message(message.removesuffix(gap), self._settings)
-            self._encodings.update(charset.name for charset in converted.charsets)
-            self._substituted += converted.substituted
-            self._is_edited |= converted.is_edited
+            self.encodings.update(charset.name for charset in converted.charsets)
+            self.substituted += converted.substituted
+            self.is_edited |= converted.is_edited
             self.is_mislabelled |= converted.is_relabelled
             for left in converted.left:
                 self._note(prefix, left)
@@ -73,36 +71,22 @@ class MailFile:
     @property
     def is_utf8(self) -> bool:
         """Whether all the text of the latest pass was, as far as that could be told."""
-        is_all_read = not (self._causes["doubtful"] or self._causes["lossy"])
-        return is_all_read and all(name.startswith("utf-8") for name in self._encodings)
+        is_all_read = not (self.causes["doubtful"] or self.causes["lossy"])
+        return is_all_read and all(name.startswith("utf-8") for name in self.encodings)
 
-    def described(self, outcome: Outcome) -> Outcome:
-        """With what the latest pass found. If a place was left alone, it needs attention."""
-        names = [name for name, _ in self._encodings.most_common()]
-        outcome = outcome._replace(
-            encoding=names[0] if names else "ascii",
-            substituted=self._substituted,
-            repaired=self._is_edited,
-            notes=outcome.notes + ((f"also {', '.join(names[1:])}",) if names[1:] else ()),
-        )
-        if not self._causes:
-            return outcome
-        unlisted = self._causes.total() - len(self._listed)
-        places = self._listed + [f"{unlisted:,} more"] * bool(unlisted)
-        cause = self._causes.most_common(1)[0][0]
-        return outcome._replace(
-            status="lossy" if cause == "lossy" else "doubtful",
-            reason=f"{'; '.join(places)}. That stays as it was, and all else is done",
-            remedy=_REMEDIES.get(cause),
-        )
+    @property
+    def left_alone(self) -> str:
+        """The first places that the latest pass could not convert."""
+        unlisted = self.causes.total() - len(self._listed)
+        return "; ".join(self._listed + [f"{unlisted:,} more"] * bool(unlisted))
 
     def _note(self, prefix: str, left: Left) -> None:
-        self._causes[left.cause] += 1
+        self.causes[left.cause] += 1
         if len(self._listed) < MOST_LISTED:
             self._listed.append(f"{prefix}{left}")
 
 
-class _Source:
+class _Messages:
     """Blocks, recut at the separators of a mailbox. `held` is empty only at the end."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:

@@ -1,16 +1,21 @@
-r"""Backslashes that only protected the second byte of a character, in source code.
-
-In Shift_JIS, Big5 and GBK that byte may be 5C, which a compiler that reads bytes takes for a
-backslash. So authors doubled it: `"表\示"`. In UTF-8 the added backslash would be a real one.
-"""
+"""Bytes that are not what they seem as text: SAUCE records, folded lines, doubled backslashes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ungarble.charsets.registry import Charset
+
+SAUCE_SIZE, SAUCE_MARK = 128, b"SAUCE00"
+_SIZE, _DATA_TYPE, _COMMENT_LINES = slice(90, 94), 94, 104  # places in the record
+_TEXT_TYPES = (0, 1)
+_COMMENTS, _COMMENT_LINE = b"COMNT", 64
+_END_OF_TEXT = b"\x1a"
+
+_START = rb"[\xc2-\xf4][\x80-\xbf]{0,2}"
+_REST = rb"[\x80-\xbf]{1,3}"
 
 Habit = Literal["doubled", "single", "unclear"]
 
@@ -23,12 +28,75 @@ _COMMENT = rb"\A\s*\*\s.*|(?<!:)//.*|/\*.*?(?:\*/|\Z)|(?<!\S)#(?!\s*(?:define|pr
 _ESCAPED = b"abefnrtuvx0123456789$@{\r\n"  # after a backslash that may well be meant
 
 
+def sauce_of(read: Callable[[int, int], bytes], size: int) -> bytes:
+    """The record that ends DOS art, with its comments and the mark before them, or nothing.
+
+    It holds the title, the author and the size, partly in binary and always in code page 437.
+    """
+    record = read(size - SAUCE_SIZE, SAUCE_SIZE) if size > SAUCE_SIZE else b""
+    if not record.startswith(SAUCE_MARK) or record[_DATA_TYPE] not in _TEXT_TYPES:
+        return b""
+    length = len(_COMMENTS) + record[_COMMENT_LINES] * _COMMENT_LINE
+    before = read(max(size - SAUCE_SIZE - length - 1, 0), length + 1)[: size - SAUCE_SIZE]
+    comments = before[-length:] if before[-length:].startswith(_COMMENTS) else b""
+    has_mark = before.removesuffix(comments).endswith(_END_OF_TEXT)
+    return _END_OF_TEXT * has_mark + comments + record
+
+
+def with_sauce(text: Iterable[bytes], old_trailer: bytes, old_size: int) -> Iterator[bytes]:
+    """The new text, then the trailer with its size. If that stays, so does a wrong record."""
+    size = 0
+    for chunk in text:
+        size += len(chunk)
+        yield chunk
+    record = bytearray(old_trailer[-SAUCE_SIZE:])
+    if size != old_size:
+        record[_SIZE] = (size if size < 1 << 32 else 0).to_bytes(4, "little")
+    yield old_trailer[:-SAUCE_SIZE] + record
+
+
+class Folding(NamedTuple):
+    """How a format folds long lines. Programs that count bytes split UTF-8 characters so."""
+
+    mark: bytes
+    """A pattern for what opens a line that continues another."""
+    longest: int
+    """The bytes that a line may have."""
+
+    def joined(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """Each such character moves to the second of its lines, or to one of its own."""
+        split = re.compile(rb"(%s)((?:\r\n?|\n)%s)(%s)(?=([^\r\n]*))" % (_START, self.mark, _REST))
+        last = b""  # waits for the line after it
+        for block in blocks:
+            text = split.sub(self._rejoin, last + block)
+            cut = max(len(text) - len(b"....\r\n"), 0)
+            yield text[:cut]
+            last = text[cut:]
+        yield last
+
+    def splits(self, block: bytes) -> bool:
+        return re.search(rb"(?:\n|\r)%s[\x80-\xbf]" % self.mark, b"\n" + block) is not None
+
+    def _rejoin(self, found: re.Match[bytes]) -> bytes:
+        start, fold, rest, line = found.groups()
+        is_too_long = len(fold.lstrip(b"\r\n") + start + rest + line) > self.longest
+        return fold + start + rest + fold * is_too_long
+
+
+CONTENT_LINES = Folding(rb"[ \t]", 75)  # iCalendar and vCard
+GEDCOM = Folding(rb"[ \t]*\d{1,2} CONC ", 253)
+
+
 def may_need_undoubling(charset: Charset) -> bool:
     return charset.name in _LEADS
 
 
 class Backslashes:
-    """Of source code in one of those encodings."""
+    r"""Those in source code that only protected the second byte of a character.
+
+    In Shift_JIS, Big5 and GBK that byte may be 5C, which a compiler that reads bytes takes for a
+    backslash. So authors doubled it: `"表\示"`. In UTF-8 the added backslash would be a real one.
+    """
 
     def __init__(self, charset: Charset) -> None:
         self._lead = lead = _LEADS[charset.name]
