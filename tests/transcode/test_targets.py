@@ -17,7 +17,7 @@ from ungarble.transcode.transcoder import Transcoder
 
 
 def write(text, name, **options):
-    return targets.Encoder(exact(name), **options).encode(text, True)
+    return targets.TargetEncoder(exact(name), **options).encode(text, True)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_what_browsers_read_but_never_write():
 @pytest.mark.parametrize("name", ["vni", "ansel", "viscii", "tcvn3", "tcvn5712-1"])
 def test_accents_may_come_in_a_later_chunk(name):
     text = "Việt Nam đẹp ở Huế"
-    encoder = targets.Encoder(exact(name))
+    encoder = targets.TargetEncoder(exact(name))
     pieces = [encoder.encode(each) for each in unicodedata.normalize("NFD", text)]
     assert b"".join(pieces) + encoder.encode("", True) == text.encode(name)
 
@@ -96,13 +96,13 @@ def test_iconv_reads_each_encoding_by_its_name_there():
 @pytest.mark.skipif(not shutil.which("iconv"), reason="needs iconv")
 def test_iconv_reads_chinese_in_iso_2022_jp_2():
     text = "这们 日本語 한국어"
-    data = targets.Encoder(targets.find_target("iso-2022-jp-2")).encode(text, True)
+    data = targets.TargetEncoder(targets.find_target("iso-2022-jp-2")).encode(text, True)
     command = ["iconv", "-f", "ISO-2022-JP-2", "-t", "UTF-8"]
     assert subprocess.check_output(command, input=data).decode() == text
 
 
 def test_transliteration_drops_direction_marks():
-    encoder = targets.Encoder(
+    encoder = targets.TargetEncoder(
         targets.find_target("ascii"), substitutes.lookalike(substitutes.question_mark)
     )
     assert encoder.encode("\u200ea\u200f\u202b\u202c\u2066\u2069\u061c\u200bb", True) == b"ab"

@@ -63,7 +63,7 @@ class Texts:
         return edited
 
     def write(self, text: str, substitute: Substitute | None = None) -> bytes:
-        encoder = targets.Encoder(self.target, substitute or self.substitute)
+        encoder = targets.TargetEncoder(self.target, substitute or self.substitute)
         try:
             data = encoder.encode(text, final=True)
         except targets.UnmappableError as error:

@@ -30,7 +30,7 @@ def target_of(charset: Charset, label: str | None = None) -> Target:
 
 def encode(text: str, encoding: Charset | Target) -> bytes:
     target = target_of(encoding) if isinstance(encoding, Charset) else encoding
-    return targets.Encoder(target, character_reference, as_browser=True).encode(text, True)
+    return targets.TargetEncoder(target, character_reference, as_browser=True).encode(text, True)
 
 
 def escape_query(query: str, encoding: Charset | Target, safe: str = _SECOND_BYTES) -> str:

@@ -68,7 +68,7 @@ def needs_bom(target: Target) -> bool:
 
 
 def bom_of(target: Target) -> bytes:
-    """The byte order mark that could stand before an `Encoder`'s output; empty if there is none."""
+    """The byte order mark that could stand before an `TargetEncoder`'s output; empty if there is none."""
     is_unicode = target.name.startswith("utf-") and not target.charset.has_escapes
     return "\ufeff".encode(body_codec(target)) if is_unicode else b""
 
@@ -95,7 +95,7 @@ def _composes(target: Target) -> bool:
     return target.charset.composes or target.name in _VIETNAMESE_TABLES
 
 
-class Encoder:
+class TargetEncoder:
     """An incremental encoder that writes no byte order mark and loses nothing in silence.
 
     With `as_browser` it writes what a browser would put in a form, even where that is less than
@@ -188,7 +188,7 @@ def encode_exactly(target: Target, text: str) -> bytes | None:
         return None
     if len(parts) == 1:
         return _standard_escapes(target, plain)
-    return Encoder(target).encode(text, True) if codes.keys() >= set(parts[1::2]) else None
+    return TargetEncoder(target).encode(text, True) if codes.keys() >= set(parts[1::2]) else None
 
 
 @cache

@@ -74,7 +74,7 @@ class Transcoder:
         plan, charset = (source, source.charset) if isinstance(source, Plan) else (None, source)
         if charset is None:
             raise NotTextError(plan.format if plan else None)
-        self.encoder = targets.Encoder(target, substitute)
+        self.encoder = targets.TargetEncoder(target, substitute)
         self.unread = 0
         """How many sequences that are no character have been replaced or ignored."""
         self.sources: set[Charset] = set()

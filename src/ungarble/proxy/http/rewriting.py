@@ -147,7 +147,9 @@ class Rewriter:
         self._substitute = _BY_KIND.get(kind, character_reference)
         is_utf8, bom, needs_bom = _traits(target)
         self._is_encoded = is_encoded or is_utf8
-        self._encoder = None if self._is_encoded else targets.Encoder(target, self._substitute)
+        self._encoder = (
+            None if self._is_encoded else targets.TargetEncoder(target, self._substitute)
+        )
         self._bom = bom if keeps_bom or needs_bom else b""
         self._label_reach = 0 if kind == "data" or keeps_labels else MARKUP_REACH  # what is left
         self._cut_meta = self._held = self._closer = b""

@@ -72,7 +72,7 @@ class Detected(Text):
     """
 
     def __init__(self, target: Target) -> None:
-        self._encoder = targets.Encoder(target, question_mark)
+        self._encoder = targets.TargetEncoder(target, question_mark)
         # Encodings with combining accents would hold a last letter back.
         self._is_legacy = target.charset is not None and target.charset.is_legacy
         self._reader: _Reader | None = None
