@@ -1,13 +1,14 @@
 """Rebuild the CNS 11643 table by asking glibc's iconv for every EUC-TW sequence.
 
-Usage: python tools/make_cns11643.py
+Usage: python -m tools.make_cns11643
 """
 
 import ctypes
 import zlib
 from itertools import product
+from pathlib import Path
 
-from ungarble.charsets.cns11643 import CODE_BYTES, PLANES, TABLE_FILE, UNASSIGNED
+from ungarble.charsets.tables import CNS_CODE_BYTES, CNS_FILE, CNS_PLANES, UNDEFINED
 
 
 def cells() -> str:
@@ -29,13 +30,13 @@ def cells() -> str:
             ctypes.c_size_t(len(output)),
         )
         failed = glibc.iconv(converter, *map(ctypes.byref, arguments))
-        return UNASSIGNED if failed else output.raw.decode("utf-32-le")
+        return UNDEFINED if failed else output.raw.decode("utf-32-le")
 
     return "".join(
         read(bytes((0x8E, 0xA0 + plane, 0x80 + row, 0x80 + cell)))
-        for plane, row, cell in product(PLANES, CODE_BYTES, CODE_BYTES)
+        for plane, row, cell in product(CNS_PLANES, CNS_CODE_BYTES, CNS_CODE_BYTES)
     )
 
 
 if __name__ == "__main__":
-    TABLE_FILE.write_bytes(zlib.compress(cells().encode("utf-16-le"), 9))
+    Path(CNS_FILE).write_bytes(zlib.compress(cells().encode("utf-16-le"), 9))

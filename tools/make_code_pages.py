@@ -1,6 +1,6 @@
 """Rebuild the tables of the code pages that CPython lacks, from published mappings.
 
-Usage: python tools/make_code_pages.py
+Usage: python -m tools.make_code_pages
 
 It needs Debian's packages locales, icu-devtools, konwert-filters and libmarc-charset-perl.
 To add a code page, add a line to `code_pages` here and one to RARE_CHARSETS in the registry.
@@ -12,15 +12,12 @@ import subprocess
 import unicodedata
 from pathlib import Path
 
-MODULE = Path(__file__).resolve().parents[1] / "src" / "ungarble" / "charsets" / "tables.py"
+from tools.tables import items, table, write
+from ungarble.charsets.tables import UNDEFINED
+
 GLIBC = Path("/usr/share/i18n/charmaps")
 KONWERT = Path("/usr/share/konwert/aux/charsets")
-HEADER = '''"""The character of each byte, or U+FFFE, in the encodings that CPython lacks.
-
-Written by tools/make_code_pages.py, which names the source of each table (see NOTICE).
-"""
-'''
-UNDEFINED = "\ufffe"
+CREDIT = "Written by tools/make_code_pages.py, which names the source of each table (see NOTICE)."
 EBCDIC = (277, 278, 280, 284, 285, 297, 870, 871, 1025, 1047, *range(1141, 1150))
 ASCII = {bytes((byte,)): chr(byte) for byte in range(0x80)}
 
@@ -137,49 +134,20 @@ def code_pages() -> dict[str, Mapping]:
     }
 
 
-def literal(text: str) -> str:
-    shown = (
-        each if each.isprintable() and not unicodedata.combining(each) else ascii(each)[1:-1]
-        for each in text
-    )
-    body = "".join(each.replace("\\", "\\\\") if len(each) == 1 else each for each in shown)
-    return '"{}"'.format(body.replace('"', '\\"'))
-
-
-def table_entry(name: str, mapping: Mapping) -> str:
-    table = "".join(mapping.get(bytes((byte,)), UNDEFINED) for byte in range(256))
-    rows = "".join(f"        {literal(table[at : at + 8])}\n" for at in range(0, 256, 8))
-    if table.startswith("".join(ASCII.values())):
-        rows = "        ASCII +\n" + "".join(rows.splitlines(keepends=True)[16:])
-    return f'    "{name}": (\n{merge_rows(rows)}    ),\n'
-
-
-def merge_rows(rows: str) -> str:
-    """Rows of 16 characters, where they fit on a line."""
-    pair = re.compile(r'( +".*)"\n +"(.*"\n)')
-    return pair.sub(lambda two: two[1] + two[2] if len(two[1] + two[2]) < 100 else two[0], rows)
-
-
-def pairs_entry(name: str, mapping: Mapping) -> str:
-    items = [f"0x{code.hex().upper()}: {literal(mapping[code])}," for code in mapping if code[1:]]
-    rows = "".join(f"        {' '.join(items[at : at + 6])}\n" for at in range(0, len(items), 6))
-    return f'    "{name}": {{\n{rows}    }},\n'
-
-
-def source() -> str:
+def files() -> dict[Path, str]:
     paired = {"iso6937": iso6937(), "vni": vni()}
-
-    def entries(write, mappings):
-        return "".join(write(name, mapping) for name, mapping in mappings.items())
-
-    return (
-        f'{HEADER}\n# fmt: off\nASCII = bytes(range(0x80)).decode("ascii")\n\n'
-        f"CODE_PAGES = {{\n{entries(table_entry, code_pages())}}}\n\n"
-        "# The encodings that write an accent as a byte of its own: single bytes, then pairs.\n"
-        f"SINGLES = {{\n{entries(table_entry, {'ansel': ansel(), **paired})}}}\n\n"
-        f"PAIRS = {{\n{entries(pairs_entry, paired)}}}\n"
+    singles = {
+        name: [f"{ord(mapping.get(bytes((byte,)), UNDEFINED)):04X}" for byte in range(256)]
+        for name, mapping in (code_pages() | {"ansel": ansel()} | paired).items()
+    }
+    pairs = {
+        name: items(each for each in mapping.items() if len(each[0]) == 2)
+        for name, mapping in paired.items()
+    }
+    return table("code_pages", f"The code point of each byte, or FFFE.\n{CREDIT}", singles) | table(
+        "accent_pairs", f"The letters that take two bytes.\n{CREDIT}", pairs
     )
 
 
 if __name__ == "__main__":
-    MODULE.write_text(source(), encoding="utf-8", newline="\n")
+    write(files())

@@ -1,6 +1,6 @@
 """Rewrite the table in docs/encodings.md from the registry.
 
-Usage: python tools/make_encodings_doc.py
+Usage: python -m tools.make_encodings_doc
 """
 
 from pathlib import Path

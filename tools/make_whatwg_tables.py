@@ -1,46 +1,28 @@
-"""Rebuild the modules that hold data from the Encoding Standard.
+"""Rebuild the tables that come from the Encoding Standard.
 
-Usage: python tools/make_whatwg_tables.py FOLDER
+Usage: python -m tools.make_whatwg_tables FOLDER
 
 FOLDER holds encodings.json and indexes.json from https://encoding.spec.whatwg.org/.
 """
 
 import json
 import sys
-import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[1] / "src" / "ungarble" / "charsets"
+from tools.tables import items, table, write
+
 CREDIT = "Written by tools/make_whatwg_tables.py from the Encoding Standard (WHATWG; see NOTICE)."
-LINE_LENGTH = 100
 Codes = dict[str, bytes]
 BIG5_TRAILS = (*range(0x40, 0x7F), *range(0xA1, 0xFF))
 
 
-def module(summary: str, name: str, entries: list[str]) -> str:
-    return f'"""{summary}\n\n{CREDIT}\n"""\n\n{name} = {{\n{"".join(entries)}}}\n'
-
-
-def labels_entry(name: str, labels: str) -> str:
-    line = f'    "{name}": "{labels}",'
-    if len(line) <= LINE_LENGTH:
-        return line + "\n"
-    room = LINE_LENGTH - len('        ""')
-    # A part that is not the last also needs room for the space after it.
-    width = room if len(labels) <= room else room - 1
-    parts = textwrap.wrap(labels, width, break_on_hyphens=False)
-    body = ' "\n        "'.join(parts)
-    return f'    "{name}": (\n        "{body}"\n    ),\n'
-
-
-def big5_entries(index: list[int | None]) -> list[str]:
-    entries = []
+def big5_additions(index: list[int | None]) -> Iterator[tuple[bytes, str]]:
     for pointer, code_point in enumerate(index):
         row, cell = divmod(pointer, len(BIG5_TRAILS))
         pair = bytes((0x81 + row, BIG5_TRAILS[cell]))
         if code_point and "\ufffd" in pair.decode("big5hkscs", "replace"):
-            entries.append(f'    0x{pair.hex().upper()}: "{chr(code_point)}",\n')
-    return entries
+            yield pair, chr(code_point)
 
 
 def codes_by_character(index: list[int | None], code_at, skipped=range(0), last="") -> Codes:
@@ -73,43 +55,23 @@ def encoders(indexes: dict) -> dict[str, Codes]:
     }
 
 
-def corrections_entry(codec: str, codes: Codes) -> str:
-    wrong = [(each, code) for each, code in codes.items() if each.encode(codec, "ignore") != code]
-    items = [f"{each if each.isprintable() else ascii(each)[1:-1]}{c.hex()}" for each, c in wrong]
-    rows = "".join(
-        f'        "{" ".join(items[at : at + 12])} "\n' for at in range(0, len(items), 12)
-    )
-    return f'    "{codec}": (\n{rows}    ),\n'
-
-
-def modules(folder: Path) -> dict[Path, str]:
-    """The source of each generated module."""
+def files(folder: Path) -> dict[Path, str]:
     groups = json.loads((folder / "encodings.json").read_bytes())
     indexes = json.loads((folder / "indexes.json").read_bytes())
-    labels = [
-        labels_entry(encoding["name"], " ".join(encoding["labels"]))
-        for group in groups
-        for encoding in group["encodings"]
-    ]
-    return {
-        PACKAGE / "whatwg.py": module(
-            "The encodings that browsers know, each with its labels.", "LABELS", labels
-        ),
-        PACKAGE / "web_codes.py": module(
-            "The characters that browsers write otherwise than CPython, each with its code.",
-            "CODES",
-            [corrections_entry(*encoder) for encoder in encoders(indexes).items()],
-        ),
-        PACKAGE / "big5_additions.py": module(
-            "The Big5 characters that browsers know and CPython's big5hkscs lacks.",
-            "ADDITIONS",
-            big5_entries(indexes["big5"]),
-        ),
+    labels = {each["name"]: each["labels"] for group in groups for each in group["encodings"]}
+    corrections = {
+        codec: items((code, c) for c, code in codes.items() if c.encode(codec, "ignore") != code)
+        for codec, codes in encoders(indexes).items()
     }
+    additions = {"big5": items(big5_additions(indexes["big5"]))}
+    return (
+        table("browser_labels", f"The labels that browsers know.\n{CREDIT}", labels)
+        | table("browser_codes", f"What browsers write, unlike CPython.\n{CREDIT}", corrections)
+        | table("big5_additions", f"What browsers read, unlike big5hkscs.\n{CREDIT}", additions)
+    )
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         raise SystemExit(__doc__)
-    for path, source in modules(Path(sys.argv[1])).items():
-        path.write_text(source, encoding="utf-8", newline="\n")
+    write(files(Path(sys.argv[1])))

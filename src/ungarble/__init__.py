@@ -1,7 +1,6 @@
 """Bytes in, the right text out."""
 
-from ungarble.charsets import registry as _registry  # noqa: F401 (registers the added codecs)
-from ungarble.stream import lookup as _lookup  # noqa: F401 (registers the codec "ungarble")
+import codecs as _codecs
 
 __version__ = "0.3.0"
 
@@ -41,8 +40,22 @@ _HOMES = {
     "repair": "mojibake.repairing",
     "repair_many": "mojibake.columns",
 }
-_PACKAGES = ("audit", "chardet", "convert", "corpus", "integrations")
+_PACKAGES = ("audit", "chardet", "charsets", "convert", "corpus", "integrations")
 __all__ = [name for name in _HOMES if name != "open"]  # `import *` must not hide the built-in
+
+
+def _find_codec(name: str) -> _codecs.CodecInfo | None:
+    """Makes "ungarble", and each encoding that CPython lacks, work with `open` and `decode`."""
+    if name == "ungarble":
+        from ungarble.stream.codec import CODEC
+
+        return CODEC
+    from ungarble.charsets import extra_codecs
+
+    return extra_codecs.find(name)
+
+
+_codecs.register(_find_codec)
 
 if not TYPE_CHECKING:
 

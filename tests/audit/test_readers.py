@@ -26,7 +26,7 @@ from ungarble.audit.lab.pages import (
     meta_tag,
 )
 from ungarble.audit.readers import READERS
-from ungarble.charsets import whatwg
+from ungarble.charsets import tables
 from ungarble.charsets.labels import for_reading
 
 BLANKS = " \t\r\n"
@@ -195,7 +195,7 @@ def test_the_labels_that_each_parser_knows(reader):
         ("UTF-8", "windows-1252", "ISO-8859-15"), WESTERN._replace(text="Le dîner coûte 12 €.")
     )
     for name, sample in samples.items():
-        for label in whatwg.LABELS[name].split():
+        for label in tables.browser_labels()[name]:
             body = document(sample, head=meta_tag(label)).encode(for_reading(name).name)
             sight = audit_page(body).readers[reader]
             if fault := disagreement(sight, sample, PARSERS[reader](body)):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tools import make_cns11643
-from ungarble.charsets import cns11643
+from ungarble.charsets import tables
 from ungarble.charsets.registry import BY_NAME
 
 needs_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc's iconv")
@@ -20,7 +20,7 @@ def iconv(data, source, target):
 
 
 def characters(*planes):
-    return [character for plane in planes for character, _ in cns11643.characters(plane)]
+    return [character for plane in planes for character, _ in tables.cns_characters(plane)]
 
 
 @pytest.mark.parametrize(
@@ -38,14 +38,14 @@ def test_natural_spellings(spelling, name):
 
 @needs_glibc
 def test_the_table_is_current():
-    assert characters(*cns11643.PLANES) == list(
-        make_cns11643.cells().replace(cns11643.UNASSIGNED, "")
+    assert characters(*tables.CNS_PLANES) == list(
+        make_cns11643.cells().replace(tables.UNDEFINED, "")
     )
 
 
 @needs_glibc
 def test_euc_tw_on_every_character():
-    text = "".join(map(chr, range(128))) + "".join(characters(*cns11643.PLANES))
+    text = "".join(map(chr, range(128))) + "".join(characters(*tables.CNS_PLANES))
     data = iconv(text.encode(), "UTF-8", "EUC-TW")
     assert text.encode("euc_tw") == data
     assert data.decode("euc_tw") == text

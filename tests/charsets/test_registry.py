@@ -115,7 +115,7 @@ def test_every_label_of_the_standard(shared_data):
 
 
 def test_generated_modules_are_current(shared_data):
-    for path, source in make_whatwg_tables.modules(shared_data / "whatwg").items():
+    for path, source in make_whatwg_tables.files(shared_data / "whatwg").items():
         assert path.read_text(encoding="utf-8") == source
 
 

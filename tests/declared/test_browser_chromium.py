@@ -7,7 +7,7 @@ import pytest
 
 from tests.chromium import chromium, page, site  # noqa: F401
 from tests.declared.test_browser import CHROMIUM_DEPARTS, html5lib_cases
-from ungarble.charsets import whatwg
+from ungarble.charsets import tables
 from ungarble.declared.browser import browser_choice
 
 # An undeclared frame inherits its parent's encoding. No case declares this one, so seeing it
@@ -143,7 +143,7 @@ def test_forms_of_header(shown_as):
 
 
 def test_a_label_of_every_encoding(shown_as):
-    labels = [text.split()[0] for name, text in whatwg.LABELS.items() if name != INHERITED]
+    labels = [each[0] for name, each in tables.browser_labels().items() if name != INHERITED]
     bodies = [b"<meta charset='%s'>" % label.encode() for label in labels]
     assert disagreements(shown_as, as_html(bodies)) == []
 

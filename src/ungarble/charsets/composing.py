@@ -13,13 +13,13 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 from unicodedata import combining, normalize
 
-from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info, handle
-from ungarble.charsets.tables import PAIRS, SINGLES
+from ungarble.charsets import tables
+from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info
+from ungarble.charsets.transducer import handle
 
 if TYPE_CHECKING:
     from ungarble.charsets.schemes import Step
 
-_UNDEFINED = "\ufffe"
 _HORN = "\u031b"
 _MOST_ACCENTS = 8  # on one letter: more than any language has, and it bounds what a stream holds
 # GEDCOM's writers may break a line between an accent and its letter. The accent moves on with it.
@@ -40,12 +40,12 @@ class _Layout:
     """An encoding of single bytes and of pairs, each a letter and its accent in either order."""
 
     def __init__(self, name: str) -> None:
-        self.table = SINGLES[name]
-        self.pairs = {code.to_bytes(2): letter for code, letter in PAIRS.get(name, {}).items()}
+        self.table = tables.code_page(name)
+        self.pairs = tables.mapping("accent_pairs", name)
         self.singles = {
             bytes((byte,)): found
             for byte, found in enumerate(self.table)
-            if found != _UNDEFINED and not combining(found)
+            if found != tables.UNDEFINED and not combining(found)
         }
         # Where two codes read alike, the first is written.
         self.codes = {text: code for code, text in reversed((self.singles | self.pairs).items())}
@@ -117,7 +117,7 @@ def scheme(name: str) -> Scheme:
 def codec(codec_name: str) -> codecs.CodecInfo:
     code_of = lru_cache(_REMEMBERED)(_layout(codec_name).code_of)
 
-    class Encoder(ModalEncoder):
+    class ComposingEncoder(ModalEncoder):
         """It holds nothing back, since `io.TextIOWrapper` never says that the text has ended."""
 
         def encode(self, input: str, final: bool = False) -> bytes:
@@ -135,6 +135,6 @@ def codec(codec_name: str) -> codecs.CodecInfo:
         def _replace(self, text: str, at: int) -> tuple[bytes, int]:
             error = UnicodeEncodeError(codec_name, text, at, at + 1, "character has no code")
             written, resume = handle(error, self.errors)
-            return Encoder().encode(written) if isinstance(written, str) else written, resume
+            return type(self)().encode(written) if isinstance(written, str) else written, resume
 
-    return codec_info(scheme(codec_name), Encoder)
+    return codec_info(scheme(codec_name), ComposingEncoder)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import codecs
 
+from ungarble.charsets import tables
 from ungarble.charsets.registry import BOMS, BY_NAME, Charset
 from ungarble.charsets.widening import widen
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     # (data, errors) to (text, bytes read), like the decoder of a codec.
     Decode = Callable[[ReadableBuffer, str], tuple[str, int]]
 
-UNDEFINED = "\ufffe"
+UNDEFINED = tables.UNDEFINED
 DROPPED = 255  # the state of a segment that has no text, such as a BOM
 
 # Encodings with a BOM, and the codec for what follows each of their BOMs.
@@ -213,7 +214,7 @@ def _own_scheme(charset: Charset) -> Scheme | None:
 
 def _make_scheme(charset: Charset) -> Scheme | None:
     # Imported late, for the sake of start-up.
-    from ungarble.charsets import recovery, schemes
+    from ungarble.charsets import extra_codecs, recovery, schemes
 
     name = charset.name
     if charset.is_code_page or charset.is_ascii:
@@ -227,8 +228,6 @@ def _make_scheme(charset: Charset) -> Scheme | None:
         return recovery.MultibyteScheme(name)
     if by_cpython := _BY_CPYTHON.get(name):
         return schemes.Scheme(name, lambda *sequence: schemes.read_by(by_cpython, *sequence))
-    from ungarble.charsets import extra_codecs
-
     return extra_codecs.scheme_of(charset)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from functools import cache, partial
 from itertools import product
 
+from ungarble.charsets import tables
 from ungarble.charsets.recovery import jis_extension
 from ungarble.charsets.schemes import Scheme
 
@@ -42,12 +43,7 @@ def _upper_half(codec: str) -> CharacterSet:
 
 
 def _cns_plane(plane: int) -> CharacterSet:
-    def read(code: bytes) -> str | None:
-        from ungarble.charsets import cns11643
-
-        return cns11643.character(plane, code)
-
-    return 2, read
+    return 2, partial(tables.cns_character, plane)
 
 
 _ASCII: CharacterSet = 1, bytes.decode

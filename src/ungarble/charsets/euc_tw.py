@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from functools import cache
 
-from ungarble.charsets import cns11643
+from ungarble.charsets import tables
 from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info
 
 TYPE_CHECKING = False
@@ -28,29 +28,34 @@ def _read(head: bytes, mode: int, final: bool) -> Step | None:
         return size - (last < 0x80), None, True, 0
     if size < len(form):
         return (size, None, True, 0) if final else None
-    return size, cns11643.character(head[1] - _PLANE_ZERO if size > 2 else 1, head[-2:]), False, 0
+    return size, tables.cns_character(head[1] - _PLANE_ZERO if size > 2 else 1, head[-2:]), False, 0
 
 
-SCHEME = Scheme("euc_tw", _read)
+_SCHEME = Scheme("euc_tw", _read)
 
 
 @cache
 def _encoding_map() -> dict[int, bytes]:
     sequences = {byte: bytes((byte,)) for byte in range(0x80)}
-    for plane in cns11643.PLANES:
+    for plane in tables.CNS_PLANES:
         prefix = b"" if plane == 1 else bytes((0x8E, _PLANE_ZERO + plane))
-        for character, code in cns11643.characters(plane):
+        for character, code in tables.cns_characters(plane):
             sequences.setdefault(ord(character), prefix + bytes(byte | 0x80 for byte in code))
     return sequences
 
 
-class Encoder(ModalEncoder):
+class _EucTwEncoder(ModalEncoder):
     def encode(self, input: str, final: bool = False) -> bytes:
         try:
             return codecs.charmap_encode(input, self.errors, _encoding_map())[0]
         except UnicodeEncodeError as error:
-            error.encoding = SCHEME.name
+            error.encoding = _SCHEME.name
             raise
 
 
-CODEC = codec_info(SCHEME, Encoder)
+def scheme(name: str) -> Scheme:
+    return _SCHEME
+
+
+def codec(name: str) -> codecs.CodecInfo:
+    return codec_info(_SCHEME, _EucTwEncoder)

@@ -4,64 +4,69 @@ from __future__ import annotations
 
 import codecs
 
+from ungarble.charsets import tables
+from ungarble.charsets.registry import BY_NAME
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Protocol
+
     from _typeshed import ReadableBuffer
 
     from ungarble.charsets.registry import Charset
     from ungarble.charsets.schemes import Scheme
 
+    class _Family(Protocol):
+        def scheme(self, name: str, /) -> Scheme | None: ...
+        def codec(self, name: str, /) -> codecs.CodecInfo: ...
 
-def load(name: str) -> codecs.CodecInfo | None:
-    """The codec for a name in the registry, or None if it is one of CPython's."""
-    if name == "euc_tw":
-        from ungarble.charsets import euc_tw
 
-        return euc_tw.CODEC
-    if name == "iso2022_cn":
-        from ungarble.charsets import iso2022_cn
+_WRITTEN_WITH_ESCAPES = ("iso2022_cn", "iso2022_ir_149", "iso2022_ir_58")
 
-        return iso2022_cn.CODEC
-    if name.startswith("iso2022_ir"):
-        from ungarble.charsets import dicom
 
-        return dicom.codec(name)
-    if name.startswith(("ucs-4", "cesu")):
-        from ungarble.charsets import unicode_forms
+def find(wanted: str) -> codecs.CodecInfo | None:
+    """The codec for a name or a label in the registry, or None if it is one of CPython's."""
+    for charset in BY_NAME.values():
+        if _fold(wanted) in (_fold(charset.name), _fold(charset.label)):
+            return _codec(charset)
+    return None
 
-        return unicode_forms.codec(name)
-    from ungarble.charsets import tables
 
-    if name in tables.SINGLES:
-        from ungarble.charsets import composing
+def _codec(charset: Charset) -> codecs.CodecInfo | None:
+    name = charset.name
+    if charset.is_code_page:
+        return _code_page(name, table) if (table := tables.code_page(name)) else None
+    if name in _WRITTEN_WITH_ESCAPES:
+        from ungarble.charsets import escape_encoders
 
-        return composing.codec(name)
-    return _code_page(name, tables.CODE_PAGES[name]) if name in tables.CODE_PAGES else None
+        return escape_encoders.codec(name)
+    is_added = charset.composes or name.startswith(("euc_tw", "ucs-4", "cesu"))
+    return _family(charset).codec(name) if is_added else None
 
 
 def scheme_of(charset: Charset) -> Scheme | None:
     """That of a composing or shifting encoding, EUC-TW, or an unusual form of Unicode."""
-    if charset.composes:
-        from ungarble.charsets import composing
-
-        return composing.scheme(charset.name)
-    if charset.name == "euc_tw":
-        from ungarble.charsets import euc_tw
-
-        return euc_tw.SCHEME
     if charset.has_escapes and charset.name != "utf-7":
         from ungarble.charsets import escapes
 
         return escapes.scheme(charset.name)
-    from ungarble.charsets import unicode_forms
+    return _family(charset).scheme(charset.name)
 
-    return unicode_forms.SCHEMES.get(charset.name)
+
+def _family(charset: Charset) -> _Family:
+    from ungarble.charsets import composing, euc_tw, unicode_forms
+
+    return composing if charset.composes else euc_tw if charset.name == "euc_tw" else unicode_forms
+
+
+def _fold(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "").removeprefix("x")
 
 
 def _code_page(name: str, table: str) -> codecs.CodecInfo:
     # Of two bytes for one character, the first is written: ArmSCII repeats ASCII's punctuation.
-    once = "".join(c if table.index(c) == byte else "\ufffe" for byte, c in enumerate(table))
-    codes = codecs.charmap_build(once)
+    once = (c if table.index(c) == byte else tables.UNDEFINED for byte, c in enumerate(table))
+    codes = codecs.charmap_build("".join(once))
 
     def encode(input: str, errors: str = "strict") -> tuple[bytes, int]:
         return codecs.charmap_encode(input, errors, codes)
@@ -69,20 +74,20 @@ def _code_page(name: str, table: str) -> codecs.CodecInfo:
     def decode(input: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
         return codecs.charmap_decode(input, errors, table)
 
-    class Encoder(codecs.IncrementalEncoder):
+    class PageEncoder(codecs.IncrementalEncoder):
         def encode(self, input: str, final: bool = False) -> bytes:
             return encode(input, self.errors)[0]
 
-    class Decoder(codecs.IncrementalDecoder):
+    class PageDecoder(codecs.IncrementalDecoder):
         def decode(self, input: ReadableBuffer, final: bool = False) -> str:
             return decode(input, self.errors)[0]
 
-    class Reader(codecs.StreamReader):
+    class PageReader(codecs.StreamReader):
         def decode(self, input: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
             return decode(input, errors)
 
-    class Writer(codecs.StreamWriter):
+    class PageWriter(codecs.StreamWriter):
         def encode(self, input: str, errors: str = "strict") -> tuple[bytes, int]:
             return encode(input, errors)
 
-    return codecs.CodecInfo(encode, decode, Reader, Writer, Encoder, Decoder, name)
+    return codecs.CodecInfo(encode, decode, PageReader, PageWriter, PageEncoder, PageDecoder, name)

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from encodings.aliases import aliases as python_aliases
 
+from ungarble.charsets import tables
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.charsets.whatwg import LABELS
 
 
 class Target:
@@ -85,97 +85,6 @@ _ICONV_NAMES = {
     **dict.fromkeys(("ucs-4-2143", "ucs-4-3412", "pdfdoc", "iso2022_ir_149", "iso2022_ir_58")),
 }
 
-# IANA's aliases and spellings in the wild that neither Python nor the Encoding Standard has,
-# and those that the standard folds into a superset of what they name.
-_SPELLINGS = {
-    "utf-8": "csUTF8 utf-8n utf8mb3 utf8mb4 al32utf8 utf-8-unix utf-8-dos",
-    "utf-8-sig": "utf-8-bom utf-8-with-bom utf-8-with-signature",
-    "utf-16": "csUTF16 csUnicode unicode unicode-1-1",
-    "utf-16-le": "csUTF16LE cp1200",
-    "utf-16-be": "csUTF16BE cp1201",
-    "utf-32": "csUTF32",
-    "utf-32-le": "csUTF32LE ucs-4le cp12000",
-    "utf-32-be": "csUTF32BE ucs-4be cp12001",
-    "ascii": "cp20127",
-    "latin-1": "iso-latin-1 cp28591",
-    "cp1252": "iso-8859-1-windows-3.0-latin-1 iso-8859-1-windows-3.1-latin-1 ms-ansi",
-    "cp1250": "iso-8859-2-windows-latin-2 ms-ee",
-    "cp1251": "win ms-cyrl ansi-1251",
-    "cp1253": "ms-greek",
-    "cp1254": "iso-8859-9-windows-latin-5 ms-turk",
-    "cp1255": "ms-hebr",
-    "cp1256": "ms-arab",
-    "cp1257": "winbaltrim",
-    "iso8859_2": "iso-latin-2 cp28592",
-    "iso8859_5": "cp28595",
-    "iso8859_15": "iso-latin-9 latin-0 cp28605",
-    "koi8_r": "cp878 cp20866",
-    "koi8_u": "cp21866",
-    "cp866": "alt alternativnyj",
-    "cp858": "ccsid00858 pc-multilingual-850+euro",
-    "mac_roman": "cp10000",
-    "mac_cyrillic": "ru-mac mac-ukraine cp10007",
-    "mac_latin2": "mac-ce mac-central-european mac-centraleurroman cp10029",
-    "gb2312": "csGB2312 gb_2312-80",
-    "gb18030": "gb18030-2005 gb18030-2022 cp54936",
-    "hz": "cp52936",
-    "big5": "big-five",
-    "euc_tw": "cns11643",
-    "iso2022_cn": "iso-2022-cn-ext",
-    "cp932": "windows-31j sjis-win",
-    "euc_jp": "extended_unix_code_packed_format_for_japanese eucjp-ms eucjp-win cp20932 cp51932",
-    "iso2022_jp": "jis junet cp50220",
-    "iso2022_jp_ext": "cp50221",
-    "cp949": "windows-949",
-    "euc_kr": "cp51949",
-    "cp1125": "ruscii cp866u ibm848",
-    "mik": "bulgaria-mik",
-    "tcvn3": "tcvn-abc abc vn3 tcvn5712-3 x-viet-tcvn3",
-    "tcvn5712_1": "tcvn tcvn-5712 tcvn5712-1:1993 vscii vn1 x-viet-tcvn5712",
-    "vni": "vni-windows vni-win x-viet-vni",
-    "viscii": "viscii1.1-1",
-    "armscii_8": "armscii",
-    "georgian_ps": "geostd8",
-    "cp720": "asmo-720",
-    "kamenicky": "cp895 kamenický",
-    "mazovia": "cp667 cp790 cp991",
-    "cwi": "cp-hu",
-    "cp771": "kbl",
-    "cp772": "cp1119 lst-1284",
-    "cp774": "cp1118 lst-1283",
-    "iso_ir_111": "koi8-e csISO111ECMACyrillic",
-    "mac_iceland": "mac-is mac-icelandic cp10079",
-    "mac_croatian": "cp10082",
-    "mac_romanian": "mac-romania cp10010",
-    "hp_roman8": "hp8 cp1051",
-    "iso6937": "iso_6937:1992 iso-ir-156 iso_6937-2 iso_6937-2:1983 iso_6937-2-add cp20269",
-    "ansel": "marc-8 ansi_z39.47 z39.47 gedcom",
-    "shift_jis_2004": "sjis-2004",
-    "euc_jis_2004": "euc-jp-2004",
-    "utf-7": "csUnicode11UTF7 unicode-2-0-utf-7 cp65000",
-    "cp273": "ebcdic-de cp20273",
-    "cp277": "ebcdic-cp-dk ebcdic-cp-no cp20277",
-    "cp278": "ebcdic-cp-fi ebcdic-cp-se cp20278",
-    "cp280": "ebcdic-cp-it cp20280",
-    "cp284": "ebcdic-cp-es cp20284",
-    "cp285": "ebcdic-cp-gb cp20285",
-    "cp297": "ebcdic-cp-fr cp20297",
-    "cp870": "ebcdic-cp-roece ebcdic-cp-yu",
-    "cp1025": "cp21025",
-    "cp871": "ebcdic-cp-is cp20871",
-    "cp875": "ebcdic-greek",
-    "cp1140": "ebcdic-us-37+euro",
-    "cp1141": "ebcdic-de-273+euro",
-    "cp1142": "ebcdic-dk-277+euro ebcdic-no-277+euro",
-    "cp1143": "ebcdic-fi-278+euro ebcdic-se-278+euro",
-    "cp1144": "ebcdic-it-280+euro",
-    "cp1145": "ebcdic-es-284+euro",
-    "cp1146": "ebcdic-gb-285+euro",
-    "cp1147": "ebcdic-fr-297+euro",
-    "cp1148": "ebcdic-international-500+euro",
-    "cp1149": "ebcdic-is-871+euro",
-}
-
 # Ways of saying "code page" before its number.
 _CODE_PAGE_WORDS = frozenset(
     (b"", *b"cp codepage windows windowscp win wincp ms dos ibm ccsid ebcdic".split())
@@ -183,7 +92,9 @@ _CODE_PAGE_WORDS = frozenset(
 _PUNCTUATION = b" \t\n\f\r-_.:,;\"'\\"
 _ASCII_WHITESPACE = "\t\n\f\r "
 
-_WHATWG_NAMES = {label: name for name, labels in LABELS.items() for label in labels.split()}
+# Each is made on first use, for the sake of start-up, and is never seen half filled.
+_targets: dict[bytes, Target] = {}
+_whatwg_names: dict[str, str] = {}
 
 
 def _fold(label: str) -> bytes:
@@ -198,38 +109,44 @@ def _index_targets() -> dict[bytes, Target]:
     for name, label, superset in _SUBSETS:
         targets[name] = Target(name, label, BY_NAME[superset])
     index = {_fold(name): target for name, target in targets.items()}
-    for name, spellings in _SPELLINGS.items():
+    for name, spellings in tables.rows("spellings").items():
         index.update(dict.fromkeys(map(_fold, spellings.split()), targets[name]))
     for spellings, (name, reader) in _UCS_FORMS.items():
         form = Target(name, BY_NAME[name].label, BY_NAME[reader], is_ucs2="16" in name)
         index.update(dict.fromkeys(map(_fold, spellings.split()), form))
     for target in targets.values():
         index.setdefault(_fold(target.label), target)
-    for alias, name in (*python_aliases.items(), *_WHATWG_NAMES.items()):
+    for alias, name in (*python_aliases.items(), *_browser_names().items()):
         if known := index.get(_fold(name)):
             index.setdefault(_fold(alias), known)
     return index
 
 
-_TARGETS: dict[bytes, Target] = {}  # filled on first use, for the sake of start-up
+def _browser_names() -> dict[str, str]:
+    global _whatwg_names
+    if not _whatwg_names:
+        known = tables.browser_labels().items()
+        _whatwg_names = {label: name for name, labels in known for label in labels}
+    return _whatwg_names
 
 
 def _by_code_page(folded: bytes) -> Target | None:
     word = folded.rstrip(b"0123456789")
     number = folded[len(word) :].lstrip(b"0").rjust(3, b"0")
-    return _TARGETS.get(b"cp" + number) if word in _CODE_PAGE_WORDS else None
+    return _targets.get(b"cp" + number) if word in _CODE_PAGE_WORDS else None
 
 
 def exact(label: str) -> Target | None:
     """The encoding to write when `label` is asked for, or None if it names no text encoding."""
-    if not _TARGETS:
-        _TARGETS.update(_index_targets())
+    global _targets
+    if not _targets:
+        _targets = _index_targets()
     folded = _fold(label)
-    if target := _TARGETS.get(folded):
+    if target := _targets.get(folded):
         return target
     # "x-" marks an unregistered name, and IANA gives each name an alias that begins with "cs".
     bare = folded.removeprefix(b"x").removeprefix(b"cs")
-    return _TARGETS.get(bare) or _by_code_page(bare)
+    return _targets.get(bare) or _by_code_page(bare)
 
 
 def for_reading(label: str) -> Charset | None:
@@ -249,4 +166,5 @@ def iconv_name(charset: Charset) -> str | None:
 def whatwg_name(label: str) -> str | None:
     """What a browser makes of `label`: the Encoding Standard's "get an encoding"."""
     # str.lower would turn the Kelvin sign into a "k".
-    return _WHATWG_NAMES.get(label.strip(_ASCII_WHITESPACE).lower()) if label.isascii() else None
+    folded = label.strip(_ASCII_WHITESPACE).lower()
+    return _browser_names().get(folded) if label.isascii() else None

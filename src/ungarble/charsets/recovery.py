@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import codecs
 
+from ungarble.charsets import tables
 from ungarble.charsets.schemes import Scheme
 
 TYPE_CHECKING = False
@@ -110,9 +111,7 @@ def _missing_pair(codec: str, pair: bytes) -> str | None:
     if codec == "euc_jp" and pair[0] in _EUC and pair[1] in _EUC:
         return jis_extension(pair[0] - _EUC.start, pair[1] - _EUC.start)
     if codec in ("cp950", "big5hkscs"):
-        from ungarble.charsets.big5_additions import ADDITIONS
-
-        return ADDITIONS.get(int.from_bytes(pair)) or _read_pair(pair, "big5hkscs")
+        return tables.mapping("big5_additions", "big5").get(pair) or _read_pair(pair, "big5hkscs")
     return None
 
 

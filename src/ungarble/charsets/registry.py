@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -243,23 +241,6 @@ RARE_CHARSETS = (
 )
 
 BY_NAME = {charset.name: charset for charset in (*CHARSETS, *RARE_CHARSETS)}
-
-
-def _find_codec(wanted: str) -> codecs.CodecInfo | None:
-    """Makes every name and label above work with `bytes.decode` and `open`."""
-
-    def fold(name: str) -> str:
-        return name.lower().replace("-", "").replace("_", "").removeprefix("x")
-
-    for charset in BY_NAME.values():
-        if fold(wanted) in (fold(charset.name), fold(charset.label)):
-            from ungarble.charsets import extra_codecs
-
-            return extra_codecs.load(charset.name)
-    return None
-
-
-codecs.register(_find_codec)
 
 # The same bytes as iso8859_8, but with each line stored in the order it is displayed.
 VISUAL_HEBREW_LABEL = "ISO-8859-8"

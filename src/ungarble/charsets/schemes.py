@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import codecs
 
+from ungarble.charsets.transducer import Transducer
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from _typeshed import ReadableBuffer
 
-    from ungarble.charsets.transducer import Transducer
+    from ungarble.charsets.transducer import Step as Step
 
-    # A sequence's length; its text, or None for an error; whether the plain codec rejects it;
-    # and the mode after it.
-    Step = tuple[int, str | None, bool, int]
     Gap = tuple[int, int, bool]
 
 
@@ -44,8 +43,6 @@ class Scheme:
 
     def transducer(self) -> Transducer:
         if self._transducer is None:
-            from ungarble.charsets.transducer import Transducer
-
             self._transducer = Transducer(self)
         return self._transducer
 
@@ -112,31 +109,13 @@ def read_by(
     return (size, text, False, mode) if size else None
 
 
-def handle(error: UnicodeDecodeError | UnicodeEncodeError, errors: str) -> tuple[str | bytes, int]:
-    """Ask the error handler for a replacement and the place to go on from."""
-    replacement, resume = codecs.lookup_error(errors)(error)
-    position = resume + len(error.object) if resume < 0 else resume
-    if not 0 <= position <= len(error.object):
-        raise IndexError(f"position {resume} from error handler {errors!r} is out of bounds")
-    return replacement, position
-
-
-def replacement_for(name: str, data: bytes, start: int, end: int, errors: str) -> tuple[str, int]:
-    """Like `handle`, for bytes that are no character."""
-    error = UnicodeDecodeError(name, data, start, end, "illegal byte sequence")
-    replacement, resume = handle(error, errors)
-    if not isinstance(replacement, str):
-        raise TypeError(f"error handler {errors!r} must return text when decoding")
-    return replacement, resume
-
-
 def codec_info(scheme: Scheme, encoder: type[ModalEncoder]) -> codecs.CodecInfo:
     """Everything that `codecs.lookup` answers with."""
 
     def encode(input: str, errors: str = "strict") -> tuple[bytes, int]:
         return encoder(errors).encode(input, True), len(input)
 
-    class Reader(codecs.StreamReader):
+    class SchemeReader(codecs.StreamReader):
         def __init__(self, stream: codecs._ReadableStream, errors: str = "strict") -> None:
             super().__init__(stream, errors)
             self._decoder = scheme.incremental_decoder()
@@ -148,7 +127,7 @@ def codec_info(scheme: Scheme, encoder: type[ModalEncoder]) -> codecs.CodecInfo:
             super().reset()
             self._decoder.reset()
 
-    class Writer(codecs.StreamWriter):
+    class SchemeWriter(codecs.StreamWriter):
         def __init__(self, stream: codecs._WritableStream, errors: str = "strict") -> None:
             super().__init__(stream, errors)
             self._encoder = encoder()
@@ -164,8 +143,8 @@ def codec_info(scheme: Scheme, encoder: type[ModalEncoder]) -> codecs.CodecInfo:
     return codecs.CodecInfo(
         encode,
         scheme.decode_whole,
-        Reader,
-        Writer,
+        SchemeReader,
+        SchemeWriter,
         encoder,
         scheme.incremental_decoder,
         scheme.name,

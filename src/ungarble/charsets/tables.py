@@ -1,670 +1,80 @@
-"""The character of each byte, or U+FFFE, in the encodings that CPython lacks.
+"""The tables in `data/`, each read on first use. All but the spellings are made by `tools/`.
 
-Written by tools/make_code_pages.py, which names the source of each table (see NOTICE).
+A line of a .tsv file is a name, a tab, and items with spaces between. Codes and code points are
+hexadecimal. NOTICE credits the sources.
 """
 
-# fmt: off
-ASCII = bytes(range(0x80)).decode("ascii")
+from __future__ import annotations
 
-CODE_PAGES = {
-    "armscii_8": (
-        ASCII +
-        "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a\x8b\x8c\x8d\x8e\x8f"
-        "\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99\x9a\x9b\x9c\x9d\x9e\x9f"
-        "\xa0\ufffeև։)(»«—.՝,-֊…՜"
-        "՛՞ԱաԲբԳգԴդԵեԶզԷէ"
-        "ԸըԹթԺժԻիԼլԽխԾծԿկ"
-        "ՀհՁձՂղՃճՄմՅյՆնՇշ"
-        "ՈոՉչՊպՋջՌռՍսՎվՏտ"
-        "ՐրՑցՒւՓփՔքՕօՖֆ՚\ufffe"
-    ),
-    "cp771": (
-        ASCII +
-        "АБВГДЕЖЗИЙКЛМНОП"
-        "РСТУФХЦЧШЩЪЫЬЭЮЯ"
-        "абвгдежзийклмноп"
-        "░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
-        "└┴┬├─┼╞╟╚╔╩╦╠═╬╧"
-        "╨╤╥╙╘╒╓╫╪┘┌█ĄąČč"
-        "рстуфхцчшщъыьэюя"
-        "ĘęĖėĮįŠšŲųŪūŽž■\xa0"
-    ),
-    "cp772": (
-        ASCII +
-        "АБВГДЕЖЗИЙКЛМНОП"
-        "РСТУФХЦЧШЩЪЫЬЭЮЯ"
-        "абвгдежзийклмноп"
-        "░▒▓│┤ĄČĘĖ╣║╗╝ĮŠ┐"
-        "└┴┬├─┼ŲŪ╚╔╩╦╠═╬Ž"
-        "ąčęėįšųūž┘┌█▄▌▐▀"
-        "рстуфхцчшщъыьэюя"
-        "Ёё≥≤„“÷≈°∙·√ⁿ²■\xa0"
-    ),
-    "cp773": (
-        ASCII +
-        "ĆüéāäģåćłēŖŗīŹÄÅ"
-        "ÉæÆōöĢ¢ŚśÖÜø£Ø×¤"
-        "ĀĪóŻżź”¦©®¬½¼Ł«»"
-        "░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
-        "└┴┬├─┼╞╟╚╔╩╦╠═╬╧"
-        "╨╤╥╙╘╒╓╫╪┘┌█ĄąČč"
-        "ÓßŌŃõÕµńĶķĻļņĒŅ’"
-        "ĘęĖėĮįŠšŲųŪūŽž■\xa0"
-    ),
-    "cp774": (
-        ASCII +
-        "ÇüéâäàåçêëèïîìÄÅ"
-        "ÉæÆôöòûùÿÖÜ¢£¥₧ƒ"
-        "áíóúñÑªº¿⌐¬½¼¡«»"
-        "░▒▓│┤ĄČĘĖ╣║╗╝ĮŠ┐"
-        "└┴┬├─┼ŲŪ╚╔╩╦╠═╬Ž"
-        "ąčęėįšųūž┘┌█▄▌▐▀"
-        "αßΓπΣσµτΦΘΩδ∞φε∩"
-        "≡±≥≤„“÷≈°∙·√ⁿ²■\xa0"
-    ),
-    "cwi": (
-        ASCII +
-        "ÇüéâäàåçêëèïîÍÄÁ"
-        "ÉæÆőöÓűÚŰÖÜ¢£¥₧\ue01f"
-        "áíóúñÑªŐ¿⌐¬½¼¡«»"
-        "░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
-        "└┴┬├─┼╞╟╚╔╩╦╠═╬╧"
-        "╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀"
-        "αβΓπΣσμτΦΘΩδ∞∅ε∩"
-        "≡±≥≤⌠⌡÷≈∘·•√ⁿ²■\xa0"
-    ),
-    "iso_ir_111": (
-        ASCII +
-        "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a\x8b\x8c\x8d\x8e\x8f"
-        "\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99\x9a\x9b\x9c\x9d\x9e\x9f"
-        "\xa0ђѓёєѕіїјљњћќ\xadўџ"
-        "№ЂЃЁЄЅІЇЈЉЊЋЌ¤ЎЏ"
-        "юабцдефгхийклмно"
-        "пярстужвьызшэщчъ"
-        "ЮАБЦДЕФГХИЙКЛМНО"
-        "ПЯРСТУЖВЬЫЗШЭЩЧЪ"
-    ),
-    "georgian_academy": (
-        ASCII +
-        "\x80\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8d\x8e\x8f"
-        "\x90‘’“”•–—˜™š›œ\x9d\x9eŸ"
-        "\xa0¡¢£¤¥¦§¨©ª«¬\xad®¯"
-        "°±²³´µ¶·¸¹º»¼½¾¿"
-        "აბგდევზთიკლმნოპჟ"
-        "რსტუფქღყშჩცძწჭხჯ"
-        "ჰჱჲჳჴჵჶçèéêëìíîï"
-        "ðñòóôõö÷øùúûüýþÿ"
-    ),
-    "georgian_ps": (
-        ASCII +
-        "\x80\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8d\x8e\x8f"
-        "\x90‘’“”•–—˜™š›œ\x9d\x9eŸ"
-        "\xa0¡¢£¤¥¦§¨©ª«¬\xad®¯"
-        "°±²³´µ¶·¸¹º»¼½¾¿"
-        "აბგდევზჱთიკლმნჲო"
-        "პჟრსტჳუფქღყშჩცძწ"
-        "ჭხჴჯჰჵæçèéêëìíîï"
-        "ðñòóôõö÷øùúûüýþÿ"
-    ),
-    "kamenicky": (
-        ASCII +
-        "ČüéďäĎŤčěĚĹÍľĺÄÁ"
-        "ÉžŽôöÓůÚýÖÜŠĽÝŘť"
-        "áíóúňŇŮÔšřŕŔ¼§«»"
-        "░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
-        "└┴┬├─┼╞╟╚╔╩╦╠═╬╧"
-        "╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀"
-        "αßΓπΣσµτΦΘΩδ∞φε∩"
-        "≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\xa0"
-    ),
-    "mazovia": (
-        ASCII +
-        "ÇüéâäàąçêëèïîćÄĄ"
-        "ĘęłôöĆûùŚÖÜ¢Ł¥śƒ"
-        "ŹŻóÓńŃźż¿⌐¬½¼¡«»"
-        "░▒▓│┤╡╢╖╕╣║╗╝╜╛┐"
-        "└┴┬├─┼╞╟╚╔╩╦╠═╬╧"
-        "╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀"
-        "αßΓπΣσµτΦΘΩδ∞φε∩"
-        "≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\xa0"
-    ),
-    "mik": (
-        ASCII +
-        "АБВГДЕЖЗИЙКЛМНОП"
-        "РСТУФХЦЧШЩЪЫЬЭЮЯ"
-        "абвгдежзийклмноп"
-        "рстуфхцчшщъыьэюя"
-        "└┴┬├─┼╣║╚╔╩╦╠═╬┐"
-        "░▒▓│┤№§╗╝┘┌█▄▌▐▀"
-        "αßΓπΣσµτΦΘΩδ∞φε∩"
-        "≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\xa0"
-    ),
-    "pdfdoc": (
-        "\x00\x01\x02\x03\x04\x05\x06\x07\x08\t\n\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x14\x15\x16\x17˘ˇˆ˙˝˛˚˜"
-        " !\"#$%&'()*+,-./"
-        "0123456789:;<=>?"
-        "@ABCDEFGHIJKLMNO"
-        "PQRSTUVWXYZ[\\]^_"
-        "`abcdefghijklmno"
-        "pqrstuvwxyz{|}~\x7f"
-        "•†‡…—–ƒ⁄‹›−‰„“”‘"
-        "’‚™ﬁﬂŁŒŠŸŽıłœšž\ufffe"
-        "€¡¢£¤¥¦§¨©ª«¬\ufffe®¯"
-        "°±²³´µ¶·¸¹º»¼½¾¿"
-        "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏ"
-        "ÐÑÒÓÔÕÖ×ØÙÚÛÜÝÞß"
-        "àáâãäåæçèéêëìíîï"
-        "ðñòóôõö÷øùúûüýþÿ"
-    ),
-    "tcvn3": (
-        ASCII +
-        "ÀẢÃÁẠ…ẬÈẺẼÉẸỆÌỈĨ"
-        "Í‘’“”•–—ỜỞỠỚỢÙỦŨ"
-        "\xa0ĂÂÊÔƠƯĐăâêôơưđẰ"
-        "\u0300\u0309\u0303\u0301\u0323àảãáạẲằẳẵắẴ"
-        "ẮẦẨẪẤỀặầẩẫấậèỂẻẽ"
-        "éẹềểễếệìỉỄẾỒĩíịò"
-        "Ổỏõóọồổỗốộờởỡớợù"
-        "ỖủũúụừửữứựỳỷỹýỵỐ"
-    ),
-    "tcvn5712_1": (
-        "\x00ÚỤ\x03ỪỬỮ\x07\x08\t\n\x0b\x0c\r\x0e\x0f"
-        "\x10ỨỰỲỶỸÝỴ\x18\x19\x1a\x1b\x1c\x1d\x1e\x1f"
-        " !\"#$%&'()*+,-./"
-        "0123456789:;<=>?"
-        "@ABCDEFGHIJKLMNO"
-        "PQRSTUVWXYZ[\\]^_"
-        "`abcdefghijklmno"
-        "pqrstuvwxyz{|}~\x7f"
-        "ÀẢÃÁẠẶẬÈẺẼÉẸỆÌỈĨ"
-        "ÍỊÒỎÕÓỌỘỜỞỠỚỢÙỦŨ"
-        "\xa0ĂÂÊÔƠƯĐăâêôơưđẰ"
-        "\u0300\u0309\u0303\u0301\u0323àảãáạẲằẳẵắẴ"
-        "ẮẦẨẪẤỀặầẩẫấậèỂẻẽ"
-        "éẹềểễếệìỉỄẾỒĩíịò"
-        "Ổỏõóọồổỗốộờởỡớợù"
-        "ỖủũúụừửữứựỳỷỹýỵỐ"
-    ),
-    "viscii": (
-        "\x00\x01Ẳ\x03\x04ẴẪ\x07\x08\t\n\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13Ỷ\x15\x16\x17\x18Ỹ\x1a\x1b\x1c\x1dỴ\x1f"
-        " !\"#$%&'()*+,-./"
-        "0123456789:;<=>?"
-        "@ABCDEFGHIJKLMNO"
-        "PQRSTUVWXYZ[\\]^_"
-        "`abcdefghijklmno"
-        "pqrstuvwxyz{|}~\x7f"
-        "ẠẮẰẶẤẦẨẬẼẸẾỀỂỄỆỐ"
-        "ỒỔỖỘỢỚỜỞỊỎỌỈỦŨỤỲ"
-        "Õắằặấầẩậẽẹếềểễệố"
-        "ồổỗỠƠộờởịỰỨỪỬơớƯ"
-        "ÀÁÂÃẢĂẳẵÈÉÊẺÌÍĨỳ"
-        "ĐứÒÓÔạỷừửÙÚỹỵÝỡư"
-        "àáâãảăữẫèéêẻìíĩỉ"
-        "đựòóôõỏọụùúũủýợỮ"
-    ),
-    "cp277": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáã}çñ#.<(+!"
-        "&éêëèíîïìß¤Å*);^"
-        "-/ÂÄÀÁÃ$ÇÑø,%_>?"
-        "¦ÉÊËÈÍÎÏÌ`:ÆØ'=\""
-        "@abcdefghi«»ðýþ±"
-        "°jklmnopqrªº{¸[]"
-        "µüstuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©§¶¼½¾¬|¯¨´×"
-        "æABCDEFGHI\xadôöòóõ"
-        "åJKLMNOPQR¹û~ùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp278": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0â{àáã}çñ§.<(+!"
-        "&`êëèíîïìß¤Å*);^"
-        "-/Â#ÀÁÃ$ÇÑö,%_>?"
-        "ø\\ÊËÈÍÎÏÌé:ÄÖ'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ]"
-        "µüstuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©[¶¼½¾¬|¯¨´×"
-        "äABCDEFGHI\xadô¦òóõ"
-        "åJKLMNOPQR¹û~ùúÿ"
-        "É÷STUVWXYZ²Ô@ÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp280": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âä{áãå\\ñ°.<(+!"
-        "&]êë}íîï~ßé$*);^"
-        "-/ÂÄÀÁÃÅÇÑò,%_>?"
-        "øÉÊËÈÍÎÏÌù:£§'=\""
-        "Øabcdefghi«»ðýþ±"
-        "[jklmnopqrªºæ¸Æ¤"
-        "µìstuvwxyz¡¿ÐÝÞ®"
-        "¢#¥·©@¶¼½¾¬|¯¨´×"
-        "àABCDEFGHI\xadôö¦óõ"
-        "èJKLMNOPQR¹ûü`úÿ"
-        "ç÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp284": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåç¦[.<(+|"
-        "&éêëèíîïìß]$*);¬"
-        "-/ÂÄÀÁÃÅÇ#ñ,%_>?"
-        "øÉÊËÈÍÎÏÌ`:Ñ@'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ¤"
-        "µ¨stuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©§¶¼½¾^!¯~´×"
-        "{ABCDEFGHI\xadôöòóõ"
-        "}JKLMNOPQR¹ûüùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp285": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåçñ$.<(+|"
-        "&éêëèíîïìß!£*);¬"
-        "-/ÂÄÀÁÃÅÇÑ¦,%_>?"
-        "øÉÊËÈÍÎÏÌ`:#@'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ¤"
-        "µ¯stuvwxyz¡¿ÐÝÞ®"
-        "¢[¥·©§¶¼½¾^]~¨´×"
-        "{ABCDEFGHI\xadôöòóõ"
-        "}JKLMNOPQR¹ûüùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp297": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âä@áãå\\ñ°.<(+!"
-        "&{êë}íîïìß§$*);^"
-        "-/ÂÄÀÁÃÅÇÑù,%_>?"
-        "øÉÊËÈÍÎÏÌµ:£à'=\""
-        "Øabcdefghi«»ðýþ±"
-        "[jklmnopqrªºæ¸Æ¤"
-        "`¨stuvwxyz¡¿ÐÝÞ®"
-        "¢#¥·©]¶¼½¾¬|¯~´×"
-        "éABCDEFGHI\xadôöòóõ"
-        "èJKLMNOPQR¹ûü¦úÿ"
-        "ç÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp870": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäţáăčçć[.<(+!"
-        "&éęëůíîľĺß]$*);^"
-        "-/ÂÄ˝ÁĂČÇĆ|,%_>?"
-        "ˇÉĘËŮÍÎĽĹ`:#@'=\""
-        "˘abcdefghiśňđýřş"
-        "°jklmnopqrłńš¸˛¤"
-        "ą~stuvwxyzŚŇĐÝŘŞ"
-        "˙ĄżŢŻ§žźŽŹŁŃŠ¨´×"
-        "{ABCDEFGHI\xadôöŕóő"
-        "}JKLMNOPQRĚűüťúě"
-        "\\÷STUVWXYZďÔÖŔÓŐ"
-        "0123456789ĎŰÜŤÚ\x9f"
-    ),
-    "cp871": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåçñÞ.<(+!"
-        "&éêëèíîïìßÆ$*);Ö"
-        "-/ÂÄÀÁÃÅÇÑ¦,%_>?"
-        "øÉÊËÈÍÎÏÌð:#Ð'=\""
-        "Øabcdefghi«»`ý{±"
-        "°jklmnopqrªº}¸]¤"
-        "µöstuvwxyz¡¿@Ý[®"
-        "¢£¥·©§¶¼½¾¬|¯¨\\×"
-        "þABCDEFGHI\xadô~òóõ"
-        "æJKLMNOPQR¹ûüùúÿ"
-        "´÷STUVWXYZ²Ô^ÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1025": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0ђѓёєѕіїј[.<(+!"
-        "&љњћќўџЪ№Ђ]$*);^"
-        "-/ЃЁЄЅІЇЈЉ|,%_>?"
-        "ЊЋЌ\xadЎЏюаб`:#@'=\""
-        "цabcdefghiдефгхи"
-        "йjklmnopqrклмноп"
-        "я~stuvwxyzрстужв"
-        "ьызшэщчъЮАБЦДЕФГ"
-        "{ABCDEFGHIХИЙКЛМ"
-        "}JKLMNOPQRНОПЯРС"
-        "\\§STUVWXYZТУЖВЬЫ"
-        "0123456789ЗШЭЩЧ\x9f"
-    ),
-    "cp1047": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåçñ¢.<(+|"
-        "&éêëèíîïìß!$*);^"
-        "-/ÂÄÀÁÃÅÇÑ¦,%_>?"
-        "øÉÊËÈÍÎÏÌ`:#@'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ¤"
-        "µ~stuvwxyz¡¿Ð[Þ®"
-        "¬£¥·©§¶¼½¾Ý¨¯]´×"
-        "{ABCDEFGHI\xadôöòóõ"
-        "}JKLMNOPQR¹ûüùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1141": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0â{àáãåçñÄ.<(+!"
-        "&éêëèíîïì~Ü$*);^"
-        "-/Â[ÀÁÃÅÇÑö,%_>?"
-        "øÉÊËÈÍÎÏÌ`:#§'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ€"
-        "µßstuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©@¶¼½¾¬|¯¨´×"
-        "äABCDEFGHI\xadô¦òóõ"
-        "üJKLMNOPQR¹û}ùúÿ"
-        "Ö÷STUVWXYZ²Ô\\ÒÓÕ"
-        "0123456789³Û]ÙÚ\x9f"
-    ),
-    "cp1142": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáã}çñ#.<(+!"
-        "&éêëèíîïìß€Å*);^"
-        "-/ÂÄÀÁÃ$ÇÑø,%_>?"
-        "¦ÉÊËÈÍÎÏÌ`:ÆØ'=\""
-        "@abcdefghi«»ðýþ±"
-        "°jklmnopqrªº{¸[]"
-        "µüstuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©§¶¼½¾¬|¯¨´×"
-        "æABCDEFGHI\xadôöòóõ"
-        "åJKLMNOPQR¹û~ùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1143": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0â{àáã}çñ§.<(+!"
-        "&`êëèíîïìß€Å*);^"
-        "-/Â#ÀÁÃ$ÇÑö,%_>?"
-        "ø\\ÊËÈÍÎÏÌé:ÄÖ'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ]"
-        "µüstuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©[¶¼½¾¬|¯¨´×"
-        "äABCDEFGHI\xadô¦òóõ"
-        "åJKLMNOPQR¹û~ùúÿ"
-        "É÷STUVWXYZ²Ô@ÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1144": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âä{áãå\\ñ°.<(+!"
-        "&]êë}íîï~ßé$*);^"
-        "-/ÂÄÀÁÃÅÇÑò,%_>?"
-        "øÉÊËÈÍÎÏÌù:£§'=\""
-        "Øabcdefghi«»ðýþ±"
-        "[jklmnopqrªºæ¸Æ€"
-        "µìstuvwxyz¡¿ÐÝÞ®"
-        "¢#¥·©@¶¼½¾¬|¯¨´×"
-        "àABCDEFGHI\xadôö¦óõ"
-        "èJKLMNOPQR¹ûü`úÿ"
-        "ç÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1145": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåç¦[.<(+|"
-        "&éêëèíîïìß]$*);¬"
-        "-/ÂÄÀÁÃÅÇ#ñ,%_>?"
-        "øÉÊËÈÍÎÏÌ`:Ñ@'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ€"
-        "µ¨stuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©§¶¼½¾^!¯~´×"
-        "{ABCDEFGHI\xadôöòóõ"
-        "}JKLMNOPQR¹ûüùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1146": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåçñ$.<(+|"
-        "&éêëèíîïìß!£*);¬"
-        "-/ÂÄÀÁÃÅÇÑ¦,%_>?"
-        "øÉÊËÈÍÎÏÌ`:#@'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ€"
-        "µ¯stuvwxyz¡¿ÐÝÞ®"
-        "¢[¥·©§¶¼½¾^]~¨´×"
-        "{ABCDEFGHI\xadôöòóõ"
-        "}JKLMNOPQR¹ûüùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1147": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âä@áãå\\ñ°.<(+!"
-        "&{êë}íîïìß§$*);^"
-        "-/ÂÄÀÁÃÅÇÑù,%_>?"
-        "øÉÊËÈÍÎÏÌµ:£à'=\""
-        "Øabcdefghi«»ðýþ±"
-        "[jklmnopqrªºæ¸Æ€"
-        "`¨stuvwxyz¡¿ÐÝÞ®"
-        "¢#¥·©]¶¼½¾¬|¯~´×"
-        "éABCDEFGHI\xadôöòóõ"
-        "èJKLMNOPQR¹ûü¦úÿ"
-        "ç÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1148": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåçñ[.<(+!"
-        "&éêëèíîïìß]$*);^"
-        "-/ÂÄÀÁÃÅÇÑ¦,%_>?"
-        "øÉÊËÈÍÎÏÌ`:#@'=\""
-        "Øabcdefghi«»ðýþ±"
-        "°jklmnopqrªºæ¸Æ€"
-        "µ~stuvwxyz¡¿ÐÝÞ®"
-        "¢£¥·©§¶¼½¾¬|¯¨´×"
-        "{ABCDEFGHI\xadôöòóõ"
-        "}JKLMNOPQR¹ûüùúÿ"
-        "\\÷STUVWXYZ²ÔÖÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-    "cp1149": (
-        "\x00\x01\x02\x03\x9c\t\x86\x7f\x97\x8d\x8e\x0b\x0c\r\x0e\x0f"
-        "\x10\x11\x12\x13\x9d\x85\x08\x87\x18\x19\x92\x8f\x1c\x1d\x1e\x1f"
-        "\x80\x81\x82\x83\x84\n\x17\x1b\x88\x89\x8a\x8b\x8c\x05\x06\x07"
-        "\x90\x91\x16\x93\x94\x95\x96\x04\x98\x99\x9a\x9b\x14\x15\x9e\x1a"
-        " \xa0âäàáãåçñÞ.<(+!"
-        "&éêëèíîïìßÆ$*);Ö"
-        "-/ÂÄÀÁÃÅÇÑ¦,%_>?"
-        "øÉÊËÈÍÎÏÌð:#Ð'=\""
-        "Øabcdefghi«»`ý{±"
-        "°jklmnopqrªº}¸]€"
-        "µöstuvwxyz¡¿@Ý[®"
-        "¢£¥·©§¶¼½¾¬|¯¨\\×"
-        "þABCDEFGHI\xadô~òóõ"
-        "æJKLMNOPQR¹ûüùúÿ"
-        "´÷STUVWXYZ²Ô^ÒÓÕ"
-        "0123456789³ÛÜÙÚ\x9f"
-    ),
-}
+import os
 
-# The encodings that write an accent as a byte of its own: single bytes, then pairs.
-SINGLES = {
-    "ansel": (
-        ASCII +
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\x98\x9c\ufffe\ufffe\ufffe\u200d\u200c\ufffe"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\ufffeŁØĐÞÆŒʹ·♭®±ƠƯʼ\ufffe"
-        "ʻłøđþæœʺı£ð\ufffeơư□■"
-        "°ℓ℗©♯¿¡ß€\ufffe\ufffe\ufffe\ufffeeoß"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\u0309\u0300\u0301\u0302\u0303\u0304\u0306\u0307"
-        "\u0308\u030c\u030a\ufe20\ufe21\u0315\u030b\u0310"
-        "\u0327\u0328\u0323\u0324\u0325\u0333\u0332\u0326"
-        "\u031c\u032e\ufe22\ufe23\u0338\ufffe\u0313\ufffe"
-    ),
-    "iso6937": (
-        ASCII +
-        "\x80\x81\x82\x83\x84\x85\x86\x87\x88\x89\x8a\x8b\x8c\x8d\x8e\x8f"
-        "\x90\x91\x92\x93\x94\x95\x96\x97\x98\x99\x9a\x9b\x9c\x9d\x9e\x9f"
-        "\xa0¡¢£€¥\ufffe§¤‘“«←↑→↓"
-        "°±²³×µ¶·÷’”»¼½¾¿"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "—¹®©™♪¬¦\ufffe\ufffe\ufffe\ufffe⅛⅜⅝⅞"
-        "ΩÆĐªĦ\ufffeĲĿŁØŒºÞŦŊŉ"
-        "ĸæđðħıĳŀłøœßþŧŋ\xad"
-    ),
-    "vni": (
-        ASCII +
-        "€\ufffe‚ƒ„…†‡ˆ‰Š‹Œ\ufffeŽ\ufffe"
-        "\ufffe‘’“”•–—˜™š›œ\ufffežŸ"
-        "\xa0¡¢£¤¥¦§¨©ª«¬\xad®¯"
-        "°±²³´µ¶·¸¹º»¼½¾¿"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffeỈ\ufffe\ufffe\ufffe\ufffe\ufffeÌÍỴ\ufffe"
-        "\ufffeĐỊĨƠ\ufffeƯ×\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-        "\ufffe\ufffe\ufffe\ufffe\ufffe\ufffeỉ\ufffe\ufffe\ufffe\ufffe\ufffeìíỵ\ufffe"
-        "\ufffeđịĩơ\ufffeư÷\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe\ufffe"
-    ),
-}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
-PAIRS = {
-    "iso6937": {
-        0xC141: "À", 0xC145: "È", 0xC149: "Ì", 0xC14F: "Ò", 0xC155: "Ù", 0xC161: "à",
-        0xC165: "è", 0xC169: "ì", 0xC16F: "ò", 0xC175: "ù", 0xC220: "´", 0xC241: "Á",
-        0xC243: "Ć", 0xC245: "É", 0xC249: "Í", 0xC24C: "Ĺ", 0xC24E: "Ń", 0xC24F: "Ó",
-        0xC252: "Ŕ", 0xC253: "Ś", 0xC255: "Ú", 0xC259: "Ý", 0xC25A: "Ź", 0xC261: "á",
-        0xC263: "ć", 0xC265: "é", 0xC269: "í", 0xC26C: "ĺ", 0xC26E: "ń", 0xC26F: "ó",
-        0xC272: "ŕ", 0xC273: "ś", 0xC275: "ú", 0xC279: "ý", 0xC27A: "ź", 0xC341: "Â",
-        0xC343: "Ĉ", 0xC345: "Ê", 0xC347: "Ĝ", 0xC348: "Ĥ", 0xC349: "Î", 0xC34A: "Ĵ",
-        0xC34F: "Ô", 0xC353: "Ŝ", 0xC355: "Û", 0xC357: "Ŵ", 0xC359: "Ŷ", 0xC361: "â",
-        0xC363: "ĉ", 0xC365: "ê", 0xC367: "ĝ", 0xC368: "ĥ", 0xC369: "î", 0xC36A: "ĵ",
-        0xC36F: "ô", 0xC373: "ŝ", 0xC375: "û", 0xC377: "ŵ", 0xC379: "ŷ", 0xC441: "Ã",
-        0xC449: "Ĩ", 0xC44E: "Ñ", 0xC44F: "Õ", 0xC455: "Ũ", 0xC461: "ã", 0xC469: "ĩ",
-        0xC46E: "ñ", 0xC46F: "õ", 0xC475: "ũ", 0xC520: "¯", 0xC541: "Ā", 0xC545: "Ē",
-        0xC549: "Ī", 0xC54F: "Ō", 0xC555: "Ū", 0xC561: "ā", 0xC565: "ē", 0xC569: "ī",
-        0xC56F: "ō", 0xC575: "ū", 0xC620: "˘", 0xC641: "Ă", 0xC647: "Ğ", 0xC655: "Ŭ",
-        0xC661: "ă", 0xC667: "ğ", 0xC675: "ŭ", 0xC720: "˙", 0xC743: "Ċ", 0xC745: "Ė",
-        0xC747: "Ġ", 0xC749: "İ", 0xC75A: "Ż", 0xC763: "ċ", 0xC765: "ė", 0xC767: "ġ",
-        0xC77A: "ż", 0xC820: "¨", 0xC841: "Ä", 0xC845: "Ë", 0xC849: "Ï", 0xC84F: "Ö",
-        0xC855: "Ü", 0xC859: "Ÿ", 0xC861: "ä", 0xC865: "ë", 0xC869: "ï", 0xC86F: "ö",
-        0xC875: "ü", 0xC879: "ÿ", 0xCA20: "˚", 0xCA41: "Å", 0xCA55: "Ů", 0xCA61: "å",
-        0xCA75: "ů", 0xCB20: "¸", 0xCB43: "Ç", 0xCB47: "Ģ", 0xCB4B: "Ķ", 0xCB4C: "Ļ",
-        0xCB4E: "Ņ", 0xCB52: "Ŗ", 0xCB53: "Ş", 0xCB54: "Ţ", 0xCB63: "ç", 0xCB67: "ģ",
-        0xCB6B: "ķ", 0xCB6C: "ļ", 0xCB6E: "ņ", 0xCB72: "ŗ", 0xCB73: "ş", 0xCB74: "ţ",
-        0xCD20: "˝", 0xCD4F: "Ő", 0xCD55: "Ű", 0xCD6F: "ő", 0xCD75: "ű", 0xCE20: "˛",
-        0xCE41: "Ą", 0xCE45: "Ę", 0xCE49: "Į", 0xCE55: "Ų", 0xCE61: "ą", 0xCE65: "ę",
-        0xCE69: "į", 0xCE75: "ų", 0xCF20: "ˇ", 0xCF43: "Č", 0xCF44: "Ď", 0xCF45: "Ě",
-        0xCF4C: "Ľ", 0xCF4E: "Ň", 0xCF52: "Ř", 0xCF53: "Š", 0xCF54: "Ť", 0xCF5A: "Ž",
-        0xCF63: "č", 0xCF64: "ď", 0xCF65: "ě", 0xCF6C: "ľ", 0xCF6E: "ň", 0xCF72: "ř",
-        0xCF73: "š", 0xCF74: "ť", 0xCF7A: "ž",
-    },
-    "vni": {
-        0x61F9: "á", 0x61D9: "á", 0x65F9: "é", 0x65D9: "é", 0x69F9: "í", 0x69D9: "í",
-        0x6FF9: "ó", 0x6FD9: "ó", 0x75F9: "ú", 0x75D9: "ú", 0x79F9: "ý", 0x79D9: "ý",
-        0xF4F9: "ớ", 0xF4D9: "ớ", 0xF6F9: "ứ", 0xF6D9: "ứ", 0x41D9: "Á", 0x41F9: "Á",
-        0x45D9: "É", 0x45F9: "É", 0x49D9: "Í", 0x49F9: "Í", 0x4FD9: "Ó", 0x4FF9: "Ó",
-        0x55D9: "Ú", 0x55F9: "Ú", 0x59D9: "Ý", 0x59F9: "Ý", 0xD4D9: "Ớ", 0xD4F9: "Ớ",
-        0xD6D9: "Ứ", 0xD6F9: "Ứ", 0x61F8: "à", 0x61D8: "à", 0x65F8: "è", 0x65D8: "è",
-        0x69F8: "ì", 0x69D8: "ì", 0x6FF8: "ò", 0x6FD8: "ò", 0x75F8: "ù", 0x75D8: "ù",
-        0x79F8: "ỳ", 0x79D8: "ỳ", 0xF4F8: "ờ", 0xF4D8: "ờ", 0xF6F8: "ừ", 0xF6D8: "ừ",
-        0x41D8: "À", 0x41F8: "À", 0x45D8: "È", 0x45F8: "È", 0x49D8: "Ì", 0x49F8: "Ì",
-        0x4FD8: "Ò", 0x4FF8: "Ò", 0x55D8: "Ù", 0x55F8: "Ù", 0x59D8: "Ỳ", 0x59F8: "Ỳ",
-        0xD4D8: "Ờ", 0xD4F8: "Ờ", 0xD6D8: "Ừ", 0xD6F8: "Ừ", 0x61FB: "ả", 0x61DB: "ả",
-        0x65FB: "ẻ", 0x65DB: "ẻ", 0x69FB: "ỉ", 0x69DB: "ỉ", 0x6FFB: "ỏ", 0x6FDB: "ỏ",
-        0x75FB: "ủ", 0x75DB: "ủ", 0x79FB: "ỷ", 0x79DB: "ỷ", 0xF4FB: "ở", 0xF4DB: "ở",
-        0xF6FB: "ử", 0xF6DB: "ử", 0x41DB: "Ả", 0x41FB: "Ả", 0x45DB: "Ẻ", 0x45FB: "Ẻ",
-        0x49DB: "Ỉ", 0x49FB: "Ỉ", 0x4FDB: "Ỏ", 0x4FFB: "Ỏ", 0x55DB: "Ủ", 0x55FB: "Ủ",
-        0x59DB: "Ỷ", 0x59FB: "Ỷ", 0xD4DB: "Ở", 0xD4FB: "Ở", 0xD6DB: "Ử", 0xD6FB: "Ử",
-        0x61F5: "ã", 0x61D5: "ã", 0x65F5: "ẽ", 0x65D5: "ẽ", 0x69F5: "ĩ", 0x69D5: "ĩ",
-        0x6FF5: "õ", 0x6FD5: "õ", 0x75F5: "ũ", 0x75D5: "ũ", 0x79F5: "ỹ", 0x79D5: "ỹ",
-        0xF4F5: "ỡ", 0xF4D5: "ỡ", 0xF6F5: "ữ", 0xF6D5: "ữ", 0x41D5: "Ã", 0x41F5: "Ã",
-        0x45D5: "Ẽ", 0x45F5: "Ẽ", 0x49D5: "Ĩ", 0x49F5: "Ĩ", 0x4FD5: "Õ", 0x4FF5: "Õ",
-        0x55D5: "Ũ", 0x55F5: "Ũ", 0x59D5: "Ỹ", 0x59F5: "Ỹ", 0xD4D5: "Ỡ", 0xD4F5: "Ỡ",
-        0xD6D5: "Ữ", 0xD6F5: "Ữ", 0x61EF: "ạ", 0x61CF: "ạ", 0x65EF: "ẹ", 0x65CF: "ẹ",
-        0x69EF: "ị", 0x69CF: "ị", 0x6FEF: "ọ", 0x6FCF: "ọ", 0x75EF: "ụ", 0x75CF: "ụ",
-        0x79EF: "ỵ", 0x79CF: "ỵ", 0xF4EF: "ợ", 0xF4CF: "ợ", 0xF6EF: "ự", 0xF6CF: "ự",
-        0x41CF: "Ạ", 0x41EF: "Ạ", 0x45CF: "Ẹ", 0x45EF: "Ẹ", 0x49CF: "Ị", 0x49EF: "Ị",
-        0x4FCF: "Ọ", 0x4FEF: "Ọ", 0x55CF: "Ụ", 0x55EF: "Ụ", 0x59CF: "Ỵ", 0x59EF: "Ỵ",
-        0xD4CF: "Ợ", 0xD4EF: "Ợ", 0xD6CF: "Ự", 0xD6EF: "Ự", 0x61E2: "â", 0x61C2: "â",
-        0x65E2: "ê", 0x65C2: "ê", 0x6FE2: "ô", 0x6FC2: "ô", 0x41C2: "Â", 0x41E2: "Â",
-        0x45C2: "Ê", 0x45E2: "Ê", 0x4FC2: "Ô", 0x4FE2: "Ô", 0x61E1: "ấ", 0x61C1: "ấ",
-        0x65E1: "ế", 0x65C1: "ế", 0x6FE1: "ố", 0x6FC1: "ố", 0x41C1: "Ấ", 0x41E1: "Ấ",
-        0x45C1: "Ế", 0x45E1: "Ế", 0x4FC1: "Ố", 0x4FE1: "Ố", 0x61E0: "ầ", 0x61C0: "ầ",
-        0x65E0: "ề", 0x65C0: "ề", 0x6FE0: "ồ", 0x6FC0: "ồ", 0x41C0: "Ầ", 0x41E0: "Ầ",
-        0x45C0: "Ề", 0x45E0: "Ề", 0x4FC0: "Ồ", 0x4FE0: "Ồ", 0x61E5: "ẩ", 0x61C5: "ẩ",
-        0x65E5: "ể", 0x65C5: "ể", 0x6FE5: "ổ", 0x6FC5: "ổ", 0x41C5: "Ẩ", 0x41E5: "Ẩ",
-        0x45C5: "Ể", 0x45E5: "Ể", 0x4FC5: "Ổ", 0x4FE5: "Ổ", 0x61E3: "ẫ", 0x61C3: "ẫ",
-        0x65E3: "ễ", 0x65C3: "ễ", 0x6FE3: "ỗ", 0x6FC3: "ỗ", 0x41C3: "Ẫ", 0x41E3: "Ẫ",
-        0x45C3: "Ễ", 0x45E3: "Ễ", 0x4FC3: "Ỗ", 0x4FE3: "Ỗ", 0x61E4: "ậ", 0x61C4: "ậ",
-        0x65E4: "ệ", 0x65C4: "ệ", 0x6FE4: "ộ", 0x6FC4: "ộ", 0x41C4: "Ậ", 0x41E4: "Ậ",
-        0x45C4: "Ệ", 0x45E4: "Ệ", 0x4FC4: "Ộ", 0x4FE4: "Ộ", 0x61EA: "ă", 0x61CA: "ă",
-        0x41CA: "Ă", 0x41EA: "Ă", 0x61E9: "ắ", 0x61C9: "ắ", 0x41C9: "Ắ", 0x41E9: "Ắ",
-        0x61E8: "ằ", 0x61C8: "ằ", 0x41C8: "Ằ", 0x41E8: "Ằ", 0x61FA: "ẳ", 0x61DA: "ẳ",
-        0x41DA: "Ẳ", 0x41FA: "Ẳ", 0x61FC: "ẵ", 0x61DC: "ẵ", 0x41DC: "Ẵ", 0x41FC: "Ẵ",
-        0x61EB: "ặ", 0x61CB: "ặ", 0x41CB: "Ặ", 0x41EB: "Ặ",
-    },
-}
+FOLDER = os.path.join(os.path.dirname(__file__), "data")
+UNDEFINED = "\ufffe"
+
+# CNS 11643, Taiwan's character set, has planes of 94 rows by 94 cells. Its file holds them in
+# order, as compressed UTF-16LE.
+CNS_FILE = os.path.join(FOLDER, "cns11643.bin")
+CNS_PLANES = range(1, 17)
+CNS_CODE_BYTES = range(0x21, 0x7F)
+
+_files: dict[str, dict[str, str]] = {}  # `functools.cache` would slow the start
+_mappings: dict[tuple[str, str], dict[bytes, str]] = {}
+_cns_cells = ""
+
+
+def rows(file: str) -> dict[str, str]:
+    if file not in _files:
+        with open(os.path.join(FOLDER, f"{file}.tsv"), encoding="utf-8") as lines:
+            _files[file] = dict(line.strip().split("\t") for line in lines if line[0] != "#")
+    return _files[file]
+
+
+def mapping(file: str, name: str) -> dict[bytes, str]:
+    """Each code's character, from a row of `CODE:POINT`; empty if there is no such row."""
+    if (file, name) not in _mappings:
+        items = (item.split(":") for item in rows(file).get(name, "").split())
+        _mappings[file, name] = {bytes.fromhex(code): chr(int(point, 16)) for code, point in items}
+    return _mappings[file, name]
+
+
+def code_page(name: str) -> str:
+    """The character of each byte, or UNDEFINED; empty for an encoding that CPython has."""
+    return bytes.fromhex(rows("code_pages").get(name, "")).decode("utf-16-be")
+
+
+def browser_labels() -> dict[str, list[str]]:
+    """The encodings that browsers know, each with its labels."""
+    return {name: labels.split() for name, labels in rows("browser_labels").items()}
+
+
+def browser_codes(codec: str) -> dict[str, bytes]:
+    """The characters that browsers write otherwise than CPython, each with its code."""
+    return {character: code for code, character in mapping("browser_codes", codec).items()}
+
+
+def cns_character(plane: int, code: bytes) -> str | None:
+    """The top bit of each byte of `code` does not count."""
+    row, cell = ((byte & 0x7F) - CNS_CODE_BYTES.start for byte in code)
+    at = ((plane - 1) * len(CNS_CODE_BYTES) + row) * len(CNS_CODE_BYTES) + cell
+    return _cns()[at : at + 1].strip(UNDEFINED) or None
+
+
+def cns_characters(plane: int) -> Iterator[tuple[str, bytes]]:
+    """Each character of a plane, with its code."""
+    codes = [bytes((row, cell)) for row in CNS_CODE_BYTES for cell in CNS_CODE_BYTES]
+    every = zip(_cns()[(plane - 1) * len(codes) :], codes, strict=False)
+    return ((character, code) for character, code in every if character != UNDEFINED)
+
+
+def _cns() -> str:
+    global _cns_cells
+    if not _cns_cells:
+        from zlib import decompress
+
+        with open(CNS_FILE, "rb") as file:
+            _cns_cells = decompress(file.read()).decode("utf-16-le")
+    return _cns_cells

@@ -34,8 +34,8 @@ cdef class Transducer:
     cdef int advance(self, Cursor* cursor, Output output) except -1
     @cython.locals(depth=Py_ssize_t, kind=int, found=int, entry=Entry, written=Entry, output=cython.p_uchar)
     cdef int run(self, Cursor* cursor, Py_ssize_t limit, unsigned char* start, Py_ssize_t* size) noexcept nogil
-    @cython.locals(at=Py_ssize_t, place=cython.p_ulonglong)
-    cdef Entry* look_up(self, const Cursor* cursor, Py_ssize_t* depth) noexcept nogil
+    @cython.locals(at=Py_ssize_t, place=cython.p_ulonglong, found=Entry)
+    cdef Entry* look_up(self, const Cursor* cursor, Py_ssize_t* depth, Entry* entry) noexcept nogil
     @cython.locals(size=Entry, output=Entry, tag=Entry, second=Entry)
     cdef void remember_pair(self, int mode, const unsigned char* pair, Entry entry, Py_ssize_t depth) noexcept nogil
     @cython.locals(rest=Py_ssize_t, size=Py_ssize_t, head=bytes, entry=Entry)

@@ -7,12 +7,12 @@ sequence, and keeps the answer in a trie. In front of the trie, two bytes of inp
 their output. So a table costs nothing to make and cannot disagree with its scheme.
 
 Threads share a transducer: its memory never moves, an entry is written in one store and never
-changed, and nodes are added only under the GIL.
+changed, and entries are added under a lock. So a reader looks at each entry just once.
 """
 
 from __future__ import annotations
 
-from codecs import utf_16_le_decode, utf_16_le_encode
+from codecs import lookup_error, utf_16_le_decode, utf_16_le_encode
 
 import cython
 from cython.cimports.libc.stdlib import calloc, free, realloc
@@ -44,20 +44,30 @@ from cython.cimports.ungarble.charsets.entries import (
 )
 from cython.cimports.ungarble.charsets.strings import new_text, units_of
 
-from ungarble.charsets.schemes import replacement_for
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, Protocol
 
-    from ungarble.charsets.schemes import Scheme, Step
+    # A sequence's length; its text, or None for an error; whether the plain codec rejects it;
+    # and the mode after it.
+    Step = tuple[int, str | None, bool, int]
+
+    class Definition(Protocol):
+        """What a table needs of a `schemes.Scheme`."""
+
+        name: str
+        read: Callable[[bytes, int, bool], Step | None]
+        modes: int
+        prefixes: int
 
 
 class Transducer:
     """`write(text)` gives the output for a text, or None. Without it the output is text."""
 
-    def __init__(self, scheme: Scheme, write: Callable[[str], bytes | None] | None = None) -> None:
+    def __init__(
+        self, scheme: Definition, write: Callable[[str], bytes | None] | None = None
+    ) -> None:
         self.scheme, self.write = scheme, write
         self.node_count = self.modes = scheme.modes
         if not 0 < self.modes <= MOST_MODES or not 0 <= scheme.prefixes <= PAIRS:
@@ -145,14 +155,15 @@ class Transducer:
     ) -> int:
         """Read the sequences that start before `limit`. SOUND says that it got there."""
         output = start + size[0]
-        depth = 0
+        depth = entry = 0
         kind = SOUND
         while True:
             pairs = self.pairs + cursor.mode * PAIRS
             cursor.at = run_pairs(pairs, cursor.data, cursor.at, limit, cython.address(output))
             if cursor.at >= limit:
                 break
-            entry = written = self.look_up(cursor, cython.address(depth))[0]
+            self.look_up(cursor, cython.address(depth), cython.address(entry))
+            written = entry
             found = kind_of(entry)
             if found == FAULT and cursor.stand_in:
                 written = cursor.stand_in
@@ -169,18 +180,18 @@ class Transducer:
         size[0] = output - start
         return kind
 
-    def look_up(self, cursor: Any, depth: cython.p_Py_ssize_t) -> Any:
-        """The place of the trie's entry for the cursor, and how many steps led to it."""
+    def look_up(self, cursor: Any, depth: cython.p_Py_ssize_t, entry: cython.p_ulonglong) -> Any:
+        """The place of the trie's entry for the cursor. Also gives the steps to it, and itself."""
         place = self.nodes + cursor.mode * NODE + cursor.data[cursor.at]
-        at = cursor.at + 1
-        while kind_of(place[0]) == PREFIX and at < cursor.end + cursor.is_final:
-            place = self.nodes + output_of(place[0])
+        at, found = cursor.at + 1, place[0]
+        while kind_of(found) == PREFIX and at < cursor.end + cursor.is_final:
+            place = self.nodes + output_of(found)
             if at < cursor.end:
                 place += cursor.data[at]
             else:
                 place += END
-            at += 1
-        depth[0] = at - cursor.at
+            at, found = at + 1, place[0]
+        depth[0], entry[0] = at - cursor.at, found
         return place
 
     def remember_pair(self, mode: int, pair: cython.p_const_uchar, entry: int, depth: int) -> None:
@@ -205,8 +216,8 @@ class Transducer:
     def ask(self, cursor: Any) -> Step | None:
         """What the scheme makes of the sequence at the cursor; None if that is unfinished."""
         rest = cursor.end - cursor.at
-        size = 0
-        entry = self.look_up(cursor, cython.address(size))[0]
+        size = entry = 0
+        self.look_up(cursor, cython.address(size), cython.address(entry))
         if kind_of(entry) == FAULT:
             return used_by(entry), None, True, mode_after(entry)
         for size in range(1, min(rest + cursor.is_final, LONGEST_SEQUENCE) + 1):
@@ -219,21 +230,22 @@ class Transducer:
 
     def learn(self, cursor: Any) -> int:
         """Fill in the first entry that the trie lacks at the cursor. Returns 0 if it is full."""
-        depth = 0
-        place = self.look_up(cursor, cython.address(depth))
+        depth = entry = 0
+        place = self.look_up(cursor, cython.address(depth), cython.address(entry))
         rest = cursor.end - cursor.at
         head = cursor.data[cursor.at : cursor.at + min(depth, rest)]
         room = self.most_nodes - END * (depth > 1)  # some is kept for first bytes
-        if step := self.scheme.read(head, cursor.mode, depth > rest):
-            entry = self.entry_for(self.checked(step, len(head)))
-        elif depth > rest or depth >= LONGEST_SEQUENCE or self.node_count >= room:
+        step = self.scheme.read(head, cursor.mode, depth > rest)
+        entry = self.entry_for(self.checked(step, len(head))) if step else 0
+        if not entry and (depth > rest or depth >= LONGEST_SEQUENCE):
             return 0
-        else:
-            entry = cython.cast(Entry, PREFIX) << KIND | self.node_count * NODE
-            self.node_count += not place[0]
-        if not place[0]:  # else another thread was first
-            place[0] = entry
-        return 1
+        with cython.critical_section(self):
+            if not (entry or place[0]) and self.node_count < room:
+                entry = cython.cast(Entry, PREFIX) << KIND | self.node_count * NODE
+                self.node_count += 1
+            if not place[0]:  # else another thread was first
+                place[0] = entry
+        return 1 if place[0] else 0
 
     def checked(self, step: Step, size: int) -> Step:
         used, _, _, mode = step
@@ -275,6 +287,24 @@ def decode_segments(
             reader.read(cython.address(cursor), output, data, errors)
         start = end
     return output.whole_text()
+
+
+def handle(error: UnicodeDecodeError | UnicodeEncodeError, errors: str) -> tuple[str | bytes, int]:
+    """Ask the error handler for a replacement and the place to go on from."""
+    replacement, resume = lookup_error(errors)(error)
+    position = resume + len(error.object) if resume < 0 else resume
+    if not 0 <= position <= len(error.object):
+        raise IndexError(f"position {resume} from error handler {errors!r} is out of bounds")
+    return replacement, position
+
+
+def replacement_for(name: str, data: bytes, start: int, end: int, errors: str) -> tuple[str, int]:
+    """Like `handle`, for bytes that are no character."""
+    error = UnicodeDecodeError(name, data, start, end, "illegal byte sequence")
+    replacement, resume = handle(error, errors)
+    if not isinstance(replacement, str):
+        raise TypeError(f"error handler {errors!r} must return text when decoding")
+    return replacement, resume
 
 
 class Output:

@@ -7,7 +7,8 @@ import re
 from array import array
 from typing import TYPE_CHECKING
 
-from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info, read_by, replacement_for
+from ungarble.charsets.schemes import ModalEncoder, Scheme, codec_info, read_by
+from ungarble.charsets.transducer import replacement_for
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -47,7 +48,7 @@ def _ucs4(name: str) -> Scheme:
 def _ucs4_encoder(codec_name: str) -> type[ModalEncoder]:
     swapped = _SWAPPED[codec_name]
 
-    class Encoder(ModalEncoder):
+    class Ucs4Encoder(ModalEncoder):
         def encode(self, input: str, final: bool = False) -> bytes:
             try:
                 body = input.encode(swapped, self.errors)
@@ -58,7 +59,7 @@ def _ucs4_encoder(codec_name: str) -> type[ModalEncoder]:
             self.mode = _PAST_THE_START
             return _swap_pairs(mark + body)
 
-    return Encoder
+    return Ucs4Encoder
 
 
 def _read_cesu8(head: bytes, mode: int, final: bool) -> Step | None:
@@ -146,9 +147,13 @@ class _Utf7(Scheme):
             return None
 
 
-SCHEMES = {"cesu_8": Scheme("cesu_8", _read_cesu8), "utf-7": _Utf7()}
-SCHEMES |= {name: _ucs4(name) for name in _SWAPPED}
+_SCHEMES = {"cesu_8": Scheme("cesu_8", _read_cesu8), "utf-7": _Utf7()}
+_SCHEMES |= {name: _ucs4(name) for name in _SWAPPED}
+
+
+def scheme(name: str) -> Scheme | None:
+    return _SCHEMES.get(name)
 
 
 def codec(name: str) -> codecs.CodecInfo:
-    return codec_info(SCHEMES[name], _ucs4_encoder(name) if name in _SWAPPED else _Cesu8Encoder)
+    return codec_info(_SCHEMES[name], _ucs4_encoder(name) if name in _SWAPPED else _Cesu8Encoder)

@@ -16,6 +16,7 @@ from unicodedata import normalize
 from ungarble.charsets import decoding, labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME
+from ungarble.charsets.tables import browser_codes
 from ungarble.transcode.substitutes import Substitute, refuse
 
 UTF8 = Target("utf-8", "UTF-8", BY_NAME["utf-8"])
@@ -217,11 +218,7 @@ def _web_codes(codec: str) -> dict[str, bytes]:
     if codec in ("iso2022_jp", "iso2022_jp_ext"):
         euc = _web_codes("euc_jp")
         return {each: bytes(byte & 0x7F for byte in code) for each, code in euc.items()}
-    if codec not in ("cp932", "euc_jp", "cp950", "big5hkscs", "gb18030"):
-        return {}
-    from ungarble.charsets.web_codes import CODES
-
-    return {item[0]: bytes.fromhex(item[1:]) for item in CODES[codec].split()}
+    return browser_codes(codec)
 
 
 def _reads(codec: str, code: bytes) -> str:

@@ -18,7 +18,7 @@ from tests.chromium import QUIET, _missing
 from tests.proxy.http.origin import RUSSIAN
 from tests.proxy.http.programs import free_port, proxy
 from ungarble.charsets import decoding, labels
-from ungarble.charsets.whatwg import LABELS as WHATWG_LABELS
+from ungarble.charsets.tables import browser_labels
 from ungarble.proxy.http import browsers
 from ungarble.proxy.http.links import PageEditor
 from ungarble.proxy.http.rewriting import Rewriter
@@ -271,7 +271,7 @@ MULTI_BYTE = {
     "EUC-KR": codes(range(0x81, 0xFF)),
 }
 ONE_BYTE = [
-    name for name in WHATWG_LABELS if name.startswith(("ISO-8859", "windows", "KOI", "IBM"))
+    name for name in browser_labels() if name.startswith(("ISO-8859", "windows", "KOI", "IBM"))
 ]
 SAVE = """async () => {
     const frame = Object.assign(document.createElement('iframe'), {name: 'f'});

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
-from ungarble.charsets.whatwg import LABELS
+from ungarble.charsets.tables import browser_labels
 from ungarble.proxy.http.fields import Refusal
 from ungarble.transcode.targets import UTF8
 
@@ -15,7 +15,7 @@ MOST_CHOICES = 8  # each may cost a trial conversion
 
 _WEIGHT = re.compile(r";\s*q\s*=\s*([01]?(?:\.\d*)?)\s*$", re.IGNORECASE)
 _ENTITY_TAG = re.compile(r'(?:W/)?"([^"]*)"')
-_BROWSERS_ENDINGS = tuple(f"-{name.lower()}" for name in (*LABELS, "Big5-HKSCS"))
+_BROWSERS_ENDINGS = tuple(f"-{name.lower()}" for name in (*browser_labels(), "Big5-HKSCS"))
 
 
 def not_acceptable() -> Refusal:

@@ -1,16 +1,20 @@
-"""The ISO-2022-CN codec (RFC 1922): GB 2312 and planes 1 and 2 of CNS 11643 in seven bits."""
+"""The encoders that CPython lacks for the schemes in `escapes`.
+
+ISO-2022-CN (RFC 1922) is GB 2312 and planes 1 and 2 of CNS 11643 in seven bits. DICOM's Korean
+and Chinese (PS3.5) are EUC, with its upper half designated.
+"""
 
 from __future__ import annotations
 
+import codecs
 import re
 from functools import cache
 from itertools import product
 
-from ungarble.charsets import cns11643, escapes
+from ungarble.charsets import escapes, tables
 from ungarble.charsets.escapes import SHIFT_IN, SHIFT_OUT
-from ungarble.charsets.schemes import ModalEncoder, codec_info, handle
-
-SCHEME = escapes.scheme("iso2022_cn")
+from ungarble.charsets.schemes import ModalEncoder, codec_info
+from ungarble.charsets.transducer import handle
 
 # The encoder's mode: whether it has shifted out, and which sets this line has announced.
 _SHIFTED, _GB_2312, _PLANE_1, _PLANE_2 = 2, 4, 8, 16
@@ -18,21 +22,23 @@ _ANNOUNCEMENTS = {_GB_2312: b"\x1b$)A", _PLANE_1: b"\x1b$)G", _PLANE_2: b"\x1b$*
 _SINGLE_SHIFT = b"\x1bN"
 # SO, SI and ESC cannot be written: they would change how the text after them is read.
 _ASCII_RUN = re.compile(r"[\x00-\x0d\x10-\x1a\x1c-\x7f]+")
+# In DICOM, a designation holds until the line, the value or the part of a name ends.
+_REST_OF_PART = re.compile(rb"[\x80-\xff][^\x00-\x1f^=\\]*")
 
 
 @cache
 def _codes() -> dict[int, dict[str, bytes]]:
     """For each set, in order of preference, its characters and their codes."""
     simplified = {}
-    for code in map(bytes, product(cns11643.CODE_BYTES, repeat=2)):
+    for code in map(bytes, product(tables.CNS_CODE_BYTES, repeat=2)):
         character = bytes(byte | 0x80 for byte in code).decode("gb2312", "ignore")
         if character:
             simplified[character] = code
-    planes = {_PLANE_1: dict(cns11643.characters(1)), _PLANE_2: dict(cns11643.characters(2))}
+    planes = {_PLANE_1: dict(tables.cns_characters(1)), _PLANE_2: dict(tables.cns_characters(2))}
     return {_GB_2312: simplified} | planes
 
 
-class Encoder(ModalEncoder):
+class _Iso2022CnEncoder(ModalEncoder):
     def encode(self, input: str, final: bool = False) -> bytes:
         return self._write(input, self.errors) + (self._shift_in() if final else b"")
 
@@ -50,7 +56,7 @@ class Encoder(ModalEncoder):
                 position += 1
             else:
                 error = UnicodeEncodeError(
-                    SCHEME.name, text, position, position + 1, "character has no code"
+                    "iso2022_cn", text, position, position + 1, "character has no code"
                 )
                 substitute, position = handle(error, errors)
                 if isinstance(substitute, str):
@@ -82,4 +88,12 @@ class Encoder(ModalEncoder):
         return opening + codes[chosen][character]
 
 
-CODEC = codec_info(SCHEME, Encoder)
+def codec(name: str) -> codecs.CodecInfo:
+    class DicomEncoder(ModalEncoder):
+        def encode(self, input: str, final: bool = False) -> bytes:
+            designation, euc = escapes.IN_UPPER_HALF[name]
+            data = input.encode(euc, self.errors)
+            return _REST_OF_PART.sub(lambda part: designation + part[0], data)
+
+    encoder = DicomEncoder if name in escapes.IN_UPPER_HALF else _Iso2022CnEncoder
+    return codec_info(escapes.scheme(name), encoder)
