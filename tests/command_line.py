@@ -16,7 +16,7 @@ def environment(**changes):
         for name, value in os.environ.items()
         if name != "NO_COLOR" and not name.lower().endswith("_proxy")
     }
-    return kept | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"} | changes
+    return kept | {"TERM": "xterm"} | changes
 
 
 def run(*arguments, stdin=b"", cwd=None, **variables):

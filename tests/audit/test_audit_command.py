@@ -47,8 +47,9 @@ def test_many_pages_are_summed_up_within_the_terminal(lab):
 
 
 def test_a_terminal_that_has_only_ascii(lab):
-    status, out, err = audit(lab.url + CASES[WRONG].path, PYTHONIOENCODING="ascii")
-    assert (status, err) == (1, "") and "Caf\\xc3\\xa9" in out
+    url = lab.url + CASES[WRONG].path
+    status, out = run_on_terminal("audit", url, "--delay", "0", PYTHONIOENCODING="ascii")
+    assert status == 1 and "Caf\\xc3\\xa9" in out and "Traceback" not in out
 
 
 def test_an_empty_export_does_not_pass(tmp_path):

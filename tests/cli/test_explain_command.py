@@ -34,8 +34,9 @@ def test_a_terminal_gets_colour_and_nothing_else_that_steers_it(tmp_path):
     assert "\x1b" not in plain
 
 
-def test_an_ascii_terminal_still_gets_an_answer():
-    status, output, _ = run("explain", stdin=PAGE, PYTHONIOENCODING="ascii")
+def test_an_ascii_terminal_still_gets_an_answer(tmp_path):
+    (tmp_path / "page").write_bytes(PAGE)
+    status, output = run_on_terminal("explain", "page", cwd=tmp_path, PYTHONIOENCODING="ascii")
     assert status == 0
     assert r"\u0421" in output
 

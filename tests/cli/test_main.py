@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from tests.command_line import COMMAND, environment, run, run_on_terminal
 from ungarble.cli.main import _WEB_LIBRARIES, COMMANDS
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
 def test_the_version_is_the_packages():
@@ -52,13 +53,28 @@ def test_no_input_on_a_terminal_does_not_wait():
     assert "name an input" in shown
 
 
-@posix_only
-def test_a_closed_pipe_is_quiet():
+@pytest.mark.parametrize("command", ["detect", "convert"])
+def test_a_closed_pipe_is_quiet(command):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "detect", __file__], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([*COMMAND, command, __file__], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize("command", ["--help", "detect", "explain", "convert", "repair", "check"])
+def test_output_can_be_discarded(command):
+    nowhere = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    assert subprocess.run([*COMMAND, command, subprocess.__file__], **nowhere).returncode == 0
+
+
+def test_pipes_get_utf8_and_their_line_ends_whatever_the_locale(tmp_path):
+    (tmp_path / "Привет.txt").write_bytes("cafÃ© crÃ¨me\r\n".encode())
+    printed = partial(run, cwd=tmp_path, PYTHONIOENCODING="cp1252")
+    assert printed("repair", "--text", "ÐŸÑ€Ð¸Ð²ÐµÑ‚")[:2] == (0, "Привет\n")
+    assert printed("repair", "--diff", "Привет.txt")[1].endswith("+café crème\r\n")
+    _, output, errors = printed("detect", "Привет.txt", "Ωμέγα.txt")
+    assert output.startswith("Привет.txt\tutf-8\t") and "Ωμέγα.txt" in errors
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
@@ -80,7 +96,7 @@ def test_an_interruption_is_quiet_and_keeps_what_was_done():
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
         assert process.stderr.read() == b""
-        assert b"test_main.py\tascii" in process.stdout.read()
+        assert b"test_main.py\tutf-8" in process.stdout.read()
 
 
 def test_detecting_a_file_imports_nothing_heavy():
@@ -96,12 +112,12 @@ def test_detecting_a_file_imports_nothing_heavy():
 @pytest.mark.parametrize(("patience", "has_bar"), [(0, True), (60, False)])
 def test_only_a_long_run_gets_a_progress_bar(patience, has_bar):
     script = (
-        f"from ungarble.cli import main, progress; progress.PATIENCE_SECONDS = {patience};"
+        f"from ungarble.cli import main, terminal; terminal.PATIENCE_SECONDS = {patience};"
         "main.main()"
     )
     _, shown = run_on_terminal("detect", __file__, __file__, command=[sys.executable, "-c", script])
     assert ("1/2" in shown) == has_bar
-    assert shown.count("ascii") == 2
+    assert shown.count("utf-8") == 2
 
 
 def test_a_command_that_needs_the_extra_says_how_to_get_it(tmp_path):

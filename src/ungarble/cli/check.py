@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 
 from ungarble.cli import arguments, status
-from ungarble.cli.progress import Progress
+from ungarble.cli.terminal import Progress
 from ungarble.convert.checking import Checker, Problem
 from ungarble.convert.project import Project
 from ungarble.convert.tasks import Selection
@@ -24,7 +24,7 @@ It respects .gitignore, .gitattributes, .editorconfig, and the words
 """
 _EXAMPLES = """
 ungarble check public/
-ungarble check exports/ --include '*.csv' --json  # exit status 1
+ungarble check exports/ --include "*.csv" --json  # exit status 1
 """
 
 

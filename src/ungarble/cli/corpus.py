@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
-from ungarble.cli import arguments, fetch_flags, status, terminal
-from ungarble.cli.progress import Progress
+from ungarble.cli import arguments, status, terminal
+from ungarble.cli.terminal import Progress
 from ungarble.cli.text import add_text_flags
 from ungarble.corpus import CorpusError, Summary, build
 from ungarble.corpus.layout import CONTEXTS
@@ -25,8 +25,8 @@ The exit status is 1 if a document failed or is doubtful (confidence under 0.9).
 _EXAMPLES = """
 ungarble corpus russian.txt greek.txt -o corpus --txt
 ungarble corpus saved-pages/ crawl.warc.gz -o corpus --main
-ungarble corpus russian.txt -o corpus --contexts 'туман\\w*'
-ungarble corpus 's3://crawl/*.warc.gz' -o s3://text/run1 --scheduler tcp://head:8786
+ungarble corpus russian.txt -o corpus --contexts "туман\\w*"
+ungarble corpus "s3://crawl/*.warc.gz" -o s3://text/run1 --scheduler tcp://head:8786
 """
 _MEGABYTE = 1024 * 1024
 _COMMONEST_SHOWN = 5
@@ -93,7 +93,7 @@ def _parser() -> arguments.Parser:
         default=FetchOptions.max_bytes // _MEGABYTE,
         help="the largest document, once decompressed (default: %(default)s)",
     )
-    add_to_fetching = fetch_flags.add_flags(parser, crawls=True)
+    add_to_fetching = arguments.add_fetching(parser, crawls=True)
     add_to_fetching(
         "--retry-failed", action="store_true", help="fetch again the URLs that failed before"
     )

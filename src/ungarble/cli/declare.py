@@ -1,16 +1,16 @@
 """`ungarble declare`: give pages a true <meta charset>, and leave their text as it is."""
 
 import os
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 
 from ungarble.audit import declaring
 from ungarble.audit.files import read_bytes
 from ungarble.audit.formats import kind_of_name
 from ungarble.audit.options import AuditOptions
-from ungarble.charsets.labels import Target
 from ungarble.cli import arguments, status
-from ungarble.cli.convert_files import journal_of
-from ungarble.cli.progress import Progress
+from ungarble.cli.arguments import checked
+from ungarble.cli.terminal import Progress
+from ungarble.cli.writing import journal_of
 from ungarble.convert.backups import Journal
 from ungarble.convert.walking import walk
 from ungarble.convert.writing import check_unchanged, write_file
@@ -67,19 +67,18 @@ def _declare(path: str, flags: Namespace, journal: Journal) -> str:
     return f"tied {subject} to {label}" if flags.forms else f"declares {label}"
 
 
-def _encoding(name: str) -> Target:
-    try:
-        return find_target(name)
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from None
-
-
 def _parser() -> arguments.Parser:
     parser = arguments.Parser("declare", _DESCRIPTION, _EXAMPLES)
     parser.set_defaults(quiet=False, json=False)
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="a page, or a folder of pages")
-    add("-f", "--from-code", metavar="ENC", type=_encoding, help="theirs (default: detect it)")
+    add(
+        "-f",
+        "--from-code",
+        metavar="ENC",
+        type=checked(find_target),
+        help="theirs (default: detect it)",
+    )
     add(
         "--forms",
         action="store_true",

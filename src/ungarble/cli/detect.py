@@ -7,8 +7,8 @@ import sys
 
 import ungarble
 from ungarble import containers, tables
-from ungarble.cli import arguments, fetch_flags, hints, inputs, status, terminal
-from ungarble.cli.progress import Progress
+from ungarble.cli import arguments, inputs, status, terminal
+from ungarble.cli.terminal import Progress
 from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.display import count, escape, pad, whole_percent, width
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     Part = tuple[str, IO[bytes], Any]  # a place, its bytes and its hints
     LineMaker = Callable[[str, Detection], str]
+
 
 _DESCRIPTION = """
 Print each input's name, encoding, confidence and language: in columns on a
@@ -52,7 +53,7 @@ _ANSWER_COLUMNS = len("  ") + _ENCODING_COLUMNS + len(" 100%  ") + _LANGUAGE_COL
 def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
-    given = hints.from_flags(parser, flags)
+    given = arguments.hints_of(parser, flags)
     doubtful, shut, named = False, 0, set(flags.inputs)
     with Progress() as progress:
         names = _selected(inputs.or_stdin(parser, flags.inputs), flags, progress)
@@ -61,14 +62,14 @@ def run(argv: list[str]) -> int:
         progress.total = len(names)
         make_line: LineMaker = _json_line if flags.json else _tabs
         if make_line is _tabs and sys.stdout.isatty():
-            make_line = _columns(list(map(inputs.shown, names)))
+            make_line = _columns(list(map(terminal.shown, names)))
 
         def answers(name: str) -> Iterator[tuple[Detection, str]]:
             nonlocal shut
             try:
                 file, all_hints = inputs.open_input(name, given, flags)
                 with file:
-                    parts: Iterable[Part] = [(inputs.shown(name), file, all_hints)]
+                    parts: Iterable[Part] = [(terminal.shown(name), file, all_hints)]
                     if _has_parts(name, file):
                         is_opened = flags.inside or name in named
                         parts = _parts(name, file, all_hints, progress) if is_opened else parts
@@ -88,27 +89,20 @@ def run(argv: list[str]) -> int:
                 progress.print(line)
             progress.advance()
         if shut and not flags.json:
-            from ungarble.cli.parts import not_opened
-
-            progress.warn(not_opened(shut).strip())
+            progress.warn(inputs.not_opened(shut).strip())
     return status.INCOMPLETE if doubtful or progress.failures else status.DONE
 
 
 def _parser() -> arguments.Parser:
     parser = arguments.Parser("detect", _DESCRIPTION, _EXAMPLES)
-    parser.add_argument(
-        "inputs",
-        nargs="*",
-        metavar="INPUT",
-        help="a file, a folder (with all below it), a URL, or - for standard input",
-    )
+    arguments.add_inputs(parser)
     form = parser.add_mutually_exclusive_group().add_argument
     form("--json", action="store_true", help="print JSON Lines with every field")
     form("-b", "--brief", action="store_true", help="print only the encoding, as iconv spells it")
     arguments.add_selection(parser)
     arguments.add_inside(parser)
-    fetch_flags.add_flags(parser)
-    hints.add_flags(parser)
+    arguments.add_fetching(parser)
+    arguments.add_hints(parser)
     return parser
 
 
@@ -140,7 +134,7 @@ def _parts(name: str, file: IO[bytes], given: Any, progress: Progress) -> Iterat
 
     from ungarble.convert import inside
 
-    for leaf in inside.leaves(inputs.shown(name), file):
+    for leaf in inside.leaves(terminal.shown(name), file):
         if leaf.obstacle:
             progress.warn(escape(f"{leaf.place}: not opened: {leaf.obstacle}"))
         elif leaf.table:

@@ -6,18 +6,17 @@ import io
 import os
 import sys
 
-from ungarble.cli import fetch_flags
-from ungarble.cli.terminal import shown as shown
+from ungarble.cli import arguments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
     from collections.abc import Callable, Iterable, Iterator
-    from typing import BinaryIO
+    from typing import Any, BinaryIO
 
-    from ungarble.cli.hints import Hints
     from ungarble.fetch.client import Page
     from ungarble.fetch.crawler import Leads
+
 
 STDIN = "-"
 
@@ -44,10 +43,12 @@ def expand(names: Iterable[str], on_error: Callable[[str, OSError], object]) -> 
             yield name
 
 
-def open_input(name: str, hints: Hints, flags: Namespace) -> tuple[BinaryIO, Hints]:
+def open_input(
+    name: str, hints: dict[str, Any], flags: Namespace
+) -> tuple[BinaryIO, dict[str, Any]]:
     """The input's bytes, and `hints` on top of any that came with them. Raises OSError.
 
-    `flags` holds those of `fetch_flags.add_flags`. The calls with one `flags` are one run: they
+    `flags` holds those of `arguments.add_fetching`. The calls with one `flags` are one run: they
     share cookies and keep `--delay`.
     """
     if name == STDIN:
@@ -69,9 +70,19 @@ def fetch(url: str, flags: Namespace, leads_of: Callable[[Page], Leads] | None =
     if "fetch" not in flags:
         from ungarble.fetch.crawler import fetch_in_turn
 
-        options = fetch_flags.options(flags, retries=0, obey_robots=False)
+        options = arguments.fetch_options(flags, retries=0, obey_robots=False)
         flags.fetch = fetch_in_turn(options, leads_of)
     page: Page = flags.fetch(url)
     if not page.succeeded:
         raise OSError(f"the server answered HTTP {page.status} {page.reason}".strip())
     return page
+
+
+def not_opened(files: int) -> str:
+    """A sentence for the end of a summary, if there are any."""
+    what = "archive or table was" if files == 1 else "archives or tables were"
+    return f" {files:,} {what} not opened: add --inside." if files else ""
+
+
+def is_stream(name: str) -> bool:
+    return name == STDIN or is_url(name)

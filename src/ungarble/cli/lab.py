@@ -5,7 +5,7 @@ import sys
 
 from ungarble.audit.lab import CASES, Lab
 from ungarble.cli import arguments, status, terminal
-from ungarble.cli.proxy_flags import checked
+from ungarble.cli.arguments import checked
 from ungarble.proxy.options import parse_port
 
 _DESCRIPTION = """

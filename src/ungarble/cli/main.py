@@ -43,7 +43,7 @@ ungarble detect --help
 
 
 def main(argv: list[str] | None = None) -> int:
-    terminal.tolerate_any_text()
+    terminal.prepare_streams()
     atexit.register(gc.freeze)  # which spares Python a last search for garbage
     try:
         try:

@@ -5,35 +5,19 @@ from __future__ import annotations
 import argparse
 import copy
 import tomllib
-from collections.abc import Callable
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 import ungarble
 from ungarble.cli import arguments
+from ungarble.cli.arguments import checked
 from ungarble.proxy.access_log import FORMATS
+from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.options import Options, parse_listener, parse_network
 
-if TYPE_CHECKING:
-    from ungarble.proxy.http.gateway import Gateway
-
-T = TypeVar("T")
-
 _LARGEST_FILE = 1 << 20
-
-
-def checked(parse: Callable[[str], T]) -> Callable[[str], T]:
-    """An argument type that shows the message of `parse`'s ValueError, which argparse hides."""
-
-    def convert(text: str) -> T:
-        try:
-            return parse(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return convert
 
 
 def add_flags(parser: argparse.ArgumentParser, upstream: tuple[str, str] | None) -> None:

@@ -11,6 +11,9 @@ PIPE_CLOSED = 141
 _SIGNALLED = 128  # a shell reports this plus the number of the signal
 
 
-def stop_on_signal(signal_number: int, frame: object) -> None:
-    """Unwind, so that no temporary file stays behind."""
-    sys.exit(_SIGNALLED + signal_number)
+def unwind_on_signals() -> None:
+    """Stop on SIGTERM and Windows' Ctrl-Break as on Ctrl-C, so that no temporary file stays."""
+    import signal
+
+    for number in (signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)):
+        signal.signal(number, lambda number, frame: sys.exit(_SIGNALLED + number))

@@ -1,4 +1,4 @@
-"""The end of a run over many files, for a person to review: only what is least sure, or to do."""
+"""What `convert` and `repair` say of their outcomes: the parts, the trouble and the review."""
 
 from __future__ import annotations
 
@@ -6,14 +6,19 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from ungarble.cli.terminal import Progress
+from ungarble.convert.outcome import Alternative, Outcome
 from ungarble.display import count, escape, pad, whole_percent, width
 
 LEAST_SURE_SHOWN = 5
 MOST_ALIKE_SHOWN = 20  # files of one cause with nothing more to say of them
 
 
-class Summary:
-    """`kinds` and `least_sure` are the headings of its first two parts."""
+class Review:
+    """The end of a run over many files, for a person: only what is least sure, or left to do.
+
+    `kinds` and `least_sure` are the headings of its first two parts.
+    """
 
     def __init__(self, kinds: str, least_sure: str) -> None:
         self._headings = kinds, least_sure
@@ -48,3 +53,63 @@ class Summary:
             yield from (escape(f"  {place}") for place in bare[:MOST_ALIKE_SHOWN])
             if more := bare[MOST_ALIKE_SHOWN:]:
                 yield f"  and {len(more):,} more, which --verbose lists"
+
+
+def all_parts(outcome: Outcome) -> Iterator[Outcome]:
+    """At any depth."""
+    for part in outcome.parts:
+        yield part
+        yield from all_parts(part)
+
+
+def troubles(outcome: Outcome) -> list[Outcome]:
+    """The parts that need attention, or else the whole."""
+    return [part for part in all_parts(outcome) if not (part.ok or part.parts)] or [outcome]
+
+
+def part_lines(outcome: Outcome, with_examples: bool) -> Iterator[str]:
+    """A line for each part that changes or is skipped, and for each note on a table."""
+    for part in (outcome, *all_parts(outcome)):
+        is_own = part is not outcome and not part.parts
+        if is_own and part.status == "skipped":
+            yield escape(f"{part.input}: skipped: {part.reason}")
+        elif is_own and part.chain:
+            cells = count(part.cells, "cell") if part.cells else "only its label changes"
+            yield escape(f"{part.input}: {part.chain}: {cells}")
+        elif (is_own or part.examples) and part.status == "converted":
+            yield escape(f"{part.input}: {'mojibake' if part.repaired else part.encoding}")
+        for before, after in part.examples if with_examples else ():
+            yield from (escape(f"-{before}"), escape(f"+{after}"))
+        if part.parts:
+            yield from (escape(f"{part.input}: {n.removeprefix('also ')}") for n in part.notes)
+
+
+def complain(progress: Progress, trouble: list[Outcome], what: str, other_flags: str = "") -> None:
+    """Files of one cause stand together, and their readings or their remedy are said once."""
+    by_remedy: dict[tuple[str, str], dict[object, list[Outcome]]] = defaultdict(dict)
+    for outcome in trouble:
+        advice = f"Try {outcome.remedy}." if outcome.remedy else ""
+        if outcome.readings:
+            advice = (
+                f"Settle it with one of these flags{other_flags and ', or with '}{other_flags}."
+            )
+        alike = frozenset((each.encoding, each.excerpt) for each in outcome.readings)
+        by_remedy[outcome.status, advice].setdefault(alike or outcome.reason, []).append(outcome)
+    for (_, advice), groups in sorted(by_remedy.items()):
+        for outcomes in groups.values():
+            for outcome in outcomes:
+                progress.fail(outcome.input, f"{what}: {outcome.reason}")
+            for reading in worth_showing(outcomes[0].readings):
+                progress.warn(f"  -f {reading_line(reading)}")
+        if advice:
+            progress.warn(f"  {advice}")
+
+
+def worth_showing(readings: tuple[Alternative, ...]) -> list[Alternative]:
+    """Those that would show as 0% are noise, unless there is no other."""
+    return [each for each in readings if whole_percent(each.probability)] or list(readings[:1])
+
+
+def reading_line(reading: Alternative) -> str:
+    percent = whole_percent(reading.probability)
+    return f"{pad(reading.encoding, 12)} {percent:>3}%  {escape(reading.excerpt)}"

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 import ungarble
-from ungarble.cli import arguments, fetch_flags, hints, inputs, status
-from ungarble.cli.progress import Progress
+from ungarble.cli import arguments, inputs, status, terminal
+from ungarble.cli.terminal import Progress
 from ungarble.corpus.extraction import Extract, extract, leads_of
 from ungarble.corpus.records import opens_archive
 from ungarble.corpus.unpacking import unpacked
@@ -39,7 +39,7 @@ _CONTROLS = dict.fromkeys(
 def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
-    given = hints.from_flags(parser, flags)
+    given = arguments.hints_of(parser, flags)
     separator = b""
     with Progress() as progress:
         names = list(inputs.expand(inputs.or_stdin(parser, flags.inputs), progress.fail))
@@ -48,7 +48,7 @@ def run(argv: list[str]) -> int:
             try:
                 parts = _read(name, given, flags, progress)
             except (OSError, ungarble.NotTextError, TooManyTagsError) as error:
-                progress.fail(inputs.shown(name), error)
+                progress.fail(terminal.shown(name), error)
                 parts = []
             for part in parts:
                 if part.text:
@@ -57,22 +57,17 @@ def run(argv: list[str]) -> int:
                 if is_doubtful(found := part.detection):
                     sure = f"only {whole_percent(found.confidence)}% sure of {found.encoding}"
                     advice = "see 'ungarble explain', or give --language"
-                    progress.fail(inputs.shown(name), f"{sure}; {advice}")
+                    progress.fail(terminal.shown(name), f"{sure}; {advice}")
             progress.advance()
     return status.INCOMPLETE if progress.failures else status.DONE
 
 
 def _parser() -> arguments.Parser:
     parser = arguments.Parser("text", _DESCRIPTION, _EXAMPLES)
-    parser.add_argument(
-        "inputs",
-        nargs="*",
-        metavar="INPUT",
-        help="a file, a folder (with all below it), a URL, or - for standard input",
-    )
+    arguments.add_inputs(parser)
     add_text_flags(parser)
-    fetch_flags.add_flags(parser)
-    hints.add_flags(parser)
+    arguments.add_fetching(parser)
+    arguments.add_hints(parser)
     return parser
 
 
@@ -96,7 +91,7 @@ def _read(name: str, given: Any, flags: Namespace, progress: Progress) -> list[E
     for frame in page.frames:
         if isinstance(frame, OSError) or not frame.succeeded:
             cause = frame if isinstance(frame, OSError) else f"HTTP {frame.status} {frame.reason}"
-            progress.fail(inputs.shown(name), f"a frame is missing: {cause}")
+            progress.fail(terminal.shown(name), f"a frame is missing: {cause}")
         else:
             with suppress(ungarble.NotTextError):
                 parts.append(read(frame.body, **frame.hints | given))

@@ -5,14 +5,13 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from ungarble.cli import arguments, status, terminal
-from ungarble.cli.progress import Progress
+from ungarble.cli.terminal import Progress
 from ungarble.convert import backups
 from ungarble.convert.backups import Run
 from ungarble.convert.walking import RUN_SUFFIX
@@ -37,7 +36,7 @@ def run(argv: list[str]) -> int:
     flags = parser.parse_intermixed_args(argv)
     if flags.all and (flags.run or not flags.discard):
         parser.error("--all goes with --discard, in place of a run")
-    signal.signal(signal.SIGTERM, status.stop_on_signal)
+    status.unwind_on_signals()
     with Progress() as console:
         folders = backups.run_folders(flags.backup_dir)
         if flags.run and flags.run not in folders:
