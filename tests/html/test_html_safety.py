@@ -5,11 +5,9 @@ import re
 
 import pytest
 
-from ungarble.html import formatting
 from ungarble.html.parsing import parse
-from ungarble.html.rendering import clean, render
-from ungarble.html.spacing import collapse
-from ungarble.html.thinning import thin
+from ungarble.html.rendering import clean, collapse, render
+from ungarble.html.thinning import formatting_fits, thin
 
 NAMES = "a b div p ul li h1 br pre listing script style title svg math sup xmp table td x-y"
 PIECES = [
@@ -49,10 +47,10 @@ def test_the_bound_on_formatting_reads_only_its_page():
     pieces = [*b"< <a <b <FONT <bx > = ' \" x=\" x=' / x".split(), b" ", b"\0", b"\xff"]
     for _ in range(5000):
         page = b"".join(chance.choices(pieces, k=chance.randrange(12)))
-        assert formatting.fits(page, 100, 0) == (not re.search(rb"<(?:a|b|FONT)(?![a-z])", page))
+        assert formatting_fits(page, 100, 0) == (not re.search(rb"<(?:a|b|FONT)(?![a-z])", page))
 
 
 def test_the_bound_on_formatting_counts_each_link_alone():
-    assert formatting.fits(b'<a href="a>b">' * 9 + b"<b><i>", 100, 250)
+    assert formatting_fits(b'<a href="a>b">' * 9 + b"<b><i>", 100, 250)
     for page in (b"<b><i><u>", b'<a href="%b">' % (b">" * 200), b"<a '='%b'>" % (b">" * 200)):
-        assert not formatting.fits(page, 100, 250)
+        assert not formatting_fits(page, 100, 250)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import ungarble
 from ungarble.html import parsing
 from ungarble.html.parsing import parse
-from ungarble.html.spacing import collapse
+from ungarble.html.rendering import collapse
 from ungarble.html.text import (
     _HIGH_TRAILS,
     Style,

@@ -5,7 +5,8 @@ the directives of dumps and scripts."""
 from __future__ import annotations
 
 import cython
-from cython.cimports.ungarble.declared.scan import Scan, is_letter, is_quote
+from cython.cimports.ungarble.declared.scan import Scan
+from cython.cimports.ungarble.declared.tokenizer import is_letter, is_quote
 
 # Where coding lines are looked for. `scriptencoding` often follows a block of comments.
 HEAD_WINDOW = cython.declare(cython.Py_ssize_t, 2048)
@@ -20,8 +21,7 @@ MAX_UNKNOWN_FIELDS = cython.declare(cython.Py_ssize_t, 16)
 MAX_FIELD_NAME = cython.declare(cython.Py_ssize_t, 76)
 
 
-@cython.cfunc
-def scan_plain(scan: Scan) -> cython.void:
+def scan_plain(scan: Scan) -> None:
     first: cython.int = scan.at(scan.start)
     if first == ord("@") and _read_css(scan):
         return
@@ -41,7 +41,6 @@ def scan_plain(scan: Scan) -> cython.void:
     _read_directive(scan, first | 32 if is_letter(first) else first)
 
 
-@cython.cfunc
 def _read_directive(scan: Scan, first: cython.int) -> cython.bint:
     """How a file begins tells which few keywords to look for, so prose costs nothing."""
     at: cython.Py_ssize_t = scan.start
@@ -91,14 +90,11 @@ def _read_directive(scan: Scan, first: cython.int) -> cython.bint:
     )
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _sees(scan: Scan, word: cython.p_const_char, window: cython.Py_ssize_t) -> cython.bint:
     end: cython.Py_ssize_t = min(scan.size, scan.start + window)
     return scan.find_word(word, scan.start, end) < end
 
 
-@cython.cfunc
 def _directive(scan: Scan, sign: cython.p_const_char, keyword: bytes) -> cython.bint:
     """If `sign` is in the head, report the first directive that has this keyword."""
     if not _sees(scan, sign, HEAD_WINDOW):
@@ -115,15 +111,12 @@ def _directive(scan: Scan, sign: cython.p_const_char, keyword: bytes) -> cython.
     return True
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _newline(scan: Scan) -> cython.int:
     """The byte that ends lines: a carriage return in files from a classic Mac."""
     end: cython.Py_ssize_t = min(scan.size, scan.start + HEAD_WINDOW)
     return ord("\n") if scan.find_byte(ord("\n"), scan.start, end) < end else ord("\r")
 
 
-@cython.cfunc
 def _read_css(scan: Scan) -> cython.bint:
     if not scan.has(scan.start, b"@charset"):
         return False
@@ -136,7 +129,6 @@ def _read_css(scan: Scan) -> cython.bint:
     )
 
 
-@cython.cfunc
 def _read_content_type(
     scan: Scan, kind: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.bint:
@@ -150,7 +142,6 @@ def _read_content_type(
     return scan.report(kind, start, end, label, label_end, ())
 
 
-@cython.cfunc
 def _read_po(scan: Scan) -> cython.bint:
     newline: cython.int = _newline(scan)
     line: cython.Py_ssize_t = scan.start
@@ -173,8 +164,6 @@ def _read_po(scan: Scan) -> cython.bint:
     return False
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _starts_field(scan: Scan, line: cython.Py_ssize_t) -> cython.bint:
     end: cython.Py_ssize_t = min(scan.size, line + MAX_FIELD_NAME)
     at: cython.Py_ssize_t = line
@@ -183,8 +172,6 @@ def _starts_field(scan: Scan, line: cython.Py_ssize_t) -> cython.bint:
     return at > line and scan.at(at) == ord(":")
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _is_mail_field(scan: Scan, line: cython.Py_ssize_t) -> cython.bint:
     return (
         scan.has(line, b"received:")
@@ -195,7 +182,6 @@ def _is_mail_field(scan: Scan, line: cython.Py_ssize_t) -> cython.bint:
     )
 
 
-@cython.cfunc
 def _read_mail(scan: Scan) -> cython.bint:
     line: cython.Py_ssize_t = scan.start
     in_mailbox: cython.bint = scan.has(line, b"from ")
@@ -218,7 +204,6 @@ def _read_mail(scan: Scan) -> cython.bint:
     return False
 
 
-@cython.cfunc
 def _read_coding_lines(scan: Scan, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.bint:
     at: cython.Py_ssize_t = start - 1
     while (at := scan.find_word(b"coding", at + 1, end)) < end:
@@ -231,7 +216,6 @@ def _read_coding_lines(scan: Scan, start: cython.Py_ssize_t, end: cython.Py_ssiz
     return False
 
 
-@cython.cfunc
 def _read_coding_line(
     scan: Scan, word: cython.Py_ssize_t, word_end: cython.Py_ssize_t
 ) -> cython.bint:
@@ -255,8 +239,6 @@ def _read_coding_line(
     return label < label_end and scan.report("coding-line", line, end, label, label_end, ())
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _spans_at_most(
     scan: Scan,
     lines: cython.Py_ssize_t,
@@ -270,8 +252,6 @@ def _spans_at_most(
     return start > end
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _is_coding(
     scan: Scan, line: cython.Py_ssize_t, word: cython.Py_ssize_t, newline: cython.int
 ) -> cython.bint:
@@ -287,8 +267,6 @@ def _is_coding(
     )
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _is_modeline(
     scan: Scan, line: cython.Py_ssize_t, word: cython.Py_ssize_t, newline: cython.int
 ) -> cython.bint:
@@ -302,8 +280,6 @@ def _is_modeline(
     )
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _coding_end(scan: Scan, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
     at: cython.Py_ssize_t = start
     while at < end and not scan.has(at, b"-*-") and _is_name_byte(scan.data[at]):
@@ -316,7 +292,5 @@ def _coding_end(scan: Scan, start: cython.Py_ssize_t, end: cython.Py_ssize_t) ->
     return at
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _is_name_byte(byte: cython.uchar) -> cython.bint:
     return is_letter(byte) or byte in b"0123456789-_."

@@ -1,1 +1,7 @@
+from ungarble.declared.scan cimport Scan
+from ungarble.declared.tokenizer cimport Tokenizer
+
 cdef bint is_bare_phrase(bytes data) noexcept
+cdef object _remembered(dict answers, str question, object answer)
+cdef Scan _search(bytes data, bint as_html, object accept, object found)
+cdef Tokenizer _whole(bytes data)

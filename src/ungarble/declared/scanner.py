@@ -11,7 +11,8 @@ from __future__ import annotations
 import cython
 from cython.cimports.ungarble.declared.plain import scan_plain
 from cython.cimports.ungarble.declared.prescan import scan_markup
-from cython.cimports.ungarble.declared.scan import Scan, begin, is_quote
+from cython.cimports.ungarble.declared.scan import Scan, begin
+from cython.cimports.ungarble.declared.tokenizer import Tokenizer, is_quote
 
 from ungarble.charsets.labels import for_reading
 
@@ -30,7 +31,6 @@ _header_labels = cython.declare(dict, {})
 _media_types = cython.declare(dict, {})
 
 
-@cython.cfunc
 def _remembered(answers: dict, question: str, answer: object) -> object:  # type: ignore[type-arg]
     if len(question) <= MAX_REMEMBERED_LENGTH:
         if len(answers) >= MAX_REMEMBERED:
@@ -45,7 +45,6 @@ def _is_usable(label: str) -> object:
     )
 
 
-@cython.cfunc
 def _search(data: bytes, as_html: cython.bint, accept: object, found: Any) -> Scan:
     scan: Scan = begin(data, accept, found)
     if as_html or scan.at(scan.start) == ord("<"):
@@ -168,7 +167,7 @@ def find_word(
     """Where `word`, of three bytes or more in lower case, next stands in any case; or -1."""
     if len(word) < 3 or b"\0" in word:
         raise ValueError(f"cannot search for {word!r}")
-    scan: Scan = _whole(data)
+    scan: Tokenizer = _whole(data)
     end = scan.size if end < 0 else min(end, scan.size)
     at: cython.Py_ssize_t = scan.find_word(word, max(start, 0), end)
     return at if at < end else -1
@@ -176,7 +175,7 @@ def find_word(
 
 def find_serialized(data: bytes, start: cython.Py_ssize_t) -> int:
     """Where the next `s:` before a digit stands, as in PHP's serialised strings; or -1."""
-    scan: Scan = _whole(data)
+    scan: Tokenizer = _whole(data)
     at: cython.Py_ssize_t = min(max(start, 0), scan.size)
     while (at := scan.find_byte(ord(":"), at + 1, scan.size)) < scan.size:
         if scan.data[at - 1] == ord("s") and ord("0") <= scan.at(at + 1) <= ord("9"):
@@ -184,10 +183,7 @@ def find_serialized(data: bytes, start: cython.Py_ssize_t) -> int:
     return -1
 
 
-@cython.cfunc
-def _whole(data: bytes) -> Scan:
-    scan: Scan = Scan.__new__(Scan)
-    scan.source = data
-    scan.data = cython.cast(cython.p_const_uchar, data)
-    scan.size = len(data)
+def _whole(data: bytes) -> Tokenizer:
+    scan: Tokenizer = Tokenizer.__new__(Tokenizer)
+    scan.load(data)
     return scan

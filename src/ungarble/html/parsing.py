@@ -5,8 +5,8 @@ import time
 
 import turbohtml
 
-from ungarble.html import formatting
-from ungarble.html.spacing import collapse
+from ungarble.html.rendering import collapse
+from ungarble.html.thinning import FORMATTING, formatting_fits
 
 # A tree takes over 200 bytes a tag, so a few compressed kilobytes could ask for gigabytes.
 MOST_TAGS = 1_000_000
@@ -16,7 +16,7 @@ _TRIAL_STEP = 16 * 1024
 _TRIAL_SECONDS, _TRIAL_SECONDS_A_CHARACTER = 2, 1e-6
 _MOST_COPIED_BYTES = 64 * 1024 * 1024
 _ELEMENT_BYTES = 100
-_FORMATTING = "|".join(formatting.NAMES.split())
+_FORMATTING = "|".join(FORMATTING.split())
 # Only the plain forms, whose end no tokenizer can see differently.
 _ATTRIBUTES = r"""(?=[\s/>])(?:[^<>"'=]++|=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>"']++))*+>"""
 # A formatting tag that is not closed within a few inline tags.
@@ -76,7 +76,7 @@ def _without_runaway_formatting(html: str, tags: int) -> str:
     # At worst, half of all tags are copied into the other half, with all the page as attributes.
     if len(html) + _ELEMENT_BYTES * tags / 4 <= room:
         return html
-    if formatting.fits(html.encode("utf-8", "replace"), _ELEMENT_BYTES, int(room)):
+    if formatting_fits(html.encode("utf-8", "replace"), _ELEMENT_BYTES, int(room)):
         return html
 
     def cost(tag: re.Match[str]) -> int:

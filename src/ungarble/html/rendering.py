@@ -10,10 +10,14 @@ import re
 
 import cython
 from cython.cimports.libc.string import memcmp, memcpy, strcspn
-from cython.cimports.ungarble.html.tags import TagTable
+from cython.cimports.ungarble.declared.tokenizer import TagTable
 from turbohtml import Element
 
-from ungarble.html import notation, spacing
+from ungarble.html import notation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cython.cimports.ungarble.html.rendering import CELL_MARK, LINE_MARK
 
 FALLBACKS = ("noscript", "noframes")
 _CODE = ("head", "title", "script", "style", "template", "svg", "iframe", "noembed")
@@ -25,8 +29,6 @@ _ADJUSTED = (*_CODE, *_FORM_DATA, *_RUBY_NOTES, *FALLBACKS, *_UNESCAPED, *notati
 PRE_MARK = cython.declare(cython.uchar, 0xFF)
 _BLANK_LINES = re.compile(r"(?:[^\S\n]*+\n)*+")
 
-LINE_MARK = cython.declare(cython.uchar, spacing.LINE_MARK)
-CELL_MARK = cython.declare(cython.uchar, spacing.CELL_MARK)
 BLOCK = cython.declare(cython.int, 1)
 PREFORMATTED = cython.declare(cython.int, 2)
 CELL = cython.declare(cython.int, 3)
@@ -41,6 +43,10 @@ _NAMES = {
     LINE_BREAK: "br",
 }
 ROLES = cython.declare(TagTable, TagTable(_NAMES))
+# The bytes that start no blank character.
+PLAIN = cython.declare("unsigned char[256]")
+for _byte in range(256):
+    PLAIN[_byte] = _byte > 0x20 and _byte not in (0xC2, 0xE2, 0xE3)
 
 
 def clean(root: Element) -> None:
@@ -58,9 +64,9 @@ def render(root: Element) -> str:
     """The plain text of a tree that has been cleaned."""
     marked = _marked(root.html.encode("utf-8", "replace"))
     if marked.find(b"\xff") < 0:
-        return spacing.collapse(marked)
+        return collapse(marked)
     texts = [
-        _trimmed(part.decode()) if place % 2 else spacing.collapse(part)
+        _trimmed(part.decode()) if place % 2 else collapse(part)
         for place, part in enumerate(marked.split(b"\xff"))
     ]
     return "\n\n".join(filter(None, texts))
@@ -70,7 +76,6 @@ def _trimmed(preformatted: str) -> str:
     return _BLANK_LINES.sub("", preformatted, count=1).rstrip()
 
 
-@cython.cfunc
 def _marked(markup: bytes) -> bytes:
     """The text, with marks for the breaks that its tags make."""
     size: cython.Py_ssize_t = len(markup)
@@ -111,8 +116,6 @@ def _marked(markup: bytes) -> bytes:
     return out[:written]
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _role(name: cython.p_const_uchar) -> cython.int:
     size: cython.Py_ssize_t = 0
     while name[size] not in b"> \0":
@@ -120,8 +123,6 @@ def _role(name: cython.p_const_uchar) -> cython.int:
     return ROLES.get(name, size)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _markup_end(
     source: cython.p_const_uchar, at: cython.Py_ssize_t, size: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -135,8 +136,6 @@ def _markup_end(
     return at + 1
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _mark(role: cython.int, is_end: cython.bint, out: cython.p_uchar) -> cython.int:
     """Write what stands for a tag, and give its length."""
     out[0] = CELL_MARK if role == CELL else LINE_MARK
@@ -146,8 +145,6 @@ def _mark(role: cython.int, is_end: cython.bint, out: cython.p_uchar) -> cython.
     return role == LINE_BREAK or (role == CELL and is_end)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def _unescape(initial: cython.uchar, out: cython.p_uchar) -> cython.int:
     if initial == ord("n"):
         out[0], out[1] = 0xC2, 0xA0
@@ -157,3 +154,61 @@ def _unescape(initial: cython.uchar, out: cython.p_uchar) -> cython.int:
     else:
         out[0] = ord("<") if initial == ord("l") else ord(">") if initial == ord("g") else ord("&")
     return 1
+
+
+def collapse(data: bytes) -> str:
+    """UTF-8 with each run of blanks as one space, or the break that it marks; ends trimmed."""
+    size: cython.Py_ssize_t = len(data)
+    buffer: bytearray = bytearray(size)
+    source: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    out: cython.p_uchar = cython.cast(cython.p_uchar, buffer)
+    read: cython.Py_ssize_t = 0
+    written: cython.Py_ssize_t = 0
+    while read < size:
+        start: cython.Py_ssize_t = read
+        while read < size and _blank_size(source + read):
+            read += _blank_size(source + read)
+        if read > start and read < size and written:
+            written += _separator(source + start, read - start, out + written)
+        # A lone space is copied without a branch, which would be mispredicted at every word.
+        while PLAIN[source[read]] | (source[read] == 0x20) & PLAIN[source[read + (read < size)]]:
+            out[written] = source[read]
+            written += 1
+            read += 1
+        if read < size and not _blank_size(source + read):
+            out[written] = source[read]
+            written += 1
+            read += 1
+    return out[:written].decode("utf-8")
+
+
+def _blank_size(text: cython.p_const_uchar) -> cython.int:
+    """The length of the blank UTF-8 character at `text`, or 0. Controls count as blank."""
+    if text[0] <= 0x20:
+        return 1
+    if text[0] == 0xC2:
+        return 2 if text[1] == 0xA0 else 0  # no-break space
+    if text[0] == 0xE2 and text[1] == 0x80:
+        return 3 if text[2] <= 0x8A or text[2] == 0xAF else 0  # the typographic spaces
+    return 3 if text[0] == 0xE3 and text[1] == 0x80 and text[2] == 0x80 else 0  # ideographic
+
+
+def _separator(
+    run: cython.p_const_uchar, size: cython.Py_ssize_t, out: cython.p_uchar
+) -> cython.Py_ssize_t:
+    """Write what stands for a run of blanks, never longer than the run, and give its length."""
+    breaks: cython.Py_ssize_t = 0
+    cells: cython.bint = False
+    index: cython.Py_ssize_t
+    if run[0] > 0x20 and _blank_size(run) == size:  # a special space on its own was meant
+        for index in range(size):
+            out[index] = run[index]
+        return size
+    for index in range(size):
+        breaks += run[index] == LINE_MARK
+        cells |= run[index] == CELL_MARK
+    out[0] = ord("\n") if breaks else ord("\t") if cells else ord(" ")
+    if breaks < 2:
+        return 1
+    out[1] = ord("\n")
+    return 2

@@ -10,34 +10,38 @@ that `rendering` would write for them. That goes on outward, and takes most menu
 """
 
 import cython
-from cython.cimports.libc.string import memchr, memcmp, memcpy, memmove, memset
-from cython.cimports.ungarble.html.tags import TagTable
-
-from ungarble.html import spacing
+from cython.cimports.libc.string import memcmp, memcpy, memmove, memset
+from cython.cimports.ungarble.declared.tokenizer import (
+    COMMENT,
+    DECLARATION,
+    TAG,
+    TagTable,
+    Tokenizer,
+    is_blank,
+    is_letter,
+)
+from cython.cimports.ungarble.html.rendering import LINE_MARK
 
 # What becomes of an element. The rest lose only their attributes.
 INLINE = cython.declare(cython.int, 1)  # its tags go
 CODE = cython.declare(cython.int, 2)  # it holds no tags, and goes whole
-SCRIPT = cython.declare(cython.int, 3)  # the same, with an end that comments can hide
-LITERAL = cython.declare(cython.int, 4)  # it holds no tags, and stays
-SVG = cython.declare(cython.int, 5)
-PREFORMATTED = cython.declare(cython.int, 6)
-UNSURE = cython.declare(cython.int, 7)
+LITERAL = cython.declare(cython.int, 3)  # it holds no tags, and stays
+SVG = cython.declare(cython.int, 4)
+PREFORMATTED = cython.declare(cython.int, 5)
+UNSURE = cython.declare(cython.int, 6)
 # From here on they part words, wherever they start.
-LINE_BREAK = cython.declare(cython.int, 8)
-BLOCK = cython.declare(cython.int, 9)
-LIST = cython.declare(cython.int, 10)
-ITEM = cython.declare(cython.int, 11)
-HEADING = cython.declare(cython.int, 12)
-PARAGRAPH = cython.declare(cython.int, 13)
-LINE_MARK = cython.declare(cython.uchar, spacing.LINE_MARK)
+LINE_BREAK = cython.declare(cython.int, 7)
+BLOCK = cython.declare(cython.int, 8)
+LIST = cython.declare(cython.int, 9)
+ITEM = cython.declare(cython.int, 10)
+HEADING = cython.declare(cython.int, 11)
+PARAGRAPH = cython.declare(cython.int, 12)
 SHORT_BLOCK = cython.declare(cython.int, 256)  # bytes that are quicker moved than padded
 MOST_OPEN = cython.declare(cython.int, 32)
 _NAMES = {
     INLINE: """a abbr b big cite code em font i img label link meta nobr s small span strike strong
         time tt u""",
-    CODE: "style iframe noembed",
-    SCRIPT: "script",
+    CODE: "script style iframe noembed",
     LITERAL: "title textarea xmp noscript noframes",
     SVG: "svg",
     LINE_BREAK: "br",
@@ -52,139 +56,116 @@ _NAMES = {
 FATES = cython.declare(TagTable, TagTable(_NAMES))
 # Longer than any entity's name.
 LONGEST_REFERENCE = cython.declare(cython.int, 40)
-FAILED = cython.declare(cython.Py_ssize_t, -1)
-# What a byte ends, as bits. NUL stops the search too, since it may be the page's end.
-TAG_NAME = cython.declare(cython.uchar, 1)
-ATTRIBUTE_NAME = cython.declare(cython.uchar, 2)
-BARE_VALUE = cython.declare(cython.uchar, 4)
-ENDS = cython.declare("unsigned char[256]")
-for _char in "\0 \t\n\r\f>":
-    ENDS[ord(_char)] = TAG_NAME | ATTRIBUTE_NAME | BARE_VALUE
-ENDS[ord("/")], ENDS[ord("=")] = TAG_NAME | ATTRIBUTE_NAME, ATTRIBUTE_NAME
 
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _is_blank(byte: cython.uchar) -> cython.bint:
-    return byte in b" \t\n\r\f"
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _ends_name(byte: cython.uchar) -> cython.bint:
-    return byte in b" \t\n\r\f/>"
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _is_letter(byte: cython.uchar) -> cython.bint:
-    return ord("a") <= byte | 0x20 <= ord("z")
+FORMATTING = "a b big code em font i nobr s small strike strong tt u"
+LINK = cython.declare(cython.int, 1)
+EMPHASIS = cython.declare(cython.int, 2)
+KINDS = cython.declare(TagTable, TagTable({LINK: "a", EMPHASIS: FORMATTING.removeprefix("a ")}))
 
 
 def thin(page: bytes) -> bytes:
     """Markup with the same text as `page`, which is in UTF-8 or another extension of ASCII."""
     buffer: bytearray = bytearray(len(page))
     thinner: _Thinner = _Thinner()
-    thinner.page, thinner.size = cython.cast(cython.p_const_uchar, page), len(page)
+    thinner.load(page)
     thinner.out = cython.cast(cython.p_uchar, buffer)
     return thinner.out[: thinner.written] if thinner.run() else page
 
 
-@cython.final
-@cython.cclass
-class _Thinner:
-    """Reads stop at the NUL that ends every `bytes`. Nothing written outgrows what it replaces."""
+def formatting_fits(page: bytes, element_bytes: cython.Py_ssize_t, room: cython.Py_ssize_t) -> bool:
+    """For a page that is left whole: whether the parser's copies of its formatting tags would fit
+    in `room`, were none of them closed. A link closes the one before it, so each counts alone.
+    """
+    tags: Tokenizer = Tokenizer()
+    tags.load(page)
+    total: cython.Py_ssize_t = 0
+    budget: cython.Py_ssize_t = 2 * len(page)  # tags that overlap must not cost quadratic time
+    at: cython.Py_ssize_t = 0
+    while (at := tags.find_markup(at, tags.size) + 1) < tags.size:
+        size: cython.Py_ssize_t = 0
+        while is_letter(tags.data[at + size]):  # the bytes end in a zero
+            size += 1
+        kind: cython.int = KINDS.get(tags.data + at, size)
+        if kind and tags.data[at + size] not in b"-:":
+            tags.read(at - 1)
+            size = tags.position - at - 1
+            total += element_bytes + size if kind == EMPHASIS else 0
+            budget -= size
+            if max(element_bytes + size, total) > room or budget < 0:
+                return False
+    return True
 
-    page: cython.p_const_uchar
-    size: cython.Py_ssize_t
+
+class _Thinner(Tokenizer):
+    """Nothing written outgrows what it replaces. A step that is False leaves the page whole."""
+
     out: cython.p_uchar
-    written: cython.Py_ssize_t
-    open_svgs: cython.Py_ssize_t
-    keeps_blanks: cython.bint
-    is_spaced: cython.bint  # a blank here would add nothing
-    is_self_closing: cython.bint  # of the last tag
+    written: int
+    open_svgs: int
+    keeps_blanks: bool
+    is_spaced: bool  # a blank here would add nothing
     # The blocks that have opened since any other tag was written: their places in `out`, and fates.
-    open_blocks: cython.int
-    places = cython.declare("Py_ssize_t[32]")
-    fates = cython.declare("int[32]")
+    open_blocks: int
+    places: list[int]
+    fates: list[int]
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def run(self) -> cython.bint:
-        at: cython.Py_ssize_t = 0
-        while at != FAILED:
-            start: cython.Py_ssize_t = self.text(at)
-            if start >= self.size:
-                return True
-            after: cython.uchar = self.page[start + 1]
-            if _is_letter(after) or (after == ord("/") and _is_letter(self.page[start + 2])):
-                at = self.element(start)
-            elif after in b"!?/":
-                at = self.declaration(start)
-            else:
-                at = start + 1
-                self.copy(start, at)
-                self.is_spaced = False
-        return False
+        start: cython.Py_ssize_t
+        while (start := self.text(self.position)) < self.size:
+            token: cython.int = self.read(start)
+            if token == COMMENT:
+                self.keep_apart()
+                self.position = min(self.position, self.size)
+            elif self.position > self.size:
+                return False
+            elif token == TAG:
+                if not self.element(start):
+                    return False
+            elif token == DECLARATION and self.open_svgs and self.data[start + 2] == ord("["):
+                return False
+            else:  # a doctype and the like stay, since they choose the rules for tables
+                self.copy(start, self.position)
+                self.is_spaced &= token == DECLARATION
+        return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
     def text(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        """Copy up to the next `<`, and give its place."""
+        """Copy up to the next `<`, and give its place. Every `bytes` ends in a zero."""
         if self.is_spaced and not self.keeps_blanks:
-            while _is_blank(self.page[at]):
+            while is_blank(self.data[at]):
                 at += 1
-        if self.page[at] == ord("<"):
+        if self.data[at] == ord("<"):
             return at
-        end: cython.Py_ssize_t = self.find(ord("<"), at)
+        end: cython.Py_ssize_t = self.find_byte(ord("<"), at, self.size)
         self.copy(at, end)
-        self.is_spaced = end > at and _is_blank(self.page[end - 1])
+        self.is_spaced = end > at and is_blank(self.data[end - 1])
         return end
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def element(self, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        """Deal with a tag, and with the content that is no markup. Gives the place after them."""
-        is_end: cython.bint = self.page[start + 1] == ord("/")
-        name: cython.Py_ssize_t = start + 1 + is_end
-        name_end: cython.Py_ssize_t = self.end_of(TAG_NAME, name)
-        end: cython.Py_ssize_t = self.tag_end(name_end)
-        fate: cython.int = FATES.get(self.page + name, name_end - name)
-        if end == FAILED or fate == UNSURE or (fate == INLINE and self.open_svgs):
-            return FAILED
+    def element(self, start: cython.Py_ssize_t) -> cython.bint:
+        """Deal with the tag just read, and with the content that is no markup."""
+        is_end: cython.bint = self.is_end_tag
+        fate: cython.int = self.role(FATES)
+        if fate == UNSURE or (fate == INLINE and self.open_svgs):
+            return False
         if fate == INLINE:
             self.keep_apart()
-            return end
+            return True
         self.is_spaced = fate >= LINE_BREAK and (self.is_spaced or not is_end)
         self.keeps_blanks |= fate == PREFORMATTED
-        if not is_end and fate in (CODE, SCRIPT, LITERAL):
-            return self.raw_text(start, name_end, end, fate)
+        if not is_end and fate in (CODE, LITERAL):
+            return self.raw_text(start, fate)
         if fate == SVG:
             self.open_svgs = max(self.open_svgs + (-1 if is_end else not self.is_self_closing), 0)
         if fate >= LINE_BREAK and not is_end and not self.keeps_blanks:
-            while self.written and _is_blank(self.out[self.written - 1]):
+            while self.written and is_blank(self.out[self.written - 1]):
                 self.written -= 1
-        if self.is_marked(fate, is_end, name, name_end - name):
-            return end
-        self.copy(start, name_end)
-        if self.is_self_closing:
-            self.put(ord("/"))
-        self.put(ord(">"))
-        return end
+        if not self.is_marked(fate):
+            self.copy(start, self.name_end)
+            if self.is_self_closing:
+                self.put(ord("/"))
+            self.put(ord(">"))
+        return True
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def is_marked(
-        self,
-        fate: cython.int,
-        is_end: cython.bint,
-        name: cython.Py_ssize_t,
-        size: cython.Py_ssize_t,
-    ) -> cython.bint:
+    def is_marked(self, fate: cython.int) -> cython.bint:
         """Write marks in place of a tag, if that is sure to give the same text."""
         top: cython.int = self.open_blocks - 1
         parent: cython.int = self.fates[top] if top >= 0 else 0
@@ -200,7 +181,7 @@ class _Thinner:
             self.open_blocks = top + 1
             self.put(LINE_MARK)
             return True
-        if not is_end:
+        if not self.is_end_tag:
             # Elsewhere, an item or a heading may close one that is open.
             is_sure: cython.bint = (
                 parent == LIST if fate == ITEM else fate != HEADING or parent in (BLOCK, LIST, ITEM)
@@ -211,9 +192,10 @@ class _Thinner:
             return False
         if parent != fate:
             return False
+        size: cython.Py_ssize_t = self.name_end - self.name
         opening: cython.p_uchar = self.out + self.places[top]
         if self.places[top] + size + 2 > self.written or memcmp(
-            opening + 1, self.page + name, size
+            opening + 1, self.data + self.name, size
         ):
             return False
         memset(opening, LINE_MARK, size + 2)
@@ -226,169 +208,40 @@ class _Thinner:
         self.open_blocks = top
         return True
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def tag_end(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        """The place after the attributes that start at `at`, and their `>`."""
-        page: cython.p_const_uchar = self.page
-        self.is_self_closing = False
-        while at < self.size:
-            if page[at] == ord(">"):
-                return at + 1
-            self.is_self_closing = page[at] == ord("/")
-            at += 1
-            if _ends_name(page[at - 1]):
-                continue
-            at = self.end_of(ATTRIBUTE_NAME, at)
-            while _is_blank(page[at]):
-                at += 1
-            if page[at] == ord("="):
-                at = self.value_end(at + 1)
-        return FAILED
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def value_end(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        while _is_blank(self.page[at]):
-            at += 1
-        if self.page[at] in b"\"'":
-            return self.find(self.page[at], at + 1) + 1
-        return self.end_of(BARE_VALUE, at)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def end_of(self, token: cython.uchar, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        while True:
-            while not ENDS[self.page[at]] & token:
-                at += 1
-            if self.page[at] or at == self.size:
-                return at
-            at += 1
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def raw_text(
-        self,
-        start: cython.Py_ssize_t,
-        name_end: cython.Py_ssize_t,
-        content: cython.Py_ssize_t,
-        fate: cython.int,
-    ) -> cython.Py_ssize_t:
-        size: cython.Py_ssize_t = name_end - start - 1
-        close: cython.Py_ssize_t = self.closing(content, start + 1, size, fate == SCRIPT)
-        if self.open_svgs and (self.is_self_closing or self.find(ord("<"), content) != close):
-            return FAILED  # in SVG these hold markup
-        end: cython.Py_ssize_t = self.tag_end(close + 2 + size)
-        if end != FAILED and fate == LITERAL:
-            self.copy(start, end)
-        elif end != FAILED:
-            self.keep_apart()
-        return end
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def closing(
-        self,
-        at: cython.Py_ssize_t,
-        name: cython.Py_ssize_t,
-        size: cython.Py_ssize_t,
-        is_script: cython.bint,
-    ) -> cython.Py_ssize_t:
-        """The end tag's start. In a script's comment, a `<script>` takes the next for itself."""
-        in_comment: cython.bint = False
-        is_nested: cython.bint = False
-        while at < self.size:
-            if not in_comment:
-                at = self.find(ord("<"), at)
-            if self.page[at] == ord(">") and self.has_dashes(at - 2):
-                in_comment = is_nested = False
-            elif self.page[at] == ord("<"):
-                if self.page[at + 1] == ord("/") and self.repeats(at + 2, name, size):
-                    if not is_nested:
-                        return at
-                    is_nested = False
-                is_nested |= in_comment and self.repeats(at + 1, name, size)
-                in_comment |= is_script and self.opens_comment(at)
-            at += 1
-        return self.size
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def declaration(self, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        """Drop a comment. A doctype and the like stay, since they choose the rules for tables."""
-        end: cython.Py_ssize_t = self.find(ord(">"), start) + 1
-        if not self.opens_comment(start):
-            if end > self.size or (self.open_svgs and self.page[start + 2] == ord("[")):
-                return FAILED
-            self.copy(start, end)
-            return end
-        while end <= self.size and not (
-            self.has_dashes(end - 3)
-            or (end - start >= 8 and self.page[end - 2] == ord("!") and self.has_dashes(end - 4))
-        ):
-            end = self.find(ord(">"), end) + 1
-        self.keep_apart()
-        return min(end, self.size)
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def opens_comment(self, at: cython.Py_ssize_t) -> cython.bint:
-        return self.page[at + 1] == ord("!") and self.has_dashes(at + 2)
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def has_dashes(self, at: cython.Py_ssize_t) -> cython.bint:
-        return self.page[at] == ord("-") and self.page[at + 1] == ord("-")
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def repeats(
-        self, at: cython.Py_ssize_t, name: cython.Py_ssize_t, size: cython.Py_ssize_t
-    ) -> cython.bint:
-        """Whether the tag name at `at` is the one at `name`, which is all letters."""
-        index: cython.Py_ssize_t
-        if at + size >= self.size:
+    def raw_text(self, start: cython.Py_ssize_t, fate: cython.int) -> cython.bint:
+        close: cython.Py_ssize_t = self.raw_text_end(
+            self.data + self.name, self.name_end - self.name, self.size
+        )
+        if close == self.size:
             return False
-        for index in range(size):
-            if self.page[at + index] | 0x20 != self.page[name + index] | 0x20:
-                return False
-        return _ends_name(self.page[at + size])
+        if self.open_svgs and (
+            self.is_self_closing or self.find_markup(self.position, close) != close
+        ):
+            return False  # in SVG these hold markup
+        self.read(close)
+        if self.position > self.size:
+            return False
+        if fate == LITERAL:
+            self.copy(start, self.position)
+        else:
+            self.keep_apart()
+        return True
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def keep_apart(self) -> cython.void:
+    def keep_apart(self) -> None:
         """Stand in for what was cut, where the two sides could join into a tag or an entity."""
         at: cython.Py_ssize_t = self.written - 1
         least: cython.Py_ssize_t = at - LONGEST_REFERENCE
-        while at > max(least, 0) and (_is_letter(self.out[at]) or self.out[at] in b"#0123456789"):
+        while at > max(least, 0) and (is_letter(self.out[at]) or self.out[at] in b"#0123456789"):
             at -= 1
         if at >= 0 and (at == least or self.out[at] in b"&<\r"):
             self.put(ord("<"))
             self.put(ord("!"))
             self.put(ord(">"))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def find(self, byte: cython.uchar, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        """The place of the next `byte`, or the page's end."""
-        found: cython.p_const_uchar = cython.cast(
-            cython.p_const_uchar, memchr(self.page + at, byte, self.size - at)
-        )
-        return found - self.page if found else self.size
-
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def copy(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
-        memcpy(self.out + self.written, self.page + start, end - start)
+    def copy(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> None:
+        memcpy(self.out + self.written, self.data + start, end - start)
         self.written += end - start
 
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def put(self, byte: cython.uchar) -> cython.void:
+    def put(self, byte: cython.uchar) -> None:
         self.out[self.written] = byte
         self.written += 1

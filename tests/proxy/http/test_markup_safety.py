@@ -16,7 +16,7 @@ PIECES = [
     *[b"<xmp", b"<script type=", b"<script language=vbs>", b"<script type=json>"],
     *[b"javascript:", b" ", b"\n", b"\0", "я".encode(), "€".encode(), b"x" * 63],
 ]
-CLOSERS = [b"", markup.SCRIPT, markup.STYLE, markup.CDATA, markup.COMMENT, markup.TEMPLATE]
+OPENERS = [b"", b"<script>", b"<style>", b"<![CDATA[", b"<!-- x", b"<script type=text/html>"]
 
 
 def soups(count, extra=()):
@@ -29,9 +29,9 @@ def test_parts_lie_in_order_within_any_bytes():
     for chance, pieces in soups(20_000, [b"\xff", b"\x80"]):
         data, needle = b"".join(pieces), chance.choice([b"", b"//old"])
         is_xml, is_last = chance.random() < 0.3, chance.random() < 0.5
-        parts, settled, _ = markup.split(
-            data, chance.choice(CLOSERS), needle, is_xml, is_last, chance.random() < 0.5
-        )
+        splitter = markup.MarkupSplitter(is_xml, chance.random() < 0.5)
+        splitter.split(chance.choice(OPENERS), needle, False)
+        parts, settled = splitter.split(data, needle, is_last)
         places = [0, *(place for part in parts for place in part[:2]), settled, len(data)]
         assert places == sorted(places), data
         assert markup.may_run_scripts(data) or b" onclick=" not in data
@@ -52,6 +52,21 @@ def test_any_page_is_rewritten_alike_however_it_is_cut():
         assert rewritten(pieces) == rewritten([b"".join(pieces)]), pieces
 
 
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 1000])
+def test_scripts_and_comments_end_where_a_browser_ends_them(size):
+    page = (
+        "<script><!--\nw('<script></script><form>€</scripts>')//--></script>"
+        "<!-- <form> --!><form>€<!--><form>"
+    )
+    rewriter = Rewriter("html", koi8 := find_target("koi8-r"), PageEditor(find_target("gbk"), koi8))
+    pieces = [page[at : at + size].encode() for at in range(0, len(page), size)]
+    output = [b"".join(rewriter.feed(piece)) for piece in pieces]
+    assert b"".join([*output, *rewriter.feed(b"", final=True)]) == (
+        b"<script><!--\nw('<script></script><form>\\u20ac</scripts>')//--></script>"
+        b'<!-- <form> --!><form accept-charset="GBK">&#8364;<!--><form accept-charset="GBK">'
+    )
+
+
 # At this size, anything but linear time would never finish.
 @pytest.mark.parametrize(
     "unit",
@@ -63,6 +78,8 @@ def test_any_page_is_rewritten_alike_however_it_is_cut():
         b"<!",
         b"<!--",
         b"<a>",
+        b"<s",
+        b"<style></style><!--",
         b"<a ?&a>",
         b"<script></script",
         b"=",
@@ -71,7 +88,7 @@ def test_any_page_is_rewritten_alike_however_it_is_cut():
 )
 def test_megabytes_of_one_construct(unit):
     data = unit * (2_000_000 // len(unit))
-    assert markup.split(data, b"", b"//old", False, True)[1] == len(data)
+    assert markup.MarkupSplitter(False).split(data, b"//old", True)[1] == len(data)
     assert markup.may_run_scripts(data) == (b"script" in unit and b">" in unit)
 
 

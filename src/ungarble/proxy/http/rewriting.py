@@ -12,9 +12,9 @@ from typing import Literal
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.labels import Target
 from ungarble.declared.scanner import find_declarations, find_word
-from ungarble.proxy.http import markup
 from ungarble.proxy.http.fields import Fields
 from ungarble.proxy.http.links import PageEditor
+from ungarble.proxy.http.markup import MarkupSplitter
 from ungarble.transcode import targets
 from ungarble.transcode.relabelling import MARKUP_REACH, relabel
 from ungarble.transcode.substitutes import Substitute, character_reference, question_mark
@@ -64,9 +64,8 @@ def _hash(algorithm: str, code: bytes) -> bytes:
 
 def needs_editing(page: bytes, kind: Kind, needle: bytes) -> bool:
     """For a whole document in UTF-8: whether any editor could have work in it."""
-    return kind in PAGES and bool(
-        markup.split(page, b"", needle, kind != "html", True, False, True)[0]
-    )
+    splitter = MarkupSplitter(kind != "html", lists_stretches=False)
+    return kind in PAGES and bool(splitter.split(page, needle, is_last=True, wants_one=True)[0])
 
 
 def with_true_labels(text: bytes, target: Target, is_html: bool) -> bytes:
@@ -107,11 +106,11 @@ _BY_KIND: dict[Kind, Substitute] = {
     "script": _script_escape,
     "style": _style_escape,
 }
-_CODE = (markup.SCRIPT, markup.STYLE, markup.TEMPLATE)
-_BY_PART: dict[bytes, Substitute] = {
-    markup.SCRIPT: _script_escape,
-    markup.STYLE: _style_escape,
-    markup.CDATA: _outside_cdata,
+_CODE = ("script", "style", "template")
+_BY_PART: dict[str, Substitute] = {
+    "script": _script_escape,
+    "style": _style_escape,
+    "cdata": _outside_cdata,
 }
 
 
@@ -152,7 +151,8 @@ class Rewriter:
         )
         self._bom = bom if keeps_bom or needs_bom else b""
         self._label_reach = 0 if kind == "data" or keeps_labels else MARKUP_REACH  # what is left
-        self._cut_meta = self._held = self._closer = b""
+        self._cut_meta = self._held = b""
+        self._splitter = MarkupSplitter(kind != "html", self._encoder is not None)
 
     @property
     def lost(self) -> int:
@@ -221,21 +221,18 @@ class Rewriter:
 
     def _in_parts(self, text: bytes, final: bool) -> Iterator[bytes]:
         text, editor = self._held + text, self.editor
-        needle, is_xml = editor.needle if editor else b"", self._kind != "html"
-        parts, settled, self._closer = markup.split(
-            text, self._closer, needle, is_xml, final, self._encoder is not None
-        )
+        parts, settled = self._splitter.split(text, editor.needle if editor else b"", final)
         self._held, done = text[settled:], 0
         for start, end, name in parts:
             old = new = text[start:end]
             if editor is None:
                 pass
-            elif name == markup.TAG:
+            elif name == "tag":
                 new = editor.tag(old)
-            elif name == markup.FORM_END:
+            elif name == "form end":
                 new = editor.end_of_form()
             elif name in _CODE and self.edits_code:
-                new = editor.code(old, name == markup.STYLE)
+                new = editor.code(old, name == "style")
             substitute = _BY_PART.get(name) if self._encoder else None
             if new == old and substitute is None:
                 yield b""

@@ -1,0 +1,2 @@
+LINE_MARK: int
+CELL_MARK: int

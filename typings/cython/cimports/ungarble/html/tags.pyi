@@ -1,1 +1,0 @@
-from ungarble.html.tags import TagTable as TagTable
