@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import random
 import tarfile
 import zipfile
@@ -190,16 +191,65 @@ def test_damage_ends_in_an_outcome_or_an_error(tmp_path, kind):
     assert refused
 
 
-@pytest.mark.parametrize(
-    ("rules", "converted"),
-    [("a.md", ["a.txt"]), ("r/.gitattributes", []), ("r/a.vcxproj", [])],
-)
-def test_an_archive_is_as_safe_as_a_folder(tmp_path, rules, converted):
+RULES = {
+    "r/.gitattributes": b"*.txt working-tree-encoding=cp1251\n*.bin binary\n",
+    "r/msvc/a.vcxproj": b"",
+}
+
+
+@pytest.mark.parametrize("separator", ["/", "\\"])
+def test_an_archive_is_as_safe_as_a_folder(tmp_path, separator):
     text = "Вчера вечером мы долго гуляли по городу.\n"
-    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
-        archive.writestr(rules, "*.txt working-tree-encoding=cp1251\n")
-        for name in (names := ("a.txt", ".git/description", "r/.svn/pristine/a.svn-base")):
-            archive.writestr(name, text.encode("cp1251"))
+    old, new = text.encode("cp1251"), text.encode()
+    expected = {
+        "a.txt": new,
+        "a.c": new,
+        "r/a.md": new,
+        "r/src/a.c": text.encode("utf-8-sig"),
+        "r/doc/a.txt": old,
+        ".git/description": old,
+        "r/.svn/pristine/a.svn-base": old,
+    }
+    members = RULES | dict.fromkeys(expected, old)
+    (path := tmp_path / "a.zip").write_bytes(
+        as_zip({name.replace("/", separator): data for name, data in members.items()})
+    )
     convert_file(path)
-    with zipfile.ZipFile(path) as archive:
-        assert [name for name in names if archive.read(name) == text.encode()] == converted
+    found = {name.replace("\\", "/"): data for name, data in unpacked(path).items()}
+    assert found == RULES | expected
+
+
+def test_check_heeds_the_rules_in_an_archive(tmp_path):
+    members = RULES | {"r/a.txt": LEGACY, "r/a.bin": LEGACY, "r/a.md": LEGACY, "a.txt": LEGACY}
+    (tmp_path / "a.zip").write_bytes(as_zip(members))
+    lines = run("check", "a.zip", cwd=tmp_path)[1].splitlines()
+    assert [line.partition(":")[0] for line in lines] == ["a.zip!r/a.md", "a.zip!a.txt"]
+
+
+PACKERS = {
+    "": (bytes, bytes),
+    ".gz": (gzip.compress, gzip.decompress),
+    ".xz": (lzma.compress, lzma.decompress),
+}
+
+
+@pytest.mark.parametrize("content", [LEGACY, TEXT.encode()], ids=["legacy", "UTF-8"])
+@pytest.mark.parametrize("new", PACKERS)
+@pytest.mark.parametrize("old", PACKERS)
+def test_the_name_of_the_output_tells_its_compression(tmp_path, old, new, content):
+    (source := tmp_path / f"x.csv{old}").write_bytes(PACKERS[old][0](content))
+    assert convert_file(source, output := tmp_path / f"y.csv{new}").ok
+    assert PACKERS[new][1](output.read_bytes()) == TEXT.encode()
+
+
+def test_text_for_reading_is_not_compressed(tmp_path):
+    (source := tmp_path / "x.csv.gz").write_bytes(gzip.compress(LEGACY))
+    convert_file(source, stream := io.BytesIO(), guess=True)
+    assert stream.getvalue() == TEXT.encode()
+
+
+def test_an_archive_is_not_written_under_the_name_of_a_text(tmp_path):
+    (source := tmp_path / "x.zip").write_bytes(as_zip({"x.csv": LEGACY}))
+    with pytest.raises(OSError, match=r"does not become \.csv"):
+        convert_file(source, tmp_path / "x.csv")
+    assert not (tmp_path / "x.csv").exists()

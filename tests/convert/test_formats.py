@@ -89,6 +89,13 @@ def document(case, labels, text=TEXT):
     return REWRITTEN[case][1].format(*labels).replace("§", text)
 
 
+def converted(case):
+    """A dump that does not define its table cannot say that the column is no BLOB."""
+    text = document(case, REWRITTEN[case][3])
+    is_dump = case == "mysqldump"
+    return text.replace(f"'{TEXT}'", f"CONVERT('{TEXT}' USING cp1251)") if is_dump else text
+
+
 @pytest.fixture
 def convert(tmp_path):
     def in_place(name, data, **options):
@@ -106,16 +113,16 @@ def convert(tmp_path):
 def test_directives_are_rewritten(convert, case, newline):
     name, _, old, new = REWRITTEN[case]
     outcome, after = convert(name, document(case, old).replace("\n", newline).encode("cp1251"))
-    assert after.decode() == document(case, new).replace("\n", newline)
+    assert after.decode() == converted(case).replace("\n", newline)
     assert outcome.relabelled == len(new)
 
 
 @pytest.mark.parametrize("case", sorted(REWRITTEN.keys() - {"collation"}))
 def test_a_format_is_known_without_its_name_and_converts_back(convert, case):
-    _, _, old, new = REWRITTEN[case]
+    old = REWRITTEN[case][2]
     start = {"pod": "#!/usr/bin/perl\n", "firebird": "SET NAMES UTF8;\n"}.get(case, "")
     _, after = convert("data", (start + document(case, old)).encode("cp1251"))
-    assert after.decode() == start + document(case, new)
+    assert after.decode() == start + converted(case)
     _, back = convert("data", after, to="cp1251")
     assert TEXT.encode("cp1251") in back
     assert not {"utf8mb4", "65001", "UTF-8"} & set(back.decode("cp1251").split())

@@ -9,6 +9,7 @@ import ungarble
 from tests.command_line import run
 from tests.programs import output
 from ungarble.convert import convert_file
+from ungarble.tables import schema
 
 RUSSIAN = ["Вчера вечером мы долго гуляли по городу", "Привет, мир", "Иван Петров", "Москва"]
 WESTERN = ["José Müller", "Le café est fermé le lundi", 'L\'été à "Zürich" \\ déjà', "São Paulo"]
@@ -136,6 +137,33 @@ def test_rows_without_their_table(mariadb, tmp_path, client):
     dump = mended(tmp_path, mariadb.dump(client, "--no-create-info"), "convert")
     mariadb.run(b"TRUNCATE t;\n" + dump)
     assert mariadb.run(query) == before and RUSSIAN[0].encode() in dump
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [("cp1251", "cp1251", RUSSIAN[0]), ("gbk", "gbk", "昨天晚上我们在城里散步了很久")],
+    ids=["readable", "hex"],
+)
+def test_a_blob_of_plain_text_without_its_table(mariadb, tmp_path, charset, codec, text):
+    mariadb.reset(charset)
+    mariadb.run("CREATE TABLE t (a text, b blob)")
+    mariadb.run(f"INSERT INTO t VALUES ('{text}', 0x{text.encode(codec).hex()})")
+    dump = mended(tmp_path, mariadb.dump(charset, "--no-create-info"), "convert")
+    mariadb.run(b"TRUNCATE t;\n" + dump)
+    assert mariadb.run("SELECT a, hex(b) FROM t").split("\t") == [
+        text,
+        text.encode(codec).hex().upper() + "\n",
+    ]
+
+
+def test_the_server_writes_these_charsets_as_python_does(mariadb):
+    for label in schema.WRITTEN_ALIKE:
+        codec = schema.LEGACY_CHARSETS[label]
+        text = bytes(range(128, 256)).decode(codec, "ignore")
+        written = mariadb.run(
+            f"SELECT hex(CONVERT(_utf8mb4 0x{text.encode().hex()} USING {label}))"
+        )
+        assert bytes.fromhex(written) == text.encode(codec), label
 
 
 TOO_SHORT = pytest.mark.xfail(reason="repair does not see mojibake in words of one or two letters")

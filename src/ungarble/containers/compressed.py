@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import IO, Any, NamedTuple
 
@@ -52,17 +52,25 @@ def decompressing(file: Any, head: bytes) -> IO[bytes]:
     return stream
 
 
-def plain_name(name: str) -> str:
-    """What the content would be called."""
-    stem, _, suffix = name.rpartition(".")
-    return stem if suffix.lower() in ("gz", "bz2", "xz", "zst", "zstd") else name
+def compressed(command: str, chunks: Iterable[bytes], head: bytes = b"") -> Iterator[bytes]:
+    """As by `command`. A gzip file keeps the time that is in its old `head`."""
+    codec = next(each for each in _BY_FIRST_BYTE.values() if each.command == command)
+    if codec.compressor:
+        compressor = getattr(_library(codec), codec.compressor)()
+    else:
+        compressor = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FRAME)
+        header = bytearray(compressor.compress(b"") + compressor.flush(zlib.Z_SYNC_FLUSH))
+        header[_GZIP_TIME] = head[_GZIP_TIME].ljust(4, b"\0")
+        yield bytes(header)
+    yield from filter(None, map(compressor.compress, chunks))
+    yield compressor.flush()
 
 
 class Compressed(Container):
     def __init__(self, file: IO[bytes], name: str, budget: Budget) -> None:
         file.seek(0)
         self._head = file.read(_GZIP_TIME.stop)
-        self._codec, self.kind = _BY_FIRST_BYTE[self._head[:1]], kind_of(self._head)
+        self._command, self.kind = _BY_FIRST_BYTE[self._head[:1]].command, kind_of(self._head)
         super().__init__(file, name, budget)
 
     def _list(self) -> list[Member]:
@@ -73,12 +81,4 @@ class Compressed(Container):
         return decompressing(self._file, self._head)
 
     def rewritten(self, replaced: Mapping[int, Content]) -> Iterator[bytes]:
-        if self._codec.compressor:
-            compressor = getattr(_library(self._codec), self._codec.compressor)()
-        else:
-            compressor = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_FRAME)
-            header = bytearray(compressor.compress(b"") + compressor.flush(zlib.Z_SYNC_FLUSH))
-            header[_GZIP_TIME] = self._head[_GZIP_TIME]
-            yield bytes(header)
-        yield from filter(None, map(compressor.compress, replaced[0]()))
-        yield compressor.flush()
+        return compressed(self._command, replaced[0](), self._head)

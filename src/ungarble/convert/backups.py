@@ -49,22 +49,28 @@ def state_folder(name: str = "") -> str:
 @contextmanager
 def _locked(folder: str) -> Iterator[None]:
     """Raises OSError if a run, or an undo, is at work in it."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    with ExitStack() as held:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if sys.platform == "win32":
+                import msvcrt
+
+                # A folder cannot be locked. This file goes when it is closed, even by a kill.
+                descriptor = os.open(f"{folder}.lock", os.O_RDWR | os.O_CREAT | os.O_TEMPORARY)
+                held.callback(os.close, descriptor)
+                try:
+                    msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+                except PermissionError:
+                    raise BlockingIOError from None
+            else:
+                import fcntl
+
+                held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise OSError(errno.EBUSY, "ungarble is still at work on it; try again") from None
         except OSError:  # a disk without locks
             pass
         yield
-    finally:
-        os.close(descriptor)
 
 
 def make_private_folder(path: str) -> None:

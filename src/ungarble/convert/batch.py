@@ -19,6 +19,7 @@ from ungarble.convert.delivery import Sink
 from ungarble.convert.job import HELD_WHOLE, Job
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import Project
+from ungarble.convert.source import Source
 from ungarble.convert.tasks import Task, failure
 from ungarble.transcode.settings import Settings
 
@@ -86,7 +87,7 @@ class Batch:
     def convert(
         self,
         task: Task,
-        stream: IO[bytes] | None = None,
+        stream: IO[bytes] | Source | None = None,
         *,
         settings: Settings | None = None,
         siblings: Sequence[Charset] = (),

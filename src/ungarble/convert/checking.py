@@ -11,7 +11,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from itertools import chain, filterfalse
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple
@@ -25,7 +25,7 @@ from ungarble.convert import fixups, formats, hazards, writing
 from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source
-from ungarble.convert.tasks import OnError, Selection
+from ungarble.convert.tasks import OnError, Selection, Task
 from ungarble.convert.walking import walk
 from ungarble.declared.listing import declarations
 from ungarble.declared.scanner import document_label
@@ -41,6 +41,8 @@ from ungarble.mail import files
 from ungarble.transcode.edits import without_exempt_lines
 
 if TYPE_CHECKING:
+    from ungarble.convert.batch import Batch
+    from ungarble.convert.inside import Leaf
     from ungarble.mojibake.diagnosis import Diagnosis
     from ungarble.tables.table import Column, Table
 
@@ -104,9 +106,7 @@ class Checker:
         heeds = not self._project.ignores(os.path.abspath(folder), is_folder=True)
 
         def failed(path: str, error: OSError) -> None:
-            if not os.path.islink(
-                path
-            ):  # a link passes, even to a file that a build has yet to make
+            if not os.path.islink(path):  # which may lead to a file that a build has yet to make
                 on_error(path, error)
 
         def is_taken(path: str, is_folder: bool = False) -> bool:
@@ -123,17 +123,12 @@ class Checker:
 
     def suspicions(self, path: str) -> list[Problem] | None:
         """The quick look at one file, or None if it is passed over. Raises OSError."""
-        attributes = self._project.attributes(path)
-        if attributes.get("binary") is not None:
-            self.passed_over["marked binary"] += 1
+        if (rules := self._rules(path, self._project)) is None:
             return None
-        wish = _wish(attributes.get("working-tree-encoding"), self._project.charset(path))
-        # This attribute tells viewers how to show a file. It allows, and does not ask.
-        allowed = attributes.get("encoding") and labels.for_reading(str(attributes["encoding"]))
         with open(path, "rb", buffering=0) as file:
             head = file.read(BLOCK)
             if not (containers.identify(head) or tables.identify(path, head)):
-                suspected = self._in_file(path, file, head, wish, allowed or None)
+                suspected = self._in_file(path, file, head, *rules)
             elif self._inside or path in self._named:
                 suspected = list(self._within(path, file))
             else:
@@ -144,6 +139,16 @@ class Checker:
             self.passed_over["links or backups"] += 1
             return None
         return suspected
+
+    def _rules(self, path: str, project: Project) -> tuple[_Wish | None, Charset | None] | None:
+        """The encoding that a file must have, and one that it may. None if it is passed over."""
+        attributes = project.attributes(path)
+        if attributes.get("binary") is not None:
+            self.passed_over["marked binary"] += 1
+            return None
+        wish = _wish(attributes.get("working-tree-encoding"), project.charset(path))
+        shown_in = attributes.get("encoding")  # tells viewers how to show it
+        return wish, labels.for_reading(shown_in) if shown_in else None
 
     def _in_file(
         self, path: str, file: IO[bytes], head: bytes, wish: _Wish | None, allowed: Charset | None
@@ -162,45 +167,38 @@ class Checker:
         return list(_in_text(path, found, blocks, wish))
 
     def _within(self, path: str, file: IO[bytes]) -> Iterator[Problem]:
-        """A member can be read only now, so what is suspected is tried at once."""
-        from ungarble.convert import inside
+        from ungarble.convert.inside import leaves
 
-        for leaf in inside.leaves(path, file):
+        for leaf in leaves(path, file):
             if leaf.obstacle:
                 self.passed_over["signed or encrypted"] += 1
                 continue
-            if leaf.table:
-                problems = _in_table(leaf.table)
-            else:
-                suspected = self._in_file(leaf.name, leaf.file, leaf.file.read(BLOCK), None, None)
-                problems = (
-                    found
-                    for each in suspected or ()
-                    for found in self._verdicts(
-                        each._replace(is_confirmed=True), _tried(each, leaf.file)
-                    )
-                )
-            for each in problems:
+            for each in _in_table(leaf.table) if leaf.table else self._in_member(leaf):
                 within = leaf.place.removeprefix(path) + each.within
                 yield each._replace(path=path, within=within, is_confirmed=True)
 
+    def _in_member(self, leaf: Leaf) -> Iterator[Problem]:
+        """It can be read only now, so what is suspected is tried at once."""
+        name, file, project = leaf.name, leaf.file, leaf.project
+        rules = self._rules(name, project) if project else (None, None)
+        for each in (rules and self._in_file(name, file, file.read(BLOCK), *rules)) or ():
+            each = each._replace(is_confirmed=True)
+            if "-t" in each.fix:  # the command would do that to every member
+                yield each._replace(fix=())
+            elif "--in-place" in each.fix:
+                batch = _trial(each.fix, each.to, project)
+                yield from self._verdicts(each, batch.convert(Task(name, None), Source(file)))
+            else:
+                yield each
+
     def confirmed(self, suspected: list[Problem]) -> list[Problem]:
         """Those that hold, each with what its command needs."""
-        from ungarble.convert.batch import Batch
-        from ungarble.convert.delivery import Sink
-        from ungarble.convert.tasks import Task
-        from ungarble.transcode.settings import make_settings
-
         outcomes: dict[Problem, Outcome] = {}
-        with open(os.devnull, "wb") as nowhere:
-            open_cases = [e for e in suspected if "--in-place" in e.fix and not e.is_confirmed]
-            for fix, to in {(each.fix, each.to) for each in open_cases}:
-                group = [each for each in open_cases if (each.fix, each.to) == (fix, to)]
-                edit = ungarble.repair if fix[0] == "repair" else None
-                settings = make_settings(to=to, bom="--bom" in fix or None, edit=edit, dry_run=True)
-                batch = Batch(settings, Sink(nowhere), project=self._project)
-                tasks = [Task(each.path, None) for each in group]
-                outcomes |= zip(group, batch.run([*tasks]), strict=True)
+        untried = [each for each in suspected if "--in-place" in each.fix and not each.is_confirmed]
+        for fix, to in {(each.fix, each.to) for each in untried}:
+            group = [each for each in untried if (each.fix, each.to) == (fix, to)]
+            run = _trial(fix, to, self._project).run([Task(each.path, None) for each in group])
+            outcomes |= zip(group, run, strict=True)
         return [found for each in suspected for found in self._verdicts(each, outcomes.get(each))]
 
     def _verdicts(self, problem: Problem, outcome: Outcome | None) -> Iterator[Problem]:
@@ -224,21 +222,18 @@ class Checker:
             yield _after_trial(problem, outcome)
 
 
-def _tried(problem: Problem, member: IO[bytes]) -> Outcome | None:
-    from ungarble.convert.delivery import Spool
-    from ungarble.convert.job import Job
+def _trial(fix: tuple[str, ...], to: str, project: Project | None) -> Batch:
+    """A dry run of the command that is to be advised. A clean tree never loads its code."""
+    from ungarble.convert.batch import Batch
+    from ungarble.convert.delivery import Sink
     from ungarble.transcode.settings import make_settings
 
-    if "--in-place" not in problem.fix:
-        return None
-    edit = ungarble.repair if problem.fix[0] == "repair" else None
-    job = Job(problem.path, Spool(io.BytesIO()), make_settings(edit=edit, dry_run=True))
-    return job.run(Source(member, member.seek(0, os.SEEK_END)))
+    edit = ungarble.repair if fix[0] == "repair" else None
+    settings = make_settings(to=to, bom="--bom" in fix or None, edit=edit, dry_run=True)
+    return Batch(settings, Sink(io.BytesIO()), project=project)
 
 
 def _in_table(open_table: Callable[[], Table]) -> Iterator[Problem]:
-    from contextlib import ExitStack
-
     from ungarble.convert import inside
     from ungarble.transcode.settings import make_settings
 
@@ -270,7 +265,7 @@ def _look_at(file: IO[bytes], head: bytes) -> tuple[bytes, Detection, Blocks]:
         return head, detect(head), [without_exempt_lines(head)].copy
     file.seek(0)
     found = detect_file(file, reopen=lambda: file)
-    source = Source(file, file.seek(0, os.SEEK_END))
+    source = Source(file)
     return head, found, lambda: map(without_exempt_lines, source.blocks())
 
 
@@ -433,9 +428,8 @@ def _texts(blocks: Blocks, plan: Plan) -> Blocks:
 def _garbled(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Problem]:
     yield from _mojibake(path, blocks, fix)
     for number, block in enumerate(blocks()):
-        if _REPLACEMENT in block and (
-            lost := re.search(_LOST, text := block.decode(errors="ignore"))
-        ):
+        text = block.decode(errors="ignore") if _REPLACEMENT in block else ""
+        if text and (lost := re.search(_LOST, text)):
             before = text[: lost.start()]
             start = len(before) - len(re.split(r"\s", before[-_SHOWN // 2 :])[-1])
             passage = clip(text[start : start + 2 * _SHOWN].splitlines()[0], _SHOWN)
@@ -466,9 +460,8 @@ def _is_beyond_doubt(text: str, diagnosis: Diagnosis) -> bool:
     """A few odd signs amid clean text, as in a table or a test, fit some code page by chance."""
     before, after = (Counter(filterfalse(str.isascii, each)) for each in (text, diagnosis.text))
     is_widespread = 2 * (before & after).total() < before.total()
-    return (is_widespread and not policy.is_doubtful(diagnosis.confidence)) or _is_sure_alone(
-        diagnosis
-    )
+    is_sure = not policy.is_doubtful(diagnosis.confidence)
+    return (is_widespread and is_sure) or _is_sure_alone(diagnosis)
 
 
 def _is_sure_alone(diagnosis: Diagnosis) -> bool:

@@ -6,13 +6,15 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from typing import IO
 
+from ungarble import containers, tables
 from ungarble.convert import writing
 from ungarble.convert.backups import Journal, digest_of, make_private_folder, state_folder
 from ungarble.convert.outcome import Outcome
+from ungarble.convert.source import Source
 from ungarble.detection.api import detect_file
 from ungarble.detection.blocks import chunks_of
 from ungarble.detection.policy import is_sure
@@ -23,6 +25,7 @@ from ungarble.transcode.settings import Settings
 # Makes the output anew each time, since that of a large file is not kept.
 Output = Callable[[], Iterable[bytes]]
 
+_TEXT_SUFFIXES = ("csv", "json", "sql", "tsv", "txt")
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -58,17 +61,40 @@ class Delivery:
         self.status: os.stat_result | None = None
         """Of the input, if that is a regular file."""
         self.draft: writing.Draft | None = None
+        self.is_repacked = False
+        """Whether the output is to be compressed otherwise than the input."""
+        self._compression: str | None = None
         self._companions: list[writing.Draft] = []
         self._name = name
         self._destination = destination
         self._within = within
         self._is_dry_run = is_dry_run
 
+    def begin(self, source: Source, is_for_reading: bool) -> None:
+        """A file under a new suffix is compressed as that says, and text for reading not at all."""
+        self.status, path = source.status, self._destination
+        if isinstance(path, str) and containers.suffix_of(path) != containers.suffix_of(self._name):
+            wanted = containers.compression_named(path)
+            self.is_repacked = wanted != containers.compression_of(source.head)
+            self._compression = wanted if self.is_repacked else None
+        elif is_for_reading:
+            self.is_repacked = containers.is_compressed(source.head)
+
+    def check_suffix(self, name: str) -> None:
+        """Raises OSError if an archive or a table, which stays one, would be named as text."""
+        if isinstance(path := self._destination, str):
+            old, new = (containers.suffix_of(containers.plain_name(each)) for each in (name, path))
+            if old != new and new in _TEXT_SUFFIXES:
+                reason = f"an archive or a table does not become .{new}; keep its own suffix"
+                raise OSError(errno.EINVAL, reason)
+
     def deliver(
         self, output: Output, outcome: Outcome, bom: bytes = b"", plain: Output | None = None
     ) -> Outcome:
         """`plain` is the output before it was compressed."""
         self.discard()
+        if self._compression:
+            output = partial(_compressed, self._compression, output)
         destination, is_new = self._destination, outcome.status == "converted"
         if isinstance(destination, Spool):
             if not is_new:
@@ -98,10 +124,8 @@ class Delivery:
 
     def accompany(self, suffix: str, content: bytes) -> None:
         """A small file that is put beside the output when that is."""
-        from ungarble.tables.dbf import beside
-
         if self.draft:
-            path = beside(self.draft.path, suffix)
+            path = tables.beside(self.draft.path, suffix)
             if os.path.isfile(path) and (error := self._obstacle(path)):
                 raise error
             self._companions.append(draft := writing.Draft(path, within=self._within))
@@ -110,7 +134,7 @@ class Delivery:
     def free_path(self) -> str | None:
         """Where output may be written before it is known to be wanted, if anywhere."""
         path = self._destination
-        if self._is_dry_run or not isinstance(path, str):
+        if self._is_dry_run or self.is_repacked or not isinstance(path, str):
             return None
         is_free = not self._obstacle(path) if self.is_in_place else not os.path.lexists(path)
         return path if is_free else None
@@ -137,12 +161,10 @@ class Delivery:
         backup = self.draft.commit(journal, last_check=last_check, mtime_ns=mtime_ns)
         for draft in self._companions:
             # Undoing must take a new label away, or it would belie the old bytes.
-            is_new = journal and backup and not os.path.exists(draft.path)
-            with (
-                journal.creating(draft.path, draft.temporary)
-                if journal and is_new
-                else nullcontext()
-            ):
+            noting: AbstractContextManager[None] = nullcontext()
+            if journal and backup and not os.path.exists(draft.path):
+                noting = journal.creating(draft.path, draft.temporary)
+            with noting:
                 draft.commit(journal)
         if self.is_in_place and outcome.output and outcome.output != name:
             (journal.rename if journal else writing.rename)(name, outcome.output)
@@ -157,8 +179,14 @@ class Delivery:
         if os.path.isfile(path) and not (
             os.stat(path).st_mode & _ANYONE_WRITES and os.access(path, os.W_OK)
         ):
-            return OSError(errno.EACCES, "read-only; make it writable, or write elsewhere", path)
+            return OSError(errno.EACCES, writing.READ_ONLY, path)
         return None
+
+
+def _compressed(command: str, output: Output) -> Iterator[bytes]:
+    from ungarble.containers.compressed import compressed
+
+    return compressed(command, output())
 
 
 def _holds(path: str, output: Output) -> bool:

@@ -66,7 +66,7 @@ _JSP_OUTPUT = directives.JSP_TYPE._replace(is_output=True)
 _HUNK = rb"[\r\n](?:@@ -\d|\*{15}|\d+(?:,\d+)?[acd]\d)"
 _HUNSPELL = "a dictionary's files share one encoding, and its flags may be single bytes"
 _PASCAL = "pas dpr dpk pp lpr inc"
-VISUAL_STUDIO = (".sln", ".slnx", ".vcxproj", ".vcproj", ".dsp", ".dsw")
+_VISUAL_STUDIO = (".sln", ".slnx", ".vcxproj", ".vcproj", ".dsp", ".dsw")
 _PATCH = "a patch must match the bytes of the files that it is for"
 
 FORMATS = (
@@ -233,7 +233,7 @@ FORMATS = (
     Format("installer script", "iss isl nsi nsh ahk", needs_bom=True),
     Format("Delphi", "pas dpr dpk dfm fmx", needs_bom=True),
     Format("Delphi", "inc", needs_bom_near=(".dpr", ".dpk", ".dproj")),
-    Format("C", "c cc cpp cxx h hh hpp hxx inl", needs_bom_near=VISUAL_STUDIO),
+    Format("C", "c cc cpp cxx h hh hpp hxx inl", needs_bom_near=_VISUAL_STUDIO),
     Format("cue sheet", "cue", needs_bom=True),
 )
 TEXT = Format("text")

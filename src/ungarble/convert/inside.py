@@ -1,4 +1,4 @@
-"""Convert what is inside a file: the members of a container, and the columns of a table.
+"""What is inside a file: the members of a container, and the columns of a table.
 
 Members go through the code for files, and columns through `cells`.
 """
@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
 from tempfile import SpooledTemporaryFile
@@ -16,7 +16,8 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from ungarble import containers, tables
 from ungarble.charsets.registry import Charset
-from ungarble.containers.compressed import plain_name
+from ungarble.containers import plain_name
+from ungarble.containers.compressed import Compressed
 from ungarble.containers.container import (
     CHUNK,
     Budget,
@@ -28,36 +29,142 @@ from ungarble.containers.container import (
 )
 from ungarble.convert.cells import EXAMPLES, Mender, example
 from ungarble.convert.choosing import Siblings
-from ungarble.convert.formats import VISUAL_STUDIO
 from ungarble.convert.outcome import Outcome
+from ungarble.convert.project import PackedProject, Project
+from ungarble.convert.source import Source
 from ungarble.convert.walking import VERSION_CONTROL
 from ungarble.detection.api import detect
-from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault
 from ungarble.tables.table import Column, Table, Unsafe
 from ungarble.transcode.settings import Settings
 
 if TYPE_CHECKING:
     from ungarble.convert.delivery import Output
-    from ungarble.convert.source import Source
+    from ungarble.convert.job import Job
     from ungarble.tables.dialects import Dialect
 
-# Given a member's name, its bytes, where its output goes, the settings and its siblings.
-ConvertMember = Callable[
-    [str, IO[bytes], IO[bytes], Settings, Sequence[Charset]], tuple[Outcome, Detection | None]
-]
+# The job for a member of this name, whose output goes to this file.
+MemberJob = Callable[[str, IO[bytes], Settings, Project, Sequence[Charset]], "Job"]
 OpenTable = Callable[[], Table]
+_Opener = Callable[[IO[bytes], str | None, Budget], Table]
 
 _WORST_FIRST = ("failed", "lossy", "doubtful", "converted")
 
 
-class Result(NamedTuple):
+class Rewrite(NamedTuple):
     outcome: Outcome
     output: Output | None = None
     """None if the file stays as it is."""
     plain: Output | None = None
-    """Of a compressed file: the new content."""
+    """Of a compressed file: its content, new or old."""
     companions: dict[str, bytes] | None = None
+
+
+class Opening:
+    """Of one file on disk, and shared by all that is nested in it."""
+
+    def __init__(self, name: str, source: Source, settings: Settings, project: Project) -> None:
+        self._budget = Budget(source.size)
+        self._folder: _DumpFolder | None = None
+        if source.status and tables.is_in_dump_folder(name):
+            place = os.path.dirname(name)
+            make = partial(_DumpFolder, place, settings, project.paths)
+            key = place, settings.source, settings.dry_run, bool(settings.edit)
+            self._folder = project.once(key, make)
+
+    @property
+    def is_of_a_dump_folder(self) -> bool:
+        return self._folder is not None
+
+    def read(
+        self,
+        name: str,
+        source: Source,
+        dialect: Dialect | None,
+        settings: Settings,
+        held: ExitStack,
+        project: Project,
+        job_for: MemberJob,
+    ) -> Rewrite | None:
+        """None if it is to be converted as text after all. The output lasts as long as `held`."""
+        file, budget, folder = source.file, self._budget, self._folder
+        kind, table = containers.identify(source.head), tables.identify(name, source.head)
+        if (table or folder) and not settings.target.charset.is_utf8:
+            return Rewrite(Outcome(name, "skipped", reason="a table is only converted to UTF-8"))
+        if folder:
+            settings = settings._replace(only_repairs=False)  # that was settled for all its files
+            if folder.verdict:
+                return Rewrite(folder.verdict._replace(input=name))
+            if (opener := folder.opener(name)) is None:
+                return Rewrite(Outcome(name, "binary", reason="a large object"))
+            if not kind:
+                rows = partial(opener, file, None, budget)
+                return of_table(name, rows, settings, held, folder.company)
+        elif dialect:
+            return _of_dump(name, source, dialect, settings, held, budget)
+        if table:
+            path = name if source.status else None
+            return of_table(name, partial(table, file, path, budget), settings, held)
+        assert kind is not None
+        with budget.deeper():
+            return _of_container(name, kind(file, name, budget), settings, held, project, job_for)
+
+
+class _DumpFolder:
+    """A folder of `pg_dump -Fd` has one label for all its files, so all change or none.
+
+    It is tried as a whole before any of it is written. `taken` are the paths of the run.
+    """
+
+    def __init__(self, folder: str, settings: Settings, taken: Collection[str]) -> None:
+        from ungarble.tables.pg_folder import Contents, Rows
+
+        self.company: list[Charset] | None = None
+        self.verdict: Outcome | None = None
+        """What becomes of each of its files, if they are not to be converted."""
+        self._folder = folder
+        try:
+            with open(os.path.join(folder, tables.CONTENTS), "rb") as file:
+                contents = Contents(file, None, Budget(0))
+            self._openers: dict[str, _Opener] = {
+                name: partial(Rows, client=contents.client, copy=copy)
+                for name, copy in contents.copies.items()
+            }
+            self._openers[tables.CONTENTS] = Contents
+            self._try(settings, taken)
+        except (Unsafe, OSError) as error:
+            self.verdict = Outcome(folder, "failed", reason=getattr(error, "strerror", str(error)))
+
+    def opener(self, name: str) -> _Opener | None:
+        """None for a file that is no text, such as a large object."""
+        return self._openers.get(os.path.basename(plain_name(name)))
+
+    def _try(self, settings: Settings, taken: Collection[str]) -> None:
+        names = [name for name in os.listdir(self._folder or os.curdir) if self.opener(name)]
+        paths = [os.path.join(self._folder, name) for name in names]
+        if len(names) != len(self._openers):
+            raise Unsafe("files of this dump are missing, or packed by lz4; make it again with -Z0")
+        if not (settings.dry_run or set(paths) <= set(taken)):
+            raise Unsafe("the files of this dump must change together; name its whole folder")
+        mender = self._pass(paths, settings)
+        if (company := mender.second_thoughts()) is not None:
+            self.company = company
+            mender = self._pass(paths, settings)
+        outcome = _of_parts(self._folder, list(mender.outcomes()))
+        if not outcome.ok:
+            self.verdict = outcome._replace(parts=(), readings=())
+        elif settings.only_repairs and not outcome.repaired:
+            self.verdict = Outcome(self._folder, "unchanged")
+
+    def _pass(self, paths: list[str], settings: Settings) -> Mender:
+        mender = Mender(self._folder, settings, self.company)
+        for path in paths:
+            opener = self.opener(path)
+            with open(path, "rb") as file, closing(leaves(path, file)) as found:
+                assert opener is not None
+                with opener(next(found).file, None, Budget(0)) as table:
+                    table.read(mender)
+        return mender
 
 
 def of_table(
@@ -67,7 +174,7 @@ def of_table(
     held: ExitStack,
     company: list[Charset] | None = None,
     on_texts: Callable[[Column, list[str]], object] | None = None,
-) -> Result:
+) -> Rewrite:
     """The output lasts as long as `held`."""
     try:
         mender = Mender(name, settings, company, on_texts)
@@ -80,26 +187,26 @@ def of_table(
                 held.enter_context(first.pop_all())
         if company is not None:
             return of_table(name, open_table, settings, held, company, on_texts)
-        outcome = of_parts(name, list(mender.outcomes()))
+        outcome = _of_parts(name, list(mender.outcomes()))
         if not outcome.ok:
-            return Result(outcome)
+            return Rewrite(outcome)
         if not table.is_changed or (settings.only_repairs and not outcome.repaired):
-            return Result(Outcome(name, "unchanged", "utf-8"))
+            return Rewrite(Outcome(name, "unchanged", "utf-8"))
         next(iter(table.rewritten()), None)  # a format refuses before its first byte
     except Unsafe as error:
-        return Result(Outcome(name, "failed", reason=str(error)))
+        return Rewrite(Outcome(name, "failed", reason=str(error)))
     outcome = outcome._replace(
         status="converted",
         encoding=outcome.encoding or "utf-8",
         notes=tuple(table.notes),
         relabelled=table.relabelled,
     )
-    return Result(outcome, table.rewritten, companions=table.companions)
+    return Rewrite(outcome, table.rewritten, companions=table.companions)
 
 
-def of_dump(
+def _of_dump(
     name: str, source: Source, dialect: Dialect, settings: Settings, held: ExitStack, budget: Budget
-) -> Result | None:
+) -> Rewrite | None:
     """None if it is to be converted as text after all."""
     from ungarble.tables.dump import Dump
 
@@ -114,27 +221,26 @@ def of_dump(
             return None
 
     def opening() -> Table:
-        dumps.append(Dump(file, None, budget, dialect))
+        dumps.append(Dump(file, None, budget, dialect, trusts_text=settings.force))
         return dumps[-1]
 
     outcome, output, *_ = of_table(name, opening, settings, held)
     if outcome.status == "failed":
-        return None if settings.force else Result(outcome._replace(remedy="--force"))
+        return None if settings.force else Rewrite(outcome._replace(remedy="--force"))
     if not settings.target.charset.is_utf8:
         reason = "it has binary data in strings; convert it to UTF-8 first"
-        is_safe = settings.force or not dumps[-1].has_binary
-        return (
-            None if is_safe else Result(Outcome(name, "skipped", reason=reason, remedy="--force"))
-        )
+        if settings.force or not dumps[-1].has_binary:
+            return None
+        return Rewrite(Outcome(name, "skipped", reason=reason, remedy="--force"))
     if output is None:
-        return None if outcome.ok and (is_wide or settings.bom is not None) else Result(outcome)
+        return None if outcome.ok and (is_wide or settings.bom is not None) else Rewrite(outcome)
 
     def marked() -> Iterator[bytes]:
         chunks = iter(output())
         first = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
         return chain([codecs.BOM_UTF8 * bool(settings.bom) + first], chunks)
 
-    return Result(outcome, output if settings.bom is None else marked)
+    return Rewrite(outcome, output if settings.bom is None else marked)
 
 
 def _renamed(outcome: Outcome, old: str, new: str) -> Outcome:
@@ -142,7 +248,7 @@ def _renamed(outcome: Outcome, old: str, new: str) -> Outcome:
     return outcome._replace(input=new + outcome.input.removeprefix(old), parts=parts)
 
 
-def of_parts(name: str, parts: list[Outcome]) -> Outcome:
+def _of_parts(name: str, parts: list[Outcome]) -> Outcome:
     """A whole is as its worst part."""
     worst = next((p for status in _WORST_FIRST for p in parts if p.status == status), None)
     if worst is None:
@@ -152,6 +258,7 @@ def of_parts(name: str, parts: list[Outcome]) -> Outcome:
         worst = next((part for part in done if part.encoding != "utf-8"), worst)
     place = worst.input.removeprefix(f"{name}!")
     others = sum(not part.ok for part in parts) - 1
+    place += f" (and {others:,} more)" if others > 0 else ""
     return Outcome(
         name,
         worst.status,
@@ -159,9 +266,7 @@ def of_parts(name: str, parts: list[Outcome]) -> Outcome:
         worst.confidence,
         substituted=sum(part.substituted for part in done),
         repaired=any(part.repaired for part in parts),
-        reason=None
-        if worst.ok
-        else f"{place}{f' (and {others:,} more)' * bool(others)}: {worst.reason}",
+        reason=None if worst.ok else f"{place}: {worst.reason}",
         remedy=worst.remedy,
         readings=worst.readings,
         sample=worst.sample,
@@ -169,22 +274,25 @@ def of_parts(name: str, parts: list[Outcome]) -> Outcome:
     )
 
 
-def of_container(
+def _of_container(
     name: str,
     container: Container,
     settings: Settings,
     held: ExitStack,
-    convert: ConvertMember,
-) -> Result:
+    project: Project,
+    job_for: MemberJob,
+) -> Rewrite:
     """Like a folder, it gets what could be converted. The output lasts as long as `held`."""
     if container.seal:
-        return Result(Outcome(name, "skipped", reason=container.seal))
+        return Rewrite(Outcome(name, "skipped", reason=container.seal))
     spool = held.enter_context(SpooledTemporaryFile(CHUNK))  # noqa: SIM115
     replaced: dict[int, Content] = {}
-    siblings = Siblings()
+    members, siblings = container.members, Siblings()
+    is_archive = not isinstance(container, Compressed)
+    project = PackedProject(name, container) if is_archive else project
 
     def take(member: Member, settings: Settings, company: Sequence[Charset] = ()) -> Outcome:
-        place = place_of(name, member)
+        place = _place_of(name, member)
         if member.obstacle:
             return Outcome(place, "skipped", reason=member.obstacle)
         if not VERSION_CONTROL.isdisjoint(member.name.split("/")):
@@ -192,55 +300,38 @@ def of_container(
         start, examples = spool.seek(0, os.SEEK_END), list[tuple[str, str]]()
         if settings.edit and settings.dry_run:
             settings = settings._replace(edit=_Watched(settings.edit, examples))
+        job = job_for(place, spool, settings, project, company)
         with container.unpacked(member) as file:
             try:
-                outcome, found = convert(place, file, spool, settings, company)
+                outcome = job.run(Source(file))
             except LimitError:
                 raise
             except OSError as error:
-                outcome, found = Outcome(place, "failed", reason=error.strerror), None
-        if found:
-            siblings.add(outcome, found)
+                outcome = Outcome(place, "failed", reason=error.strerror)
+        if job.found:
+            siblings.add(outcome, job.found)
         if outcome.status == "converted" or (not outcome.ok and outcome.output):
             replaced[member.number] = partial(span, spool, start, spool.tell())
         else:
             spool.truncate(start)
         return outcome._replace(output=None, examples=() if outcome.parts else tuple(examples))
 
-    members = container.members
-    if members and not members[0].name:
+    plain = None
+    if not is_archive:
         outcome = _renamed(take(members[0], settings), plain_name(name), name)
-    elif any(os.path.basename(member.name) == "toc.dat" for member in members):
+        plain = replaced.get(0, partial(container.content, members[0]))
+    elif any(os.path.basename(member.name) == tables.CONTENTS for member in members):
         reason = "it holds a folder of pg_dump, whose files must change together; unpack it"
-        return Result(Outcome(name, "failed", reason=reason))
-    elif not settings.force and (rules := _rules_of_a_project(container)):
-        reason = f"{rules} says how the files beside it are read; unpack it, and work on the folder"
-        return Result(Outcome(name, "skipped", reason=reason, remedy="--force"))
+        return Rewrite(Outcome(name, "failed", reason=reason))
     else:
         parts = [take(member, settings._replace(guess=False)) for member in members]
         for number, (member, part) in enumerate(zip(members, parts, strict=True)):
             if part.readings and ((company := siblings.of(part.input)) or settings.guess):
                 parts[number] = take(member, settings, company)
-        outcome = of_parts(name, parts)
-    if not replaced:
-        return Result(outcome)
-    plain = None if members[0].name else replaced[0]
+        outcome = _of_parts(name, parts)
     # A dry run has made no content.
-    return Result(
-        outcome, list if settings.dry_run else partial(container.rewritten, replaced), plain
-    )
-
-
-def _rules_of_a_project(container: Container) -> str | None:
-    """A member that a folder's conversion would obey. Such rules are read only from a disk."""
-    for member in container.members:
-        if member.name.lower().endswith(VISUAL_STUDIO):
-            return member.name
-        if os.path.basename(member.name) == ".gitattributes" and not member.obstacle:
-            with container.unpacked(member) as file:
-                if b"encoding=" in file.read(CHUNK):
-                    return member.name
-    return None
+    output = list if settings.dry_run else partial(container.rewritten, replaced)
+    return Rewrite(outcome, output if replaced else None, plain)
 
 
 class _Watched:
@@ -261,7 +352,7 @@ class _Watched:
         return new
 
 
-def place_of(name: str, member: Member) -> str:
+def _place_of(name: str, member: Member) -> str:
     """The content of a compressed file goes by the name that it would have."""
     return f"{name}!{member.name}" if member.name else plain_name(name)
 
@@ -300,12 +391,18 @@ class Leaf(NamedTuple):
     place: str
     name: str
     file: IO[bytes]
+    project: Project | None
+    """The rules of the archive that it is in."""
     table: OpenTable | None = None
     obstacle: str | None = None
 
 
 def leaves(
-    name: str, file: IO[bytes], budget: Budget | None = None, place: str | None = None
+    name: str,
+    file: IO[bytes],
+    budget: Budget | None = None,
+    place: str | None = None,
+    project: Project | None = None,
 ) -> Generator[Leaf]:
     """For commands that only read. Each leaf is open until the next. Raises OSError."""
     path = name if budget is None and os.path.isfile(name) else None
@@ -315,17 +412,19 @@ def leaves(
     file.seek(0)
     table, kind = tables.identify(name, head), containers.identify(head)
     if table or not kind:
-        yield Leaf(place, name, file, table and partial(table, file, path, budget))
+        yield Leaf(place, name, file, project, table and partial(table, file, path, budget))
         return
     with budget.deeper():
         container = kind(file, name, budget)
         if container.seal:
-            yield Leaf(place, name, file, obstacle=container.seal)
+            yield Leaf(place, name, file, project, obstacle=container.seal)
             return
+        if kind is not Compressed:
+            project = PackedProject(name, container)
         for member in container.members:
             inner = f"{place}!{member.name}" if member.name else place
             if member.obstacle:
-                yield Leaf(inner, name, file, obstacle=member.obstacle)
+                yield Leaf(inner, name, file, project, obstacle=member.obstacle)
                 continue
             with container.unpacked(member) as content:
-                yield from leaves(place_of(name, member), content, budget, inner)
+                yield from leaves(_place_of(name, member), content, budget, inner, project)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Unpack
 
 from ungarble import containers, tables
 from ungarble.charsets import labels
@@ -27,21 +27,22 @@ from ungarble.convert.source import Source, opened
 from ungarble.declared.scanner import document_label, find_serialized
 from ungarble.detection.api import detect
 from ungarble.detection.detector import Detector
+from ungarble.detection.hints import check_keywords
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault, find_high
 from ungarble.mail.files import holds_mail
 from ungarble.transcode import edits, substitutes, targets
 from ungarble.transcode.pipeline import OutputForm, Pipeline
-from ungarble.transcode.settings import Settings, make_settings
+from ungarble.transcode.settings import OPTIONS, Settings, make_settings
 from ungarble.transcode.transcoder import Transcoder, UndecodableError
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
 
-    from ungarble.convert.inside import Result
-    from ungarble.convert.opening import Opening
+    from ungarble.convert.inside import Opening, Rewrite
     from ungarble.mail.mailbox import MailFile
+    from ungarble.transcode.settings import ConversionOptions
 
 # Up to this size the output is made once and kept, so a stream gets all of it or none.
 HELD_WHOLE = 1 << 20
@@ -59,7 +60,7 @@ def convert_file(
     destination: StrPath | IO[bytes] | None = None,
     *,
     backup_dir: StrPath | None = None,
-    **options: Any,
+    **options: Unpack[ConversionOptions],
 ) -> Outcome:
     """Convert `source` to UTF-8: into a file or a binary stream, or without one in place.
 
@@ -77,6 +78,7 @@ def convert_file(
     A doubtful or lossy file is not written: look at the outcome's `ok`. Mail is written even so,
     with such parts left as they were. Raises OSError.
     """
+    check_keywords("convert_file", options, OPTIONS)
     name, settings = os.fsdecode(source), make_settings(**options)
     journal = Journal(os.fsdecode(backup_dir) if backup_dir else None, f"convert_file({name!r})")
     if destination is None:
@@ -94,7 +96,7 @@ class Job:
 
     No link is followed out of the folder `within`. `on_progress` is told how many bytes are done.
     `siblings` are the encodings that the files beside it are surely in. A container or a table
-    stays shut unless it `opens`. The job for a member has that of its container as its `outer`.
+    stays shut unless it `opens`. The job for a member shares the `opening` of its container.
     """
 
     def __init__(
@@ -109,12 +111,12 @@ class Job:
         siblings: Sequence[Charset] = (),
         on_progress: Callable[[int], object] | None = None,
         opens: bool = True,
-        outer: Job | None = None,
+        opening: Opening | None = None,
     ) -> None:
         self.found: Detection | None = None
         self._opens = opens
-        self._opening: Opening | None = outer._opening if outer else None
-        self._is_member = outer is not None
+        self._opening = opening
+        self._is_member = opening is not None
         self._needs_stamp = True
         self._held = ExitStack()
         self._name = name
@@ -144,7 +146,7 @@ class Job:
         delivery = self._delivery
         try:
             with opened(self._name, stream) as source:
-                delivery.status = source.status
+                delivery.begin(source, self._is_for_reading)
                 outcome = self._read(source)
             # Only now that the input is closed: Windows does not replace an open file.
             if delivery.draft and outcome.output:
@@ -158,6 +160,7 @@ class Job:
 
     def _read(self, source: Source) -> Outcome:
         self._source = self._text = source
+        self._is_in_project = bool(source.status) or self._project.is_packed
         self._format = kind = formats.identify(self._name, source.head)
         if outcome := self._read_inside(source):
             return outcome
@@ -167,10 +170,7 @@ class Job:
             return self._skip(kind.fixed)
         if holds_mail(self._name, source.head) and not kind.exact:
             return self._convert_mail()
-        if not source.is_small or source.head.startswith(
-            fixups.SAUCE_MARK, max(source.size - fixups.SAUCE_SIZE, 0)
-        ):
-            self._trailer = fixups.sauce_of(source._read, source.size)
+        self._trailer = fixups.sauce_of(source.read, source.size)
         self._text = self._text_of(source)
         hints = hints_of(self._name, kind.usual_label) | self._settings.hints
         if hints:
@@ -220,92 +220,83 @@ class Job:
         in_folder = self._opening and self._opening.is_of_a_dump_folder
         in_folder = in_folder or bool(source.status and tables.is_in_dump_folder(name))
         if not (is_closed or in_folder or dialect):
-            return self._beside_a_table(head)
+            return self._beside_a_table(head) if self._opens else None
         if not (self._opens or in_folder or dialect):
             return self._copy(Outcome(name, "binary", reason="it was not opened", remedy=INSIDE))
+        if is_closed and not containers.is_compressed(head):
+            self._delivery.check_suffix(name)
         # A second run leaves UTF-8 alone of its own accord.
         self._needs_stamp = settings.force or not settings.target.charset.is_utf8
         if self._needs_stamp and self._delivery.is_in_place and is_stamped(name, settings):
             return Outcome(name, "unchanged", settings.target.name)
-        from ungarble.convert.opening import Opening
+        from ungarble.convert.inside import Opening
 
         opening = self._opening = self._opening or Opening(name, source, settings, self._project)
-        result = opening.read(name, source, dialect, settings, self._held, self._convert_member)
-        if result is None:
+        new = opening.read(name, source, dialect, settings, self._held, self._project, self._inner)
+        if new is None:
             self._is_dump = self._needs_stamp = True
             return None
-        return self._finish(result)
+        return self._deliver_rewrite(new)
 
     def _beside_a_table(self, head: bytes) -> Outcome | None:
-        if head.startswith(tables.PG_DUMP) and self._opens:
-            from ungarble.tables.pg_folder import AS_PLAIN
-
-            return Outcome(
-                self._name, "failed", reason=f"it is in pg_dump's own format; {AS_PLAIN}"
-            )
-        if self._opens and self._name[-4:].lower() == ".cpg" and not self._delivery.is_stream:
-            from ungarble.tables.dbf import beside
-
-            if beside(self._name, ".dbf") in self._project.paths:  # whose job writes this too
-                return Outcome(self._name, "unchanged")
+        name = self._name
+        if head.startswith(tables.PG_DUMP):
+            reason = f"it is in pg_dump's own format; {tables.AS_PLAIN}"
+            return Outcome(name, "failed", reason=reason)
+        is_label = name[-4:].lower() == ".cpg" and not self._delivery.is_stream
+        if is_label and any(name[:-3] + each in self._project.paths for each in ("dbf", "DBF")):
+            return Outcome(name, "unchanged")  # the table's job writes this too
         return None
 
-    def _convert_member(
+    def _inner(
         self,
         name: str,
-        file: IO[bytes],
-        out: IO[bytes],
+        output: IO[bytes],
         settings: Settings,
+        project: Project,
         siblings: Sequence[Charset],
-    ) -> tuple[Outcome, Detection | None]:
-        job = Job(
+    ) -> Job:
+        report = self._on_progress
+        return Job(
             name,
-            Spool(out),
+            Spool(output),
             settings,
-            project=self._project,
+            project=project,
             siblings=siblings or self._siblings,
-            on_progress=self._on_progress and (lambda done: self._on_progress(0)),  # type: ignore[misc]
-            outer=self,
+            on_progress=(lambda done: report(0)) if report else None,  # so it can be cancelled
+            opening=self._opening,
         )
-        return job.run(Source(file, file.seek(0, os.SEEK_END))), job.found
 
-    def _finish(self, result: Result) -> Outcome:
-        outcome, companions = result.outcome, result.companions or {}
-        if companions and self._is_member:
+    def _deliver_rewrite(self, new: Rewrite) -> Outcome:
+        outcome, companions, delivery = new.outcome, new.companions or {}, self._delivery
+        if companions and (self._is_member or delivery.is_repacked):
             return Outcome(self._name, "failed", reason="it needs a new .cpg beside it; unpack it")
-        if result.output is None:
-            if not outcome.ok:
-                return outcome
-            outcome = self._copy(outcome)
-            if self._name[-4:].lower() == ".dbf" and self._source.status:
-                from ungarble.tables.dbf import beside
-
-                with suppress(FileNotFoundError), open(beside(self._name, ".cpg"), "rb") as label:
-                    companions = {".cpg": label.read()}
-        else:
+        unpacked = new.plain if delivery.is_repacked else None
+        if new.output:
             written = outcome._replace(status="converted")
-            delivered = self._delivery.deliver(result.output, written, plain=result.plain)
+            delivered = delivery.deliver(unpacked or new.output, written, plain=new.plain)
             outcome = delivered._replace(status=outcome.status)
+        elif outcome.ok:
+            outcome = self._deliver(unpacked or self._blocks, outcome)
+            if self._name[-4:].lower() == ".dbf" and self._source.status:
+                label = tables.beside(self._name, ".cpg")
+                with suppress(FileNotFoundError), open(label, "rb") as file:
+                    companions = {".cpg": file.read()}
         for suffix, content in companions.items():
-            self._delivery.accompany(suffix, content)
+            delivery.accompany(suffix, content)
         return outcome
 
     def _text_of(self, source: Source) -> Source:
         """What is detected and converted: without a SAUCE record, and with whole characters."""
         if self._trailer:
-            from copy import copy
-
-            text = copy(source)
-            text.size -= len(self._trailer)
-            text.head = text.head[: text.size]
-            return text
+            return Source(source.file, source.size - len(self._trailer))
         folding = self._format.folding
         if folding and any(map(folding.splits, source.blocks())):
             from tempfile import TemporaryFile
 
             file = self._held.enter_context(TemporaryFile())  # noqa: SIM115
             file.writelines(folding.joined(source.blocks()))
-            text = Source(file, file.tell())
+            text = Source(file)
             is_mended = all(find_fault(block) == len(block) for block in text.blocks())
             if is_mended and not are_same(text.blocks(), source.blocks()):
                 self._remarks += ("characters that were split between folded lines are joined",)
@@ -365,7 +356,7 @@ class Job:
         reason = formats.reason_to_leave(kind, blocks, charset, target) or self._layout(charset)
         if not reason and charset and self._is_shown_in_visual_order():
             reason = "its Hebrew is in visual order, and shows backwards under any other label"
-        if not reason and charset and self._source.status:
+        if not reason and charset and self._is_in_project:
             label = self._project.attributes(self._name).get("working-tree-encoding")
             if label and labels.for_reading(label) is not target.charset:
                 reason = f"git's working-tree-encoding says that it is {label}"
@@ -387,7 +378,7 @@ class Job:
         )
         first_change = self._first_change
         return layout.dependence(
-            text._read, text.size, text.head, charset, first_change, keeps_places
+            text.read, text.size, text.head, charset, first_change, keeps_places
         )
 
     def _is_shown_in_visual_order(self) -> bool:
@@ -457,10 +448,7 @@ class Job:
         if outcome.status != "converted":
             return outcome
         assert self._pipeline is not None
-        outcome = (
-            outcome._replace(notes=outcome.notes + self._remarks) if self._remarks else outcome
-        )
-        return _with_findings(outcome, self._pipeline, plan, target)
+        return _with_findings(outcome, self._remarks, self._pipeline, plan, target)
 
     def _form(self, charset: Charset, recodes: bool) -> tuple[OutputForm, Settings]:
         """A file that is in the target encoding already has the form that its owner wants."""
@@ -487,7 +475,7 @@ class Job:
         if not is_utf8:
             return is_wanted or None
         is_wanted = is_wanted or kind.needs_bom
-        if kind.needs_bom_near and not is_wanted and self._source.status:
+        if kind.needs_bom_near and not is_wanted and self._is_in_project:
             is_wanted = self._project.has_near(self._name, kind.needs_bom_near)
         if not is_wanted or kind.forbids_bom or formats.REFUSES_BOM.fits(self._name, head):
             return None
@@ -543,8 +531,10 @@ def _read_alike(early: Plan, final: Plan) -> bool:
     return is_whole and early.charset is final.charset
 
 
-def _with_findings(outcome: Outcome, finished: Pipeline, plan: Plan, target: Charset) -> Outcome:
-    notes = outcome.notes
+def _with_findings(
+    outcome: Outcome, remarks: tuple[str, ...], finished: Pipeline, plan: Plan, target: Charset
+) -> Outcome:
+    notes = outcome.notes + remarks
     if len(finished.lines) > 1:
         parts = (f"{each.label} ({_in_words(runs)})" for each, runs in finished.lines.items())
         notes += (f"mixes {' and '.join(parts)}",)

@@ -9,13 +9,19 @@ from __future__ import annotations
 
 import os
 import re
+import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import chain
 from threading import Lock
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+    from ungarble.containers.container import Container
 
 _LARGEST_FILE = 1 << 20  # of rules; what follows is not read
 _GLOB_TOKEN = re.compile(r"\\.|(?<![^/])\*\*/|\*+|\[[!^]?\]?[^]/]*\]|\{-?\d{1,4}\.\.-?\d{1,4}\}|.")
@@ -27,7 +33,7 @@ _BUILD_FOLDER = re.compile(r"(?i)msvc|vs|vc|visual|win|build|proj")
 Attributes = dict[str, str | None]
 Rules = TypeVar("Rules")
 _Made = TypeVar("_Made")
-Settings = list[tuple[re.Pattern[str], dict[str, str | None]]]
+_Patterns = list[tuple[re.Pattern[str], Attributes]]
 
 
 class _Inherited(Generic[Rules]):
@@ -41,11 +47,11 @@ class _Inherited(Generic[Rules]):
     def of(self, path: str) -> list[tuple[str, Rules]]:
         """With `path` as each set of rules sees it."""
         folder, name = _split(path)
-        if (chain := self._as_named.get(folder)) is None:
+        if (found := self._as_named.get(folder)) is None:
             inside = os.path.join(absolute := os.path.abspath(folder), "").replace(os.sep, "/")
-            chain = [(inside[start:], rules) for start, rules in self._chain(absolute)]
-            self._as_named[folder] = chain
-        return [(prefix + name, rules) for prefix, rules in chain] if chain else []
+            found = [(inside[start:], rules) for start, rules in self._chain(absolute)]
+            self._as_named[folder] = found
+        return [(prefix + name, rules) for prefix, rules in found] if found else []
 
     def _chain(self, folder: str) -> list[tuple[int, Rules]]:
         missing = []
@@ -53,14 +59,14 @@ class _Inherited(Generic[Rules]):
             rules, is_root = self._load(folder)
             missing.append((folder, rules))
             if is_root or folder == (folder := os.path.dirname(folder)):
-                chain = []
+                found = []
                 break
         else:
-            chain = self._known[folder]
+            found = self._known[folder]
         for each, rules in reversed(missing):
-            chain = [*chain, (len(os.path.join(each, "")), rules)] if rules else chain
-            self._known[each] = chain
-        return chain
+            found = [*found, (len(os.path.join(each, "")), rules)] if rules else found
+            self._known[each] = found
+        return found
 
 
 _split = lru_cache(1)(os.path.split)  # each path is asked about several times in a row
@@ -69,15 +75,15 @@ _split = lru_cache(1)(os.path.split)  # each path is asked about several times i
 class Project:
     """Reads each file of rules once. `tops` are the folders that the user named."""
 
+    is_packed = False
+
     def __init__(self, tops: Iterable[str] = ()) -> None:
         self._tops = tuple(os.path.join(os.path.abspath(top), "") for top in (os.curdir, *tops))
         self._attributes = _Inherited(self._load_attributes)
         self._ignores = _Inherited(self._load_ignores)
-        self._editorconfig = _Inherited(_load_editorconfig)
-        self._repository = _Inherited(
-            lambda folder: (_is_root(folder) and folder, _is_root(folder))
-        )
-        self._suffixes = _Inherited(lambda folder: (_suffixes_in(folder), _is_root(folder)))
+        self._editorconfig = _Inherited(self._load_editorconfig)
+        self._repository = _Inherited(lambda folder: ((root := _is_root(folder)) and folder, root))
+        self._suffixes = _Inherited(self._load_suffixes)
         self._real_folder: Callable[[str], str] = cache(os.path.realpath)
         self._is_in_repository = cache(
             lambda folder: bool(self._repository.of(self._real(os.path.join(folder, _ANY_NAME))))
@@ -101,7 +107,7 @@ class Project:
                 self._made[key] = make()
             return cast("_Made", self._made[key])
 
-    def attributes(self, path: str) -> dict[str, str | None]:
+    def attributes(self, path: str) -> Attributes:
         """Git's. One that is set has the value "", and one that is unset None."""
         if not self._is_in_repository(_split(path)[0]):
             return _settings(self._attributes.of(path))
@@ -149,15 +155,15 @@ class Project:
 
     def _git_lines(self, folder: str, name: str) -> list[str]:
         path = os.path.join(folder, name)
-        return _lines(path) if path.startswith(self._tops) or self._repository.of(path) else []
+        return self._lines(path) if path.startswith(self._tops) or self._repository.of(path) else []
 
-    def _load_attributes(self, folder: str) -> tuple[Settings, bool]:
+    def _load_attributes(self, folder: str) -> tuple[_Patterns, bool]:
         lines = self._git_lines(folder, ".gitattributes")
-        lines += _lines(os.path.join(folder, ".git", "info", "attributes"))
-        return _attribute_rules(lines), _is_root(folder)
+        lines += self._lines(os.path.join(folder, ".git", "info", "attributes"))
+        return _attribute_rules(lines), self._is_root(folder)
 
     def _load_ignores(self, folder: str) -> tuple[GitIgnoreSpec | None, bool]:
-        lines = _lines(os.path.join(folder, ".git", "info", "exclude"))
+        lines = self._lines(os.path.join(folder, ".git", "info", "exclude"))
         lines += self._git_lines(folder, ".gitignore")
         if not (lines := [line for line in lines if line.strip() and line[0] != "#"]):
             return None, _is_root(folder)
@@ -171,6 +177,72 @@ class Project:
                 continue
         return spec, _is_root(folder)
 
+    def _load_editorconfig(self, folder: str) -> tuple[_Patterns, bool]:
+        return _editorconfig_rules(self._lines(os.path.join(folder, ".editorconfig")))
+
+    def _load_suffixes(self, folder: str) -> tuple[set[str], bool]:
+        own = self._names(folder)
+        below = (os.path.join(folder, name) for name in own if _BUILD_FOLDER.match(name))
+        names = chain(own, *map(self._names, below))
+        return {os.path.splitext(name)[1].lower() for name in names}, self._is_root(folder)
+
+    def _lines(self, path: str) -> list[str]:
+        """Decoded as file names are, which they are to match."""
+        lines = self._content(path).removeprefix(BOM_UTF8).splitlines()
+        return [line.decode(sys.getfilesystemencoding(), "surrogateescape") for line in lines]
+
+    def _content(self, path: str) -> bytes:
+        if os.path.isfile(path):
+            with suppress(OSError), open(path, "rb") as file:
+                return file.read(_LARGEST_FILE)
+        return b""
+
+    def _names(self, folder: str) -> Collection[str]:
+        with suppress(OSError):
+            return os.listdir(folder)
+        return ()
+
+    def _is_root(self, folder: str) -> bool:
+        return _is_root(folder)
+
+
+class PackedProject(Project):
+    """The rules that an archive holds, for its members. Their paths are `ARCHIVE!MEMBER`."""
+
+    is_packed = True
+
+    def __init__(self, name: str, archive: Container) -> None:
+        super().__init__([os.sep])
+        self._prefix, self._archive = f"{name}!", archive
+        self._members = {self._located(member.name): member for member in archive.members}
+        self._folders: dict[str, set[str]] = {}
+        for path in self._members:
+            while (parts := os.path.split(path))[1]:
+                self._folders.setdefault(path := parts[0], set()).add(parts[1])
+
+    def attributes(self, path: str) -> Attributes:
+        return _settings(self._attributes.of(self._located(path)))
+
+    def charset(self, path: str) -> str | None:
+        return super().charset(self._located(path))
+
+    def has_near(self, path: str, suffixes: Iterable[str]) -> bool:
+        return super().has_near(self._located(path), suffixes)
+
+    def _located(self, place: str) -> str:
+        """As if the archive were the whole disk. Nothing is ever opened by such a path."""
+        return os.path.abspath(os.sep + place.removeprefix(self._prefix).lstrip("/"))
+
+    def _content(self, path: str) -> bytes:
+        member = self._members.get(path)
+        return next(self._archive.content(member), b"") if member and not member.obstacle else b""
+
+    def _names(self, folder: str) -> Collection[str]:
+        return self._folders.get(folder, ())
+
+    def _is_root(self, folder: str) -> bool:
+        return ".git" in self._names(folder)
+
 
 def _check_attr(root: str, paths: Iterable[str]) -> dict[str, Attributes] | None:
     """For the paths that have any. None if there is no git, or it will not read the repository."""
@@ -178,7 +250,7 @@ def _check_attr(root: str, paths: Iterable[str]) -> dict[str, Attributes] | None
 
     # A file system monitor is a program that the repository names. A hook's variables may name
     # another repository.
-    command = ["git", "-c", "core.fsmonitor=", "check-attr", "-z", "--stdin", "--all"]
+    command = [_git(), "-c", "core.fsmonitor=", "check-attr", "-z", "--stdin", "--all"]
     elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     variables = {name: value for name, value in os.environ.items() if name not in elsewhere}
     asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -201,6 +273,13 @@ def _check_attr(root: str, paths: Iterable[str]) -> dict[str, Attributes] | None
     return told
 
 
+def _git() -> str:
+    """Windows would look for a bare name in the current folder first, which may be anyone's."""
+    name = "git.exe" if sys.platform == "win32" else "git"
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next(filter(os.path.isfile, paths), os.devnull)
+
+
 def _mark_binary(root: str, told: dict[str, Attributes]) -> None:
     """`-text` says so too, unless it is for all files: then it is about line ends."""
 
@@ -218,42 +297,18 @@ def _mark_binary(root: str, told: dict[str, Attributes]) -> None:
             told[path].setdefault("binary", "")
 
 
-def _suffixes_in(folder: str) -> set[str]:
-    def names(path: str) -> list[str]:
-        try:
-            return os.listdir(path)
-        except OSError:
-            return []
-
-    own = names(folder)
-    below = (names(os.path.join(folder, name)) for name in own if _BUILD_FOLDER.match(name))
-    return {os.path.splitext(name)[1].lower() for each in (own, *below) for name in each}
-
-
 def _is_root(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, ".git"))
 
 
-def _lines(path: str) -> list[str]:
-    """Decoded as file names are, which they are to match."""
-    if not os.path.isfile(path):
-        return []
-    try:
-        with open(path, "rb") as file:
-            data = file.read(_LARGEST_FILE)
-    except OSError:
-        return []
-    return list(map(os.fsdecode, data.removeprefix(b"\xef\xbb\xbf").splitlines()))
-
-
-def _attribute_rules(lines: list[str]) -> Settings:
+def _attribute_rules(lines: list[str]) -> _Patterns:
     """Those that bear on encodings."""
-    settings: Settings = []
-    macros: dict[str, dict[str, str | None]] = {}
+    settings: _Patterns = []
+    macros: dict[str, Attributes] = {}
     for line in lines:
         if words := re.match(r'\s*(?:"([^"]+)"|([^#\s]\S*))(.*)', line):
             pattern = words[1] or words[2]
-            values: dict[str, str | None] = {}
+            values: Attributes = {}
             for word in words[3].split():
                 name, _, value = word.lstrip("-!").partition("=")
                 values |= {name: None if word[0] in "-!" else value} | macros.get(word, {})
@@ -267,10 +322,10 @@ def _attribute_rules(lines: list[str]) -> Settings:
     return settings
 
 
-def _load_editorconfig(folder: str) -> tuple[Settings, bool]:
-    settings: Settings = []
+def _editorconfig_rules(lines: list[str]) -> tuple[_Patterns, bool]:
+    settings: _Patterns = []
     section, is_root = None, False
-    for line in map(str.strip, _lines(os.path.join(folder, ".editorconfig"))):
+    for line in map(str.strip, lines):
         key, _, value = (part.strip().lower() for part in line.partition("="))
         if line.startswith("[") and line.endswith("]"):
             section = line[1:-1]
@@ -282,9 +337,9 @@ def _load_editorconfig(folder: str) -> tuple[Settings, bool]:
     return settings, is_root
 
 
-def _settings(chain: list[tuple[str, Settings]]) -> dict[str, str | None]:
-    merged: dict[str, str | None] = {}
-    for relative, settings in chain:
+def _settings(inherited: list[tuple[str, _Patterns]]) -> Attributes:
+    merged: Attributes = {}
+    for relative, settings in inherited:
         for pattern, values in settings:
             if pattern.fullmatch(relative):
                 merged |= values

@@ -21,7 +21,7 @@ from ungarble.containers.tar import Tar
 from ungarble.containers.zip import Zip
 from ungarble.convert.backups import Journal
 from ungarble.convert.tasks import OnError, Selection
-from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL
+from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, is_real_folder
 from ungarble.convert.writing import Draft, real_name
 from ungarble.detection.api import decode, detect
 from ungarble.detection.columns import UTF8, read_together
@@ -74,7 +74,9 @@ def plan(
             yield Renaming(path, path, IN_DOUBT)
         elif new_names[text] != name:
             new_path = os.path.join(folder, new_names[text])
-            yield Renaming(path, new_path, _flaw(new_names[text]) or _obstacle(new_path, claimed))
+            yield Renaming(
+                path, new_path, _flaw(name, new_names[text]) or _obstacle(new_path, claimed)
+            )
 
 
 def plan_archive(path: str, named: Charset | None, hints: Hints) -> list[Renaming]:
@@ -97,14 +99,10 @@ def plan_archive(path: str, named: Charset | None, hints: Hints) -> list[Renamin
         if None in parts:
             steps.append(Renaming(shown, shown, IN_DOUBT))
             continue
-        new_parts = [new[part] for part in parts if part is not None]
-        flaws = (_flaw(new[part]) for part in parts if part and not part.isascii())
-        is_same = "/".join(new_parts) == shown
-        steps.append(
-            Renaming(
-                shown, "/".join(new_parts), None if is_same else next(filter(None, flaws), None)
-            )
-        )
+        new_name = "/".join(new[part] for part in parts if part is not None)
+        flaws = (_flaw(part, new[part]) for part in parts if part and not part.isascii())
+        flaw = next(filter(None, flaws), None) if new_name != shown else None
+        steps.append(Renaming(shown, new_name, flaw))
     owners = Counter(new_path for _, new_path, _ in set(steps))
     return [
         step._replace(obstacle=f"{step.new_path} is taken")
@@ -179,7 +177,7 @@ def _paths(root: str, selection: Selection, on_error: OnError) -> Iterator[str]:
             continue
         for entry in entries:
             if entry.name not in VERSION_CONTROL and not entry.name.endswith(RUN_SUFFIX):
-                pending += [entry.path] * entry.is_dir(follow_symlinks=False)
+                pending += [entry.path] * is_real_folder(entry)
                 if selection.takes(os.path.relpath(entry.path, root)):
                     yield entry.path
 
@@ -205,16 +203,13 @@ def _texts(paths: list[str], named: Charset | None, hints: Hints) -> dict[str, s
     return texts
 
 
-def _flaw(new_name: str) -> str | None:
-    if "\ufffd" in new_name:
+def _flaw(old: str, new: str) -> str | None:
+    if "\ufffd" in new:
         return "some of its characters are lost; unpack or copy it again"
-    if (
-        new_name in ("", os.curdir, os.pardir)
-        or os.path.basename(new_name) != new_name
-        or "\0" in new_name
-    ):
-        return "the repaired name is not a valid one"
-    return None
+    # An archive may be unpacked on Windows, where a backslash or a colon leads elsewhere too.
+    leads_away = any(new.count(sign) > old.count(sign) for sign in "/\\:\0")
+    is_valid = new not in ("", os.curdir, os.pardir) and not leads_away
+    return None if is_valid else "the repaired name is not a valid one"
 
 
 def _obstacle(new_path: str, claimed: set[str]) -> str | None:
@@ -222,9 +217,9 @@ def _obstacle(new_path: str, claimed: set[str]) -> str | None:
         os.fsencode(new_path)
     except UnicodeEncodeError:
         return "this locale cannot write the repaired name; use a UTF-8 one"
-    if os.path.lexists(new_path) or real_name(new_path) in claimed:
+    if os.path.lexists(new_path) or (name := os.path.normcase(real_name(new_path))) in claimed:
         return f"{os.path.basename(new_path)} is taken"
-    claimed.add(real_name(new_path))
+    claimed.add(name)
     return None
 
 

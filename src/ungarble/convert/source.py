@@ -17,11 +17,14 @@ class Source:
     `status` is that of a regular file, from before it was read.
     """
 
-    def __init__(self, file: IO[bytes], size: int, status: os.stat_result | None = None) -> None:
+    def __init__(
+        self, file: IO[bytes], size: int | None = None, status: os.stat_result | None = None
+    ) -> None:
         self.file = file
-        self.size = size
+        self.size = file.seek(0, os.SEEK_END) if size is None else size
         self.status = status
-        self.head = self._read(0, BLOCK)
+        self.head = b""
+        self.head = self.read(0, BLOCK)
 
     @property
     def is_small(self) -> bool:
@@ -42,15 +45,17 @@ class Source:
     def _block_at(self, start: int) -> bytes:
         # Finding the cut before reading the block saves a copy, and cutting where the detector
         # will saves another: after the tail's first line or, in UTF-16, its last.
-        tail = self._read(start + BLOCK - USUAL_LINE, USUAL_LINE)
+        tail = self.read(start + BLOCK - USUAL_LINE, USUAL_LINE)
         if line_end := (tail.rfind if b"\0" in tail else tail.find)(b"\n") + 1:
             # In UTF-16 the line ends a byte later, and a block that splits a unit is copied again.
             line_end += line_end % 2 and tail[line_end : line_end + 1] == b"\0"
-            return self._read(start, BLOCK - USUAL_LINE + line_end)
-        block = self._read(start, BLOCK)
+            return self.read(start, BLOCK - USUAL_LINE + line_end)
+        block = self.read(start, BLOCK)
         return block[: line_cut(block)] if len(block) == BLOCK else block
 
-    def _read(self, offset: int, most: int) -> bytes:
+    def read(self, offset: int, most: int) -> bytes:
+        if offset + most <= len(self.head):
+            return self.head[offset : offset + most]
         self.file.seek(offset)
         return read_fully(self.file, max(min(most, self.size - offset), 0))
 
@@ -68,7 +73,5 @@ def opened(name: str, stream: IO[bytes] | Source | None = None) -> Iterator[Sour
             status = os.fstat(stream.fileno())
             status = status if stat.S_ISREG(status.st_mode) else None
         # Files that the system makes up as they are read claim to be empty.
-        if not (size := status.st_size if status else 0):
-            stream = stack.enter_context(spooled(stream))
-            size = stream.seek(0, os.SEEK_END)
-        yield Source(stream, size, status)
+        size = status.st_size or None if status else None
+        yield Source(stream if size else stack.enter_context(spooled(stream)), size, status)

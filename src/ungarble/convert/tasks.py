@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from ungarble.convert import writing
@@ -94,7 +96,7 @@ class Planner:
             elif self._selection.takes(os.path.normpath(name)):
                 planned.append(self._named(name))
         if self._in_place:
-            return list(_each_once(planned, os.path.realpath(str(self._state))))
+            return list(self._each_once(planned))
         return list(self._without_clashes(planned)) if self._output else planned
 
     def _named(self, name: str) -> Task | Outcome:
@@ -116,23 +118,40 @@ class Planner:
             if os.path.islink(name) and not writing.is_inside(name, folder):
                 planned.append(_link_out(name))
             else:
-                task = self._task(name, os.path.join(prefix, relative), folder)
-                planned.append(
-                    task._replace(opens=self._inside) if isinstance(task, Task) else task
-                )
+                path = os.path.join(prefix, relative)
+                planned.append(self._task(name, path, folder, opens=self._inside))
         return planned
 
-    def _task(self, name: str, relative: str, folder: str) -> Task | Outcome:
+    def _task(self, name: str, relative: str, folder: str, opens: bool = True) -> Task | Outcome:
         try:
             status = os.stat(name)
         except OSError as error:
             return failure(name, error)
         self._identities[name] = status.st_dev, status.st_ino
         if self._in_place:
-            return Task(name, name, folder, status.st_size)
+            return Task(name, name, folder, status.st_size, opens)
         if self._output is None or not self._is_folder:
-            return Task(name, self._output, None, status.st_size)
-        return Task(name, os.path.join(self._output, relative), self._output, status.st_size)
+            return Task(name, self._output, None, status.st_size, opens)
+        return Task(name, os.path.join(self._output, relative), self._output, status.st_size, opens)
+
+    def _each_once(self, planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
+        """A file that is named twice, through a link or in another case, is rewritten once."""
+        real_folder, seen = cache(os.path.realpath), set()
+        state = os.path.join(real_folder(str(self._state)), "")
+        for task in planned:
+            if isinstance(task, Task):
+                path = os.path.realpath(task.name) if os.path.islink(task.name) else task.name
+                folder, name = os.path.split(path)
+                folder = real_folder(folder)
+                # Each hard link is a file of its own once it is replaced.
+                if (key := (self._identities[task.name], folder.lower(), name.lower())) in seen:
+                    continue
+                seen.add(key)
+                if not VERSION_CONTROL.isdisjoint(folder.split(os.sep)):
+                    task = Outcome(task.name, "skipped", reason="it belongs to version control")
+                elif folder.endswith(RUN_SUFFIX) or f"{folder}{os.sep}".startswith(state):
+                    task = Outcome(task.name, "skipped", reason="a backup of an earlier run")
+            yield task
 
     def _without_clashes(self, planned: list[Task | Outcome]) -> Iterator[Task | Outcome]:
         inputs = {identity: name for name, identity in self._identities.items()}
@@ -141,7 +160,7 @@ class Planner:
             if isinstance(task, Outcome) or task.destination is None:
                 yield task
                 continue
-            first = claimed.setdefault(os.path.normcase(task.destination), task.name)
+            first = claimed.setdefault(_as_on_disk(task.destination), task.name)
             there = _identity(task.destination)
             if first != task.name:
                 reason = f"{task.destination} is the output of {first}; convert them apart"
@@ -151,6 +170,11 @@ class Planner:
                 yield Outcome(task.name, "failed", reason=reason)
             else:
                 yield task
+
+
+def _as_on_disk(path: str) -> str:
+    """The disks of Windows and macOS, as they come, do not tell upper case from lower."""
+    return os.path.normcase(path).lower() if sys.platform in ("win32", "darwin") else path
 
 
 def _under(folder: str, inner: str) -> str | None:
@@ -166,28 +190,6 @@ def _identity(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def _each_once(planned: list[Task | Outcome], state: str) -> Iterator[Task | Outcome]:
-    """A file that is named twice, or also through a link, is rewritten once."""
-    folders: dict[str, str] = {}
-    seen = set()
-    for task in planned:
-        if isinstance(task, Task):
-            path = os.path.realpath(task.name) if os.path.islink(task.name) else task.name
-            folder, name = os.path.split(path)
-            if folder not in folders:
-                folders[folder] = os.path.realpath(folder)
-            if (folders[folder], name) in seen:
-                continue
-            seen.add((folders[folder], name))
-            if not VERSION_CONTROL.isdisjoint(folders[folder].split(os.sep)):
-                task = Outcome(task.name, "skipped", reason="it belongs to version control")
-            elif folders[folder].endswith(RUN_SUFFIX) or f"{folders[folder]}{os.sep}".startswith(
-                state + os.sep
-            ):
-                task = Outcome(task.name, "skipped", reason="a backup of an earlier run")
-        yield task
 
 
 def _link_out(name: str) -> Outcome:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def walk(
     while pending:
         entry = pending.pop()
         try:
-            is_folder = entry.is_dir(follow_symlinks=False)
+            is_folder = is_real_folder(entry)
             # `is_file` alone would pass over a broken link in silence.
             is_file = stat.S_ISREG(entry.stat().st_mode) if entry.is_symlink() else entry.is_file()
         except OSError as error:
@@ -39,6 +40,14 @@ def walk(
             pending += _entries(entry.path, on_error)
         elif is_file:
             yield entry.path
+
+
+def is_real_folder(entry: os.DirEntry[str]) -> bool:
+    """Not a link to one, nor a junction of Windows, which Python does not count as a link."""
+    is_folder = entry.is_dir(follow_symlinks=False)
+    if sys.platform == "win32" and is_folder:
+        return entry.stat(follow_symlinks=False).st_reparse_tag != stat.IO_REPARSE_TAG_MOUNT_POINT
+    return is_folder
 
 
 def _entries(folder: str, on_error: Callable[[str, OSError], object]) -> list[os.DirEntry[str]]:

@@ -11,15 +11,24 @@ import os
 import re
 import stat
 import sys
+import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from operator import attrgetter
 from typing import Literal, Protocol, Self
 
 # Release 0.1.0 left its backups in the tree. They stay as they are.
 _OWN_FILE = re.compile(r"\.ungarble(?:(?:-\d+)?\.bak|-[0-9a-f]+\.tmp)\Z")
 CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 PRIVATE = 0o600
+READ_ONLY = "read-only; make it writable, or write elsewhere"
 _PERMISSIONS = 0o777
+_PAUSES = (0.01, 0.05, 0.2, 0.7)  # seconds
+_DACL_INFORMATION = 4  # of a security descriptor on Windows: who may do what
+_OTHER_ACCESS = (
+    "a new file could not have the same access; "
+    "run this as its owner, in its group, or write elsewhere"
+)
 _ACL = "system.posix_acl_access"
 
 
@@ -46,10 +55,8 @@ def real_name(path: str) -> str:
 
 
 def check_unchanged(path: str, before: os.stat_result) -> None:
-    now = os.stat(path)
-    if any(
-        getattr(now, key) != getattr(before, key) for key in ("st_ino", "st_size", "st_mtime_ns")
-    ):
+    version = attrgetter("st_ino", "st_size", "st_mtime_ns")
+    if version(os.stat(path)) != version(before):
         raise OSError(errno.EBUSY, "it changed during the run; try again when nothing writes to it")
 
 
@@ -111,6 +118,8 @@ class Draft:
         self._old = old = os.stat(path) if os.path.exists(path) else None
         if old is not None and not stat.S_ISREG(old.st_mode):
             raise OSError(errno.EEXIST, f"{path} is in the way, and is not a regular file", path)
+        if sys.platform == "win32" and old and not old.st_mode & stat.S_IWRITE:
+            raise OSError(errno.EACCES, READ_ONLY, path)  # which cannot be replaced there
         self._mode = PRIVATE if old else mode & _PERMISSIONS
         self.temporary = os.path.join(os.path.dirname(path), f".ungarble-{os.urandom(8).hex()}.tmp")
 
@@ -126,6 +135,8 @@ class Draft:
 
     def write(self, chunks: Iterable[bytes]) -> None:
         with open(os.open(self.temporary, CREATE, self._mode), "wb") as file:
+            if sys.platform == "win32" and self._old:  # where a mode keeps nobody out
+                _copy_windows_access(self.path, self._old, self.temporary)
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
@@ -142,7 +153,7 @@ class Draft:
         If `last_check` raises, or another program has written to the file, nothing changes.
         """
         old = self._old
-        if old is not None:
+        if old is not None and sys.platform != "win32":
             _copy_attributes(self.path, old, self.temporary)
             os.utime(self.temporary)
         if mtime_ns is not None:
@@ -157,9 +168,22 @@ class Draft:
             if old is not None:
                 check_no_writer(self.path)
                 check_unchanged(self.path, old)
-            os.replace(self.temporary, self.path)
+            _replace(self.temporary, self.path)
         sync_folder(os.path.dirname(self.path))
         return backup
+
+
+def _replace(new: str, path: str) -> None:
+    """Windows refuses while either is open, and virus scanners open every new file for a moment."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(new, path)
+        time.sleep(pause)
+    try:
+        return os.replace(new, path)
+    except PermissionError as error:
+        advice = "; if another program has it open, close that" * (sys.platform == "win32")
+        raise PermissionError(error.errno, f"{error.strerror}{advice}") from None
 
 
 def write_file(
@@ -220,12 +244,34 @@ def _copy_attributes(source: str, status: os.stat_result, copy: str) -> None:
     if (given.st_gid != status.st_gid and (acl or groups != others)) or (
         given.st_uid != status.st_uid and (owners != groups or status.st_mode & stat.S_ISUID)
     ):
-        advice = "run this as its owner, in its group, or write elsewhere"
-        raise OSError(errno.EPERM, f"a new file could not have the same access; {advice}")
+        raise OSError(errno.EPERM, _OTHER_ACCESS)
     with suppress(PermissionError):  # FAT and some network disks have no modes
         copystat(source, copy)
     if acl is not None:  # copystat passes over a failure
         os.setxattr(copy, _ACL, acl)
+
+
+def _copy_windows_access(source: str, status: os.stat_result, copy: str) -> None:
+    """Its ACL, where the disk has such, and whether it is hidden."""
+    if sys.platform == "win32":
+        from ctypes import WinDLL, byref, c_ulong, create_string_buffer
+
+        api, size = WinDLL("advapi32"), c_ulong()
+
+        def acl_of(path: str) -> bytes:
+            api.GetFileSecurityW(path, _DACL_INFORMATION, None, 0, byref(size))
+            acl = create_string_buffer(size.value)
+            is_read = api.GetFileSecurityW(path, _DACL_INFORMATION, acl, size, byref(size))
+            return acl.raw if is_read else b""
+
+        # Most files have only what they inherit. To set an ACL takes a right that shares withhold.
+        is_same = (acl := acl_of(source)) in (b"", acl_of(copy))
+        if not (is_same or api.SetFileSecurityW(copy, _DACL_INFORMATION, acl)):
+            raise PermissionError(errno.EPERM, _OTHER_ACCESS)
+        if marks := status.st_file_attributes & (
+            stat.FILE_ATTRIBUTE_HIDDEN | stat.FILE_ATTRIBUTE_SYSTEM
+        ):
+            WinDLL("kernel32").SetFileAttributesW(copy, marks)
 
 
 def _acl(path: str) -> bytes | None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         encodings: Iterable[str] | None
 
 
+NAMES = ("content_type", "content_language", "url", "language", "encodings")
 MOST_REMEMBERED = 8192  # combinations of labels and hints, of about a kilobyte each
 
 _priors: dict[tuple[object, ...], Priors] = {}
@@ -101,6 +102,13 @@ def of_response(header: Callable[[str], str | Iterable[str] | None], url: object
         "content_language": joined("Content-Language"),
         "url": None if url is None else str(url),
     }
+
+
+def check_keywords(function: str, given: Iterable[str], others: Iterable[str] = ()) -> None:
+    """Raises TypeError, in the name of a public function, for what is no hint nor of `others`."""
+    for name in given:
+        if name not in NAMES and name not in others:
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 
 def lasting(hints: Hints) -> Hints:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
 import aiohttp
 
-from ungarble.detection.hints import lasting
+from ungarble.detection.api import detect
+from ungarble.detection.hints import check_keywords, lasting, of_response
 from ungarble.detection.reading import read
-from ungarble.integrations.responses import detect_body
 
 if TYPE_CHECKING:
     from aiohttp.typedefs import JSONDecoder
@@ -28,6 +28,7 @@ class Response(aiohttp.ClientResponse):
     @classmethod
     def with_hints(cls, **hints: Unpack[Hints]) -> type[Response]:
         """A response class that adds these hints to each response's own."""
+        check_keywords("with_hints", hints)
         return type(cls.__name__, (cls,), {"_hints": lasting(hints)})
 
     @property
@@ -35,7 +36,7 @@ class Response(aiohttp.ClientResponse):
         """None until the whole body has been read."""
         if self._detection is None and self._body is not None:
             header = partial(self.headers.getall, default=())
-            self._detection = detect_body(self._body, header, self.url, self._hints)
+            self._detection = detect(self._body, **of_response(header, self.url) | self._hints)
         return self._detection
 
     def get_encoding(self) -> str:

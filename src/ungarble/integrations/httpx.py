@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import httpx
 
-from ungarble.detection.hints import lasting
+from ungarble.detection.api import detect
+from ungarble.detection.hints import check_keywords, lasting, of_response
 from ungarble.detection.reading import read
-from ungarble.integrations.responses import detect_body
 
 if TYPE_CHECKING:
     from ungarble.detection.api import Hints
@@ -20,6 +20,7 @@ Client = TypeVar("Client", bound=httpx.Client | httpx.AsyncClient)
 
 def install(client: Client, **hints: Unpack[Hints]) -> Client:
     """Make `text`, `encoding` and `json()` of the client's responses follow the bytes."""
+    check_keywords("install", hints)
     hints = lasting(hints)
 
     # A hook is not told whether the response will be streamed, so it must not read the body.
@@ -46,8 +47,9 @@ class Response(httpx.Response):
     def detection(self) -> Detection | None:
         """None for a response that is being streamed."""
         if self._detection is None:
+            known = of_response(self.headers.get, self.url) | self._hints
             try:
-                self._detection = detect_body(self.content, self.headers.get, self.url, self._hints)
+                self._detection = detect(self.content, **known)
             except httpx.ResponseNotRead:
                 return None
         return self._detection

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import requests
 
-from ungarble.detection.hints import lasting
+from ungarble.detection.api import detect
+from ungarble.detection.hints import check_keywords, lasting, of_response
 from ungarble.detection.reading import read
-from ungarble.integrations.responses import detect_body
 
 if TYPE_CHECKING:
     from ungarble.detection.api import Hints
@@ -20,6 +20,7 @@ Session = TypeVar("Session", bound=requests.Session)
 
 def install(session: Session, **hints: Unpack[Hints]) -> Session:
     """Make `text`, `encoding` and `json()` of the session's responses follow the bytes."""
+    check_keywords("install", hints)
     own_hook, send = partial(hook, hints=lasting(hints)), session.send
     session.hooks["response"].append(own_hook)
 
@@ -39,9 +40,8 @@ def hook(
     """For a single request: `requests.get(url, hooks={"response": hook})`."""
     if stream or response.is_redirect:
         return
-    detection = detect_body(
-        response.content or b"", response.headers.get, response.url, hints or {}
-    )
+    known = of_response(response.headers.get, response.url) | (hints or {})
+    detection = detect(response.content or b"", **known)
     vars(response)["detection"] = detection
     if detection.encoding is not None:
         response.encoding = detection.encoding

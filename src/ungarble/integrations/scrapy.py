@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from scrapy import Selector, http
 from w3lib.encoding import resolve_encoding
 
-from ungarble.detection.hints import lasting
+from ungarble.detection.api import detect
+from ungarble.detection.hints import check_keywords, lasting, of_response
 from ungarble.detection.policy import mixed_in
 from ungarble.detection.reading import read
-from ungarble.integrations.responses import detect_body
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -69,6 +69,7 @@ class Middleware:
     """Makes `text` and the selectors follow the bytes. Hints come from `UNGARBLE_HINTS`."""
 
     def __init__(self, **hints: Unpack[Hints]) -> None:
+        check_keywords("Middleware", hints)
         self._hints = lasting(hints)
 
     @classmethod
@@ -84,7 +85,7 @@ class Middleware:
         def header(name: str) -> list[str]:
             return [value.decode("latin-1") for value in response.headers.getlist(name)]
 
-        detection = detect_body(response.body, header, response.url, self._hints)
+        detection = detect(response.body, **of_response(header, response.url) | self._hints)
         if detection.label is None:
             return response
         text = read(response.body, detection.plan)

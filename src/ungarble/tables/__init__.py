@@ -12,17 +12,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.tables.table import Table
 
-PG_DUMP = b"PGDMP\1"
+PG_DUMP, CONTENTS = b"PGDMP\1", "toc.dat"  # how pg_dump's own formats begin, and their index
+AS_PLAIN = "make a plain dump of it with `pg_restore -f dump.sql`, and mend that"
 _SHEETS = (".xlsx", ".xlsm", ".xltx", ".xltm", ".ods", ".ots")
 
 
 def is_in_dump_folder(path: str) -> bool:
     """Whether this is a file of `pg_dump -Fd`. Most names rule that out."""
     folder, name = os.path.split(path)
-    if ".dat" not in name or not os.path.isfile(contents := os.path.join(folder, "toc.dat")):
+    if ".dat" not in name or not os.path.isfile(contents := os.path.join(folder, CONTENTS)):
         return False
     with open(contents, "rb") as file:
         return file.read(len(PG_DUMP)) == PG_DUMP
+
+
+def beside(path: str, suffix: str) -> str:
+    """The file of the same stem, in the letter case that it has or else in that of `path`."""
+    stem, own = os.path.splitext(path)
+    names = [stem + suffix, stem + suffix.upper()][:: -1 if own.isupper() else 1]
+    return next(filter(os.path.exists, names), names[0])
 
 
 def identify(name: str, head: bytes) -> type[Table] | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ungarble.charsets import labels
 from ungarble.containers.container import CHUNK, refusal, span
 from ungarble.declared.directives import CODE_PAGES
+from ungarble.tables import beside
 from ungarble.tables.table import Column, Mend, Table, Unsafe
 
 _HEADER = struct.Struct("<B3xIHH")  # the version; records; the sizes of the header and a record
@@ -31,13 +32,6 @@ _EXPORT = "export it with ogr2ogr to a GeoPackage or CSV, and mend that"
 
 def is_dbf(head: bytes) -> bool:
     return len(head) > 2 * _BLOCK and head[0] in _VERSIONS and head[_BLOCK + _TYPE] in b"CNFDLMIBTY"
-
-
-def beside(path: str, suffix: str) -> str:
-    """The file of the same stem, in the letter case that it has or else in that of `path`."""
-    stem, own = os.path.splitext(path)
-    names = [stem + suffix, stem + suffix.upper()][:: -1 if own.isupper() else 1]
-    return next(filter(os.path.exists, names), names[0])
 
 
 class _Field(NamedTuple):

@@ -51,7 +51,7 @@ _NEAR = 160  # bytes before a value, in which its column is named
 _REPLACED = re.compile(rb",'([^']{1,20})',char\((1[03])\)\)")
 _NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _UTF8 = labels.exact("utf-8")
-_UNDEFINED = "values that may be binary, in tables that it does not define, are kept as they were"
+_UNDEFINED = "it does not define its tables, so values are written to suit a BLOB too"
 
 Change = tuple[int, int, bytes]
 
@@ -121,7 +121,10 @@ class _Output:
 
 
 class Dump(Table):
-    """`client` is the codec of a dump that does not name its own."""
+    """`client` is the codec of a dump that does not name its own.
+
+    With `trusts_text`, what looks like text in a table that it does not define is not a BLOB.
+    """
 
     def __init__(
         self,
@@ -130,6 +133,7 @@ class Dump(Table):
         budget: Budget,
         dialect: Dialect = "postgresql",
         client: str | None = None,
+        trusts_text: bool = False,
     ) -> None:
         super().__init__(file, path, budget)
         self._syntax = Syntax(dialect, dialect == "mysql", client)
@@ -142,9 +146,11 @@ class Dump(Table):
         self._validities: set[bool] = set()
         self._names: dict[bytes, bytes] = {}
         self._has_begun = self._has_label = self._has_astral = False
-        self._is_by_a_tool = dialect == "mysql" and bool(
-            re.search(dialects.MYSQL_TOOL, file.read(_HEAD))
-        )
+        head = file.read(_HEAD) if dialect == "mysql" else b""
+        self._is_by_a_tool = bool(re.search(dialects.MYSQL_TOOL, head))
+        # phpMyAdmin writes a BLOB in hex, and mysqldump as it does text.
+        self._hides_blobs = self._is_by_a_tool and not (trusts_text or b"phpMyAdmin" in head)
+        self._charsets = dict(schema.LEGACY_CHARSETS)  # the latest that fitted comes last
         self.needs_label = False
         """Whether it has text under a label other than UTF-8."""
         self.has_binary = False
@@ -584,7 +590,31 @@ class Dump(Table):
         self._has_astral = self._has_astral or schema.has_astral(joined)
         if introducer and introducer != "utf8mb4" and (changes or declared != "utf-8"):
             return {cell: changes.get(cell, cell) for cell in cells if not cell.isascii()}
+        if self._hides_blobs and not (field.type or introducer):
+            return {old: self._as_either(table, old, new) for old, new in changes.items()}
         return changes
+
+    def _as_either(self, table: Definition, old: bytes, new: bytes) -> bytes:
+        """A value that gives a column of text the new text, and a BLOB the old bytes."""
+        text = new.decode()
+        fitting = (
+            label
+            for label, codec in reversed(self._charsets.items())
+            if old.decode(codec, "replace") == text
+        )
+        if (label := next(fitting, None)) is None:
+            if _is_utf8(old):  # so it is mojibake, whose repair was asked for
+                return new
+            raise self._unsafe(
+                f"a value of {table.name} would change even if it is a BLOB; dump the tables too"
+            )
+        self.has_binary = True
+        self._charsets[label] = self._charsets.pop(label)
+        self.notes += [_UNDEFINED] * (_UNDEFINED not in self.notes)
+        if label not in schema.WRITTEN_ALIKE:
+            return _in_hex(b"_%s " % label.encode(), old)
+        quoted = dialects.writer("mysql", b"'", self._syntax.has_backslashes)(new)
+        return _Exact(b"CONVERT(%s USING %s)" % (quoted, label.encode()))
 
     def _check_text(self, values: bytes) -> None:
         """Of an unknown table on an unknown server, which may have no other way to write bytes."""
@@ -621,13 +651,15 @@ class Dump(Table):
         # Bytes that happen to be UTF-8 reach the server as they are.
         is_read_alike = not self._syntax.pair and (introducer or not prefix)
         is_kept = _is_utf8 if is_read_alike else bytes.isascii
-        return {
-            c: _Exact(prefix + b"0x" + c.hex().upper().encode()) for c in cells if not is_kept(c)
-        }
+        return {cell: _in_hex(prefix, cell) for cell in cells if not is_kept(cell)}
 
 
 class _Exact(bytes):
     """What stands for a value, as it is to be written."""
+
+
+def _in_hex(introducer: bytes, value: bytes) -> _Exact:
+    return _Exact(introducer + b"0x" + value.hex().upper().encode())
 
 
 def _codec(label: str) -> str | None:

@@ -6,20 +6,17 @@ The layout is that of ReadHead and ReadToc in PostgreSQL's pg_backup_archiver.c.
 from __future__ import annotations
 
 import io
-import os
 import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from ungarble.containers.container import Budget
 from ungarble.declared import directives
-from ungarble.tables import schema
+from ungarble.tables import AS_PLAIN, CONTENTS, schema
 from ungarble.tables.dialects import Statement, spliced
 from ungarble.tables.dump import Dump
 from ungarble.tables.table import Column, Mend, Table, Unsafe
 
-CONTENTS = "toc.dat"
-AS_PLAIN = "make a plain dump of it with `pg_restore -f dump.sql`, and mend that"
 _VERSIONS = range(12, 17)  # PostgreSQL 9.0 to 18
 _WITH_ACCESS_METHOD, _WITH_COMPRESSION_BYTE, _WITH_KIND = 14, 15, 16
 _DATE_NUMBERS = 7
@@ -86,7 +83,8 @@ class Contents(Table):
         names.append(self._texts(2)[0])
         while self._texts(1)[0].value:  # what it depends on
             pass
-        return _Entry(kind.value, statements, names, os.fsdecode(self._texts(1)[0].value))
+        file = self._texts(1)[0].value.decode(errors="replace")
+        return _Entry(kind.value, statements, names, file)
 
     def read(self, mend: Mend) -> None:
         names = [self._database, *(name for entry in self._entries for name in entry.names)]
@@ -119,8 +117,10 @@ class Contents(Table):
 class Rows(Dump):
     """One of the folder's files of rows."""
 
-    def __init__(self, file: IO[bytes], budget: Budget, client: str | None, copy: bytes) -> None:
-        super().__init__(file, None, budget, "postgresql", client)
+    def __init__(
+        self, file: IO[bytes], path: str | None, budget: Budget, client: str | None, copy: bytes
+    ) -> None:
+        super().__init__(file, path, budget, "postgresql", client)
         self._statement_of_copy = copy
 
     def read(self, mend: Mend) -> None:

@@ -17,6 +17,37 @@ NAME = rb"(?:`[^`]*+`|\"[^\"]*+\"|'[^']*+'|\[[^]]*+\]|[\w$\x80-\xff]++)"
 QUALIFIED = rb"%s(?:\.%s)*+" % (NAME, NAME)
 UNNAMED = "the default"  # of the database that it will be loaded into, which may be latin1
 WIDE = ("ucs2", "utf16", "utf16le", "utf32")
+# MySQL writes these exactly as Python's codecs do. The others differ here and there.
+WRITTEN_ALIKE = (
+    "cp850",
+    "cp852",
+    "cp1257",
+    "koi8r",
+    "latin2",
+    "latin5",
+    "cp1250",
+    "cp1251",
+    "latin1",
+)
+LEGACY_CHARSETS = {
+    label: named.name
+    for label in (
+        *[
+            "big5",
+            "cp866",
+            "cp932",
+            "cp1256",
+            "eucjpms",
+            "euckr",
+            "gb18030",
+            "gbk",
+            "greek",
+            "hebrew",
+        ],
+        *("koi8u", "latin7", "macce", "macroman", "tis620", *WRITTEN_ALIKE),
+    )
+    if (named := MYSQL.read(label))
+} | {"euckr": "cp949"}
 _HOLDS_ALL = ("utf8mb4", "gb18030", "binary", *WIDE[1:])
 _HOLDS_THE_BMP = ("utf8", "utf8mb3", "ucs2")
 _CHARSET = re.compile(rb"\b(?:charset|character\s+set)(?:\s*=\s*|\s+)['\"`]?(\w+)")

@@ -43,9 +43,9 @@ class Sqlite(Table):
             with open(path := os.path.join(folder, "original"), "wb") as file:
                 file.writelines(span(self._file))
         # Even a reader would leave a log beside a database that has none.
-        address = (
-            Path(path).absolute().as_uri() + "?mode=ro" + "&immutable=1" * (not self._has_log())
-        )
+        options = "?mode=ro" + "&immutable=1" * (not self._has_log())
+        # SQLite takes a Windows share only as a part of the path, and not as the host.
+        address = re.sub("^file://(?!/)", "file:////", Path(path).absolute().as_uri()) + options
         try:
             with closing(sqlite3.connect(self._copy, isolation_level=None)) as self._db:
                 with closing(sqlite3.connect(address, uri=True, timeout=1)) as original:
@@ -58,8 +58,8 @@ class Sqlite(Table):
             raise refusal(f"cannot work on this database ({error}); {advice}") from None
 
     def rewritten(self) -> Iterator[bytes]:
-        with open(self._copy, "rb") as file:
-            yield from span(file)
+        # It is closed before its folder goes, which Windows would refuse.
+        return span(self._held.enter_context(open(self._copy, "rb")))
 
     def _mend_all(self, mend: Mend) -> None:
         run = self._db.execute

@@ -7,13 +7,27 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.detection.hints import lasting
+from ungarble.detection.hints import check_keywords, lasting
 from ungarble.transcode import substitutes, targets
 
 if TYPE_CHECKING:
     from typing import Unpack
 
     from ungarble.detection.api import Hints
+
+    class ConversionOptions(Hints, total=False):
+        """The keywords of `make_settings`, for the functions that pass them on."""
+
+        to: str
+        encoding: str | None
+        force: bool
+        guess: bool
+        errors: Errors
+        bom: bool | None
+        edit: Callable[[str], str] | None
+        backup: bool
+        dry_run: bool
+
 
 Errors = Literal["strict", "replace", "ignore"]
 
@@ -56,6 +70,7 @@ def make_settings(
     **hints: Unpack[Hints],
 ) -> Settings:
     """The keywords of `convert_file`. Raises ValueError for one that makes no sense."""
+    check_keywords("make_settings", hints)
     name, *suffixes = to.replace(",", "//").split("//")
     target = targets.find_target(name)
     wishes = {suffix.upper() for suffix in suffixes if suffix}
@@ -75,6 +90,9 @@ def make_settings(
     return Settings(
         target, source, force, errors, substitute, bom, edit, backup, dry_run, hints, guess
     )
+
+
+OPTIONS = tuple(make_settings.__kwdefaults__ or ())  # but for the hints
 
 
 def source_named(name: str) -> Charset:

@@ -69,7 +69,7 @@ def needs_bom(target: Target) -> bool:
 
 
 def bom_of(target: Target) -> bytes:
-    """The byte order mark that could stand before an `TargetEncoder`'s output; empty if there is none."""
+    """The byte order mark that could stand before an encoder's output; empty if there is none."""
     is_unicode = target.name.startswith("utf-") and not target.charset.has_escapes
     return "\ufeff".encode(body_codec(target)) if is_unicode else b""
 
