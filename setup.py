@@ -1,6 +1,7 @@
 """Compiles the kernel: every module that opens with a `# cython:` directive line."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -9,9 +10,10 @@ from setuptools import Extension, setup
 SOURCE = Path("src")
 # UNGARBLE_CHECKED=1 builds with bounds checks and AddressSanitizer, for the safety tests.
 CHECKED = os.environ.get("UNGARBLE_CHECKED") == "1"
-# UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on. It is not the default because
-# under the limited API Cython imports `inspect`, which doubles the time to a first answer.
-ABI3 = os.environ.get("UNGARBLE_ABI3") == "1"
+# UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on. Free-threaded Python has no
+# such interface, and gets a wheel of its own.
+ABI3 = os.environ.get("UNGARBLE_ABI3") == "1" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+ABI3_HEADER = "tools/abi3.h"
 
 if os.name == "nt":
     COMPILE, LINK = ["/O2"], []
@@ -21,6 +23,8 @@ else:
     # Many builds of Python default to -O2, at which GCC leaves the kernel's loops scalar.
     LEVEL = [] if "-O0" in os.environ.get("CFLAGS", "") else ["-O3"]
     COMPILE, LINK = [*LEVEL, "-g0", "-fno-math-errno"], []
+if ABI3:
+    COMPILE += ["/FI" if os.name == "nt" else "-include", os.path.abspath(ABI3_HEADER)]
 
 EXTENSIONS = [
     Extension(
@@ -28,6 +32,7 @@ EXTENSIONS = [
         [path.as_posix()],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
         py_limited_api=ABI3,
+        depends=[ABI3_HEADER] if ABI3 else [],
         extra_compile_args=COMPILE,
         extra_link_args=LINK,
     )
@@ -48,6 +53,7 @@ if __name__ == "__main__":  # Cython's worker processes import this file too
                 "wraparound": False,
                 "cdivision": True,
                 "initializedcheck": False,
+                "freethreading_compatible": True,
             },
         ),
         options={

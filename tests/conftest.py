@@ -2,9 +2,15 @@ import signal
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],  # as under an emulator
+)
 settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
