@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+from io import BytesIO
 
 import ungarble
 from ungarble import containers, tables
 from ungarble.cli import arguments, inputs, status, terminal
 from ungarble.cli.terminal import Progress
+from ungarble.detection.blocks import can_seek, spooled
 from ungarble.detection.policy import is_doubtful, lost_places, mixed_in
 from ungarble.display import count, escape, pad, whole_percent, width
 
@@ -121,7 +124,7 @@ def _selected(names: list[str], flags: Namespace, progress: Progress) -> list[st
 
 
 def _has_parts(name: str, file: IO[bytes]) -> bool:
-    if name == inputs.STDIN or not file.seekable():
+    if name == inputs.STDIN or not can_seek(file):
         return False
     head = file.read(containers.HEAD)
     file.seek(0)
@@ -130,8 +133,6 @@ def _has_parts(name: str, file: IO[bytes]) -> bool:
 
 def _parts(name: str, file: IO[bytes], given: Any, progress: Progress) -> Iterator[Part]:
     """Each member. A table stands for the text of its cells."""
-    from io import BytesIO
-
     from ungarble.convert import inside
 
     for leaf in inside.leaves(terminal.shown(name), file):
@@ -147,14 +148,12 @@ def _parts(name: str, file: IO[bytes], given: Any, progress: Progress) -> Iterat
 
 def _brief(file: IO[bytes], given: Any) -> tuple[Detection, str]:
     """With the name under which iconv reads this very file."""
-    import re
     from contextlib import nullcontext
 
     from ungarble.charsets.labels import iconv_name
     from ungarble.convert.source import Source
-    from ungarble.detection.blocks import spooled
 
-    with nullcontext(file) if file.seekable() else spooled(file) as whole:
+    with nullcontext(file) if can_seek(file) else spooled(file) as whole:
         detection = ungarble.detect_file(whole, **given)
         if detection.charset is None:
             return detection, "binary"

@@ -59,6 +59,8 @@ def main(argv: list[str] | None = None) -> int:
         if (error.name or "").partition(".")[0] not in _WEB_LIBRARIES.split():
             raise
         advice = 'in the checkout of ungarble, run: pip install ".[web]"'
+        if error.name == "turbohtml":  # which the extra leaves out where it must be compiled
+            advice += " turbohtml"
         print(f"ungarble: this needs the extra 'web'; {advice}", file=sys.stderr)
         return status.INCOMPLETE
     except OSError as error:  # commands report their inputs; this is a full disk or the like
