@@ -7,10 +7,9 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.ungarble.kernel.features import sample_evenly, sample_values
-from cython.cimports.ungarble.kernel.pairs import Findings, find_values
+from cython.cimports.ungarble.kernel.pairs import ScanResult, find_values
 from cython.cimports.ungarble.kernel.structs import (
-    CLOSE_LOOK,
-    GLANCE,
+    LARGE_SAMPLE,
     MAX_CLASSES,
     MAX_MARKS,
     MAX_NEIGHBOURHOODS,
@@ -18,6 +17,7 @@ from cython.cimports.ungarble.kernel.structs import (
     NEIGHBOURHOODS,
     POOL_ROOM,
     SINGLE_BYTE,
+    SMALL_SAMPLE,
     WIDTH,
     Inputs,
     Pool,
@@ -31,38 +31,19 @@ from cython.cimports.ungarble.kernel.validity import (
 )
 from cython.cimports.ungarble.language.network import describe
 
-# As in use: how often a sample is only a glance, and how often the bytes that it missed are added.
-GLANCE_SHARE = cython.declare(cython.float, 0.5)
+# As in use: how often a sample is a small one, and how often the bytes that it missed are added.
+SMALL_SHARE = cython.declare(cython.float, 0.5)
 MISSED_SHARE = cython.declare(cython.float, 0.6)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def add_row(sums: cython.p_float, row: cython.p_float) -> cython.void:
     k: cython.Py_ssize_t
     for k in range(MAX_CLASSES):
         sums[k] += row[k]
 
 
-@cython.final
-@cython.cclass
 class Batch:
     """The features of some samples, and the table's forward and backward steps over them."""
-
-    sections: dict[str, memoryview]
-    rules: Rules
-    state: cython.ulonglong
-    dropout: cython.float
-    table: cython.float[:, ::1]
-    squares: cython.float[::1]
-    rows: cython.uint[:, ::1]
-    counts: cython.int[::1]
-    scales: cython.float[::1]
-    neighbourhoods: cython.ushort[:, ::1]
-    neighbourhood_counts: cython.int[::1]
-    pooled = cython.declare(object, visibility="readonly")
-    costs = cython.declare(object, visibility="readonly")
-    right = cython.declare(object, visibility="readonly")
 
     def __init__(self, table: Any, size: int, sections: dict[str, memoryview], dropout: float):
         self.sections, self.table, self.dropout, self.state = sections, table, dropout, 1
@@ -88,7 +69,7 @@ class Batch:
         for i in range(len(samples)):
             data: bytes = samples[i]
             start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-            budget: cython.int = GLANCE if self.uniform() < GLANCE_SHARE else CLOSE_LOOK
+            budget: cython.int = SMALL_SAMPLE if self.uniform() < SMALL_SHARE else LARGE_SAMPLE
             sample_evenly(cython.address(sample), start, len(data), budget)
             if not sample.complete and self.uniform() < MISSED_SHARE:
                 self.add_missed(cython.address(sample), labels[i])
@@ -105,13 +86,12 @@ class Batch:
             for k in range(MAX_CLASSES):
                 right[i, k] = alike >> k & 1
 
-    @cython.cfunc
     def add_missed(self, sample: cython.pointer[Sample], label: cython.int) -> cython.void:
         """All such bytes, or half of them; only under a code page."""
         rules: cython.pointer[Rules] = cython.address(self.rules)
         if label < rules.classes and rules.kinds[label] != SINGLE_BYTE:
             return
-        found = cython.declare(Findings)
+        found = cython.declare(ScanResult)
         find_values(sample.data, sample.size, cython.address(found))
         k: cython.int
         if self.uniform() < 0.5:
@@ -157,13 +137,10 @@ class Batch:
             describe(samples[i], cython.address(inputs))
             self.pool_inputs(cython.address(inputs), i, cython.address(pooled[i, 0]))
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def uniform(self) -> cython.float:
         self.state = self.state * cython.cast(cython.ulonglong, 6364136223846793005) + 1
         return cython.cast(cython.float, self.state >> 40) / 16777216
 
-    @cython.cfunc
     def pool_inputs(
         self, inputs: cython.pointer[Inputs], sample: cython.int, pooled: cython.p_float
     ) -> cython.void:
@@ -173,7 +150,6 @@ class Batch:
         for k in range(MEASURES):
             pooled[2 * WIDTH + k] = inputs.measures[k]
 
-    @cython.cfunc
     def pool(
         self, pool: cython.pointer[Pool], slot: cython.int, pooled: cython.p_float
     ) -> cython.void:

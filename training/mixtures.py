@@ -25,7 +25,7 @@ from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.detection import foreign
 from ungarble.detection.costs import cost_of
 from ungarble.detection.model import RANKER, pairs_of
-from ungarble.detection.switches import network_cost
+from ungarble.detection.segments import network_cost
 
 Array = NDArray[Any]
 
@@ -59,7 +59,7 @@ def _pieces(rng: Random, library: Library) -> dict[str, float]:
 
 
 def _entries(rng: Random, library: Library) -> dict[str, float]:
-    """From the odd places of files that are clean, and of files with one stray line."""
+    """From the outliers of files that are clean, and of files with one stray line."""
     rows = []
     for _ in range(FILES):
         sample = rng.choice((legacy_file, legacy_file, long_prose, _table, _word_list))(
@@ -78,7 +78,7 @@ def _entries(rng: Random, library: Library) -> dict[str, float]:
             weight = (
                 WITH_UTF8 / IN_UTF8 if right.is_utf8 else WITH_LEGACY / (1 - IN_UTF8)
             ) / PLANTED
-        for at, rival, by_network, by_characters in foreign.judged_places(data, own):
+        for at, rival, by_network, by_characters in foreign.judged_outliers(data, own):
             is_stray = start <= at < start + len(stray)
             if rival and (is_stray or not stray):
                 leads = by_network, by_characters, min(by_network, by_characters)

@@ -23,11 +23,11 @@ from training.writing import write
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import model
-from ungarble.detection.decision import contest_for, propose
 from ungarble.detection.hints import priors_for
 from ungarble.detection.policy import DOUBTFUL_BELOW
 from ungarble.detection.rare_encodings import EXTENSIONS, RARE_ENCODINGS
 from ungarble.detection.rescorer import SHAPE
+from ungarble.detection.scoring import propose, rescorer_for
 
 Array = NDArray[Any]
 
@@ -36,7 +36,7 @@ CHUNKS = 4
 # gain so many nats to be worth its time; an open one takes ten times as long.
 LEAST_DOUBT, LEAST_OTHER = 0.002, 0.02
 PRICES = {"doubt": (0.3, 0.15, 0.04), "other": (3.0, 2.0, 0.8)}
-OPEN_ALWAYS = 0.5  # below it, some contests are open, since the gate is not known yet
+OPEN_ALWAYS = 0.5  # below it, some choices are open, since the gate is not known yet
 MOST_CANDIDATES = 10  # the rest of a case's candidates are hopeless
 # The shares of samples that get a label: a common one, their own rare one, and another rare one.
 LABELLED, LABELLED_RARE, MISLABELLED = 0.15, 0.15, 0.002
@@ -179,17 +179,17 @@ def _case(rng: Random, sample: Sample, header: str | None) -> Case | None:
     size = (len(data) > model.PHRASE) + (len(data) > model.PARAGRAPH)
     doubt, other = 1 - ranking.probability / (1 + ranking.other), ranking.other
     is_open = other > LEAST_OTHER and (other > OPEN_ALWAYS or rng.random() < 0.3)
-    contest = contest_for(data, ranking, priors, is_open, doubt > LEAST_DOUBT)
-    if contest is None:
+    rescorer = rescorer_for(data, ranking, priors, is_open, doubt > LEAST_DOUBT)
+    if rescorer is None:
         return None
-    is_gated = not is_blurred and contest_for(data, ranking, priors, False, False) is None
-    plans = [each.plan for each in contest.candidates]
+    is_gated = not is_blurred and rescorer_for(data, ranking, priors, False, False) is None
+    plans = [each.plan for each in rescorer.candidates]
     right = [*(_is_right(plan, sample) for plan in plans), False]
     right[-1] = not any(right)
     if right[-1] and codec in BY_NAME and not sample.rare:
         return None  # the network is far off, and no candidate can mend that
-    features = np.frombuffer(contest.features(), np.float32).reshape(len(right), -1)
-    labels = np.array([*(each.label for each in contest.candidates), 0], np.float32)
+    features = np.frombuffer(rescorer.features(), np.float32).reshape(len(right), -1)
+    labels = np.array([*(each.label for each in rescorer.candidates), 0], np.float32)
     kept = [*range(len(plans))]
     kept.sort(key=lambda at: (not right[at], at > 0, features[at, SHAPE["deficit"]]))
     kept = [*kept[: MOST_CANDIDATES - 1], len(plans)]

@@ -62,7 +62,7 @@ def test_same_eras_and_flags():
 @pytest.mark.parametrize("name", ["detect", "detect_all", "UniversalDetector"])
 def test_same_parameters(name):
     ours, theirs = (inspect.signature(getattr(each, name)) for each in (chardet, original))
-    taken = [*list(ours.parameters)[:-1], *chardet.answers.Options.__annotations__]
+    taken = [*list(ours.parameters)[:-1], *chardet.answers.ChardetOptions.__annotations__]
     assert taken == list(theirs.parameters)
 
 

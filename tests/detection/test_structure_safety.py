@@ -7,7 +7,7 @@ import pytest
 from tests.detection.test_binary import FORMATS, TEXT
 from ungarble.charsets.registry import BOMS, BY_NAME
 from ungarble.charsets.widening import widen
-from ungarble.detection import formats, structure, wide
+from ungarble.detection import formats, structure
 from ungarble.kernel.scans import find_control, survey
 
 STARTS = [
@@ -49,4 +49,4 @@ def test_widening_at_every_length():
 
 def test_a_shift_out_among_chinese_units():
     data = ("日本語の文章を書いています。" * 4 + "\x0e\x7f漢字").encode("utf-16-le")
-    assert wide.may_be_cjk(data + "今日は晴れです。".encode("utf-16-le") * 9)
+    assert structure.may_be_cjk(data + "今日は晴れです。".encode("utf-16-le") * 9)

@@ -12,8 +12,8 @@ from ungarble.charsets.widening import text_of_utf8
 from ungarble.detection import foreign
 from ungarble.detection.blocks import BLOCK, Blocks
 from ungarble.detection.plans import Plan
-from ungarble.detection.segments import segments
-from ungarble.detection.switches import Search
+from ungarble.detection.reading import segments
+from ungarble.detection.segments import Segmenter
 from ungarble.kernel.widths import find_upper_half, wide_lines
 
 SCRAPS = [
@@ -93,7 +93,7 @@ def test_chunking_changes_no_block_and_no_text():
 
 
 def test_a_search_refuses_what_it_lacks():
-    search = Search(b"\xe9")
+    search = Segmenter(b"\xe9")
     assert (search.stretches(), search.part(1), search.certainty()) == ([], (b"", 0), 1)
     assert search.gains() == []
     with pytest.raises(ValueError, match="from 1 to 15"):

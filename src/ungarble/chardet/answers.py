@@ -51,7 +51,7 @@ class DetectionResult:
         return _answer(self.encoding, self.confidence, self.language, self.mime_type)
 
 
-class Options(TypedDict, total=False):
+class ChardetOptions(TypedDict, total=False):
     """chardet's keyword-only options."""
 
     prefer_superset: bool
@@ -68,7 +68,7 @@ def detect(
     encoding_era: EncodingEra = EncodingEra.ALL,
     chunk_size: int | None = None,
     max_bytes: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[ChardetOptions],
 ) -> DetectionDict:
     """The best reading. All the bytes count unless `max_bytes` is given; `chunk_size` is unused."""
     if options or should_rename_legacy or max_bytes is not None or encoding_era is not _ALL:
@@ -90,7 +90,7 @@ def detect_all(
     encoding_era: EncodingEra = EncodingEra.ALL,
     chunk_size: int | None = None,
     max_bytes: int | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[ChardetOptions],
 ) -> list[DetectionDict]:
     """Each distinct reading, best first."""
     question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
@@ -99,19 +99,8 @@ def detect_all(
     return answers if ignore_threshold else likely or answers
 
 
-@cython.final
-@cython.cclass
 class Question:
     """chardet's options, checked once."""
-
-    max_bytes: int | None = cython.declare(object, visibility="readonly")
-    encodings: list[str] | None = cython.declare(object, visibility="readonly")
-    _permitted: tuple[str, ...] | None = cython.declare(object)
-    _is_listed: bool = cython.declare(object)
-    _prefer_superset: bool = cython.declare(object)
-    _compat_names: bool = cython.declare(object)
-    _no_match: str | None = cython.declare(object)
-    _empty: str | None = cython.declare(object)
 
     def __init__(
         self,
@@ -137,7 +126,6 @@ class Question:
         self.encodings = [names.DETECTED_AS[each] for each in self._permitted or ()] or None
         self._no_match, self._empty = no_match_encoding, empty_input_encoding
 
-    @cython.ccall
     def answers(
         self, input: ReadableBuffer, with_rivals: bool = False, found: Detection | None = None
     ) -> list[DetectionDict]:
@@ -182,7 +170,6 @@ class Question:
                 return True
         return False
 
-    @cython.cfunc
     def _name(self, data: bytes, found: Detection, label: str | None) -> str:
         """A name under which `data.decode` gives the text that `ungarble.decode` gives."""
         own, permitted = found.encoding or "", self._permitted
@@ -222,7 +209,6 @@ _PLAIN_UTF8 = PLAIN[BY_NAME["utf-8"]]
 _NEVER_WANTING = ("ascii", "utf-8", "utf-8-sig")
 
 
-@cython.cfunc
 def _answer(
     encoding: str | None, confidence: float, language: str | None, mime_type: str | None
 ) -> DetectionDict:
@@ -234,7 +220,6 @@ def _answer(
     }
 
 
-@cython.cfunc
 def _declaration(data: bytes) -> tuple[str, str | None]:
     """The kind and the label of the document's first declaration."""
     found = find_declarations(data, False, labels.for_reading)

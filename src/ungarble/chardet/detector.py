@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Unpack
 
-from ungarble.chardet.answers import MINIMUM_THRESHOLD, DetectionDict, Options, Question
+from ungarble.chardet.answers import MINIMUM_THRESHOLD, ChardetOptions, DetectionDict, Question
 from ungarble.chardet.enums import EncodingEra, LanguageFilter
 from ungarble.detection.detector import Detector
 from ungarble.detection.hints import byte_view
@@ -27,7 +27,7 @@ class UniversalDetector:
         should_rename_legacy: bool = False,
         encoding_era: EncodingEra = EncodingEra.ALL,
         max_bytes: int | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[ChardetOptions],
     ) -> None:
         self._question = Question(should_rename_legacy, encoding_era, max_bytes, **options)
         self.reset()

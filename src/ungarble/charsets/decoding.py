@@ -116,6 +116,13 @@ def incremental_decoder(charset: Charset, errors: str = "replace") -> codecs.Inc
     return codecs.getincrementaldecoder(charset.name)(errors)
 
 
+def whole_characters(data: bytes, charset: Charset) -> int:
+    """The length of `data` without a character that is cut at its end."""
+    decoder = incremental_decoder(charset)
+    decoder.decode(data)
+    return len(data) - len(decoder.getstate()[0])
+
+
 def byte_table(charset: Charset) -> str:
     """The character for each of the 256 bytes, or UNDEFINED, in a one-byte encoding."""
     if table := _byte_tables.get(charset):

@@ -39,12 +39,12 @@ class Scheme:
         self.name, self.read, self.modes = name, read, modes
         self.prefixes = prefixes
         """The most unfinished sequences that a table keeps, at 2 KB for each that is met."""
-        self._transducer: Transducer | None = None
+        self._transducers: list[Transducer] = []  # should threads race, all use the first
 
     def transducer(self) -> Transducer:
-        if self._transducer is None:
-            self._transducer = Transducer(self)
-        return self._transducer
+        if not self._transducers:
+            self._transducers.append(Transducer(self))
+        return self._transducers[0]
 
     def decode(self, data: bytes, mode: int, errors: str, final: bool) -> tuple[str, int, int]:
         """The text, the number of bytes read, and the mode after them."""

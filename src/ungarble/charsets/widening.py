@@ -40,10 +40,6 @@ def widen(data: bytes, table: bytes) -> str | None:
     return None if greatest == UNDEFINED else text
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def is_ascii(data: cython.p_const_uchar) -> cython.bint:
     """Of 16 bytes."""
     words = cython.declare("unsigned long long[2]")
@@ -51,10 +47,6 @@ def is_ascii(data: cython.p_const_uchar) -> cython.bint:
     return not (words[0] | words[1]) & HIGH_BITS
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def copy_ascii(data: cython.p_const_uchar, target: cython.pointer[Unit]) -> cython.void:
     block = cython.declare("unsigned char[16]")
     memcpy(block, data, 16)
@@ -63,9 +55,6 @@ def copy_ascii(data: cython.p_const_uchar, target: cython.pointer[Unit]) -> cyth
         target[i] = block[i]
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def look_up(
     data: cython.p_const_uchar,
     size: cython.Py_ssize_t,
@@ -129,9 +118,6 @@ def text_of_utf8(data: bytes) -> str | None:
     return text
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def unpack(
     data: cython.p_const_uchar,
     size: cython.Py_ssize_t,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.convert.outcome import Alternative, Outcome
-from ungarble.detection.differences import telling_passage
+from ungarble.detection.differences import differing_passage
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful, judge
 from ungarble.detection.result import Detection
@@ -143,7 +143,7 @@ def _readings(found: Detection) -> tuple[Alternative, ...]:
     rivals = [(BY_NAME[name], chance) for name, chance in found.alternatives]
     ranked = [(best, found.confidence)] if best else []
     ranked += [rival for rival in rivals if rival[1] >= LEAST_SHOWN or rival is rivals[0]]
-    excerpts = telling_passage(found.sample, [charset for charset, _ in ranked])
+    excerpts = differing_passage(found.sample, [charset for charset, _ in ranked])
     return tuple(
         Alternative(charset.name, chance, excerpt)
         for (charset, chance), excerpt in zip(ranked, excerpts, strict=True)

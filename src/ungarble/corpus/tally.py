@@ -10,7 +10,7 @@ from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.corpus.layout import Row
 from ungarble.corpus.rows import Rival
-from ungarble.detection.differences import first_difference, telling_passage
+from ungarble.detection.differences import differing_passage, first_difference
 from ungarble.detection.policy import is_doubtful
 from ungarble.html import direction
 
@@ -134,7 +134,7 @@ def _opening(text: str) -> str:
 def _in_dispute(charsets: list[Charset], body: bytes) -> list[str] | None:
     """One passage in both readings; None if none tells them apart."""
     if all(charset.extends_ascii for charset in charsets):
-        passages = telling_passage(body, charsets, _PREVIEW_CHARACTERS)
+        passages = differing_passage(body, charsets, _PREVIEW_CHARACTERS)
     else:  # no passage of ISO-2022-JP or UTF-16 can be cut out and read by itself
         passages = _first_in_dispute(*(decode(body[:_COMPARED_BYTES], c) for c in charsets))
     own, other = (unescape(passage) for passage in passages)

@@ -6,13 +6,19 @@ from __future__ import annotations
 import cython
 from cython.cimports.libc.string import memchr
 from cython.cimports.ungarble.declared.scanner import is_bare_phrase
-from cython.cimports.ungarble.detection.decision import decide, decide_as, kind_of
+from cython.cimports.ungarble.detection.decision import decide, decide_as
 from cython.cimports.ungarble.detection.result import Detection, detection
 from cython.cimports.ungarble.kernel.scans import (
+    ASCII,
+    FEW_UTF8,
+    NOGIL_SIZE,
+    NOT_UTF8,
+    UTF8,
     is_natural_utf8,
     is_unusual,
     next_mark,
     opens_as_utf8,
+    survey,
 )
 
 from ungarble.charsets.registry import BY_NAME
@@ -20,10 +26,9 @@ from ungarble.charsets.widening import text_of_utf8
 from ungarble.declared.scanner import document_claims
 from ungarble.detection import blocks
 from ungarble.detection.detector import DECLARATION_REACH, Detector, detect_whole
-from ungarble.detection.hints import byte_view, priors_for
+from ungarble.detection.hints import byte_view, check_keywords, priors_for
 from ungarble.detection.plans import PLAIN
 from ungarble.detection.reading import read
-from ungarble.kernel.scans import NOT_UTF8, UTF8, survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +47,6 @@ if TYPE_CHECKING:
 # Larger input is neither weighed whole nor kept.
 BLOCK = cython.declare(cython.Py_ssize_t, blocks.BLOCK)
 SENTENCE = cython.declare(cython.Py_ssize_t, 512)  # what is short enough to scan twice
-LONG = cython.declare(cython.Py_ssize_t, 1 << 14)  # worth handing over the GIL
 
 _ASCII_PLAN = PLAIN[BY_NAME["ascii"]]
 _UTF8_PLAN = PLAIN[BY_NAME["utf-8"]]
@@ -66,7 +70,7 @@ def detect(
     encodings: only these may be answered.
     """
     if type(data) is bytes and len(data) <= BLOCK:
-        kind = cython.declare(cython.int, kind_of(data))
+        kind = cython.declare(cython.int, survey(data))
         is_bare = content_type is None and content_language is None and url is None
         if is_bare and language is None and encodings is None:
             if (plan := _plain_plan(data, kind)) is not None:
@@ -87,16 +91,18 @@ def decode(data: ReadableBuffer, *, errors: str = "replace", **hints: Unpack[Hin
     """
     if type(data) is not bytes:
         data = byte_view(data).tobytes()
-    priors = priors_for(data, **hints) if hints else None
+    priors = None
+    if hints:
+        check_keywords("decode", hints)
+        priors = priors_for(data, **hints)
     if priors is None or priors.allowed is None:
         text = _plain_text(data, priors is None or priors.expects_utf8)
         if text is not None:
             return text
     if not hints:
         priors = priors_for(data)
-    if len(data) <= BLOCK:
-        return read(data, decide(data, priors).plan, errors)
-    return read(data, detect_whole(data, priors).plan, errors)
+    found = decide(data, priors) if len(data) <= BLOCK else detect_whole(data, priors)
+    return read(data, found.plan, errors)
 
 
 def detect_file(
@@ -107,6 +113,7 @@ def detect_file(
     reopen: opens the same bytes anew. The second pass over a large file, which finds `damage`,
     then waits until that field is used.
     """
+    check_keywords("detect_file", hints)
     start = file.tell() if blocks.can_seek(file) else None
     head = blocks.read_fully(file, BLOCK + 1)
     if len(head) <= BLOCK:
@@ -160,32 +167,31 @@ def _basis_of(data: bytes) -> Basis:
     return basis
 
 
-@cython.cfunc
-@cython.locals(kind=cython.int)
 def _plain_plan(data: bytes, kind: int) -> Plan | None:
     """For input that is ASCII or UTF-8 beyond doubt, as nearly all is."""
     start = cython.cast(cython.p_const_uchar, data)
     size = cython.declare(cython.Py_ssize_t, len(data))
     if size > SENTENCE:
-        return _UTF8_PLAN if kind == 1 else None
-    if kind == 2 and is_natural_utf8(start, size):  # a few characters do not outweigh a label
+        return _UTF8_PLAN if kind == UTF8 else None
+    if kind == FEW_UTF8 and is_natural_utf8(
+        start, size
+    ):  # a few characters do not outweigh a label
         return _UTF8_PLAN if document_claims(data) is None else None
-    if kind == 1:
+    if kind == UTF8:
         return _UTF8_PLAN
     # In EBCDIC, "@" is the space.
-    return _ASCII_PLAN if kind == 0 and not memchr(start, 0x40, size) else None
+    return _ASCII_PLAN if kind == ASCII and not memchr(start, ord("@"), size) else None
 
 
-@cython.cfunc
 def _plain_text(data: bytes, is_expected: bool) -> str | None:
     """The text of such input. A few characters do not outweigh a hint for something else."""
     start = cython.cast(cython.p_const_uchar, data)
     size = cython.declare(cython.Py_ssize_t, len(data))
-    if size >= LONG:
+    if size >= NOGIL_SIZE:
         is_utf8 = opens_as_utf8(start, size) and survey(data) == UTF8
         return (text_of_utf8(data) or data.decode()) if is_utf8 else None
     if not opens_as_utf8(start, size):
-        is_plain = is_expected and size <= SENTENCE and _plain_plan(data, kind_of(data)) is not None
+        is_plain = is_expected and size <= SENTENCE and _plain_plan(data, survey(data)) is not None
     else:  # decoding checks the rest
         is_plain = not is_unusual(start, size) and next_mark(start, 0, size) == size
     try:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from io import FileIO
+from stat import S_ISREG
+
 from ungarble.charsets.registry import BY_NAME
 from ungarble.kernel.scans import find_boundary
 from ungarble.kernel.widths import find_upper_half, wide_lines
@@ -125,10 +129,12 @@ def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def can_seek(file: IO[bytes]) -> bool:
-    """A GzipFile says that it can even when it reads from a pipe."""
-    return all(
-        getattr(each, "seekable", bool)() for each in (file, getattr(file, "fileobj", None) or file)
-    )
+    """A GzipFile says that it can even when it reads from a pipe, and on Windows so does a pipe."""
+    inner = getattr(file, "fileobj", None) or file
+    if not all(getattr(each, "seekable", bool)() for each in (file, inner)):
+        return False
+    raw = getattr(inner, "raw", inner)
+    return os.name != "nt" or not isinstance(raw, FileIO) or S_ISREG(os.fstat(raw.fileno()).st_mode)
 
 
 def spooled(pipe: IO[bytes], head: bytes = b"") -> IO[bytes]:

@@ -13,7 +13,7 @@ from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import policy
 from ungarble.detection.api import decode, detect
-from ungarble.detection.hints import byte_view
+from ungarble.detection.hints import byte_view, check_keywords
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -29,7 +29,7 @@ _BOMS = (b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")
 _PRINTABLE = bytes((9, 10, 13, *range(0x20, 0x100)))
 
 
-class Reading(NamedTuple):
+class ValueReading(NamedTuple):
     """`charset` is None where a value is best left to `decode` alone."""
 
     charset: Charset | None
@@ -42,6 +42,7 @@ def decode_many(values: Iterable[Any], *, errors: str = "replace", **hints: Unpa
     None, NaN and `str` pass through. A pandas or polars Series or an Arrow array comes back as
     its own kind; any other iterable gives a list.
     """
+    check_keywords("decode_many", hints)
     cells = [
         cell
         if type(cell) is bytes or isinstance(cell, str) or is_missing(cell)
@@ -59,7 +60,7 @@ def decode_many(values: Iterable[Any], *, errors: str = "replace", **hints: Unpa
     return in_kind([texts[cell] if type(cell) is bytes else cell for cell in cells], values)
 
 
-def read_together(values: Iterable[bytes], hints: Hints) -> dict[bytes, Reading]:
+def read_together(values: Iterable[bytes], hints: Hints) -> dict[bytes, ValueReading]:
     """How to read each distinct value."""
     if not isinstance(hints.get("encodings"), str | None):
         hints["encodings"] = tuple(hints["encodings"] or ())  # it is read many times
@@ -71,15 +72,15 @@ def read_together(values: Iterable[bytes], hints: Hints) -> dict[bytes, Reading]
         if data.translate(None, _PRINTABLE) or data.startswith(_BOMS) or b"~{" in data:
             found = detect(data, **hints)
             if found.charset and (found.basis == "bom" or not found.charset.extends_ascii):
-                readings[data] = Reading(None, policy.is_doubtful(found))
+                readings[data] = ValueReading(None, policy.is_doubtful(found))
                 continue
         if data.isascii() and is_ascii_itself:
-            readings[data] = Reading(UTF8, False)
+            readings[data] = ValueReading(UTF8, False)
         else:
             (valid if _fits(data, UTF8) else rest).append(data)
     if valid and detect(b"\n".join(valid), **hints).charset is not UTF8:
         valid, rest = [], rest + valid
-    readings |= dict.fromkeys(valid, Reading(UTF8, False))
+    readings |= dict.fromkeys(valid, ValueReading(UTF8, False))
     # A short legacy value may be valid UTF-8 by chance, which is likelier the fewer are.
     odds = min(policy.SIBLING_ODDS * len(rest) / max(len(valid), 1), policy.NEIGHBOUR_ODDS)
     alone = {data: detect(data, **hints) for data in (*rest, *(valid if rest else ()))}
@@ -88,7 +89,7 @@ def read_together(values: Iterable[bytes], hints: Hints) -> dict[bytes, Reading]
             together = detect(b"\n".join(rest), **hints)
             if together.charset is None or together.charset.is_wide:
                 break
-            reading = Reading(together.charset, policy.is_doubtful(together))
+            reading = ValueReading(together.charset, policy.is_doubtful(together))
             chance = [data for data in valid if _follows(data, alone[data], together.charset, odds)]
             own = {
                 data
@@ -98,7 +99,7 @@ def read_together(values: Iterable[bytes], hints: Hints) -> dict[bytes, Reading]
             readings |= dict.fromkeys((*own, *(() if reading.is_doubtful else chance)), reading)
             valid, rest = [], [data for data in rest if data not in own]
     for data in rest:  # one value of binary data does not end a column
-        readings[data] = Reading(
+        readings[data] = ValueReading(
             None if alone[data].charset else UTF8,
             policy.is_doubtful(alone[data]) or not alone[data].charset,
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.string import memcmp, memcpy
-from cython.cimports.ungarble.detection.costs import LONGEST, Costs, Places, Text, Verdict
+from cython.cimports.ungarble.detection.costs import LONGEST, CodePoints, Costs, Places, TextCost
 from cython.cimports.ungarble.language.plausibility import Model
 from cython.cimports.ungarble.language.structs import Cost
 
@@ -22,10 +22,10 @@ REPLACEMENT = cython.declare(cython.uint, 0xFFFD)
 REVERSED = cython.declare(cython.float, 1)
 
 _model = cython.declare(Model, CHARACTER_MODEL)
-_readers: dict[Charset, Reader] = {}
+_readers: dict[Charset, ByteReader] = {}
 
 
-class Reader:
+class ByteReader:
     """Turns bytes into code points: a code page's straight from its table."""
 
     def __init__(self, charset: Charset) -> None:
@@ -36,7 +36,7 @@ class Reader:
             self.last_codes = [ord(_unjoined(char, is_last=True)) for char in table]
 
     def read(
-        self, data: cython.p_const_uchar, size: cython.Py_ssize_t, text: cython.pointer[Text]
+        self, data: cython.p_const_uchar, size: cython.Py_ssize_t, text: cython.pointer[CodePoints]
     ) -> cython.int:
         """As many of the first characters as fit."""
         i: cython.Py_ssize_t
@@ -63,63 +63,65 @@ def _unjoined(char: str, is_last: bool = False) -> str:
     return "\ufffd" if is_last and joins_on else normalize("NFKC", char)[0]
 
 
-def reader_of(charset: Charset) -> Reader:
+def reader_of(charset: Charset) -> ByteReader:
     if charset not in _readers:
-        _readers[charset] = Reader(charset)
+        _readers.setdefault(charset, ByteReader(charset))
     return _readers[charset]
 
 
 def same_text(
-    one: cython.pointer[cython.const[Text]], other: cython.pointer[cython.const[Text]]
+    one: cython.pointer[cython.const[CodePoints]], other: cython.pointer[cython.const[CodePoints]]
 ) -> cython.bint:
     return one.count == other.count and not memcmp(one.codes, other.codes, 4 * one.count)
 
 
-def judge(
-    text: cython.pointer[Text], all_ascii: cython.bint, each: cython.pointer[Cost]
-) -> Verdict:
+def price_text(
+    text: cython.pointer[CodePoints], all_ascii: cython.bint, each: cython.pointer[Cost]
+) -> TextCost:
     """Also fills `each`, which has room for LONGEST + 1. Turns `text` round if it is backwards."""
-    verdict: Verdict = add_up(text, all_ascii, each)
+    price: TextCost = add_up(text, all_ascii, each)
     leftward: cython.int = 0
     i: cython.Py_ssize_t
     for i in range(text.count):
         leftward += 0x5D0 <= text.codes[i] <= 0x5EA or 0x621 <= text.codes[i] <= 0x64A
     if leftward < 2:
-        return verdict
-    turned = cython.declare(Text)
+        return price
+    turned = cython.declare(CodePoints)
     costs = cython.declare(Costs)
     turned.count = text.count
     for i in range(text.count):
         turned.codes[i] = text.codes[text.count - 1 - i]
-    backwards: Verdict = add_up(cython.address(turned), all_ascii, costs)
+    backwards: TextCost = add_up(cython.address(turned), all_ascii, costs)
     backwards.strict += REVERSED
     backwards.lenient += REVERSED
-    if backwards.strict >= verdict.strict:
-        return verdict
+    if backwards.strict >= price.strict:
+        return price
     text[0] = turned
     memcpy(each, costs, cython.sizeof(Cost) * (text.count + 1))
     return backwards
 
 
 def add_up(
-    text: cython.pointer[cython.const[Text]], all_ascii: cython.bint, each: cython.pointer[Cost]
-) -> Verdict:
+    text: cython.pointer[cython.const[CodePoints]],
+    all_ascii: cython.bint,
+    each: cython.pointer[Cost],
+) -> TextCost:
     places = cython.declare(Places)
     _model.score(text.codes, text.count, all_ascii, places, each)
-    verdict: Verdict = Verdict(0, 0, 0)
+    price: TextCost = TextCost(0, 0, 0)
     i: cython.Py_ssize_t
     for i in range(text.count + 1):
-        verdict.strict += each[i].strict
-        verdict.lenient += each[i].lenient
-        verdict.faults += i < text.count and text.codes[i] == REPLACEMENT
-    return verdict
+        price.strict += each[i].strict
+        price.lenient += each[i].lenient
+        price.faults += i < text.count and text.codes[i] == REPLACEMENT
+    return price
 
 
 def cost_of(data: bytes, charset: Charset, all_ascii: bool = False) -> tuple[float, float, int]:
-    """The `Verdict` on a short passage."""
-    text = cython.declare(Text)
+    """The `TextCost` on a short passage."""
+    text = cython.declare(CodePoints)
     each = cython.declare(Costs)
     start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
     reader_of(charset).read(start, min(len(data), 2 * LONGEST), cython.address(text))
-    verdict: Verdict = judge(cython.address(text), all_ascii, each)
-    return verdict.strict, verdict.lenient, verdict.faults
+    price: TextCost = price_text(cython.address(text), all_ascii, each)
+    return price.strict, price.lenient, price.faults

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, BY_NAME
 from ungarble.detection.blocks import BLOCK, Blocks
 from ungarble.detection.foreign import may_have_gaps
-from ungarble.detection.segments import segments
+from ungarble.detection.reading import segments
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from ungarble.charsets.registry import Charset
     from ungarble.detection.plans import Plan
-    from ungarble.detection.records import Damage
 
 MOST_RANGES = 1000
 # CPython's codecs that have characters which browsers accept under a relative's name.
 _RELATIVES = ("latin-1", "euc_jis_2004", "big5hkscs", "cp950")
 _KOREAN_DESIGNATION = b"\x1b$)C"
+
+
+class Damage(NamedTuple):
+    """Bytes `start` to `end`, and the encoding that does read them, if any."""
+
+    start: int
+    end: int
+    encoding: str | None
 
 
 def find_damage(chunks: Iterable[bytes | memoryview], plan: Plan) -> tuple[Damage, ...]:
@@ -40,8 +47,6 @@ def _in_blocks(blocks: Iterator[tuple[bytes, bytes]], plan: Plan) -> Iterator[Da
     for prefix, block in blocks:
         at_start = not offset or bool(prefix)
         for start, end, encoding in _in_block(prefix + block, plan, at_start):
-            from ungarble.detection.records import Damage
-
             yield Damage(offset + start - len(prefix), offset + end - len(prefix), encoding)
         offset += len(block)
 

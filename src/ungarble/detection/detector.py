@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.detection.hints import Hints
     from ungarble.detection.priors import Priors
-    from ungarble.detection.segments import Segment
+    from ungarble.detection.reading import Segment
 
 DECLARATION_REACH = 4 << 20  # as far as the scanner looks
 # With this many bytes above 127 and this confidence, only an equal reading is still a rival.
@@ -65,12 +65,12 @@ class Detector:
         self._priors: Priors | None = None
         self._result: Detection | None = None
         self._values = 0  # above 127, in the windows that `explains` has seen
-        self._news: int | None = None  # the byte values that could change the result
+        self._deciding: int | None = None  # the byte values that could change the result
 
     def feed(self, chunk: ReadableBuffer) -> None:
         for block in self._blocks.feed(chunk if type(chunk) is bytes else byte_view(chunk)):
             self._sample(block)
-        self._result = self._news = None
+        self._result = self._deciding = None
 
     def condense(self) -> None:
         """Keep only a digest of a long input so far, and take no later declaration into account."""
@@ -114,9 +114,9 @@ class Detector:
         found = self.result()
         if found.charset is None or not found.charset.is_legacy:
             return found.encoding != "ascii" and found.confidence >= SETTLED
-        return not self._telling_values()
+        return not self._deciding_values()
 
-    def find_news(self, lines: bytes, charset: Charset) -> int:
+    def find_new_evidence(self, lines: bytes, charset: Charset) -> int:
         """An offset in the first line that may not be in `charset`, or else the length.
 
         The other lines need not be fed. Each is judged alone, so they may be cut after any.
@@ -127,8 +127,8 @@ class Detector:
         plan = self.result().plan
         if sum(part.is_legacy for part in plan.parts) > 1:
             return min(place, find_high(lines, 0))
-        if (news := self._telling_values()) and (news := news & high_bytes(lines)):
-            place = min(place, *(lines.find(0x80 + bit) for bit in range(0x80) if news >> bit & 1))
+        if (new := self._deciding_values()) and (new := new & high_bytes(lines)):
+            place = min(place, *(lines.find(0x80 + bit) for bit in range(0x80) if new >> bit & 1))
         if place < len(lines):  # the dearest check is spared the lines from there on
             lines = lines[: max(lines.rfind(b"\n", 0, place), lines.rfind(b"\r", 0, place)) + 1]
         other = foreign.first_foreign_line(lines, charset, self._priors)
@@ -146,25 +146,27 @@ class Detector:
                 continue
             self._values |= high_bytes(part)
             if not charset.is_legacy:
-                if self.find_news(part, charset) < len(part):
+                if self.find_new_evidence(part, charset) < len(part):
                     return False
             elif b"\0" in part or foreign.rivals(part, charset, self._priors):
                 return False
         return values == self._values
 
-    def _telling_values(self) -> int:
+    def _deciding_values(self) -> int:
         """At first any that is new; later, those that part encodings which read alike so far."""
-        if self._news is None:
+        if self._deciding is None:
             found = self.result()
-            self._news = _ALL_HIGH & ~high_bytes(found.sample)
+            self._deciding = _ALL_HIGH & ~high_bytes(found.sample)
             is_ample = len(found.sample.translate(None, _ASCII_BYTES)) >= AMPLE
             if is_ample and found.confidence >= SETTLED and not found.plan.parts:
                 alike = (
                     each for each in CHARSETS if each.is_single_byte and found.agrees_with(each)
                 )
                 columns = zip(*(byte_table(charset)[0x80:] for charset in alike), strict=True)
-                self._news &= sum(1 << bit for bit, row in enumerate(columns) if len(set(row)) > 1)
-        return self._news
+                self._deciding &= sum(
+                    1 << bit for bit, row in enumerate(columns) if len(set(row)) > 1
+                )
+        return self._deciding
 
 
 class RecentDetector(Detector):

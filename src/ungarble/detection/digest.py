@@ -2,7 +2,7 @@
 """Large input boiled down to a digest.
 
 The digest stands in for the whole. It starts with the input's own head, is valid UTF-8 only if
-the whole is, and shows the byte values of the blocks that are not, and their oddest places.
+the whole is, and shows the byte values of the blocks that are not, and their highest outliers.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ PROSE_EXCERPTS = 10
 LEAD_IN = 64  # bytes before the place of interest
 # Past this many blocks with excerpts, every second one is dropped.
 MOST_BLOCKS = 32
-MOST_FINDS = 24  # of faults, of escape sequences, and of odd places
+MOST_FINDS = 24  # of faults, of escape sequences, and of outliers
 MOST_UTF8_FINDS = 4
 
 
@@ -48,7 +48,7 @@ class Digest:
     def __init__(self) -> None:
         self._finds: list[Excerpt] = []  # always kept
         self._spread: list[list[Excerpt]] = []  # thinned out as it grows
-        self._oddest: list[tuple[float, list[Excerpt]]] = []
+        self._outliers: list[tuple[float, list[Excerpt]]] = []
         self._stride, self._marked_blocks, self._number = 1, 0, 0
         self._seen: frozenset[int] = frozenset()
         self._faults = self._escapes = self._utf8_blocks = 0
@@ -89,7 +89,7 @@ class Digest:
             self._marked_blocks += 1
 
     def __bytes__(self) -> bytes:
-        everything = set(self._finds).union(*self._spread, *(kept for _, kept in self._oddest))
+        everything = set(self._finds).union(*self._spread, *(kept for _, kept in self._outliers))
         return b"\n".join(excerpt for _, _, excerpt in sorted(everything))
 
     def _places_in_legacy(self, block: bytes) -> list[int]:
@@ -104,13 +104,13 @@ class Digest:
         self._finds += self._excerpts(block, novel, WORDS)
         self._seen = self._seen.union(values)
         self.has_gaps |= has_gaps
-        for oddity, place in passages:
-            self._oddest.append((oddity, self._excerpts(block, [place])))
-        if len(self._oddest) > MOST_FINDS:
-            # The oddest, and some of the rest from all over, since a kind of oddity repeats.
-            self._oddest.sort(reverse=True)
-            rest = sorted(self._oddest[MOST_FINDS // 4 :], key=lambda kept: kept[1])
-            self._oddest[MOST_FINDS // 4 :] = rest[::2]
+        for evidence, place in passages:
+            self._outliers.append((evidence, self._excerpts(block, [place])))
+        if len(self._outliers) > MOST_FINDS:
+            # The highest, and some of the rest from all over, since a kind of outlier repeats.
+            self._outliers.sort(reverse=True)
+            rest = sorted(self._outliers[MOST_FINDS // 4 :], key=lambda kept: kept[1])
+            self._outliers[MOST_FINDS // 4 :] = rest[::2]
         return places
 
     def _excerpts(self, block: bytes, places: list[int], size: int = EXCERPT) -> list[Excerpt]:

@@ -2,8 +2,8 @@
 # mypy: disable-error-code="attr-defined, no-any-return"
 """Passages that are in another encoding than the rest: quick to say that there are none.
 
-The scan finds the oddest places. The network reads the field at each, and names a rival. The
-character model must agree that the rival's reading is language, since drawings are odd too.
+The scan finds the outliers. The network reads the field at each, and names a rival. The
+character model must agree that the rival's reading is language, since drawings are outliers too.
 """
 
 from __future__ import annotations
@@ -12,11 +12,17 @@ import cython
 from cython.cimports.libc.math import logf
 from cython.cimports.libc.string import memcmp
 from cython.cimports.ungarble.detection.foreign import Span
-from cython.cimports.ungarble.kernel.pairs import MOST_PLACES, STEPS, Findings, OddPlace, PairTable
-from cython.cimports.ungarble.kernel.pieces import SEPARATOR, Run, gap_kind, read_run
+from cython.cimports.ungarble.kernel.pairs import (
+    MOST_OUTLIERS,
+    STEPS,
+    Outlier,
+    PairTable,
+    ScanResult,
+)
+from cython.cimports.ungarble.kernel.pieces import SEPARATOR, HighRun, gap_kind, read_run
 from cython.cimports.ungarble.kernel.ranking import Ranker, Ranking, odds_in
-from cython.cimports.ungarble.kernel.scans import character_start, next_high
-from cython.cimports.ungarble.kernel.structs import CLOSE_LOOK, DOUBTFUL, Sample
+from cython.cimports.ungarble.kernel.scans import NOGIL_SIZE, character_start, next_high
+from cython.cimports.ungarble.kernel.structs import DOUBTFUL, LARGE_SAMPLE, Sample
 from cython.cimports.ungarble.kernel.validity import count_common
 from cython.cimports.ungarble.kernel.widths import find
 
@@ -30,8 +36,7 @@ if TYPE_CHECKING:
     from ungarble.charsets.registry import Charset
     from ungarble.detection.priors import Priors
 
-LONG = cython.declare(cython.Py_ssize_t, 1 << 14)  # worth handing over the GIL
-# In bytes: a field on either side of its odd place, and the ASCII that tells its language.
+# In bytes: a field on either side of its outlier, and the ASCII that tells its language.
 REACH = cython.declare(cython.Py_ssize_t, 32)
 CONTEXT = cython.declare(cython.Py_ssize_t, 12)
 # Two legacy encodings are not looked for in fewer bytes, nor in what may be one sentence.
@@ -41,10 +46,10 @@ MOST_LINES, LONGEST_LINE = 40, 90  # of a part, that the character model reads
 AMPLE = 200  # nats, after which more lines need not be read
 MOST_PASSAGES = 3  # of a block, for its digest
 FIELD = 32  # bytes, on average
-# In nats: the oddity that is worth a look, and the log-odds of a rival that are worth a search.
-ODD = cython.declare(cython.int, 4 * STEPS)
-LONG_STRETCH = cython.declare(cython.int, 16 * STEPS)  # one field is seldom so odd
-SUSPECT = cython.declare(cython.double, -2.5)
+# In nats: the peak that is worth a look, and the log-odds of a rival that are worth a search.
+LEAST_PEAK = cython.declare(cython.int, 4 * STEPS)
+LONG_STRETCH = cython.declare(cython.int, 16 * STEPS)  # one field seldom peaks so high
+WORTH_A_SEARCH = cython.declare(cython.double, -2.5)
 LONE_LINE = cython.declare(cython.double, 1.5)  # those of a line, which is one of many
 DISPUTED = cython.declare(cython.double, 8)  # a lead by the network that is worth more places
 BY_NETWORK = cython.declare(cython.double, WEIGHTS["evidence/network"])
@@ -58,13 +63,13 @@ _ranker = cython.declare(Ranker, model.RANKER)
 
 
 def scan(
-    table: PairTable, data: bytes, start: cython.Py_ssize_t, found: cython.pointer[Findings]
+    table: PairTable, data: bytes, start: cython.Py_ssize_t, found: cython.pointer[ScanResult]
 ) -> cython.void:
     """The places that it finds count from `start`."""
     first: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data) + start
     size: cython.Py_ssize_t = len(data) - start
-    found.least = ODD
-    if size < LONG:
+    found.least = LEAST_PEAK
+    if size < NOGIL_SIZE:
         table.scan(first, size, found)
     else:
         with cython.nogil:
@@ -86,44 +91,44 @@ def is_one_line(data: bytes) -> bool:
 
 
 def rivals(
-    data: bytes, charset: Charset, priors: Priors | None, odd_in: Charset | None = None
+    data: bytes, charset: Charset, priors: Priors | None, scanned_as: Charset | None = None
 ) -> list[Charset]:
     """The encodings that parts of `data` may well be in, the likeliest first.
 
-    odd_in: the encoding whose odd places are read, if it is not `charset`.
+    scanned_as: the encoding whose outliers are read, if it is not `charset`.
     """
-    found = cython.declare(Findings)
-    scan(pairs_of(odd_in or charset), data, 0, cython.address(found))
-    return likely(odds_of_rivals(data, cython.address(found), charset, priors, MOST_PLACES // 2))
+    found = cython.declare(ScanResult)
+    scan(pairs_of(scanned_as or charset), data, 0, cython.address(found))
+    return likely(odds_of_rivals(data, cython.address(found), charset, priors, MOST_OUTLIERS // 2))
 
 
 def likely(odds: dict[Charset, float]) -> list[Charset]:
     return sorted(
-        [each for each in odds if odds[each] > SUSPECT], key=odds.__getitem__, reverse=True
+        [each for each in odds if odds[each] > WORTH_A_SEARCH], key=odds.__getitem__, reverse=True
     )
 
 
 def odds_of_rivals(
     data: bytes,
-    found: cython.pointer[Findings],
+    found: cython.pointer[ScanResult],
     charset: Charset,
     priors: Priors | None,
     most: cython.int,
 ) -> dict[Charset, float]:
     """The log-odds that each is there. It gives up after `most` places that have no rival.
 
-    One passage among many fields needs much evidence; one of many that are odd alike, little.
+    One passage among many fields needs much evidence; one of many that stand out alike, little.
     """
     passages: dict[Charset, list[float]] = {}
     entries: dict[Charset, float] = {}
     patience: cython.int = 3 * most
     i: cython.int
     for i in range(found.count):
-        place: OddPlace = found.odd[i]
+        place: Outlier = found.outliers[i]
         is_cut_end: cython.bint = place.at + 1 == len(data) and charset.is_multi_byte
         if is_cut_end or (patience <= 0 and place.times):
             continue
-        rival, by_network, by_characters = judge_place(data, place.at, charset, priors)
+        rival, by_network, by_characters = judge_outlier(data, place.at, charset, priors)
         if rival is None or (evidence := weighed(by_network, by_characters)) <= 0:
             patience -= 1 if by_network > DISPUTED else 3
             continue
@@ -131,7 +136,7 @@ def odds_of_rivals(
         entries[rival] = min(entries.get(rival, entry), entry)
         times = place.times or min(count_byte(data, place.pair), MOST_LINES)
         passages.setdefault(rival, []).extend([evidence] * times)
-        if place.oddity > LONG_STRETCH:
+        if place.peak > LONG_STRETCH:
             passages[rival] += _neighbours(data, place.at, charset, rival, priors)
     odds = {}
     for rival, each in passages.items():
@@ -150,7 +155,7 @@ def _neighbours(
     found = []
     for place in dict.fromkeys(find_high(data, at + step * FIELD) for step in (-2, -1, 1, 2)):
         if place < len(data) and place != at:
-            other, by_network, by_characters = judge_place(data, place, charset, priors)
+            other, by_network, by_characters = judge_outlier(data, place, charset, priors)
             if other is rival and (evidence := weighed(by_network, by_characters)) > 0:
                 found.append(evidence)
     return found
@@ -179,21 +184,28 @@ def around(data: bytes, at: int) -> bytes:
     return data[max(at - 2, 0) : at + 2]
 
 
-def judged_places(data: bytes, charset: Charset) -> list[tuple[int, Charset | None, float, float]]:
-    """Each odd place's offset, and what `judge_place` says of it: for training."""
-    found = cython.declare(Findings)
+def judged_outliers(
+    data: bytes, charset: Charset
+) -> list[tuple[int, Charset | None, float, float]]:
+    """Each outlier's offset, and what `judge_outlier` says of it: for training."""
+    found = cython.declare(ScanResult)
     scan(pairs_of(charset), data, 0, cython.address(found))
-    places = [found.odd[i].at for i in range(found.count)]
-    return [(at, *judge_place(data, at, charset, None)) for at in places]
+    places = [found.outliers[i].at for i in range(found.count)]
+    return [(at, *judge_outlier(data, at, charset, None)) for at in places]
+
+
+def legacy_odds(priors: Priors | None) -> bytes:
+    """The log-odds of labels and hints, with all but the legacy encodings ruled out."""
+    return model.LEGACY_ONLY if priors is None else priors.legacy_odds
 
 
 def likeliest_legacy(data: bytes, priors: Priors | None) -> Charset | None:
     """Among the common encodings, by a sample alone."""
     sample = cython.declare(Sample)
     start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-    odds: bytes = model.legacy_odds(priors)
-    ranking: Ranking = _ranker.look(
-        cython.address(sample), start, len(data), CLOSE_LOOK, odds_in(odds)
+    odds: bytes = legacy_odds(priors)
+    ranking: Ranking = _ranker.rank_sample(
+        cython.address(sample), start, len(data), LARGE_SAMPLE, odds_in(odds)
     )
     charset = PLANS[ranking.leader].charset
     is_allowed = priors is None or priors.allowed is None or charset in priors.allowed
@@ -204,7 +216,7 @@ def survey_block(
     block: bytes, charset: Charset
 ) -> tuple[dict[int, int], list[tuple[float, int]], bool]:
     """An offset for each byte value; each foreign passage's evidence and offset; any gaps."""
-    found = cython.declare(Findings)
+    found = cython.declare(ScanResult)
     scan(pairs_of(charset), block, 0, cython.address(found))
     values = {}
     passages: list[tuple[float, int]] = []
@@ -213,10 +225,14 @@ def survey_block(
         if found.values.words[i >> 6] >> (i & 63) & 1:
             values[i] = block.find(i, found.places[i] - 1)
     for i in range(found.count):
-        if len(passages) < MOST_PASSAGES and (i < MOST_PLACES // 2 or not found.odd[i].times):
-            rival, by_network, by_characters = judge_place(block, found.odd[i].at, charset, None)
+        if len(passages) < MOST_PASSAGES and (
+            i < MOST_OUTLIERS // 2 or not found.outliers[i].times
+        ):
+            rival, by_network, by_characters = judge_outlier(
+                block, found.outliers[i].at, charset, None
+            )
             if rival is not None and (evidence := weighed(by_network, by_characters)) > 0:
-                passages.append((evidence, found.odd[i].at))
+                passages.append((evidence, found.outliers[i].at))
     return values, passages, has_gaps(cython.address(found), charset)
 
 
@@ -224,12 +240,12 @@ def may_have_gaps(data: bytes, charset: Charset) -> bool:
     """Could the codec reject some bytes? Several times quicker than asking it."""
     if not (charset.is_legacy and mask_of(charset)):
         return not charset.is_utf8 or find_fault(data) < len(data)
-    found = cython.declare(Findings)
+    found = cython.declare(ScanResult)
     scan(pairs_of(charset), data, 0, cython.address(found))
     return has_gaps(cython.address(found), charset)
 
 
-def has_gaps(found: cython.pointer[Findings], charset: Charset) -> cython.bint:
+def has_gaps(found: cython.pointer[ScanResult], charset: Charset) -> cython.bint:
     if not mask_of(charset):
         return True
     index: cython.int = model.classes_of(charset)[0]
@@ -242,7 +258,7 @@ def first_foreign_line(lines: bytes, charset: Charset, priors: Priors | None) ->
     table: PairTable = pairs_of(charset)
     data: cython.p_const_uchar = cython.cast(cython.p_const_uchar, lines)
     size: cython.Py_ssize_t = len(lines)
-    found = cython.declare(Findings)
+    found = cython.declare(ScanResult)
     start: cython.Py_ssize_t = 0
     end: cython.Py_ssize_t = 0
     feed: cython.Py_ssize_t = -1
@@ -251,7 +267,7 @@ def first_foreign_line(lines: bytes, charset: Charset, priors: Priors | None) ->
             feed = find(data, 0x0A, start, size)
         end = find(data, 0x0D, start, feed)
         first: cython.Py_ssize_t = start - (start > 0 and data[start - 1] not in (0x0A, 0x0D))
-        if not table.is_odd(data + first, end - first, ODD):
+        if not table.has_outlier(data + first, end - first, LEAST_PEAK):
             continue
         while start and data[start - 1] not in (0x0A, 0x0D):
             start -= 1
@@ -263,10 +279,10 @@ def first_foreign_line(lines: bytes, charset: Charset, priors: Priors | None) ->
     return size
 
 
-def judge_place(
+def judge_outlier(
     data: bytes, at: cython.Py_ssize_t, charset: Charset, priors: Priors | None
 ) -> tuple[Charset | None, float, float]:
-    """A rival for the passage at an odd place, with its lead by the network and by characters."""
+    """A rival for the passage at an outlier, with its lead by the network and by characters."""
     start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
     span: Span = utf8_around(start, len(data), at)
     if span.end:
@@ -274,7 +290,7 @@ def judge_place(
         if min(by_network, by_characters) > 0:
             return UTF8, by_network, by_characters
     passage: bytes = with_context(data, field_around(start, len(data), at))
-    ranking: Ranking = _ranker.rank(passage, model.legacy_odds(priors))
+    ranking: Ranking = _ranker.rank(passage, legacy_odds(priors))
     rival = PLANS[ranking.best].charset
     if ranking.members & mask_of(charset) or rival is None or not rival.is_legacy:
         return None, 0.0, 0.0
@@ -312,10 +328,7 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
 
     Line by line, or the price of beginning an ornament would be paid only once.
     """
-    from ungarble.detection.costs import (
-        FAULT_COST,
-        cost_of,
-    )  # late, since most input never needs it
+    from ungarble.detection import costs  # late: it loads the character model
 
     lines = part[: MOST_LINES * LONGEST_LINE].splitlines()
     lead = 0.0
@@ -325,13 +338,12 @@ def character_lead(part: bytes, own: Charset, rival: Charset) -> float:
             line = _without_rules(line)
             line = line[max(line.find(letters[0]) - CONTEXT, 0) :]
             line = line[: find_boundary(line, LONGEST_LINE)]
-            ours, theirs = cost_of(line, own), cost_of(line, rival)
+            ours, theirs = costs.cost_of(line, own), costs.cost_of(line, rival)
             if ours != theirs:
-                lead += ours[1] - theirs[0] + FAULT_COST * (ours[2] - theirs[2])
+                lead += ours[1] - theirs[0] + costs.FAULT_COST * (ours[2] - theirs[2])
     return lead
 
 
-@cython.cfunc
 def _without_rules(line: bytes) -> bytes:
     """A sign is no likelier for being repeated."""
     data: cython.p_const_uchar = cython.cast(cython.p_const_uchar, line)
@@ -353,7 +365,7 @@ def utf8_around(data: cython.p_const_uchar, size: cython.Py_ssize_t, at: cython.
         span.start -= 1
     if span.start and data[span.start - 1] >= 0x80:  # in a long run
         span.start = character_start(data, span.start, size)
-    run = cython.declare(Run)
+    run = cython.declare(HighRun)
     run.end = run.met = 0
     limit: cython.Py_ssize_t = min(span.start + 2 * REACH, size)
     while limit < size and data[limit] & 0xC0 == 0x80 and limit < span.start + 2 * REACH + 3:

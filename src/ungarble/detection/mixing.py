@@ -7,18 +7,14 @@ makes the whole much likelier: a clean file must never be touched.
 
 from __future__ import annotations
 
-from itertools import pairwise
 from math import exp, prod
 
-from ungarble.detection import foreign, structure
-from ungarble.detection.binary import without_trailer
-from ungarble.detection.blocks import UTF16_LE, byte_order
-from ungarble.detection.decision import decide, decide_part, decide_whole
+from ungarble.detection import foreign
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful
-from ungarble.detection.segments import BOMS, UTF8, shifted_passages, without
-from ungarble.kernel.scans import count_byte, count_utf16_faults, has_pair
-from ungarble.kernel.widths import wide_lines
+from ungarble.detection.reading import BOMS, UTF8
+from ungarble.detection.scoring import best_legacy
+from ungarble.detection.segments import Segmenter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,9 +24,6 @@ if TYPE_CHECKING:
 
 MOST_LEGACY = 6  # encodings in one input
 HOPELESS = -10.0  # log-odds of a rival, however its part were to be decided
-UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
-BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
-PADDING, HEADER = bytes(6), 512  # binary formats have it there, and lines of UTF-16 do not
 
 _ASCII_BYTES = bytes(range(0x80))
 
@@ -58,7 +51,7 @@ def with_legacy_parts(
             rivals = foreign.rivals(rest, found.charset, priors) if is_doubtful(found) else []
             if not rivals:
                 return found
-    first = found if found.charset.is_legacy else decide_part(rest, priors)
+    first = found if found.charset.is_legacy else best_legacy(rest, priors)
     if first is None:
         return found.replanned(found.plan, 0.0, data)
     mixture = mixture or _Mixture(data, priors)
@@ -86,9 +79,7 @@ class _Mixture:
     """The search for the encodings. `legacy` has the detection of each legacy part."""
 
     def __init__(self, data: bytes, priors: Priors | None) -> None:
-        from ungarble.detection.switches import Search  # late: it loads the character model
-
-        self.search, self._size = Search(data), len(data)
+        self.search, self._size = Segmenter(data), len(data)
         self.legacy: list[Detection] = []
         self.certainty = 1.0  # that the encodings which were kept are there, and no others
         self._priors = priors
@@ -111,7 +102,7 @@ class _Mixture:
             if rivals and sum(each < HOPELESS and at > known for each, at in worths) == len(rivals):
                 self._run()
                 break
-            self._decide_parts()
+            self._best_legacys()
             has_grown = len(self.legacy) > known or len(tried) == 1
             if not (has_grown and self._is_worth_more(expects_utf8)):
                 break
@@ -130,7 +121,7 @@ class _Mixture:
             self._run()
             has_lost = True
         if has_lost and (len(self.legacy) > 1 or self.legacy[0] is not first or self._has_utf8):
-            self._decide_parts()
+            self._best_legacys()
         self.certainty *= prod(_chance(abs(worth)) for worth, _ in self._worths(expects_utf8))
 
     def _is_worth_more(self, expects_utf8: bool) -> bool:
@@ -160,7 +151,7 @@ class _Mixture:
             for rival in foreign.rivals(self.search.part(state)[0], charset, self._priors)
         ]
 
-    def _decide_parts(self) -> None:
+    def _best_legacys(self) -> None:
         """Each on its own. Where one encoding reads two of them, it takes both."""
         states = range(1, len(self._charsets) + 1)
         parts = (self._decided(self.search.part(state)[0]) for state in states)
@@ -177,7 +168,7 @@ class _Mixture:
 
     def _decided(self, part: bytes) -> Detection | None:
         if part not in self._decisions:
-            self._decisions[part] = decide_part(part, self._priors)
+            self._decisions[part] = best_legacy(part, self._priors)
         return self._decisions[part]
 
     def _worths(self, expects_utf8: bool) -> list[tuple[float, int]]:
@@ -201,81 +192,3 @@ class _Mixture:
 
 def _chance(log_odds: float) -> float:
     return 1 / (1 + exp(-log_odds))
-
-
-def with_marked_parts(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
-    """For input with lines of UTF-16, or passages of ISO-2022-JP, beside others; else None."""
-    mixed = _with_utf16(data, found, priors) if b"\0" in data else None
-    return mixed or _with_shifts(data, found, priors)
-
-
-def _with_shifts(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
-    if found.charset is None or not found.charset.keeps_ascii or data.isascii():
-        return None
-    if not (passages := shifted_passages(data)):
-        return None
-    charset = structure.shifted(b"\n".join(data[start:end] for start, end in passages), ())
-    if charset is None or (priors and priors.allowed and charset not in priors.allowed):
-        return None
-    rest = decide(without(data, [(*each, charset) for each in passages]), priors)
-    if rest.charset is None or not rest.charset.extends_ascii:
-        return None
-    others = rest.plan.parts or (UTF8 if rest.charset.is_utf8 else rest.charset,)
-    plan = Plan(rest.charset, label=rest.label, parts=(*others, charset))
-    return rest.replanned(plan, rest.confidence, data)
-
-
-def _with_utf16(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
-    """For input with a NUL: UTF-16 beside one-byte lines, or broken. None if it is neither."""
-    is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
-    if found.format or (found.charset and found.charset.is_wide and not is_utf16):
-        return None
-    if found.charset is None and PADDING in data[:HEADER]:
-        return None
-    if not is_utf16 and 0 not in without_trailer(data):
-        return None
-    is_like_utf16 = is_utf16 or (
-        found.charset and BYTES_PER_NUL * count_byte(data, 0) > len(data) and b"\0\0\0" not in data
-    )
-    broken = found.replanned(found.plan, 0.0, data) if is_like_utf16 else None
-    if (is_utf16 and _is_all_wide(data, found)) or (order := byte_order(data)) is None:
-        return broken if _has_converted_line_ends(data) else None
-    ranges, _, misfits = wide_lines(data, order is UTF16_LE)
-    edges = [0, *(edge for each in ranges for edge in each), len(data)]
-    stretches = [data[start:end] for start, end in pairwise(edges)]
-    narrow, wide = b"".join(stretches[::2]), b"".join(stretches[1::2])
-    if misfits or _has_converted_line_ends(wide):
-        return broken
-    if not narrow:
-        return None
-    if count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT:
-        return broken if is_utf16 else None
-    as_wide, rest = decide_whole(wide, priors), decide(narrow, priors)
-    if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
-        return broken if is_utf16 else None
-    others = rest.plan.parts or (UTF8 if rest.charset.is_utf8 else rest.charset,)
-    confidence = as_wide.confidence * rest.confidence
-    has_more_lines = wide.count("\n".encode(order.name)) > narrow.count(b"\n")
-    if rest.basis != "bom" and (data.startswith(BOMS[order]) or has_more_lines):
-        main = found if found.basis == "bom" else as_wide
-        plan = Plan(main.charset if found.basis == "bom" else order, parts=(order, *others))
-        return rest.replanned(plan, confidence, data, "bom" if found.basis == "bom" else "content")
-    return rest.replanned(
-        Plan(rest.charset, label=rest.label, parts=(*others, order)), confidence, data
-    )
-
-
-def _is_all_wide(data: bytes, found: Detection) -> bool:
-    """In the byte order that was found. In the other, 上 beside ASCII looks like a line end."""
-    is_big = found.encoding == "utf-16-be" or data.startswith(b"\xfe\xff")
-    ranges, _, misfits = wide_lines(data, not is_big)
-    has_narrow_end = has_pair(data, 0x0D, 0x0A)
-    return ranges == [(0, len(data))] and not (misfits or has_narrow_end)
-
-
-def _has_converted_line_ends(units: bytes) -> bool:
-    """A transfer in text mode puts the byte 0D before each line feed. Malayalam has it anyway."""
-    if not has_pair(units, 0x0D, 0x0A):
-        return False
-    is_in_units = b"\r\n\0" in units or b"\0\r\n" in units
-    return is_in_units and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")

@@ -9,10 +9,6 @@ from ungarble.kernel import model_file
 from ungarble.kernel.pairs import PairTable
 from ungarble.kernel.ranking import Ranker
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ungarble.detection.priors import Priors
-
 SLOTS = 64  # the kernel's room for classes
 RULED_OUT = -1e6  # log-odds that no evidence outweighs
 
@@ -83,17 +79,13 @@ def pack_odds(log_odds: list[float]) -> bytes:
     return packed.tobytes()
 
 
-_LEGACY_ONLY = pack_odds(NOT_LEGACY)
+LEGACY_ONLY = pack_odds(NOT_LEGACY)
 
 
-def legacy_odds(priors: Priors | None) -> bytes:
-    return _LEGACY_ONLY if priors is None else priors.legacy_odds
-
-
-def plan_for(index: int, members: int, priors: Priors | None) -> Plan:
-    """Among encodings that give one text, the declared one, else the most common."""
+def plan_for(index: int, members: int, preferred: tuple[Charset, ...]) -> Plan:
+    """Among encodings that give one text, the first `preferred` one, else the most common."""
     plan = PLANS[index]
-    for charset in priors.preferred if priors else ():
+    for charset in preferred:
         if members & mask_of(charset):
             if (charset.is_legacy or charset.is_ebcdic) and charset is not plan.charset:
                 return Plan(charset, starts_cut=plan.starts_cut)
@@ -115,7 +107,8 @@ def pairs_of(charset: Charset) -> PairTable:
         starts = PAIRS["starts"].cast("I")
         number = model_file.lines(PAIRS["names"]).index(name)
         costs = decompress(PAIRS["tables"][starts[number] : starts[number + 1]])
-        _pair_tables[charset] = PairTable(costs, *_of_class(BY_NAME[name]))
+        # Never replaced: another thread may be scanning with it.
+        _pair_tables.setdefault(charset, PairTable(costs, *_of_class(BY_NAME[name])))
     return _pair_tables[charset]
 
 

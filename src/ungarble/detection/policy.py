@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from ungarble.charsets.labels import Target
     from ungarble.charsets.registry import Charset
-    from ungarble.detection.records import Damage
+    from ungarble.detection.damage import Damage
     from ungarble.detection.result import Detection
 
     Cause = Literal["binary", "unsure", "contradicted"]
@@ -88,12 +88,12 @@ def judge(
         return _binary(found)
     if vouched is not None and found.agrees_with(vouched):
         return Verdict(found.plan, "vouched")
-    if settled := _by_company(found, neighbours, NEIGHBOUR_ODDS):
+    if settled := _by_context(found, neighbours, NEIGHBOUR_ODDS):
         return settled
     if not is_doubtful(found):
         return Verdict(found.plan)
     # Siblings choose among sensible readings. They do not make sense of garbage.
-    if not fits_nothing(found) and (settled := _by_company(found, siblings, SIBLING_ODDS)):
+    if not fits_nothing(found) and (settled := _by_context(found, siblings, SIBLING_ODDS)):
         return settled
     reason = f"only {whole_percent(found.confidence)}% sure of {found.encoding or 'binary'}"
     if fits_nothing(found):
@@ -127,13 +127,13 @@ def _binary(found: Detection) -> Verdict:
     return Verdict(None, cause="binary", reason=str(NotTextError(found.format)).split(";")[0])
 
 
-def _by_company(found: Detection, company: Iterable[Charset], odds: float) -> Verdict | None:
-    """The one reading that its company makes sure, unless the detection is that already."""
+def _by_context(found: Detection, context: Iterable[Charset], odds: float) -> Verdict | None:
+    """The one reading that its context makes sure, unless the detection is that already."""
     if found.plan.is_mixed or found.basis == "bom":
         return None
     likely = [
         charset
-        for charset in dict.fromkeys(company)
+        for charset in dict.fromkeys(context)
         if charset.is_legacy and not is_doubtful(found.favouring(charset, odds))
     ]
     if all(map(found.agrees_with, likely)) and not is_doubtful(found):

@@ -15,17 +15,17 @@ import cython
 from cython.cimports.libc.math import expf, log1pf, logf
 from cython.cimports.libc.string import memchr, memset
 from cython.cimports.ungarble.detection.costs import (
+    ByteReader,
+    CodePoints,
     Costs,
-    Reader,
-    Text,
-    Verdict,
-    judge,
+    TextCost,
+    price_text,
     reader_of,
     same_text,
 )
-from cython.cimports.ungarble.detection.rescorer import FEATURES, MOST_WORDS, UNITS, Word
+from cython.cimports.ungarble.detection.rescorer import FEATURES, MOST_WORDS, UNITS, WordSpan
 from cython.cimports.ungarble.kernel.network import address_of, layer
-from cython.cimports.ungarble.kernel.pairs import Findings, find_values
+from cython.cimports.ungarble.kernel.pairs import ScanResult, find_values
 from cython.cimports.ungarble.kernel.ranking import Ranking, highest, odds_in
 from cython.cimports.ungarble.kernel.scans import character_start, next_high
 from cython.cimports.ungarble.kernel.structs import MAX_CLASSES
@@ -53,26 +53,29 @@ SPREAD_WORDS = cython.declare(cython.int, 28)
 SPREAD_BYTES = cython.declare(cython.Py_ssize_t, 320)
 STRETCHES = cython.declare(cython.int, 16)
 WORDS_A_VALUE = cython.declare(cython.int, 3)
-BEFORE = cython.declare(
-    cython.Py_ssize_t, 10
-)  # bytes of a word, around the one that it is read for
+# Bytes of a word, around the one that it is read for.
+BEFORE = cython.declare(cython.Py_ssize_t, 10)
 AFTER = cython.declare(cython.Py_ssize_t, 14)
 CONTEXT = cython.declare(cython.Py_ssize_t, 3)  # ASCII beyond it, which the model still sees
 
-# The beam, in nats. One odd word cannot put a candidate out.
+# The beam, in nats. One unlikely word cannot put a candidate out.
 RIVAL = cython.declare(cython.float, 10)  # behind the network's best, to be let in
 MOST_FOR_WORD = cython.declare(cython.float, 14)
 BEAM = cython.declare(cython.float, 32)
 FAULT = cython.declare(cython.float, FAULT_COST)
 FLOOR = cython.declare(cython.float, -24)  # of a log-probability
-SUSPECT = cython.declare(cython.double, 0.02)  # odds of another encoding that call for a wide read
+WORTH_A_SPREAD = cython.declare(
+    cython.double, 0.02
+)  # odds of another encoding that call for a wide read
 MOST_RIVALS = cython.declare(cython.int, 5)
 
 # For "none of these", in nats.
 NEW_LETTER = cython.declare(cython.float, 7.5)  # to say that a letter comes for the first time
 USUAL_PAIR = cython.declare(cython.float, 4.5)  # a character and the next, beyond their frequency
 IDEOGRAPHS = cython.declare(cython.float, 7)  # what two of them cost on top of that
-MOST_FOR_PAIR = cython.declare(cython.float, 19.5)  # one odd character is no sign of another table
+MOST_FOR_PAIR = cython.declare(
+    cython.float, 19.5
+)  # one unlikely character is no sign of another table
 IN_ITS_LANGUAGE = 2.0  # log-odds for a rare encoding that was made for the hinted language
 
 MIX = cython.declare(cython.ulonglong, 0x100000001B3)
@@ -108,14 +111,14 @@ def damped(cost: cython.float) -> cython.float:
     return log1pf(cost / 8)
 
 
-class Candidate:
+class Hypothesis:
     """One reading. Without a `reader` it is not text in one encoding that can be cut in words."""
 
-    def __init__(self, plan: Plan, reader: Reader | None) -> None:
+    def __init__(self, plan: Plan, reader: ByteReader | None) -> None:
         self.plan, self.reader = plan, reader
 
 
-class Contest:
+class Rescorer:
     """The candidates for one input, and what the words have shown of them."""
 
     def __init__(
@@ -125,7 +128,7 @@ class Contest:
         self.source, self.size, self.ranking, self.priors = data, len(data), ranking, priors
         self.data = cython.cast(cython.p_const_uchar, data)
         self.is_open, self.budget = is_open, BUDGET
-        self.candidates: list[Candidate] = []
+        self.candidates: list[Hypothesis] = []
         leader = model.PLANS[ranking.best].charset
         self.is_ebcdic = bool(leader and leader.is_ebcdic) or (is_open and _is_ebcdic(data))
         self.list_values()
@@ -138,13 +141,13 @@ class Contest:
         for charset in _TABLES if is_open else model.twins_of(ranking.best):
             if charset.is_ebcdic == self.is_ebcdic:
                 self.enter_rare(charset, False)
-        if is_open or ranking.other > SUSPECT:
+        if is_open or ranking.other > WORTH_A_SPREAD:
             self.read_spread()
         self.read_disputed()
 
     def list_values(self) -> cython.int:
         """In EBCDIC those below 128 count too."""
-        found = cython.declare(Findings)
+        found = cython.declare(ScanResult)
         self.present = self.ranking.present
         if self.is_ebcdic:
             find_values(self.data, self.size, cython.address(found))
@@ -156,12 +159,13 @@ class Contest:
         return 0
 
     def enter_common(self) -> cython.int:
-        """The network's best readings; if the contest is open, all that have a table."""
+        """The network's best readings; if the choice is open, all that have a table."""
         ranking: Ranking = self.ranking
         bare: Ranking = Ranking.__new__(Ranking)  # without labels and hints
         odds: cython.p_const_float = cython.NULL
         if self.priors is not None:
             odds = odds_in(self.priors.odds)
+        preferred = () if self.priors is None else self.priors.preferred
         classes: cython.int = ranking.ranker.rules.classes
         allowed: cython.ulonglong = 0
         i: cython.int
@@ -182,12 +186,12 @@ class Contest:
             members: cython.ulonglong = ranking.reading_of(i)
             taken |= members
             plan = model.plan_for(
-                ranking.name_of(members, ranking.share_of(members)), members, self.priors
+                ranking.name_of(members, ranking.share_of(members)), members, preferred
             )
             charset = plan.charset
             if is_near or (charset and charset.is_code_page and self.can_read(charset)):
                 reader = reader_of(charset) if charset and self.can_read(charset) else None
-                new: Candidate = Candidate(plan, reader)
+                new: Hypothesis = Hypothesis(plan, reader)
                 new.members, new.is_kept = members, not self.candidates
                 new.network = max(bare.score_of(members & allowed) - self.total, FLOOR)
                 new.label = ranking.score_of(members) - bare.score_of(members & allowed)
@@ -206,12 +210,12 @@ class Contest:
         priors = self.priors
         if priors is not None and priors.allowed is not None and charset not in priors.allowed:
             return 0
-        reader: Reader = reader_of(charset)
-        candidate: Candidate | None = self.alike(reader)
+        reader: ByteReader = reader_of(charset)
+        candidate: Hypothesis | None = self.alike(reader)
         if candidate is None and is_named and not reader.has_table:
             candidate = self.decoding_alike(charset)
         if candidate is None:
-            candidate = Candidate(PLAIN[charset], reader)
+            candidate = Hypothesis(PLAIN[charset], reader)
             candidate.network = FLOOR
             candidate.handicap = 0 if self.is_open else BEAM / 3
             candidate.is_kept = charset.name in EXTENSIONS  # its characters are rare by nature
@@ -225,14 +229,14 @@ class Contest:
                 candidate.label = IN_ITS_LANGUAGE
         return 0
 
-    def alike(self, reader: Reader) -> Candidate | None:
-        each: Candidate
+    def alike(self, reader: ByteReader) -> Hypothesis | None:
+        each: Hypothesis
         for each in self.candidates:
             if each.reader is not None and not self.differences(each.reader, reader, 1):
                 return each
         return None
 
-    def decoding_alike(self, charset: Charset) -> Candidate | None:
+    def decoding_alike(self, charset: Charset) -> Hypothesis | None:
         """As `alike`, for an encoding of several bytes: only decoding can tell."""
         text = decode(self.source, charset)
         for each in self.candidates[:MOST_RIVALS]:
@@ -240,7 +244,7 @@ class Contest:
                 return each
         return None
 
-    def differences(self, one: Reader, other: Reader, most: cython.int) -> cython.int:
+    def differences(self, one: ByteReader, other: ByteReader, most: cython.int) -> cython.int:
         """How many of the input's byte values two encodings read differently."""
         if one is other:
             return 0
@@ -255,8 +259,8 @@ class Contest:
         return count
 
     def is_disputed(self, value: cython.int) -> cython.bint:
-        first: Reader | None = None
-        each: Candidate
+        first: ByteReader | None = None
+        each: Hypothesis
         for each in self.candidates:
             if each.reader is None:
                 continue
@@ -311,10 +315,10 @@ class Contest:
                     cursors[value] = self.read(found - self.data) if found else self.size
         return 0
 
-    def word_at(self, at: cython.Py_ssize_t) -> Word:
+    def word_at(self, at: cython.Py_ssize_t) -> WordSpan:
         data: cython.p_const_uchar = self.data
         space: cython.uchar = 0x40 if self.is_ebcdic else 0x20
-        word: Word = Word(at, at + 1, 0)
+        word: WordSpan = WordSpan(at, at + 1, 0)
         while word.start > max(at - BEFORE, 0) and data[word.start - 1] > space:
             word.start -= 1
         while word.end < min(at + AFTER, self.size) and data[word.end] > space:
@@ -335,7 +339,7 @@ class Contest:
 
     def read(self, at: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Charge each candidate for the word at a place, if that is new. Gives its end."""
-        word: Word = self.word_at(at)
+        word: WordSpan = self.word_at(at)
         end: cython.Py_ssize_t = word.end
         i: cython.Py_ssize_t
         for i in range(self.word_count):
@@ -355,10 +359,10 @@ class Contest:
         self.words[self.word_count] = word
         self.word_count += 1
         costs = cython.declare(Costs)
-        text = cython.declare(Text)
+        text = cython.declare(CodePoints)
         least: cython.float = 1e30
-        each: Candidate
-        earlier: Candidate
+        each: Hypothesis
+        earlier: Hypothesis
         for each in self.candidates:
             if each.reader is None:
                 continue
@@ -371,25 +375,25 @@ class Contest:
             for earlier in self.candidates:
                 if earlier is each:
                     text = each.text
-                    each.verdict = judge(cython.address(text), True, costs)
+                    each.price = price_text(cython.address(text), True, costs)
                     self.budget -= text.count
                     break
                 if same_text(cython.address(earlier.text), cython.address(each.text)):
-                    each.verdict = earlier.verdict
+                    each.price = earlier.price
                     break
-            least = min(least, _in_beam(each.verdict))
+            least = min(least, _in_beam(each.price))
         for each in self.candidates:
             if each.reader is not None:
-                each.total.strict += each.verdict.strict
-                each.total.lenient += each.verdict.lenient
-                each.total.faults += each.verdict.faults
-                each.deficit += min(_in_beam(each.verdict) - least, MOST_FOR_WORD)
+                each.total.strict += each.price.strict
+                each.total.lenient += each.price.lenient
+                each.total.faults += each.price.faults
+                each.deficit += min(_in_beam(each.price) - least, MOST_FOR_WORD)
         self.prune()
         return end
 
     def prune(self) -> cython.int:
         least: cython.float = 1e30
-        each: Candidate
+        each: Hypothesis
         for each in self.candidates:
             if each.reader is not None:
                 least = min(least, each.deficit)
@@ -400,7 +404,9 @@ class Contest:
                 del self.candidates[i]
         return 0
 
-    def misfit(self, reader: Reader, is_common: cython.bint, letters: cython.p_int) -> cython.float:
+    def misfit(
+        self, reader: ByteReader, is_common: cython.bint, letters: cython.p_int
+    ) -> cython.float:
         """What it saves to take a reading's characters for letters of an unknown table.
 
         A wrong letter also spoils the one after it. Only a common encoding is excused for ornament.
@@ -412,7 +418,7 @@ class Contest:
         memset(counts, 0, cython.sizeof(counts))
         memset(contexts, 0, cython.sizeof(contexts))
         costs = cython.declare(Costs)
-        text = cython.declare(Text)
+        text = cython.declare(CodePoints)
         word: cython.int
         i: cython.Py_ssize_t
         for word in range(self.spread_count):
@@ -421,12 +427,12 @@ class Contest:
             for i in range(text.count):  # editors put any of these for an apostrophe
                 if text.codes[i] in (0xB4, 0x2018, 0x2019, 0x201C, 0x201D, 0x201E):
                     text.codes[i] = 0x27
-            judge(cython.address(text), True, costs)
+            price_text(cython.address(text), True, costs)
             for i in range(text.count):
                 code: cython.uint = text.codes[i]
                 if code < 0x80 and not (self.is_ebcdic and _is_sign(code)):
                     continue
-                # A character counts once between the same two: a name is no odder for recurring.
+                # A character counts once between the same two: a name may well recur.
                 key: cython.ulonglong = (text.codes[i - 1] if i else 0) * MIX ^ code
                 key = (
                     key * MIX ^ (text.codes[i + 1] if i + 1 < text.count else 0)
@@ -461,11 +467,11 @@ class Contest:
         memset(rows, 0, 4 * FEATURES * (count + 1))
         if not count:
             return
-        first: Candidate = self.candidates[0]
-        cheapest: Candidate = first
-        least: Verdict = Verdict(1e30, 1e30, 0)
+        first: Hypothesis = self.candidates[0]
+        cheapest: Hypothesis = first
+        least: TextCost = TextCost(1e30, 1e30, 0)
         deficit: cython.float = 1e30
-        each: Candidate
+        each: Hypothesis
         for each in self.candidates:
             if each.reader is not None:
                 if cheapest.reader is None or _in_beam(each.total) < _in_beam(cheapest.total):
@@ -525,7 +531,7 @@ class Contest:
         i: cython.Py_ssize_t
         for i in range(count + 1):
             scores[i] = score(rows + i * FEATURES)
-            scores[i] += cython.cast(Candidate, self.candidates[i]).label if i < count else 0
+            scores[i] += cython.cast(Hypothesis, self.candidates[i]).label if i < count else 0
             best = max(best, scores[i])
         total: cython.double = 0
         for i in range(count + 1):
@@ -543,16 +549,10 @@ class Contest:
         return start[: 4 * FEATURES * (len(self.candidates) + 1)]
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _in_beam(verdict: Verdict) -> cython.float:
-    return (verdict.strict + verdict.lenient) / 2 + FAULT * verdict.faults
+def _in_beam(price: TextCost) -> cython.float:
+    return (price.strict + price.lenient) / 2 + FAULT * price.faults
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
 def _is_sign(code: cython.uint) -> cython.bint:
     return not (0x61 <= code | 0x20 <= 0x7A or 0x30 <= code <= 0x39)
 

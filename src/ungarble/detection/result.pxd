@@ -13,3 +13,5 @@ cdef class Detection:
     cdef dict _remembered(self)
 
 cdef Detection detection(object plan, object confidence, object basis, object sample)
+
+cdef object _language(object sample, object plan)

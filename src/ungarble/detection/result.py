@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from ungarble.charsets.registry import Charset
+    from ungarble.detection.damage import Damage
+    from ungarble.detection.differences import Alternative
     from ungarble.detection.plans import Plan
-    from ungarble.detection.records import Damage, Reading
     from ungarble.kernel.ranking import Ranking
 
     Basis = Literal["bom", "header", "document", "content"]
@@ -57,7 +58,7 @@ def detection(plan: Plan, confidence: float, basis: LazyBasis, sample: bytes) ->
     return new
 
 
-@cython.freelist(8)
+@cython.freelist(8)  # which a .pxd cannot say
 @cython.cclass
 class Detection:
     """The encoding of some bytes, how sure that is, and why. Immutable and picklable.
@@ -101,9 +102,12 @@ class Detection:
     @property
     def basis(self) -> Basis:
         """The declaration that was believed, or "content"."""
-        basis = self._basis
-        if not isinstance(basis, str):  # where no label could change the answer, none was read
-            basis = self._basis = basis(self._sample)
+        if isinstance(self._basis, str):
+            return self._basis
+        known = self._remembered()  # where no label could change the answer, none was read
+        if "basis" not in known:
+            known["basis"] = self._basis(self._sample)
+        basis: Basis = known["basis"]
         return basis
 
     @property
@@ -141,15 +145,15 @@ class Detection:
         return language
 
     @property
-    def alternatives(self) -> tuple[Reading, ...]:
+    def alternatives(self) -> tuple[Alternative, ...]:
         """Other encodings that give another text, with their probabilities, best first."""
         known = self._remembered()
         if "alternatives" not in known:
             known["alternatives"] = self._other_readings()
-        alternatives: tuple[Reading, ...] = known["alternatives"]
+        alternatives: tuple[Alternative, ...] = known["alternatives"]
         return alternatives
 
-    def _other_readings(self) -> tuple[Reading, ...]:
+    def _other_readings(self) -> tuple[Alternative, ...]:
         ranking = self._ranking
         if self._odds is not None:
             (_, best), *rivals = self._odds.readings
@@ -158,7 +162,7 @@ class Detection:
             rivals = [(PLANS[at], share) for at, each, share in readings if each != ranking.members]
         else:
             return ()
-        from ungarble.detection.records import Reading
+        from ungarble.detection.differences import Alternative  # late: `typing` is slow to load
 
         # The confidence may allow for doubts that lie outside this ranking.
         scale = min(1.0, self._confidence / best) if best else 1.0
@@ -166,7 +170,7 @@ class Detection:
         for plan, probability in rivals:
             if plan.charset and plan.charset is not self._plan.charset:
                 found.setdefault(plan.charset.name, probability * scale)
-        likely = [Reading(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
+        likely = [Alternative(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
         return tuple(likely[:MOST_ALTERNATIVES])
 
     @property
@@ -244,9 +248,11 @@ class Detection:
         return members
 
     def _remembered(self) -> dict[str, Any]:
-        if self._known is None:
-            self._known = {}
-        return self._known
+        """The one field that is set late, and threads may share a detection."""
+        with cython.critical_section(self):
+            if self._known is None:
+                self._known = {}
+            return self._known
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Detection):
@@ -282,7 +288,6 @@ class Detection:
         return f"Detection({shown}, language={self.language!r}, basis={self.basis!r})"
 
 
-@cython.cfunc
 def _language(sample: bytes, plan: Plan) -> str | None:
     global _identify  # loaded late, since most callers never ask
     if _identify is None:

@@ -10,8 +10,8 @@ from ungarble.declared.listing import Declaration
 from ungarble.detection.policy import mixed_in
 from ungarble.detection.result import Detection
 from ungarble.display import whole_percent
-from ungarble.explanation.evidence import Claim, Verdict
-from ungarble.explanation.source import Source
+from ungarble.explanation.evidence import Claim, Standing
+from ungarble.explanation.source import SeekableInput
 
 
 def fits(charset: Charset, detection: Detection) -> bool:
@@ -20,13 +20,13 @@ def fits(charset: Charset, detection: Detection) -> bool:
 
 
 @dataclass(frozen=True)
-class Judge:
+class ClaimReview:
     detection: Detection
     unlabelled: Detection | None  # what the bytes alone say, if a label was believed
     allowed: Sequence[Charset] | None  # the caller's `encodings`
     unreadable: dict[Charset, int]  # for some encodings, a line that is not valid in them
 
-    def claims(self, declarations: Sequence[Declaration], source: Source) -> Iterator[Claim]:
+    def claims(self, declarations: Sequence[Declaration], source: SeekableInput) -> Iterator[Claim]:
         is_open = True
         for declaration in declarations:
             verdict, reason = self._verdict(declaration)
@@ -35,7 +35,7 @@ class Judge:
             line = None if declaration.kind == "header" else source.line_of(declaration.start)
             yield Claim(declaration, line, verdict, reason)
 
-    def _verdict(self, declaration: Declaration) -> tuple[Verdict, str]:
+    def _verdict(self, declaration: Declaration) -> tuple[Standing, str]:
         claimed, answer = declaration.charset, self.detection.charset
         if answer is None:
             return "ignored", "this is not text"

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ungarble.declared.listing import Declaration
     from ungarble.detection.result import Detection
 
-Verdict = Literal["believed", "agrees", "overruled", "ignored"]
+Standing = Literal["believed", "agrees", "overruled", "ignored"]
 Outcome = Literal["right", "garbled", "guesses", "not-text"]
 
 
@@ -19,7 +19,7 @@ class Claim:
 
     declaration: Declaration
     line: int | None  # None for a header
-    verdict: Verdict
+    verdict: Standing
     reason: str
 
     def as_dict(self) -> dict[str, Any]:

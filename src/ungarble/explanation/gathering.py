@@ -14,13 +14,13 @@ from ungarble.declared.scanner import media_type
 from ungarble.detection.api import detect_content, detect_file
 from ungarble.detection.blocks import can_seek, spooled
 from ungarble.detection.detector import DECLARATION_REACH
-from ungarble.detection.hints import byte_view, lasting, priors_for
+from ungarble.detection.hints import byte_view, check_keywords, lasting, priors_for
 from ungarble.detection.policy import is_doubtful
 from ungarble.detection.result import Detection
-from ungarble.explanation import advice, browsing, claims, comparison, excerpts
+from ungarble.explanation import advice, browsing, claims, excerpts
 from ungarble.explanation.evidence import Candidate, Evidence, Word
 from ungarble.explanation.screen import Screen
-from ungarble.explanation.source import Source
+from ungarble.explanation.source import SeekableInput
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -48,21 +48,23 @@ class Explanation(Evidence):
 
 def explain(data: ReadableBuffer, **hints: Unpack[Hints]) -> Explanation:
     """The evidence for what `detect` answers, given the same hints. Print it to read it."""
+    check_keywords("explain", hints)
     return explain_file(io.BytesIO(data if type(data) is bytes else byte_view(data)), **hints)
 
 
 def explain_file(file: IO[bytes], **hints: Unpack[Hints]) -> Explanation:
     """`explain` for an open binary file of any size, in bounded memory."""
+    check_keywords("explain_file", hints)
     if not can_seek(file):
         with spooled(file) as copy:
             return explain_file(copy, **hints)
     hints = lasting(hints)
     origin = file.tell()
     detection = detect_file(file, **hints)
-    return _gather(Source(file, origin, detection.plan), detection, hints)
+    return _gather(SeekableInput(file, origin, detection.plan), detection, hints)
 
 
-def _gather(source: Source, detection: Detection, hints: Hints) -> Explanation:
+def _gather(source: SeekableInput, detection: Detection, hints: Hints) -> Explanation:
     head = source.read(0, DECLARATION_REACH)
     content_type = hints.get("content_type")
     declared = declarations(head, content_type, encoding=detection.encoding)
@@ -74,17 +76,19 @@ def _gather(source: Source, detection: Detection, hints: Hints) -> Explanation:
     charsets = [BY_NAME[candidate.encoding] for candidate in candidates]
     skip = [(place.start, place.end) for place in detection.damage]
     skip += [(mark.start, mark.end) for mark in declared if mark.kind == "bom"]
-    differences = comparison.differences(source, charsets, skip) if charsets else []
+    differences = excerpts.differences(source, charsets, skip) if charsets else []
     shown = tuple(excerpts.choose(source, detection, differences))
     words = tuple(Word(word.start, source.line_of(word.start), word.texts) for word in differences)
     follows_label = detection.basis in ("header", "document") and len(head) == source.size
     unlabelled = detect_content(head, **hints) if follows_label else None
-    judge = claims.Judge(detection, unlabelled, _allowed(hints), _unreadable(charsets, words))
-    judged = tuple(judge.claims(declared, source))
+    review = claims.ClaimReview(
+        detection, unlabelled, _allowed(hints), _unreadable(charsets, words)
+    )
+    reviewed = tuple(review.claims(declared, source))
     browser = browsing.view(choice, detection)
-    fixes = tuple(advice.fixes(detection, judged, browser, media, is_html))
+    fixes = tuple(advice.fixes(detection, reviewed, browser, media, is_html))
     fixes += tuple(advice.for_mojibake(head, detection))
-    return Explanation(detection, source.size, judged, candidates, words, shown, browser, fixes)
+    return Explanation(detection, source.size, reviewed, candidates, words, shown, browser, fixes)
 
 
 def _allowed(hints: Hints) -> Sequence[Charset] | None:

@@ -12,7 +12,7 @@ from ungarble.detection.plans import Plan
 BLOCK_SIZE = 64 * 1024
 
 
-class Source:
+class SeekableInput:
     """A seekable file from `origin` on, with the plan that reads it."""
 
     _counted: int

@@ -32,7 +32,7 @@ from cython.cimports.ungarble.kernel.structs import (
 SHORT = cython.declare(cython.Py_ssize_t, 512)
 STRETCHES = cython.declare(cython.int, 8)
 STRIDE = cython.declare(cython.int, 3)  # so that even the first few lie far apart
-# More features than these add time but no accuracy, since the telling bytes are added later.
+# More features than these add time but no accuracy, since the deciding bytes are added later.
 SHORT_FEATURES = cython.declare(cython.int, 208)
 WINDOW_BYTES = cython.declare(cython.int, 12)  # of high bytes, in a long input
 LEAD_IN = cython.declare(cython.Py_ssize_t, 3)  # of a window around one byte
@@ -69,19 +69,12 @@ def _fill_tables() -> None:
 _fill_tables()
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def clear(inputs: cython.pointer[Inputs]) -> cython.void:
     inputs.first.count = inputs.second.count = 0
     memset(inputs.measures, 0, cython.sizeof(inputs.measures))
     memset(inputs.filter, 0, cython.sizeof(inputs.filter))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def add_feature(
     inputs: cython.pointer[Inputs], pool: cython.pointer[Pool], key: cython.ulonglong
 ) -> cython.void:
@@ -96,9 +89,6 @@ def add_feature(
     inputs.filter[slot] |= bit
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def take_context(
     sample: cython.pointer[Sample],
     start: cython.Py_ssize_t,
@@ -129,9 +119,6 @@ def take_context(
             add_feature(inputs, pool, KIND * 8 + recent)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def take_window(
     sample: cython.pointer[Sample], start: cython.Py_ssize_t, quota: cython.int
 ) -> cython.Py_ssize_t:
@@ -190,10 +177,6 @@ def take_window(
     return min(at, size)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def add_long_grams(inputs: cython.pointer[Inputs], recent: cython.ulonglong) -> cython.void:
     """Four- and five-grams, where high bytes are sparse: dense scripts are plain without them."""
     high: cython.ulonglong = recent & cython.cast(cython.ulonglong, 0x8080808080)
@@ -206,10 +189,6 @@ def add_long_grams(inputs: cython.pointer[Inputs], recent: cython.ulonglong) -> 
     add_feature(inputs, pool, KIND * 5 + (recent << 24 >> 24))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def add_neighbourhood(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> cython.void:
     """A high byte with the kinds of its two neighbours."""
     before: cython.uchar = sample.data[at - 1] if at else 0x20
@@ -227,9 +206,6 @@ def add_neighbourhood(sample: cython.pointer[Sample], at: cython.Py_ssize_t) -> 
     sample.neighbourhood_filter[neighbourhood >> 6] |= bit
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def record_window(
     sample: cython.pointer[Sample], start: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.void:
@@ -265,9 +241,6 @@ def record_window(
             sample.utf8_faults += 1
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def begin(
     sample: cython.pointer[Sample], data: cython.p_const_uchar, size: cython.Py_ssize_t
 ) -> cython.void:
@@ -279,9 +252,6 @@ def begin(
     sample.windows = sample.high = sample.utf8_bytes = sample.utf8_faults = sample.utf8_cuts = 0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def finish(sample: cython.pointer[Sample], size: cython.Py_ssize_t) -> cython.void:
     measures: cython.p_float = sample.inputs.measures
     measures[0] = LOG1P[sample.inputs.first.count] / 4
@@ -295,9 +265,6 @@ def finish(sample: cython.pointer[Sample], size: cython.Py_ssize_t) -> cython.vo
     measures[7] = sample.utf8_faults == 0 and sample.utf8_cuts == 0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def sample_short(
     sample: cython.pointer[Sample], at: cython.Py_ssize_t, budget: cython.int
 ) -> cython.void:
@@ -316,9 +283,6 @@ def sample_short(
     sample.complete = at == sample.size
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def take_with_context(
     sample: cython.pointer[Sample], at: cython.Py_ssize_t, quota: cython.int, most: cython.int
 ) -> cython.Py_ssize_t:
@@ -331,10 +295,6 @@ def take_with_context(
     return end
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def is_full(sample: cython.pointer[Sample], budget: cython.int) -> cython.bint:
     """Windows are rationed like features, since text that repeats itself has few of those."""
     return bool(
@@ -342,10 +302,6 @@ def is_full(sample: cython.pointer[Sample], budget: cython.int) -> cython.bint:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def past_repeats(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, limit: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -357,9 +313,6 @@ def past_repeats(
     return at
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def add_marks(sample: cython.pointer[Sample]) -> cython.void:
     """What tells the system: the first line end (CR alone is the Mac's), colours, and Ctrl-Z."""
     head: cython.Py_ssize_t = min(sample.size, LONGEST_FIRST_LINE)
@@ -380,18 +333,11 @@ def add_marks(sample: cython.pointer[Sample]) -> cython.void:
         add_mark(sample, END_OF_FILE)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def add_mark(sample: cython.pointer[Sample], mark: cython.int) -> cython.void:
     sample.neighbourhoods[sample.neighbourhood_count] = mark
     sample.neighbourhood_count += 1
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def sample_long(
     sample: cython.pointer[Sample], first: cython.Py_ssize_t, budget: cython.int
 ) -> cython.void:

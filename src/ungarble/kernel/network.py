@@ -19,9 +19,6 @@ from cython.cimports.ungarble.kernel.structs import (
 SHAPE = {"width": WIDTH, "hidden": HIDDEN, "measures": MEASURES}
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def add_up(
     network: cython.pointer[cython.const[Network]],
     pool: cython.pointer[cython.const[Pool]],
@@ -41,9 +38,6 @@ def add_up(
         pooled[k] = sums[k] * scale
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def multiply(
     weights: cython.p_const_float,
     rows: cython.p_Py_ssize_t,
@@ -66,9 +60,6 @@ def multiply(
         result[k] = sums[k]
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def layer(
     weights: cython.p_const_float,
     inputs: cython.p_float,
@@ -89,9 +80,6 @@ def layer(
         multiply(weights + (i & ~63) * (count + 1) + (i & 63), rows, values, result + i)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def evaluate(
     network: cython.pointer[cython.const[Network]],
     inputs: cython.pointer[cython.const[Inputs]],
@@ -109,14 +97,12 @@ def evaluate(
     layer(network.output, hidden, HIDDEN, scores, network.outputs, True)
 
 
-@cython.cfunc
 def address_of(section: object) -> cython.p_const_uchar:
     """Where a section of the model lies. The caller keeps the section alive."""
     view = cython.declare("const unsigned char[::1]", section)
     return cython.address(view[0])
 
 
-@cython.cfunc
 def attach(
     network: cython.pointer[Network], table: memoryview, hidden: memoryview, output: memoryview
 ) -> cython.void:

@@ -1,14 +1,15 @@
 # cython: language_level=3
 # mypy: disable-error-code="attr-defined, no-any-return"
-"""The scan under one encoding: which bytes occur, and where the input is odd in that encoding.
+"""The scan under one encoding: which bytes occur, and which stretches are outliers in it.
 
 An encoding's table holds, for any two bytes, how much likelier they are in other encodings than in
-this one (training/pair_tables.py). The scan sums that along the input, but never below zero, so the
-sum peaks at the end of any stretch that is likelier in another encoding, however long the rest is.
+this one (training/pair_tables.py). The scan sums that along the input, but never below zero
+(CUSUM), so it peaks at the end of any stretch that is likelier in another encoding, however long
+the rest is.
 
 A table of bytes prices every pair with a byte above 127. A table of characters, for a multi-byte
 encoding, prices each character, the ASCII byte before it, and, under NUL, the one after it.
-A letter that is ordinary in a code page, but not beside the input's other letters, is odd too.
+A letter that is ordinary in a code page, but not beside the input's other letters, is listed too.
 """
 
 from __future__ import annotations
@@ -17,23 +18,24 @@ import cython
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ungarble.kernel.network import address_of
 from cython.cimports.ungarble.kernel.pairs import (
+    IRREGULAR,
     MOST_ALPHABETS,
-    MOST_PLACES,
-    MOST_STRANGERS,
+    MOST_FOREIGN_LETTERS,
+    MOST_OUTLIERS,
     STEPS,
     TILE,
-    Findings,
     Layout,
     Layouts,
-    OddPlace,
+    Outlier,
+    ScanResult,
 )
 from cython.cimports.ungarble.kernel.scans import list_high_words, next_high
 from cython.cimports.ungarble.kernel.structs import DOUBTFUL, EXTENDED, LENGTH
 
 SHAPE = {"steps": STEPS, "alphabets": MOST_ALPHABETS}
 # A sum that gets this far starts anew, or it would hide the stretches after it.
-ODDEST = cython.declare(cython.int, 40 * STEPS)
-# Where so many stretches are odd, only odder ones are noted from then on.
+HIGHEST_PEAK = cython.declare(cython.int, 40 * STEPS)
+# Where so many stretches are outliers, only higher ones are noted from then on.
 MANY_STRETCHES = cython.declare(cython.int, 64)
 KANA = cython.declare(cython.int, 0xB6)  # a half-width one of Shift_JIS, as common as any
 LEAST_TRAIL = cython.declare(cython.uchar, 0x30)
@@ -79,26 +81,26 @@ class PairTable:
             self.flag_characters()
 
     def flag_characters(self) -> cython.void:
-        """The lowest bit of a cost says that the pair is anything but a plain character."""
+        """Mark the costs of IRREGULAR pairs."""
         lead: cython.int
         trail: cython.int
         for trail in range(256):
             for lead in range(0x80, 0x100):
                 is_plain: cython.bint = self.lengths[(lead - 0x80) << 8 | trail] == 2
-                self.costs[trail << 8 | lead] = self.costs[trail << 8 | lead] & ~1 | (not is_plain)
+                cost: cython.int = self.costs[trail << 8 | lead] & ~IRREGULAR
+                self.costs[trail << 8 | lead] = cost if is_plain else cost | IRREGULAR
         self.costs[0] = 0  # what a word with fewer than four characters looks up
         self.has_singles = self.lengths[(KANA - 0x80) << 8 | 0x20] & LENGTH == 1
         self.single_cost = self.costs[0x20 << 8 | KANA] if self.has_singles else 0
 
     def scan(
-        self, data: cython.p_const_uchar, size: cython.Py_ssize_t, found: cython.pointer[Findings]
+        self, data: cython.p_const_uchar, size: cython.Py_ssize_t, found: cython.pointer[ScanResult]
     ) -> cython.void:
         """The caller sets `found.least`."""
         words = cython.declare("unsigned short[TILE + 8]")
         last = cython.declare("unsigned char[9]")
-        found.marks = found.count = found.stretches = found.strangers = found.level = (
-            found.open.oddity
-        ) = 0
+        found.marks = found.count = found.stretches = found.foreign_letters = 0
+        found.level = found.open.peak = 0
         found.trail = -1
         if not self.lengths:
             memset(found.places, 0, cython.sizeof(found.places))
@@ -135,14 +137,14 @@ class PairTable:
         else:
             gather_values(found)
         if self.alphabets:
-            self.add_strangers(data, found)
+            self.add_foreign_letters(data, found)
 
-    def add_strangers(
-        self, data: cython.p_const_uchar, found: cython.pointer[Findings]
+    def add_foreign_letters(
+        self, data: cython.p_const_uchar, found: cython.pointer[ScanResult]
     ) -> cython.void:
         """Letters that the language of the others lacks: Turkish ı is Icelandic ý to a table."""
         values: cython.p_ulonglong = found.values.words + 2
-        strange = cython.declare("unsigned long long[2]")
+        foreign = cython.declare("unsigned long long[2]")
         fewest: cython.int = 129
         i: cython.Py_ssize_t
         for i in range(MOST_ALPHABETS):
@@ -151,26 +153,29 @@ class PairTable:
                 break
             count: cython.int = count_bits(values[0] & ~own[0]) + count_bits(values[1] & ~own[1])
             if count < fewest:
-                fewest, strange[0], strange[1] = count, values[0] & ~own[0], values[1] & ~own[1]
+                fewest, foreign[0], foreign[1] = count, values[0] & ~own[0], values[1] & ~own[1]
         if fewest > 128:
             return
         if fewest > 2:  # there are two languages, and either may be the misread one
-            strange[0], strange[1] = values[0], values[1]
-        while found.strangers < min(2 * fewest, MOST_STRANGERS) and strange[0] | strange[1]:
-            oddest: cython.int = 0
-            oddity: cython.int = -999
+            foreign[0], foreign[1] = values[0], values[1]
+        while (
+            found.foreign_letters < min(2 * fewest, MOST_FOREIGN_LETTERS)
+            and foreign[0] | foreign[1]
+        ):
+            worst: cython.int = 0
+            dearest: cython.int = -999
             for i in range(0x80, 0x100):
-                if strange[i >> 6 & 1] >> (i & 63) & 1:
+                if foreign[i >> 6 & 1] >> (i & 63) & 1:
                     cost: cython.int = self.costs[i << 8 | 0x61] + self.costs[0x61 << 8 | i]
-                    if cost > oddity:
-                        oddest, oddity = i, cost
-            strange[oddest >> 6 & 1] ^= cython.cast(cython.ulonglong, 1) << (oddest & 63)
-            at: cython.Py_ssize_t = found.places[oddest] - 1
-            while data[at] != oddest:
+                    if cost > dearest:
+                        worst, dearest = i, cost
+            foreign[worst >> 6 & 1] ^= cython.cast(cython.ulonglong, 1) << (worst & 63)
+            at: cython.Py_ssize_t = found.places[worst] - 1
+            while data[at] != worst:
                 at += 1
-            found.odd[found.count] = OddPlace(0, oddest, 0, at)
+            found.outliers[found.count] = Outlier(0, worst, 0, at)
             found.count += 1
-            found.strangers += 1
+            found.foreign_letters += 1
 
     def scan_bytes(
         self,
@@ -178,7 +183,7 @@ class PairTable:
         start: cython.Py_ssize_t,
         words: cython.p_ushort,
         count: cython.Py_ssize_t,
-        found: cython.pointer[Findings],
+        found: cython.pointer[ScanResult],
     ) -> cython.void:
         places: cython.p_uint = found.places
         least: cython.int = found.least
@@ -205,7 +210,7 @@ class PairTable:
         start: cython.Py_ssize_t,
         words: cython.p_ushort,
         count: cython.Py_ssize_t,
-        found: cython.pointer[Findings],
+        found: cython.pointer[ScanResult],
     ) -> cython.void:
         """Without a branch for each character: a table tells where they start in each word."""
         costs: cython.p_const_schar = self.costs
@@ -240,7 +245,7 @@ class PairTable:
                 level = self.note_word(found, word, at, level, cost, layout.starts)
                 least = found.least
         found.level, found.trail = level, trail
-        found.marks |= flags & 1
+        found.marks |= flags & IRREGULAR
 
     def marks_in(self, data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
         """Of every character: several times slower than a scan, which says if there are any."""
@@ -256,11 +261,11 @@ class PairTable:
                 at = next_high(data, at + 1, size)
         return marks & (EXTENDED | DOUBTFUL) | DOUBTFUL * (at != size)
 
-    def is_odd(
+    def has_outlier(
         self, data: cython.p_const_uchar, size: cython.Py_ssize_t, least: cython.int
     ) -> cython.bint:
-        """Has a line an odd place? It has too few bytes to be worth their list, or their values."""
-        found = cython.declare(Findings)
+        """Has a line an outlier? It has too few bytes to be worth their list, or their values."""
+        found = cython.declare(ScanResult)
         if self.lengths:
             found.least = least
             self.scan(data, size, cython.address(found))
@@ -288,14 +293,14 @@ class PairTable:
 
     def note_word(
         self,
-        found: cython.pointer[Findings],
+        found: cython.pointer[ScanResult],
         word: cython.p_const_uchar,
         at: cython.Py_ssize_t,
         level: cython.int,
         cost: cython.int,
         starts: cython.int,
     ) -> cython.int:
-        """Take a word that leaves the sum at an odd `level`, and give the level to go on from."""
+        """Take a word that leaves the sum at a high `level`, and give the level to go on from."""
         if level - cost < found.least:
             close(found)
             found.worst = 0
@@ -308,8 +313,8 @@ class PairTable:
                 if pair & 0x8080 and (starts >> k & 1 or not starts) and self.costs[pair] > dearest:
                     dearest, found.open.pair = self.costs[pair], pair
                     found.open.at = at + k + (word[k] < 0x80)
-        found.open.oddity = max(found.open.oddity, level)
-        return level if level < ODDEST else 0
+        found.open.peak = max(found.open.peak, level)
+        return level if level < HIGHEST_PEAK else 0
 
     def cost(
         self,
@@ -351,7 +356,7 @@ class PairTable:
 
 
 def find_values(
-    data: cython.p_const_uchar, size: cython.Py_ssize_t, found: cython.pointer[Findings]
+    data: cython.p_const_uchar, size: cython.Py_ssize_t, found: cython.pointer[ScanResult]
 ) -> cython.void:
     """Just the byte values and their places, those below 128 too."""
     memset(found.places, 0, cython.sizeof(found.places))
@@ -365,7 +370,7 @@ def find_values(
         )
 
 
-def gather_values(found: cython.pointer[Findings]) -> cython.void:
+def gather_values(found: cython.pointer[ScanResult]) -> cython.void:
     occurs = cython.declare("unsigned char[128]")
     i: cython.Py_ssize_t
     for i in range(128):
@@ -377,25 +382,25 @@ def gather_values(found: cython.pointer[Findings]) -> cython.void:
         found.values.words[2 + (i >> 3)] |= (eight * GATHER) >> 56 << (8 * (i & 7))
 
 
-def close(found: cython.pointer[Findings]) -> cython.void:
-    """File the open stretch. Of those with the same oddest pair, one is enough."""
-    if not found.open.oddity:
+def close(found: cython.pointer[ScanResult]) -> cython.void:
+    """File the open stretch. Of those with the same worst pair, one is enough."""
+    if not found.open.peak:
         return
     found.stretches += 1
     if not found.stretches % MANY_STRETCHES:
         found.least += min(found.least, 1 << 20) // 2
     place: cython.int = 0
-    while place < found.count and found.odd[place].pair != found.open.pair:
+    while place < found.count and found.outliers[place].pair != found.open.pair:
         place += 1
-    found.open.times = found.odd[place].times + 1 if place < found.count else 1
-    found.odd[place].times = found.open.times
-    if place == found.count or found.odd[place].oddity < found.open.oddity:
-        found.count = min(max(found.count, place + 1), MOST_PLACES)
-        while place and found.odd[place - 1].oddity < found.open.oddity:
-            found.odd[place] = found.odd[place - 1]
+    found.open.times = found.outliers[place].times + 1 if place < found.count else 1
+    found.outliers[place].times = found.open.times
+    if place == found.count or found.outliers[place].peak < found.open.peak:
+        found.count = min(max(found.count, place + 1), MOST_OUTLIERS)
+        while place and found.outliers[place - 1].peak < found.open.peak:
+            found.outliers[place] = found.outliers[place - 1]
             place -= 1
-        found.odd[place] = found.open
-    found.open.oddity = 0
+        found.outliers[place] = found.open
+    found.open.peak = 0
 
 
 def count_bits(bits: cython.ulonglong) -> cython.int:

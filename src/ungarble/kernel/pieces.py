@@ -20,8 +20,8 @@ from cython.cimports.ungarble.kernel.pieces import (
     SEPARATOR,
     SOUND,
     SPACE,
+    HighRun,
     Piece,
-    Run,
 )
 from cython.cimports.ungarble.kernel.scans import next_high, utf8_length
 
@@ -49,7 +49,7 @@ class Pieces:
         self.count = self.room = 0
         self.source, self.size = source, len(source)
         self.data = cython.cast(cython.p_const_uchar, source)
-        run = cython.declare(Run)
+        run = cython.declare(HighRun)
         at: cython.Py_ssize_t = self.after_cut_start() if may_be_cut else 0
         at = next_high(self.data, at, self.size)
         gap: cython.int = LINE_END
@@ -72,7 +72,7 @@ class Pieces:
         at: cython.Py_ssize_t = 0
         while at < min(3, self.size) and self.data[at] & 0xC0 == 0x80:
             at += 1
-        run = cython.declare(Run)
+        run = cython.declare(HighRun)
         run.met = 0
         read_run(cython.address(run), self.data, at, self.size)
         # Shift_JIS, one byte out of step, is often a few valid characters of two bytes.
@@ -81,7 +81,7 @@ class Pieces:
         return at if is_plain and run.good >= GOOD_PER_FAULT and run.faults <= 1 else 0
 
     def add_run(
-        self, run: cython.pointer[Run], gap: cython.int, field: cython.Py_ssize_t
+        self, run: cython.pointer[HighRun], gap: cython.int, field: cython.Py_ssize_t
     ) -> cython.void:
         if not run.faults:
             has_bom: cython.bint = self.data[run.start] == 0xEF and self.data[run.start + 1] == 0xBB
@@ -124,14 +124,14 @@ class Pieces:
         self.count += 1
         return 0
 
-    def ends_in_sign(self, run: cython.pointer[Run]) -> cython.bint:
+    def ends_in_sign(self, run: cython.pointer[HighRun]) -> cython.bint:
         at: cython.Py_ssize_t = run.start
         length: cython.int
         while at < run.end and (length := utf8_length(self.data, at, run.end)) > 0:
             at += length
         return at == run.end - 1 and self.data[at] < 0xC0
 
-    def is_broken(self, run: cython.pointer[Run]) -> cython.bint:
+    def is_broken(self, run: cython.pointer[HighRun]) -> cython.bint:
         """Is a run with faults damaged UTF-8? Then it is long, or made of what the input uses."""
         if run.good >= GOOD_PER_FAULT * run.faults + 3:
             return True
@@ -174,14 +174,14 @@ class Pieces:
         return self.data[at] >= 0xE3 and at > 0 and 0x61 <= self.data[at - 1] | 0x20 <= 0x7A
 
     def learn_familiar(self) -> cython.void:
-        run = cython.declare(Run)
+        run = cython.declare(HighRun)
         run.end = run.met = 0
         left: cython.int = FAMILIAR_CHARACTERS
         at: cython.Py_ssize_t
         while left > 0 and (at := next_high(self.data, run.end, self.size)) < self.size:
             read_run(cython.address(run), self.data, at, self.size)
             left -= 1 if run.faults else run.characters
-            if self.is_telling(cython.address(run)):
+            if self.is_surely_utf8(cython.address(run)):
                 for at in range(run.start, run.end - 1):
                     if self.data[at] >= 0xC0:
                         second: cython.int = self.data[at + 1] & 63
@@ -190,7 +190,7 @@ class Pieces:
                         )
         self.knows_familiar = True
 
-    def is_telling(self, run: cython.pointer[Run]) -> cython.bint:
+    def is_surely_utf8(self, run: cython.pointer[HighRun]) -> cython.bint:
         """Is it UTF-8 by more than chance: long, a Latin letter, or punctuation?"""
         if run.good >= GOOD_PER_FAULT * (run.faults + 1):
             return True
@@ -228,7 +228,7 @@ def gap_kind(
 
 
 def read_run(
-    run: cython.pointer[Run],
+    run: cython.pointer[HighRun],
     data: cython.p_const_uchar,
     at: cython.Py_ssize_t,
     size: cython.Py_ssize_t,

@@ -9,7 +9,7 @@ cdef class Ranker:
     cdef const signed char* neighbourhoods
     cdef int visual
     cpdef Ranking rank(self, bytes data, bytes log_odds)
-    cdef Ranking look(
+    cdef Ranking rank_sample(
         self, Sample* sample, const unsigned char* data, Py_ssize_t size, int budget, const float* odds
     )
     cdef void score(self, Sample* sample, const float* odds, Ranking ranking) noexcept
@@ -18,13 +18,14 @@ cdef class Ranker:
     cdef void look_at_start(self, const unsigned char* data, Py_ssize_t size, float* scores) noexcept nogil
 
 @cython.final
+@cython.no_gc
 cdef class Ranking:
     cdef Ranker ranker
     cdef float scores[MAX_CLASSES]
     cdef float shares[MAX_CLASSES]
     cdef ByteSet present
     cdef bint has_all_values
-    cdef bint has_odd_place  # these two are from the scan under the leader
+    cdef bint has_outlier  # these two are from the scan under the leader
     cdef int marks
     cdef readonly int leader
     cdef readonly int best
@@ -32,7 +33,7 @@ cdef class Ranking:
     cdef readonly double probability
     cdef readonly double other
     cdef void settle(self) noexcept
-    cdef void telling(self, const ByteSet* present, ByteSet* wanted) noexcept
+    cdef void deciding_values(self, const ByteSet* present, ByteSet* wanted) noexcept
     cpdef unsigned long long reading_of(self, unsigned int index) noexcept
     cpdef float score_of(self, unsigned long long members) noexcept
     cdef float share_of(self, unsigned long long members) noexcept

@@ -17,7 +17,7 @@ from cython.cimports.ungarble.kernel.features import sample_evenly
 from cython.cimports.ungarble.kernel.network import address_of, attach, evaluate
 from cython.cimports.ungarble.kernel.scans import add_high_bytes
 from cython.cimports.ungarble.kernel.structs import (
-    CLOSE_LOOK,
+    LARGE_SAMPLE,
     MAX_CLASSES,
     MULTI_BYTE_CUT,
     NEIGHBOURHOODS,
@@ -55,15 +55,15 @@ class Ranker:
         """For a passage. `log_odds` holds a float for each class: what labels and hints add."""
         sample = cython.declare(Sample)
         start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
-        ranking: Ranking = self.look(
-            cython.address(sample), start, len(data), CLOSE_LOOK, odds_in(log_odds)
+        ranking: Ranking = self.rank_sample(
+            cython.address(sample), start, len(data), LARGE_SAMPLE, odds_in(log_odds)
         )
         if not sample.complete:
             add_high_bytes(start, len(data), cython.address(ranking.present))
             ranking.settle()
         return ranking
 
-    def look(
+    def rank_sample(
         self,
         sample: cython.pointer[Sample],
         data: cython.p_const_uchar,
@@ -133,7 +133,7 @@ class Ranker:
         start = cython.declare(Sample)
         sample: cython.pointer[Sample] = cython.address(start)
         sample.inputs.table, sample.inputs.rows = self.network.table, self.network.rows
-        sample_evenly(sample, data, START, CLOSE_LOOK)
+        sample_evenly(sample, data, START, LARGE_SAMPLE)
         self.ask_model(sample, more)
         sample.size = size  # the end of this sample is no cut
         is_cut: cython.bint = rules.kinds[leader] == MULTI_BYTE_CUT
@@ -166,8 +166,7 @@ def highest(scores: cython.p_float, count: cython.int, taken: cython.ulonglong) 
     return leader
 
 
-@cython.no_gc
-@cython.freelist(8)
+@cython.freelist(8)  # which a .pxd cannot say
 @cython.cclass
 class Ranking:
     """The readings of one input. The best is worked out at once, the others on request.
@@ -208,7 +207,7 @@ class Ranking:
             leader = highest(self.scores, count, taken) if left > self.probability else -1
         self.best = self.name_of(self.members, self.probability)
 
-    def telling(
+    def deciding_values(
         self, present: cython.pointer[cython.const[ByteSet]], wanted: cython.pointer[ByteSet]
     ) -> cython.void:
         """The `present` bytes that the leader cannot read, or that a rival reads otherwise."""

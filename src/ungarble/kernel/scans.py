@@ -6,10 +6,13 @@ The loops work on blocks without branches, so that the C compiler vectorises the
 
 import cython
 from cython.cimports.libc.string import memchr, memcpy, memset
+from cython.cimports.ungarble.kernel.scans import ASCII as ASCII
+from cython.cimports.ungarble.kernel.scans import FEW_UTF8 as FEW_UTF8
+from cython.cimports.ungarble.kernel.scans import NOGIL_SIZE
+from cython.cimports.ungarble.kernel.scans import NOT_UTF8 as NOT_UTF8
+from cython.cimports.ungarble.kernel.scans import UNUSUAL as UNUSUAL
+from cython.cimports.ungarble.kernel.scans import UTF8 as UTF8
 from cython.cimports.ungarble.kernel.structs import ByteSet, prefetch
-
-# What `survey` answers. UNUSUAL is added to any of the others where structure may have more to say.
-ASCII, UTF8, FEW_UTF8, NOT_UTF8, UNUSUAL = 0, 1, 2, 3, 4
 
 BLOCK = cython.declare(cython.Py_ssize_t, 64)
 TILE = cython.declare(cython.Py_ssize_t, 4096)
@@ -21,24 +24,14 @@ SURE_UTF8_BYTES = cython.declare(cython.int, 24)
 SEVERAL = cython.declare(cython.int, 5)  # continuation bytes
 # Binary formats and wide encodings show a control byte well within this many bytes.
 HEAD = cython.declare(cython.Py_ssize_t, 512)
-# Below this, handing over the GIL costs more than the scan.
-LONG = cython.declare(cython.Py_ssize_t, 16384)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def word_at(data: cython.p_const_uchar) -> cython.ulonglong:
     word: cython.ulonglong = 0
     memcpy(cython.address(word), data, 8)
     return word
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def block_has_high(data: cython.p_const_uchar) -> cython.bint:
     front: cython.ulonglong = word_at(data) | word_at(data + 8)
     back: cython.ulonglong = word_at(data + 32) | word_at(data + 40)
@@ -47,9 +40,6 @@ def block_has_high(data: cython.p_const_uchar) -> cython.bint:
     return (front | back) & HIGH_BITS != 0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def next_high(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -86,10 +76,6 @@ def list_high_words(
     return count
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def list_if_high(
     data: cython.p_const_uchar,
     at: cython.Py_ssize_t,
@@ -100,9 +86,6 @@ def list_if_high(
     return count + ((word_at(data + at) | data[at + 8]) & HIGH_BITS != 0)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def utf8_length(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.int:
@@ -121,10 +104,6 @@ def utf8_length(
     return length
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.void:
     """Check 32 bytes, from three after `before` on, each against the three before it."""
     i: cython.Py_ssize_t
@@ -144,10 +123,6 @@ def mark_faults(before: cython.p_const_uchar, faults: cython.p_uchar) -> cython.
         )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def blocks_have_fault(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Of at most a tile. Its blocks that are not ASCII are listed first, which takes no branch."""
     offsets = cython.declare("unsigned short[129]")
@@ -173,9 +148,6 @@ def blocks_have_fault(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cy
     return word_at(faults) | word_at(faults + 8) | word_at(faults + 16) | word_at(faults + 24) != 0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def walk_utf8(
     data: cython.p_const_uchar,
     at: cython.Py_ssize_t,
@@ -191,9 +163,6 @@ def walk_utf8(
     return at
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def skim_utf8(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t, marks: cython.bint
 ) -> cython.Py_ssize_t:
@@ -217,9 +186,6 @@ def skim_utf8(
     return at
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def next_fault(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -227,9 +193,6 @@ def next_fault(
     return walk_utf8(data, skim_utf8(data, next_high(data, at, end), end, False), end, end)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def character_start(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -250,9 +213,6 @@ def character_start(
     return at - ((at - run) & 1)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def add_high_bytes(
     data: cython.p_const_uchar, size: cython.Py_ssize_t, found: cython.pointer[ByteSet]
 ) -> cython.void:
@@ -277,9 +237,6 @@ def add_high_bytes(
         found.words[i >> 3] |= (word_at(occurs + 8 * i) * gather) >> 56 << (8 * (i & 7))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def has_control(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Is there a control byte other than white space and ESC?"""
     controls: cython.uchar = 0
@@ -290,9 +247,6 @@ def has_control(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.b
     return controls != 0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def next_control(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -306,9 +260,6 @@ def next_control(
     return min(at, end)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Is there a sign of a BOM, a wide encoding or a binary format?"""
     if size >= 2:
@@ -321,9 +272,6 @@ def starts_unusually(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cyt
     return has_control(data, min(size, HEAD))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_unusual(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """At its start, or by a control byte near its end other than DOS's end of file."""
     if size > HEAD and data[size - 1] == 0x1A:
@@ -331,9 +279,6 @@ def is_unusual(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bi
     return starts_unusually(data, size) or (size > HEAD and has_control(data + size - BLOCK, BLOCK))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def next_pair(
     data: cython.p_const_uchar,
     end: cython.Py_ssize_t,
@@ -355,10 +300,6 @@ def next_pair(
     return end
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def blocks_have_mark(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Is there a NUL or an ESC? There is a least byte for each place, so that none waits."""
     lanes = cython.declare("unsigned char[64]")
@@ -376,9 +317,6 @@ def blocks_have_mark(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cyt
     return not least
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def next_mark(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.Py_ssize_t:
@@ -395,18 +333,12 @@ def next_mark(
     return end if least else at
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def next_shift(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """The offset of what may leave ASCII in ISO-2022 (`ESC $`, `ESC ( I`) or else HZ (`~{`)."""
     escape: cython.Py_ssize_t = next_pair(data, size, 0x1B, 0x24, 0x49)
     return escape if escape < size else next_pair(data, size, 0x7E, 0x7B, -1)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def utf16_faults(
     data: cython.p_const_uchar, size: cython.Py_ssize_t, upper: cython.int
 ) -> cython.int:
@@ -428,58 +360,54 @@ def utf16_faults(
     return faults
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def classify(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
     at: cython.Py_ssize_t = next_high(data, 0, size)
-    kind: cython.int = 0 if at == size else 2
+    kind: cython.int = ASCII if at == size else FEW_UTF8
     count: cython.int = 0
     rest: cython.Py_ssize_t = 0  # up to here, all after `at` is free of NUL and ESC
-    while kind == 2 and at < size:
+    while kind == FEW_UTF8 and at < size:
         length: cython.int = utf8_length(data, at, size)
         count += length
         if length < 0:
-            kind = 3
+            kind = NOT_UTF8
         elif count >= SURE_UTF8_BYTES:
             rest = skim_utf8(data, at + length, size, True)
-            kind = 3 if next_fault(data, rest, size) < size else 1
+            kind = NOT_UTF8 if next_fault(data, rest, size) < size else UTF8
         else:
             at = next_high(data, at + length, size)
     if is_unusual(data, size):
-        return kind + 4
+        return kind + UNUSUAL
     checked: cython.Py_ssize_t = min(at + 12, size) if rest else size
     at = next_mark(data, 0, checked)
     if at == checked and rest:
         at = next_mark(data, rest, size)
     # HZ has no high bytes, so among them it is looked for only near the start.
-    reach: cython.Py_ssize_t = min(size, 8 * HEAD) if kind == 3 else size
-    has_shift: cython.bint = kind != 1 and next_pair(data, reach, 0x7E, 0x7B, -1) < reach
+    reach: cython.Py_ssize_t = min(size, 8 * HEAD) if kind == NOT_UTF8 else size
+    has_shift: cython.bint = kind != UTF8 and next_pair(data, reach, 0x7E, 0x7B, -1) < reach
     has_nul: cython.bint = False
     if at < size:  # Binary data is hardly ever valid UTF-8, but lines of UTF-16 may be.
         has_shift = has_shift or next_pair(data + at, size - at, ESCAPE, 0x24, 0x49) < size - at
         has_nul = size > HEAD and memchr(data + at, 0, size - at) != cython.NULL
     # Raw pixels and sound may have no control byte, but neither have they words or lines.
     is_unbroken: cython.bint = (
-        kind == 3 and size > HEAD and not (memchr(data, 0x20, HEAD) or memchr(data, 0x0A, HEAD))
+        kind == NOT_UTF8
+        and size > HEAD
+        and not (memchr(data, 0x20, HEAD) or memchr(data, 0x0A, HEAD))
     )
-    return kind + 4 * (has_shift or has_nul or is_unbroken)
+    return kind + UNUSUAL * (has_shift or has_nul or is_unbroken)
 
 
-def survey(data: bytes) -> int:
-    """ASCII, UTF8, FEW_UTF8 (valid, but perhaps by chance) or NOT_UTF8; plus UNUSUAL."""
+def survey(data: bytes) -> cython.int:
+    """ASCII, UTF8, FEW_UTF8 or NOT_UTF8; perhaps plus UNUSUAL."""
     start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
     size: cython.Py_ssize_t = len(data)
-    if size < LONG:
+    if size < NOGIL_SIZE:
         return classify(start, size)
     with cython.nogil:
         answer: cython.int = classify(start, size)
     return answer
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def opens_as_utf8(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Are its first bytes above 127 so many, and so sound, that it is hardly anything else?"""
     at: cython.Py_ssize_t = 0
@@ -492,9 +420,6 @@ def opens_as_utf8(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython
     return count >= SURE_UTF8_BYTES
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_natural_utf8(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.bint:
     """Of a few valid characters: are they ones that legacy text does not give by chance?
 

@@ -33,8 +33,8 @@ cdef enum:  # in an entry of `Rules.lengths`
     DOUBTFUL = 16  # only the codec itself can say whether it reads it
 
 cdef enum:  # the features of the first pool that a long input is given
-    GLANCE = 128
-    CLOSE_LOOK = 288  # which leaves room for the bytes that it missed
+    SMALL_SAMPLE = 128
+    LARGE_SAMPLE = 288  # which leaves room for the bytes that it missed
 
 cdef struct ByteSet:
     unsigned long long words[4]

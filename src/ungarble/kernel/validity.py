@@ -48,7 +48,6 @@ SHORT_BINARY = cython.declare(cython.Py_ssize_t, 256)  # structure decides on an
 UTF16_HEAD = cython.declare(cython.Py_ssize_t, 256)
 
 
-@cython.cfunc
 def load_rules(rules: cython.pointer[Rules], sections: dict[str, memoryview]) -> cython.void:
     rules.classes = len(sections["kinds"])
     rules.kinds = address_of(sections["kinds"])
@@ -59,9 +58,6 @@ def load_rules(rules: cython.pointer[Rules], sections: dict[str, memoryview]) ->
     rules.differences = cython.cast("const ByteSet*", address_of(sections["differences"]))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def count_common(
     first: cython.pointer[cython.const[ByteSet]], second: cython.pointer[cython.const[ByteSet]]
 ) -> cython.int:
@@ -75,9 +71,6 @@ def count_common(
     return count
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def multi_byte_cost(
     lengths: cython.p_const_uchar, sample: cython.pointer[cython.const[Sample]], skip: cython.int
 ) -> cython.float:
@@ -103,9 +96,6 @@ def multi_byte_cost(
     return cost
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def longest_plain_run(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Of printable ASCII and line ends, any two of which also spell a character of UTF-16."""
     longest: cython.Py_ssize_t = 0
@@ -117,9 +107,6 @@ def longest_plain_run(data: cython.p_const_uchar, size: cython.Py_ssize_t) -> cy
     return longest
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def damage_cost(
     rules: cython.pointer[cython.const[Rules]],
     index: cython.int,
@@ -148,9 +135,6 @@ def damage_cost(
     return cost + PLAIN_RUN_COST * longest_plain_run(sample.data, min(sample.size, UTF16_HEAD))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def reading_alike(
     rules: cython.pointer[cython.const[Rules]],
     index: cython.int,

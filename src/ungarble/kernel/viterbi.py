@@ -43,9 +43,6 @@ def likeliest_states(
     return list(path), [row[1] if states > 1 else float("inf") for row in rows]
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def search(
     costs: cython.p_float,
     prices: cython.p_const_float,
@@ -88,10 +85,6 @@ def search(
         level(costs + piece * states, states)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def level(row: cython.p_float, states: cython.int) -> cython.void:
     """Make the least zero, so that long input loses no precision."""
     least: cython.float = row[0]

@@ -87,8 +87,6 @@ def find(
     return found - data if found else end
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def is_wide_end(
     data: cython.p_const_uchar,
     at: cython.Py_ssize_t,
@@ -103,8 +101,6 @@ def is_wide_end(
     return not (at > 3 and data[at - 1] == 0x0D and min(data[at - 2], data[at - 3]) >= 0x20)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def line_start(
     data: cython.p_const_uchar,
     done: cython.Py_ssize_t,
@@ -134,8 +130,6 @@ def line_start(
     return start
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def is_narrow_line(
     data: cython.p_const_uchar,
     start: cython.Py_ssize_t,
@@ -153,8 +147,6 @@ def is_narrow_line(
     return end - start >= SHORTEST_BE and not may_be_cjk(data, start, end)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def may_be_cjk(
     data: cython.p_const_uchar, start: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.bint:
@@ -167,8 +159,6 @@ def may_be_cjk(
     return (end - start) & 1 == 1 and not is_ascii(data, start, end)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def is_plain(
     data: cython.p_const_uchar,
     at: cython.Py_ssize_t,
@@ -185,8 +175,6 @@ def is_plain(
     return has_space or not needs_space
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def is_narrow_tail(
     data: cython.p_const_uchar,
     done: cython.Py_ssize_t,
@@ -213,8 +201,6 @@ def is_narrow_tail(
     return is_long and is_plain(data, done, size, True) and is_ascii(data, done, size)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def is_ascii(
     data: cython.p_const_uchar, at: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.bint:

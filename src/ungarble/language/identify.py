@@ -23,7 +23,7 @@ GUESS_SCORE = 80  # stretches are joined until they say this much
 ENGLISH_WEIGHT = 0.3
 # For a quick answer: the excerpts of long input and their bytes; the characters that are judged of
 # those, or of a sentence; and how sure one guess must be to settle it.
-GLIMPSES, GLIMPSE = 10, 256
+EXCERPTS, EXCERPT = 10, 256
 PASSAGE, OPENING = 160, 40
 BEYOND_DOUBT = 0.99
 
@@ -60,11 +60,10 @@ def language_of(text: str) -> str | None:
     return max(votes, key=votes.__getitem__, default=None)
 
 
-@cython.locals(data=bytes, text=str, name=object, probability=cython.double)
 def evident_language(data: bytes) -> str | None:
     """The language of UTF-8 where a little of it leaves no doubt, several times sooner."""
-    if len(data) > GLIMPSES * GLIMPSE:
-        return _by_glimpses(excerpts(data, GLIMPSES, GLIMPSE).decode("utf-8", "ignore"))
+    if len(data) > EXCERPTS * EXCERPT:
+        return _by_excerpts(excerpts(data, EXCERPTS, EXCERPT).decode("utf-8", "ignore"))
     text = data.decode("utf-8", "ignore")
     if 2 * OPENING < len(text) <= SHORT and "<" not in text:
         name, probability = _guess(text[:OPENING])
@@ -73,16 +72,7 @@ def evident_language(data: bytes) -> str | None:
     return language_of(text[1:] if text.startswith("\ufeff") else text)
 
 
-@cython.cfunc
-@cython.locals(
-    text=str,
-    score=cython.int,
-    start=cython.int,
-    end=cython.int,
-    size=cython.int,
-    has_foreign=cython.bint,
-)
-def _by_glimpses(text: str) -> str | None:
+def _by_excerpts(text: str) -> str | None:
     """One guess at the starts of the best stretches, if it is sure."""
     stretches, size, has_foreign = [], 0, False
     for score, start, end in best_stretches(text, [(0, len(text))]):
@@ -95,7 +85,6 @@ def _by_glimpses(text: str) -> str | None:
     return name if is_sure and not (name == "en" and has_foreign) else None
 
 
-@cython.cfunc
 def _guess(text: str) -> tuple[str | None, float]:
     index, probability = _guess_index(text)
     return _NAMES[index] if index < len(_NAMES) else None, probability
@@ -122,7 +111,6 @@ def _passages(text: str) -> Iterator[tuple[int, str]]:
         yield total, " ".join(stretches)
 
 
-@cython.cfunc
 def _unescaped(stretch: str) -> str:
     if "&" not in stretch or ";" not in stretch:
         return stretch

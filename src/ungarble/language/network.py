@@ -1,11 +1,12 @@
 # cython: language_level=3
+# mypy: disable-error-code="attr-defined"
 """The model's language head. It reads text, so it serves every encoding alike."""
 
 import cython
 from cython.cimports.libc.math import expf, logf
 from cython.cimports.ungarble.kernel.features import add_feature, clear
 from cython.cimports.ungarble.kernel.network import attach, evaluate
-from cython.cimports.ungarble.kernel.structs import MAX_FEATURES, Inputs, Network
+from cython.cimports.ungarble.kernel.structs import MAX_FEATURES, Inputs
 
 MIX = cython.declare(cython.ulonglong, 0x100000001B3)
 SPACE = cython.declare(cython.ulonglong, 0x20)
@@ -13,10 +14,6 @@ SPACE = cython.declare(cython.ulonglong, 0x20)
 FIRST_IDEOGRAPHIC = cython.declare(cython.uint, 0x2E80)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def is_letter(code: cython.uint) -> cython.bint:
     """Near enough for lower-case text: signs and punctuation lie in a few ranges."""
     if code < 0xC0:
@@ -32,7 +29,6 @@ def is_letter(code: cython.uint) -> cython.bint:
     )
 
 
-@cython.cfunc
 def describe(text: str, inputs: cython.pointer[Inputs]) -> cython.void:
     """Words and letters go to the first pool, n-grams to the second."""
     encoded: bytes = (text.lower() + " ").encode("utf-16-le", "replace")
@@ -69,13 +65,7 @@ def describe(text: str, inputs: cython.pointer[Inputs]) -> cython.void:
     inputs.measures[2] = logf(1 + min(letters, MAX_FEATURES)) / 4
 
 
-@cython.final
-@cython.cclass
 class LanguageModel:
-    sections: dict[str, memoryview]
-    network: Network
-    count: cython.int
-
     def __init__(self, sections: dict[str, memoryview], count: int) -> None:
         self.sections, self.count = sections, count
         table, hidden = sections["language_table"], sections["language_hidden"]

@@ -1,5 +1,5 @@
 cimport cython
-from ungarble.language.structs cimport Character, Context, Cost, Ornament, Place
+from ungarble.language.structs cimport Character, History, Cost, Ornament, Place
 
 @cython.final
 cdef class Model:
@@ -17,7 +17,7 @@ cdef class Model:
     cdef float rarity(self, unsigned int code) noexcept nogil
     cdef void look_up_all(self, Place *places, Py_ssize_t used) noexcept nogil
     cdef Character *describe(self, unsigned int code) noexcept nogil
-    cdef float step(self, Context *context, Place *place) noexcept nogil
+    cdef float step(self, History *context, Place *place) noexcept nogil
     cdef float excuse(self, Ornament *ornament, unsigned int code, float cost) noexcept nogil
     cdef bint is_hyphenation(
         self, const unsigned int *text, Py_ssize_t count, Py_ssize_t at
@@ -25,3 +25,6 @@ cdef class Model:
     cdef Py_ssize_t choose_places(
         self, const unsigned int *text, Py_ssize_t count, bint all_ascii, Place *places, Cost *costs
     ) noexcept nogil
+
+cdef unsigned int find(const unsigned int* bucket, unsigned int fingerprint) noexcept nogil
+cdef float ornament_cost(Ornament* ornament, Character* character, unsigned int code) noexcept nogil

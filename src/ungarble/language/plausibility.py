@@ -26,8 +26,8 @@ from cython.cimports.ungarble.language.structs import (
     SLOTS,
     STEPS,
     Character,
-    Context,
     Cost,
+    History,
     Ornament,
     Place,
 )
@@ -115,9 +115,9 @@ class Model:
         memset(costs, 0, cython.sizeof(Cost) * (count + 1))
         used: cython.Py_ssize_t = self.choose_places(text, count, all_ascii, places, costs)
         self.look_up_all(places, used)
-        context = cython.declare(Context)
+        context = cython.declare(History)
         ornament = cython.declare(Ornament)
-        memset(cython.address(context), 0, cython.sizeof(Context))
+        memset(cython.address(context), 0, cython.sizeof(History))
         memset(cython.address(ornament), 0, cython.sizeof(Ornament))
         ornament.behind = BEGIN_IN_WORD
         i: cython.Py_ssize_t
@@ -159,7 +159,7 @@ class Model:
             code = EMOJI_ROW if 0x1F000 <= code < 0x1FB00 else ASTRAL_ROW
         return self.characters + code
 
-    def step(self, context: cython.pointer[Context], place: cython.pointer[Place]) -> cython.float:
+    def step(self, context: cython.pointer[History], place: cython.pointer[Place]) -> cython.float:
         """The cost of the next character, which becomes part of the context."""
         code: cython.uint = place.code
         character: cython.pointer[Character] = self.describe(code)
@@ -244,10 +244,6 @@ class Model:
         return used
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def find(bucket: cython.p_const_uint, fingerprint: cython.uint) -> cython.uint:
     """An n-gram's entry, or 0: its fingerprint, its own cost, and the cost of backing off."""
     entry: cython.uint = 0
@@ -257,9 +253,6 @@ def find(bucket: cython.p_const_uint, fingerprint: cython.uint) -> cython.uint:
     return entry
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def ornament_cost(
     ornament: cython.pointer[Ornament], character: cython.pointer[Character], code: cython.uint
 ) -> cython.float:

@@ -1,4 +1,5 @@
 # cython: language_level=3
+# mypy: disable-error-code="attr-defined, has-type"
 """Finds the prose in a text that may be mostly markup, code or a table."""
 
 import cython
@@ -71,16 +72,9 @@ def excerpts(data: bytes, count: cython.Py_ssize_t, width: cython.Py_ssize_t) ->
     return b"\n".join(found)
 
 
-@cython.final
-@cython.cclass
 class _Best:
-    scores = cython.declare("int[25]")  # one spare place, for the stretch that drops out
-    starts = cython.declare("Py_ssize_t[25]")
-    ends = cython.declare("Py_ssize_t[25]")
-    count: cython.int
+    """The best stretches so far, in order."""
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def add(
         self, score: cython.int, start: cython.Py_ssize_t, end: cython.Py_ssize_t
     ) -> cython.void:
@@ -93,7 +87,6 @@ class _Best:
         self.count = min(self.count + 1, MOST_STRETCHES)
 
 
-@cython.cfunc
 def _search(
     text: str, start: cython.Py_ssize_t, end: cython.Py_ssize_t, best: _Best
 ) -> cython.void:

@@ -24,7 +24,7 @@ cdef struct Place:
     unsigned int buckets[ORDER]
     unsigned int entries[ORDER]
 
-cdef struct Context:
+cdef struct History:
     int script  # the group of the last letter
     int cases   # of the last two characters
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 from ungarble.detection import api
 from ungarble.stream.decoder import Decoder
-from ungarble.stream.positions import TellingDecoder
+from ungarble.stream.positions import SeekableDecoder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def wrap(
 
 
 def _new_decoder(errors: str = "strict") -> codecs.IncrementalDecoder:
-    return _prepared.get() or TellingDecoder(errors)
+    return _prepared.get() or SeekableDecoder(errors)
 
 
 def _decode(input: ReadableBuffer, errors: str = "strict") -> tuple[str, int]:
@@ -49,19 +49,19 @@ def _refuse(input: str, errors: str = "strict") -> tuple[bytes, int]:
     return b"", 0
 
 
-class _Encoder(codecs.IncrementalEncoder):
+class _RefusingEncoder(codecs.IncrementalEncoder):
     """pandas, and any file that is open for updating, need one to exist."""
 
     def encode(self, input: str, final: bool = False) -> bytes:
         return _refuse(input)[0]
 
 
-class _Writer(codecs.StreamWriter):
+class _StreamWriter(codecs.StreamWriter):
     def encode(self, input: str, errors: str = "strict") -> tuple[bytes, int]:
         return _refuse(input)
 
 
-class _Reader(codecs.StreamReader):
+class _StreamReader(codecs.StreamReader):
     """A stream reader is never told of the end of its input, so it leaves one byte unconsumed.
 
     When that byte comes back alone, the stream has ended.
@@ -86,4 +86,6 @@ class _Reader(codecs.StreamReader):
         self._left = 0
 
 
-CODEC = codecs.CodecInfo(_refuse, _decode, _Reader, _Writer, _Encoder, _new_decoder, NAME)
+CODEC = codecs.CodecInfo(
+    _refuse, _decode, _StreamReader, _StreamWriter, _RefusingEncoder, _new_decoder, NAME
+)

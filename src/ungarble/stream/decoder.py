@@ -3,8 +3,8 @@
 1. A short head is held, since UTF-16 and binary formats can start like ASCII.
 2. ASCII then passes at once, up to a byte that some encoding reads differently.
 3. From there a window is held, shown to the `Detector`, and read by its result.
-4. Text then flows line by line, in the encoding that the window ended in. A line that is news
-   to the detector opens another window.
+4. Text then flows line by line, in the encoding that the window ended in. A line with new
+   evidence for the detector opens another window.
 
 Every such place depends on the bytes alone, never on how they were cut into chunks.
 """
@@ -15,15 +15,15 @@ import codecs
 from bisect import bisect
 
 from ungarble.charsets import decoding
+from ungarble.charsets.decoding import whole_characters
 from ungarble.charsets.registry import BOMS, CHARSETS
 from ungarble.detection.api import detect
 from ungarble.detection.blocks import BLOCK, UTF16_BE, UTF16_LE, line_cut, utf16_of
 from ungarble.detection.detector import Detector
-from ungarble.detection.hints import byte_view, priors_for
+from ungarble.detection.hints import byte_view, check_keywords, priors_for
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful
-from ungarble.detection.reading import NotTextError, read_segments
-from ungarble.detection.segments import UTF8, segments
+from ungarble.detection.reading import UTF8, NotTextError, read_segments, segments
 from ungarble.kernel.scans import ASCII, find_escape, find_high, survey
 from ungarble.kernel.widths import find_upper_half, wide_lines
 
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 
     from ungarble.charsets.registry import Charset
     from ungarble.detection.hints import Hints
+    from ungarble.detection.reading import Segment
     from ungarble.detection.result import Detection
-    from ungarble.detection.segments import Segment
 
     Push = Literal["flush", "final"] | None
 
@@ -74,6 +74,7 @@ class Decoder(codecs.IncrementalDecoder):
     _part: int  # of mixed input, that in which lines flow, from 1; 0 if a window must tell
 
     def __init__(self, errors: str = "replace", **hints: Unpack[Hints]) -> None:
+        check_keywords("Decoder", hints)
         codecs.lookup_error(errors)
         super().__init__(errors)
         self._detector = Detector(**hints)
@@ -264,7 +265,7 @@ class Decoder(codecs.IncrementalDecoder):
         if window.isascii():
             is_closed = b"\x1b(" in window[:-1] or b"\x0f" in window or b"\n" in window
             return b"\x1b$".startswith(window[:2]) and not is_closed
-        return self._allows(UTF8) and not _whole_characters(window[find_high(window, 0) :], UTF8)
+        return self._allows(UTF8) and not whole_characters(window[find_high(window, 0) :], UTF8)
 
     def _read_lines(self, plan: Plan, push: Push) -> str | None:
         if plan.parts and not 0 < self._part <= len(plan.parts):
@@ -290,11 +291,11 @@ class Decoder(codecs.IncrementalDecoder):
             push = None
         lines = buffer[:end]
         if push == "flush":
-            lines = lines[: _whole_characters(lines, charset)]
-        news = self._detector.find_news(lines, charset)
-        if news == len(lines):
+            lines = lines[: whole_characters(lines, charset)]
+        place = self._detector.find_new_evidence(lines, charset)
+        if place == len(lines):
             return self._give_lines(end, flowing, push)
-        if start := _after_last_line(lines, 0, news):
+        if start := _after_last_line(lines, 0, place):
             return self._give_lines(start, flowing, None) or ""
         if may_lead and (lead := _lead_end(buffer, sent, "final")) > sent:
             return self._give_ascii(lead)  # as it would have been, had less come
@@ -324,7 +325,7 @@ class Decoder(codecs.IncrementalDecoder):
         found = found or segments(buffer[:end], plan, at_start=self._offset == sent)
         if push == "flush" and found:
             start, _, charset = found[-1]
-            end = start + _whole_characters(buffer[start:end], charset)
+            end = start + whole_characters(buffer[start:end], charset)
             found[-1] = start, end, charset
         if end <= sent and push:
             return None
@@ -333,7 +334,7 @@ class Decoder(codecs.IncrementalDecoder):
             # An earlier decision may have cut a character there.
             _, stop, charset = unsent[0]
             given = buffer[start:sent]
-            start += len(given) if charset.composes else _whole_characters(given, charset)
+            start += len(given) if charset.composes else whole_characters(given, charset)
             unsent[0] = start, stop, charset
         text = read_segments(buffer, unsent, self.errors)
         if plan.parts and found:
@@ -420,11 +421,4 @@ def _after_last_line(data: bytes, start: int, end: int) -> int:
 def _long_line_cut(line: bytes, charset: Charset) -> int:
     """After a space or a sign if there is one, since that suits every encoding."""
     end = len(line.rstrip(_MAY_CONTINUE_A_CHARACTER))
-    return end if end > len(line) // 2 else _whole_characters(line, charset)
-
-
-def _whole_characters(data: bytes, charset: Charset) -> int:
-    """The length of `data` without a character that is cut at its end."""
-    decoder = decoding.incremental_decoder(charset)
-    decoder.decode(data)
-    return len(data) - len(decoder.getstate()[0])
+    return end if end > len(line) // 2 else whole_characters(line, charset)

@@ -12,6 +12,7 @@ from ungarble import containers
 from ungarble.charsets.decoding import incremental_decoder
 from ungarble.detection.api import detect_file
 from ungarble.detection.blocks import Blocks, can_seek, chunks_of
+from ungarble.detection.hints import check_keywords
 from ungarble.detection.reading import NotTextError, read
 from ungarble.stream.codec import wrap
 from ungarble.stream.decoder import Decoder
@@ -50,15 +51,15 @@ def open(
     A path or descriptor that is compressed by gzip, bzip2, xz or zstd gives its content.
     Raises NotTextError for binary data.
     """
+    check_keywords("open", hints)
     if isinstance(file, io.TextIOBase):
         raise TypeError("the file is open in text mode; open it with 'rb', or pass its `.buffer`")
     if hasattr(file, "read"):
         return _as_text(file, None, newline, errors, hints)  # type: ignore[arg-type]
     binary = builtins.open(file, "rb")  # noqa: SIM115 (the result owns it)
     try:
-        if containers.is_compressed(
-            head := binary.peek(containers.HEAD) if binary.seekable() else b""
-        ):
+        head = binary.peek(containers.HEAD) if can_seek(binary) else b""
+        if containers.is_compressed(head):
             from ungarble.containers.compressed import kind_of
 
             with kind_of(head).reading():

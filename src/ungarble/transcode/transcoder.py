@@ -16,15 +16,14 @@ from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.charsets.transducer import Transducer
 from ungarble.detection.blocks import BLOCK, Blocks, line_cut
 from ungarble.detection.plans import Plan
-from ungarble.detection.reading import NotTextError, read_segments
-from ungarble.detection.segments import segments
+from ungarble.detection.reading import NotTextError, read_segments, segments
 from ungarble.kernel.scans import find_fault, find_high
 from ungarble.transcode import targets
 from ungarble.transcode.substitutes import Substitute, refuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.detection.segments import Segment
+    from ungarble.detection.reading import Segment
 
 # Learning a text's pairs takes as long as the codecs need for about this much of it.
 TABLE_PAYS_AFTER = 1 << 18

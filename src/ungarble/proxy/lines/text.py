@@ -144,7 +144,7 @@ class Detected(Text):
         if reader.charset.has_escapes or (data.isascii() and not reader.unread):
             return not data.isascii()
         text = reader.unread + data.translate(None, _CONTROLS)
-        return self._detector.find_news(text, reader.charset) < len(text)
+        return self._detector.find_new_evidence(text, reader.charset) < len(text)
 
     def _is_clear(self) -> bool:
         """Whether the rest of the line could hardly change the reading."""

@@ -4,7 +4,7 @@ from ungarble.detection.costs import *  # noqa: F403
 
 LONGEST: int
 
-Text: TypeAlias = Any
-Verdict: TypeAlias = Any
+CodePoints: TypeAlias = Any
+TextCost: TypeAlias = Any
 Costs: TypeAlias = Any
 Places: TypeAlias = Any

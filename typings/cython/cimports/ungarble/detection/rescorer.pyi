@@ -7,4 +7,4 @@ MOST_CANDIDATES: int
 FEATURES: int
 UNITS: int
 
-Word: TypeAlias = Any
+WordSpan: TypeAlias = Any

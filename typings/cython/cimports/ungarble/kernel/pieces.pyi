@@ -11,5 +11,5 @@ BROKEN: int
 INVALID: int
 CHANCE: int
 
-Run: TypeAlias = Any
+HighRun: TypeAlias = Any
 Piece: TypeAlias = Any

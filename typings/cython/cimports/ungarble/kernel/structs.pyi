@@ -24,8 +24,8 @@ BINARY: int
 LENGTH: int
 EXTENDED: int
 DOUBTFUL: int
-GLANCE: int
-CLOSE_LOOK: int
+SMALL_SAMPLE: int
+LARGE_SAMPLE: int
 
 ByteSet: TypeAlias = Any
 Pool: TypeAlias = Any

@@ -8,7 +8,7 @@ CASES: int
 CASE_HISTORIES: int
 RECENT: int
 Character: TypeAlias = Any
-Context: TypeAlias = Any
+History: TypeAlias = Any
 Ornament: TypeAlias = Any
 Place: TypeAlias = Any
 Cost: TypeAlias = Any

@@ -1,6 +1,6 @@
 from typing import Any, TypeAlias
 
-from ungarble.detection.switches import *  # noqa: F403
+from ungarble.detection.segments import *  # noqa: F403
 
 MOST_STATES: int
 

@@ -12,7 +12,7 @@ cdef struct Price:
     float close  # with the character model; NEVER until it has read the piece
 
 @cython.final
-cdef class Search:
+cdef class Segmenter:
     cdef Pieces pieces
     cdef Py_ssize_t count
     cdef dict columns

@@ -1,0 +1,1 @@
+cdef object _append(bytearray ends, bytearray states, long long end, object state)
