@@ -25,7 +25,7 @@ EXPANDS_WILDCARDS = os.name == "nt"
 _HINTS = ("language", "encodings", "content_type", "url")
 
 
-class Parser(argparse.ArgumentParser):
+class CommandParser(argparse.ArgumentParser):
     """A parser whose help ends with `examples`, one command a line, and whose errors are short."""
 
     def __init__(self, command: str, description: str, examples: str) -> None:

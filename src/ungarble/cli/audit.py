@@ -117,7 +117,7 @@ def _save(path: str, text: str) -> bool:
     return True
 
 
-def _options(parser: arguments.Parser, flags: Namespace) -> AuditOptions:
+def _options(parser: arguments.CommandParser, flags: Namespace) -> AuditOptions:
     if not (flags.inputs or flags.urls or flags.sitemap):
         parser.error("name a URL, a sitemap, a folder of HTML, or a list with --urls")
     if flags.compare is not None and site_of(flags.compare) is None:
@@ -158,8 +158,8 @@ def _output_fault(path: str, sign: bytes) -> str | None:
     return "this file is not from an audit; name another" if head and sign not in head else None
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("audit", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("audit", _DESCRIPTION, _EXAMPLES)
     parser.usage = "ungarble audit INPUT... [options]"
     kinds = "a URL, sitemap, feed, folder, file, URL list, or the .jsonl of an earlier audit"
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=kinds)

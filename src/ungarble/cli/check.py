@@ -61,8 +61,8 @@ def run(argv: list[str]) -> int:
     return status.INCOMPLETE if findings or progress.failures else status.DONE
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("check", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("check", _DESCRIPTION, _EXAMPLES)
     add = parser.add_argument
     add("inputs", nargs="*", metavar="PATH", help="a file, or a folder (default: the current one)")
     arguments.add_selection(parser)

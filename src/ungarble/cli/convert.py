@@ -96,8 +96,8 @@ def run(argv: list[str]) -> int:
     )
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("convert", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("convert", _DESCRIPTION, _EXAMPLES)
     parser.usage = "ungarble convert [INPUT ...] [-f ENC] [-t ENC] [-o FILE|DIR | --in-place] ..."
     add = parser.add_argument_group("encodings").add_argument
     add(
@@ -193,27 +193,20 @@ def _convert(
     with journal_of(flags) as journal, ExitStack() as stack:
         sink = Sink(stack.enter_context(open(device, "wb")) if device else sys.stdout.buffer)
         meter = _Meter(planned, is_shown=not (flags.quiet or settle))
-        report = _ConversionReport(
-            stack.enter_context(meter.progress),
-            settings,
-            as_json=flags.json,
-            quiet=flags.quiet,
-            verbose=flags.verbose,
-            is_one_file=is_one_file(names),
-            in_place=flags.in_place,
-            stdout_is_free=bool(flags.in_place or flags.dry_run or output or device),
-        )
+        stdout_is_free = bool(flags.in_place or flags.dry_run or output or device)
+        progress = stack.enter_context(meter.progress)
+        report = _ConversionReport(progress, settings, flags, names, stdout_is_free)
         batch = Batch(settings, sink, meter.add_bytes, journal=journal)
         if inputs.is_stream(names[0]):
             report.add(convert_stream(batch, Task(names[0], output), flags))
-            return report.finish(names)
+            return report.finish()
         outcomes = stack.enter_context(closing(batch.run(planned, flags.jobs)))
         for task, outcome in zip(planned, outcomes, strict=True):
             if settle and isinstance(task, Task) and outcome.readings and (new := settle(outcome)):
                 outcome = Batch(new, sink, journal=journal, project=batch.project).convert(task)
             report.add(outcome)
             meter.add_file()
-        return report.finish(names)
+        return report.finish()
 
 
 class _Meter:
@@ -245,23 +238,14 @@ class _ConversionReport:
         self,
         progress: Progress,
         settings: Settings,
-        *,
-        as_json: bool,
-        quiet: bool,
-        verbose: bool,
-        is_one_file: bool,
-        in_place: bool,
+        flags: argparse.Namespace,
+        names: list[str],
         stdout_is_free: bool,
     ) -> None:
-        self._progress = progress
-        self._settings = settings
-        self._as_json = as_json
-        self._quiet = quiet
-        self._verbose = verbose
-        self._is_one_file = is_one_file
-        self._in_place = in_place
+        self._progress, self._settings, self._flags, self._names = progress, settings, flags, names
+        self._is_one_file = is_one_file(names)
         self._has_skipped = False
-        self._shut = 0
+        self._unopened = 0
         self._stdout_is_free = stdout_is_free
         self._counts: Counter[str] = Counter()
         self._bystanders = Bystanders(settings.target.charset)
@@ -272,39 +256,39 @@ class _ConversionReport:
     def add(self, outcome: Outcome) -> None:
         self._counts[outcome.status] += 1
         self._bystanders.add(outcome)
-        self._shut += outcome.remedy == INSIDE
+        self._unopened += outcome.remedy == INSIDE
         self._has_skipped |= outcome.remedy == "--force"
-        if self._as_json:
+        if self._flags.json:
             import json
 
             self._say(json.dumps(outcome.as_dict()))
         elif not outcome.ok:
             self._trouble += troubles(outcome)
-        elif not self._quiet:
-            if self._verbose or (self._is_one_file and self._is_worth_a_line(outcome)):
+        elif not self._flags.quiet:
+            if self._flags.verbose or (self._is_one_file and self._is_worth_a_line(outcome)):
                 mentions = filter(is_mention, outcome.notes if self._is_one_file else ())
                 line = f"{outcome.input}: {self._describe(outcome)}"
                 self._say("\n  ".join(map(escape, [line, *mentions])))
-            if self._verbose or self._settings.dry_run or self._is_one_file:
+            if self._flags.verbose or self._settings.dry_run or self._is_one_file:
                 for line in part_lines(outcome, self._settings.dry_run):
                     self._say(line)
             if not self._is_one_file:
                 self._summarise(outcome)
 
-    def finish(self, names: list[str]) -> int:
+    def finish(self) -> int:
         """Print the summary, and return the exit status."""
         total = self._counts.total()
         sys.stdout.flush()
         if not total:
-            self._progress.warn(terminal.complaint(", ".join(names), "no files to convert"))
-        elif (total > 1 or self._stdout_is_free) and not (self._quiet or self._as_json):
+            self._progress.warn(terminal.complaint(", ".join(self._names), "no files to convert"))
+        elif (total > 1 or self._stdout_is_free) and not (self._flags.quiet or self._flags.json):
             self._progress.warn(self._totals(total))
-        if self._stdout_is_free and not self._quiet:
+        if self._stdout_is_free and not self._flags.quiet:
             # A file that needed no change may still tell a program how the others were encoded.
             for path, notes in self._bystanders.stale_mentions():
                 self._add_mentions(path, notes)
         for line in self._summary.lines():
-            (self._progress.warn if self._as_json else self._say)(line)
+            (self._progress.warn if self._flags.json else self._say)(line)
         sys.stdout.flush()
         complain(self._progress, self._trouble, "not converted", "--ask or --guess")
         return status.INCOMPLETE if any(map(self._counts.get, NEEDS_ATTENTION)) else status.DONE
@@ -351,9 +335,9 @@ class _ConversionReport:
             remarks.append(f"{count(outcome.relabelled, 'declaration')} rewritten")
         if outcome.substituted:
             remarks.append(f"{count(outcome.substituted, 'character')} replaced or dropped")
-        if outcome.backup and not self._in_place:
+        if outcome.backup and not self._flags.in_place:
             remarks.append(f"the earlier output is kept as {outcome.backup}")
-        if self._in_place and outcome.output not in (None, outcome.input):
+        if self._flags.in_place and outcome.output not in (None, outcome.input):
             remarks.append(f"now named {outcome.output}")
         return f"{what} ({'; '.join(remarks)})" if remarks else what
 
@@ -363,5 +347,5 @@ class _ConversionReport:
         summary = f"{count(total, 'file')}: {', '.join(parts)}."
         if self._has_skipped:
             summary += " --force converts what was skipped."
-        summary += inputs.not_opened(self._shut)
+        summary += inputs.not_opened(self._unopened)
         return f"{summary} Dry run: nothing was written." if self._settings.dry_run else summary

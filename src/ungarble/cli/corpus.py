@@ -58,8 +58,8 @@ def _keywords(flags: Namespace) -> dict[str, Any]:
     return keywords
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("corpus", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("corpus", _DESCRIPTION, _EXAMPLES)
     parser.usage = "ungarble corpus INPUT... -o DIR [options]"
     add = parser.add_argument
     add(

@@ -67,8 +67,8 @@ def _declare(path: str, flags: Namespace, journal: Journal) -> str:
     return f"tied {subject} to {label}" if flags.forms else f"declares {label}"
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("declare", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("declare", _DESCRIPTION, _EXAMPLES)
     parser.set_defaults(quiet=False, json=False)
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="a page, or a folder of pages")

@@ -57,7 +57,7 @@ def run(argv: list[str]) -> int:
     parser = _parser()
     flags = parser.parse_intermixed_args(argv)
     given = arguments.hints_of(parser, flags)
-    doubtful, shut, named = False, 0, set(flags.inputs)
+    doubtful, unopened, named = False, 0, set(flags.inputs)
     with Progress() as progress:
         names = _selected(inputs.or_stdin(parser, flags.inputs), flags, progress)
         if not names and not progress.failures:
@@ -68,7 +68,7 @@ def run(argv: list[str]) -> int:
             make_line = _columns(list(map(terminal.shown, names)))
 
         def answers(name: str) -> Iterator[tuple[Detection, str]]:
-            nonlocal shut
+            nonlocal unopened
             try:
                 file, all_hints = inputs.open_input(name, given, flags)
                 with file:
@@ -76,7 +76,7 @@ def run(argv: list[str]) -> int:
                     if _has_parts(name, file):
                         is_opened = flags.inside or name in named
                         parts = _parts(name, file, all_hints, progress) if is_opened else parts
-                        shut += not is_opened
+                        unopened += not is_opened
                     for place, part, known in parts:
                         if flags.brief:
                             yield _brief(part, known)
@@ -91,13 +91,13 @@ def run(argv: list[str]) -> int:
                 doubtful |= is_doubtful(detection)
                 progress.print(line)
             progress.advance()
-        if shut and not flags.json:
-            progress.warn(inputs.not_opened(shut).strip())
+        if unopened and not flags.json:
+            progress.warn(inputs.not_opened(unopened).strip())
     return status.INCOMPLETE if doubtful or progress.failures else status.DONE
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("detect", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("detect", _DESCRIPTION, _EXAMPLES)
     arguments.add_inputs(parser)
     form = parser.add_mutually_exclusive_group().add_argument
     form("--json", action="store_true", help="print JSON Lines with every field")

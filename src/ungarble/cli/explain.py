@@ -28,7 +28,7 @@ _MIN_COLUMNS = 40
 
 
 def run(argv: list[str]) -> int:
-    parser = arguments.Parser("explain", _DESCRIPTION, _EXAMPLES)
+    parser = arguments.CommandParser("explain", _DESCRIPTION, _EXAMPLES)
     parser.add_argument(
         "input", nargs="?", metavar="INPUT", help="a file, a URL, or - for standard input"
     )

@@ -22,7 +22,7 @@ _PORT = 8400
 
 
 def run(argv: list[str]) -> int:
-    parser = arguments.Parser("lab", _DESCRIPTION, _EXAMPLES)
+    parser = arguments.CommandParser("lab", _DESCRIPTION, _EXAMPLES)
     parser.add_argument(
         "--port",
         type=checked(parse_port),

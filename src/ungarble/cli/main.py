@@ -79,7 +79,7 @@ def _run(argv: list[str]) -> int:
 
 def _run_without_command(argv: list[str]) -> int:
     listing = "\n".join(f"  {name:<9} {summary}" for name, summary in COMMANDS.items())
-    parser = arguments.Parser(
+    parser = arguments.CommandParser(
         "", f"Bytes in, the right text out.\n\ncommands:\n{listing}", _EXAMPLES
     )
     parser.usage = "ungarble COMMAND [options] ..."

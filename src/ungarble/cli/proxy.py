@@ -89,7 +89,7 @@ class _WrongUsageError(ValueError):
     pass
 
 
-class _ReloadingParser(arguments.Parser):
+class _ReloadingParser(arguments.CommandParser):
     """A fault in the file must not end a proxy that is running."""
 
     def error(self, message: str) -> NoReturn:
@@ -138,7 +138,7 @@ def _load(argv: list[str]) -> serving.Setup:
 def _run_without_mode(argv: list[str]) -> int:
     listing = "\n".join(f"  {name:<9} {mode.summary}" for name, mode in MODES.items())
     description = f"Give each client text in the encoding that it asks for.\n\nmodes:\n{listing}"
-    parser = arguments.Parser("proxy", description, _EXAMPLES)
+    parser = arguments.CommandParser("proxy", description, _EXAMPLES)
     parser.usage = "ungarble proxy MODE [options] ..."
     if argv and not argv[0].startswith("-"):
         parser.error(f"no mode named '{argv[0]}'; choose from {', '.join(MODES)}")

@@ -8,36 +8,32 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from functools import partial
 from itertools import zip_longest
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 from typing import IO, Any
 
 import ungarble
 from ungarble import containers, tables
-from ungarble.charsets.registry import Charset
 from ungarble.cli import arguments, inputs, status, terminal, writing
 from ungarble.cli.arguments import checked
 from ungarble.cli.summary import Review, complain, part_lines, troubles
 from ungarble.cli.terminal import Progress
 from ungarble.cli.writing import convert_stream, is_one_file, journal_of, output_of, plan_tasks
-from ungarble.convert import formats, renaming
+from ungarble.convert import formats
 from ungarble.convert.backups import Journal
 from ungarble.convert.batch import Batch
 from ungarble.convert.delivery import Sink
 from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
-from ungarble.convert.tasks import Selection, Task, failure
+from ungarble.convert.tasks import Task, failure
 from ungarble.detection.blocks import BLOCK
 from ungarble.detection.differences import first_difference
 from ungarble.display import clip, count, escape
 from ungarble.mojibake.columns import repair_many
 from ungarble.mojibake.diagnosis import Diagnosis, diagnose
 from ungarble.transcode.edits import edit_other_lines
-from ungarble.transcode.settings import Settings, make_settings, source_named
+from ungarble.transcode.settings import Settings, make_settings
 
 _DESCRIPTION = """
 Undo mojibake: text that was once decoded with the wrong encoding, and saved so.
@@ -66,12 +62,14 @@ def run(argv: list[str]) -> int:
     if flags.text is not None:
         return _repair_string(flags, arguments.hints_of(parser, flags))
     if flags.names:
-        return _repair_names(parser, flags)
+        from ungarble.cli import repair_names
+
+        return repair_names.run(parser, flags)
     return _repair_files(parser, flags)
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("repair", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("repair", _DESCRIPTION, _EXAMPLES)
     parser.usage = "ungarble repair [INPUT ... | --text STRING | --names PATH ...] [options]"
     add = parser.add_argument
     add("--text", metavar="STRING", help="repair this string")
@@ -193,7 +191,7 @@ class _Repairs:
         self._is_one_file = is_one_file(flags.inputs or [inputs.STDIN])
         self._summary = Review("Repaired", "The least sure")
         self._trouble: list[Outcome] = []
-        self._shut = 0
+        self._unopened = 0
 
     def take(self, task: Task | Outcome) -> None:
         examination, fields = (
@@ -225,7 +223,9 @@ class _Repairs:
             self._console.fail(", ".join(names), "no files to repair")
         elif total > 1 and not (self._flags.quiet or self._flags.json):
             parts = ", ".join(f"{number:,} {what}" for what, number in sorted(counts.items()))
-            remark = inputs.not_opened(self._shut) + " Nothing was written." * self._flags.dry_run
+            remark = (
+                inputs.not_opened(self._unopened) + " Nothing was written." * self._flags.dry_run
+            )
             self._console.warn(f"{count(total, 'file')}: {parts}.{remark}")
         for line in self._summary.lines():
             self._console.warn(line)
@@ -239,6 +239,9 @@ class _Repairs:
         return batch.convert(task)
 
     def _show_diff(self, task: Task, settings: Settings) -> Outcome:
+        from shutil import copyfileobj  # these are slow to import
+        from tempfile import TemporaryFile
+
         with TemporaryFile() as copy, TemporaryFile() as before, TemporaryFile() as after:
             try:
                 stream, known = inputs.open_input(task.name, dict(settings.hints), self._flags)
@@ -263,7 +266,7 @@ class _Repairs:
         diagnosis = examination.diagnosis
         verdict = _verdict(outcome, diagnosis)
         self._counts[verdict] += 1
-        self._shut += outcome.remedy == INSIDE
+        self._unopened += outcome.remedy == INSIDE
         if self._flags.json:
             about = {"input": outcome.input, "status": verdict, **_as_fields(diagnosis)}
             about["parts"] = [part.as_dict() for part in outcome.parts]
@@ -329,85 +332,6 @@ def _has_parts(path: str) -> bool:
             is_table = tables.identify(path, head) or tables.is_in_dump_folder(path)
             return bool(is_dump or is_table or containers.identify(head))
     return False
-
-
-def _repair_names(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> int:
-    given: Any = arguments.hints_of(parser, flags)
-    try:
-        named = source_named(flags.encoding) if flags.encoding else None
-    except ValueError as error:
-        parser.error(str(error))
-    with journal_of(flags) as journal, Progress() as console:
-        report = _Renamings(flags, console)
-        for path in flags.inputs:
-            if os.path.isfile(path) and renaming.is_archive(path):
-                _in_archive(path, named, given, None if flags.no_backup else journal, report)
-        selection = Selection(flags.include, flags.exclude)
-        # Planned in full first, so that the plan shown without --apply is the one carried out.
-        for step in list(renaming.plan(flags.inputs, selection, console.fail, named, given)):
-            action = partial(journal.rename, step.path, step.new_path)
-            report.add(step, step.obstacle or report.attempt(action))
-        report.finish()
-    return status.INCOMPLETE if console.failures else status.DONE
-
-
-class _Renamings:
-    """One run over names: each renaming is shown, and with --apply carried out."""
-
-    def __init__(self, flags: argparse.Namespace, console: Progress) -> None:
-        self._flags, self.console, self._done = flags, console, 0
-
-    def attempt(self, action: Callable[[], object]) -> str | None:
-        """With --apply, do it. Returns what went wrong."""
-        try:
-            if self._flags.apply:
-                action()
-        except OSError as error:
-            return error.strerror or str(error)
-        return None
-
-    def add(
-        self, step: renaming.Renaming, obstacle: str | None, archive: str | None = None
-    ) -> None:
-        flags, where = self._flags, f"{archive}: " if archive else ""
-        self._done += obstacle is None
-        if flags.json:
-            state = "failed" if obstacle else "renamed" if flags.apply else "planned"
-            fields = {"input": step.path, "output": step.new_path, "status": state}
-            self.console.print(json.dumps(fields | {"reason": obstacle, "archive": archive}))
-        elif obstacle is None and not flags.quiet:
-            self.console.print(escape(f"{where}{step.path} -> {step.new_path}"))
-        if obstacle:
-            self.console.fail(where + step.path, f"not renamed: {obstacle}")
-
-    def finish(self) -> None:
-        flags, names = self._flags, count(self._done, "name")
-        advice = " Nothing was renamed: add --apply." if self._done else ""
-        if not (flags.quiet or flags.json):
-            self.console.warn(
-                f"{names} repaired." if flags.apply else f"{names} to repair.{advice}"
-            )
-
-
-def _in_archive(
-    path: str, named: Charset | None, given: Any, journal: Journal | None, report: _Renamings
-) -> None:
-    """An archive is rewritten whole or not at all."""
-    try:
-        members = renaming.plan_archive(path, named, given)
-    except OSError as error:
-        report.console.fail(path, error)
-        return
-    steps = [step for step in members if step.obstacle or step.path != step.new_path]
-
-    def rewrite() -> None:
-        if any(step.obstacle for step in steps):
-            raise OSError("the archive is left as it is, because of another name")
-        renaming.rewrite_archive(path, [step.new_path for step in members], journal)
-
-    obstacle = report.attempt(rewrite) if steps else None
-    for step in steps:
-        report.add(step, step.obstacle or obstacle, path)
 
 
 class _Examination:

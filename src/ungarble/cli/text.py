@@ -62,8 +62,8 @@ def run(argv: list[str]) -> int:
     return status.INCOMPLETE if progress.failures else status.DONE
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("text", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("text", _DESCRIPTION, _EXAMPLES)
     arguments.add_inputs(parser)
     add_text_flags(parser)
     arguments.add_fetching(parser)
@@ -71,7 +71,7 @@ def _parser() -> arguments.Parser:
     return parser
 
 
-def add_text_flags(parser: arguments.Parser) -> None:
+def add_text_flags(parser: arguments.CommandParser) -> None:
     parser.add_argument(
         "--main", action="store_true", help="keep only the main content, without menus and footers"
     )

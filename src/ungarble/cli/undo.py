@@ -54,8 +54,8 @@ def run(argv: list[str]) -> int:
     return status.INCOMPLETE if console.failures else status.DONE
 
 
-def _parser() -> arguments.Parser:
-    parser = arguments.Parser("undo", _DESCRIPTION, _EXAMPLES)
+def _parser() -> arguments.CommandParser:
+    parser = arguments.CommandParser("undo", _DESCRIPTION, _EXAMPLES)
     add = parser.add_argument
     add("run", nargs="?", metavar="RUN", help="a name that --list shows (default: the last here)")
     choose = parser.add_mutually_exclusive_group().add_argument
