@@ -45,6 +45,20 @@ def state(tmp_path_factory, monkeypatch):
     return _move_state(monkeypatch, tmp_path_factory)
 
 
+@pytest.fixture
+def intranet(monkeypatch):
+    """A server that is private, while from here on 127.0.0.1 counts as public."""
+    from tests.canned_server import CannedServer
+
+    try:
+        private = CannedServer("127.0.0.2")
+    except OSError:
+        pytest.skip("this system has only one loopback address")
+    monkeypatch.setattr("ungarble.fetch.network.is_public", "127.0.0.1".__eq__)
+    with private:
+        yield private
+
+
 def _move_state(patch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("state")
     for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):

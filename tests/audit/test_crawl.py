@@ -11,8 +11,8 @@ from ungarble.audit import assets, crawl, sitemaps
 from ungarble.audit.inputs import Auditor
 from ungarble.audit.lab import CASES
 from ungarble.audit.lab.pages import CYRILLIC
-from ungarble.audit.options import AuditOptions
 from ungarble.audit.plan import plan
+from ungarble.audit.scope import AuditOptions
 from ungarble.fetch.options import FetchOptions
 
 CLEAN = CASES["clean"].body

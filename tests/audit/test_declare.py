@@ -87,3 +87,11 @@ def test_the_command_writes_only_what_is_sure_and_can_be_undone(tmp_path):
     for cause in ("several encodings", "browsers cannot read", "comes from another file"):
         assert cause in errors
     assert run("undo", cwd=tmp_path)[0] == 0 and not changed()
+
+
+def test_a_proof_of_ownership_is_no_fault_and_keeps_its_bytes(tmp_path):
+    proof = b"google-site-verification: google0123.html"
+    (path := tmp_path / "google0123.html").write_bytes(proof)
+    assert audit_page(proof).findings == ()
+    assert run("declare", "--in-place", str(tmp_path)).returncode == 0
+    assert path.read_bytes() == proof

@@ -6,15 +6,15 @@ import shlex
 
 import pytest
 
-from ungarble.audit import audit_page, links
+from ungarble.audit import audit_page, markup
 from ungarble.audit.formats import MEDIA_TYPES
 from ungarble.audit.inputs import Auditor
 from ungarble.audit.lab.pages import CYRILLIC
-from ungarble.audit.links import Use
-from ungarble.audit.options import AuditOptions
+from ungarble.audit.markup import Use
 from ungarble.audit.pages import examine
 from ungarble.audit.plan import plan
 from ungarble.audit.results import PageAudit
+from ungarble.audit.scope import AuditOptions
 
 TEXT = CYRILLIC.text
 GARBLED = "Le café est fermé à midi".encode().decode("cp1252")
@@ -169,7 +169,7 @@ def test_what_a_script_imports_and_fetches():
     code = """import a from "./a.js"; import("/b.mjs?v=1"); import c from "package/c.js";
         fetch( 'd.json'); $.getJSON(`e.json`); request.open("GET", "f.csv"); name = "g.json";
         fetch(`${root}/h.json`); fetch("/api/remove")"""
-    found = [(link.url, link.is_module) for link in links.in_script(code)]
+    found = [(link.url, link.is_module) for link in markup._links_in_script(code)]
     assert found == [
         ("./a.js", True),
         ("/b.mjs", True),

@@ -392,3 +392,21 @@ def test_visual_hebrew_keeps_the_label_under_which_it_shows_right(header):
     assert first.nginx == 'location = "/visual.html" { charset ISO-8859-8; charset_types *; }'
     commands = "".join(fix.command or "" for fix in rest)
     assert "logical.html" in commands and "visual.html" not in commands
+
+
+def test_commands_are_written_for_cmd_on_windows(monkeypatch):
+    body = f"<meta charset=koi8-r><form></form>{'Утром над рекой стоял туман. ' * 5}".encode(
+        "koi8-r"
+    )
+    on_disk = replace(audit_page(body), url="my site\\it's.html", submits="KOI8-R")
+    packed = replace(audit_page(gzip.compress(body)), url="a b.html")
+    copied = replace(
+        audit_page(body), url="http://a.test/c", status=200, file="c.htm", copies=(".gz",)
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr("os.name", "nt")
+        steps = plan([on_disk, packed]) + plan([copied])
+    lines = [line for step in steps for line in (step.fix.command or "").splitlines()]
+    assert 'ungarble convert --in-place --bom -f koi8_r "my site\\it\'s.html"' in lines
+    assert lines[0].endswith('&& move /y "a b.html".unpacked "a b.html"')
+    assert "if exist c.htm.gz gzip -kf9 c.htm" in lines

@@ -381,3 +381,10 @@ def test_a_list_without_addresses_is_a_failure(tmp_path, out, content):
     (tmp_path / "export.csv").write_bytes(content)
     assert build([], out, urls=tmp_path / "export.csv", jobs=1).failed == 1
     assert [row["error"] for row in read_rows(out)] == ["it lists no URL"]
+
+
+def test_an_input_folder_is_not_written_into(tmp_path):
+    (tmp_path / "a.html").write_text("<p>a")
+    with pytest.raises(CorpusError, match="both an input and the output"):
+        build(tmp_path, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.html"]

@@ -6,11 +6,11 @@ import re
 
 import pytest
 
-from tests.canned_server import RESET, CannedServer, response
+from tests.canned_server import RESET, response
 from tests.corpus.samples import FRENCH, GREEK, RUSSIAN, html, record, rows_in
 from tests.corpus.test_archives import wacz
-from ungarble.corpus import CorpusError, build, extract, path_lists
-from ungarble.fetch import addresses, crawler
+from ungarble.corpus import CorpusError, build, extract, planning
+from ungarble.fetch import crawler
 
 ARCHIVE = b"".join(record(f"http://a.test/{number}", html(GREEK)) for number in range(20))
 HTML = "Content-Type: text/html"
@@ -75,10 +75,10 @@ def test_a_list_of_archives(server, tmp_path, out):
 
 def test_where_listed_paths_lead():
     path = "crawl-data/CC/a.warc.gz"
-    assert path_lists.locate(path, "/in/warc.paths", None) == path_lists.COMMON_CRAWL + path
-    assert path_lists.locate(path, "s3://b/crawl-data/CC/warc.paths", None) == f"s3://b/{path}"
+    assert planning._located(path, "/in/warc.paths", None) == planning.COMMON_CRAWL + path
+    assert planning._located(path, "s3://b/crawl-data/CC/warc.paths", None) == f"s3://b/{path}"
     with pytest.raises(OSError, match="another server"):
-        path_lists.locate("file:///a.warc", "https://a.test/warc.paths", None)
+        planning._located("file:///a.warc", "https://a.test/warc.paths", None)
 
 
 @pytest.mark.parametrize("takes_ranges", [True, False])
@@ -170,15 +170,9 @@ def test_frames_are_one_row_each_in_its_own_encoding(server, out):
     assert rows_in(out)[0]["text"].endswith(FRENCH) and not rows_in(out)[0]["truncated"]
 
 
-def test_a_public_page_cannot_refresh_or_frame_a_private_one(server, out, monkeypatch):
-    try:
-        private = CannedServer("127.0.0.2")
-    except OSError:
-        pytest.skip("this system has only one loopback address")
-    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
-    with private:
-        frames = response(f"<frameset><frame src={private.url}/>".encode(), HTML)
-        urls = server.serve("/a", refresh(f"0;{private.url}")), server.serve("/b", frames)
-        build(urls, out, delay=0)
-    assert private.requests == []
+def test_a_public_page_cannot_refresh_or_frame_a_private_one(server, out, intranet):
+    frames = response(f"<frameset><frame src={intranet.url}/>".encode(), HTML)
+    urls = server.serve("/a", refresh(f"0;{intranet.url}")), server.serve("/b", frames)
+    build(urls, out, delay=0)
+    assert intranet.requests == []
     assert ["private address" in text for text in texts(out)] == [True, True]

@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 from tests.canned_server import OLD_ANSWERS, RESET, CannedServer, redirect, response
-from ungarble.fetch import addresses, budget
+from ungarble.fetch import network
 from ungarble.fetch.client import Fetcher, FetchError, request_for
 from ungarble.fetch.options import FetchOptions
 
@@ -39,18 +39,6 @@ def hosts(monkeypatch):
 def server():
     with CannedServer() as server:
         yield server
-
-
-@pytest.fixture
-def intranet(monkeypatch):
-    """A second server. From here on it is the private one, and `server` counts as public."""
-    try:
-        private = CannedServer("127.0.0.2")
-    except OSError:
-        pytest.skip("this system has only one loopback address")
-    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
-    with private:
-        yield private
 
 
 def fetch_all(*urls, **limits):
@@ -208,7 +196,7 @@ def test_credentials_stay_with_their_site(server):
 
 @pytest.mark.parametrize("address", ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822"])
 def test_public_addresses(address):
-    assert addresses.is_public(address)
+    assert network.is_public(address)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +208,7 @@ def test_public_addresses(address):
     ],
 )
 def test_private_addresses(address):
-    assert not addresses.is_public(address)
+    assert not network.is_public(address)
 
 
 @pytest.mark.parametrize(
@@ -284,8 +272,8 @@ def test_no_proxy_takes_networks(server, monkeypatch, exempt, body):
 
 
 def test_bodies_in_flight_share_one_budget(server, monkeypatch):
-    monkeypatch.setattr(budget, "SHARED_BYTES", 2 << 20)
-    monkeypatch.setattr(budget, "FREE_BYTES", 1 << 16)
+    monkeypatch.setattr("ungarble.fetch.client.SHARED_BYTES", 2 << 20)
+    monkeypatch.setattr("ungarble.fetch.client.FREE_BYTES", 1 << 16)
     limit, head = 8 << 20, b"HTTP/1.1 200 OK\r\n\r\n"
     endless = (itertools.chain([head], itertools.repeat(bytes(1 << 16))) for _ in range(12))
     urls = [server.serve(f"/{number}", each) for number, each in enumerate(endless)]

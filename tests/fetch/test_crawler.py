@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.canned_server import CannedServer, redirect, response
-from ungarble.fetch import addresses, crawler
+from ungarble.fetch import crawler
 from ungarble.fetch.crawler import Crawler, RobotsError
 from ungarble.fetch.options import FetchOptions
 
@@ -85,16 +85,10 @@ def test_a_failing_robots_forbids_all_unless_it_is_ignored(server):
     assert crawl(url, obey_robots=False)[0].body == b"a"
 
 
-def test_a_redirect_to_a_private_address_does_not_even_read_its_robots(server, monkeypatch):
-    try:
-        private = CannedServer("127.0.0.2")
-    except OSError:
-        pytest.skip("this system has only one loopback address")
-    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
-    with private:
-        [error] = crawl(server.serve("/", redirect(private.url + "/")))
+def test_a_redirect_to_a_private_address_does_not_even_read_its_robots(server, intranet):
+    [error] = crawl(server.serve("/", redirect(intranet.url + "/")))
     assert "private address" in str(error)
-    assert private.requests == []
+    assert intranet.requests == []
 
 
 @pytest.mark.parametrize(("delay", "robots"), [(0.1, b""), (0, b"User-agent: *\nCrawl-delay: 0.1")])

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from ungarble.audit.formats import INHERITING, kind_of_name
-from ungarble.audit.links import Link, Use
+from ungarble.audit.markup import Link, Use
 from ungarble.audit.pages import Examined
-from ungarble.audit.sites import Site, join, site_of, site_path
+from ungarble.audit.scope import Site, join, site_of, site_path
 from ungarble.fetch.url_lists import identity
 
 # For each site. Scripts and style sheets are few, and each must be known before a page is

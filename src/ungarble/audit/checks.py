@@ -3,21 +3,24 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+from ungarble import repair
 from ungarble.audit import fixes
-from ungarble.audit.evidence import PRESCAN_BYTES, Evidence, excerpt, is_understood
-from ungarble.audit.mojibake import find_mojibake
+from ungarble.audit.evidence import PRESCAN_BYTES, PageFacts, decoder_of, excerpt, is_understood
 from ungarble.audit.results import Finding, Fix, Severity, rank
 from ungarble.charsets.labels import exact, whatwg_name
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.declared.listing import Declaration
+from ungarble.detection.differences import first_difference
 from ungarble.detection.policy import foreign_charset, is_doubtful, mixed_in
 from ungarble.display import clip, count, whole_percent
 from ungarble.explanation.wording import KINDS
 from ungarble.fetch.decompression import DecompressionError, Decompressor
+from ungarble.mojibake.diagnosis import Diagnosis, diagnose
 
 Fault = tuple[Severity, str, Fix] | None
-Check = Callable[[Evidence], Fault]
+Check = Callable[[PageFacts], Fault]
 
 _LABEL_COLUMNS = 40
 # The content coding of each compressed format that detection knows by its signature.
@@ -25,8 +28,13 @@ _CODINGS = {"gzip": "gzip", "zlib": "deflate", "zstd": "zstd"}
 # What the ISO encodings have where those of Windows have signs.
 _CONTROL = re.compile("[\x80-\x9f]")
 
+# One place proves the fault, so a long file is diagnosed piece by piece until one is found.
+_PIECE = re.compile(r".{1,32768}[^\n]{0,4096}", re.DOTALL)
+# A few signs alone in quotation marks are being talked about, as in a text on byte order marks.
+_MENTION = re.compile(r"""["'“‘«](?<![^\s(].)[^\0-\x7f]{1,4}["'”’»](?![^\s.,;:)])""")
 
-def findings(page: Evidence, checks: dict[str, Check]) -> tuple[Finding, ...]:
+
+def findings(page: PageFacts, checks: dict[str, Check]) -> tuple[Finding, ...]:
     """For a page or file that is text; the worst first."""
     found = (Finding(code, *fault) for code, check in checks.items() if (fault := check(page)))
     return worst_first(*found)
@@ -36,7 +44,7 @@ def worst_first(*found: Finding) -> tuple[Finding, ...]:
     return tuple(sorted(found, key=lambda finding: rank(finding.severity)))
 
 
-def compression(page: Evidence) -> Finding | None:
+def compression(page: PageFacts) -> Finding | None:
     """The one finding that a body which is not text can have."""
     coding = _CODINGS.get(page.detection.format or "")
     if coding is None and not page.is_ascii and _is_brotli(page.body):
@@ -54,9 +62,11 @@ def _is_brotli(body: bytes) -> bool:
     return False
 
 
-def _undeclared(page: Evidence) -> Fault:
+def _undeclared(page: PageFacts) -> Fault:
     if page.choice.encoding or page.choice.default or (page.meta and is_understood(page.meta)):
         return None
+    if page.is_ascii and b"<" not in page.body:
+        return None  # such as a site's proof of ownership, which must keep its bytes
     advice = "Declare it first in <head>" + ("." if page.content_type is None else ", and send it.")
     fix = fixes.declare(page, advice, meta=True, header=True)
     if page.is_ascii:
@@ -64,7 +74,7 @@ def _undeclared(page: Evidence) -> Fault:
     return "error", f"Nothing declares the encoding, which is {_name(page)}.", fix
 
 
-def _wrong_label(page: Evidence) -> Fault:
+def _wrong_label(page: PageFacts) -> Fault:
     name, obeyed = page.choice.encoding or page.choice.default, page.choice.declaration
     if name is None or page.reads_right_as(name):
         return None
@@ -77,30 +87,30 @@ def _wrong_label(page: Evidence) -> Fault:
     return severity, f"{claim}, but {truth(page)}.", fix
 
 
-def truth(page: Evidence) -> str:
+def truth(page: PageFacts) -> str:
     if is_doubtful(page.detection):
         sure = f"{whole_percent(page.detection.confidence)}% sure"
         return f"the {_noun(page)} may be {_name(page)} ({sure})"
     return f"the {_noun(page)} is {_name(page)}"
 
 
-def _noun(page: Evidence) -> str:
+def _noun(page: PageFacts) -> str:
     return "page" if page.kind == "page" else "file"
 
 
-def _convert(page: Evidence, advice: str) -> Fix:
+def _convert(page: PageFacts, advice: str) -> Fix:
     return fixes.convert(page, advice) if page.kind == "page" else fixes.convert_file(page)
 
 
-def _header_meta_conflict(page: Evidence) -> Fault:
+def _header_meta_conflict(page: PageFacts) -> Fault:
     return _conflict(page, page.header, [page.meta]) if page.header else None
 
 
-def _bom_conflict(page: Evidence) -> Fault:
+def _bom_conflict(page: PageFacts) -> Fault:
     return _conflict(page, page.bom, [page.header, page.meta]) if page.bom else None
 
 
-def _conflict(page: Evidence, first: Declaration, others: list[Declaration | None]) -> Fault:
+def _conflict(page: PageFacts, first: Declaration, others: list[Declaration | None]) -> Fault:
     """An error where the two give different text, since readers differ in which they obey."""
     rivals = [
         other
@@ -120,18 +130,18 @@ def _conflict(page: Evidence, first: Declaration, others: list[Declaration | Non
 
 def _decoder(declaration: Declaration) -> str:
     """The same for labels that browsers read alike. A BOM or the bytes give a byte order."""
-    name = whatwg_name(declaration.label) or declaration.label
-    return {"GBK": "gb18030", "UTF-16BE": "UTF-16LE"}.get(name, name)
+    name = decoder_of(declaration.label) or declaration.label
+    return "UTF-16LE" if name == "UTF-16BE" else name
 
 
-def is_true(page: Evidence, declaration: Declaration) -> bool:
+def is_true(page: PageFacts, declaration: Declaration) -> bool:
     name = whatwg_name(declaration.label)
     if page.is_wide and name is not None and name.startswith("UTF-16"):
         return (page.detection.label or "").startswith("UTF-16")
     return name is not None and page.reads_right_as(name)
 
 
-def _late_meta(page: Evidence) -> Fault:
+def _late_meta(page: PageFacts) -> Fault:
     if page.meta is None or page.meta.end <= PRESCAN_BYTES:
         return None
     message = f"The <meta> tag ends at byte {page.meta.end:,}, past the first {PRESCAN_BYTES:,}"
@@ -141,7 +151,7 @@ def _late_meta(page: Evidence) -> Fault:
     return "error", f"{message}, and no header covers for it.", fixes.move_meta(page)
 
 
-def _meta_in_body(page: Evidence) -> Fault:
+def _meta_in_body(page: PageFacts) -> Fault:
     if page.meta is None or page.meta.in_head:
         return None
     message = "The <meta> tag comes after the end of <head>, or after a tag that ends it early."
@@ -149,7 +159,7 @@ def _meta_in_body(page: Evidence) -> Fault:
     return "warning", message + ignored, fixes.move_meta(page)
 
 
-def _duplicate_meta(page: Evidence) -> Fault:
+def _duplicate_meta(page: PageFacts) -> Fault:
     if len(page.metas) < 2:
         return None
     fix = fixes.declare(page, "Keep one <meta> tag, first in <head>.", meta=True)
@@ -162,7 +172,7 @@ def _duplicate_meta(page: Evidence) -> Fault:
     return "info", f"{message}, all the same one.", fix
 
 
-def _text_before_meta(page: Evidence) -> Fault:
+def _text_before_meta(page: PageFacts) -> Fault:
     if page.meta is None:
         return None
     before = page.body[page.bom.end if page.bom else 0 : page.meta.start]
@@ -175,7 +185,7 @@ def _text_before_meta(page: Evidence) -> Fault:
     return None
 
 
-def _no_header_charset(page: Evidence) -> Fault:
+def _no_header_charset(page: PageFacts) -> Fault:
     if page.content_type is None or page.header:
         return None
     fix = fixes.declare(page, "Have the server name the encoding.", header=True)
@@ -184,11 +194,11 @@ def _no_header_charset(page: Evidence) -> Fault:
     return "warning", "The server names no charset, so HTTP clients use their own default.", fix
 
 
-def _labels(page: Evidence) -> Iterator[Declaration]:
+def _labels(page: PageFacts) -> Iterator[Declaration]:
     return filter(None, (page.written_header, *page.metas))
 
 
-def _nonstandard_label(page: Evidence) -> Fault:
+def _nonstandard_label(page: PageFacts) -> Fault:
     faults = [(each, fault) for each in _labels(page) if (fault := _label_fault(page, each))]
     if not faults:
         return None
@@ -196,7 +206,7 @@ def _nonstandard_label(page: Evidence) -> Fault:
     return "warning", f"{named(faults[0][0], 'The')} {faults[0][1]}.", fix
 
 
-def _label_fault(page: Evidence, declaration: Declaration) -> str | None:
+def _label_fault(page: PageFacts, declaration: Declaration) -> str | None:
     name, target = whatwg_name(declaration.label), exact(declaration.label)
     if name is None or name == "replacement":
         return "names no encoding that browsers read"
@@ -208,7 +218,7 @@ def _label_fault(page: Evidence, declaration: Declaration) -> str | None:
     return f"is not the standard name, {standard}; some programs do not know it"
 
 
-def _narrow_label(page: Evidence) -> Fault:
+def _narrow_label(page: PageFacts) -> Fault:
     if page.is_ascii or not page.is_sound:
         return None
     for declaration in (page.header, page.meta):
@@ -229,7 +239,7 @@ def _narrow_label(page: Evidence) -> Fault:
     return None
 
 
-def _stray(page: Evidence, label: str) -> str | None:
+def _stray(page: PageFacts, label: str) -> str | None:
     """The first character that only the superset of the encoding so labelled has."""
     target = exact(label)
     if target is None or target.charset is None or target.name == target.charset.name:
@@ -246,7 +256,7 @@ def _stray(page: Evidence, label: str) -> str | None:
     return None if _CONTROL.match(stray) else stray
 
 
-def _legacy_encoding(page: Evidence) -> Fault:
+def _legacy_encoding(page: PageFacts) -> Fault:
     name = page.choice.encoding if page.is_ascii else _name(page)
     if name in (None, "UTF-8"):
         return None
@@ -255,7 +265,7 @@ def _legacy_encoding(page: Evidence) -> Fault:
     return "info", message, fixes.keep_visual_order() if is_visual else fixes.convert(page)
 
 
-def _mixed_encodings(page: Evidence) -> Fault:
+def _mixed_encodings(page: PageFacts) -> Fault:
     for place in page.detection.damage:
         if other := foreign_charset(place, page.detection):
             message = (
@@ -267,7 +277,7 @@ def _mixed_encodings(page: Evidence) -> Fault:
     return None
 
 
-def _invalid_bytes(page: Evidence) -> Fault:
+def _invalid_bytes(page: PageFacts) -> Fault:
     lost = [place.start for place in page.detection.damage if place.encoding is None]
     if not lost:
         return None
@@ -278,7 +288,7 @@ def _invalid_bytes(page: Evidence) -> Fault:
     return "error", message, Fix("Retype the text there. Shorten text by characters, not bytes.")
 
 
-def _mojibake(page: Evidence) -> Fault:
+def _mojibake(page: PageFacts) -> Fault:
     if found := find_mojibake(page.prose):
         example = f'"{found.shown}" for "{found.meant}"'
         message = f"The text itself is garbled ({found.diagnosis.chain}): {example}."
@@ -326,7 +336,22 @@ OF_PAGES: dict[str, Check] = {
 }
 
 
-def _name(page: Evidence) -> str | None:
+def _name(page: PageFacts) -> str | None:
     """Of its encoding, in agreement with the label that the fix asks for."""
     label = page.detection.label
     return "GBK" if label == "gb18030" and fixes.right_label(page) == "gbk" else label
+
+
+class Mojibake(NamedTuple):
+    diagnosis: Diagnosis
+    shown: str  # the first place
+    meant: str
+
+
+def find_mojibake(prose: str) -> Mojibake | None:
+    for piece in _PIECE.finditer(prose):
+        text = _MENTION.sub(" ", piece[0])
+        if repair(text) != text and (diagnosis := diagnose(text)).text != text:  # which costs more
+            place = first_difference(text, diagnosis.text)
+            return Mojibake(diagnosis, excerpt(text, place), excerpt(diagnosis.text, place))
+    return None

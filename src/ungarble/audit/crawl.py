@@ -12,15 +12,14 @@ from yarl import URL
 from ungarble.audit import makeup, sitemaps
 from ungarble.audit.assets import Asset, Assets, file_of, is_asset, kind_of_url
 from ungarble.audit.formats import INHERITING, kind_of_response
-from ungarble.audit.links import Use, in_refresh
-from ungarble.audit.options import AuditOptions
+from ungarble.audit.markup import Use, links_in_refresh
 from ungarble.audit.pages import Examined, compared, examine
 from ungarble.audit.results import PageAudit
+from ungarble.audit.scope import AuditOptions, Site, join, site_of
 from ungarble.audit.sitemaps import Sitemap
-from ungarble.audit.sites import Site, join, site_of
 from ungarble.charsets.labels import for_reading
 from ungarble.display import count
-from ungarble.fetch import event_loop
+from ungarble.fetch import network
 from ungarble.fetch.client import FetchError, Page
 from ungarble.fetch.crawler import Crawler, Outcome, RobotsError
 from ungarble.fetch.url_lists import has_scheme, identity, without_credentials
@@ -41,7 +40,7 @@ _GONE = (404, 410)
 T = TypeVar("T")
 
 
-class _Response(NamedTuple):
+class _Visit(NamedTuple):
     """All that is kept of a response."""
 
     found: Examined
@@ -53,7 +52,7 @@ class _Response(NamedTuple):
         return self.found.page
 
 
-class _Source(NamedTuple):
+class _Referral(NamedTuple):
     """How a sitemap was reached."""
 
     depth: int = 1
@@ -83,7 +82,7 @@ class WebAudit:
         self._seen: set[str] = set()
         self._crawls: dict[str | None, _Crawl] = {}
         self._listed: list[str] = []  # the pages that sitemaps name
-        self._sitemaps: deque[tuple[str, _Source]] = deque()  # still to read
+        self._sitemaps: deque[tuple[str, _Referral]] = deque()  # still to read
         self._sitemap_count = 0
         self._uncompared: list[PageAudit] = []
         self._has_more_pages = False
@@ -92,10 +91,10 @@ class WebAudit:
         """A sitemap comes with its content if it is a file, and is fetched otherwise."""
         for name, sitemap in maps:
             if sitemap is not None:
-                self._take_sitemap(name, None, sitemap, _Source())
+                self._take_sitemap(name, None, sitemap, _Referral())
             elif self._is_new(name):
-                self._sitemaps.append((name, _Source()))
-        event_loop.run(self._run(urls))
+                self._sitemaps.append((name, _Referral()))
+        network.run_loop(self._run(urls))
 
     async def _run(self, urls: list[str]) -> None:
         named = self._put_off_scripts(list(filter(self._is_new, urls)))
@@ -157,8 +156,8 @@ class WebAudit:
     async def _visit_all(
         self,
         urls: list[str],
-        examine: Callable[[str, Outcome], _Response],
-        take: Callable[[str, _Response], object],
+        examine: Callable[[str, Outcome], _Visit],
+        take: Callable[[str, _Visit], object],
     ) -> None:
         step = _COMPARED_AT_ONCE if self._options.origin else max(len(urls), 1)
         for start in range(0, len(urls), step):
@@ -186,9 +185,9 @@ class WebAudit:
 
     # Pages that the user names
 
-    def _named(self, url: str, visit: _Response) -> None:
+    def _named(self, url: str, visit: _Visit) -> None:
         if visit.sitemap is not None:
-            self._fetched_sitemap({url: _Source()}, url, visit)
+            self._fetched_sitemap({url: _Referral()}, url, visit)
             return
         self._report(visit.page)
         if visit.page.is_audited and (final := visit.page.final_url):
@@ -199,7 +198,7 @@ class WebAudit:
             self._note_assets(visit, site)
             self._note_refresh(visit, site)
 
-    def _note_refresh(self, visit: _Response, site: Site) -> None:
+    def _note_refresh(self, visit: _Visit, site: Site) -> None:
         bases = visit.page.final_url or "", visit.found.base
         for link in visit.found.links:
             if link.is_refresh and (url := join(link.url, *bases)) and not site.holds(url):
@@ -217,14 +216,14 @@ class WebAudit:
             most = count(self._options.max_pages, "page")
             self._on_note(f"only the first {most} of the sitemaps were audited; see --max-pages")
 
-    def _fetched_sitemap(self, sources: dict[str, _Source], url: str, visit: _Response) -> None:
+    def _fetched_sitemap(self, sources: dict[str, _Referral], url: str, visit: _Visit) -> None:
         if visit.sitemap is None or visit.page.findings:
             self._report(visit.page)
         if visit.sitemap is not None:
             self._take_sitemap(url, visit.page.final_url, visit.sitemap, sources[url])
 
     def _take_sitemap(
-        self, name: str, final: str | None, sitemap: Sitemap, source: _Source
+        self, name: str, final: str | None, sitemap: Sitemap, source: _Referral
     ) -> None:
         """`final` is None for a file, which is the user's own and may name any site."""
         pages, inner, site = sitemap.pages, sitemap.sitemaps, source.site
@@ -255,11 +254,11 @@ class WebAudit:
                 faults.append(f"it leads past the limit of {limit}; audit its parts one by one")
                 break
             self._sitemap_count += 1
-            self._sitemaps.append((url, _Source(source.depth + 1, site)))
+            self._sitemaps.append((url, _Referral(source.depth + 1, site)))
         if faults:
             self._on_page(PageAudit(without_credentials(name), error="; ".join(faults)))
 
-    def _from_sitemap(self, url: str, visit: _Response) -> None:
+    def _from_sitemap(self, url: str, visit: _Visit) -> None:
         if site_of(visit.page.final_url or url) == site_of(url):
             self._named(url, visit)
         else:
@@ -272,7 +271,7 @@ class WebAudit:
             for _ in range(min(self._options.crawl - crawl.pages, len(crawl.waiting))):
                 yield crawl.waiting.popleft(), crawl
 
-    def _linked(self, wave: dict[str, _Crawl], url: str, visit: _Response) -> None:
+    def _linked(self, wave: dict[str, _Crawl], url: str, visit: _Visit) -> None:
         """A link that leads to no new page of the site is no fault, and takes no row."""
         page, crawl = visit.page, wave[url]
         final = page.final_url or url
@@ -287,7 +286,7 @@ class WebAudit:
             self._follow(crawl, visit)
         self._note_assets(visit, crawl.site)
 
-    def _follow(self, crawl: _Crawl, visit: _Response) -> None:
+    def _follow(self, crawl: _Crawl, visit: _Visit) -> None:
         crawl.pages += 1
         found, source = visit.found, visit.page.final_url or ""
         for link in found.links:
@@ -304,7 +303,7 @@ class WebAudit:
 
     # Scripts, style sheets and other files
 
-    def _note_assets(self, visit: _Response, site: Site) -> None:
+    def _note_assets(self, visit: _Visit, site: Site) -> None:
         if visit.page.is_audited and not self._options.pages_only:
             self._assets.add_links(visit.found, site)
 
@@ -317,12 +316,12 @@ class WebAudit:
             elif asset.is_named or any(self._new([asset.url], asset.use.named_by)):
                 due[asset.url] = asset
 
-        def examine_asset(url: str, outcome: Outcome) -> _Response:
+        def examine_asset(url: str, outcome: Outcome) -> _Visit:
             return _examine(url, outcome, due[url].use)
 
         await self._visit_all(list(due), examine_asset, lambda url, r: self._asset(due[url], r))
 
-    def _asset(self, asset: Asset, visit: _Response) -> None:
+    def _asset(self, asset: Asset, visit: _Visit) -> None:
         page, use = visit.page, asset.use
         if asset.is_named:
             self._report(page)
@@ -361,9 +360,9 @@ def _failure(url: str, outcome: Outcome) -> PageAudit | None:
 
 def _examine(
     url: str, outcome: Outcome, use: Use | None = None, wants_links: bool = True
-) -> _Response:
+) -> _Visit:
     if failure := _failure(url, outcome):
-        return _Response(Examined(failure), is_forbidden=isinstance(outcome, RobotsError))
+        return _Visit(Examined(failure), is_forbidden=isinstance(outcome, RobotsError))
     assert isinstance(outcome, Page)
     content_type = outcome.header("Content-Type") or ""
     kind = kind_of_response(content_type, URL(outcome.url).path)
@@ -387,8 +386,8 @@ def _examine(
         copies=makeup.copies_served(outcome.header) if file else (),
     )
     if refresh := outcome.header("Refresh"):
-        found = found._replace(links=(*in_refresh(refresh), *found.links))
-    return _Response(_with_queries_escaped(found)._replace(page=page))
+        found = found._replace(links=(*links_in_refresh(refresh), *found.links))
+    return _Visit(_with_queries_escaped(found)._replace(page=page))
 
 
 def _with_queries_escaped(found: Examined) -> Examined:
@@ -405,20 +404,20 @@ def _with_queries_escaped(found: Examined) -> Examined:
     return found._replace(links=tuple(links))
 
 
-def _examine_named(url: str, outcome: Outcome, wants_links: bool) -> _Response:
+def _examine_named(url: str, outcome: Outcome, wants_links: bool) -> _Visit:
     if isinstance(outcome, Page) and sitemaps.lists_pages(url, outcome.body):
         return _examine_sitemap(url, outcome)
     return _examine(url, outcome, wants_links=wants_links)
 
 
-def _examine_sitemap(url: str, outcome: Outcome) -> _Response:
+def _examine_sitemap(url: str, outcome: Outcome) -> _Visit:
     if not isinstance(outcome, Page) or not outcome.succeeded:
         return _examine(url, outcome)
     found = Examined(PageAudit(url, outcome.url))
     kind = kind_of_response(outcome.header("Content-Type"), URL(outcome.url).path)
     if kind in ("xml", "robots") and not sitemaps.is_packed(outcome.body):
         found = _examine(url, outcome).found
-    return _Response(found, sitemaps.read(outcome.body))
+    return _Visit(found, sitemaps.read(outcome.body))
 
 
 def _request_at(origin: str, page: PageAudit) -> tuple[str, str] | None:

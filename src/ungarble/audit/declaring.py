@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 
 from ungarble.audit import fixes
-from ungarble.audit.evidence import PRESCAN_BYTES, Evidence
+from ungarble.audit.evidence import PRESCAN_BYTES, PageFacts
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import Target, whatwg_name
 from ungarble.charsets.registry import Charset
@@ -37,7 +37,7 @@ def with_meta(data: bytes, named: Target | None = None) -> tuple[bytes, str]:
 
     Raises ValueError, with the cause and the next step.
     """
-    page = Evidence(data, None)
+    page = PageFacts(data, None)
     label = _label(page, named)
     mark = BOM_UTF8 if page.bom and label == "utf-8" else b""
     body, shift = page.after_bom, len(data) - len(page.after_bom)
@@ -66,7 +66,7 @@ def with_meta(data: bytes, named: Target | None = None) -> tuple[bytes, str]:
 
 def with_forms_pinned(data: bytes, named: Target | None = None) -> tuple[bytes, str]:
     """With forms and links that will send its present encoding, even once it is converted."""
-    label = _label(Evidence(data, None), named)
+    label = _label(PageFacts(data, None), named)
     name = whatwg_name(label)
     target = target_of(find_target(label).charset, name)
 
@@ -84,7 +84,7 @@ def with_forms_pinned(data: bytes, named: Target | None = None) -> tuple[bytes, 
     return _TAG_OR_CODE.sub(pinned, data), label
 
 
-def _label(page: Evidence, named: Target | None) -> str:
+def _label(page: PageFacts, named: Target | None) -> str:
     found = page.detection
     if found.charset is None:
         raise ValueError(f"not text, but {found.format or 'binary'} data")
@@ -102,7 +102,7 @@ def _label(page: Evidence, named: Target | None) -> str:
     return _known(fixes.right_label(page), found.charset)
 
 
-def _spelling(named: Target, page: Evidence) -> str:
+def _spelling(named: Target, page: PageFacts) -> str:
     if named.charset.name == "iso8859_8" and page.detection.charset is named.charset:
         return page.detection.label or named.label  # which tells visual from logical order
     return whatwg_name(named.label) or named.label

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from ungarble.audit import markup
 from ungarble.audit.formats import MEDIA_TYPES
-from ungarble.audit.links import Use
+from ungarble.audit.markup import Use
 from ungarble.audit.results import Kind
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.browser import BrowserChoice, browser_choice
@@ -23,7 +23,7 @@ _SAMPLE_CHARACTERS = 40
 _BEYOND_ASCII = re.compile("[^\0-\x7f\xa0]")
 
 
-class Evidence:
+class PageFacts:
     """`content_type` is None for a file, whose server is unknown."""
 
     def __init__(
@@ -132,6 +132,12 @@ class Evidence:
 def is_understood(declaration: Declaration) -> bool:
     """Whether browsers know its label."""
     return whatwg_name(declaration.label) is not None
+
+
+def decoder_of(label: str | None) -> str | None:
+    """The same for labels that browsers read alike."""
+    name = whatwg_name(label or "")
+    return "gb18030" if name == "GBK" else name
 
 
 def excerpt(text: str, place: int) -> str:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ungarble.audit import fixes
 from ungarble.audit.checks import OF_ANY_FILE, Check, Fault, is_true, named, truth
-from ungarble.audit.evidence import Evidence, is_understood
+from ungarble.audit.evidence import PageFacts, is_understood
 from ungarble.audit.formats import ALWAYS_UTF8
 from ungarble.audit.results import Fix
 from ungarble.charsets.labels import whatwg_name
@@ -36,7 +36,7 @@ class _Reading(NamedTuple):
     is_certain: bool = True
 
 
-def _readings(file: Evidence) -> Iterator[_Reading]:
+def _readings(file: PageFacts) -> Iterator[_Reading]:
     """By the rules of the file's own format. There is none where its readers must guess."""
     declared = file.choice.declaration
     if file.kind in ALWAYS_UTF8:
@@ -57,12 +57,12 @@ def _readings(file: Evidence) -> Iterator[_Reading]:
             yield _Reading(name, f"It has no label, so browsers read it as {name} for {source}")
 
 
-def _sent_charset(template: Evidence) -> str | None:
+def _sent_charset(template: PageFacts) -> str | None:
     found = _SENT_CHARSET.search(template.text)
     return whatwg_name(found[1]) if found else None
 
 
-def _wrong_label(file: Evidence) -> Fault:
+def _wrong_label(file: PageFacts) -> Fault:
     mixed = [whatwg_name(other.label) for other in mixed_in(file.detection)]
     for name, reason, is_certain in _readings(file):
         if not file.reads_right_as(name) and name not in mixed:
@@ -75,7 +75,7 @@ def _wrong_label(file: Evidence) -> Fault:
     return None
 
 
-def _undeclared(file: Evidence) -> Fault:
+def _undeclared(file: PageFacts) -> Fault:
     """Other kinds have a default or inherit an encoding, and a template may be a fragment."""
     if file.kind not in ("text", "csv") or file.is_ascii or file.choice.encoding:
         return None
@@ -87,7 +87,7 @@ def _undeclared(file: Evidence) -> Fault:
     return "error", f"{message}. Browsers must guess.", fixes.send_charset(file)
 
 
-def _overruled_label(file: Evidence) -> Fault:
+def _overruled_label(file: PageFacts) -> Fault:
     """The label within a file is what counts once the file is saved, or its header is gone."""
     own = file.meta if file.kind == "template" else file.prologue
     if own is None or own == file.choice.declaration or not is_understood(own):
@@ -98,7 +98,7 @@ def _overruled_label(file: Evidence) -> Fault:
     return "warning", message, fixes.convert_file(file)
 
 
-def _unwanted_bom(file: Evidence) -> Fault:
+def _unwanted_bom(file: PageFacts) -> Fault:
     if file.bom is None or not file.is_utf8:
         return None
     fix = Fix("Remove the BOM.", f"{fixes.CONVERT} --no-bom FILE")
@@ -109,7 +109,7 @@ def _unwanted_bom(file: Evidence) -> Fault:
     return None
 
 
-def _legacy_encoding(file: Evidence) -> Fault:
+def _legacy_encoding(file: PageFacts) -> Fault:
     name = file.detection.label
     if file.is_ascii:  # a layout may declare an encoding for the text that is put into it
         name = (_sent_charset(file) or file.choice.encoding) if file.kind == "template" else None

@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from ungarble.audit import makeup
 from ungarble.audit.formats import INHERITING, kind_of_name
-from ungarble.audit.links import Link, Use
-from ungarble.audit.options import AuditOptions
+from ungarble.audit.markup import Link, Use
 from ungarble.audit.pages import Examined, examine
 from ungarble.audit.results import Kind, PageAudit
-from ungarble.audit.sites import site_path
+from ungarble.audit.scope import AuditOptions, site_path
 from ungarble.convert.walking import walk
 
 # Other people's code, of which only what a page loads is served.
@@ -67,13 +66,13 @@ class FileAudit:
         self._parts.update(found)
         return list(found.values())
 
-    def _source(self, path: str, root: str) -> makeup.Source:
+    def _source(self, path: str, root: str) -> makeup.SiteFile:
         def read(path: str) -> bytes:
             with suppress(OSError):  # the file's own row tells
                 return read_bytes(path, self._options)
             return b""
 
-        return makeup.Source(path, root, read)
+        return makeup.SiteFile(path, root, read)
 
     def _folder(self, root: str, kinds: dict[str, Kind]) -> Iterator[PageAudit]:
         encodings: set[str | None] = set()  # that the pages and layouts declare
@@ -138,7 +137,7 @@ class FileAudit:
         heads = (part for part in parts if makeup.holds_head(source.read(part)))
         has_own_head = not parts or kind != "page" or makeup.holds_head(body)
         for link in () if self._options.pages_only else found.links:
-            if link.kind in INHERITING and (target := _target(link, found.base, path, root)):
+            if link.kind in INHERITING and (target := _target(link, found.base, source)):
                 self._uses[target].add(link, path, found.passed_on)
         within = site_path("/" + os.path.relpath(path, root or ".").replace(os.sep, "/"))
         file = within if root in self._folders else None
@@ -153,17 +152,14 @@ class FileAudit:
         return found._replace(page=page)
 
 
-def _target(link: Link, base: str, source: str, root: str) -> str | None:
-    """The file that a page loads, if it is on this disk. `root` stands for the site's "/"."""
+def _target(link: Link, base: str, source: makeup.SiteFile) -> str | None:
+    """The file that a page loads, if it is on this disk."""
     try:
         url = urlsplit(urljoin(base, link.url.strip()) if base else link.url.strip())
     except ValueError:
         return None
-    name = unquote(url.path)
-    start = root if name.startswith("/") else os.path.dirname(source)
-    path = os.path.normpath(os.path.join(start, name.lstrip("/")))
-    is_local = not (url.scheme or url.netloc) and kind_of_name(path) == link.kind
-    return path if is_local and os.path.isfile(path) else None
+    path = None if url.scheme or url.netloc else source.located(url.path)
+    return path if path and kind_of_name(path) == link.kind else None
 
 
 def read_bytes(path: str, options: AuditOptions) -> bytes:

@@ -5,7 +5,7 @@ Labels here come from the registry, never from the page.
 
 from collections.abc import Set
 
-from ungarble.audit.evidence import Evidence
+from ungarble.audit.evidence import PageFacts
 from ungarble.audit.formats import INHERITING
 from ungarble.audit.results import Fix
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
@@ -18,7 +18,7 @@ _UNPACKERS = {"gzip": "gzip -dc", "deflate": "pigz -dzc", "zstd": "zstd -dc", "b
 _TO_UTF8 = "Convert what the page loads to UTF-8, then the page, and declare that."
 
 
-def right_label(page: Evidence) -> str | None:
+def right_label(page: PageFacts) -> str | None:
     """What to declare for the page as it stands; None if it has to be converted first."""
     charset = page.detection.charset
     if page.is_utf8:
@@ -30,7 +30,7 @@ def right_label(page: Evidence) -> str | None:
     return page.detection.label if charset.is_single_byte else browser_name(charset)
 
 
-def _is_gbk(page: Evidence) -> bool:
+def _is_gbk(page: PageFacts) -> bool:
     """Browsers read GBK and gb18030 alike, and forms send what the label says: so it stays."""
     if page.choice.encoding == "gb18030":
         return False
@@ -41,7 +41,7 @@ def _is_gbk(page: Evidence) -> bool:
     return True
 
 
-def declare(page: Evidence, advice: str, *, meta: bool = False, header: bool = False) -> Fix:
+def declare(page: PageFacts, advice: str, *, meta: bool = False, header: bool = False) -> Fix:
     label = right_label(page)
     if label is None:
         return convert(page)
@@ -49,7 +49,7 @@ def declare(page: Evidence, advice: str, *, meta: bool = False, header: bool = F
     return fix._replace(command=f"{DECLARE} -f {label} FILE") if meta else fix
 
 
-def convert(page: Evidence, advice: str = _TO_UTF8) -> Fix:
+def convert(page: PageFacts, advice: str = _TO_UTF8) -> Fix:
     fix = _declaration(advice, "utf-8", True, page.content_type is not None)
     return fix._replace(command=f"{CONVERT} FILE")
 
@@ -62,7 +62,7 @@ def keep_visual_order() -> Fix:
     )
 
 
-def convert_file(file: Evidence) -> Fix:
+def convert_file(file: PageFacts) -> Fix:
     """For what is not a page."""
     if file.use.has_integrity:
         return Fix("Convert it to UTF-8, and put its new hash in the integrity attribute.")
@@ -72,7 +72,7 @@ def convert_file(file: Evidence) -> Fix:
     return Fix("Save it as UTF-8, and have no header name another encoding.", f"{CONVERT} FILE")
 
 
-def send_charset(file: Evidence) -> Fix:
+def send_charset(file: PageFacts) -> Fix:
     """For what is not a page. nginx adds a charset only to the types that it is told."""
     if (label := right_label(file)) is None:
         return convert_file(file)
@@ -90,7 +90,7 @@ def _declaration(advice: str, label: str, meta: bool, header: bool) -> Fix:
     )
 
 
-def relabel(page: Evidence, kinds: Set[str]) -> Fix:
+def relabel(page: PageFacts, kinds: Set[str]) -> Fix:
     """Mend the declarations of these kinds."""
     steps = {
         "bom": "remove the false BOM (byte order mark)",
@@ -108,7 +108,7 @@ def relabel(page: Evidence, kinds: Set[str]) -> Fix:
     )
 
 
-def move_meta(page: Evidence) -> Fix:
+def move_meta(page: PageFacts) -> Fix:
     return declare(page, "Make the <meta> tag the first thing in <head>.", meta=True)
 
 
@@ -119,7 +119,7 @@ def repair() -> Fix:
     )
 
 
-def decompress(page: Evidence, coding: str) -> Fix:
+def decompress(page: PageFacts, coding: str) -> Fix:
     if page.content_type is None:
         unpack = f"{_UNPACKERS[coding]} < FILE > FILE.unpacked && mv FILE.unpacked FILE"
         return Fix("It is compressed, and a server would send it as it is. Unpack it.", unpack)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -68,7 +69,9 @@ class Ignorer:
                 path = url.partition("://")[2].partition("/")[2]
                 yield from (path, path.partition("?")[0])
             else:
-                yield from (os.path.relpath(url, folder) for folder in self._folders)
+                for folder in self._folders:
+                    with suppress(ValueError):  # it is on another drive
+                        yield os.path.relpath(url, folder)
 
 
 def _plain(path: str) -> str:

@@ -7,8 +7,8 @@ import ungarble
 from ungarble.audit import sitemaps
 from ungarble.audit.files import FileAudit, failure, read_bytes
 from ungarble.audit.formats import kind_of_name
-from ungarble.audit.options import AuditOptions
 from ungarble.audit.results import SUFFIXES, PageAudit, read_results
+from ungarble.audit.scope import AuditOptions
 from ungarble.fetch import url_lists
 from ungarble.html.text import type_of_file
 

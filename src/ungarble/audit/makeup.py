@@ -24,7 +24,7 @@ _HEAD = re.compile(rb"<head[\s>]|<meta[^>]{0,200}charset", re.IGNORECASE)
 _NGINX_TAG = re.compile(r'(?:W/)?"[0-9a-f]{8}-([0-9a-f]+)"')  # the file's time, and its size
 
 
-class Source(NamedTuple):
+class SiteFile(NamedTuple):
     """A file on this disk, and the root of its site."""
 
     path: str
@@ -56,7 +56,11 @@ class Source(NamedTuple):
         return _SERVER_SIDE.sub(content, body) if b"include" in body else body
 
     def _located(self, directive: re.Match[bytes]) -> str | None:
-        name = unquote(os.fsdecode(directive[1]))
+        return self.located(directive[1].decode("utf-8", "surrogateescape"))
+
+    def located(self, address: str) -> str | None:
+        """The file that a URL's path in this one names, if it is on this disk."""
+        name = unquote(address).replace("\\", "/")  # as browsers read it
         start = self.root if name.startswith("/") else os.path.dirname(self.path)
         path = os.path.normpath(os.path.join(start, name.lstrip("/")))
         return path if os.path.isfile(path) else None

@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.audit import checks, fixes, readers
-from ungarble.audit.evidence import Evidence
+from ungarble.audit.evidence import PageFacts
 from ungarble.audit.file_checks import OF_FILES
 from ungarble.audit.formats import kind_of_response
-from ungarble.audit.links import Link, Use
+from ungarble.audit.markup import Link, Use
 from ungarble.audit.results import Finding, Fix, Kind, Meta, Origin, PageAudit
 from ungarble.charsets.labels import whatwg_name
 from ungarble.declared.listing import as_bytes
@@ -78,7 +78,7 @@ def examine(
         row = partial(row, named_by=use.named_by, has_integrity=use.has_integrity)
     if not body:
         return Examined(row(skipped="empty"))
-    page = Evidence(body, content_type, url, language, kind, use, wants_links)
+    page = PageFacts(body, content_type, url, language, kind, use, wants_links)
     row = partial(row, header_charset=page.written_header.label if page.written_header else None)
     if packed := checks.compression(page):
         return Examined(row(findings=(packed,), readers=readers.all_garbled(page)))
@@ -92,7 +92,7 @@ def examine(
         return Examined(row(error=str(error)))
 
 
-def _audited(row: Callable[..., PageAudit], page: Evidence) -> PageAudit:
+def _audited(row: Callable[..., PageAudit], page: PageFacts) -> PageAudit:
     findings = checks.findings(page, checks.OF_PAGES if page.kind == "page" else OF_FILES)
     row = partial(
         row,

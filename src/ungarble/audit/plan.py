@@ -15,20 +15,21 @@ The plan rests on the rows alone, so a stored audit gives it too.
 """
 
 import os
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
 
+from ungarble.audit.evidence import decoder_of
 from ungarble.audit.fixes import CONVERT, DECLARE, REPAIR
 from ungarble.audit.formats import INHERITING
 from ungarble.audit.results import Finding, Fix, PageAudit
-from ungarble.audit.sites import site_path
+from ungarble.audit.scope import site_path
 from ungarble.charsets.labels import whatwg_name
 from ungarble.charsets.registry import BY_NAME, VISUAL_HEBREW_LABEL
 from ungarble.detection.policy import is_doubtful
+from ungarble.display import shell_word
 
 # Keeps a command line within the 8,191 characters that every shell takes.
 _LONGEST_COMMAND = 8000
@@ -46,7 +47,17 @@ _LEGACY = "legacy-encoding"
 _WITH_THE_REST = Finding(_LEGACY, "info", "It goes with a converted file.", Fix("", CONVERT))
 _PACKERS = {".gz": "gzip -kf9", ".br": "brotli -kf", ".zst": "zstd -kfq"}
 _AUDIT_FOLDER, _CHECK_FOLDER = "ungarble audit .", "ungarble check ."
-_FIND_BOMS = r"""grep -rIl "^$(printf '\357\273\277')" ."""
+# What has no one form for a POSIX shell and for cmd.
+_ON_POSIX = {
+    "boms": r"""grep -rIl "^$(printf '\357\273\277')" .""",
+    "forms": "grep -rIil '<form' .",
+    "move": "mv",
+}
+_ON_WINDOWS = {
+    "boms": "ungarble detect . | findstr utf-8-sig",
+    "forms": 'findstr /s /i /m /c:"<form" *',
+    "move": "move /y",
+}
 
 T = TypeVar("T")
 
@@ -122,7 +133,7 @@ class _Planner:
         self._converted = [row for row in self._text if _is_converted(row)]
         self._bridged = [row for row in self._converted if _needs_bom(row) and not _keeps_bom(row)]
         self._is_served = any(row.status is not None for row in self._rows)
-        labels = {_decoder(label): label for row in self._text if (label := _final_label(row))}
+        labels = {decoder_of(label): label for row in self._text if (label := _final_label(row))}
         # What the server should name for the whole site.
         self._label = labels.popitem()[1] if len(labels) == 1 else _UTF8
         if any(_final_label(row) == "gb18030" for row in self._text) and self._label == "gbk":
@@ -153,7 +164,7 @@ class _Planner:
         rows = self._bridged + self._having("unwanted-bom")
         yield _change(advice, f"{CONVERT} --no-bom", [row for row in rows if _path(row)])
         advice = "These start with a BOM, which many parsers refuse. The command finds its source."
-        yield Step(Fix(advice, _FIND_BOMS), [row for row in rows if not _path(row)])
+        yield Step(Fix(advice, _shell("boms")), [row for row in rows if not _path(row)])
         advice = (
             "The CDN sends these otherwise than the origin does. Purge them there, and remove any "
             "rule that sets Content-Type. The command shows the result."
@@ -166,7 +177,8 @@ class _Planner:
     def _unpack(self) -> Iterator[Step]:
         for fix, rows in _grouped(self._having("undecoded-compression"), _fix_of_compression):
             if fix.command:
-                lines = (fix.command.replace("FILE", word) for word in _words(rows))
+                command = fix.command.replace(" mv ", f" {_shell('move')} ")
+                lines = (command.replace("FILE", word) for word in _words(rows))
                 yield Step(fix._replace(command="\n".join(lines)), rows)
             else:
                 yield Step(_for_these_alone(fix, rows), rows)
@@ -182,18 +194,18 @@ class _Planner:
             )
             if is_generated:
                 advice += " from the template or include that brings it. The command lists them."
-                yield Step(Fix(advice, _FIND_BOMS), rows)
+                yield Step(Fix(advice, _shell("boms")), rows)
             elif label:  # else the conversion mends it
                 yield _change(f"{advice}.", f"{DECLARE} -f {label}", rows)
 
     def _keep_what_stays(self) -> Iterator[Step]:
-        """Before anything changes, tie down what depends on a page's or the server's encoding."""
+        """Before anything changes, pin down what depends on a page's or the server's encoding."""
         if any(row.kind == "page" for row in self._converted):
             advice = (
                 "These could not be checked, and may inherit a page's encoding. Unless the command "
                 "finds ASCII or UTF-8, name their encoding in the charset attribute of each tag."
             )
-            urls = [shlex.quote(row.url or "") for row in self._unchecked]
+            urls = [shell_word(row.url or "") for row in self._unchecked]
             yield Step(Fix(advice, _lines("ungarble detect", urls)), self._unchecked)
         for (label, is_generated), rows in _grouped(
             self._converted, lambda row: (whatwg_name(row.submits or ""), _is_generated(row))
@@ -204,11 +216,11 @@ class _Planner:
             )
             if label and is_generated:
                 advice += "add this to each <form>, and percent-encode the queries of links."
-                fix = Fix(advice, "grep -rIil '<form' .", f'accept-charset="{label}"')
+                fix = Fix(advice, _shell("forms"), f'accept-charset="{label}"')
                 yield Step(fix, rows)
             elif label:
                 start = f"{DECLARE} --forms -f {label}"
-                yield _change(f"{advice}tie them to it.", start, rows, _with_parts)
+                yield _change(f"{advice}pin them to it.", start, rows, _with_parts)
         exposed = bool(self._to_relabel or self._converted)
         for label, rows in _grouped(self._text, lambda row: self._own_label(row, exposed)):
             if label:
@@ -361,13 +373,7 @@ def _final_label(row: PageAudit) -> str | None:
 
 
 def _names(label: str | None, other: str | None) -> bool:
-    return _decoder(label) == _decoder(other)
-
-
-def _decoder(label: str | None) -> str | None:
-    """The same for labels that browsers read alike."""
-    name = whatwg_name(label or "")
-    return "gb18030" if name == "GBK" else name
+    return decoder_of(label) == decoder_of(other)
 
 
 def _needs_bom(row: PageAudit) -> bool:
@@ -493,7 +499,10 @@ def _repacking(rows: list[PageAudit]) -> Iterator[str]:
         having = [row for row in rows if suffix in row.copies]
         if known := _words([row for row in having if row.status is None]):
             yield _lines(pack, known)
-        if guessed := _words([row for row in having if row.status is not None]):
+        guessed = _words([row for row in having if row.status is not None])
+        if os.name == "nt":
+            yield from (f"if exist {word}{suffix} {pack} {word}" for word in guessed)
+        elif guessed:
             end = f'; do if [ -e "$f{suffix}" ]; then {pack} "$f"; fi; done'
             yield _lines("for f in", guessed, end)
 
@@ -514,8 +523,12 @@ def _flags(row: PageAudit) -> str:
     return f"{flags} -f {charset.name}"
 
 
+def _shell(job: str) -> str:
+    return (_ON_WINDOWS if os.name == "nt" else _ON_POSIX)[job]
+
+
 def _word(path: str) -> str:
-    return shlex.quote(f"./{path}" if path.startswith("-") else path)
+    return shell_word(f"./{path}" if path.startswith("-") else path)
 
 
 def _words(rows: list[PageAudit]) -> list[str]:

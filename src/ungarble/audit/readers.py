@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ungarble.audit import markup
-from ungarble.audit.evidence import PRESCAN_BYTES, Evidence
+from ungarble.audit.evidence import PRESCAN_BYTES, PageFacts
 from ungarble.audit.results import Sight
 from ungarble.charsets import decoding
 from ungarble.charsets.labels import exact, for_reading, whatwg_name
@@ -22,7 +22,7 @@ from ungarble.explanation.browsing import browser_charset
 from ungarble.explanation.claims import fits
 
 # Gives (the kind of evidence, a label) in order of preference.
-Source = Callable[[Evidence], Iterator[tuple[str, str]]]
+LabelSource = Callable[[PageFacts], Iterator[tuple[str, str]]]
 
 
 class Codec(NamedTuple):
@@ -30,10 +30,10 @@ class Codec(NamedTuple):
     as_browsers: bool = False  # with what the Encoding Standard adds to it
 
 
-class Reader(NamedTuple):
+class ReaderModel(NamedTuple):
     title: str
     call: str
-    sources: tuple[Source, ...]
+    sources: tuple[LabelSource, ...]
     vocabulary: Callable[[str], Codec | None]
     # At a byte that its encoding lacks, it marks it, ends the text there, drops an unknown amount
     # of the text, or starts again with a guess.
@@ -104,34 +104,34 @@ def _webencodings(label: str) -> Codec | None:
 # Sources
 
 
-def _default(label: str) -> Source:
+def _default(label: str) -> LabelSource:
     return lambda page: iter([("default", label)])
 
 
-def _bom(page: Evidence) -> Iterator[tuple[str, str]]:
+def _bom(page: PageFacts) -> Iterator[tuple[str, str]]:
     if page.bom:
         is_utf16 = page.bom.label == "UTF-16"
         yield "bom", (is_utf16 and page.choice.encoding) or page.bom.label
 
 
-def _header(page: Evidence) -> Iterator[tuple[str, str]]:
+def _header(page: PageFacts) -> Iterator[tuple[str, str]]:
     if page.written_header:
         yield "header", page.written_header.label
 
 
-def _requests_default(page: Evidence) -> Iterator[tuple[str, str]]:
+def _requests_default(page: PageFacts) -> Iterator[tuple[str, str]]:
     if page.written_header:  # which Python does not know
         yield "default", "utf-8"
     elif "text" in (page.content_type or "").partition(";")[0]:
         yield "default", "iso-8859-1"
 
 
-def _blink(page: Evidence) -> Iterator[tuple[str, str]]:
+def _blink(page: PageFacts) -> Iterator[tuple[str, str]]:
     if name := page.choice.encoding or page.choice.default:
         yield page.choice.declaration.kind if page.choice.declaration else "default", name
 
 
-def _valid_utf8(page: Evidence) -> Iterator[tuple[str, str]]:
+def _valid_utf8(page: PageFacts) -> Iterator[tuple[str, str]]:
     if page.detection.label == "UTF-8" and page.is_sound:
         yield "content", "utf-8"
 
@@ -139,7 +139,7 @@ def _valid_utf8(page: Evidence) -> Iterator[tuple[str, str]]:
 _RAW_TEXT_TAG = re.compile(rb"<(?=script|style|title|textarea|xmp|iframe|noframes)", re.IGNORECASE)
 
 
-def _prescan(page: Evidence) -> Iterator[tuple[str, str]]:
+def _prescan(page: PageFacts) -> Iterator[tuple[str, str]]:
     """It knows no raw text, so it also finds a tag that is quoted in a script."""
     head = _RAW_TEXT_TAG.sub(b"<x", page.body[:PRESCAN_BYTES])
     choice = browser_choice(head, content_type="text/html")
@@ -147,12 +147,12 @@ def _prescan(page: Evidence) -> Iterator[tuple[str, str]]:
         yield choice.declaration.kind, choice.encoding
 
 
-def _browser_header(page: Evidence) -> Iterator[tuple[str, str]]:
+def _browser_header(page: PageFacts) -> Iterator[tuple[str, str]]:
     if page.header:
         yield "header", page.header.label
 
 
-def _html5lib_metas(page: Evidence) -> Iterator[tuple[str, str]]:
+def _html5lib_metas(page: PageFacts) -> Iterator[tuple[str, str]]:
     """It parses anew at any <meta>, however late. It knows no XML declaration."""
     if not page.is_wide:
         for meta in page.metas:
@@ -168,7 +168,7 @@ _SOUP_LEAST_WINDOW = 2048
 _SOUP_SHARE = 20  # it searches a twentieth of a larger page
 
 
-def _soup_search(page: Evidence) -> Iterator[tuple[str, str]]:
+def _soup_search(page: PageFacts) -> Iterator[tuple[str, str]]:
     """An XML declaration, else a pattern that also matches in comments and scripts."""
     if page.is_wide:
         return
@@ -181,7 +181,7 @@ def _soup_search(page: Evidence) -> Iterator[tuple[str, str]]:
         yield "meta", meta[1].decode("latin-1")
 
 
-def _libxml2(page: Evidence) -> Iterator[tuple[str, str]]:
+def _libxml2(page: PageFacts) -> Iterator[tuple[str, str]]:
     """Any XML declaration means UTF-8. The first byte beyond ASCII ends the search for a tag."""
     if page.body.startswith(b"<?xm") or page.is_wide:
         yield "default", "utf-8"
@@ -191,7 +191,7 @@ def _libxml2(page: Evidence) -> Iterator[tuple[str, str]]:
         yield "meta", meta.label
 
 
-def browser_guess(page: Evidence) -> Codec | None:
+def browser_guess(page: PageFacts) -> Codec | None:
     """What Chromium in English takes for an undeclared page, where that is known."""
     charset = browser_charset(page.choice, page.detection)
     return Codec(charset.name, as_browsers=True) if charset else None
@@ -201,58 +201,60 @@ BROWSER = "browser"
 _LATIN1, _WINDOWS_1252, _UTF8 = map(_default, ("iso-8859-1", "windows-1252", "utf-8"))
 
 READERS = {
-    BROWSER: Reader("browser", "Chromium", (_blink,), _browsers),
-    "prescan": Reader(
+    BROWSER: ReaderModel("browser", "Chromium", (_blink,), _browsers),
+    "prescan": ReaderModel(
         "prescan",
         "the HTML Standard's search of the first 1,024 bytes",
         (_bom, _browser_header, _prescan, _WINDOWS_1252),
         _browsers,
     ),
-    "requests": Reader(
+    "requests": ReaderModel(
         "requests", "response.text", (_header, _requests_default), _python, needs_server=True
     ),
-    "httpx": Reader("httpx", "response.text", (_header, _UTF8), _python, needs_server=True),
-    "bs4-html.parser": Reader(
+    "httpx": ReaderModel("httpx", "response.text", (_header, _UTF8), _python, needs_server=True),
+    "bs4-html.parser": ReaderModel(
         "bs4+html.parser",
         'BeautifulSoup(body, "html.parser")',
         (_bom, _soup_search),
         _soup,
         "guesses",
     ),
-    "bs4-lxml": Reader(
+    "bs4-lxml": ReaderModel(
         "bs4+lxml", 'BeautifulSoup(body, "lxml")', (_bom, _soup_search), _iconv, "drops"
     ),
-    "bs4-html5lib": Reader(
+    "bs4-html5lib": ReaderModel(
         "bs4+html5lib", 'BeautifulSoup(body, "html5lib")', (_bom, _html5lib_metas), _webencodings
     ),
-    "lxml": Reader(
+    "lxml": ReaderModel(
         "lxml", "lxml.html.fromstring(body)", (_bom, _libxml2, _LATIN1), _iconv, "stops"
     ),
-    "html5lib": Reader("html5lib", "html5lib.parse(body)", (_bom, _html5lib_metas), _webencodings),
-    "scrapy": Reader("Scrapy", "response.text", (_blink, _valid_utf8), _browsers),
+    "html5lib": ReaderModel(
+        "html5lib", "html5lib.parse(body)", (_bom, _html5lib_metas), _webencodings
+    ),
+    "scrapy": ReaderModel("Scrapy", "response.text", (_blink, _valid_utf8), _browsers),
 }
 
 
 _BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
-def who_sees_what(page: Evidence) -> dict[str, Sight]:
+def who_sees_what(page: PageFacts) -> dict[str, Sight]:
     readings = _Readings(page)
     return {name: _sight(name, reader, page, readings) for name, reader in _readers(page).items()}
 
 
-def all_garbled(page: Evidence) -> dict[str, Sight]:
+def all_garbled(page: PageFacts) -> dict[str, Sight]:
     return dict.fromkeys(_readers(page), Sight("garbled"))
 
 
-def _readers(page: Evidence) -> dict[str, Reader]:
+def _readers(page: PageFacts) -> dict[str, ReaderModel]:
     if page.kind != "page":
         return {}
     is_served = page.content_type is not None
     return {name: each for name, each in READERS.items() if is_served or not each.needs_server}
 
 
-def _sight(name: str, reader: Reader, page: Evidence, readings: "_Readings") -> Sight:
+def _sight(name: str, reader: ReaderModel, page: PageFacts, readings: "_Readings") -> Sight:
     for source in reader.sources:
         for kind, label in source(page):
             if codec := reader.vocabulary(label):
@@ -268,7 +270,7 @@ def _sight(name: str, reader: Reader, page: Evidence, readings: "_Readings") -> 
 class _Readings:
     """Most readers agree, so each way of reading the page is worked out once."""
 
-    def __init__(self, page: Evidence) -> None:
+    def __init__(self, page: PageFacts) -> None:
         self._page = page
         self._texts: dict[tuple[Codec, bool], tuple[str, int | None]] = {}
         self._sights: dict[tuple[Codec, bool, str], Sight] = {}

@@ -7,13 +7,13 @@ from ungarble.audit import summary
 from ungarble.audit.evidence import PRESCAN_BYTES
 from ungarble.audit.plan import Step
 from ungarble.audit.results import SEVERITIES, Fix, PageAudit, rank
-from ungarble.audit.summary import STYLES, Task, Totals
+from ungarble.audit.summary import STYLES, FindingGroup, Totals
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.display import count
 from ungarble.html import direction
 from ungarble.report import parts
 from ungarble.report.markup import Html, join, tag
-from ungarble.report.page import page as frame
+from ungarble.report.markup import page as frame
 from ungarble.report.parts import Bar, Cell, Row, badge, note, share
 
 # With their findings and readers, this many rows make a file of a few megabytes.
@@ -102,13 +102,13 @@ def _tiles(totals: Totals) -> Html:
     )
 
 
-def _tasks(tasks: list[Task]) -> Html:
+def _tasks(tasks: list[FindingGroup]) -> Html:
     remark = "The worst first. Each finding leads to its pages." if tasks else "Nothing was found."
     heading = join(tag("h2", "What to fix"), note(remark))
     return tag("section", heading, tag("ul", *map(_task, tasks)), class_="card tasks")
 
 
-def _task(task: Task) -> Html:
+def _task(task: FindingGroup) -> Html:
     def link(content: str) -> Html:
         return tag("a", content, href="#pages", data_tags=_tag(task.code, task.severity))
 
@@ -206,7 +206,7 @@ def _listed(number: int, noun: str, first: str) -> str:
     return f"{count(number, noun)}{rest}; the {first} first"
 
 
-def _pages(totals: Totals, tasks: list[Task], plans: list[list[Step]]) -> Html:
+def _pages(totals: Totals, tasks: list[FindingGroup], plans: list[list[Step]]) -> Html:
     ordered = sorted(totals.pages, key=lambda page: rank(page.severity))
     listed = {id(page) for page in ordered[:MOST_ROWS]}
     listed |= {id(page) for task in tasks for page, _ in task.cases[:_LEAST_PER_TASK]}

@@ -28,7 +28,7 @@ class Bucket(NamedTuple):
         return f"{self.start:,} to {self.stop - 1:,}" if self.stop else f"{self.start:,} or more"
 
 
-class Task(NamedTuple):
+class FindingGroup(NamedTuple):
     """The pages that share a finding's code and severity."""
 
     code: str
@@ -69,13 +69,13 @@ class Totals:
         spans = pairwise((*_EDGES, None))
         return [Bucket(start or 0, stop, counts[n]) for n, (start, stop) in enumerate(spans)]
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[FindingGroup]:
         """The worst first, and among those the commonest."""
         cases = defaultdict(list)
         for page in self.audited:
             for finding in page.findings:
                 cases[finding.code, finding.severity].append((page, finding))
-        tasks = (Task(code, severity, each) for (code, severity), each in cases.items())
+        tasks = (FindingGroup(code, severity, each) for (code, severity), each in cases.items())
         return sorted(tasks, key=lambda task: (rank(task.severity), -len(task.cases), task.code))
 
     def plans(self) -> dict[str, list[Step]]:

@@ -12,10 +12,9 @@ from typing import TextIO
 from ungarble.audit import summary
 from ungarble.audit.ignoring import Ignorer, parse_rules
 from ungarble.audit.inputs import Auditor
-from ungarble.audit.options import AuditOptions
 from ungarble.audit.plan import Step, is_named_in
 from ungarble.audit.results import SEVERITIES, PageAudit, rank
-from ungarble.audit.sites import site_of
+from ungarble.audit.scope import AuditOptions, site_of
 from ungarble.audit.summary import STYLES, Totals
 from ungarble.cli import arguments, status, terminal
 from ungarble.cli.arguments import checked

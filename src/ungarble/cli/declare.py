@@ -6,7 +6,7 @@ from argparse import Namespace
 from ungarble.audit import declaring
 from ungarble.audit.files import read_bytes
 from ungarble.audit.formats import kind_of_name
-from ungarble.audit.options import AuditOptions
+from ungarble.audit.scope import AuditOptions
 from ungarble.cli import arguments, status
 from ungarble.cli.arguments import checked
 from ungarble.cli.terminal import Progress
@@ -41,9 +41,11 @@ def run(argv: list[str]) -> int:
                     progress.fail(name, "it holds no .html file")
             for path in paths:
                 try:
-                    progress.print(escape(f"{path}: {_declare(path, flags, journal)}"))
+                    done = _declare(path, flags, journal)
                 except (OSError, ValueError) as error:
                     progress.fail(path, error)
+                else:
+                    progress.print(escape(f"{path}: {done}"))
                 progress.advance()
     return status.INCOMPLETE if progress.failures else status.DONE
 
@@ -53,18 +55,21 @@ def _declare(path: str, flags: Namespace, journal: Journal) -> str:
     if kind_of_name(path) not in (None, "page", "template"):
         raise ValueError("not a page; 'ungarble convert' mends other files")
     before, old = os.stat(path), read_bytes(path, AuditOptions())
-    if b"<" not in old:
+    if b"<" not in old and kind_of_name(path) != "page":
         raise ValueError("not a page: it has no tag")
+    if b"<" not in old and old.isascii():
+        return "nothing to change in plain ASCII with no tag"
     edit = declaring.with_forms_pinned if flags.forms else declaring.with_meta
     new, label = edit(old, flags.from_code)
-    subject = "its forms and links" if flags.forms else "it"
     if new == old:
         return f"nothing to change for {label}"
     if not flags.in_place:
-        return f"--in-place would tie {subject} to {label}"
+        return (
+            f"--in-place would {'pin its forms and links to' if flags.forms else 'declare'} {label}"
+        )
     check_unchanged(path, before)
     write_file(path, [new], backup=False if flags.no_backup else journal)
-    return f"tied {subject} to {label}" if flags.forms else f"declares {label}"
+    return f"pinned its forms and links to {label}" if flags.forms else f"declares {label}"
 
 
 def _parser() -> arguments.CommandParser:
@@ -77,7 +82,7 @@ def _parser() -> arguments.CommandParser:
         "--from-code",
         metavar="ENC",
         type=checked(find_target),
-        help="theirs (default: detect it)",
+        help="the pages' encoding (default: detect it)",
     )
     add(
         "--forms",

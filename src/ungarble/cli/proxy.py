@@ -20,7 +20,7 @@ from ungarble.proxy.http.forward import Forward, is_exposed
 from ungarble.proxy.http.reverse import Reverse
 from ungarble.proxy.http.service import HttpService
 from ungarble.proxy.lines.session import USUAL_IDLE_TIMEOUT, LinesProxy
-from ungarble.proxy.options import AUTO, Options, parse_address, parse_network, parse_port
+from ungarble.proxy.options import AUTO, ProxyOptions, parse_address, parse_network, parse_port
 from ungarble.proxy.pop3 import upstream
 from ungarble.proxy.pop3.session import BUSY, LEAST_IDLE_TIMEOUT, Pop3Proxy
 from ungarble.proxy.serving import Service
@@ -82,7 +82,9 @@ class _Mode(NamedTuple):
     examples: str
     upstream: tuple[str, str] | None  # the name and help of the one positional argument
     add_flags: Callable[[argparse.ArgumentParser], None]  # they work in the TOML file too
-    service: Callable[[argparse.Namespace, Options], Service]  # raises ValueError for wrong usage
+    service: Callable[
+        [argparse.Namespace, ProxyOptions], Service
+    ]  # raises ValueError for wrong usage
 
 
 class _WrongUsageError(ValueError):
@@ -173,7 +175,7 @@ def _add_forward_flags(parser: argparse.ArgumentParser) -> None:
     add_http_flags(parser)
 
 
-def _forward_service(flags: argparse.Namespace, options: Options) -> HttpService:
+def _forward_service(flags: argparse.Namespace, options: ProxyOptions) -> HttpService:
     if is_exposed(options) and not options.allow:
         raise ValueError("other machines could use this proxy: list its clients with --allow")
     if any(network.prefixlen == 0 for network in options.allow):
@@ -209,7 +211,7 @@ def _readable(name: str) -> Charset:
     return charset
 
 
-def _reverse_service(flags: argparse.Namespace, options: Options) -> HttpService:
+def _reverse_service(flags: argparse.Namespace, options: ProxyOptions) -> HttpService:
     try:
         origin = urls.parse_server(flags.origin)
     except ValueError as error:
@@ -237,7 +239,7 @@ def _add_pop3_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _pop3_service(flags: argparse.Namespace, options: Options) -> Service:
+def _pop3_service(flags: argparse.Namespace, options: ProxyOptions) -> Service:
     check_listeners(options)
     usual_port = upstream.TLS_PORT if flags.tls == "implicit" else upstream.PLAIN_PORT
     address = parse_address(flags.server, usual_port)
@@ -251,7 +253,7 @@ def _pop3_service(flags: argparse.Namespace, options: Options) -> Service:
             raise ValueError(f"{flags.ca_file}: no certificates: {error.strerror}") from None
     if flags.server_encoding:
         source_named(flags.server_encoding)
-    server = upstream.Server(address, security, flags.ca_file)
+    server = upstream.MailServer(address, security, flags.ca_file)
     return StreamService(Pop3Proxy(server, flags.server_encoding, flags.exact_sizes), BUSY)
 
 
@@ -267,7 +269,7 @@ def _add_lines_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _lines_service(flags: argparse.Namespace, options: Options) -> Service:
+def _lines_service(flags: argparse.Namespace, options: ProxyOptions) -> Service:
     check_listeners(options)
     encoding = None
     if flags.server_encoding.lower() != AUTO:

@@ -15,7 +15,7 @@ from ungarble.cli import arguments
 from ungarble.cli.arguments import checked
 from ungarble.proxy.access_log import FORMATS
 from ungarble.proxy.http.gateway import Gateway
-from ungarble.proxy.options import Options, parse_listener, parse_network
+from ungarble.proxy.options import ProxyOptions, parse_listener, parse_network
 
 _LARGEST_FILE = 1 << 20
 
@@ -51,7 +51,7 @@ def add_flags(parser: argparse.ArgumentParser, upstream: tuple[str, str] | None)
             flag,
             metavar="N" if kind is arguments.positive else "SECONDS",
             type=kind,
-            default=getattr(Options, flag[2:].replace("-", "_")),
+            default=getattr(ProxyOptions, flag[2:].replace("-", "_")),
             help=f"{text} (default: %(default)s)",
         )
     add = parser.add_argument_group("log").add_argument
@@ -122,11 +122,11 @@ def parse(
     return flags
 
 
-def options(flags: argparse.Namespace) -> Options:
+def options(flags: argparse.Namespace) -> ProxyOptions:
     values: dict[str, Any] = vars(flags).copy()
     values.update(listeners=tuple(flags.listen), allow=tuple(flags.allow or ()))
     values["trust_forwarded"] = tuple(values.get("trust_forwarded") or ())
-    return Options(**{field.name: values[field.name] for field in fields(Options)})
+    return ProxyOptions(**{field.name: values[field.name] for field in fields(ProxyOptions)})
 
 
 def _read_config(

@@ -13,8 +13,9 @@ from urllib.parse import quote, urljoin
 import ungarble
 from ungarble.corpus import records
 from ungarble.corpus.documents import Document, Fault, http_fault, size_fault
-from ungarble.corpus.records import Record, Records
+from ungarble.corpus.records import ArchiveRecord, Records
 from ungarble.fetch.decompression import DecompressionError, Decompressor, TooLargeError
+from ungarble.fetch.framing import END_OF_HEAD
 from ungarble.fetch.url_lists import without_credentials
 
 _NAME = re.compile(r"\.(?:(?:w?arc|wet)(?:\.(?:gz|zst|lz4))?(?:\.open)?|wacz)$", re.IGNORECASE)
@@ -24,7 +25,6 @@ _MOST_LEVELS = 4  # of WACZ files within one another
 # Crawlers file their own logs and look-ups under these schemes.
 _BOOKKEEPING = ("dns:", "metadata:", "urn:", "whois:")
 _STATUS_LINE = re.compile(rb"[\r\n]*HTTP\w?/[\d.]+ +(\d{3})\b *([^\r\n]*)", re.IGNORECASE)
-_HEADER_END = re.compile(rb"\n\r?\n")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9A-Fa-f]{1,16})(?:[ \t;][^\r\n]*)?\r?\n")
 _CUT_CHUNK_SIZE = re.compile(rb"\r?\n?[0-9A-Fa-f]*(?:[ \t;][^\r\n]*)?\r?")
 _WHOLE_RANGE = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})")
@@ -100,7 +100,7 @@ def _address(url: str) -> str:
     return without_credentials(url) if "@" in url else url
 
 
-def _read(record: Record, document: Document, max_bytes: int) -> None:
+def _read(record: ArchiveRecord, document: Document, max_bytes: int) -> None:
     if record.fault:
         document.fault = Fault("archive", record.fault)
         return
@@ -159,7 +159,7 @@ def _take_headers(document: Document, is_http: bool) -> dict[str, str]:
     """Take the final response's head off the body. The oldest servers sent none."""
     block, start, headers = document.body, 0, {}
     while line := _STATUS_LINE.match(block, start):
-        end = _HEADER_END.search(block, line.end(), start + records.MAX_HEADER_BYTES)
+        end = END_OF_HEAD.search(block, line.end(), start + records.MAX_HEADER_BYTES)
         if end is None and len(block) - start > records.MAX_HEADER_BYTES:
             document.fault = Fault("archive", "the record is not valid HTTP: its header has no end")
             return {}

@@ -10,11 +10,11 @@ from functools import partial
 import ungarble
 from ungarble.corpus import contexts as concordances
 from ungarble.corpus import copies, layout, parquet, planning, report, runners, shards, storage
-from ungarble.corpus.documents import Fault, Options, file_fault
+from ungarble.corpus.documents import Fault, RowOptions, file_fault
 from ungarble.corpus.layout import Folder, Manifest
-from ungarble.corpus.planning import Source
+from ungarble.corpus.planning import Input
 from ungarble.corpus.rows import as_line
-from ungarble.corpus.runners import Task
+from ungarble.corpus.runners import CorpusTask
 from ungarble.corpus.shards import Download, Shard, Unreadable
 from ungarble.corpus.storage import CorpusError
 from ungarble.corpus.tally import Tally
@@ -94,7 +94,7 @@ def build(
         concordances.compiled(contexts)
     run = _Run(
         Folder(storage.absolute(os.fspath(output))),
-        Options(main, markdown, repair, txt, language, encodings, max_bytes),
+        RowOptions(main, markdown, repair, txt, language, encodings, max_bytes),
         FetchOptions(
             *(delay, per_host, retries, timeout, max_bytes, obey_robots),
             headers=tuple(headers.items() if isinstance(headers, Mapping) else headers),
@@ -128,7 +128,7 @@ def _names(paths: Path | Iterable[Path]) -> list[str]:
 @dataclass(frozen=True)
 class _Run:
     folder: Folder
-    options: Options
+    options: RowOptions
     fetch_options: FetchOptions
     archive_root: str | None
     contexts: str | None
@@ -144,12 +144,12 @@ class _Run:
         before = self.folder.read_manifest()  # a stranger's folder is refused unlocked
         if self.contexts and not before.contexts:
             self.folder.check_free(layout.CONTEXTS, layout.CONTEXT_COUNTS)
-        context = planning.Context(self.folder.root, self.fetch_options, self.archive_root)
+        context = planning.Locations(self.folder.root, self.fetch_options, self.archive_root)
         sources = planning.plan(inputs, lists, context, before.sources)
         with storage.locked(self.folder.path(layout.LOCK)):
             return self._update(self.folder.read_manifest(), sources)
 
-    def _update(self, before: Manifest, sources: list[Source]) -> Summary:
+    def _update(self, before: Manifest, sources: list[Input]) -> Summary:
         if not self.folder.has(layout.MANIFEST):
             self.folder.write_manifest(before)
         kept = self._kept(before, sources)
@@ -175,7 +175,7 @@ class _Run:
             parquet.library()
         self._run("reading", [])
 
-    def _kept(self, before: Manifest, sources: list[Source]) -> dict[str, list[str]]:
+    def _kept(self, before: Manifest, sources: list[Input]) -> dict[str, list[str]]:
         """The finished shards of earlier runs. An input that they left half done gets a row."""
         named = {source.key for source in sources}
         if before.finished:
@@ -219,7 +219,7 @@ class _Run:
         for name in dropped | {shard.name for shard in to_do}.intersection(before.shards):
             shards.discard(name, self.folder)
         tasks = [
-            Task(
+            CorpusTask(
                 partial(shards.process, shard, self.options, self.fetch_options, self.folder),
                 shard.size,
             )
@@ -227,7 +227,7 @@ class _Run:
         ]
         self._run("reading", tasks)
 
-    def _run(self, stage: str, tasks: Sequence[Task]) -> None:
+    def _run(self, stage: str, tasks: Sequence[CorpusTask]) -> None:
         done, total = 0, sum(task.size for task in tasks)
 
         def on_bytes(size: int) -> None:
@@ -297,7 +297,7 @@ class _Run:
             else [(layout.rows_of(name), layout.parquet_of(name), sizes[name]) for name in sizes]
         )
         tasks = [
-            Task(partial(parquet.convert, rows, target, self.folder), size)
+            CorpusTask(partial(parquet.convert, rows, target, self.folder), size)
             for rows, target, size in tables
             if not self.folder.has(target)
         ]

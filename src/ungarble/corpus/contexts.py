@@ -26,7 +26,7 @@ _CUT_WORD = re.compile(r"^\S{0,20} ")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
-class Context(NamedTuple):
+class Occurrence(NamedTuple):
     document: Row  # its `_PLACE`, language, count, and the name of the copy of its text
     left: str
     match: str
@@ -40,11 +40,11 @@ class Uses:
     room: int  # for those that are listed
     matches: int = 0
     documents: int = 0  # that have a match
-    first: list[Context] = field(default_factory=list)
-    later: list[Context] = field(default_factory=list)
+    first: list[Occurrence] = field(default_factory=list)
+    later: list[Occurrence] = field(default_factory=list)
 
     @property
-    def listed(self) -> list[Context]:
+    def listed(self) -> list[Occurrence]:
         return (self.first + self.later)[: self.room]
 
 
@@ -113,7 +113,7 @@ def _note(
         return
     document = {name: row[name] for name in (*_PLACE, "language")}
     document |= {"count": found, "copy": copies.of_text(row, folder)}
-    listed = [Context(document, *each) for each in parts]
+    listed = [Occurrence(document, *each) for each in parts]
     uses.first += listed[:_LISTED_FIRST]
     uses.later += listed[_LISTED_FIRST:]
     del uses.later[uses.room :]

@@ -46,7 +46,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Options:
+class RowOptions:
     """All that a shard's rows depend on, besides its input."""
 
     main: bool

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 import ungarble
@@ -14,7 +14,8 @@ from ungarble.html import direction, redirects, text
 from ungarble.html.parsing import TooManyTagsError
 
 if TYPE_CHECKING:
-    from ungarble.detection.api import Hints
+    from collections.abc import Iterable
+
     from ungarble.detection.result import Detection
     from ungarble.fetch.client import Page
     from ungarble.fetch.crawler import Leads
@@ -34,14 +35,24 @@ def extract(
     main: bool = False,
     markdown: bool = False,
     repair: bool = False,
-    **hints: Unpack[Hints],
+    content_type: str | None = None,
+    content_language: str | None = None,
+    url: str | None = None,
+    language: str | None = None,
+    encodings: Iterable[str] | None = None,
 ) -> Extract:
     """The title and text of a page, a feed or a plain text, in any encoding, in reading order.
 
     Raises NotTextError for binary data, and ValueError for a page with millions of tags.
     """
-    detection = ungarble.detect(data, **hints)
-    content_type = hints.get("content_type")
+    detection = ungarble.detect(
+        data,
+        content_type=content_type,
+        content_language=content_language,
+        url=url,
+        language=language,
+        encodings=encodings,
+    )
     if isinstance(content_type, bytes):
         content_type = content_type.decode("latin-1")
     found = text.read(bytes(data), detection, content_type, text.Style(main, markdown, repair))

@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
-import orjson
+import msgspec
 
 from ungarble.corpus import storage
 from ungarble.corpus.storage import CorpusError
@@ -168,7 +168,7 @@ def read_rows(folder: str | os.PathLike[str]) -> Iterator[Row]:
 
 def parse_row(line: bytes) -> Row:
     """With null for the fields that an earlier release did not write."""
-    row: Row = orjson.loads(line)
+    row: Row = msgspec.json.decode(line)
     return row if row.keys() >= FIELDS.keys() else dict.fromkeys(FIELDS) | row
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,10 +10,10 @@ from typing import NamedTuple
 
 import ungarble
 from ungarble.convert.walking import walk
-from ungarble.corpus import archives, layout, path_lists, records, storage
+from ungarble.corpus import archives, layout, records, storage
 from ungarble.corpus.documents import Fault, file_fault
 from ungarble.corpus.shards import Archive, Download, Item, Listed, Shard, Unreadable, size_of
-from ungarble.corpus.storage import File
+from ungarble.corpus.storage import CorpusError, File
 from ungarble.corpus.tally import LISTED_PER_SHARD
 from ungarble.corpus.unpacking import unpacked
 from ungarble.fetch import url_lists
@@ -31,9 +32,13 @@ _LARGEST_PATH_LIST = 128 * 1024 * 1024
 # Stands in for the size of a listed remote archive, which it would take a request to learn.
 _TYPICAL_ARCHIVE_BYTES = 1_000_000_000
 
+COMMON_CRAWL = "https://data.commoncrawl.org/"
+_COMMON_CRAWL_FOLDER = "crawl-data/"
+_PATH_LIST_NAME = re.compile(r"\.paths(?:\.gz)?$", re.IGNORECASE)
+
 
 @dataclass
-class Source:
+class Input:
     """One input. `key` names it in the manifest; a later run of the same key replaces it."""
 
     key: str
@@ -74,7 +79,7 @@ def _batches(items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
         yield tuple(batch)
 
 
-class Context(NamedTuple):
+class Locations(NamedTuple):
     """What it takes to make sense of an input's name."""
 
     output: str
@@ -83,11 +88,11 @@ class Context(NamedTuple):
 
 
 def plan(
-    inputs: Iterable[str], lists: Iterable[str], context: Context, earlier: Iterable[str]
-) -> list[Source]:
+    inputs: Iterable[str], lists: Iterable[str], context: Locations, earlier: Iterable[str]
+) -> list[Input]:
     """The sources in the order given, each once. The last holds what could not be opened."""
-    sources: dict[str, Source] = {}
-    unopened = Source(UNOPENED, "unopened inputs")
+    sources: dict[str, Input] = {}
+    unopened = Input(UNOPENED, "unopened inputs")
     named = [*((name, True) for name in lists), *((name, False) for name in inputs)]
     for name, is_list in named:
         try:
@@ -112,18 +117,18 @@ def _why(name: str, error: OSError) -> Fault:
     return Fault("file", f"no such file or folder{advice}")
 
 
-def _source(name: str, context: Context) -> Source:
-    is_path_list = path_lists.has_list_name(name)
+def _source(name: str, context: Locations) -> Input:
+    is_path_list = _is_named_as_path_list(name)
     if storage.is_web(name) and not (is_path_list or archives.has_archive_name(name)):
         key = url_lists.without_credentials(url_lists.identity(name))
-        return Source(key, "urls", urls={name: None})
+        return Input(key, "urls", urls={name: None})
     path = storage.absolute(name)
     if storage.is_remote(path):
         return _path_list(path, context) if is_path_list else _remote(path, context)
     return _folder(path, context.output) if os.path.isdir(path) else _file(path, context)
 
 
-def _file(path: str, context: Context) -> Source:
+def _file(path: str, context: Locations) -> Input:
     file = storage.describe(path)
     if not os.path.isfile(path):
         raise OSError("not a regular file; give a list that comes from a pipe with --urls")
@@ -131,21 +136,21 @@ def _file(path: str, context: Context) -> Source:
         head, _ = unpacked(io.BytesIO(opened.read(_SNIFFED_BYTES)), _SNIFFED_BYTES)
     is_wacz = head.startswith(b"PK") and archives.is_wacz(path)
     if archives.has_archive_name(path) or records.opens_archive(head) or is_wacz:
-        return Source(path, "archives", [Archive(file)])
+        return Input(path, "archives", [Archive(file)])
     if type_of_file(path) != "text/html":
-        if path_lists.has_list_name(path) or path_lists.opens_list(head):
+        if _is_named_as_path_list(path) or _opens_path_list(head):
             return _path_list(path, context)
         if url_lists.looks_like_list(path):
             return _url_list(path)
-    return Source(path, "files", [file])
+    return Input(path, "files", [file])
 
 
-def _url_list(path: str) -> Source:
+def _url_list(path: str) -> Input:
     group = os.path.splitext(os.path.basename(path))[0]
     key, lines = os.path.abspath(path), url_lists.read_numbered(path)
     if not os.path.isfile(path):  # every pipe has the same name, and must not replace the last
         key = f"{key}-{layout.digest(*map(url_lists.without_credentials, lines))}"
-    source = Source(key, group, is_own_group=True)
+    source = Input(key, group, is_own_group=True)
     for url, line in lines.items():
         if storage.is_web(url) and archives.has_archive_name(url):
             source.items.append(_listed_archive(url))
@@ -154,15 +159,15 @@ def _url_list(path: str) -> Source:
     return source
 
 
-def _path_list(path: str, context: Context) -> Source:
+def _path_list(path: str, context: Locations) -> Input:
     with storage.open_input(path, context.fetching) as file:
         content, damage = unpacked(file, _LARGEST_PATH_LIST)
     if damage or len(content) > _LARGEST_PATH_LIST:
         raise OSError("the list is damaged, cut short or far too long; download it again")
-    if not (entries := path_lists.entries_of(ungarble.decode(content))):
+    if not (entries := _paths_in(ungarble.decode(content))):
         raise OSError("not a list of archives: each line must name a WARC, WET, ARC or WACZ file")
-    paths = (path_lists.locate(entry, path, context.archive_root) for entry in entries)
-    return Source(url_lists.without_credentials(path), "archives", [*map(_listed_archive, paths)])
+    paths = (_located(entry, path, context.archive_root) for entry in entries)
+    return Input(url_lists.without_credentials(path), "archives", [*map(_listed_archive, paths)])
 
 
 def _listed_archive(path: str) -> Item:
@@ -175,10 +180,10 @@ def _listed_archive(path: str) -> Item:
         return Unreadable(path, Fault("file", cause))
 
 
-def _folder(path: str, output: str) -> Source:
+def _folder(path: str, output: str) -> Input:
     own = os.path.join(os.path.realpath(output), "")
     if os.path.join(os.path.realpath(path), "") == own:
-        raise OSError("this is the output folder; give -o another")
+        raise CorpusError(f"{path} is both an input and the output; give -o another folder")
     items: list[Item] = []
 
     def unreadable(name: str, error: OSError) -> None:
@@ -193,27 +198,69 @@ def _folder(path: str, output: str) -> Source:
             items.append(_as_item(storage.describe(name)))
         except OSError as error:
             unreadable(name, error)
-    return Source(path, os.path.basename(path) or path, items, is_own_group=True)
+    return Input(path, os.path.basename(path) or path, items, is_own_group=True)
 
 
-def _remote(path: str, context: Context) -> Source:
+def _remote(path: str, context: Locations) -> Input:
     found = storage.remote_files(path, context.fetching)
     files = [file for file in found if not file.path.startswith(f"{context.output}/")]
     if not files:
         raise FileNotFoundError
     items, path = [_as_item(file) for file in files], url_lists.without_credentials(path)
     if archives.has_archive_name(path):
-        return Source(path, "archives", items)
-    return Source(path, os.path.basename(path), items, is_own_group=True)
+        return Input(path, "archives", items)
+    return Input(path, os.path.basename(path), items, is_own_group=True)
 
 
 def _as_item(file: File) -> Item:
     return Archive(file) if archives.has_archive_name(file.path) else file
 
 
-def _tell_groups_apart(sources: list[Source], earlier_names: set[str]) -> None:
+def _tell_groups_apart(sources: list[Input], earlier_names: set[str]) -> None:
     """ru/urls.txt and el/urls.txt become the groups ru/urls and el/urls."""
     uses = Counter(source.group for source in sources)
     for source in sources:
         if uses[source.group] > 1 or os.path.basename(source.key) in earlier_names:
             source.group = f"{os.path.basename(os.path.dirname(source.key))}/{source.group}"
+
+
+def _is_named_as_path_list(path: str) -> bool:
+    return _PATH_LIST_NAME.search(path.partition("?")[0]) is not None
+
+
+def _opens_path_list(head: bytes) -> bool:
+    """Whether the whole lines at the start of a file all name archives."""
+    text = head.decode("utf-8-sig", "replace")
+    return bool(_paths_in(text.rpartition("\n")[0] or text))
+
+
+def _paths_in(text: str) -> list[str]:
+    """The paths in `text`; none unless it lists archives and nothing else."""
+    lines = (line.strip() for line in text.splitlines())
+    entries = [line for line in lines if line and not line.startswith("#")]
+    return list(dict.fromkeys(entries)) if all(map(_is_path, entries)) else []
+
+
+def _is_path(entry: str) -> bool:
+    """As against a line of a log or an index that ends with an archive's name."""
+    return archives.has_archive_name(entry) and entry.count(" ") < 3 and "\t" not in entry
+
+
+def _located(entry: str, list_path: str, root: str | None) -> str:
+    """Where a listed archive is. A remote list can only name what is on its own server."""
+    if storage.is_remote(list_path):
+        own_root = "/".join(list_path.split("/")[:3])
+        if entry.startswith(f"{own_root}/"):
+            return entry
+        if storage.is_remote(entry):
+            raise OSError("it lists archives on another server; save the list, and name the file")
+        before, mark, _ = list_path.partition(f"/{entry.partition('/')[0]}/")
+        root = root or (before if mark and "/" in entry else list_path.rpartition("/")[0])
+    elif storage.is_remote(entry) or os.path.isabs(entry):
+        return entry
+    if root is not None:
+        return f"{storage.absolute(root)}/{entry.lstrip('/')}"
+    beside = os.path.join(os.path.dirname(list_path), entry)
+    if found := next(filter(os.path.exists, (beside, entry)), None):
+        return os.path.abspath(found)
+    return COMMON_CRAWL + entry if entry.startswith(_COMMON_CRAWL_FOLDER) else beside

@@ -12,11 +12,11 @@ from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from ungarble.corpus.unpacking import End, Unpacker
+from ungarble.fetch.framing import END_OF_HEAD
 
 MAX_HEADER_BYTES = 256 * 1024
 CUT = "the archive is cut short here; download it again"
 _WRONG_LENGTH = "the record does not end where its length says"
-_HEADER_END = re.compile(rb"\n\r?\n")
 _LINE_END = re.compile(rb"\n")
 _LINE_ENDS = re.compile(rb"[\r\n]*")
 _FOLD = re.compile(r"\r?\n[ \t]+")
@@ -35,7 +35,7 @@ _NEXT_RECORD = b"\r\n\r\nWARC/1."
 _MOST_FALSE_STARTS = 5000
 
 
-class Record(NamedTuple):
+class ArchiveRecord(NamedTuple):
     offset: int | None
     fields: dict[str, str]  # by their names in lower case; an ARC record's as in WARC
     block: bytes = b""  # of a record past the limit, only the start
@@ -86,7 +86,7 @@ class Records:
         self._has_ended = False
         self._start = _WARC_START
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[ArchiveRecord]:
         is_lost = is_empty = False
         false_starts = 0
         with suppress(_DamageError):
@@ -101,13 +101,13 @@ class Records:
             if not (is_lost and record.fault and not record.fields):
                 yield record
             elif (false_starts := false_starts + 1) > _MOST_FALSE_STARTS:
-                yield Record(None, {}, fault="too much is damaged; the rest was not read")
+                yield ArchiveRecord(None, {}, fault="too much is damaged; the rest was not read")
                 return
             is_lost = record.fault is not None
         if is_empty:
-            yield Record(None, {}, fault="the archive is empty; download it again")
+            yield ArchiveRecord(None, {}, fault="the archive is empty; download it again")
 
-    def _whole_member(self) -> Record | None:
+    def _whole_member(self) -> ArchiveRecord | None:
         """The usual record, which is one sound member, without a pass through the buffer."""
         end = self._end
         if end is None or end.damage or self._buffer.strip(b"\r\n") or self._start is _ARC_START:
@@ -123,7 +123,7 @@ class Records:
             fields, block = parts
             if len(block) <= self._limit:
                 self._position, self._end = self._position + len(content), following
-                return Record(end.next_offset, fields, block, len(block))
+                return ArchiveRecord(end.next_offset, fields, block, len(block))
         self._take(content)
         self._take(following)
         return None
@@ -136,7 +136,7 @@ class Records:
         else:
             self._buffer += piece
 
-    def _next(self, is_lost: bool) -> Record | None:
+    def _next(self, is_lost: bool) -> ArchiveRecord | None:
         if not is_lost and len(self._buffer) <= len(_CLOSING) and (record := self._whole_member()):
             return record
         offset, fields = None, {}
@@ -149,14 +149,14 @@ class Records:
         except _DamageError as error:
             self._drop(len(self._buffer))
             self._cross()
-            return Record(offset if fields else None, fields, fault=str(error))
+            return ArchiveRecord(offset if fields else None, fields, fault=str(error))
         if fields:
-            return Record(
+            return ArchiveRecord(
                 offset, fields, fault="the record's header is cut short, or has no length"
             )
         self._drop(1)
         place = f"at byte {offset:,}" if offset else "at its start"
-        return Record(None, {}, fault=f"not valid WARC {place}")
+        return ArchiveRecord(None, {}, fault=f"not valid WARC {place}")
 
     def _offset(self) -> int:
         """In the file if the record opens a member, and otherwise in the content."""
@@ -164,7 +164,7 @@ class Records:
         return offset if position == self._position else self._position
 
     def _header(self) -> dict[str, str] | None:
-        ending = _LINE_END if self._start is _ARC_START else _HEADER_END
+        ending = _LINE_END if self._start is _ARC_START else END_OF_HEAD
         while not (end := ending.search(self._buffer, 0, MAX_HEADER_BYTES)):
             if len(self._buffer) >= MAX_HEADER_BYTES or not self._fill(len(self._buffer) + 1):
                 return None
@@ -177,11 +177,11 @@ class Records:
             return _as_warc(*(field.decode("utf-8", "surrogateescape") for field in start.groups()))
         return parse_fields(head.decode("utf-8", "surrogateescape")) or {"warc-type": ""}
 
-    def _record(self, offset: int, fields: dict[str, str], length: int) -> Record:
+    def _record(self, offset: int, fields: dict[str, str], length: int) -> ArchiveRecord:
         block, left = None, length
         while left > self._limit and self._fill_block(min(left, MAX_HEADER_BYTES)):
             if self._buffer.find(_NEXT_RECORD, 0, left) >= 0:  # too far to look at its end first
-                return Record(offset, fields, fault=_WRONG_LENGTH)
+                return ArchiveRecord(offset, fields, fault=_WRONG_LENGTH)
             block = block or self._slice(MAX_HEADER_BYTES)
             left -= (size := min(left, len(self._buffer)))
             self._drop(size)
@@ -190,13 +190,13 @@ class Records:
                 block = block or self._slice(left)
                 self._drop(len(self._buffer))
                 self._end = None
-                return Record(offset, fields, block, length, is_cut=True)
-            return Record(offset, fields, fault=_WRONG_LENGTH)
+                return ArchiveRecord(offset, fields, block, length, is_cut=True)
+            return ArchiveRecord(offset, fields, fault=_WRONG_LENGTH)
         if not self._closes_at(left):
-            return Record(offset, fields, fault=_WRONG_LENGTH)
+            return ArchiveRecord(offset, fields, fault=_WRONG_LENGTH)
         block = block or self._slice(left)
         self._drop(left)
-        return Record(offset, fields, block, length)
+        return ArchiveRecord(offset, fields, block, length)
 
     def _fill_block(self, size: int) -> bool:
         """A block may span members, but not into one that opens a record."""
@@ -272,7 +272,7 @@ class Records:
 
 def _parts_of(content: bytes) -> tuple[dict[str, str], bytes] | None:
     """The fields and the block, if `content` is exactly one record."""
-    end = _HEADER_END.search(content, 0, MAX_HEADER_BYTES)
+    end = END_OF_HEAD.search(content, 0, MAX_HEADER_BYTES)
     if end is None or not _WARC_START.match(content) or _INNER_START.search(content, 1, end.end()):
         return None
     fields = parse_fields(content[: end.end()].decode("utf-8", "surrogateescape"))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from http import HTTPStatus
 
 from ungarble.corpus import layout
-from ungarble.corpus.contexts import Concordance, Context
+from ungarble.corpus.contexts import Concordance, Occurrence
 from ungarble.corpus.layout import Row
 from ungarble.corpus.tally import CONCERNS, LISTED_PER_GROUP, Tally
 from ungarble.detection.policy import DOUBTFUL_BELOW, is_doubtful
@@ -15,8 +15,7 @@ from ungarble.display import clip, count, whole_percent
 from ungarble.fetch.url_lists import identity
 from ungarble.html import direction
 from ungarble.report import parts
-from ungarble.report.markup import Html, join, tag
-from ungarble.report.page import page
+from ungarble.report.markup import Html, join, page, tag
 from ungarble.report.parts import Bar, Cell, Tone, badge, note, share
 
 # A browser opens a page with this many rows in well under a second.
@@ -261,7 +260,7 @@ def _contexts(concordance: Concordance, folders: dict[str, str]) -> Html:
     return parts.table(title, remark, headings, rows, "contexts", menus)
 
 
-def _context_cells(context: Context, folder: str) -> list[str | Cell]:
+def _context_cells(context: Occurrence, folder: str) -> list[str | Cell]:
     """Linguists sort a left context by the words nearest to the match."""
     document, before, match, after = context
     runs = direction.of(before + match + after)

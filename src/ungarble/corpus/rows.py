@@ -1,16 +1,17 @@
 """One document to one row: detect, decode, extract, and say what became of its labels."""
 
+import os
 import re
 from contextlib import suppress
 from typing import Literal, NamedTuple
 from urllib.parse import urljoin
 
-import orjson
+import msgspec
 
 import ungarble
 from ungarble.charsets.labels import for_reading
 from ungarble.charsets.registry import Charset
-from ungarble.corpus.documents import Document, Fault, Options
+from ungarble.corpus.documents import Document, Fault, RowOptions
 from ungarble.corpus.extraction import Extract, extract, refresh_in
 from ungarble.corpus.layout import EMPTY_ROW, Row
 from ungarble.declared.evidence import document_charset
@@ -25,7 +26,7 @@ from ungarble.language.identify import language_of
 Verdict = Literal["right", "missing", "conflict", "wrong"]
 
 _ASSET_TYPE = re.compile(r"text/css|image/svg\+xml|.*/(?:x-)?(?:java|ecma|j|vb)script.*|.*/wasm")
-_ASSET_NAME = re.compile(r"\.(?:css|[cm]?js|svgz?|map|webmanifest)(?:\.gz)?$|/robots\.txt$")
+_ASSET_NAME = re.compile(r"\.(?:css|[cm]?js|svgz?|map|webmanifest)(?:\.gz)?$|[/\\]robots\.txt$")
 _MEDIA_TYPE = re.compile("(?:image|audio|video|font)/")
 _MEDIA_NAME = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|ico|woff2?|[ot]tf|eot|mp[34]|webm)$")
 _SVG = re.compile(rb"\W{0,64}?(?:<[?!][^>]*>\s*)*<svg[\s>]")
@@ -47,7 +48,7 @@ class Rival(NamedTuple):
         return for_reading(self.detection.alternatives[0].encoding)
 
 
-def make_row(document: Document, group: str, options: Options) -> tuple[Row, Rival | None]:
+def make_row(document: Document, group: str, options: RowOptions) -> tuple[Row, Rival | None]:
     media = media_type(document.content_type or "") or None
     row = EMPTY_ROW | {
         "group": group,
@@ -97,7 +98,7 @@ def _as_asset(document: Document, media: str) -> Fault | None:
     if _ASSET_TYPE.fullmatch(media):
         return Fault("asset", f"not a document: {media}")
     if name := _ASSET_NAME.search(_path_of(document)):
-        return Fault("asset", f"not a document: a {name[0].lstrip('/')} file")
+        return Fault("asset", f"not a document: a {name[0].lstrip('/' + os.sep)} file")
     return Fault("asset", "not a document: SVG") if _SVG.match(document.body, 0, 1024) else None
 
 
@@ -118,13 +119,13 @@ def _is_no_failure(fault: Fault, document: Document, media: str) -> bool:
 
 def as_line(row: Row) -> bytes:
     try:
-        line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError:  # a surrogate, as in a file name that is not UTF-8
-        line = orjson.dumps(row | _escaped(row), option=orjson.OPT_APPEND_NEWLINE)
+        line = msgspec.json.encode(row)
+    except UnicodeEncodeError:  # a surrogate, as in a file name that is not UTF-8
+        line = msgspec.json.encode(row | _escaped(row))
     texts = [value for value in row.values() if type(value) is str and not value.isascii()]
     for character in {each for text in texts for each in _LINE_BREAKS if each in text}:
         line = line.replace(character.encode(), b"\\u%04x" % ord(character))
-    return line
+    return line + b"\n"
 
 
 def _escaped(row: Row) -> dict[str, str]:
@@ -132,7 +133,7 @@ def _escaped(row: Row) -> dict[str, str]:
     return {name: text.encode("utf-8", "backslashreplace").decode() for name, text in texts.items()}
 
 
-def _fill(row: Row, document: Document, options: Options) -> Rival | None:
+def _fill(row: Row, document: Document, options: RowOptions) -> Rival | None:
     found = _extract(document, options)
     title, text, repaired = found.title, found.text, found.repaired
     if document.frames:
@@ -168,7 +169,7 @@ def _fill(row: Row, document: Document, options: Options) -> Rival | None:
     return Rival(rival, detection, body)
 
 
-def _frames(row: Row, document: Document, options: Options) -> list[tuple[Document, Extract]]:
+def _frames(row: Row, document: Document, options: RowOptions) -> list[tuple[Document, Extract]]:
     """The frames that have text. One that is missing marks the row as truncated."""
     parts = []
     for frame in document.frames:
@@ -179,7 +180,7 @@ def _frames(row: Row, document: Document, options: Options) -> list[tuple[Docume
     return parts
 
 
-def _extract(document: Document, options: Options) -> Extract:
+def _extract(document: Document, options: RowOptions) -> Extract:
     return extract(
         document.body,
         main=options.main,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Less input than this is done before a pool has started.
 WORTH_A_POOL_BYTES = 4 * 1024 * 1024
+_MOST_JOBS_ON_WINDOWS = 61  # that a pool can wait for
 _PROGRESS_SECONDS = 0.2
 _CONNECT_SECONDS = 10
 _RESUME = "what is finished is kept, so run the same command again"
@@ -22,7 +23,7 @@ _RESUME = "what is finished is kept, so run the same command again"
 _bytes_done: "Synchronized[int]"  # in a process of the pool, its parent's counter
 
 
-class Task(NamedTuple):
+class CorpusTask(NamedTuple):
     run: Callable[[OnBytes], object]  # picklable, and safe to run twice
     size: int
 
@@ -31,8 +32,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_locally(tasks: Sequence[Task], on_bytes: OnBytes, jobs: int) -> None:
-    jobs = min(jobs, len(tasks))
+def run_locally(tasks: Sequence[CorpusTask], on_bytes: OnBytes, jobs: int) -> None:
+    jobs = min(jobs, len(tasks), _MOST_JOBS_ON_WINDOWS if os.name == "nt" else jobs)
     if jobs > 1 and sum(task.size for task in tasks) >= WORTH_A_POOL_BYTES:
         # The largest first, so that no process is left alone with one at the end.
         _run_in_pool(sorted(tasks, key=lambda task: -task.size), on_bytes, jobs)
@@ -41,7 +42,7 @@ def run_locally(tasks: Sequence[Task], on_bytes: OnBytes, jobs: int) -> None:
             task.run(on_bytes)
 
 
-def _run_in_pool(tasks: Sequence[Task], on_bytes: OnBytes, jobs: int) -> None:
+def _run_in_pool(tasks: Sequence[CorpusTask], on_bytes: OnBytes, jobs: int) -> None:
     import multiprocessing  # these are slow to import
     from concurrent.futures import ProcessPoolExecutor, wait
     from concurrent.futures.process import BrokenProcessPool
@@ -89,7 +90,7 @@ def _count_bytes(size: int) -> None:
         _bytes_done.value += size
 
 
-def run_on_dask(tasks: Sequence[Task], on_bytes: OnBytes, scheduler: str) -> None:
+def run_on_dask(tasks: Sequence[CorpusTask], on_bytes: OnBytes, scheduler: str) -> None:
     """Dask gives the task of a lost worker to another, which writes the same files."""
     distributed = extra("distributed", "dask", "a scheduler")
     if not tasks:

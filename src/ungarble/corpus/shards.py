@@ -7,10 +7,8 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
-import orjson
-
 from ungarble.corpus import archives, layout, storage
-from ungarble.corpus.documents import Document, Fault, Options, file_fault, size_fault
+from ungarble.corpus.documents import Document, Fault, RowOptions, file_fault, size_fault
 from ungarble.corpus.layout import Folder
 from ungarble.corpus.rows import as_line, make_row
 from ungarble.corpus.storage import File
@@ -70,7 +68,7 @@ class Shard:
     def size(self) -> int:
         return sum(map(size_of, self.items))
 
-    def fingerprint(self, options: Options) -> str:
+    def fingerprint(self, options: RowOptions) -> str:
         return layout.digest(layout.FORMAT, self.group, self.source, self.items, astuple(options))
 
 
@@ -81,7 +79,7 @@ def size_of(item: Item) -> int:
 
 
 def process(
-    shard: Shard, options: Options, fetching: FetchOptions, folder: Folder, on_bytes: OnBytes
+    shard: Shard, options: RowOptions, fetching: FetchOptions, folder: Folder, on_bytes: OnBytes
 ) -> None:
     """Write a shard's rows, and then its tally. Running it again gives the same files."""
     folder.remove(layout.tally_of(shard.name), layout.parquet_of(shard.name))
@@ -113,13 +111,13 @@ def discard(name: str, folder: Folder) -> None:
     folder.remove(layout.tally_of(name))
     if folder.has(layout.TEXTS):
         with suppress(FileNotFoundError, ValueError), folder.open(layout.rows_of(name)) as file:
-            for row in map(orjson.loads, file):
+            for row in map(layout.parse_row, file):
                 if layout.is_text_file(row["text_file"] or ""):
                     folder.remove(row["text_file"])
     folder.remove(layout.rows_of(name), layout.parquet_of(name))
 
 
-def is_done(shard: Shard, options: Options, folder: Folder) -> bool:
+def is_done(shard: Shard, options: RowOptions, folder: Folder) -> bool:
     return head_of(shard.name, folder).get("fingerprint") == shard.fingerprint(options)
 
 

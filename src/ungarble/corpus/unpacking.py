@@ -90,8 +90,10 @@ class Unpacker:
         if self._raw.startswith(_GZIP):
             return _GZIP, _Gzip
         if self._raw.startswith(_LZ4):
-            from lz4.frame import LZ4FrameDecompressor
-
+            try:
+                from lz4.frame import LZ4FrameDecompressor
+            except ImportError:
+                raise OSError("it is packed by LZ4; run: pip install lz4") from None
             return _LZ4, LZ4FrameDecompressor
         dictionary = self._dictionary() if self._raw.startswith(_ZSTD_DICTIONARY) else None
         return _ZSTD, lambda: zstd.ZstdDecompressor(dictionary)

@@ -4,17 +4,18 @@ import asyncio
 import ssl
 import time
 from base64 import b64encode
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import (
     AbstractAsyncContextManager,
     aclosing,
     asynccontextmanager,
+    contextmanager,
     nullcontext,
     suppress,
 )
 from dataclasses import dataclass, field
 from functools import partial
-from os import strerror
+from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import unquote_to_bytes
 
@@ -23,12 +24,15 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from ungarble.detection.hints import of_response
-from ungarble.fetch import addresses, network, wire
-from ungarble.fetch.budget import MemoryBudget
+from ungarble.fetch import network, wire
 from ungarble.fetch.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 from ungarble.fetch.options import FetchOptions
 from ungarble.fetch.url_lists import without_credentials
 from ungarble.fetch.urls import SchemeError, origin_of, web_url
+
+SHARED_BYTES = 32 * 1024 * 1024
+# Nearly every page is smaller, and so never waits for the large ones.
+FREE_BYTES = 1024 * 1024
 
 if TYPE_CHECKING:
     from ungarble.detection.api import Hints
@@ -40,11 +44,43 @@ _MAX_HEADER_BYTES = 64 * 1024
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
+class MemoryBudget:
+    """When it is spent, one body may grow on to its own limit, and the other large ones wait."""
+
+    def __init__(self) -> None:
+        self._bodies: set[BytesIO] = set()
+        self._overdrawn: BytesIO | None = None
+        self._freed = asyncio.Event()
+
+    @contextmanager
+    def body(self) -> Iterator[BytesIO]:
+        with BytesIO() as body:  # closed, or an error's traceback would keep its bytes
+            self._bodies.add(body)
+            try:
+                yield body
+            finally:
+                self._bodies.remove(body)
+                if self._overdrawn is body:
+                    self._overdrawn = None
+                self._freed.set()
+
+    def has_room(self, body: BytesIO) -> bool:
+        if body.tell() < FREE_BYTES or sum(each.tell() for each in self._bodies) < SHARED_BYTES:
+            return True
+        self._overdrawn = self._overdrawn or body
+        return self._overdrawn is body
+
+    async def wait_for_room(self, body: BytesIO) -> None:
+        while not self.has_room(body):
+            self._freed.clear()
+            await self._freed.wait()
+
+
 class FetchError(OSError):
     """No page came back. The message gives the cause, and does not repeat the URL asked for."""
 
 
-class Request(NamedTuple):
+class FetchRequest(NamedTuple):
     url: URL
     home: URL | None  # the URL that the user named: only its origin gets headers and a password
     public_only: bool = False  # a public site has led here
@@ -55,7 +91,7 @@ class Request(NamedTuple):
 
 # Entered around each request, redirects included. It may wait, which does not count as the fetch's
 # time, or raise a FetchError.
-Gate = Callable[[Request], AbstractAsyncContextManager[None]]
+Gate = Callable[[FetchRequest], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +122,7 @@ class Page:
         return of_response(self.header, self.url)
 
 
-class Response(aiohttp.ClientResponse):
+class FetchResponse(aiohttp.ClientResponse):
     """Remembers its connection: aiohttp lets go of it as soon as a body has ended."""
 
     peer: str | None = None
@@ -145,20 +181,20 @@ class Fetcher:
     async def __aenter__(self) -> Self:
         self._anywhere = self._session(None)
         # A pool of its own, or an open connection to a private host would skip the check.
-        self._public_only = self._session(addresses.public_socket)
+        self._public_only = self._session(network.public_socket)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         await self._anywhere.close()
         await self._public_only.close()
 
-    async def fetch(self, request: Request) -> Page:
+    async def fetch(self, request: FetchRequest) -> Page:
         """GET a URL and follow its redirects. An HTTP error status is a `Page` like any other."""
         async with self.open(request) as response:
             return response.page(await self._read(response))
 
     @asynccontextmanager
-    async def open(self, request: Request, **headers: str) -> AsyncIterator[Response]:
+    async def open(self, request: FetchRequest, **headers: str) -> AsyncIterator[FetchResponse]:
         """The answer at the end of the redirects, unread. `headers` go to every host."""
         visited: list[URL] = []
         seconds_left = self._options.timeout
@@ -188,29 +224,29 @@ class Fetcher:
             raise FetchError("the server redirects in a loop")
         raise FetchError(f"more than {MAX_REDIRECTS} redirects")
 
-    async def _send(self, request: Request, headers: dict[str, str]) -> Response:
+    async def _send(self, request: FetchRequest, headers: dict[str, str]) -> FetchResponse:
         url, public_only = request.url.with_user(None), request.public_only
         proxy = self._shared.proxies.for_host(url.scheme, url.raw_host or "", url.port)
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise FetchError("the proxy set in the environment is not an http or https proxy")
         # A proxy dials for us and is often private itself, so the host is looked up instead.
-        found = await addresses.resolve(url.raw_host or "") if proxy and public_only else []
-        if not all(map(addresses.is_public, found)):
+        found = await network.resolve(url.raw_host or "") if proxy and public_only else []
+        if not all(map(network.is_public, found)):
             raise _private_redirect(url)
         session = self._public_only if public_only and not proxy else self._anywhere
         all_headers = [*self._private_headers(request), *headers.items()]
         try:
             response = await _get(session, url, all_headers, proxy)
         except aiohttp.ClientConnectorError as error:
-            if isinstance(error.__cause__, addresses.PrivateAddressError):
+            if isinstance(error.__cause__, network.PrivateAddressError):
                 raise _private_redirect(url) from error
             raise
-        assert isinstance(response, Response)
+        assert isinstance(response, FetchResponse)
         if not public_only and (proxy or response.peer):
-            response.is_public = None if proxy else addresses.is_public(response.peer or "")
+            response.is_public = None if proxy else network.is_public(response.peer or "")
         return response
 
-    def _private_headers(self, request: Request) -> list[tuple[str, str]]:
+    def _private_headers(self, request: FetchRequest) -> list[tuple[str, str]]:
         url, home = request.url, request.home
         headers: list[tuple[str, str]] = []
         if home is not None and origin_of(home) == origin_of(url):
@@ -222,7 +258,7 @@ class Fetcher:
             headers.append(("Authorization", f"Basic {b64encode(_credentials(url)).decode()}"))
         return headers
 
-    async def _read(self, response: Response) -> bytes:
+    async def _read(self, response: FetchResponse) -> bytes:
         limit, budget = self._options.max_bytes, self._shared.budget
         if (response.content_length or 0) > limit:
             raise FetchError(f"the body is larger than the limit of {limit:,} bytes")
@@ -250,8 +286,8 @@ class Fetcher:
                 ssl=network.tls_context(ca_file) if ca_file else True,
             ),
             headers={"User-Agent": self._options.user_agent, "Accept-Encoding": ACCEPT_ENCODING},
-            request_class=wire.Request,
-            response_class=Response,
+            request_class=wire.TolerantRequest,
+            response_class=FetchResponse,
             cookie_jar=self._shared.cookies,
             timeout=aiohttp.ClientTimeout(),
             auto_decompress=False,
@@ -259,16 +295,16 @@ class Fetcher:
         )
 
 
-def request_for(address: str) -> Request:
+def request_for(address: str) -> FetchRequest:
     """The request for an address that the user has given."""
     try:
         url = web_url(address)
     except ValueError as error:
         raise FetchError(_why_invalid(error)) from error
-    return Request(url, url)
+    return FetchRequest(url, url)
 
 
-def onward(request: Request, base: URL, address: str, is_public: bool | None) -> Request:
+def onward(request: FetchRequest, base: URL, address: str, is_public: bool | None) -> FetchRequest:
     """The request for an address that the answer from `base` has given."""
     try:
         led_by = base.raw_host if is_public is None else None
@@ -280,13 +316,13 @@ def onward(request: Request, base: URL, address: str, is_public: bool | None) ->
         raise FetchError(f"refused a redirect to {target!r}: {_why_invalid(error)}") from error
 
 
-async def _looked_up(request: Request) -> Request:
+async def _looked_up(request: FetchRequest) -> FetchRequest:
     """In doubt, the host that has led here counts as public."""
     if request.led_by is None:
         return request
-    found = await addresses.resolve(request.led_by)
+    found = await network.resolve(request.led_by)
     return request._replace(
-        public_only=not found or any(map(addresses.is_public, found)), led_by=None
+        public_only=not found or any(map(network.is_public, found)), led_by=None
     )
 
 
@@ -344,7 +380,7 @@ def _cause(error: Exception) -> str:
             return f"no secure connection to {error.host}:{error.port}; does it speak https?"
         case aiohttp.ClientConnectorError():
             role = "the proxy " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
-            reason = strerror(error.errno) if error.errno else "the connection failed"
+            reason = network.cause_of(error.os_error) if error.errno else "the connection failed"
             return f"cannot connect to {role}{error.host}:{error.port}: {reason}"
         case aiohttp.ClientHttpProxyError():
             return f"the proxy refused the connection with HTTP {error.status}"

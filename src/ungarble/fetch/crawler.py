@@ -18,7 +18,15 @@ import aiohttp
 from protego import Protego
 from yarl import URL
 
-from ungarble.fetch.client import Fetcher, FetchError, Page, Request, Shared, onward, request_for
+from ungarble.fetch.client import (
+    Fetcher,
+    FetchError,
+    FetchRequest,
+    Page,
+    Shared,
+    onward,
+    request_for,
+)
 from ungarble.fetch.options import FetchOptions
 from ungarble.fetch.urls import Origin, origin_of, web_url
 
@@ -163,7 +171,9 @@ class Crawler:
             return page
         return replace(page, frames=tuple(await self._frames(fetcher, request, page, frames)))
 
-    async def _refreshed(self, fetcher: Fetcher, request: Request) -> tuple[Page, Sequence[str]]:
+    async def _refreshed(
+        self, fetcher: Fetcher, request: FetchRequest
+    ) -> tuple[Page, Sequence[str]]:
         """The page at the end of all refreshes, and the addresses of its frames."""
         for _ in range(MAX_REFRESHES + 1):
             page = await self._with_retries(fetcher, request)
@@ -174,7 +184,7 @@ class Crawler:
         raise FetchError(f"more than {MAX_REFRESHES} pages in a row redirect with a refresh")
 
     async def _frames(
-        self, fetcher: Fetcher, request: Request, top: Page, addresses: Sequence[str]
+        self, fetcher: Fetcher, request: FetchRequest, top: Page, addresses: Sequence[str]
     ) -> list[Outcome]:
         """The frames at every depth, in reading order and each once."""
         found: list[Outcome] = []
@@ -196,7 +206,7 @@ class Crawler:
                 found.append(error)
         return found
 
-    async def _with_retries(self, fetcher: Fetcher, request: Request) -> Page:
+    async def _with_retries(self, fetcher: Fetcher, request: FetchRequest) -> Page:
         for retry in range(self._options.retries):
             try:
                 if not self._may_pass(page := await fetcher.fetch(request)):
@@ -216,14 +226,14 @@ class Crawler:
         return asked <= LONGEST_WAIT
 
     @asynccontextmanager
-    async def _turn(self, request: Request) -> AsyncIterator[None]:
+    async def _turn(self, request: FetchRequest) -> AsyncIterator[None]:
         pace = self._pace_of(request.url)
         async with pace.places:
             await pace.take_turn()
             yield
 
     @asynccontextmanager
-    async def _allowed_turn(self, request: Request) -> AsyncIterator[None]:
+    async def _allowed_turn(self, request: FetchRequest) -> AsyncIterator[None]:
         await self._check_robots(request)
         async with self._turn(request):
             yield
@@ -231,7 +241,7 @@ class Crawler:
     def _pace_of(self, url: str | URL) -> _Pace:
         return self._paces[_host_of(url)]
 
-    async def _check_robots(self, request: Request) -> None:
+    async def _check_robots(self, request: FetchRequest) -> None:
         """Raise unless the site's rules could be read and allow the request."""
         url, public_only = request.url, request.public_only
         origin = origin_of(url)
@@ -247,7 +257,7 @@ class Crawler:
         if not rules.can_fetch(_as_octets(str(url).encode()), ROBOT_NAME):
             raise RobotsError(f"refused by the robots.txt of {_host_of(url)}")
 
-    async def _read_robots(self, request: Request) -> Protego | FetchError:
+    async def _read_robots(self, request: FetchRequest) -> Protego | FetchError:
         """As RFC 9309 has it: a missing file allows everything, an unreachable one nothing."""
         options = replace(self._options, max_bytes=FetchOptions.max_bytes)
         try:

@@ -11,14 +11,20 @@ import zlib
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from typing import Protocol
 
-import brotli
-
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
 else:
     from backports import zstd as zstd
 
-ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+try:
+    import brotli
+
+    HAS_BROTLI = True
+except ImportError:  # it has no wheel for free-threaded Python
+    HAS_BROTLI = False
+
+ACCEPT_ENCODING = "gzip, deflate, br, zstd" if HAS_BROTLI else "gzip, deflate, zstd"
+_DATA_ERRORS = (zlib.error, zstd.ZstdError, *([brotli.error] if HAS_BROTLI else []))
 
 # Brotli treats this as a soft limit, and may give about twice as much.
 PIECE_SIZE = 256 * 1024
@@ -97,6 +103,8 @@ def _window_bits(head: bytes) -> int:
 
 class _Brotli:
     def __init__(self) -> None:
+        if not HAS_BROTLI:
+            raise DecompressionError("the body is packed by Brotli; run: pip install brotli")
         self._stream = brotli.Decompressor()
         self.members = 1
 
@@ -193,7 +201,7 @@ class Decompressor:
             pieces = self._counted(_through(layer, pieces, self._piece_size), depth)
         try:
             yield from pieces
-        except (zlib.error, brotli.error, zstd.ZstdError) as error:
+        except _DATA_ERRORS as error:
             raise DecompressionError(
                 f"the body is not valid {', '.join(self.codings)} data ({error})"
             ) from error

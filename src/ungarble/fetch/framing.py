@@ -67,3 +67,8 @@ class ChunkReader:
         else:
             raise ValueError("a chunk is not of the size that it claims")
         return False
+
+
+def chunk(data: bytes) -> bytes:
+    """With no data, the last chunk."""
+    return b"%x\r\n%b\r\n" % (len(data), data)

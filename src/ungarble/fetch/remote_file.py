@@ -9,7 +9,7 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ungarble.fetch import crawler
-from ungarble.fetch.client import Fetcher, FetchError, Response, request_for
+from ungarble.fetch.client import Fetcher, FetchError, FetchResponse, request_for
 from ungarble.fetch.options import FetchOptions
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ class RemoteFile(io.RawIOBase):
         except TimeoutError as error:
             raise _PassingError(f"no data for {self._options.timeout:g} seconds") from error
 
-    def _first_offset(self, response: Response, start: int) -> int:
+    def _first_offset(self, response: FetchResponse, start: int) -> int:
         """Where in the file the body begins. Notes the file's size and version."""
         page = response.page(b"")
         if not page.succeeded:

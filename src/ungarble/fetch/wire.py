@@ -26,7 +26,7 @@ _WITHOUT_BODY = re.compile(rb"HTTP/[\d.]+ (?:101|204|304)")
 _CHUNKED = re.compile(rb"\ntransfer-encoding:[^\r]*\bchunked[ \t]*\r", re.IGNORECASE)
 
 
-class Request(aiohttp.ClientRequest):
+class TolerantRequest(aiohttp.ClientRequest):
     async def send(self, conn: Connection) -> aiohttp.ClientResponse:
         protocol, transport = conn.protocol, conn.transport
         if protocol is None or transport is None:
@@ -101,9 +101,9 @@ class _Incoming(asyncio.Protocol):
             self._step_aside(head)
             self._transport.abort()  # aiohttp then reports a body that is cut short
             return
-        mended = head + (b"%x\r\n%b\r\n" % (len(content), content) if content else b"")
+        mended = head + (framing.chunk(content) if content else b"")
         if chunks.rest is not None:
-            self._step_aside(mended + b"0\r\n\r\n" + chunks.rest)
+            self._step_aside(mended + framing.chunk(b"") + chunks.rest)
         elif mended:
             self._protocol.data_received(mended)
 

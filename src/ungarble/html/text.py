@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from html import unescape
 from typing import Literal, NamedTuple
 
-from turbohtml import Document
+from turbohtml import Document, Element, Markdown
 
 import ungarble
 from ungarble.charsets.decoding import decode
@@ -53,6 +53,15 @@ _HIGH_TRAILS = ("cp932", "cp949", "cp950", "big5hkscs", "euc_jp", "gb18030")
 # Mojibake with a control, a no-break space or a soft hyphen in it, which rendering would drop.
 _FRAGILE_MOJIBAKE = re.compile("[\x80-\x9f]|[^\0-\x7f][\xa0\xad]")
 
+_MARKDOWN = Markdown(
+    images=Markdown.Images(mode="ignore"),  # as in plain text; their addresses may be whole files
+    tables=Markdown.Tables(cell_blocks="text"),
+)
+# A cell of a Markdown table is one line. A table that holds these lays the page out.
+_BLOCKS = ("table", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "ul", "ol")
+_MOST_BREAKS = 3  # in a cell of data
+_TABLE_PARTS = ("tbody", "thead", "tfoot", "tr", "td", "th", "caption")
+
 
 class Style(NamedTuple):
     main: bool = False  # only the main content
@@ -68,7 +77,7 @@ class Style(NamedTuple):
 PLAIN = Style()
 
 
-class Extract(NamedTuple):
+class PageText(NamedTuple):
     title: str | None
     text: str
     repaired: bool = False
@@ -81,7 +90,7 @@ def type_of_file(name: str) -> str | None:
 
 def read(
     body: bytes, detection: Detection, content_type: str | None = None, style: Style = PLAIN
-) -> Extract:
+) -> PageText:
     """`extract` for bytes. Most pages are thinned first, which leaves a fifth to be decoded."""
     charset, is_page = detection.charset, media_type(content_type or "") == "text/html"
     is_thinned = charset and _thins_as_bytes(charset) and is_page and not style.needs_attributes
@@ -108,7 +117,7 @@ def _thins_as_bytes(charset: Charset) -> bool:
     return charset.extends_ascii and not charset.redefines_ascii
 
 
-def extract(document: str, content_type: str | None = None, style: Style = PLAIN) -> Extract:
+def extract(document: str, content_type: str | None = None, style: Style = PLAIN) -> PageText:
     """The title and text of any document."""
     match _kind_of(document, content_type):
         case "feed":
@@ -117,7 +126,7 @@ def extract(document: str, content_type: str | None = None, style: Style = PLAIN
             return from_html(_xhtml_as_html(document), style)
         case "html":
             return from_html(document, style)
-    return _repaired(Extract(None, document)) if style.repair else Extract(None, document)
+    return _repaired(PageText(None, document)) if style.repair else PageText(None, document)
 
 
 def is_html(document: str, content_type: str | None) -> bool:
@@ -138,7 +147,7 @@ def _kind_of(document: str, content_type: str | None) -> Literal["html", "xhtml"
     return "plain" if not is_page else "xhtml" if is_xml else "html"
 
 
-def from_html(html: str, style: Style = PLAIN) -> Extract:
+def from_html(html: str, style: Style = PLAIN) -> PageText:
     """A page with no main part gives all its text; one with no text gives its fallback's."""
     if style.needs_attributes:
         return _from_markup(html, style)
@@ -146,7 +155,7 @@ def from_html(html: str, style: Style = PLAIN) -> Extract:
     return _from_markup(thinned.decode(), style, is_thin=thinned is not markup)
 
 
-def _from_markup(html: str, style: Style = PLAIN, is_thin: bool = False) -> Extract:
+def _from_markup(html: str, style: Style = PLAIN, is_thin: bool = False) -> PageText:
     page = parse(html, is_thin=is_thin)
     title, is_mended = title_in(page), False
     if style.repair and page.root is not None:
@@ -158,24 +167,20 @@ def _from_markup(html: str, style: Style = PLAIN, is_thin: bool = False) -> Extr
     if style.fallback and not text:  # parsed again, since cleaning has taken the fallbacks out
         fallbacks = [element.text for element in parse(html).iter_elements(FALLBACKS)]
         text = _text(parse("<p>".join(fallbacks)), style)
-    found = Extract(title, text, is_mended)
+    found = PageText(title, text, is_mended)
     return _repaired(found) if style.repair else found
 
 
-def _repaired(found: Extract) -> Extract:
+def _repaired(found: PageText) -> PageText:
     title, text = found.title and ungarble.repair(found.title), ungarble.repair(found.text)
-    return Extract(title, text, found.repaired or (title, text) != found[:2])
+    return PageText(title, text, found.repaired or (title, text) != found[:2])
 
 
 def _text(page: Document, style: Style) -> str:
     if page.root is None:
         return ""
     clean(page.root)
-    if not style.markdown:
-        return render(page.root)
-    from ungarble.html.markdown import to_markdown
-
-    return to_markdown(page.root)
+    return _markdown(page.root) if style.markdown else render(page.root)
 
 
 def _main_text(page: Document, style: Style) -> str:
@@ -220,3 +225,26 @@ def _feed_as_html(feed: str) -> str:
         field.replace("<![CDATA[", "").replace("]]>", "") if "<" in field else unescape(field)
         for field in fields
     )
+
+
+def _markdown(root: Element) -> str:
+    for table in list(filter(_is_layout, root.iter_elements("table"))):
+        _unmake(table)
+    return root.to_markdown(_MARKDOWN).replace("\N{SOFT HYPHEN}", "")
+
+
+def _is_layout(table: Element) -> bool:
+    if any(inner != table for inner in table.iter_elements(_BLOCKS)):
+        return True
+    cells = list(table.iter_elements(("td", "th")))
+    return len(cells) < 2 or any(
+        len(list(cell.iter_elements(("p", "br")))) > _MOST_BREAKS for cell in cells
+    )
+
+
+def _unmake(table: Element) -> None:
+    parts = [table]
+    while parts:
+        part = parts.pop()
+        part.tag = "div"
+        parts += [c for c in part.children if isinstance(c, Element) and c.tag in _TABLE_PARTS]

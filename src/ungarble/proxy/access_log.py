@@ -8,7 +8,7 @@ import sys
 import time
 from functools import lru_cache
 
-from ungarble.proxy.options import Options
+from ungarble.proxy.options import ProxyOptions
 
 STANDARD_OUTPUT = "-"
 FORMATS = ("common", "combined")
@@ -29,7 +29,7 @@ _MODE = 0o640  # it tells who read what
 class AccessLog:
     """Each line is one appending write, so workers can share a file."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ProxyOptions) -> None:
         self._configure(options)
         self._has_failed = False
         self._descriptor = self._open()
@@ -64,7 +64,7 @@ class AccessLog:
         except OSError as error:
             self._complain(error)
 
-    def reopen(self, options: Options) -> None:
+    def reopen(self, options: ProxyOptions) -> None:
         """After the file has been rotated, or the options have changed."""
         self._configure(options)
         try:
@@ -80,7 +80,7 @@ class AccessLog:
             os.close(self._descriptor)
             self._descriptor = None
 
-    def _configure(self, options: Options) -> None:
+    def _configure(self, options: ProxyOptions) -> None:
         self._path = options.access_log
         self._is_combined = options.log_format == "combined"
         self._has_encodings = options.log_encodings

@@ -45,7 +45,7 @@ class Listener(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Options:
+class ProxyOptions:
     """Times are in seconds."""
 
     listeners: tuple[Listener, ...]

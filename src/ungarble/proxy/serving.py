@@ -18,8 +18,9 @@ from time import monotonic
 from typing import NamedTuple, Protocol, Self
 
 from ungarble.display import escape
+from ungarble.fetch.network import cause_of
 from ungarble.proxy.access_log import AccessLog
-from ungarble.proxy.options import Address, Listener, Options, is_among
+from ungarble.proxy.options import Address, Listener, ProxyOptions, is_among
 
 BACKLOG = 2048  # a burst of new clients waits here rather than being dropped
 ACCEPTED_AT_ONCE = 32  # then those who are being served get their turn
@@ -49,7 +50,7 @@ class Setup(NamedTuple):
     """One configuration. It is picklable, for the workers."""
 
     title: str
-    options: Options
+    options: ProxyOptions
     service: Callable[[], Service]
     settings: dict[str, object]  # all that it was made from, to tell whether anything has changed
 
@@ -73,7 +74,7 @@ class Notices:
 class Context:
     """What the connections of one worker share. It follows the configuration."""
 
-    options: Options
+    options: ProxyOptions
     log: AccessLog
     listeners: dict[Address, Listener] = field(default_factory=dict)
     notices: Notices = field(default_factory=Notices)
@@ -207,7 +208,7 @@ def _close_refused(client: socket.socket) -> None:
         client.recv(1 << 16)
 
 
-def _capacity(options: Options) -> tuple[int, str]:
+def _capacity(options: ProxyOptions) -> tuple[int, str]:
     """How many clients a worker can serve, and what to say when it has that many."""
     most, remedy = options.max_connections, "--max-connections"
     if os.name == "posix":
@@ -232,7 +233,7 @@ def bind(listener: Listener) -> Port:
         raise OSError(errno.EINVAL, "not a host name", str(listener.address)) from None
     except OSError as error:
         code = error.errno or 0
-        cause = os.strerror(code) + _BIND_ADVICE[code] if code in _BIND_ADVICE else error.strerror
+        cause = cause_of(error) + _BIND_ADVICE[code] if code in _BIND_ADVICE else error.strerror
         raise OSError(code, f"cannot listen: {cause}", str(listener.address)) from None
     bound = Address(*server.getsockname()[:2])
     return Port(listener._replace(address=bound), server, listener.address)

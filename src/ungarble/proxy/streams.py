@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import socket
-import sys
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Self
 
 from ungarble.display import escape
 from ungarble.mail.message import check_target
 from ungarble.proxy.access_log import AccessLog
-from ungarble.proxy.options import Address, Listener, Options
-from ungarble.proxy.serving import Context
+from ungarble.proxy.options import Address, Listener, ProxyOptions
+from ungarble.proxy.serving import Context, say
 
 CHUNK = 1 << 16
 # Seconds of silence that end a session at shutdown. One that is busy may finish.
@@ -27,7 +26,7 @@ class Client(NamedTuple):
     writer: asyncio.StreamWriter
     host: str
     listener: Listener
-    options: Options
+    options: ProxyOptions
     log: AccessLog
     stopping: asyncio.Event  # set at shutdown: end at the next place where nothing is cut
 
@@ -70,7 +69,7 @@ class StreamService:
         self._stopping.set()
 
 
-def check_listeners(options: Options) -> None:
+def check_listeners(options: ProxyOptions) -> None:
     """Raises ValueError for a port whose encoding cannot carry lines."""
     for listener in options.listeners:
         if listener.target is None:
@@ -81,6 +80,6 @@ def check_listeners(options: Options) -> None:
 def report_unreachable(client: Client, server: Address, error: Exception) -> str:
     """Tell the operator why the server cannot be used, and return those words."""
     cause = escape(f"cannot use {server}: {str(error) or 'it timed out'}")
-    print(f"ungarble: {cause}", file=sys.stderr)
+    say(cause)
     client.log.write(client.host, f"CONNECT {server}", UNREACHABLE, 0)
     return cause

@@ -8,6 +8,7 @@ process, however that ends.
 from __future__ import annotations
 
 import asyncio
+import errno
 import multiprocessing
 import os
 import signal
@@ -22,9 +23,9 @@ from multiprocessing.process import BaseProcess
 from time import monotonic
 
 from ungarble.display import escape
-from ungarble.fetch import event_loop
+from ungarble.fetch import network
 from ungarble.proxy.access_log import AccessLog
-from ungarble.proxy.options import Options
+from ungarble.proxy.options import ProxyOptions
 from ungarble.proxy.serving import (
     STOP_SIGNALS,
     Context,
@@ -50,12 +51,14 @@ class WorkerLostError(RuntimeError):
 
 def serve(setup: Setup, load: Callable[[], Setup]) -> None:
     """Returns after SIGTERM or SIGINT. At SIGHUP, `load` gives the configuration or ValueError."""
+    if setup.options.workers > 1 and os.name != "posix":  # only one loop can own a socket there
+        raise OSError(errno.EINVAL, "on Windows, processes cannot share a port", "--workers")
     _allow_many_descriptors()
     configuration = _Configuration(setup, load)
     with closing(configuration):
         with closing(AccessLog(setup.options)) as log:  # a bad path stops us before any worker
             if setup.options.workers == 1:
-                event_loop.run(_serve_here(configuration, log))
+                network.run_loop(_serve_here(configuration, log))
                 return
         with closing(_Supervisor(configuration)) as supervisor:
             supervisor.run()
@@ -125,8 +128,7 @@ class _Supervisor:
     def run(self) -> None:
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: self._ring.send(_STOP))
-        if os.name == "posix":
-            signal.signal(signal.SIGHUP, lambda *_: self._ring.send(_HANG_UP))
+        signal.signal(signal.SIGHUP, lambda *_: self._ring.send(_HANG_UP))
         wanted = self._configuration.setup.options.workers
         if not all(map(_has_answered, [self._start() for _ in range(wanted)])):
             raise WorkerLostError("a worker process could not start; the rest were stopped")
@@ -207,17 +209,16 @@ def _has_answered(pipe: Connection) -> bool:
     return _answer(pipe) is not None
 
 
-def _work(service: Service, ports: list[Port], options: Options, pipe: Connection) -> None:
+def _work(service: Service, ports: list[Port], options: ProxyOptions, pipe: Connection) -> None:
     async def work(log: AccessLog) -> None:
         worker = Worker(service, ports, Context(options, log))
         arguments = worker, asyncio.get_running_loop(), pipe
         threading.Thread(target=_follow_parent, args=arguments, daemon=True).start()
         await worker.run()
 
-    if os.name == "posix":
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it is for the parent to follow
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it is for the parent to follow
     with closing(AccessLog(options)) as log:
-        event_loop.run(work(log))
+        network.run_loop(work(log))
 
 
 def _follow_parent(worker: Worker, loop: asyncio.AbstractEventLoop, pipe: Connection) -> None:

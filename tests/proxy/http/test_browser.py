@@ -19,7 +19,7 @@ from tests.proxy.http.origin import RUSSIAN
 from tests.proxy.http.programs import free_port, proxy
 from ungarble.charsets import decoding, labels
 from ungarble.charsets.tables import browser_labels
-from ungarble.proxy.http import browsers
+from ungarble.proxy.http import negotiation
 from ungarble.proxy.http.links import PageEditor
 from ungarble.proxy.http.rewriting import Rewriter
 from ungarble.transcode.forms import target_of
@@ -290,8 +290,8 @@ def test_every_character_is_saved_as_it_would_be_without_the_proxy(page, origin,
     markup = b"<form method=post target=f action=%b><textarea name=q>%b</textarea></form>"
     markup %= (done.encode(), text)
     # A list of all characters is no language, so the proxy's reading of it is tried by itself.
-    read = browsers.reread(markup, decoding.decode(markup, charset), charset)
-    if not browsers.read_otherwise(charset):
+    read = negotiation.as_browsers_read(markup, decoding.decode(markup, charset), charset)
+    if not negotiation.read_otherwise(charset):
         assert read == decoding.decode(markup, charset)
     rewriter = Rewriter("html", UTF8, PageEditor(target_of(charset, name), UTF8))
     converted = b"".join(rewriter.feed(read.encode(), final=True))

@@ -49,10 +49,15 @@ def ports(origin):
         ("auto", windows("_Charset_=windows-1251&q=да"), koi8("_Charset_=KOI8-R&q=да")),
     ],
 )
-def test_queries_and_forms_go_back_in_the_origins_encoding(origin, ports, label, sent, expected):
-    ask(ports[label], page := origin.add(RUSSIAN.encode("koi8-r")))
-    referer = f"http://127.0.0.1:{ports[label]}{page}"
-    ask(ports[label], f"/%D0%AF?{sent}", sent.encode(), Content_Type=FORM, Referer=referer)
+@pytest.mark.parametrize("has_referer", [False, True])
+def test_queries_and_forms_go_back_in_the_origins_encoding(
+    origin, ports, label, sent, expected, has_referer
+):
+    fields = {"Content_Type": FORM}
+    if has_referer:
+        ask(ports[label], page := origin.add(RUSSIAN.encode("koi8-r")))
+        fields["Referer"] = f"http://127.0.0.1:{ports[label]}{page}"
+    ask(ports[label], f"/%D0%AF?{sent}", sent.encode(), **fields)
     assert origin.seen[-1].path == f"/%D0%AF?{expected}"
     assert origin.seen[-1].body == expected.encode()
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ungarble.proxy.http import markup, urls
-from ungarble.proxy.http.links import PageEditor, Site
+from ungarble.proxy.http.links import PageEditor, ProxiedSite
 from ungarble.proxy.http.rewriting import Rewriter
 from ungarble.transcode.targets import find_target
 
@@ -40,7 +40,9 @@ def test_parts_lie_in_order_within_any_bytes():
 
 def test_any_page_is_rewritten_alike_however_it_is_cut():
     target, forms = find_target("cp1251"), find_target("koi8-r")
-    site = Site(urls.parse("http://old"), urls.parse("http://new"), target.charset, forms.charset)
+    site = ProxiedSite(
+        urls.parse("http://old"), urls.parse("http://new"), target.charset, forms.charset
+    )
 
     def rewritten(pieces):
         rewriter = Rewriter("html", target, PageEditor(forms, target, site))

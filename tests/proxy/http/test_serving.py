@@ -15,7 +15,7 @@ from tests.command_line import run
 from tests.proxy.http.origin import RUSSIAN, ask, connect, read_until, serving, talk
 from tests.proxy.http.programs import free_port, nginx, proxy
 from ungarble.proxy.http.forward import is_exposed
-from ungarble.proxy.options import Options, parse_listener
+from ungarble.proxy.options import ProxyOptions, parse_listener
 from ungarble.proxy.supervising import MOST_REPLACED
 
 KOI8 = RUSSIAN.encode("koi8-r")
@@ -69,7 +69,7 @@ def test_a_file_that_allows_nobody_does_not_admit_everybody(tmp_path, nobody):
     ],
 )
 def test_only_loopback_counts_as_private(listen, expected):
-    assert is_exposed(Options((parse_listener("81"), parse_listener(listen)))) == expected
+    assert is_exposed(ProxyOptions((parse_listener("81"), parse_listener(listen)))) == expected
 
 
 def test_a_port_in_use_is_named(origin):

@@ -8,8 +8,7 @@ from ungarble.audit.results import rank
 from ungarble.audit.summary import STYLES
 from ungarble.display import count
 from ungarble.report import parts
-from ungarble.report.markup import Html, join, tag
-from ungarble.report.page import page
+from ungarble.report.markup import Html, join, page, tag
 from ungarble.report.parts import Cell, Row, badge
 
 _HEADINGS = ("Case", "Encoding", "Header", "Meta", "Offset", "BOM", "Chromium", "Findings")

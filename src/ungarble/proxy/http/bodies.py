@@ -17,7 +17,7 @@ from ungarble.detection.result import Detection
 from ungarble.fetch.decompression import ACCEPT_ENCODING, DecompressionError, Decompressor
 from ungarble.proxy.http import fields
 from ungarble.proxy.http.fields import Fields
-from ungarble.proxy.http.upstream import Response
+from ungarble.proxy.http.upstream import ServerResponse
 from ungarble.stream.decoder import Decoder
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Body:
     _deadline: float | None = None
     _received = 0
 
-    def __init__(self, response: Response) -> None:
+    def __init__(self, response: ServerResponse) -> None:
         self.size = 0
         """Of all that has been inflated."""
         self.is_whole = False

@@ -12,7 +12,7 @@ from typing import cast
 from ungarble.proxy.http.parsing import (
     MalformedError,
     Message,
-    Parser,
+    MessageParser,
     RequestParser,
     ResponseParser,
 )
@@ -41,7 +41,9 @@ class Connection(asyncio.BufferedProtocol):
 
     transport: asyncio.Transport
 
-    def __init__(self, everyone: set[Connection], idle_timeout: float, parser: Parser) -> None:
+    def __init__(
+        self, everyone: set[Connection], idle_timeout: float, parser: MessageParser
+    ) -> None:
         self.parser = parser
         self.error: BaseException | None = None
         """Why nothing more will come."""

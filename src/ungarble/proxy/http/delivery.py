@@ -7,7 +7,6 @@ Either way, little is kept for a client that has stopped reading.
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from time import monotonic
@@ -17,11 +16,12 @@ from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.declared.scanner import find_declarations, find_word, header_label
 from ungarble.detection.plans import Plan
-from ungarble.proxy.http import browsers, fields, negotiation, rewriting
+from ungarble.proxy.http import fields, negotiation, rewriting
 from ungarble.proxy.http.bodies import Backlog, LongText
-from ungarble.proxy.http.documents import INHERITING, Document
+from ungarble.proxy.http.documents import INHERITING, Payload
 from ungarble.proxy.http.messages import Reply
 from ungarble.proxy.http.rewriting import PAGES, Rewriter, with_true_labels
+from ungarble.proxy.serving import say
 from ungarble.transcode.forms import target_of
 from ungarble.transcode.targets import UTF8, extends_ascii
 from ungarble.transcode.transcoder import Transcoder, to_utf8
@@ -36,10 +36,10 @@ _NOTHING = Backlog(b"")
 _charset_named = lru_cache(256)(labels.for_reading)
 
 
-class Delivery:
+class PayloadSender:
     """`choices` are the encodings that the client takes, best first."""
 
-    def __init__(self, document: Document, reply: Reply, choices: tuple[Target, ...]) -> None:
+    def __init__(self, document: Payload, reply: Reply, choices: tuple[Target, ...]) -> None:
         self._document = document
         self._reply = reply
         self._choices = (UTF8,) if document.may_change and document.is_utf8_only else choices
@@ -81,9 +81,7 @@ class Delivery:
             self._head["Accept-Ranges"] = "none"
         is_for_browser = document.request.sender != "program"
         if document.kind in PAGES or (is_for_browser and document.kind not in INHERITING):
-            fields.add_vary(
-                self._head, "Accept"
-            )  # which tells browsers, scripts and programs apart
+            fields.add_vary(self._head, "Accept")  # it tells browsers, scripts and programs apart
         if document.request.method == "HEAD":
             self._head["Content-Type"] = fields.with_charset(document.content_type, None)
             if not document.is_only_labelled:
@@ -203,7 +201,7 @@ class Delivery:
         reply.source = stream.detection.label
         if rewriter.lost:  # too late for a header field
             notice = f"{rewriter.lost:,} characters that {reply.target} lacks were sent as ?"
-            print(f"ungarble: {self._document.request.client_host}: {notice}", file=sys.stderr)
+            say(f"{self._document.request.client_host}: {notice}")
 
     async def _start_long(self, stream: LongText) -> Rewriter | None:
         """Choose the encoding by the prefix, and send the head. None if the bytes can stay."""
@@ -244,7 +242,7 @@ class Delivery:
             self._reply.write(rewriter.flush() + raw)
         else:
             for charset in self._read_otherwise(stream.detection.plan):
-                text = browsers.reread(raw, text, charset)
+                text = negotiation.as_browsers_read(raw, text, charset)
             self._reply.write(await _paced(rewriter.feed(text.encode(), final)))
         del data, text, raw
         await asyncio.sleep(0)
@@ -265,7 +263,7 @@ class Delivery:
         data = self._body.prefix
         text = to_utf8(data, plan) if final else Transcoder(plan, UTF8, errors="replace").feed(data)
         for charset in self._read_otherwise(plan):
-            text = browsers.reread(data, text.decode(), charset).encode()
+            text = negotiation.as_browsers_read(data, text.decode(), charset).encode()
         return text
 
     def _read_otherwise(self, plan: Plan) -> list[Charset]:
@@ -277,7 +275,7 @@ class Delivery:
         return [
             charset
             for charset in plan.parts or (plan.charset,)
-            if charset and browsers.read_otherwise(charset)
+            if charset and negotiation.read_otherwise(charset)
             if not (writes_gb18030 and charset.name == "gb18030")
         ]
 

@@ -21,13 +21,13 @@ from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful, judge, lost_places
 from ungarble.detection.result import Detection
 from ungarble.fetch.decompression import DecompressionError
-from ungarble.proxy.http import bodies, browsers, fields, markup, negotiation
+from ungarble.proxy.http import bodies, fields, markup, negotiation
 from ungarble.proxy.http.bodies import Body, LongText
-from ungarble.proxy.http.gateway import Gateway, Page
+from ungarble.proxy.http.gateway import Gateway, SentPage
 from ungarble.proxy.http.links import PageEditor
 from ungarble.proxy.http.messages import Request
 from ungarble.proxy.http.rewriting import PAGES, Kind, has_hashed_handlers
-from ungarble.proxy.http.upstream import Response
+from ungarble.proxy.http.upstream import ServerResponse
 from ungarble.transcode.forms import submitted_in, target_of
 
 if TYPE_CHECKING:
@@ -91,14 +91,14 @@ def warm_up() -> None:
     detect("Привет".encode("koi8-r"), content_type="text/html; charset=koi8-r", url="http://a.ru/")
 
 
-class Document:
+class Payload:
     """Text is only labelled if its reader decodes the bytes itself, or checks their hash: a script
     or style sheet, and whatever a script fetches.
     """
 
     found: Detection  # once `examine` has given a plan
 
-    def __init__(self, gateway: Gateway, request: Request, response: Response) -> None:
+    def __init__(self, gateway: Gateway, request: Request, response: ServerResponse) -> None:
         self.gateway = gateway
         self.request = request
         self.response = response
@@ -196,7 +196,7 @@ class Document:
                 own = target_of(inherited, "GBK")
             else:
                 self.is_left_to_guess = is_scripted or bool(_FORM.search(body.whole or b""))
-        if not (is_scripted and own and browsers.know(own.label)):
+        if not (is_scripted and own and negotiation.browsers_know(own.label)):
             return
         if request.listener.target is None:
             accepted = ",".join(request.message.fields.getall("Accept-Charset", ()))
@@ -240,12 +240,12 @@ class Document:
 
     def _note_page(self) -> None:
         shown = None if self.is_left_to_guess else self.found
-        page = Page(self.response.status, self.body.whole, shown, self.forms)
+        page = SentPage(self.response.status, self.body.whole, shown, self.forms)
         self.gateway.note_page(self.request, page)
 
     def note_unchanged(self) -> None:
         if self.kind in PAGES and self.request.method != "HEAD":
-            self.gateway.note_page(self.request, Page(self.response.status, self.body.whole))
+            self.gateway.note_page(self.request, SentPage(self.response.status, self.body.whole))
 
     def editor(self, target: Target) -> PageEditor | None:
         """For a client whose pages are in `target`."""
@@ -255,7 +255,11 @@ class Document:
         if self.is_only_labelled:  # what a script fetches is likely to become part of its page
             page = self.gateway.inherited(self.request)
             forms = target_of(page) if page else forms
-            if self.gateway.spares_scripts(self.request) and forms and browsers.know(forms.label):
+            if (
+                self.gateway.spares_scripts(self.request)
+                and forms
+                and negotiation.browsers_know(forms.label)
+            ):
                 target = forms
         editor = self.gateway.editor(self.request, forms, target)
         if editor and has_hashed_handlers(self.response.fields, self.body.prefix):

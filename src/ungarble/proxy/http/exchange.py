@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from ungarble.charsets.labels import Target
 from ungarble.proxy.http import bodies, fields, negotiation
 from ungarble.proxy.http.connection import BROKEN, Connection
-from ungarble.proxy.http.delivery import Delivery
-from ungarble.proxy.http.documents import Document, kind_of
+from ungarble.proxy.http.delivery import PayloadSender
+from ungarble.proxy.http.documents import Payload, kind_of
 from ungarble.proxy.http.fields import Fields, Refusal
 from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.parsing import Message
-from ungarble.proxy.http.upstream import Response, Upstream, refusal_for
+from ungarble.proxy.http.upstream import ServerResponse, Upstream, refusal_for
 
 _SECRETS = ("Authorization", "Cookie")
 _MOST_FORWARDS_DIGITS = 9
@@ -140,7 +140,7 @@ class Exchange:
         await self._fetch(choices)
 
     async def _fetch(
-        self, choices: tuple[Target, ...], unless: Callable[[Document], bool] | None = None
+        self, choices: tuple[Target, ...], unless: Callable[[Payload], bool] | None = None
     ) -> int | None:
         """Ask, and send the response on. If `unless` holds it back, returns its status."""
         request, reply = self._request, self._reply
@@ -150,10 +150,10 @@ class Exchange:
             if response.status == 101:
                 await self._upgrade(response)
                 return None
-            document = Document(self._gateway, request, response)
+            document = Payload(self._gateway, request, response)
             if unless is not None and unless(document):
                 return response.status
-            await Delivery(document, reply, choices).run()
+            await PayloadSender(document, reply, choices).run()
             return None
         except BROKEN as error:
             if reply.status:
@@ -162,7 +162,7 @@ class Exchange:
         finally:
             self._upstream.release(request, response)
 
-    async def _upgrade(self, response: Response) -> None:
+    async def _upgrade(self, response: ServerResponse) -> None:
         head, protocol = response.fields, response.message.fields.get("Upgrade")
         if protocol is None:
             raise Refusal(502, "the server switched protocols without naming one")
@@ -170,7 +170,7 @@ class Exchange:
         self._reply.start_tunnel(101, response.message.reason, head)
         await self._relay_blindly(response.connection, response.message)
 
-    def _adjust(self, response: Response) -> None:
+    def _adjust(self, response: ServerResponse) -> None:
         request, head = self._request, response.fields
         if response.status == 407:
             raise Refusal(

@@ -88,8 +88,3 @@ def head(start_line: str, fields: Fields) -> bytes:
     """The parsers let no line break into a field, and keep each 8-bit byte as a surrogate."""
     lines = [start_line, *map(": ".join, fields.items()), "\r\n"]
     return "\r\n".join(lines).encode("utf-8", "surrogateescape")
-
-
-def chunk(data: bytes) -> bytes:
-    """With no data, the last chunk."""
-    return b"%x\r\n%b\r\n" % (len(data), data)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from base64 import b64encode
 from urllib.parse import unquote_to_bytes
 
-from ungarble.fetch import addresses
+from ungarble.fetch import network
 from ungarble.proxy.http import fields, upstream, urls
 from ungarble.proxy.http.connection import BROKEN, ServerConnection
 from ungarble.proxy.http.fields import Fields, Refusal
@@ -13,10 +13,10 @@ from ungarble.proxy.http.gateway import Gateway, Tunnel
 from ungarble.proxy.http.messages import Request, Server
 from ungarble.proxy.http.parsing import Message
 from ungarble.proxy.http.upstream import Upstream
-from ungarble.proxy.options import Address, Network, Options, is_among, parse_address
+from ungarble.proxy.options import Address, Network, ProxyOptions, is_among, parse_address
 
 
-def is_exposed(options: Options) -> bool:
+def is_exposed(options: ProxyOptions) -> bool:
     """Whether other machines can reach any of the ports, be it through a server in front."""
     is_local = all(listener.address.is_loopback for listener in options.listeners)
     return not is_local or bool(options.trust_forwarded)
@@ -72,13 +72,11 @@ class Forward(Gateway):
             raise
 
     def _may_reach(self, address: str) -> bool:
-        return addresses.is_public(address) or is_among(address, self._private or ())
+        return network.is_public(address) or is_among(address, self._private or ())
 
     async def _check_for_parent(self, host: str) -> None:
         """The parent resolves the name again, so this is only as sure as its name server."""
-        if self._private is not None and not all(
-            map(self._may_reach, await addresses.resolve(host))
-        ):
+        if self._private is not None and not all(map(self._may_reach, await network.resolve(host))):
             raise upstream.forbidden(host)
 
     async def _ask_parent(

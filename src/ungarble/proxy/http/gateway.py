@@ -25,7 +25,7 @@ Tunnel = tuple[ServerConnection, Message]  # the message's body is what the serv
 _PATH = re.compile(r"\A(?:https?://[^/?]*)?([^?]*).*", re.IGNORECASE | re.DOTALL)
 
 
-class Page(NamedTuple):
+class SentPage(NamedTuple):
     """A response in HTML."""
 
     status: int
@@ -79,7 +79,7 @@ class Gateway:
     def adjust(self, request: Request, response: Fields) -> None:
         """Correct the fields of any response."""
 
-    def note_page(self, request: Request, page: Page) -> None:
+    def note_page(self, request: Request, page: SentPage) -> None:
         """Told of each page that the client gets."""
 
     def inherited(self, request: Request) -> Charset | None:

@@ -21,7 +21,7 @@ from ungarble.charsets import labels
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import Charset
 from ungarble.declared.scanner import find_word
-from ungarble.proxy.http import browsers, queries, urls
+from ungarble.proxy.http import negotiation, queries, urls
 from ungarble.transcode.forms import escape_query, submitted_in
 
 LONGEST_REMEMBERED = 1024  # of tags; the links of a longer one are marked without a trial
@@ -42,7 +42,7 @@ _REFERENCE = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9a-fA-F]{1,6};?|([A-Za-z0-9]
 _IN_STYLE = re.compile(r"""(?:url\(\s*+["']?|@import\s*+["'])([^"')\s]*+)""", re.IGNORECASE)
 
 
-class Site(NamedTuple):
+class ProxiedSite(NamedTuple):
     """A reverse proxy's site, as one client sees it."""
 
     origin: urls.Url
@@ -60,7 +60,9 @@ class PageEditor:
     It takes UTF-8. While it only points addresses at the proxy, any bytes pass through it.
     """
 
-    def __init__(self, forms: Target | None, target: Target, site: Site | None = None) -> None:
+    def __init__(
+        self, forms: Target | None, target: Target, site: ProxiedSite | None = None
+    ) -> None:
         self.is_pinning = forms is not None and forms.charset is not submitted_in(target.charset)
         self.only_moves = not self.is_pinning and not (site and site.port)
         """All that it does is to point the origin's addresses at the proxy."""
@@ -96,7 +98,7 @@ class PageEditor:
 class _Rules(NamedTuple):
     forms: Target | None
     is_pinning: bool
-    site: Site | None
+    site: ProxiedSite | None
     base_is_own: bool
     edits_handlers: bool = True
 
@@ -114,7 +116,7 @@ class _Rules(NamedTuple):
             parts = _QUERY.fullmatch(address)
             if not parts or not self.forms or not _is_on_the_web(address):
                 return address
-            return parts[1] + _escaped(parts[2], self.forms, safe="") + parts[3]
+            return parts[1] + _escaped(parts[2], self.forms, is_style=True) + parts[3]
 
         return urls.edit_each(_IN_STYLE, pinned, style) if self.is_pinning else style
 
@@ -152,7 +154,7 @@ class _Rules(NamedTuple):
         if submitted_in(forms.charset) is site.port:
             page = self.forms.charset if self.forms else None
             return queries.KEEP if {page, site.usual} - {site.port, None} else None
-        if site.port.is_utf8 and browsers.know(forms.label):
+        if site.port.is_utf8 and negotiation.browsers_know(forms.label):
             return None  # few bytes of another encoding pass for UTF-8
         telltale = queries.telltale(submitted_in(forms.charset), site.port)
         return f"{forms.label}:&#{ord(telltale)};" if telltale else queries.KEEP
@@ -212,8 +214,9 @@ def _is_on_the_web(address: str) -> bool:
     return _scheme_and_host(address)[0] in ("", "http", "https")
 
 
-def _escaped(query: str, forms: Target, **options: str) -> str:
-    return escape_query(query.translate(browsers.byte_escapes(forms.charset)), forms, **options)
+def _escaped(query: str, forms: Target, is_style: bool = False) -> str:
+    query = query.translate(negotiation.byte_escapes(forms.charset))
+    return escape_query(query, forms, safe="") if is_style else escape_query(query, forms)
 
 
 def _resolved_unless_ascii(reference: re.Match[str]) -> str:

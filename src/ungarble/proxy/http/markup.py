@@ -67,16 +67,11 @@ class MarkupSplitter(Tokenizer):
         # Where the next of each is. Most tags hold neither, and need no closer look.
         needle_at: cython.Py_ssize_t = -1 if needle else size
         query_at: cython.Py_ssize_t = -1
-        may_end: cython.bint = is_last and not self.lists_stretches
         while not (wants_one and len(parts)):
             if needle_at < at:
                 needle_at = self.find_word(needle, at, size)
             if query_at < at:
                 query_at = self.find_byte(ord("?"), at, size)
-            if may_end and needle_at == size and query_at == size:
-                if self.find_word(b"form", at, size) == self.find_word(b"<base", at, size):
-                    return parts, size  # neither is there, so nothing in the rest matters
-                may_end = False
             if self.inside is not None:
                 inside = self.inside
                 end: cython.Py_ssize_t = self.stretch_end(at, size if is_last else self.settled(at))

@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from ungarble.display import escape
+from ungarble.fetch.framing import chunk
 from ungarble.proxy.http import fields
 from ungarble.proxy.http.connection import BROKEN, ClientConnection
 from ungarble.proxy.http.fields import Fields, Refusal
@@ -149,18 +150,18 @@ class Reply:
             head["Connection"] = "keep-alive"
         self.status, self.size = status, len(first)
         if first and self._is_chunked:
-            first = fields.chunk(first)
+            first = chunk(first)
         self._client.write_head(fields.head(f"HTTP/1.1 {status} {reason}", head) + first)
 
     def write(self, data: bytes) -> None:
         """Follow it with `drain`, and keep no copy meanwhile: the client may never take it."""
         if data:
-            self._client.write(fields.chunk(data) if self._is_chunked else data)
+            self._client.write(chunk(data) if self._is_chunked else data)
             self.size += len(data)
 
     def end(self) -> None:
         if self._is_chunked:
-            self._client.write(fields.chunk(b""))
+            self._client.write(chunk(b""))
 
     def say(self, status: int, text: str) -> None:
         """An answer of the proxy's own."""

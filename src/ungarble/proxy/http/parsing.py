@@ -61,7 +61,7 @@ class Message:
         """Its body is all that follows on the connection."""
 
 
-class Parser:
+class MessageParser:
     """`feed` raises MalformedError, after which only what has been parsed is of use."""
 
     def __init__(self) -> None:
@@ -123,7 +123,7 @@ class Parser:
         self._head, self.open, self._latest = None, head, head
 
 
-class RequestParser(Parser):
+class RequestParser(MessageParser):
     def __init__(self) -> None:
         super().__init__()
         self._llhttp = httptools.HttpRequestParser(self)
@@ -204,7 +204,7 @@ class RequestParser(Parser):
         self._accept(head)
 
 
-class ResponseParser(Parser):
+class ResponseParser(MessageParser):
     """For the answer to one request at a time: any interim responses, and the final one."""
 
     def __init__(self) -> None:

@@ -14,12 +14,12 @@ from zlib import crc32
 
 from ungarble.charsets.labels import Target
 from ungarble.charsets.registry import CHARSETS, Charset
-from ungarble.proxy.http import browsers, fields, forms, queries, urls
+from ungarble.proxy.http import fields, forms, negotiation, queries, urls
 from ungarble.proxy.http.connection import BROKEN
-from ungarble.proxy.http.documents import Document
+from ungarble.proxy.http.documents import Payload
 from ungarble.proxy.http.fields import Fields, Refusal
-from ungarble.proxy.http.gateway import Gateway, Page
-from ungarble.proxy.http.links import PageEditor, Site
+from ungarble.proxy.http.gateway import Gateway, SentPage
+from ungarble.proxy.http.links import PageEditor, ProxiedSite
 from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.parsing import escape_high_bytes
 from ungarble.proxy.http.queries import Referer, Submission
@@ -114,7 +114,7 @@ class Reverse(Gateway):
         response.clear()
         response.extend((name, self._adjusted(request, name.lower(), v)) for name, v in received)
 
-    def note_page(self, request: Request, page: Page) -> None:
+    def note_page(self, request: Request, page: SentPage) -> None:
         charset = page.forms.charset if page.forms else None
         if _may_be_referer(request, page):
             code = _UNCHANGED if page.detection is None else _CODES.get(charset, _UNKNOWN)
@@ -141,13 +141,13 @@ class Reverse(Gateway):
         forms = forms or (target_of(usual) if usual else None)
         is_faithful = self._is_faithful(request, forms.charset if forms else None)
         port = None if is_faithful else _port_charset(request)
-        return PageEditor(forms, target, Site(self._origin, _own(request), port, usual))
+        return PageEditor(forms, target, ProxiedSite(self._origin, _own(request), port, usual))
 
     def _is_faithful(self, request: Request, origin: Charset | None) -> bool:
         """Whether each page has either kept its encoding, or has been pinned to it for certain."""
         if not (self.spares_scripts(request) and request.is_from_modern_browser):
             return False
-        return origin is None or browsers.know(origin.label)
+        return origin is None or negotiation.browsers_know(origin.label)
 
     def _recall_referer(self, request: Request) -> int | None:
         """None unless the request comes from a page of this site."""
@@ -182,7 +182,7 @@ class Reverse(Gateway):
             for _ in range(MOST_REDIRECTS):
                 response = await upstream.ask(request, None)
                 try:
-                    document = Document(self, request, response)
+                    document = Payload(self, request, response)
                     if document.kind == "html" and await document.peek():
                         document.examine()
                 finally:
@@ -262,7 +262,7 @@ def _charset(code: int | None) -> Charset | None:
     return CHARSETS[code - 1] if code and code <= len(CHARSETS) else None
 
 
-def _may_be_referer(request: Request, page: Page) -> bool:
+def _may_be_referer(request: Request, page: SentPage) -> bool:
     """A redirect, an error or a script's answer must not take the place of the page at its URL."""
     if page.status == 204 or 300 <= page.status < 400 or request.sender == "script":
         return False

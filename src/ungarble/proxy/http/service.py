@@ -19,7 +19,7 @@ from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.http.messages import Reply, Request
 from ungarble.proxy.http.parsing import MalformedError
 from ungarble.proxy.http.upstream import Upstream
-from ungarble.proxy.options import Listener, Options, forwarded_client
+from ungarble.proxy.options import Listener, ProxyOptions, forwarded_client
 from ungarble.proxy.serving import Context
 
 # One sweep over all connections costs far less than a timer for each read. In seconds.
@@ -153,7 +153,7 @@ class HttpService:
         )
 
 
-def _identify(request: Request, options: Options) -> None:
+def _identify(request: Request, options: ProxyOptions) -> None:
     """Find the client behind any trusted servers, and refuse one that is not allowed."""
     chain = ",".join(request.message.fields.getall("X-Forwarded-For", ()))
     request.client_host = forwarded_client(request.peer_host, chain, options.trust_forwarded)

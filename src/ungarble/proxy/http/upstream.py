@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import errno
-import os
 import socket
 import ssl
 from collections.abc import Callable
@@ -14,12 +13,14 @@ from time import monotonic
 
 import aiohappyeyeballs
 
+from ungarble.fetch.framing import chunk
+from ungarble.fetch.network import cause_of
 from ungarble.proxy.http import fields
 from ungarble.proxy.http.connection import BROKEN, Connection, ServerConnection
 from ungarble.proxy.http.fields import Refusal
 from ungarble.proxy.http.messages import Reply, Request, Server
 from ungarble.proxy.http.parsing import MalformedError, Message
-from ungarble.proxy.options import Options
+from ungarble.proxy.options import ProxyOptions
 
 # Servers commonly close idle connections after 5 s, and a POST that meets the close is lost.
 POOL_TIMEOUT = 4
@@ -31,7 +32,7 @@ _IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 _CONNECTION_LOGINS = ("ntlm", "negotiate")
 
 
-class Response:
+class ServerResponse:
     """A server's answer. `release` must follow."""
 
     def __init__(
@@ -48,7 +49,7 @@ class Upstream:
     """`guard` sees each address that a name resolves to, and only those it passes are dialled."""
 
     def __init__(
-        self, options: Options, everyone: set[Connection], guard: Callable[[str], bool] | None
+        self, options: ProxyOptions, everyone: set[Connection], guard: Callable[[str], bool] | None
     ) -> None:
         self._options = options
         self._everyone = everyone
@@ -56,7 +57,7 @@ class Upstream:
         self._pool: dict[Server, list[tuple[float, ServerConnection]]] = {}
         self._is_retired = False
 
-    async def ask(self, request: Request, reply: Reply | None) -> Response:
+    async def ask(self, request: Request, reply: Reply | None) -> ServerResponse:
         """The final response's head. Interim ones are passed to `reply`."""
         connection = self._pooled(request.server)
         can_repeat = (
@@ -74,7 +75,7 @@ class Upstream:
                     raise refusal_for(error, request.server) from error
             connection, can_repeat = None, False
 
-    def release(self, request: Request, response: Response) -> None:
+    def release(self, request: Request, response: ServerResponse) -> None:
         connection, upload = response.connection, response.upload
         is_sent = upload is None or not upload.cancel()
         login = request.fields.get("Authorization")
@@ -146,7 +147,7 @@ class Upstream:
 
     async def _ask_on(
         self, connection: ServerConnection, request: Request, reply: Reply | None
-    ) -> Response:
+    ) -> ServerResponse:
         is_chunked = request.has_body and "Content-Length" not in request.fields
         if is_chunked:
             request.fields["Transfer-Encoding"] = "chunked"
@@ -161,7 +162,7 @@ class Upstream:
         )
         try:
             for _ in range(MOST_INTERIM):
-                response = Response(connection, await connection.next_message(), upload)
+                response = ServerResponse(connection, await connection.next_message(), upload)
                 if response.status >= 200 or (response.status == 101 and request.upgrade):
                     return response
                 if response.status == 101:
@@ -178,9 +179,9 @@ class Upstream:
 async def _upload(request: Request, connection: ServerConnection, is_chunked: bool) -> None:
     try:
         async for piece in request.body():
-            await connection.send(fields.chunk(piece) if is_chunked else piece)
+            await connection.send(chunk(piece) if is_chunked else piece)
         if is_chunked:
-            await connection.send(fields.chunk(b""))
+            await connection.send(chunk(b""))
     except Refusal as refusal:
         connection.fail(refusal)
     except OSError:
@@ -202,8 +203,8 @@ def refusal_for(error: BaseException, server: Server) -> Refusal:
             cause = f"TLS failed ({error.reason})"
         case socket.gaierror() | UnicodeError():
             cause = "the name cannot be resolved"
-        case OSError(errno=int(number)):
-            cause = os.strerror(number)
+        case OSError(errno=int()):
+            cause = cause_of(error)
         case MalformedError():
             cause = f"its response is malformed ({error})"
         case _:

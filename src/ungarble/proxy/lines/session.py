@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ungarble.charsets.labels import Target
 from ungarble.proxy.lines.telnet import IAC, Agreement, Splitter
-from ungarble.proxy.lines.text import Answering, Detected, Known, Text
+from ungarble.proxy.lines.text import Answering, Detected, Known, TextConverter
 from ungarble.proxy.options import Address
 from ungarble.proxy.streams import CHUNK, OK, PATIENCE_AT_SHUTDOWN, Client, report_unreachable
 
@@ -54,7 +54,7 @@ class LinesProxy:
 class Direction:
     """One way of a connection: text is converted, and telnet's commands keep their place in it."""
 
-    def __init__(self, text: Text, agreement: Agreement) -> None:
+    def __init__(self, text: TextConverter, agreement: Agreement) -> None:
         self.sent = 0
         self._text = text
         self._agreement = agreement

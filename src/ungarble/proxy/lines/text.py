@@ -26,7 +26,7 @@ _MAY_SHIFT = re.compile(rb"\x1b(?:\$|\Z)")  # into ISO-2022
 _SHIFT_UNDER_WAY = re.compile(rb"\x1b(?:\$[^\x1b]*)?\Z")
 
 
-class Text(ABC):
+class TextConverter(ABC):
     """The text of one direction."""
 
     source: Target | None = None
@@ -44,7 +44,7 @@ class Text(ABC):
         return b""
 
 
-class Known(Text):
+class Known(TextConverter):
     """From one known encoding to another. Only half a character is ever held."""
 
     def __init__(self, source: Target, target: Target) -> None:
@@ -65,7 +65,7 @@ class Known(Text):
         return self._transcoder.feed(data, final) + (last("", True) if last else b"")
 
 
-class Detected(Text):
+class Detected(TextConverter):
     """From a server whose encoding is not given. While that is in doubt, bytes pass unchanged.
 
     A `Decoder` would give text on a guess, and keep to it.
@@ -75,7 +75,7 @@ class Detected(Text):
         self._encoder = targets.TargetEncoder(target, question_mark)
         # Encodings with combining accents would hold a last letter back.
         self._is_legacy = target.charset is not None and target.charset.is_legacy
-        self._reader: _Reader | None = None
+        self._reader: _LineReader | None = None
         self._held = b""
         self._detector = RecentDetector()
         self._found: Detection | None = None  # for what is held
@@ -119,7 +119,7 @@ class Detected(Text):
         if plan and (charset := plan.charset) and charset.keeps_ascii and not charset.is_ascii:
             if self._reader is None or self._reader.charset is not charset:
                 data = self._reader.unread + data if self._reader else data
-                self._reader = _Reader(charset)
+                self._reader = _LineReader(charset)
             self._reader.plan = plan
             self._note_source(charset, plan.legacy)
         if self._reader is None:
@@ -156,7 +156,7 @@ class Detected(Text):
         return found is None or (self._detector.has_enough and is_sure(found))
 
 
-class _Reader:
+class _LineReader:
     """Whole lines may each be UTF-8 or not, as in a chat; a part of one follows the majority."""
 
     def __init__(self, charset: Charset) -> None:
@@ -178,10 +178,10 @@ class _Reader:
         return before + lines + self._decoder.decode(data[end:], final)
 
 
-class Answering(Text):
+class Answering(TextConverter):
     """From the client, in the encoding that the server has shown. Never on a guess."""
 
-    def __init__(self, source: Target, server: Text) -> None:
+    def __init__(self, source: Target, server: TextConverter) -> None:
         self._client = self._target = source
         self._server = server
         self._known = Known(source, source)

@@ -55,7 +55,7 @@ _LISTED = re.compile(rb"^(?:\+OK )? *(\d+) +(\d+)", re.MULTILINE)
 class Pop3Proxy:
     """Called with each client."""
 
-    server: upstream.Server
+    server: upstream.MailServer
     fallback: str | None = None
     """The encoding of text that is in doubt."""
     exact_sizes: bool = False

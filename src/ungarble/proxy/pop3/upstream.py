@@ -8,7 +8,7 @@ import ssl
 from functools import cache
 from typing import Literal, NamedTuple
 
-from ungarble.proxy.options import Address, Options
+from ungarble.proxy.options import Address, ProxyOptions
 from ungarble.proxy.pop3.framing import ProtocolError, Wire
 
 Security = Literal["implicit", "starttls", "none"]
@@ -17,7 +17,7 @@ PLAIN_PORT, TLS_PORT = 110, 995
 LONGEST_STATUS = 512  # RFC 2449, section 4
 
 
-class Server(NamedTuple):
+class MailServer(NamedTuple):
     address: Address
     security: Security
     ca_file: str | None = None
@@ -35,7 +35,7 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
     return ssl.create_default_context(cafile=ca_file)
 
 
-async def connect(server: Server, options: Options) -> tuple[Wire, bytes]:
+async def connect(server: MailServer, options: ProxyOptions) -> tuple[Wire, bytes]:
     """The connection, and the server's greeting."""
     context = None if server.security == "none" else tls_context(server.ca_file)
     async with asyncio.timeout(options.connect_timeout):
@@ -54,7 +54,7 @@ async def connect(server: Server, options: Options) -> tuple[Wire, bytes]:
             raise
 
 
-def _ask_for_tls(server: Server, timeout: float) -> tuple[socket.socket, bytes]:
+def _ask_for_tls(server: MailServer, timeout: float) -> tuple[socket.socket, bytes]:
     """Without a buffer, so nothing sent in the clear can later pass for a reply under TLS."""
     plain = socket.create_connection(server.address, timeout)
     try:

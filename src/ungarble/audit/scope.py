@@ -1,16 +1,28 @@
-"""Which addresses belong to a site. Links and sitemaps are followed to these alone."""
+"""How far an audit goes: its options, and the addresses that belong to a site."""
 
 import re
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from yarl import URL
 
+from ungarble.fetch.options import FetchOptions
 from ungarble.fetch.url_lists import without_credentials
 from ungarble.fetch.urls import origin_of, web_url
 
 # The sitemap protocol's limit. Longer links come from calendars and filters that never end.
 LONGEST_URL = 2048
 _PLAIN_PATH = re.compile(r"""(?:/(?!\.\.?(?:/|$))[^/"\\]+)+""")
+
+
+@dataclass(frozen=True)
+class AuditOptions:
+    fetch_options: FetchOptions = field(default_factory=FetchOptions)
+    crawl: int = 0  # links are followed until a site has this many pages
+    max_pages: int = 50_000  # from all sitemaps together
+    origin: str | None = None  # to compare with
+    content_type: str | None = None  # what files will be served with
+    pages_only: bool = False  # leave out scripts, style sheets and other files
 
 
 @lru_cache(256)
