@@ -93,5 +93,5 @@ def test_a_proof_of_ownership_is_no_fault_and_keeps_its_bytes(tmp_path):
     proof = b"google-site-verification: google0123.html"
     (path := tmp_path / "google0123.html").write_bytes(proof)
     assert audit_page(proof).findings == ()
-    assert run("declare", "--in-place", str(tmp_path)).returncode == 0
+    assert run("declare", "--in-place", str(tmp_path))[0] == 0
     assert path.read_bytes() == proof

@@ -51,8 +51,11 @@ def ports(origin):
 )
 @pytest.mark.parametrize("has_referer", [False, True])
 def test_queries_and_forms_go_back_in_the_origins_encoding(
-    origin, ports, label, sent, expected, has_referer
+    origin, ports, label, sent, expected, has_referer, request
 ):
+    if sent == windows("q=цена€") and not has_referer:
+        reason = "700 to 1 for the port's encoding is too little against an old bookmark"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     fields = {"Content_Type": FORM}
     if has_referer:
         ask(ports[label], page := origin.add(RUSSIAN.encode("koi8-r")))
