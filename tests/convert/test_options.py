@@ -10,12 +10,15 @@ from ungarble.transcode import make_settings
 HEAD = """\
 import httpx, requests
 from ungarble.convert import convert_file
+from ungarble.corpus import build, extract
 from ungarble.integrations import aiohttp as for_aiohttp, httpx as for_httpx
 from ungarble.integrations import requests as for_requests, scrapy as for_scrapy
 from ungarble.transcode import make_settings
 """
 CALLS = [
     ("convert_file", "convert_file('a.txt', {})"),
+    ("build", "build('a.html', 'out', {})"),
+    ("extract", "extract(b'', {})"),
     ("make_settings", "make_settings({})"),
     ("install", "for_requests.install(requests.Session(), {})"),
     ("install", "for_httpx.install(httpx.Client(), {})"),

@@ -139,8 +139,10 @@ class FileAudit:
         for link in () if self._options.pages_only else found.links:
             if link.kind in INHERITING and (target := _target(link, found.base, source)):
                 self._uses[target].add(link, path, found.passed_on)
-        within = site_path("/" + os.path.relpath(path, root or ".").replace(os.sep, "/"))
-        file = within if root in self._folders else None
+        file = None
+        if root in self._folders:
+            with suppress(ValueError):  # an include on another drive
+                file = site_path("/" + os.path.relpath(path, root).replace(os.sep, "/"))
         page = replace(
             found.page,
             url=path,

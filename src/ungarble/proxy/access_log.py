@@ -23,6 +23,7 @@ _SECRET = re.compile(
     r"|api.?key|access.?key)[^=&;?\s]{0,64}?)(?:=|%3D))[^&\s]+",
     re.IGNORECASE,
 )
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _MODE = 0o640  # it tells who read what
 
 
@@ -90,7 +91,7 @@ class AccessLog:
             return None
         if self._path == STANDARD_OUTPUT:
             return os.dup(sys.stdout.fileno())
-        return os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, _MODE)
+        return os.open(self._path, _APPEND, _MODE)
 
     def _complain(self, error: OSError) -> None:
         """Once: a full disk must not stop the proxy, nor fill another log."""

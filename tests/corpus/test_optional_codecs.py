@@ -1,25 +1,11 @@
-"""Mistyped options, and the libraries that some systems lack."""
+"""The libraries that some systems lack."""
 
-import inspect
 import subprocess
 import sys
 
 import lz4.frame
-import pytest
 
-from ungarble.audit import audit_page
-from ungarble.corpus import build, extract, read_rows
-from ungarble.declared import browser_choice, declarations
-
-
-@pytest.mark.parametrize("function", [build, extract, audit_page, declarations, browser_choice])
-def test_a_mistyped_option_names_the_function(function):
-    with pytest.raises(TypeError, match=rf"^{function.__name__}\(\) got an unexpected .* 'lang'"):
-        function(b"", lang="ru")
-    # Each is spelt out with its type, which is what lets a type checker refuse any other.
-    for parameter in inspect.signature(function).parameters.values():
-        assert parameter.kind is not parameter.VAR_KEYWORD
-        assert parameter.annotation is not parameter.empty
+from ungarble.corpus import build, read_rows
 
 
 def test_without_lz4_such_an_archive_is_a_row_that_says_what_to_install(tmp_path, monkeypatch):
