@@ -5,7 +5,7 @@ import io
 import pytest
 
 import ungarble
-from ungarble.convert import convert_file
+from ungarble.convert import cells, convert_file
 from ungarble.tables import dump as dumps
 
 RUSSIAN = "Вчера вечером мы долго гуляли по городу"
@@ -101,3 +101,28 @@ def test_an_assigned_value_has_the_type_of_its_column(mend, statement):
     assigned = statement.format("0x" + "Привет".encode("cp1251").hex().upper(), RUSSIAN)
     expected = HEAD.format("utf8mb4") + TABLE.format(MOVED) + assigned
     assert mend(text.encode("cp1251"))[1].decode() == expected
+
+
+@pytest.mark.parametrize("table", ["t", "té"])
+def test_a_settled_column_is_converted_in_bulk_with_its_exceptions(tmp_path, monkeypatch, table):
+    monkeypatch.setattr(dumps, "CHUNK", 2000)
+    monkeypatch.setattr(cells, "UNIFORM_AFTER", 20)
+    recoded, to_utf8 = [], dumps.to_utf8
+    monkeypatch.setattr(dumps, "to_utf8", lambda *given: recoded.append(1) or to_utf8(*given))
+
+    def dump(label, first, options, codec, blob):
+        text = RUSSIAN.encode(codec)
+        rows = [(b"%s \\'%d\\'\\n" % (text, number), b"'a'") for number in range(400)]
+        rows[100] = RUSSIAN.encode(), b"'a'"
+        rows[180] = b's:%d:\\"%s\\";' % (len(text), text), b"'a'"
+        rows[260] = text, blob
+        rows[340] = b" ".join([text] * 5), b"'a'"
+        opening = f"INSERT INTO `{table}` VALUES ".encode()
+        head = HEAD.format(label) + f"CREATE TABLE `{table}` (`a` {first}, `b` blob){options};\n"
+        return head.encode() + b"".join(opening + b"('%s',%s);\n" % row for row in rows)
+
+    old = dump("latin1", "tinytext", " DEFAULT CHARSET=latin1", "cp1251", b"'\xe0\xe1'")
+    (path := tmp_path / "dump").write_bytes(old)
+    outcome = convert_file(path, out := io.BytesIO())
+    assert out.getvalue() == dump("utf8mb4", "text", MOVED, "utf-8", b"0xE0E1")
+    assert recoded and [part.cells for part in outcome.parts if part.cells] == [399]

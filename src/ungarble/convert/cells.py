@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from operator import eq
 from typing import Any
 
 import ungarble
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert.choosing import choose
+from ungarble.convert.choosing import bytes_among, choose
 from ungarble.convert.outcome import Outcome
 from ungarble.declared.scanner import find_serialized
 from ungarble.detection import policy
@@ -22,9 +23,9 @@ from ungarble.detection.api import detect
 from ungarble.detection.differences import first_difference
 from ungarble.detection.result import Detection
 from ungarble.display import clip
-from ungarble.kernel.scans import find_fault
+from ungarble.kernel.scans import find_fault, high_bytes
 from ungarble.mojibake.serialized import recount
-from ungarble.tables.table import Column
+from ungarble.tables.table import Column, Recoding
 from ungarble.transcode import edits
 from ungarble.transcode.settings import Settings
 
@@ -53,6 +54,9 @@ class _Tally:
     substituted: int = 0
     trouble: Outcome | None = None
 
+    def has_settled_on(self, charset: Charset) -> bool:
+        return self.is_uniform and self.encodings[charset.name] > UNIFORM_AFTER
+
 
 class Mender:
     """For one pass over one file. `company` is what its other columns are surely in, once known.
@@ -78,8 +82,7 @@ class Mender:
         if not cells:
             return {}
         tally, joined = self._tallies[column], b"\n".join(cells)
-        declared = BY_NAME.get(column.declared or "")
-        declared = declared if declared and declared.is_legacy else None
+        declared = _declared(column)
         is_utf8 = self._is_utf8(joined, tally, declared)
         has_lengths = find_serialized(joined, 0) >= 0
         recounts = has_lengths and column.stored not in (None, "utf-8")
@@ -108,12 +111,36 @@ class Mender:
             tally.examples.append(example(old.decode(errors="backslashreplace"), new.decode()))
         return changes
 
+    def recoding(self, column: Column, cells: list[bytes]) -> Recoding | None:
+        tally, declared = self._tallies[column], _declared(column)
+        if self._repair_many or self._on_texts or len(tally.encodings) != 1:
+            return None
+        charset = BY_NAME[next(iter(tally.encodings))]
+        if (
+            not (tally.has_settled_on(charset) and charset.is_single_byte)
+            or charset.redefines_ascii
+        ):
+            return None
+        if any(map(eq, map(find_fault, cells), map(len, cells))):  # UTF-8, if only by chance
+            return None
+        joined = b"\n".join(cells + tally.legacy)
+        if (
+            find_serialized(joined, 0) >= 0
+            or (found := self._detect(joined, declared)).plan.is_mixed
+        ):
+            return None
+        letters = decode(bytes_among(high_bytes(joined)), charset)
+        if "\ufffd" in letters or self._charset_of(found, tally, declared) is not charset:
+            return None
+        tally.changed += len(cells)
+        tally.encodings[charset.name] += len(cells)
+        return Recoding(charset, letters.encode())
+
     def is_text(self, cells: list[bytes]) -> bool:
         if self._settings.source or find_fault(joined := b"\n".join(cells)) == len(joined):
             return True
-        return policy.is_sure(found := detect(joined, **self._settings.hints)) and bool(
-            found.charset
-        )
+        found = detect(joined, **self._settings.hints)
+        return found.charset is not None and policy.is_sure(found)
 
     def second_thoughts(self) -> list[Charset] | None:
         """The `company` for another pass, if a column is in doubt and this pass had none."""
@@ -124,13 +151,9 @@ class Mender:
         # One cell of noise can cast doubt on all together, and not on the others alone.
         for data in (b"\n".join(cells), *cells):
             found = detect(data, **self._settings.hints)
-            if (
-                found.charset
-                and found.charset.is_legacy
-                and found.charset.keeps_ascii
-                and policy.is_sure(found)
-            ):
-                self._sure[found.charset] = None
+            charset = found.charset
+            if charset and charset.is_legacy and charset.keeps_ascii and policy.is_sure(found):
+                self._sure[charset] = None
         return list(self._sure)
 
     def outcomes(self) -> Iterator[Outcome]:
@@ -141,9 +164,8 @@ class Mender:
                 yield tally.trouble._replace(input=place)
             elif tally.changed or tally.is_misdeclared:
                 legacy = [name for name, _ in tally.encodings.most_common()]
-                steps = [f"bytes in {' and '.join(BY_NAME[n].label for n in legacy)}"] * bool(
-                    legacy
-                )
+                named = " and ".join(BY_NAME[name].label for name in legacy)
+                steps = [f"bytes in {named}"] if legacy else []
                 if tally.is_misdeclared:
                     steps = [f"{step}, labelled {column.declared}" for step in steps or ["UTF-8"]]
                 if tally.garbled:
@@ -197,7 +219,7 @@ class Mender:
         if self._settings.source or not is_own_answer:
             hints["encodings"] = [charset.name, "utf-8"]
         is_plain = len(legacy) == len(cells) and not found.plan.is_mixed
-        has_settled = tally.is_uniform and tally.encodings[charset.name] > UNIFORM_AFTER
+        has_settled = tally.has_settled_on(charset)
         try:
             if is_plain and (has_settled or "encodings" in hints or charset is declared):
                 texts = _all_in(charset, cells, self._settings.errors)
@@ -285,6 +307,11 @@ def example(old: str, new: str) -> tuple[str, str]:
     """Both, from a little before they first differ."""
     start = max(first_difference(old, new) - SHOWN // 4, 0)
     return clip(old[start : start + 2 * SHOWN], SHOWN), clip(new[start : start + 2 * SHOWN], SHOWN)
+
+
+def _declared(column: Column) -> Charset | None:
+    declared = BY_NAME.get(column.declared or "")
+    return declared if declared and declared.is_legacy else None
 
 
 def _as_label(charset: Charset) -> Any:

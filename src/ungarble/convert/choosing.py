@@ -100,8 +100,13 @@ class Siblings:
         return []
 
 
+def bytes_among(values: int) -> bytes:
+    """Those that `high_bytes` gave a bit for."""
+    return bytes(0x80 + bit for bit in range(0x80) if values >> bit & 1)
+
+
 def _read_alike(values: int, one: Charset, other: Charset) -> bool:
-    data = bytes(0x80 + bit for bit in range(0x80) if values >> bit & 1)
+    data = bytes_among(values)
     return one.is_single_byte and other.is_single_byte and decode(data, one) == decode(data, other)
 
 

@@ -370,6 +370,9 @@ class _CellSample:
             kept += cell + b"\n" if len(kept) < CHUNK else b""
         return {}
 
+    def recoding(self, column: Column, cells: list[bytes]) -> None:
+        return None
+
     def is_text(self, cells: list[bytes]) -> bool:
         return True
 

@@ -9,13 +9,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from ungarble.charsets import labels
 from ungarble.charsets.decoding import decode
-from ungarble.charsets.registry import BY_NAME
+from ungarble.charsets.registry import BY_NAME, Charset
 from ungarble.containers.container import CHUNK, Budget, span
 from ungarble.declared import directives
+from ungarble.declared.scanner import find_word
+from ungarble.detection.plans import Plan
 from ungarble.kernel.scans import find_fault
 from ungarble.tables import dialects, schema
 from ungarble.tables.dialects import Dialect, Statement, Syntax, spliced
@@ -23,6 +25,7 @@ from ungarble.tables.literals import CUT_SHORT, Scanner
 from ungarble.tables.schema import QUALIFIED, Definition, Field, Schema
 from ungarble.tables.table import Column, Mend, Table, Unsafe, may_be_garbled
 from ungarble.transcode.edits import EXEMPTION_BYTES
+from ungarble.transcode.transcoder import to_utf8
 
 LONGEST_ROW = 1 << 30  # the most that MySQL and PostgreSQL take
 LONGEST_STATEMENT = 64 << 20  # of those that are not plain rows
@@ -44,6 +47,7 @@ _CONNECTION = re.compile(
     rb"(?<![@\w])(?:character_set_(?:results|connection)|(collation)_connection)\s*=\s*'?(\w+)"
 )
 _INTRODUCER = re.compile(rb"(?<![\w$`])_([a-z][a-z0-9]+)\s*\Z", re.IGNORECASE)
+_LABEL = re.compile(rb"\w+")
 _COLLATED = re.compile(rb"(?i)\s*collate\s+(\w+)")
 _LONGEST_INTRODUCER, _LONGEST_LINE, _HEAD = 24, 1000, 1 << 14
 _NEAR = 160  # bytes before a value, in which its column is named
@@ -71,6 +75,8 @@ class _Target(NamedTuple):
 
     table: Definition
     fields: list[Field]
+    has_plain_head: bool = True
+    """Whether the words that open each statement of its rows are ASCII."""
 
     def field(self, number: int) -> Field:
         return self.fields[number] if number < len(self.fields) else Field(str(number + 1))
@@ -94,10 +100,8 @@ class _Output:
 
     @property
     def is_spooling(self) -> bool:
-        return (
-            isinstance(last := self._pieces[-1] if self._pieces else b"", tuple)
-            and last[0] is self._spool
-        )
+        last = self._pieces[-1] if self._pieces else b""
+        return isinstance(last, tuple) and last[0] is self._spool
 
     def hold_back(self, text: bytes, later: Callable[[], bytes]) -> None:
         self._held_back[len(self._pieces)] = later
@@ -169,12 +173,12 @@ class Dump(Table):
 
     def _fill(self, least: int = CHUNK // 2) -> bool:
         """Have so many bytes ahead, if the file has them. False at its end."""
-        if len(self._data) - self._at < least and not self._is_at_end:
-            self._file.seek(self._passed + len(self._data))
-            more = self._file.read(max(least, CHUNK // 2))
-            self._passed += self._at
-            self._data, self._at, self._is_at_end = self._data[self._at :] + more, 0, not more
-            self._has_exemptions = EXEMPTION_BYTES in self._data
+        if (ahead := len(self._data) - self._at) < least and not self._is_at_end:
+            self._passed, self._at = self._passed + self._at, 0
+            self._file.seek(self._passed)
+            self._data = self._file.read(ahead + max(least, CHUNK // 2))
+            self._is_at_end = len(self._data) <= ahead
+            self._has_exemptions = find_word(self._data, EXEMPTION_BYTES, 0) >= 0
         return self._at < len(self._data)
 
     def _look_further(self, most: int) -> None:
@@ -316,11 +320,10 @@ class Dump(Table):
             at, end = at - start, end - start
             if kind in ("comment", "version", "body"):
                 code[at:end] = b" " * (end - at)
-            elif kind == "name" or (kind == "string" and not text[at + 1 : end - 1].isalnum()):
-                is_label = kind == "string" and re.fullmatch(rb"\w+", text[at + 1 : end - 1])
-                code[at + 1 : end - 1] = (
-                    code[at + 1 : end - 1] if is_label else b"?" * (end - at - 2)
-                )
+            elif kind == "name" or (
+                kind == "string" and not _LABEL.fullmatch(text, at + 1, end - 1)
+            ):
+                code[at + 1 : end - 1] = b"?" * (end - at - 2)
         return Statement(text, bytes(code))
 
     def name(self, token: bytes) -> bytes:
@@ -412,9 +415,10 @@ class Dump(Table):
         if self._is_as_stored and any(each.charset in schema.WIDE for each in table.fields):
             raise self._unsafe("it has UTF-16 or UTF-32 as raw bytes; dump it again as utf8mb4")
         if found["columns"] is None:
-            return _Target(table, table.fields)
+            return _Target(table, table.fields, text.isascii())
         spans = schema.items(code, found.start("columns") - 1)
-        return _Target(table, [table.named(schema.unquoted(text[a:b].strip())) for a, b in spans])
+        fields = [table.named(schema.unquoted(text[at:end].strip())) for at, end in spans]
+        return _Target(table, fields, text.isascii())
 
     def _scanner(self) -> Scanner:
         pairs, escapes = dialects.scanner_tables(self._syntax)
@@ -428,7 +432,7 @@ class Dump(Table):
             scanner = self._scanner()
             end, rest = scanner.rows(self._at, head, self._at + CHUNK)
             is_stuck = end == self._at
-            self._pass(end, self._in_columns(scanner, target, b"'"))
+            self._take_rows(scanner, target, end, b"'")
             if rest != CUT_SHORT or (self._is_at_end and not self._data[end:].strip(b"; \r\n")):
                 return bool(rest)
             if is_stuck:
@@ -453,18 +457,58 @@ class Dump(Table):
             if end > at:
                 scanner = self._scanner()
                 scanner.fields(at, end)
-                self._pass(end, self._in_columns(scanner, target, b""))
+                self._take_rows(scanner, target, end, b"")
             if last and is_over:
                 self._pass(last.end(), [])
                 return
             if end <= at:
                 self._look_further(LONGEST_ROW)
 
-    def _in_columns(self, scanner: Scanner, target: _Target, quote: bytes) -> list[Change]:
-        changes = []
+    def _take_rows(self, scanner: Scanner, target: _Target, end: int, quote: bytes) -> None:
+        changes: list[Change] = []
+        plans: dict[int, Plan] = {}
         for number, (spans, values) in scanner.columns.items():
-            changes += self._changes(target.table, target.field(number), spans, values, quote)
-        return changes
+            field = target.field(number)
+            if charset := self._recoded(target.table, field, values):
+                plans[number] = Plan(charset)
+            else:
+                changes += self._changes(target.table, field, spans, values, quote)
+        # Quotes and escapes are ASCII, so a code page can be converted with them.
+        charsets = {plan.charset for plan in plans.values()}
+        if len(charsets) == 1 and len(plans) == len(scanner.columns) and target.has_plain_head:
+            return self._write(end, to_utf8(self._data[self._at : end], plans.popitem()[1]))
+        for number, plan in plans.items():
+            spans = scanner.columns[number][0]
+            changes += [(at, stop, to_utf8(self._data[at:stop], plan)) for at, stop in spans]
+        return self._pass(end, changes)
+
+    def _recoded(self, table: Definition, field: Field, values: list[Any]) -> Charset | None:
+        """The code page of these values, if reading them in it is all that they need."""
+        is_text = field.is_text or (self._syntax.dialect == "postgresql" and not field.type)
+        if not is_text or field.is_binary or field.labels or self._syntax.pair or None in values:
+            return None
+        recoding = self._mend.recoding(self._column(table, field), values)
+        if recoding is None:
+            return None
+        if field.charset != schema.UNNAMED or self._is_by_a_tool:
+            table.hold(field, recoding.letters)
+        if field.may_outgrow(max(map(len, values))):
+            sizes = (len(decode(value, recoding.charset).encode()) for value in values)
+            field.longest = max(field.longest, *sizes)
+        field.is_changed = True
+        return recoding.charset
+
+    def _column(
+        self,
+        table: Definition,
+        field: Field,
+        introducer: str | None = None,
+        is_exempt: bool = False,
+    ) -> Column:
+        label = introducer or (field.charset if self._is_as_stored else None)
+        declared = _codec(label) if label else self._syntax.client
+        stored = _codec(field.charset) if field.charset else None
+        return Column(table.name, field.name, declared, is_exempt, stored)
 
     # Values
 
@@ -558,8 +602,8 @@ class Dump(Table):
         introducer: str | None,
         is_exempt: bool = False,
     ) -> Mapping[bytes, bytes]:
-        label = introducer or (field.charset if self._is_as_stored else None)
-        declared = _codec(label) if label else self._syntax.client
+        column = self._column(table, field, introducer, is_exempt)
+        declared = column.declared
         joined = b"\n".join(cells)
         if not joined.isascii():
             self.needs_label |= self._syntax.client != "utf-8"
@@ -575,8 +619,6 @@ class Dump(Table):
             self._check_text(joined)
         if field.labels and (chosen := _by_labels(field, cells, declared)) is not None:
             return chosen
-        stored = _codec(field.charset) if field.charset else None
-        column = Column(table.name, field.name, declared, is_exempt, stored)
         changes = self._mend(column, cells)
         if changes:
             field.is_changed = True

@@ -6,6 +6,7 @@ cdef enum:
     LEAD = 1
     TRAIL = 2
     UNUSUAL = 255
+    STRIDE = 16
     QUOTE = 39
     BACKSLASH = 92
 
@@ -18,7 +19,8 @@ cdef class Scanner:
     cdef list _row
     cdef readonly dict columns
 
-    @cython.locals(data=bytes_at, size=Py_ssize_t, byte=cython.uchar, seen=cython.uchar)
+    @cython.locals(data=bytes_at, size=Py_ssize_t, byte=cython.uchar, seen=cython.uchar,
+                   plain_from=Py_ssize_t, bits=cython.uchar, stops=cython.uchar, index=int)
     cdef Py_ssize_t _value_end(self, Py_ssize_t at, unsigned char end, unsigned char other_end,
                                bint has_backslashes) noexcept
     cdef bint _is_pair(self, Py_ssize_t at) noexcept

@@ -8,7 +8,14 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from cython.cimports.ungarble.tables.literals import BACKSLASH, LEAD, QUOTE, TRAIL, UNUSUAL
+    from cython.cimports.ungarble.tables.literals import (
+        BACKSLASH,
+        LEAD,
+        QUOTE,
+        STRIDE,
+        TRAIL,
+        UNUSUAL,
+    )
 
 CUT_SHORT, IRREGULAR = -1, -2  # in place of a row's end
 
@@ -115,7 +122,18 @@ class Scanner:
         """The size of the data, if it has no end."""
         data, size, seen = self._bytes, self._size, 0
         self._is_escaped = False
+        plain_from = size if self._has_pairs else at
         while at < size:
+            while plain_from <= at < size - STRIDE:  # compiled to a few vector instructions
+                bits = stops = 0
+                for index in range(STRIDE):
+                    byte = data[at + index]
+                    bits |= byte
+                    stops |= (byte == end) | (byte == other_end) | (byte == BACKSLASH)
+                if stops:
+                    plain_from = at + STRIDE
+                else:
+                    seen, at = seen | bits, at + STRIDE
             byte = data[at]
             if byte == end or byte == other_end:  # noqa: SIM109 (a tuple would not compile to C)
                 if byte != QUOTE or at + 1 == size or data[at + 1] != QUOTE:

@@ -90,6 +90,12 @@ class Field:
     def is_binary(self) -> bool:
         return self.charset == "binary" or re.fullmatch(_BINARY_TYPE, self.type) is not None
 
+    def may_outgrow(self, size: int) -> bool:
+        """Whether so many bytes of a code page could be too many for its type, in UTF-8."""
+        return (
+            self.type in _WIDER and size * _BYTES_A_CHARACTER > _WIDER[self.type][0] >= self.longest
+        )
+
     @property
     def is_text(self) -> bool:
         return re.fullmatch(_TEXT_TYPE, self.type) is not None

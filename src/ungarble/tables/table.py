@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple, Protocol, Self
 
+from ungarble.charsets.registry import Charset
 from ungarble.containers.container import CHUNK, Budget
 
 BATCH = 20_000  # cells that are weighed together
@@ -27,9 +28,20 @@ class Column(NamedTuple):
         return ".".join(filter(None, self[:2]))
 
 
+class Recoding(NamedTuple):
+    """Every one of some cells is to be read in one code page, and no more is to be done."""
+
+    charset: Charset
+    letters: bytes
+    """Each character beyond ASCII that they have, in UTF-8."""
+
+
 class Mend(Protocol):
     def __call__(self, column: Column, cells: list[bytes]) -> Mapping[bytes, bytes]:
         """The UTF-8 for each of these cells that is to change. A column may come in batches."""
+
+    def recoding(self, column: Column, cells: list[bytes]) -> Recoding | None:
+        """Instead of the call, if that is all it would do: the table can then convert in bulk."""
 
     def is_text(self, cells: list[bytes]) -> bool:
         """Whether values of an unknown type are plainly text."""

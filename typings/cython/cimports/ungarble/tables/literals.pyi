@@ -1,4 +1,5 @@
 LEAD: int
+STRIDE: int
 TRAIL: int
 UNUSUAL: int
 QUOTE: int
