@@ -10,8 +10,8 @@ from setuptools import Extension, setup
 SOURCE = Path("src")
 # UNGARBLE_CHECKED=1 builds with bounds checks and AddressSanitizer, for the safety tests.
 CHECKED = os.environ.get("UNGARBLE_CHECKED") == "1"
-# UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on. Free-threaded Python has no
-# such interface, and gets a wheel of its own.
+# UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on, except free-threaded ones. It is
+# slower: under the limited API each call builds a tuple, and no str can be filled in place.
 ABI3 = os.environ.get("UNGARBLE_ABI3") == "1" and not sysconfig.get_config_var("Py_GIL_DISABLED")
 ABI3_HEADER = "tools/abi3.h"
 

@@ -40,8 +40,6 @@ jobs:
       matrix:
         os: [ubuntu-24.04-arm, macos-latest, windows-latest]
         python: ["3.11", "3.14", "3.14t"]
-    env:
-      UNGARBLE_ABI3: "1"
     steps:
       - uses: actions/checkout@v6
         with:
@@ -68,8 +66,8 @@ jobs:
           if-no-files-found: error
 
   wheels:
-    # pyproject.toml says which: abi3 and free-threaded, and on Linux for glibc and musl.
-    name: Wheels on ${{ matrix.os }}
+    # On Linux, each is built for glibc and for musl.
+    name: Wheels on ${{ matrix.os }}, ${{ matrix.kind }}
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     strategy:
@@ -82,6 +80,16 @@ jobs:
           - macos-latest
           - windows-latest
           - windows-11-arm
+        kind: [each-python, abi3]
+        include:
+          - kind: each-python # the free-threaded ones too
+            build: cp3*
+          - kind: abi3 # for Pythons that are newer than the release; built once, tried twice
+            build: cp311-* cp314-*
+            abi3: "1"
+    env:
+      CIBW_BUILD: ${{ matrix.build }}
+      UNGARBLE_ABI3: ${{ matrix.abi3 }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -93,6 +101,6 @@ jobs:
       - run: python -m cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v6
         with:
-          name: wheels-${{ matrix.os }}
+          name: wheels-${{ matrix.os }}-${{ matrix.kind }}
           path: wheelhouse/*.whl
           if-no-files-found: error
