@@ -101,7 +101,8 @@ class Backslashes:
     def __init__(self, charset: Charset) -> None:
         self._lead = lead = _LEADS[charset.name]
         self._character = re.compile(rb"%s(?:\\(\\*)|.)|\\(?=[\0-\x7f]).?" % lead, re.DOTALL)
-        self._doubled = re.compile(rb"(%s\\)\\|(%s.|\\[\0-\x7f])" % (lead, lead))
+        other = rb"(?!%s\\\\)(?:%s.|\\[\0-\x7f]|(?s:.))" % (lead, lead)
+        self._up_to_added = re.compile(rb"((?:%s)*+(?:%s\\)?)\\?" % (other, lead))
 
     def habit(self, blocks: Callable[[], Iterable[bytes]]) -> tuple[Habit, int]:
         """What the author did throughout, and a line that shows it."""
@@ -116,14 +117,13 @@ class Backslashes:
                     for habit in self._habits(line):
                         first.setdefault(habit, number)
         if "doubled" in first:
-            return (
-                ("unclear", first["single"]) if "single" in first else ("doubled", first["doubled"])
-            )
+            is_mixed = "single" in first
+            return ("unclear", first["single"]) if is_mixed else ("doubled", first["doubled"])
         is_unclear = "unclear" in first and "single" not in first
         return ("unclear", first["unclear"]) if is_unclear else ("single", 0)
 
     def undoubled(self, block: bytes) -> bytes:
-        return self._doubled.sub(rb"\1\2", block) if b"\\\\" in block else block
+        return b"".join(self._up_to_added.findall(block)) if b"\\\\" in block else block
 
     def _habits(self, line: bytes) -> Iterator[Habit]:
         tokens = self._tokens(line, is_doubled=True)

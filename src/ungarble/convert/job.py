@@ -178,6 +178,8 @@ class Job:
         if self._text.is_small:
             found, self._first_change = detect(self._text.head, **hints), _first_high(source.head)
             self._may_be_serialized = find_serialized(source.head, 0) >= 0
+        elif self._settings.source and self._settings.force and not source.head.isascii():
+            found = detect(source.head, **hints)  # only a binary format could overrule that
         else:
             found = self._first_pass()
         self.found = found

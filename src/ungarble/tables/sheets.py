@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from xml.sax.saxutils import escape, unescape
+from xml.etree.ElementTree import ParseError, fromstring
+from xml.sax.saxutils import escape
 
 from ungarble.containers.container import Content, Member, refusal
 from ungarble.containers.zip import Zip
@@ -27,10 +28,10 @@ _FORMULA = re.compile(
 _QUOTED = re.compile(rb'(?:"|&quot;)((?:(?!&quot;)[^"])*+)(?:"|&quot;)|\[@?([^][]+)\]')
 _WITH_MENTIONS = ("xl/workbook", "xl/worksheets/", "xl/tables/", "content")
 _ODS_TAG = re.compile(rb"<(/?)([\w:-]+)([^<>]*+)>([^<]*)")
+_ODS_VALUE = re.compile(rb'office:string-value="([^"]+)')
 _ODS_CELLS = (b"table:table-cell", b"table:covered-table-cell")
 # Excel writes a control character as _x0081_.
-_REFERENCE = re.compile(r"&#x([0-9a-fA-F]{1,6});|&#(\d{1,7});|_x(00[89][0-9A-F])_")
-_QUOTES = {"&quot;": '"', "&apos;": "'"}
+_CONTROL = re.compile("_x(00[89][0-9A-F])_")
 _NOT_IN_XML = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 Place = tuple[int, int, int]  # a member's number, and a span in it
@@ -128,9 +129,8 @@ class Workbook(Table):
                     self._add(owner, member, found, group)
 
     def _sheets(self) -> Iterator[tuple[str, Member]]:
-        links = re.findall(
-            rb"<[^<>]+>", self._part(self._members.get("xl/_rels/workbook.xml.rels"))
-        )
+        relations = self._part(self._members.get("xl/_rels/workbook.xml.rels"))
+        links = re.findall(rb"<[^<>]+>", relations)
         targets = {_attribute(tag, b"Id"): _attribute(tag, b"Target") for tag in links}
         workbook = self._part(self._members["xl/workbook.xml"])
         for tag in re.findall(rb"<(?:\w+:)?sheet [^<>]+>", workbook):
@@ -143,14 +143,11 @@ class Workbook(Table):
         for found in _ODS_TAG.finditer(self._part(member)):
             is_end, tag, attributes, text = found.groups()
             if tag in _ODS_CELLS:
-                column = (
-                    None if is_end or attributes.endswith(b"/") else Column(sheet, _letters(place))
-                )
+                is_over = is_end or attributes.endswith(b"/")
+                column = None if is_over else Column(sheet, _letters(place))
                 repeats = _attribute(attributes, b"table:number-columns-repeated")[:9]
                 place += 0 if is_end else int(repeats) if repeats.isdecimal() else 1
-                value = re.compile(rb'office:string-value="([^"]+)').search(
-                    found.string, *found.span(3)
-                )
+                value = _ODS_VALUE.search(found.string, *found.span(3))
                 if column and value:
                     self._add(column, member, value, 1)
             elif tag == b"table:table-row":
@@ -167,14 +164,13 @@ def _attribute(tag: bytes, name: bytes) -> str:
 
 
 def _text(raw: bytes) -> str:
-    def character(found: re.Match[str]) -> str:
-        code = int(found[2]) if found[2] else int(found[1] or found[3], 16)
-        return escape(chr(code)) if code < 0xD800 or 0xE000 <= code < 0x110000 else "\ufffd"
-
     try:
-        return unescape(_REFERENCE.sub(character, raw.decode()), _QUOTES)
-    except UnicodeDecodeError:
-        raise refusal("cannot read this spreadsheet (its XML is not UTF-8)") from None
+        text = raw.decode()
+        if "&" in text:
+            text = fromstring(f"<t>{text.replace('>', '&gt;')}</t>").text or ""
+    except (UnicodeDecodeError, ParseError):
+        raise refusal("cannot read this spreadsheet (its XML is not valid, or not UTF-8)") from None
+    return _CONTROL.sub(lambda found: chr(int(found[1], 16)), text) if "_x00" in text else text
 
 
 def _letters(place: int) -> str:
