@@ -21,6 +21,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "readers: starts a JVM; skips without it")
+    config.addinivalue_line("markers", "slow: runs only with `-m slow`")
 
 
 @pytest.fixture(scope="session")
