@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ungarble.cli.terminal import Progress
-from ungarble.convert.outcome import Alternative, Outcome
+from ungarble.convert.outcome import OfferedReading, Outcome
 from ungarble.display import count, escape, pad, whole_percent, width
 
 LEAST_SURE_SHOWN = 5
@@ -105,11 +105,11 @@ def complain(progress: Progress, trouble: list[Outcome], what: str, other_flags:
             progress.warn(f"  {advice}")
 
 
-def worth_showing(readings: tuple[Alternative, ...]) -> list[Alternative]:
+def worth_showing(readings: tuple[OfferedReading, ...]) -> list[OfferedReading]:
     """Those that would show as 0% are noise, unless there is no other."""
     return [each for each in readings if whole_percent(each.probability)] or list(readings[:1])
 
 
-def reading_line(reading: Alternative) -> str:
+def reading_line(reading: OfferedReading) -> str:
     percent = whole_percent(reading.probability)
     return f"{pad(reading.encoding, 12)} {percent:>3}%  {escape(reading.excerpt)}"

@@ -38,7 +38,7 @@ _SIGNATURE = (
 )
 
 
-class _Layout(NamedTuple):
+class _HeaderLayout(NamedTuple):
     """Where things stand in the fixed part of a header."""
 
     signature: bytes
@@ -52,14 +52,14 @@ class _Layout(NamedTuple):
     size: int
 
 
-_LOCAL = _Layout(b"PK\3\4", 6, 14, (22, 18), 26, 2, 30)
-_CENTRAL = _Layout(b"PK\1\2", 8, 16, (24, 20, 42), 28, 3, 46)
+_LOCAL = _HeaderLayout(b"PK\3\4", 6, 14, (22, 18), 26, 2, 30)
+_CENTRAL = _HeaderLayout(b"PK\1\2", 8, 16, (24, 20, 42), 28, 3, 46)
 
 
 class _Header:
     """A member's local or central header, read from where `file` stands."""
 
-    def __init__(self, file: IO[bytes], layout: _Layout) -> None:
+    def __init__(self, file: IO[bytes], layout: _HeaderLayout) -> None:
         self._layout, self._fixed = layout, bytearray(file.read(layout.size))
         if not self._fixed.startswith(layout.signature):
             raise zipfile.BadZipFile("a member's header is not valid")

@@ -25,7 +25,7 @@ from ungarble.detection.result import Detection
 from ungarble.display import clip
 from ungarble.kernel.scans import find_fault, high_bytes
 from ungarble.mojibake.serialized import recount
-from ungarble.tables.table import Column, Recoding
+from ungarble.tables.table import CodePageReading, Column
 from ungarble.transcode import edits
 from ungarble.transcode.settings import Settings
 
@@ -111,7 +111,7 @@ class Mender:
             tally.examples.append(example(old.decode(errors="backslashreplace"), new.decode()))
         return changes
 
-    def recoding(self, column: Column, cells: list[bytes]) -> Recoding | None:
+    def recoding(self, column: Column, cells: list[bytes]) -> CodePageReading | None:
         tally, declared = self._tallies[column], _declared(column)
         if self._repair_many or self._on_texts or len(tally.encodings) != 1:
             return None
@@ -134,7 +134,7 @@ class Mender:
             return None
         tally.changed += len(cells)
         tally.encodings[charset.name] += len(cells)
-        return Recoding(charset, letters.encode())
+        return CodePageReading(charset, letters.encode())
 
     def is_text(self, cells: list[bytes]) -> bool:
         if self._settings.source or find_fault(joined := b"\n".join(cells)) == len(joined):

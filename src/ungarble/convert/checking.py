@@ -25,7 +25,7 @@ from ungarble.convert import fixups, formats, hazards, writing
 from ungarble.convert.outcome import INSIDE, Outcome
 from ungarble.convert.project import Project
 from ungarble.convert.source import Source
-from ungarble.convert.tasks import OnError, Selection, Task
+from ungarble.convert.tasks import Selection, Task
 from ungarble.convert.walking import walk
 from ungarble.declared.listing import declarations
 from ungarble.declared.scanner import document_label
@@ -43,6 +43,7 @@ from ungarble.transcode.edits import without_exempt_lines
 if TYPE_CHECKING:
     from ungarble.convert.batch import Batch
     from ungarble.convert.inside import Leaf
+    from ungarble.convert.walking import OnError
     from ungarble.mojibake.diagnosis import Diagnosis
     from ungarble.tables.table import Column, Table
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import BY_NAME, Charset
-from ungarble.convert.outcome import Alternative, Outcome
+from ungarble.convert.outcome import OfferedReading, Outcome
 from ungarble.detection.differences import differing_passage
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful, judge
@@ -143,13 +143,13 @@ def choose(
     return verdict.plan, outcome._replace(notes=(note,) if note else ())
 
 
-def _readings(found: Detection) -> tuple[Alternative, ...]:
+def _readings(found: Detection) -> tuple[OfferedReading, ...]:
     best = found.plan.legacy or found.charset
     rivals = [(BY_NAME[name], chance) for name, chance in found.alternatives]
     ranked = [(best, found.confidence)] if best else []
     ranked += [rival for rival in rivals if rival[1] >= LEAST_SHOWN or rival is rivals[0]]
     excerpts = differing_passage(found.sample, [charset for charset, _ in ranked])
     return tuple(
-        Alternative(charset.name, chance, excerpt)
+        OfferedReading(charset.name, chance, excerpt)
         for (charset, chance), excerpt in zip(ranked, excerpts, strict=True)
     )

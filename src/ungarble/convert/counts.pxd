@@ -35,7 +35,7 @@ cdef double OF_A_CHAIN, OF_A_MISS, BY_CHANCE, BY_CHANCE_FOR_THE_REST
 cdef int HITS_FOR_A_MISS, ENOUGH_OFFSETS, NEAR, SHORT_SPAN, LONGEST_LABEL, LONGEST_LINE
 cdef int MOST_HEADERS, AROUND, MOST_FAR_READS
 cdef double OF_A_NEW_RECORD
-cdef int FEW, OPENING
+cdef int FEW, OPENING, OF_RADIX, OF_BYTE_BEFORE, OF_BYTE_AFTER
 cdef long long FIRST_YEAR, LAST_YEAR, TOO_LARGE
 
 
@@ -54,6 +54,7 @@ cdef bint is_word(int byte) noexcept
 cdef bint is_sign(int byte) noexcept
 cdef bint is_line_end(int byte) noexcept
 cdef bint is_hex(int byte) noexcept
+cdef int clarity_needed(long long count) noexcept
 @cython.locals(index=int, least=cython.uchar, distance=cython.uchar)
 cdef Py_ssize_t next_digit(bytes_at data, Py_ssize_t at, Py_ssize_t size) noexcept
 @cython.locals(found=cython.uint, index=Py_ssize_t)

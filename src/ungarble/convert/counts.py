@@ -58,6 +58,7 @@ OPENING = 6  # bytes that tell the start of a record
 AROUND = 64  # bytes on each side that show how common a boundary is
 MOST_FAR_READS = 32
 TOO_LARGE = 1 << 48
+OF_RADIX, OF_BYTE_BEFORE, OF_BYTE_AFTER = 0xFF0000, 0xFF00, 0xFF  # in a number's `surroundings`
 
 
 def find_count(
@@ -143,6 +144,10 @@ def is_line_end(byte: int) -> bool:
 
 def is_hex(byte: int) -> bool:
     return is_digit(byte) or ord("a") <= (byte | 0x20) <= ord("f")
+
+
+def clarity_needed(count: int) -> int:
+    return BETWEEN_WORDS if count < SHORT_SPAN else AT_A_SIGN
 
 
 def next_digit(data: bytes, at: int, size: int) -> int:
@@ -264,7 +269,7 @@ class CountSearch:
                     continue
                 self.trials += 1
                 edge = start if placement == END_OF_LINE else start + count
-                if self.look_at(edge) < (BETWEEN_WORDS if count < SHORT_SPAN else AT_A_SIGN):
+                if self.look_at(edge) < clarity_needed(count):
                     continue
                 for context in range(CONTEXTS):
                     if self.tried[seed] >> (placement * CONTEXTS + context) & 1:
@@ -313,9 +318,8 @@ class CountSearch:
         for index in range(end, end + placement):
             if self.at(index) >= 0x80 or is_line_end(self.at(index)):
                 return -1
-        return (
-            end + placement if placement == 1 or not is_word(self.at(end + placement - 1)) else -1
-        )
+        end += placement
+        return end if placement == 1 or not is_word(self.at(end - 1)) else -1
 
     def next_line(self, position: int, reach: int) -> int:
         last = min(position + reach, self.size)
@@ -382,8 +386,8 @@ class CountSearch:
         lengths = 0  # a bit for each: rows of one shape are one coincidence
         bits = 0.0
         # Of the surroundings, the radix must match, and the bytes that this layout names.
-        mask = 0xFF0000 if context == NOTHING_BEFORE else 0xFFFF00
-        mask |= 0xFF * (0 < placement <= WIDEST_GAP or placement == END_OF_LINE)
+        mask = OF_RADIX if context == NOTHING_BEFORE else OF_RADIX | OF_BYTE_BEFORE
+        mask |= OF_BYTE_AFTER * (0 < placement <= WIDEST_GAP or placement == END_OF_LINE)
         wanted = self.surroundings[seed] & mask
         for number in range(self.numbers):
             if self.surroundings[number] & mask != wanted:
@@ -398,9 +402,7 @@ class CountSearch:
             if not count or (start < 0 and placement != END_OF_LINE):
                 continue
             edge = start if placement == END_OF_LINE else start + count
-            if start < 0 or self.look_at(edge) < (
-                BETWEEN_WORDS if count < SHORT_SPAN else AT_A_SIGN
-            ):
+            if start < 0 or self.look_at(edge) < clarity_needed(count):
                 misses += 1
                 if HITS_FOR_A_MISS * (misses - 2) > hits:
                     return -1
@@ -430,9 +432,7 @@ class CountSearch:
         count = self.values[seed]
         is_round = count % 100 == 0 or count % 1024 == 0
         if weighed <= FEW and (FIRST_YEAR <= count <= LAST_YEAR or is_round):
-            bits -= (
-                2 * OF_A_LINE * (not self.is_announced(seed)) / weighed
-            )  # such numbers are everywhere
+            bits -= 2 * OF_A_LINE * (not self.is_announced(seed)) / weighed  # those are everywhere
         elif placement == NEXT_LINE and share > 0.75:
             bits += OF_A_LINE
         elif weighed <= FEW and placement <= FROM_ITSELF and self.at(self.ends[seed]) != ord(":"):

@@ -29,22 +29,24 @@ from ungarble.containers.container import (
 )
 from ungarble.convert.cells import EXAMPLES, Mender, example
 from ungarble.convert.choosing import Siblings
+from ungarble.convert.delivery import Output
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.project import PackedProject, Project
 from ungarble.convert.source import Source
 from ungarble.convert.walking import VERSION_CONTROL
 from ungarble.detection.api import detect
+from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault
 from ungarble.tables.table import Column, Table, Unsafe
 from ungarble.transcode.settings import Settings
 
 if TYPE_CHECKING:
-    from ungarble.convert.delivery import Output
-    from ungarble.convert.job import Job
     from ungarble.tables.dialects import Dialect
 
-# The job for a member of this name, whose output goes to this file.
-MemberJob = Callable[[str, IO[bytes], Settings, Project, Sequence[Charset]], "Job"]
+# Given a member's name, its bytes, where its output goes, and what a job takes besides.
+ConvertMember = Callable[
+    [str, Source, IO[bytes], Settings, Project, Sequence[Charset]], tuple[Outcome, Detection | None]
+]
 OpenTable = Callable[[], Table]
 _Opener = Callable[[IO[bytes], str | None, Budget], Table]
 
@@ -84,7 +86,7 @@ class Opening:
         settings: Settings,
         held: ExitStack,
         project: Project,
-        job_for: MemberJob,
+        convert: ConvertMember,
     ) -> Rewrite | None:
         """None if it is to be converted as text after all. The output lasts as long as `held`."""
         file, budget, folder = source.file, self._budget, self._folder
@@ -107,7 +109,7 @@ class Opening:
             return of_table(name, partial(table, file, path, budget), settings, held)
         assert kind is not None
         with budget.deeper():
-            return _of_container(name, kind(file, name, budget), settings, held, project, job_for)
+            return _of_container(name, kind(file, name, budget), settings, held, project, convert)
 
 
 class _DumpFolder:
@@ -280,7 +282,7 @@ def _of_container(
     settings: Settings,
     held: ExitStack,
     project: Project,
-    job_for: MemberJob,
+    convert: ConvertMember,
 ) -> Rewrite:
     """Like a folder, it gets what could be converted. The output lasts as long as `held`."""
     if container.seal:
@@ -300,16 +302,15 @@ def _of_container(
         start, examples = spool.seek(0, os.SEEK_END), list[tuple[str, str]]()
         if settings.edit and settings.dry_run:
             settings = settings._replace(edit=_Watched(settings.edit, examples))
-        job = job_for(place, spool, settings, project, company)
         with container.unpacked(member) as file:
             try:
-                outcome = job.run(Source(file))
+                outcome, found = convert(place, Source(file), spool, settings, project, company)
             except LimitError:
                 raise
             except OSError as error:
-                outcome = Outcome(place, "failed", reason=error.strerror)
-        if job.found:
-            siblings.add(outcome, job.found)
+                outcome, found = Outcome(place, "failed", reason=error.strerror), None
+        if found:
+            siblings.add(outcome, found)
         if outcome.status == "converted" or (not outcome.ok and outcome.output):
             replaced[member.number] = partial(span, spool, start, spool.tell())
         else:
@@ -338,12 +339,10 @@ class _Watched:
     """An edit that notes the first lines that it changes."""
 
     def __init__(self, edit: Callable[[str], str], examples: list[tuple[str, str]]) -> None:
-        self._edit, self._examples = edit, examples
+        self._edit, self._examples, self.func = edit, examples, getattr(edit, "func", edit)
 
     def __getattr__(self, name: str) -> object:
-        return (
-            getattr(self._edit, name, self._edit) if name == "func" else getattr(self._edit, name)
-        )
+        return getattr(self._edit, name)
 
     def __call__(self, text: str) -> str:
         if (new := self._edit(text)) != text and not self._examples:

@@ -11,6 +11,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from io import BytesIO
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Unpack
 
@@ -173,8 +174,7 @@ class Job:
         self._trailer = fixups.sauce_of(source.read, source.size)
         self._text = self._text_of(source)
         hints = hints_of(self._name, kind.usual_label) | self._settings.hints
-        if hints:
-            self._settings = self._settings._replace(hints=hints)
+        self._settings = self._settings._replace(hints=hints)
         if self._text.is_small:
             found, self._first_change = detect(self._text.head, **hints), _first_high(source.head)
             self._may_be_serialized = find_serialized(source.head, 0) >= 0
@@ -203,11 +203,8 @@ class Job:
     def _trial(self, source: Source) -> Outcome | None:
         """The outcome, if a dry run shows that the edit changes nothing."""
         settings = self._asked._replace(dry_run=True, only_repairs=False)
-        with open(os.devnull, "wb") as nowhere:
-            job = Job(
-                self._name, Spool(nowhere), settings, project=self._project, siblings=self._siblings
-            )
-            trial = job.run(source)._replace(output=None)
+        trial, _ = self._convert_member(self._name, source, BytesIO(), settings, self._project, ())
+        trial = trial._replace(output=None)
         if trial.repaired:
             return None
         if trial.status == "converted":
@@ -234,7 +231,8 @@ class Job:
         from ungarble.convert.inside import Opening
 
         opening = self._opening = self._opening or Opening(name, source, settings, self._project)
-        new = opening.read(name, source, dialect, settings, self._held, self._project, self._inner)
+        held, project = self._held, self._project
+        new = opening.read(name, source, dialect, settings, held, project, self._convert_member)
         if new is None:
             self._is_dump = self._needs_stamp = True
             return None
@@ -250,16 +248,17 @@ class Job:
             return Outcome(name, "unchanged")  # the table's job writes this too
         return None
 
-    def _inner(
+    def _convert_member(
         self,
         name: str,
+        source: Source,
         output: IO[bytes],
         settings: Settings,
         project: Project,
         siblings: Sequence[Charset],
-    ) -> Job:
+    ) -> tuple[Outcome, Detection | None]:
         report = self._on_progress
-        return Job(
+        job = Job(
             name,
             Spool(output),
             settings,
@@ -268,6 +267,7 @@ class Job:
             on_progress=(lambda done: report(0)) if report else None,  # so it can be cancelled
             opening=self._opening,
         )
+        return job.run(source), job.found
 
     def _deliver_rewrite(self, new: Rewrite) -> Outcome:
         outcome, companions, delivery = new.outcome, new.companions or {}, self._delivery
@@ -378,10 +378,7 @@ class Job:
             and settings.substitute is substitutes.refuse
             and not settings.edit
         )
-        first_change = self._first_change
-        return layout.dependence(
-            text.read, text.size, text.head, charset, first_change, keeps_places
-        )
+        return layout.dependence(text, charset, self._first_change, keeps_places)
 
     def _is_shown_in_visual_order(self) -> bool:
         if self.found is None or self.found.label != VISUAL_HEBREW_LABEL:
@@ -436,11 +433,8 @@ class Job:
             self._pipeline = Pipeline(plan, settings, head, form)
             blocks = self._text.blocks(self._on_progress)
             output = self._pipeline.run(map(undouble, blocks) if undouble else blocks)
-            return (
-                fixups.with_sauce(output, self._trailer, self._text.size)
-                if self._trailer
-                else output
-            )
+            trailer = self._trailer
+            return fixups.with_sauce(output, trailer, self._text.size) if trailer else output
 
         if self._drafted and _read_alike(self._drafted[0], plan):
             outcome = self._left_alone(charset) or outcome._replace(output=self._drafted[1])
@@ -490,9 +484,8 @@ class Job:
         return self._left_alone(charset) or self._deliver(output, outcome)
 
     def _deliver(self, output: Output, outcome: Outcome) -> Outcome:
-        return self._delivery.deliver(
-            output, outcome, self._pipeline.bom if self._pipeline else b""
-        )
+        bom = self._pipeline.bom if self._pipeline else b""
+        return self._delivery.deliver(output, outcome, bom)
 
     def _blocks(self) -> Iterator[bytes]:
         return self._source.blocks(self._on_progress)
@@ -540,11 +533,8 @@ def _with_findings(
     if len(finished.lines) > 1:
         parts = (f"{each.label} ({_in_words(runs)})" for each, runs in finished.lines.items())
         notes += (f"mixes {' and '.join(parts)}",)
-    if (
-        target.is_utf8
-        and not (finished.relabelled or finished.bom)
-        and _is_bare_page(finished.start)
-    ):
+    is_unlabelled = not (finished.relabelled or finished.bom)
+    if target.is_utf8 and is_unlabelled and _is_bare_page(finished.start):
         notes += ('it declares no encoding: add <meta charset="utf-8">, or a header that says so',)
     if plan.label == VISUAL_HEBREW_LABEL:
         notes += ("the Hebrew is stored in visual order, and stays so",)

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from ungarble.charsets.decoding import decode
 from ungarble.charsets.registry import Charset
 from ungarble.convert.counts import count_controls, count_padded_lines, find_count
+from ungarble.convert.source import Source
 from ungarble.kernel.scans import find_high
-
-Read = Callable[[int, int], bytes]  # at most so many bytes, from an offset
 
 WINDOW = 1 << 15
 WINDOW_STRIDE = 8  # each window lies so many times further in than the last
@@ -34,12 +33,7 @@ _GAP = re.compile(rb"  +(?=\S)")
 
 
 def dependence(
-    read: Read,
-    size: int,
-    head: bytes,
-    charset: Charset | None,
-    first_change: int = 0,
-    keeps_places: bool = False,
+    text: Source, charset: Charset | None, first_change: int, keeps_places: bool
 ) -> str | None:
     """Why the bytes must stay where they are, and where that shows.
 
@@ -48,14 +42,13 @@ def dependence(
     """
     if charset and charset.is_wide:
         return None
-    windows = [(0, head)] if size <= WINDOW else _windows(read, size, head, first_change)
-    for offset, window in windows:
+    for offset, window in _windows(text, first_change):
         if charset and charset.is_ebcdic:
             window = decode(window, charset).replace("\x85", "\n").encode("latin-1", "replace")
         if charset and (at := _control_structure(window, charset)) is not None:
             sign = f"the control byte {window[at]:02X}"
             return f"its records are made of control bytes: {sign} at byte {offset + at:,}"
-        if (at := find_count(window, offset, size, read)) is not None:
+        if (at := find_count(window, offset, text.size, text.read)) is not None:
             number = re.compile(rb"[0-9a-fA-F]+\s|\d+").match(window, at - offset)
             shown = number[0].strip().decode() if number else "the one"
             return f"it has numbers that count its bytes: {shown} at byte {at:,}"
@@ -66,16 +59,15 @@ def dependence(
     return None
 
 
-def _windows(read: Read, size: int, head: bytes, first_change: int) -> Iterator[tuple[int, bytes]]:
-    yield 0, head[:WINDOW]
-    offsets, offset = set(), WINDOW * WINDOW_STRIDE
-    while offset < size:
+def _windows(text: Source, first_change: int) -> Iterator[tuple[int, bytes]]:
+    offsets, offset = {0}, WINDOW * WINDOW_STRIDE
+    while offset < text.size:
         offsets.add(offset)
         offset *= WINDOW_STRIDE
-    if first_change > WINDOW // 2:
+    if first_change > WINDOW // 2 and text.size > WINDOW:
         offsets.add(first_change - WINDOW // 2)
     for offset in sorted(offsets):
-        yield offset, read(offset, WINDOW)
+        yield offset, text.read(offset, WINDOW)
 
 
 def _control_structure(window: bytes, charset: Charset) -> int | None:
@@ -94,11 +86,8 @@ def _control_structure(window: bytes, charset: Charset) -> int | None:
         for start, end in runs
         if text[start - 1 : start] in b"\r\n" or text[end : end + 1] in b"\r\n"
     ]
-    if (
-        3 * len(runs) >= lines
-        or runs[0][0] == 0
-        or (len(text) - runs[-1][1] < 3 and text[0] < 0x20)
-    ):
+    is_wrapped = len(text) - runs[-1][1] < 3 and text[0] < 0x20
+    if 3 * len(runs) >= lines or runs[0][0] == 0 or is_wrapped:
         return runs[0][0]
     if len(framing) >= 2 and 2 * len(framing) >= len(runs):
         return framing[0]
@@ -122,9 +111,7 @@ def _fixed_places(window: bytes, offset: int, charset: Charset) -> str | None:
     if len(rows) > 2:  # the others may be cut
         rows = rows[bool(offset + start) : -1 if len(seen) == ROWS_SEEN else None]
     rows = list(filter(bytes.strip, rows))
-    if not rows or all(
-        row.lstrip().startswith((b"|", b"+-")) for row in rows
-    ):  # a table drawn in ASCII
+    if all(row.lstrip().startswith((b"|", b"+-")) for row in rows):  # a table drawn in ASCII
         return None
     if length := _record_length(rows):
         sign = f"lines of {length:,} bytes with padding"
@@ -187,9 +174,8 @@ def _aligned_column(rows: list[bytes]) -> int | None:
 def _are_packed(rows: list[bytes]) -> bool:
     """Records of many types and trimmed lengths, whose digits only places can part."""
     needed = max(NEARLY_ALL * len(rows) - 1, 2)
-    if not (
-        _PACKED.search(rows[len(rows) // 2]) and sum(map(bool, map(_PACKED.search, rows))) >= needed
-    ):
+    is_packed = _PACKED.search
+    if not is_packed(rows[len(rows) // 2]) or sum(map(bool, map(is_packed, rows))) < needed:
         return False
     return any(_would_move(row) and b"   " in row.strip() for row in rows)
 

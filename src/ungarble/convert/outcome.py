@@ -10,7 +10,7 @@ INSIDE = "--inside"  # the remedy of a container or a table that stayed shut
 NEEDS_ATTENTION = ("doubtful", "lossy", "failed")
 
 
-class Alternative(NamedTuple):
+class OfferedReading(NamedTuple):
     """One way to read a doubtful input, shown at a place where it differs from its rivals."""
 
     encoding: str
@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
     """Why it was not converted."""
     remedy: str | None = None
     """The flag that would settle it."""
-    readings: tuple[Alternative, ...] = ()
+    readings: tuple[OfferedReading, ...] = ()
     notes: tuple[str, ...] = ()
     lines: dict[str, list[tuple[int, int]]] | None = None
     """Of a mixed file: for each encoding, the first and last line of its first 1,000 runs."""

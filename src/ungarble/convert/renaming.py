@@ -20,8 +20,8 @@ from ungarble.containers.container import Budget
 from ungarble.containers.tar import Tar
 from ungarble.containers.zip import Zip
 from ungarble.convert.backups import Journal
-from ungarble.convert.tasks import OnError, Selection
-from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, is_real_folder
+from ungarble.convert.tasks import Selection
+from ungarble.convert.walking import entries
 from ungarble.convert.writing import Draft, real_name
 from ungarble.detection.api import decode, detect
 from ungarble.detection.columns import UTF8, read_together
@@ -30,6 +30,7 @@ from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake.columns import repair_many
 
 if TYPE_CHECKING:
+    from ungarble.convert.walking import OnError
     from ungarble.detection.hints import Hints
 
 Renamed = Callable[[Sequence[str]], Iterator[bytes]]
@@ -168,18 +169,9 @@ def _paths(root: str, selection: Selection, on_error: OnError) -> Iterator[str]:
     root = root.rstrip(os.sep + (os.altsep or "")) or root
     if selection.takes(os.path.basename(root)):
         yield root
-    pending = [root] if os.path.isdir(root) else []
-    while pending:
-        try:
-            entries = list(os.scandir(folder := pending.pop()))
-        except OSError as error:
-            on_error(folder, error)
-            continue
-        for entry in entries:
-            if entry.name not in VERSION_CONTROL and not entry.name.endswith(RUN_SUFFIX):
-                pending += [entry.path] * is_real_folder(entry)
-                if selection.takes(os.path.relpath(entry.path, root)):
-                    yield entry.path
+    for entry in entries(root, on_error) if os.path.isdir(root) else ():
+        if selection.takes(os.path.relpath(entry.path, root)):
+            yield entry.path
 
 
 def _texts(paths: list[str], named: Charset | None, hints: Hints) -> dict[str, str | None]:

@@ -54,7 +54,7 @@ class Source:
         return block[: line_cut(block)] if len(block) == BLOCK else block
 
     def read(self, offset: int, most: int) -> bytes:
-        if offset + most <= len(self.head):
+        if min(offset + most, self.size) <= len(self.head):
             return self.head[offset : offset + most]
         self.file.seek(offset)
         return read_fully(self.file, max(min(most, self.size - offset), 0))

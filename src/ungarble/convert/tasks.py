@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.convert import writing
 from ungarble.convert.backups import state_folder
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, walk
 
-OnError = Callable[[str, OSError], object]
+if TYPE_CHECKING:
+    from ungarble.convert.walking import OnError
 
 
 class Task(NamedTuple):

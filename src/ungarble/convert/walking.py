@@ -10,39 +10,47 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    OnError = Callable[[str, OSError], object]
+    Enters = Callable[[str], bool]
+
 VERSION_CONTROL = frozenset({".git", ".hg", ".svn", ".bzr", ".jj", ".pijul", "_darcs", "CVS"})
 RUN_SUFFIX = ".ungarble-run"  # of a folder of backups
 
 
-def walk(
-    folder: str,
-    on_error: Callable[[str, OSError], object],
-    enters: Callable[[str], bool] = lambda path: True,
-) -> Iterator[str]:
-    """The path of every regular file under `folder`, depth first, sorted by name.
+def walk(folder: str, on_error: OnError, enters: Enters = bool) -> Iterator[str]:
+    """The path of every regular file among the `entries` of `folder`, and of every link to one.
 
-    Links to files are listed. Links to folders are not entered, so there are no loops. Pipes,
-    sockets and devices, which could block a reader for ever, version control's own files and our
-    backups are left out, as is a folder that `enters` refuses. What cannot be read (a closed
-    folder, a broken link) goes to `on_error` with its path, and the walk goes on.
+    Pipes, sockets and devices could block a reader for ever, and are left out.
     """
-    pending = _entries(folder, on_error)  # a stack, since folders may nest deeper than calls
-    while pending:
-        entry = pending.pop()
+    for entry in entries(folder, on_error, enters):
         try:
-            is_folder = is_real_folder(entry)
             # `is_file` alone would pass over a broken link in silence.
             is_file = stat.S_ISREG(entry.stat().st_mode) if entry.is_symlink() else entry.is_file()
         except OSError as error:
             on_error(entry.path, error)
             continue
-        if is_folder and not entry.name.endswith(RUN_SUFFIX) and enters(entry.path):
-            pending += _entries(entry.path, on_error)
-        elif is_file:
+        if is_file:
             yield entry.path
 
 
-def is_real_folder(entry: os.DirEntry[str]) -> bool:
+def entries(folder: str, on_error: OnError, enters: Enters = bool) -> Iterator[os.DirEntry[str]]:
+    """All under `folder` but version control's files and our backups, depth first, sorted by name.
+
+    Links to folders are not entered, so there are no loops, nor is a folder that `enters` refuses.
+    What cannot be read goes to `on_error` with its path, and the walk goes on.
+    """
+    pending = _listed(folder, on_error)  # a stack, since folders may nest deeper than calls
+    while pending:
+        yield (entry := pending.pop())
+        try:
+            is_folder = _is_real_folder(entry)
+        except OSError:  # it has just gone
+            continue
+        if is_folder and enters(entry.path):
+            pending += _listed(entry.path, on_error)
+
+
+def _is_real_folder(entry: os.DirEntry[str]) -> bool:
     """Not a link to one, nor a junction of Windows, which Python does not count as a link."""
     is_folder = entry.is_dir(follow_symlinks=False)
     if sys.platform == "win32" and is_folder:
@@ -50,11 +58,15 @@ def is_real_folder(entry: os.DirEntry[str]) -> bool:
     return is_folder
 
 
-def _entries(folder: str, on_error: Callable[[str, OSError], object]) -> list[os.DirEntry[str]]:
-    """What `folder` holds, last name first."""
+def _listed(folder: str, on_error: OnError) -> list[os.DirEntry[str]]:
+    """Last name first."""
     try:
-        with os.scandir(folder) as entries:
-            wanted = [entry for entry in entries if entry.name not in VERSION_CONTROL]
+        with os.scandir(folder) as found:
+            wanted = [
+                entry
+                for entry in found
+                if entry.name not in VERSION_CONTROL and not entry.name.endswith(RUN_SUFFIX)
+            ]
     except OSError as error:
         on_error(folder, error)
         return []

@@ -14,6 +14,7 @@ from ungarble.mail.parameters import with_parameter
 from ungarble.mail.structure import Entity, part_spans
 from ungarble.mail.texts import Cause, LeftAloneError, Texts
 from ungarble.transcode import substitutes, targets
+from ungarble.transcode.edits import Splice, spliced
 from ungarble.transcode.relabelling import relabel
 from ungarble.transcode.settings import Settings
 
@@ -29,7 +30,6 @@ _ENCLOSURES = ("message/rfc822", "message/global")
 # These name encodings of their own inside, or must stay as evidence.
 _NOT_PROSE = ("rtf", "vcard", "x-vcard", "directory", "rfc822-headers")
 
-Splice = tuple[int, int, bytes]  # a range of the message, and what takes its place
 
 _SELF_LABELLED = ("text/html", "text/xml", "text/css")
 # Signed or encrypted text, and binary files written straight into the text.
@@ -78,13 +78,8 @@ def convert_message(data: bytes, settings: Settings) -> Converted:
         return converted._replace(data=converted.data.replace(b"\n", b"\r"))
     walk = _Walk(data, Texts(settings))
     edits = walk.entity(0, len(data), _Place("", 0, (), "text/plain", is_message=True))
-    view, end = memoryview(data), 0
-    pieces: list[bytes | memoryview] = []
-    for start, stop, replacement in edits:
-        pieces += view[end:start], replacement
-        end = stop
     return Converted(
-        b"".join([*pieces, view[end:]]) if edits else data,
+        spliced(data, edits),
         tuple(walk.texts.found),
         tuple(walk.left),
         walk.texts.substituted,

@@ -17,7 +17,8 @@ from ungarble.tables.table import Column, Mend, Table, Unsafe
 _HEADER = struct.Struct("<B3xIHH")  # the version; records; the sizes of the header and a record
 _BLOCK = 32  # the size of the header's start, and of each field's description
 _VERSIONS = b"\x03\x30\x31\x32\x43\x63\x83\x8b\xcb\xf5\xfb"
-_HAS_INDEX, _LANGUAGE_DRIVER = 28, 29
+_TABLE_FLAGS, _LANGUAGE_DRIVER = 28, 29
+_HAS_INDEX = 1  # among the table's flags
 _NAME, _TYPE, _OFFSET, _WIDTH, _FLAGS = slice(0, 11), 11, slice(12, 16), 16, 18
 _IS_BINARY = 4  # among the flags of a FoxPro field
 _WIDEST, _LONGEST_NAME, _LONGEST_RECORD = 254, 10, 0xFFFF
@@ -59,14 +60,13 @@ class Dbf(Table):
                 if field.is_text:
                     cells = [cell.rstrip(b" \0") for cell in self._cells(records, field)]
                     name = self._names.get(field.name, field.name).decode(errors="replace")
-                    changes = mend(
-                        Column("", name, declared), [c for c in cells if not c.isascii()]
-                    )
+                    wanted = [cell for cell in cells if not cell.isascii()]
+                    changes = mend(Column("", name, declared), wanted)
                     self.is_changed |= bool(changes)
                     self._widths[number] = max([self._widths[number], *map(len, changes.values())])
                     for new in (changes.get(cell, b"") for cell in cells):
                         self._new.write(len(new).to_bytes(2, "little") + new)
-                    if not all(map(bytes.isascii, cells)) and declared not in (None, "utf-8"):
+                    if wanted and declared not in (None, "utf-8"):
                         self.is_changed = True  # if only in its label
         self.is_changed |= bool(self._names)
         self.companions = {".cpg": b"UTF-8"}
@@ -80,16 +80,13 @@ class Dbf(Table):
         for at in range(_BLOCK, len(header) - _BLOCK + 1, _BLOCK):
             if (each := header[at : at + _BLOCK]).startswith(b"\r"):
                 break
-            is_text = each[_TYPE] == ord("C") and not (
-                self._is_foxpro and each[_FLAGS] & _IS_BINARY
-            )
+            is_binary = self._is_foxpro and each[_FLAGS] & _IS_BINARY
+            is_text = each[_TYPE] == ord("C") and not is_binary
             self._fields.append(_Field(each, start, each[_WIDTH], is_text))
             start += each[_WIDTH]
         self._end = size + self._count * self._size
         if start != self._size or self._file.seek(0, os.SEEK_END) < self._end:
-            raise refusal(
-                "cannot read this DBF table (it is cut short, or its fields do not add up)"
-            )
+            raise refusal("cannot read this DBF table (it is cut short, or its header is wrong)")
 
     def _declared(self) -> str | None:
         label = str(_DRIVERS.get(self._header[_LANGUAGE_DRIVER], ""))
@@ -128,7 +125,7 @@ class Dbf(Table):
         header = bytearray(self._header)
         if any(field.description[_TYPE] in b"MVW" for field in self._fields):
             raise Unsafe(f"its memo fields are in another file, in the same encoding; {_EXPORT}")
-        if header[_HAS_INDEX] & 1:
+        if header[_TABLE_FLAGS] & _HAS_INDEX:
             raise Unsafe(f"its index file holds the old bytes; {_EXPORT}")
         *starts, size = accumulate(self._widths, initial=1)
         for number, field in enumerate(self._fields):

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from ungarble.tables import literals
+from ungarble.transcode.edits import Splice, spliced
 
 Dialect = Literal["mysql", "postgresql", "sqlite", "standard"]
 
@@ -38,7 +39,7 @@ _DOUBLE_BYTE = {
 _MYSQL_ESCAPES = dict(zip(b"0bnrtZ\\'\"", b"\0\b\n\r\t\x1a\\'\"", strict=True))
 _POSTGRESQL_ESCAPES = dict(zip(b"bfnrtv\\'", b"\b\f\n\r\t\v\\'", strict=True))
 _NUMERIC_ESCAPE = rb"[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}"
-_UNUSUAL = 255
+_LEAD, _TRAIL, _UNUSUAL = 1, 2, 255  # in the tables that `literals` takes
 
 
 def dialect_of(head: bytes) -> Dialect | None:
@@ -113,7 +114,7 @@ def scanner_tables(syntax: Syntax) -> tuple[bytes, bytes]:
     values = [bytes([byte]) for byte in range(256)]
     escapes = _MYSQL_ESCAPES if syntax.dialect == "mysql" else _POSTGRESQL_ESCAPES
     return (
-        bytes(bool(re.match(lead, each)) + 2 * bool(re.match(trail, each)) for each in values),
+        bytes(_LEAD * bool(re.match(lead, b)) | _TRAIL * bool(re.match(trail, b)) for b in values),
         bytes(escapes.get(byte, _UNUSUAL) for byte in range(256)),
     )
 
@@ -162,13 +163,5 @@ class Statement(NamedTuple):
     code: bytes
     """As long as `text`, in lower case, with nothing in its strings and comments to mislead."""
 
-    def replaced(self, changes: list[tuple[int, int, bytes]]) -> bytes:
-        return spliced(self.text, 0, len(self.text), changes)
-
-
-def spliced(data: bytes, at: int, end: int, changes: list[tuple[int, int, bytes]]) -> bytes:
-    pieces: list[bytes] = []
-    for start, stop, new in sorted(changes):
-        pieces += data[at:start], new
-        at = stop
-    return b"".join([*pieces, data[at:end]])
+    def replaced(self, changes: list[Splice]) -> bytes:
+        return spliced(self.text, changes)

@@ -20,11 +20,11 @@ from ungarble.declared.scanner import find_word
 from ungarble.detection.plans import Plan
 from ungarble.kernel.scans import find_fault
 from ungarble.tables import dialects, schema
-from ungarble.tables.dialects import Dialect, Statement, Syntax, spliced
+from ungarble.tables.dialects import Dialect, Statement, Syntax
 from ungarble.tables.literals import CUT_SHORT, Scanner
 from ungarble.tables.schema import QUALIFIED, Definition, Field, Schema
 from ungarble.tables.table import Column, Mend, Table, Unsafe, may_be_garbled
-from ungarble.transcode.edits import EXEMPTION_BYTES
+from ungarble.transcode.edits import EXEMPTION_BYTES, Splice, spliced
 from ungarble.transcode.transcoder import to_utf8
 
 LONGEST_ROW = 1 << 30  # the most that MySQL and PostgreSQL take
@@ -56,8 +56,6 @@ _REPLACED = re.compile(rb",'([^']{1,20})',char\((1[03])\)\)")
 _NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _UTF8 = labels.exact("utf-8")
 _UNDEFINED = "it does not define its tables, so values are written to suit a BLOB too"
-
-Change = tuple[int, int, bytes]
 
 
 class _Literal(NamedTuple):
@@ -192,8 +190,8 @@ class Dump(Table):
         line = 1 + sum(part.count(b"\n") for part in span(self._file, 0, self._passed + self._at))
         return Unsafe(f"this dump cannot be read safely: from line {line:,}, {cause}")
 
-    def _pass(self, end: int, changes: list[Change]) -> None:
-        self._write(end, spliced(self._data, self._at, end, changes) if changes else None)
+    def _pass(self, end: int, changes: list[Splice]) -> None:
+        self._write(end, spliced(self._data, changes, self._at, end) if changes else None)
 
     def _write(self, end: int, new: bytes | None) -> None:
         """In place of what lies before `end`. None keeps that."""
@@ -282,7 +280,7 @@ class Dump(Table):
         before = self._statement(data[start:end], found, start)
         if not may_be_garbled(before.text):
             return before, before
-        changes: list[Change] = []
+        changes: list[Splice] = []
         values: dict[int | str | None, list[tuple[int, int]]] = {}
         owner = target.table if target else Definition("")
         if not target and (assigning := _ASSIGNING.match(before.code)):
@@ -310,7 +308,7 @@ class Dump(Table):
             changes += self._changes(table, field, spans, [None] * len(spans), b"'")
         if not changes:
             return before, before
-        text = spliced(data, start, end, changes)
+        text = spliced(data, changes, start, end)
         again = dialects.tokens(self._syntax._replace(client=None)).finditer(text)
         return before, self._statement(text, [(str(t.lastgroup), *t.span()) for t in again], 0)
 
@@ -377,7 +375,7 @@ class Dump(Table):
             return not is_utf8 and (self.needs_label or self.is_changed)
 
         assert _UTF8 is not None
-        changes: list[Change] = []
+        changes: list[Splice] = []
         for each in named:
             if is_outdated(each.label):
                 spelling = directives.MYSQL if self._syntax.dialect == "mysql" else each.spelling
@@ -465,7 +463,7 @@ class Dump(Table):
                 self._look_further(LONGEST_ROW)
 
     def _take_rows(self, scanner: Scanner, target: _Target, end: int, quote: bytes) -> None:
-        changes: list[Change] = []
+        changes: list[Splice] = []
         plans: dict[int, Plan] = {}
         for number, (spans, values) in scanner.columns.items():
             field = target.field(number)
@@ -519,7 +517,7 @@ class Dump(Table):
         spans: list[tuple[int, int]],
         values: list[bytes | None],
         quote: bytes,
-    ) -> list[Change]:
+    ) -> list[Splice]:
         """For some values of one column."""
         syntax = self._syntax
         plain = dialects.writer(syntax.dialect, quote, syntax.has_backslashes or not quote)

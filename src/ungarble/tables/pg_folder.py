@@ -13,9 +13,10 @@ from typing import IO, NamedTuple
 from ungarble.containers.container import Budget
 from ungarble.declared import directives
 from ungarble.tables import AS_PLAIN, CONTENTS, schema
-from ungarble.tables.dialects import Statement, spliced
+from ungarble.tables.dialects import Statement
 from ungarble.tables.dump import Dump
 from ungarble.tables.table import Column, Mend, Table, Unsafe
+from ungarble.transcode.edits import spliced
 
 _VERSIONS = range(12, 17)  # PostgreSQL 9.0 to 18
 _WITH_ACCESS_METHOD, _WITH_COMPRESSION_BYTE, _WITH_KIND = 14, 15, 16
@@ -60,9 +61,8 @@ class Contents(Table):
         start, self._at = self._at, self._at + 1 + self._size
         if self._at > len(self._data):
             raise Unsafe(f"its {CONTENTS} is cut short; make the dump again")
-        return int.from_bytes(self._data[start + 1 : self._at], "little") * (
-            -1 if self._data[start] else 1
-        )
+        number = int.from_bytes(self._data[start + 1 : self._at], "little")
+        return -number if self._data[start] else number
 
     def _texts(self, count: int) -> list[_Text]:
         texts = []
@@ -111,7 +111,7 @@ class Contents(Table):
         self.is_changed = bool(self._changes)
 
     def rewritten(self) -> Iterator[bytes]:
-        yield spliced(self._data, 0, len(self._data), self._changes)
+        yield spliced(self._data, self._changes)
 
 
 class Rows(Dump):

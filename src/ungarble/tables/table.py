@@ -28,7 +28,7 @@ class Column(NamedTuple):
         return ".".join(filter(None, self[:2]))
 
 
-class Recoding(NamedTuple):
+class CodePageReading(NamedTuple):
     """Every one of some cells is to be read in one code page, and no more is to be done."""
 
     charset: Charset
@@ -40,7 +40,7 @@ class Mend(Protocol):
     def __call__(self, column: Column, cells: list[bytes]) -> Mapping[bytes, bytes]:
         """The UTF-8 for each of these cells that is to change. A column may come in batches."""
 
-    def recoding(self, column: Column, cells: list[bytes]) -> Recoding | None:
+    def recoding(self, column: Column, cells: list[bytes]) -> CodePageReading | None:
         """Instead of the call, if that is all it would do: the table can then convert in bulk."""
 
     def is_text(self, cells: list[bytes]) -> bool:

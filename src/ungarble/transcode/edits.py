@@ -1,4 +1,4 @@
-"""Edits: functions from text to text, such as a repair, that a conversion applies on its way.
+"""Changes to a text besides its encoding: splices of its bytes, and edits such as a repair.
 
 An edit may name in `func` the function that it stands for, as `functools.partial` does, and offer
 in `many` a form of itself for a column. No edit touches a line with the words `ungarble: ignore`.
@@ -9,14 +9,27 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 
 import ungarble
 
 Edit = Callable[[str], str]
+Splice = tuple[int, int, bytes]  # a range of bytes, and what takes its place
 
 EXEMPTION = "ungarble: ignore"
 EXEMPTION_BYTES = EXEMPTION.encode()
 _LINE = rf"(?<![^\r\n])([^\r\n]*?{EXEMPTION}[^\r\n]*)"
+
+
+def spliced(data: bytes, splices: list[Splice], at: int = 0, end: int | None = None) -> bytes:
+    """`data[at:end]` with these, which do not overlap."""
+    if not splices:
+        return data[at:end]
+    view, pieces = memoryview(data), list[bytes | memoryview]()
+    for start, stop, new in sorted(splices, key=itemgetter(0, 1)):
+        pieces += view[at:start], new
+        at = stop
+    return b"".join([*pieces, view[at:end]])
 
 
 def without_exempt_lines(block: bytes) -> bytes:

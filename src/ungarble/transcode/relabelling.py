@@ -15,6 +15,7 @@ from ungarble.charsets.registry import Charset
 from ungarble.declared import directives
 from ungarble.declared.directives import Directive
 from ungarble.declared.listing import Declaration, declarations
+from ungarble.transcode.edits import Splice, spliced
 from ungarble.transcode.targets import body_codec
 
 # Heads of pages hold inlined scripts and images; the scanner looks as far as this.
@@ -76,9 +77,8 @@ class Relabeller:
     def _in_head(self, head: bytes, is_whole: bool) -> bytes:
         found = declarations(head, self._content_type)
         if not is_whole:  # its end is not the document's
-            found = [
-                each for each in found if each.kind != "coding-line" or each.start < len(head) // 2
-            ]
+            middle = len(head) // 2
+            found = [each for each in found if each.kind != "coding-line" or each.start < middle]
         head = self._rewritten(head, found)
         bare = _BARE_XML.match(head)
         if bare and not self._target.name.startswith(("utf-8", "utf-16", "ascii")):
@@ -94,20 +94,17 @@ class Relabeller:
         return tail[:-TAIL] + self._rewritten(lead_in + tail[-TAIL:], found)[len(lead_in) :]
 
     def _rewritten(self, data: bytes, found: list[Declaration]) -> bytes:
-        parts: list[bytes | memoryview] = []
-        view, end = memoryview(data), 0
-        for declaration in found:
-            if (label := self._new_label(declaration)) and declaration.label_start >= end:
-                parts += view[end : declaration.label_start], label.encode()
-                end = declaration.label_end
-                self.changed += 1
-        return b"".join([*parts, view[end:]]) if parts else data
+        splices: list[Splice] = []
+        for each in found:
+            is_apart = not splices or each.label_start >= splices[-1][1]
+            if is_apart and (label := self._new_label(each)):
+                splices.append((each.label_start, each.label_end, label.encode()))
+        self.changed += len(splices)
+        return spliced(data, splices)
 
     def _new_label(self, declaration: Declaration) -> str | None:
-        named = (
-            None if declaration.kind in ("bom", "directive") else labels.exact(declaration.label)
-        )
-        if named is None or body_codec(named) == body_codec(self._target):
+        named = declaration.kind not in ("bom", "directive") and labels.exact(declaration.label)
+        if not named or body_codec(named) == body_codec(self._target):
             return None
         label = _label_for(declaration.kind, self._target)
         return None if label.lower() == declaration.label.lower() else label
@@ -126,25 +123,21 @@ class DirectiveRewriter:
         self._target = target
 
     def rewrite(self, lines: bytes) -> bytes:
-        parts: list[bytes] = []
-        end = 0
+        splices: list[Splice] = []
         present = directives.find(lines, self._wanted)
         if lines and self._prologue:
             if not present and (label := self._wanted[0].spellings[0].write(self._target)):
                 self.changed += 1
                 prologue = self._prologue.format(label).encode()
-                parts.append(prologue.replace(b"\n", b"\r\n") if b"\r" in lines else prologue)
+                lines = (prologue.replace(b"\n", b"\r\n") if b"\r" in lines else prologue) + lines
             self._prologue = ""
         for found in present:
             label = found.spelling.write(self._target)
             if label and label.lower() != found.label.lower() and self._is_stale(found):
                 self.changed += 1
-                parts += lines[end : found.start], label.encode()
-                end = found.end
-                if found.rider:
-                    parts.append(lines[end : found.rider[0]])
-                    end = found.rider[1]
-        return b"".join([*parts, lines[end:]]) if parts else lines
+                splices.append((found.start, found.end, label.encode()))
+                splices += [(*found.rider, b"")] if found.rider else []
+        return spliced(lines, splices)
 
     def _is_stale(self, found: directives.Found) -> bool:
         if found.named is None:
