@@ -4,10 +4,13 @@ import contextlib
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
 COMMAND = [sys.executable, "-m", "ungarble"]
+
+needs_web = pytest.mark.skipif(not find_spec("aiohttp"), reason="needs the extra `web`")
 
 
 def environment(**changes):

@@ -24,6 +24,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: runs only with `-m slow`")
 
 
+def pytest_make_parametrize_id(val):
+    """pytest puts a test's name in the environment, which on Windows holds 32,767 characters."""
+    if isinstance(val, str | bytes) and len(val) > 200:
+        return f"{val[:30]!a}...{len(val)}"
+    return None
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Third-party test data, kept beside the checkout because it cannot be shipped."""

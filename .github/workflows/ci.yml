@@ -47,7 +47,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install ".[test]"
+      - run: python -m pip install ".[test,web]"
       - run: python -m pytest "@.ci/portable-tests"
 
   sdist:

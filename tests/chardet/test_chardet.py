@@ -206,9 +206,7 @@ def test_the_record_of_an_answer():
 
 
 def test_requests_accepts_the_version():
-    import requests
-    import urllib3
-
+    requests, urllib3 = pytest.importorskip("requests"), pytest.importorskip("urllib3")
     requests.check_compatibility(urllib3.__version__, chardet.__version__, None)
     assert ".".join(chardet.VERSION) == chardet.__version__
 

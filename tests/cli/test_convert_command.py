@@ -17,7 +17,7 @@ LEGACY, UTF8 = RUSSIAN.encode("cp1251"), RUSSIAN.encode()
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
 DOUBTFUL = b"\xe8"
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits or a terminal")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits, links or a terminal")
 
 
 def make(folder, files):
@@ -60,6 +60,7 @@ def test_a_folder_is_mirrored_even_into_itself(tmp_path):
         assert errors.count("  -f ") >= 2
 
 
+@posix
 def test_in_place_twice(tmp_path):
     make(tmp_path, {"in/a.txt": LEGACY, "in/.svn/b": LEGACY, "outside": LEGACY})
     make(tmp_path, {"in/a.txt.ungarble.bak": LEGACY})

@@ -10,7 +10,7 @@ import pytest
 
 import ungarble
 from tests.canned_server import CannedServer, response
-from tests.command_line import COMMAND, run, run_on_terminal
+from tests.command_line import COMMAND, needs_web, run, run_on_terminal
 from ungarble.cli import detect
 from ungarble.display import width
 
@@ -95,6 +95,7 @@ def test_a_doubtful_answer_sets_the_status_until_a_hint_settles_it():
     assert (status, output.split("\t")[1]) == (0, "cp1251")
 
 
+@needs_web
 def test_urls_are_fetched_and_their_headers_weighed():
     headers = "Content-Type: text/plain; charset=windows-1251", "Content-Encoding: gzip"
     with CannedServer() as server:
@@ -109,6 +110,7 @@ def test_urls_are_fetched_and_their_headers_weighed():
 
 
 @pytest.mark.parametrize("delay", ["0", "0.25"])
+@needs_web
 def test_requests_to_one_host_keep_the_delay(delay, monkeypatch, capsys):
     waits, sleep = [], asyncio.sleep
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(seconds))

@@ -4,7 +4,7 @@ import pytest
 
 import ungarble
 from tests.canned_server import CannedServer, response
-from tests.command_line import run, run_on_terminal
+from tests.command_line import needs_web, run, run_on_terminal
 
 PAGE = "<p>Сегодня утром мы долго гуляли по городу и говорили о книгах.</p>".encode("cp1251")
 
@@ -16,6 +16,7 @@ def test_a_pipe_gets_the_text_of_the_library():
     assert output.split("\n\n")[1:] == f"{ungarble.explain(PAGE)}\n".split("\n\n")[1:]
 
 
+@needs_web
 def test_a_url_brings_every_header():
     headers = "Content-Type: text/html; charset=None", "Content-Type: text/html; charset=utf-8"
     with CannedServer() as server:

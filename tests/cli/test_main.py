@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.command_line import COMMAND, environment, run, run_on_terminal
+from tests.command_line import COMMAND, environment, needs_web, run, run_on_terminal
 from ungarble.cli.main import _WEB_LIBRARIES, COMMANDS
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "notes.txt"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
@@ -20,7 +21,11 @@ def test_the_version_is_the_packages():
     assert run("--version") == (0, f"ungarble {project['project']['version']}\n", "")
 
 
-@pytest.mark.parametrize("command", ["", *COMMANDS])
+PLAIN = ["", "detect", "explain", "convert", "repair", "check", "undo"]
+WEB = [pytest.param(command, marks=needs_web) for command in COMMANDS if command not in PLAIN]
+
+
+@pytest.mark.parametrize("command", [*PLAIN, *WEB])
 def test_help_ends_with_examples(command):
     status, output, _ = run(*command.split(), "--help")
     last_section = output.split("\n\n")[-1]
@@ -65,7 +70,7 @@ def test_a_closed_pipe_is_quiet(command):
 @pytest.mark.parametrize("command", ["--help", "detect", "explain", "convert", "repair", "check"])
 def test_output_can_be_discarded(command):
     nowhere = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    assert subprocess.run([*COMMAND, command, subprocess.__file__], **nowhere).returncode == 0
+    assert subprocess.run([*COMMAND, command, EXAMPLE], **nowhere).returncode == 0
 
 
 def test_pipes_get_utf8_and_their_line_ends_whatever_the_locale(tmp_path):

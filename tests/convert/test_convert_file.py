@@ -178,6 +178,7 @@ def test_a_read_only_file_is_not_rewritten(path):
     assert path.read_bytes() == RUSSIAN.encode("cp1251")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
 def test_an_output_is_as_private_as_its_input_and_keeps_what_it_replaces(path):
     path.write_bytes(RUSSIAN.encode("cp1251"))
     path.chmod(0o600)

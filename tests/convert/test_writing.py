@@ -9,6 +9,8 @@ import pytest
 from ungarble.convert.backups import Journal, Run
 from ungarble.convert.writing import Draft, write_file
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes or symbolic links")
+
 
 @pytest.fixture
 def old(tmp_path):
@@ -21,6 +23,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@posix_only
 def test_the_mode_is_kept(old):
     old.chmod(0o751)
     write_file(str(old), [b"new"], backup=False)
@@ -107,6 +110,7 @@ def test_the_backup_of_a_hard_link_is_a_copy(old):
     assert Path(backup).read_bytes() == b"old"
 
 
+@posix_only
 def test_a_link_stays_a_link_and_is_not_followed_out(old):
     folder = old.parent / "a"
     folder.mkdir()

@@ -12,7 +12,6 @@ import sys
 import threading
 from functools import partial
 
-import pandas
 import pytest
 
 import ungarble
@@ -204,6 +203,7 @@ def test_csv(saved, opener, encoding):
 @pytest.mark.parametrize("engine", ["c", "python"])
 @pytest.mark.parametrize("encoding", ["cp1251", "utf-8-sig", "utf-16"])
 def test_pandas(saved, engine, encoding):
+    pandas = pytest.importorskip("pandas")
     expected, data = pandas.read_csv(io.StringIO(TABLE)), TABLE.encode(encoding)
     read = partial(pandas.read_csv, encoding="ungarble", engine=engine)
     assert read(saved(data)).equals(expected)
@@ -251,6 +251,7 @@ def test_the_codec_is_registered_on_import_and_loaded_on_use():
 
 
 def test_pandas_gets_an_early_lone_name_right_through_open(saved):
+    pandas = pytest.importorskip("pandas")
     rows = ["name", "李斌", *["plain"] * 20_000, *[CHINESE.strip()] * 50]
     with ungarble.open(saved("\n".join(rows).encode("gbk")), newline="") as file:
         assert pandas.read_csv(file)["name"][0] == "李斌"

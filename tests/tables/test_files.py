@@ -4,12 +4,11 @@ import json
 import random
 import sqlite3
 import struct
+import sys
 import zipfile
 from contextlib import closing
 
 import openpyxl
-import pyarrow
-import pyarrow.parquet
 import pytest
 
 import ungarble
@@ -168,7 +167,13 @@ def test_spreadsheets(tmp_path):
         assert [line.split("\t")[2] for line in lines] == TRUE
 
 
+def arrow():
+    pytest.importorskip("pyarrow.parquet")
+    return sys.modules["pyarrow"]
+
+
 def parquet_table(texts, legacy):
+    pyarrow = arrow()
     columns = {
         "text": [*texts, None],
         "legacy": pyarrow.array([*legacy, None]).view("string"),
@@ -182,6 +187,7 @@ def parquet_table(texts, legacy):
 
 
 def test_parquet(tmp_path):
+    pyarrow = arrow()
     table = parquet_table(GARBLED, [text.encode("cp1251") for text in RUSSIAN])
     pyarrow.parquet.write_table(table, path := tmp_path / "a.parquet", 3, compression="zstd")
     schema = pyarrow.parquet.read_schema(path)
@@ -218,7 +224,7 @@ def test_damage_ends_in_an_outcome_or_an_error(tmp_path, name):
     elif name == "a.xlsx":
         workbook(path)
     else:
-        pyarrow.parquet.write_table(pyarrow.table({"a": GARBLED}), path)
+        arrow().parquet.write_table(arrow().table({"a": GARBLED}), path)
     whole, refused = path.read_bytes(), 0
     for _ in range(60):
         data = bytearray(whole[: rng.choice([len(whole), rng.randrange(len(whole))])])
