@@ -96,6 +96,26 @@ def test_a_trail_byte_may_be_an_escaped_backslash(text, actual, read_as, depth, 
     assert document == text
 
 
+def test_a_trail_byte_in_json_within_another_document():
+    text = "ソフトの表示を確認する予定です"
+    garbled, wanted = (
+        json.dumps({"value": each}, ensure_ascii=False)
+        for each in (misread(text, "cp932", "cp1252"), text)
+    )
+    for quoted in (html.escape, json.dumps, lambda text: '1,"' + text.replace('"', '""') + '"'):
+        assert repair(quoted(garbled)) == quoted(wanted)
+
+
+def test_a_serialised_string_has_no_escapes():
+    text = "ガイガーカウンターで測る放射能\\"
+    assert repair(serialize([misread(text, "cp932", "cp1252")])) == serialize([text])
+
+
+def test_json_that_was_misread_as_a_whole_keeps_its_escapes():
+    document = json.dumps({"say": '我们的工作安排表中", ok'}, ensure_ascii=False)
+    assert repair(misread(document, "utf-8", "gbk")) == document
+
+
 def test_a_backslash_that_comes_to_light_is_escaped():
     text = "我们的工作安排表中\\data"
     document = json.dumps({"path": misread(text, "utf-8", "gbk")}, ensure_ascii=False)
@@ -120,13 +140,18 @@ QUOTINGS = [
     lambda text: "('" + text.replace("'", "''") + "')",
     lambda text: '1,"' + text.replace('"', '""') + '"',
     lambda text: html.escape(text),
+    lambda text: '1,"' + json.dumps([text]).replace('"', '""') + '"',
+    lambda text: json.dumps(['1,"' + text.replace('"', '""') + '"']),
+    lambda text: json.dumps(text).replace('\\"', "\\u0022"),
+    lambda text: html.escape(html.escape(text)),
 ]
 
 
 @pytest.mark.parametrize("quoted", QUOTINGS)
 def test_serialised_strings_are_recounted(quoted):
     def value(name):
-        return [name, "", f'it\'s "{name}"; ok', (name, "thé", (f"{name}\\",)), 's:2:"x']
+        odd = [f'"{name}" said', f'"{name}"', f";{name}"]
+        return [*odd, name, "", f'it\'s "{name}"; ok', (name, "thé", (f"{name}\\",)), 's:2:"x']
 
     garbled, wanted = (quoted(serialize(value(each))) for each in ("JosÃ© MÃ¼ller", "José Müller"))
     diagnosis = diagnose(garbled)
@@ -160,3 +185,5 @@ def test_two_keys_of_one_object_do_not_become_one():
     text = '[{"JosÃ© MÃ¼ller": 1, "José Müller": "crÃ¨me brÃ»lÃ©e"}, {"JosÃ© MÃ¼ller": 3}]'
     expected = '[{"JosÃ© MÃ¼ller": 1, "José Müller": "crème brûlée"}, {"José Müller": 3}]'
     assert repair(text) == expected
+    spaced = '{"JosÃ© MÃ¼ller" : 1, "Jos\\u00e9 M\\u00fcller" : 2}'
+    assert repair(spaced) == spaced

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from functools import lru_cache
 from html.entities import codepoint2name, html5
+from itertools import pairwise
 from os.path import commonprefix
 from typing import TYPE_CHECKING
 
@@ -30,40 +31,54 @@ _MARKUP = r"""&(?:\#\d{3,7}|\#x[\da-f]{2,6}|(?!(?:amp|lt|gt|quot);)[a-z][a-z\d]{
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL
 _ESCAPE = re.compile(rf"\\{_UNICODE} | {_MARKUP}", _FLAGS)
 _SLASHES = re.compile(rf"(?<!\\)(\\++){_UNICODE}", _FLAGS)
-# A string of JSON, SQL or a program, in which each backslash begins an escape.
-_IN_STRING = r"""(?:[^{0}\\\n\x1e]++|\\[\\"'/bfnrtu0Z])*+"""
-_STRING = re.compile(
-    r"""((?<![\w\\])(?:"{}"|'{}')(?=[ \t]*(?:[,:;)\]}}\r\n\x1e]|$)))""".format(
-        _IN_STRING.format('"'), _IN_STRING.format("'")
-    )
-)
 _TRAIL_SLASH = re.compile(r"\\(?<=[^\0-\x7f]\\)")
-_INNER_JSON = re.compile(r'[{\[]\\"')
-JSON = re.compile(r'"\s*:|\[\s*"|\A"[^"]*"\Z')
-_LONE_SLASH = re.compile(r"(\\[\\/bfnrt]|\\u[\da-fA-F]{4})|\\")
+_INNER_JSON = re.compile(r'[{\[](?:\\+n| )*+(\\+)"')
+JSON = re.compile(r'(?:"|&quot;)\s*:|\[\s*(?:"|&quot;)|\A"[^"]*"\Z')
+_QUOTE = re.compile('("|&quot;)')
+_LONE_SLASH = re.compile(r"""(\\(?:[\\/bfnrt]|u[\da-fA-F]{4}))|\\""")
 _ASCII_RUN = re.compile(r"([\0-\x7f]+)")
 # Where a line, a value or the text of an element ends.
 _SEGMENT_END = re.compile(r'([\n\x1e>]|(?<!\\)",)')
 _ACCENT = re.compile("[\u0300-\u0328\u3099\u309a]")
-_LINE_END = re.compile(r"([\n\x1e])")
+_LINE_END = re.compile("([\n\x1e])")
 _DELIMITERS = "\"'<&%"
 OPAQUE = "\x1f"  # is read for an escape that must stay: no repair takes a control character
 DEEPEST = 8  # backslashes in one escape, which is four strings within each other
 LEAST_UTF16 = 8  # bytes; fewer with NULs between them are as likely a list of letters
 
 
-class Notation:
-    """A way to spell characters. `width` backslashes begin an escape, or none do.
+def _strings(*quotes: str) -> re.Pattern[str]:
+    """A string of JSON, SQL or a program, in which each backslash begins an escape.
 
-    Each string that is put inside another doubles them.
+    After a count it is one of PHP's serialised strings, which have no escapes.
+    """
+    forms = (
+        rf"""{x}(?:[^{x[0]}\\\n\x1e]++|(?!{x}){x[0]}|\\(?:{x}|[\\"'/bfnrtu0Z]))*+{x}"""
+        for x in quotes
+    )
+    return re.compile(
+        rf"((?<![\w\\])(?<!\d:)(?:{'|'.join(forms)})(?=[ \t]*(?:[,:;)\]}}\r\n\x1e]|$)))"
+    )
+
+
+_JSON_QUOTES = ('"', '""', "&quot;")  # by itself, in CSV and in XML
+_JSON_STRING, _STRING = _strings(*_JSON_QUOTES), _strings(*_JSON_QUOTES, "'")
+
+
+class Notation:
+    """A way to spell characters. Each string that is put inside another doubles the backslashes.
+
+    width: those that begin an escape of the innermost string; 0 outside of strings.
+    unicode_width: those that begin a `u` escape. With None, no character is read from an escape.
     """
 
-    def __init__(self, width: int, reads_unicode: bool) -> None:
+    def __init__(self, width: int, unicode_width: int | None) -> None:
         self._slash = "\\" * (2 * width or 1)
-        self._is_string = width == 1 and not reads_unicode
-        escapes = [_MARKUP] if reads_unicode else []
+        self._is_string = width == 1 and unicode_width is None
+        escapes = [] if unicode_width is None else [_MARKUP]
         if width:
-            escapes += [rf"\\{{{2 * width}}}", *[rf"\\{{{width}}}{_UNICODE}"] * reads_unicode]
+            escapes += [rf"\\{{{2 * width}}}"]
+            escapes += [rf"\\{{{unicode_width}}}{_UNICODE}"] if unicode_width else []
             escapes += [rf"\\{{1,{2 * width - 1}}}[ -\[\]-~]?"]
         self._escape = re.compile("|".join(escapes), _FLAGS)
         self._token = re.compile("|".join([*escapes, "."]), _FLAGS)
@@ -108,7 +123,7 @@ def through_escapes(text: str, mend: Mend) -> str:
         return text
     segments = _SEGMENT_END.split(text)
     notations = {
-        segment: _notation(_width(segment), True)
+        segment: _notation_of(segment)
         for segment in dict.fromkeys(segments)
         if _ESCAPE.search(segment)
     }
@@ -121,17 +136,28 @@ def through_escapes(text: str, mend: Mend) -> str:
     return "".join([changed.get(each, each) for each in segments]) if changed else text
 
 
-def _width(segment: str) -> int:
-    """The backslashes of its outermost escape. Those before them stand for backslashes."""
+def _notation_of(segment: str) -> Notation:
+    """Backslashes before those of the outermost `u` escape stand for backslashes."""
     counts = map(len, _SLASHES.findall(segment))
-    return min((min(count & -count, DEEPEST) for count in counts), default=0)
+    width = min((min(count & -count, DEEPEST) for count in counts), default=0)
+    return _notation(width and max(width, _inner_width(segment)), width)
+
+
+def _inner_width(string: str) -> int:
+    """Where a string holds JSON, the quotes of that show how deep it lies."""
+    return min(max(map(len, _INNER_JSON.findall(string)), default=0) + 1, DEEPEST)
 
 
 def through_strings(text: str, mend: Mend) -> str:
     """Repair a text with quoted strings, in which a byte 5C of mojibake is an escaped backslash."""
-    parts = _STRING.split(text) if _TRAIL_SLASH.search(text) else [text]
+    parts, done = [""], 0
+    for start, end in _lines_with(_TRAIL_SLASH, text):
+        first, *rest = _STRING.split(text[start:end])
+        parts[-1:] = parts[-1] + text[done:start] + first, *rest
+        done = end
+    parts[-1] += text[done:]
     notations = {
-        at: _notation(2 if _INNER_JSON.search(parts[at]) else 1, False)
+        at: _notation(_inner_width(parts[at]), None)
         for at in range(1, len(parts), 2)
         if _TRAIL_SLASH.search(parts[at])
     }
@@ -146,17 +172,50 @@ def through_strings(text: str, mend: Mend) -> str:
 
 def with_valid_json(before: str, after: str) -> str:
     """Escape the backslashes that a repair has brought to light in the strings of JSON."""
-    old, new = before.split('"'), after.split('"')
+    old, new = before.split("\n"), after.split("\n")
     if len(old) != len(new) or not JSON.search(before):
         return after
-    is_inside = False
-    for at, part in enumerate(old):
-        is_escaped = (len(part) - len(part.rstrip("\\"))) % 2
-        if is_inside and new[at].count("\\") > part.count("\\"):
-            body = new[at][: len(new[at]) - is_escaped]
-            new[at] = _LONE_SLASH.sub(lambda found: found[1] or "\\\\", body) + "\\" * is_escaped
-        is_inside ^= not is_escaped
-    return '"'.join(new)
+    return "\n".join(map(_with_slashes_escaped, old, new))
+
+
+def _with_slashes_escaped(old: str, new: str) -> str:
+    """If the document was misread as a whole, they began escapes, and the new line is sound."""
+    if new.count("\\") <= old.count("\\") or not _QUOTE.search(_JSON_STRING.sub("", new)):
+        return new
+    before, after = _QUOTE.split(old), _QUOTE.split(new)
+    if len(before) != len(after):
+        return new
+    first = 0
+    for at, part in enumerate(_JSON_STRING.split(old)):
+        last = first + 2 * len(_QUOTE.findall(part))
+        for inside in range(first + 2, last, 2) if at % 2 else ():
+            if after[inside] == before[inside]:
+                continue
+            kept = (len(before[inside]) - len(before[inside].rstrip("\\"))) % 2  # escapes a quote
+            body = after[inside][: len(after[inside]) - kept]
+            after[inside] = _LONE_SLASH.sub(lambda found: found[1] or "\\\\", body) + "\\" * kept
+        first = last
+    return "".join(after)
+
+
+def with_distinct_keys(before: str, after: str) -> str:
+    """`after`, but for keys that would repeat within a JSON object: a parser keeps only one."""
+    if "{" not in after or not JSON.search(after):
+        return after
+    old, new = _JSON_STRING.split(before), _JSON_STRING.split(after)
+    keys = [at for at in range(1, len(new), 2) if new[at + 1].lstrip()[:1] == ":"]
+    if len(old) != len(new) or all(old[at] == new[at] for at in keys):
+        return after
+    objects: list[dict[str, int]] = []
+    for done, at in pairwise([-1, *keys]):
+        for brace in re.findall("[{}]", "".join(new[done + 1 : at : 2])):
+            if brace == "{":
+                objects.append({})
+            else:
+                del objects[-1:]
+        if objects and (first := objects[-1].setdefault(_notation(1, 1).read(new[at]), at)) != at:
+            new[first], new[at] = old[first], old[at]
+    return "".join(new)
 
 
 @lru_cache(4096)
@@ -219,10 +278,8 @@ def _escaped(character: str, like: str) -> str:
 def through_accents(text: str, mend: Mend) -> str:
     """macOS splits the accents off in file names, those of mojibake too. Clean lines stay split."""
     parts, composed, done = [], [], 0
-    while found := _ACCENT.search(text, done):
-        start = max(text.rfind(each, done, found.start()) for each in "\n\x1e") + 1
-        ending = _LINE_END.search(text, found.start())
-        line = text[start : (end := ending.start() if ending else len(text))]
+    for start, end in _lines_with(_ACCENT, text):
+        line = text[start:end]
         is_split = unicodedata.is_normalized("NFD", line)
         parts += [text[done:start], line]
         composed += [text[done:start], unicodedata.normalize("NFC", line) if is_split else line]
@@ -233,6 +290,15 @@ def through_accents(text: str, mend: Mend) -> str:
         [*parts, text[done:]], [*composed, text[done:]], mend([*composed, text[done:]]), strict=True
     )
     return "".join([part if new == old else new for part, old, new in stages])
+
+
+def _lines_with(sign: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each line, or cell of a column, that has a sign."""
+    end = 0
+    while found := sign.search(text, end):
+        start = max(text.rfind(each, end, found.start()) for each in "\n\x1e") + 1
+        ending = _LINE_END.search(text, found.start())
+        yield start, (end := ending.start() if ending else len(text))
 
 
 def from_utf16(text: str, hints: Hints, record: Record | None) -> str | None:
@@ -250,31 +316,3 @@ def from_utf16(text: str, hints: Hints, record: Record | None) -> str | None:
     if record is not None:
         record.note(found.charset.label, hints.western.name, found.confidence)
     return read
-
-
-_KEY = r'"((?:[^"\\\n]|\\.)*+)"(:?)'
-
-
-def with_distinct_keys(before: str, after: str) -> str:
-    """`after`, but for keys that would repeat within a JSON object: a parser keeps only one."""
-
-    def keys(text: str) -> int:
-        return len({string for string, colon in set(re.findall(_KEY, text)) if colon})
-
-    if '":' not in after or keys(after) >= keys(before):
-        return after
-    old, new = (list(re.finditer(rf"{_KEY}|[{{}}]", text)) for text in (before, after))
-    objects: list[dict[str, int]] = []
-    kept: set[int] = set()
-    for at, found in enumerate(new if len(old) == len(new) else ()):
-        if found[0] == "{":
-            objects.append({})
-        elif found[0] == "}":
-            del objects[-1:]
-        elif found[2] and objects and (first := objects[-1].setdefault(found[1], at)) != at:
-            kept |= {first, at}
-    parts, done = list[str](), 0
-    for at in sorted(kept):
-        parts += after[done : new[at].start()], old[at][0]
-        done = new[at].end()
-    return "".join(parts) + after[done:]

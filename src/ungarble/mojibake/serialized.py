@@ -5,20 +5,41 @@ from __future__ import annotations
 import html
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-_QUOTE = r'\\{0,7}"|&quot;'
-# What opens a string or an object's own data, and what may close a string. CSV doubles the quotes.
-_OPENING = rf'(?<![a-zA-Z])(?:s|C:\d+:[\\"]+[\w\\]+"+):(\d{{1,10}}):(""(?!;)|{_QUOTE}|\{{)'
-_MARK = re.compile(rf'({_OPENING}|";|&quot;;)')
+_BARE_QUOTE = r'"|&(?:amp;)?(?:quot|#0?34);|(?<=\\)u0022'
+_QUOTE = rf"\\{{0,7}}(?:{_BARE_QUOTE})"
+# What opens a string or an object's own data, and what may close a string.
+_OPENING = rf'(?<![a-zA-Z])(?:s|C:\d+:[\\"]+[\w\\]+"+):(\d{{1,10}}):({_QUOTE}|\{{)'
+_MARK = re.compile(rf"({_OPENING}|(?:{_BARE_QUOTE});)")
 _NEXT_VALUE = re.compile(r"[sidbaOCErR]:[-\dIN]|N;|\}|\w+\||[\\\"'<&,)\]\s]|$")
-_BACKSLASHED = re.compile(r"(?:\\u[\da-fA-F]{4})+|\\(.)|''", re.DOTALL)
+_DOUBLED = re.compile(rf":(?<=\d:)(?:{_QUOTE}){{2}}(?!;(?:{_NEXT_VALUE.pattern}))")
+_BACKSLASHED = re.compile(r"(?:\\u[\da-fA-F]{4})+|\\(.)", re.DOTALL)
 DEEPEST = 32  # strings within strings; deeper ones are taken for plain text
 MOST_EFFORT = 64  # times that a text is read for the ends of strings; then only syntax counts
+
+
+class _Quoting(NamedTuple):
+    """How the document around a value writes it."""
+
+    quote: str
+    head: int
+    """So much of the opening quote lies after its mark."""
+    readers: tuple[Callable[[str], str], ...]
+    """Each takes off a layer of escapes."""
+
+    def size(self, text: str, encoding: str) -> int:
+        for read in self.readers:
+            text = read(text)
+        try:
+            return len(text.encode(encoding, "surrogateescape"))
+        except UnicodeEncodeError:
+            return len(text.encode(encoding, "replace"))
 
 
 class _Span(NamedTuple):
@@ -27,8 +48,7 @@ class _Span(NamedTuple):
     first: int
     last: int
     tail: int
-    read: Callable[[str], str]
-    """Takes off the escapes of the document around the value."""
+    quoting: _Quoting
 
 
 def recount(before: str, after: str, *, encoding: str = "utf-8", was: str | None = None) -> str:
@@ -45,10 +65,10 @@ def recount(before: str, after: str, *, encoding: str = "utf-8", was: str | None
     old, new = _Marked(before, was or "utf-8"), _Marked(after, encoding)
     if old.quotes != new.quotes:
         old, was = new, encoding
-    for first, last, tail, read in old.spans():
+    for first, last, tail, quoting in old.spans():
         if was or old.between(first, last) != new.between(first, last):
-            content = new.between(first, last)
-            new.set_count(first, _size(read(content[: len(content) - tail]), encoding))
+            content = new.between(first, last)[quoting.head :]
+            new.set_count(first, quoting.size(content[: len(content) - tail], encoding))
     return "".join(new.parts)
 
 
@@ -60,6 +80,9 @@ class _Marked:
         self.parts = [part for at, part in enumerate(found) if at % 4 < 2]
         self.counts, self.quotes = found[2::4], found[3::4]
         self._encoding, self._effort = encoding, MOST_EFFORT * len(text)
+        # Within a field's quotes, CSV doubles them. Otherwise a second one begins the string.
+        is_in_field = re.search(_BARE_QUOTE, self.parts[0])
+        self._is_doubled = is_in_field and 4 * len(_DOUBLED.findall(text)) > len(self.counts)
 
     def _closing(self, mark: int, quote: str) -> int | None:
         """If a mark ends a string with this quote, how much of that quote lies before it."""
@@ -81,15 +104,18 @@ class _Marked:
         """Inner ones first."""
         ends = list(accumulate(map(len, self.parts)))
         opened: list[tuple[int, _Span | None]] = []
-        quote = '"'
+        quotings = _quotings('"', "")
         for mark in range(1, len(self.parts) + 1, 2):
             is_closed = False
             while opened and (span := self._closed(opened, mark, is_closed)):
                 is_closed |= self.quotes[span.first // 2] != "{"
                 yield span
             if mark < len(self.parts) and self.counts[mark // 2] and len(opened) < DEEPEST:
-                quote = quote if self.quotes[mark // 2] == "{" else self.quotes[mark // 2]
-                opened.append((mark, self._counted(mark, quote, ends)))
+                if self.quotes[mark // 2] == "{":  # written as the string before it
+                    quotings = [each._replace(head=0) for each in quotings]
+                else:
+                    quotings = self._quotings(mark)
+                opened.append((mark, self._counted(mark, quotings, ends)))
 
     def _closed(
         self, opened: list[tuple[int, _Span | None]], mark: int, is_taken: bool
@@ -101,63 +127,81 @@ class _Marked:
         if any(outer and outer.last <= mark for _, outer in opened):  # it only looked like one
             opened.pop()
             return self._closed(opened, mark, is_taken)
-        quote = self.quotes[first // 2]
-        if is_taken or (tail := self._closing(mark, quote)) is None:
-            return None
-        opened.pop()
-        return _Span(first, mark, tail, _readers(quote)[0])
+        for quoting in () if is_taken else self._quotings(first):
+            if (tail := self._closing(mark, quoting.quote)) is not None:
+                opened.pop()
+                return _Span(first, mark, tail, quoting)
+        return None
 
-    def _counted(self, first: int, quote: str, ends: list[int]) -> _Span | None:
+    def _quotings(self, mark: int) -> list[_Quoting]:
+        after = self.between(mark, mark + 3) if self._is_doubled else ""
+        quote = self.quotes[mark // 2]
+        return _quotings(quote, quote if after.startswith(quote) else '"' * after.startswith('"'))
+
+    def _counted(self, first: int, quotings: list[_Quoting], ends: list[int]) -> _Span | None:
         """Where the count says that it ends: in bytes, or in the characters that they became."""
-        count, is_object = int(self.counts[first // 2]), self.quotes[first // 2] == "{"
-        for read in _readers(quote):
+        for quoting in quotings:
             for encoding in (self._encoding, "latin-1"):
-                size, done = 0, first
-                # No text is shorter than a quarter of its bytes.
-                start = bisect_right(ends, ends[first] + count // 4 - 1) | 1
-                for last in range(max(start, first + 2), len(self.parts) + 1, 2):
-                    self._effort -= ends[last - 1] - ends[done]
-                    if self._effort < 0:
-                        return None
-                    tail = 0 if is_object else self._closing(last, quote)
-                    if tail is None:
-                        continue
-                    text = self.between(done, last)
-                    reached = size + _size(read(text[: len(text) - tail]), encoding)
-                    if is_object and reached > count and text[count - reached :][:1] == "}":
-                        return _Span(first, last, reached - count, read)
-                    if reached == count and not is_object:
-                        return _Span(first, last, tail, read)
-                    if reached > count or last == len(self.parts):
-                        break
-                    size, done = size + _size(read(text + self.parts[last]), encoding), last
+                if span := self._reached(first, quoting, encoding, ends):
+                    return span
+        return None
+
+    def _reached(
+        self, first: int, quoting: _Quoting, encoding: str, ends: list[int]
+    ) -> _Span | None:
+        count, is_object = int(self.counts[first // 2]), self.quotes[first // 2] == "{"
+        size, done, head = 0, first, quoting.head
+        # No text is shorter than a quarter of its bytes.
+        start = bisect_right(ends, ends[first] + count // 4 - 1) | 1
+        for last in range(max(start, first + 2), len(self.parts) + 1, 2):
+            self._effort -= ends[last - 1] - ends[done]
+            if self._effort < 0:
+                break
+            if (tail := 0 if is_object else self._closing(last, quoting.quote)) is None:
+                continue
+            text = self.between(done, last)[head:]
+            reached = size + quoting.size(text[: len(text) - tail], encoding)
+            if is_object and reached > count and text[count - reached :][:1] == "}":
+                return _Span(first, last, reached - count, quoting)
+            if reached == count and not is_object:
+                return _Span(first, last, tail, quoting)
+            if reached > count or last == len(self.parts):
+                break
+            size, done, head = size + quoting.size(text + self.parts[last], encoding), last, 0
         return None
 
 
-def _size(text: str, encoding: str) -> int:
-    try:
-        return len(text.encode(encoding, "surrogateescape"))
-    except UnicodeEncodeError:
-        return len(text.encode(encoding, "replace"))
+@lru_cache(64)
+def _quotings(quote: str, second: str) -> list[_Quoting]:
+    """For a string that opens with these, likeliest first."""
+    heads = dict.fromkeys((second, ""))
+    return [_Quoting(quote + x, len(x), readers) for x in heads for readers in _readers(quote + x)]
 
 
-def _readers(quote: str) -> list[Callable[[str], str]]:
-    """The escapes that go with a way to write the quote, likeliest first."""
-    if quote == "&quot;":
-        return [html.unescape]
-    if quote == '""':
-        return [lambda text: text.replace('""', '"')]
+def _readers(quote: str) -> list[tuple[Callable[[str], str], ...]]:
+    """The layers of escapes that turn a plain quote into this one. Some leave it as it is."""
     if quote == '"':
-        return [str, lambda text: text.replace("''", "'"), _unslashed, html.unescape]
-    return [_unslashed if len(quote) == 2 else lambda text: _unslashed(_unslashed(text))]
+        return [(), (_without_doubled_apostrophes,), (_unslashed,), (html.unescape,)]
+    for read in (html.unescape, _without_doubled_quotes, _unslashed):
+        if (plainer := read(quote)) != quote:
+            return [(read, *rest) for rest in _readers(plainer)]
+    return []
+
+
+def _without_doubled_apostrophes(text: str) -> str:
+    return text.replace("''", "'")
+
+
+def _without_doubled_quotes(text: str) -> str:
+    return text.replace('""', '"')
 
 
 def _unslashed(text: str) -> str:
     """Of the same size as the text without its escapes."""
 
     def read(found: re.Match[str]) -> str:
-        if found[1] or found[0] == "''":
-            return found[0][1]
+        if found[1]:
+            return found[1]
         return bytes.fromhex(found[0].replace("\\u", "")).decode("utf-16-be", "replace")
 
     return _BACKSLASHED.sub(read, text)
