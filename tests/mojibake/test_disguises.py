@@ -64,6 +64,16 @@ def test_what_the_document_needs_stays_escaped(escaped, text):
         "100%be sure",
         "color=FF0000",
         "=?x?B?!?=",
+        "WHERE name LIKE '%face%' OR name LIKE '%de%ad%' OR name LIKE '%Aaron%'",
+        "LIKE '%decade'",
+        "cd %CD% && echo %DATE% %DEBUG%",
+        'printf("%8d %9d%c")',
+        r"D:\301",
+        r"\\server\share\301\302 C:\data\234\file D:\xampp\xdebug",
+        r"[\x80-\xff] \200-\377",
+        r"b'\x89PNG\r\n'",
+        "x=80 y=90 id=A1 width=95%",
+        "Press <F5> for a List<E1>",
     ],
 )
 def test_what_only_looks_escaped_stays(text):
@@ -131,3 +141,16 @@ def test_lines_that_were_cut_short_are_not_joined():
     names = ["Мария Петрова", "Сергей Кузнецов", "Ольга Смирнова", "Пётр Сидоров"]
     rows = [name.encode()[:size].decode("latin-1") for name in names for size in (14, 16, 18)]
     assert repair("\n".join(rows)).count("\n") == len(rows) - 1
+
+
+def test_a_false_escape_stays_beside_true_ones():
+    line = r"LIKE '%face%' in D:\301 for {} and {}"
+    escaped = line.format("M%FCller", r"Espa\361a")
+    assert repair(escaped, unescape=True) == line.format("Müller", "España")
+    cells = ["Gr%C3%B6%C3%9Fe", "%dead%", "%C3%A9t%C3%A9"]
+    assert repair_many(cells, unescape=True) == ["Größe", "%dead%", "été"]
+
+
+def test_one_escaped_byte_follows_the_words_around_it():
+    assert repair("=E0", unescape=True) == "=E0"
+    assert repair("voil=E0 un =E9t=E9 =E0 Gen=E8ve", unescape=True) == "voilà un été à Genève"

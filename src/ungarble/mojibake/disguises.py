@@ -12,6 +12,7 @@ from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from functools import cache, partial
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from ungarble.charsets import decoding
@@ -28,16 +29,11 @@ if TYPE_CHECKING:
 SAMPLE = 400  # characters of a stretch that are scored
 LEAST_GAIN = 8.0  # in cost, where clean text might have the same form
 MOST_COST = 9.0  # of a character, on average, in a result that is likely in itself
-ANY_GAIN = float("-inf")
+# What an escaped word must gain, and how much less will do where a third of the others gain that.
+LEAST_ESCAPED_GAIN, LEEWAY = 4.0, 10.0
+DOUBT = 2.0  # the cost of a reading that is one of several
+NO_TEXT, BYTE_COST = 10.0, 2.0  # of bytes that are no text, and of each beyond that of U+FFFD
 _AS_IN_JSON = {0x109: "\\t", 0x10A: "\\n", 0x10D: "\\r"}  # the tokens of controls
-
-
-def gain(old: str, new: str) -> float:
-    """The fall in cost of a sample that begins near the first change."""
-    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
-    old, new = (each[max(same - 8, 0) :] for each in (old, new))
-    share = min(SAMPLE / max(len(old), 1), 1)
-    return cost(old[:SAMPLE]) - cost(new[: round(share * len(new))])
 
 
 class Disguise(NamedTuple):
@@ -48,9 +44,20 @@ class Disguise(NamedTuple):
     """A pattern for text that is read as one. It has no groups."""
     to_bytes: Callable[[str], bytes | None]
     """None for a stretch that does not have the form."""
-    least_gain: float = ANY_GAIN
-    """For bytes that are not UTF-8; `least_utf8_gain` is for those that are."""
-    least_utf8_gain: float = ANY_GAIN
+    margin: Callable[[str, str], float]
+    """For a stretch and its reading: above 0 if the reading is to be taken."""
+    leeway: float = 0.0
+    """How far below 0 will do, where a third of the stretches are above."""
+
+
+def _margin(old: str, new: str) -> float:
+    """By the fall in cost of a sample that begins near the first change."""
+    if cost(new[:SAMPLE]) > MOST_COST * (len(new[:SAMPLE]) + 1):
+        return -inf
+    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
+    old, new = (each[max(same - 8, 0) :] for each in (old, new))
+    share = min(SAMPLE / max(len(old), 1), 1)
+    return cost(old[:SAMPLE]) - cost(new[: round(share * len(new))]) - LEAST_GAIN
 
 
 def _from_surrogates(text: str) -> bytes | None:
@@ -92,30 +99,48 @@ def _from_tokens(text: str) -> bytes | None:
     return data if is_shown or re.search("[\xa1-\xf0][\u0122-\u0143]", text) else None
 
 
-def _escapes(
-    pattern: str, base: int, kept: bytes, unless: str = "(?!)"
-) -> Callable[[str], bytes | None]:
-    """`pattern` has the digits as its group. An escape of a control or of one of `kept` stays."""
+def _escapes(name: str, sign: str, escape: str, base: int, kept: bytes, unlike: str) -> Disguise:
+    """Escaped bytes, word by word, since what only looks like one may stand beside them.
 
-    def to_bytes(text: str) -> bytes | None:
-        if re.search(unless, text):
+    escape: a pattern with the digits as its group. One for a control or for one of `kept` stays.
+    unlike: what no program leaves in a word that it escapes. Only UTF-8 outweighs that.
+    """
+    pattern = f"({escape})"
+
+    def to_bytes(word: str) -> bytes | None:
+        if not re.search(sign, word):
             return None
         made = bytearray()
-        for at, part in enumerate(re.split(f"({pattern})", text)):
+        for at, part in enumerate(re.split(pattern, word)):
             if at % 3 == 0:
                 made += part.encode()
             elif at % 3 == 1:
-                escape = part.encode()
+                spelt = part.encode()
             elif part is None:  # a doubled backslash, or a soft line break
-                made += escape * escape.startswith(b"\\")
+                made += spelt * spelt.startswith(b"\\")
             else:
                 byte = int(part, base)
                 is_trail = byte >= 0x40 and made[-1:] >= b"\x80" and not _is_utf8(made[-12:], True)
                 is_kept = (byte < 0x20 or byte == 0x7F or byte in kept) and not is_trail
-                made += escape if is_kept else bytes([byte])
-        return None if made.isascii() else bytes(made)
+                made += spelt if is_kept else bytes([byte])
+        return None if made.isascii() or (is_unlike(word) and not _is_utf8(made)) else bytes(made)
 
-    return to_bytes
+    def is_unlike(word: str) -> bool:
+        return bool(re.search(unlike, word.replace("\\\\", "/")))
+
+    def margin(old: str, new: str) -> float:
+        """Against its digits as words and numbers, and against bytes that are no text."""
+        if new.encode() == to_bytes(old) and not is_unlike(old):
+            return inf
+        as_bytes, count = re.subn(escape, "\ufffd", old)
+        as_written = cost(re.sub(r"[%\\=<>\s]+", " ", old).strip())
+        least = min(as_written, cost(as_bytes) + NO_TEXT + BYTE_COST * count)
+        gain = least - cost(new) - LEAST_ESCAPED_GAIN
+        # One byte reads as anything, and `id=A1` or `List<E1>` as a word with an accent.
+        is_weak = count == 1 and (len(new) == 1 or re.search(r"[=<][\dA-F]{2}>?$", old))
+        return min(gain, 0) if is_weak else gain
+
+    return Disguise(name, sign, _WORD, to_bytes, margin, LEEWAY)
 
 
 def _is_utf8(data: bytes | bytearray, is_end: bool = False) -> bool:
@@ -128,50 +153,39 @@ def _is_utf8(data: bytes | bytearray, is_end: bool = False) -> bool:
 
 _LINE = "[^\r\n\x1e]+"
 _REST_OF_LINE = re.compile("(?:=\r?\n|[^\n\x1e])*+")
-_ASCII = "[ -~\t]+"
+_WORD = r"(?:=\r?\n|[!#-&*+\--:<-~])+"  # ASCII, up to a space, quote, bracket, comma or semicolon
 _HEX = "[0-9a-fA-F]{2}"
-NEVER = float("inf")
+# A path on a drive or a server, a range of bytes, or a backslash that begins no escape.
+_SLASHED = (
+    r"^\W*(?:[A-Za-z]:|/\w+)\\|(?:^|\[\^?)\\\w{3}-\\|\\(?![0-7]{3}|x[\da-f]{2}|x[\dA-F]{2}|[nrt]|$)"
+)
 SURROGATES = Disguise(
-    "surrogate escapes", "[\udc80-\udcff]", "[\t -~\udc80-\udcff]+", _from_surrogates
-)
-EXTENDED = Disguise(
-    "sign-extended bytes", "[\uffa0-\ufffc]", _LINE, _from_extended, LEAST_GAIN, LEAST_GAIN
-)
+    "surrogate escapes", "[\udc80-\udcff]", "[\t -~\udc80-\udcff]+", _from_surrogates,
+    lambda old, new: inf,
+)  # fmt: skip
+EXTENDED = Disguise("sign-extended bytes", "[\uffa0-\ufffc]", _LINE, _from_extended, _margin)
 TOKENS = Disguise(
     "a tokenizer's bytes", "[\u010a\u0120-\u0143](?:(?<=[\u010a\u0120])|(?<=[\xa1-\xf0].))",
-    _LINE, _from_tokens, NEVER, LEAST_GAIN,
+    _LINE, _from_tokens, _margin,
 )  # fmt: skip
-# A legacy reading of an escape must gain, or `mode=FAST` and `100%be` would be taken for one.
 ON_REQUEST = (
-    Disguise(
-        "octal escapes",
-        r"\\[23][0-7]{2}",
-        _ASCII,
-        _escapes(r"\\\\|\\([0-3][0-7]{2})", 8, b'"\\'),
-        0,
+    _escapes("octal escapes", r"\\[23][0-7]{2}", r"\\\\|\\([0-3][0-7]{2})", 8, b'"\\', _SLASHED),
+    _escapes("hex escapes", r"\\x[89a-fA-F]", rf"\\\\|\\x({_HEX})", 16, b'"\\', _SLASHED),
+    _escapes("bytes in brackets", r"<[89a-fA-F]\w>", f"<({_HEX})>", 16, b"", r"</\w+>"),
+    _escapes(
+        "percent escapes", "%[89a-fA-F]", f"%({_HEX})", 16, b'"#%&/\\',
+        r"%(?![\dA-F]{2}|[\da-f]{2})",
     ),
-    Disguise("hex escapes", r"\\x[89a-fA-F]", _ASCII, _escapes(rf"\\\\|\\x({_HEX})", 16, b'"\\')),
-    Disguise(
-        "bytes in brackets",
-        r"<[89a-fA-F]\w>",
-        _ASCII,
-        _escapes(f"<({_HEX})>", 16, b"", "(?i)</dd>|<d[lt]>"),
-        0,
+    _escapes(
+        "quoted-printable", "=[89A-F][0-9A-F]", "=\r?\n|=([0-9A-F]{2})", 16, b"",
+        r"=(?![\dA-F]{2}|\r?\n|$)|\w=[\dA-F]{6,}\b",
     ),
-    Disguise("percent escapes", "%[89a-fA-F]", _ASCII, _escapes(f"%({_HEX})", 16, b'"#%&/\\'), 0),
-    Disguise(
-        "quoted-printable",
-        "=[89A-F][0-9A-F]",
-        "(?:=\r?\n|[ -~\t])+",
-        _escapes("=\r?\n|=([0-9A-F]{2})", 16, b"", r"\w=[\dA-F]{6,}\b"),
-        0,
-    ),
-)
+)  # fmt: skip
 ENCODED_WORDS, BEST_FIT = "encoded words", "IBM437 and then best fit"
 REQUESTED = {ENCODED_WORDS, *(each.name for each in ON_REQUEST)}
 NAMES = {BEST_FIT, *REQUESTED, SURROGATES.name, EXTENDED.name, TOKENS.name}
 _HALF_OF_PAIR = "[\ud800-\udc7f\udd00-\udfff]"
-_WORD = r"=\?[\w*-]+\?[bBqQ]\?[!->@-~]*\?="
+_ENCODED_WORD = r"=\?[\w*-]+\?[bBqQ]\?[!->@-~]*\?="
 
 
 def unmask(text: str, signs: int, hints: Hints, record: Record | None) -> str:
@@ -188,7 +202,7 @@ def unmask(text: str, signs: int, hints: Hints, record: Record | None) -> str:
 def unescape(text: str, hints: Hints, record: Record | None) -> str:
     """The text with escaped bytes as the characters that they spell."""
     if "=?" in text:
-        words = rf"{_WORD}(?:(?:\r?\n)?[ \t]*{_WORD})*"
+        words = rf"{_ENCODED_WORD}(?:(?:\r?\n)?[ \t]*{_ENCODED_WORD})*"
         text = re.sub(words, lambda found: _from_words(found[0], record), text, flags=re.ASCII)
     for disguise in ON_REQUEST:
         text = _take_off(disguise, text, hints, record)
@@ -201,21 +215,30 @@ def _take_off(disguise: Disguise, text: str, hints: Hints, record: Record | None
     found = {part: data for part in dict.fromkeys(parts[1::2]) if (data := disguise.to_bytes(part))}
     if not found:
         return text
-    readings = read_together(found.values(), hints.for_detector())
-    changed = {}
+    readings = {}
+    charsets = read_together(found.values(), hints.for_detector())
     for old, data in found.items():
-        charset, is_doubtful = readings[data]
+        charset, is_doubtful = charsets[data]
         charset = charset or detect(data, **hints.for_detector()).charset
-        if charset is None or charset.is_wide:
-            continue
-        new = decoding.decode(data, charset)
-        least = disguise.least_utf8_gain if charset.is_utf8 else disguise.least_gain
-        if "\ufffd" in new or (least > ANY_GAIN and not _is_better(old, new, least)):
-            continue
-        changed[old] = new
-        if record is not None:
-            record.note(charset.label, disguise.name, 0.5 if is_doubtful else 0.99)
-            record.inferred += is_doubtful * sum(each >= "\x80" for each in new)
+        if (
+            charset
+            and not charset.is_wide
+            and "\ufffd" not in (new := decoding.decode(data, charset))
+        ):
+            readings[old] = (
+                disguise.margin(old, new) - DOUBT * is_doubtful,
+                new,
+                charset,
+                is_doubtful,
+            )
+    is_usual = 3 * sum(each[0] > 0 for each in readings.values()) >= len(found)
+    changed = {}
+    for old, (margin, new, charset, is_doubtful) in readings.items():
+        if margin + is_usual * disguise.leeway > 0:
+            changed[old] = new
+            if record is not None:
+                record.note(charset.label, disguise.name, 0.5 if is_doubtful else 0.99)
+                record.inferred += is_doubtful * sum(each >= "\x80" for each in new)
     return "".join([changed.get(part, part) for part in parts]) if changed else text
 
 
@@ -236,15 +259,10 @@ def _stretches(disguise: Disguise, text: str) -> list[str]:
     return parts
 
 
-def _is_better(old: str, new: str, least_gain: float) -> bool:
-    sample = new[:SAMPLE]
-    return gain(old, new) > least_gain and cost(sample) < MOST_COST * (len(sample) + 1)
-
-
 def _from_words(words: str, record: Record | None) -> str:
     """RFC 2047. A character may be split between two words, and their label may be wrong."""
     try:
-        chunks = decode_header(" ".join(re.findall(_WORD, words)))
+        chunks = decode_header(" ".join(re.findall(_ENCODED_WORD, words)))
     except HeaderParseError:
         return words
     texts, labels = [], []
@@ -290,7 +308,7 @@ def _from_best_fit(text: str, record: Record | None) -> str:
                 for x in (pieces[max(number - 3, 0) : number], pieces[number + 1 : number + 2])
             )
             pieces[number] = min(each, key=lambda c: cost(before[-6:] + c + after[:6]))
-        if _is_better(line, new := "".join(pieces), LEAST_GAIN):
+        if _margin(line, new := "".join(pieces)) > 0:
             parts[at] = new
             if record is not None:
                 record.note("UTF-8", BEST_FIT, 0.99)
