@@ -49,6 +49,9 @@ MODELS = {
         ("mojibake/vocabulary.py", "mojibake/structs.pxd"),
         ("characters", "encodings"),
     ),
+    "unreadable": Model(
+        "mojibake/unreadable.bin", "unreadable", ("mojibake/unreadable.py",), ("characters",)
+    ),
 }
 
 

@@ -3,10 +3,11 @@ import hashlib
 import json
 import random
 from pathlib import Path
+from string import ascii_lowercase
 
 import pytest
 
-from ungarble import diagnose, repair
+from ungarble import diagnose, repair, repair_many
 
 PARAGRAPHS = [
     "The harbour authority will close the northern pier for repairs during the winter, and ferries "
@@ -41,6 +42,55 @@ def test_it_is_flagged_and_left(paragraph, font_map):
     assert (diagnosis.loss.kind, diagnosis.text, diagnosis.chains) == ("unreadable", text, ())
     assert repair(text) == text
     assert "OCR" in str(diagnosis)
+
+
+@pytest.mark.parametrize(
+    ("paragraph", "letters"),
+    [
+        *((each, ascii_lowercase) for each in PARAGRAPHS),
+        (
+            "Городская библиотека закрыта на ремонт до конца августа, а взятые книги можно вернуть "
+            "в любое время через окошко рядом с главным входом в здание администрации.",
+            "абвгдежзийклмнопрстуфхцчшщъыьэюя",
+        ),
+        (
+            "Η δημοτική βιβλιοθήκη θα μείνει κλειστή τον Αύγουστο για επισκευές, αλλά τα βιβλία "
+            "μπορούν να επιστρέφονται κάθε μέρα στο γραφείο δίπλα στο δημαρχείο της πόλης.",
+            "αβγδεζηθικλμνξοπρστυφχψω",
+        ),
+    ],
+    ids=["en", "de", "ru", "el"],
+)
+@pytest.mark.parametrize("is_half", [False, True])
+def test_letters_that_are_swapped_among_themselves(request, paragraph, letters, is_half):
+    if is_half and paragraph.startswith(("Die", "Η")):
+        request.applymarker(pytest.mark.xfail(strict=True, reason="92 and 93 of 100 are flagged"))
+    rng = random.Random(0)
+    tables = [
+        str.maketrans(letters, "".join(rng.sample(letters, len(letters)))) for _ in range(100)
+    ]
+    losses = [diagnose(f"{paragraph}\n" * is_half + paragraph.translate(x)).loss for x in tables]
+    assert sum(bool(loss) and loss.kind == "unreadable" for loss in losses) >= 95
+
+
+@pytest.mark.xfail(strict=True, reason="repair_many does not yet ask about each cell")
+def test_it_is_left_among_the_cells_of_a_column():
+    cells = [shifted(by)(PARAGRAPHS[0]) for by in range(1, 140, 3)]
+    assert repair_many([*cells, "cafÃ© crÃ¨me"]) == [*cells, "café crème"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ilé ìkàwé yóò wà ní títì ní oṣù kẹjọ nítorí àtúnṣe, ṣùgbọ́n ẹ lè dá àwọn ìwé padà.",
+        "Umtapo wezincwadi uzovalwa ngoNcwaba ukuze ulungiswe, kodwa izincwadi zingabuyiswa.",
+        "Atuakkanik atorniartarfik aggustimi matoqqassaaq iluarsartuunneqassammat.",
+        "Китапхана август айында ремонтка ябыла, ләкин китапларны теләсә кайчан кайтарырга мөмкин.",
+        "(cid:1) Apples from the south (cid:1) Pears from the north (cid:1) Plums",
+    ],
+)
+def test_languages_that_no_model_knows_and_bullets_are_no_alarm(text):
+    assert diagnose(text).loss is None
 
 
 def test_code_hashes_and_tables_are_no_alarm():

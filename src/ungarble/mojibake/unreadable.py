@@ -1,63 +1,97 @@
+# cython: language_level=3, annotation_typing=False
+# mypy: warn-return-any=False
 """Text from a PDF whose font map is broken: a language, with each letter as some other character.
 
-It repeats its characters as a language does, which hashes and Base64 do not. Yet it is in no
-language: it has no letters, or a shift of its codes makes it read, or no spelling is so unlikely.
+It repeats itself as a language does, which hashes and tables do not, yet no language is spelt so.
+What the character model finds likely is passed at once. A small network judges the rest, and
+training/unreadable.py fits it.
 """
 
 from __future__ import annotations
 
 import re
+import unicodedata
+from array import array
+from bisect import bisect
 from collections import Counter
-from itertools import pairwise
-from operator import eq
-from string import ascii_lowercase, ascii_uppercase
-from unicodedata import normalize
+from functools import cache, lru_cache
 
+import cython
+from cython.cimports.libc.math import logf, sqrtf
+from cython.cimports.libc.string import memset
+from cython.cimports.ungarble.kernel.network import address_of
+
+from ungarble.kernel import model_file
 from ungarble.language.plausibility import CHARACTER_MODEL
 
-WINDOW, MOST_WINDOWS = 240, 8  # characters that are judged together; a long text is sampled
-SHORTEST, FEWEST_KINDS = 30, 11  # in a window: characters, and different ones
+WINDOW, MOST_WINDOWS = 400, 5  # characters that are judged together; a long text is sampled
+PHRASE = 20  # characters; within a window, phrases that read well are set aside
+SHORTEST, ALPHABET = 24, 10  # fewer characters, or fewer different ones, are no sentence
 # Costs of a character, on average. Known languages have 2 to 3, and unknown ones up to 5.
-READABLE, SHIFTED_BACK, UNSPELLABLE, HOPELESS = 3.9, 3.6, 4.6, 8.0
-ALPHABET = 21  # different characters; a table of numbers has fewer
-LEAST_FALL = 1.5
-# The chance that two characters are the same: above that of Base64, and below that of a drawing.
-LEAST_COINCIDENCE, MOST_COINCIDENCE = 0.035, 0.14
-UNLETTERED = 0.25  # a share of controls and private characters
-MOST_DOUBLES = 0.12
-# Shares of the characters: in words that could be spoken; in words with the shape of one; and that
-# begin four which the text has nowhere else.
-SPELT_SHARE, SHAPED_SHARE, NOVEL_SHARE = 0.5, 0.5, 0.78
-_WORD = re.compile(r"(?<!\w)[^\W\d_]++(?![^ .,:;?!'’)-])")
-COMMON_LETTERS = " eaitnоеаαοاי"
+FAMILIAR, READABLE = 3.2, 3.9
+ORDERED = 0.8  # what costs so much more backwards has the spelling of a language or a program
+MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 
-_GLYPH_NAMES = re.compile(r"(?:(?:\(cid:\d+\)|/(?:[gG]|gid|glyph)\d+|GLYPH<[^<>]{1,60}>)\s?){3,}")
-_NO_LETTER = re.compile("[\1-\x08\x0e-\x1a\x1c\x1d\x7f-\x9f\ue000-\uf8ff\U000f0000-\U0010ffff]")
-_PRIVATE_WORD = re.compile("[\ue000-\uf8ff\U000f0000-\U0010ffff]{2,}")
-_SPACES = re.compile("[ \t\r\n\xa0]+")
-_VOWEL = "aeiouyæøœıəɛɔɨʉɩʊǝ"
-_CONSONANTS = rf"[^\W\d_{_VOWEL}]{{0,3}}+"
-_SYLLABLES = re.compile(rf"(?i)(?:{_CONSONANTS}[{_VOWEL}]{{1,3}}+)++{_CONSONANTS}")
-_LETTERS = re.compile(r"[A-Z]?[^\W\d_A-Z]++|[A-Z]++(?![a-z])")
-# Escapes, numbers, tags and formats.
-_CODE = re.compile(
-    r"\\[xu][\da-fA-F]{2}|%[\dA-F]{2}%|&(?:#\d+|[a-z]{2,});|[\da-fA-F]{12}|://|0x[\da-f]{2}|<U\w{4}>"
-    r"|\b[\dA-F]{4}\W+[\dA-F]{4}\b|(?:\d[-., ]\d.{0,6}){5}|[a-zA-Z]{2}=\"|%[a-zA-Z]\W{1,2}%[a-zA-Z]"
-    r"|[A-Za-z\d+/]{44}"
-)
+# The kinds of character. Only Latin, Greek and Cyrillic are told into vowels and consonants.
+(
+    VOWEL, CONSONANT, CAPITAL_VOWEL, CAPITAL_CONSONANT, LETTER, MARK, IDEOGRAPH, DIGIT,
+    SPACE, BREAK, PUNCTUATION, BRACKET, OPERATOR, SYMBOL, CONTROL, PRIVATE,
+) = KINDS = range(16)  # fmt: skip
+PAIRS = len(KINDS) ** 2
+_LISTED = {" ": SPACE, "\t\n\r": BREAK, ".,:;!?-'’‘“”„«»–—": PUNCTUATION, '"()[]{}<>': BRACKET}
+_CATEGORIES = {"Nd": DIGIT, "Cc": CONTROL, "Co": PRIVATE, "Cn": PRIVATE, "Mn": MARK, "Mc": MARK}
+_VOWELS = "aeiouyæøœıəǝɛɔɨʉɩɪʊαεηιουωаеиоуыэюяієәөүұӕ"
+# Where ASCII, Latin-1, Latin, phonetic signs, Greek and Cyrillic, Arabic, and Lao end.
+_BLOCKS = (0x80, 0x100, 0x250, 0x370, 0x530, 0x700, 0xF00)
+
+# How pdfminer, docling and pypdf show a glyph that has no character.
+_GLYPH_NAME = re.compile(r"\(cid:\d+\)|GLYPH<[^<>]{1,60}>|/(?:[gGaCi]|gid|glyph|uni)\d[\dA-F]*\b")
+_FILLER = re.compile(r"(.)\1\1+")  # indents, rules and leaders
 
 
 def cost(text: str) -> float:
     """Minus the log of its probability as language."""
-    codes = text.encode("utf-32-le", "surrogatepass")
-    return sum(memoryview(CHARACTER_MODEL.costs(codes, True)).cast("f")[::2])
+    return _sum(_costs(text), 0, len(text) + 1)
+
+
+def _costs(text: str) -> bytearray:
+    return CHARACTER_MODEL.costs(text.encode("utf-32-le", "surrogatepass"), True)
+
+
+def _sum(costs: bytearray, start: int, end: int) -> float:
+    each = cython.cast("Cost *", cython.cast(cython.p_uchar, costs))
+    total = 0.0
+    for at in range(start, end):
+        total += each[at].strict
+    return total
+
+
+def _size(text: str) -> int:
+    """An ideograph, kana or Hangul syllable counts as the two letters that it is worth."""
+    size = len(text)
+    for each in text:
+        size += "\u2e80" <= each < "\ud800"
+    return size
 
 
 def reads_well(text: str) -> bool:
-    """Is it likely in itself? An ideograph counts as the two letters that it is worth."""
+    """Is it likely in itself?"""
     sample = text[:WINDOW]
-    size = len(sample) + sum("\u2e80" <= each < "\ud800" for each in sample)
-    return cost(sample) < READABLE * (size + 1) and not _NO_LETTER.search(sample)
+    return cost(sample) < READABLE * (_size(sample) + 1)
+
+
+def _unfamiliar(text: str) -> tuple[str, float, float]:
+    """The phrases that read badly, if they are a quarter of it, and their cost both ways."""
+    size, forwards = len(text), _costs(text)
+    if _sum(forwards, 0, size) < FAMILIAR * _size(text):
+        return "", 0.0, 0.0
+    backwards, found, own, reverse = _costs(text[::-1]), "", 0.0, 0.0
+    for start in range(0, size, PHRASE):
+        end = min(start + PHRASE, size)
+        ahead, back = _sum(forwards, start, end), _sum(backwards, size - end, size - start)
+        if back - ahead < ORDERED * (end - start) and ahead > FAMILIAR * _size(text[start:end]):
+            found, own, reverse = found + text[start:end], own + ahead, reverse + back
+    return found * (len(found) >= max(SHORTEST, size // 4)), own, reverse
 
 
 def is_unreadable(text: str) -> bool:
@@ -65,86 +99,127 @@ def is_unreadable(text: str) -> bool:
     count = min(max(round(len(text) / WINDOW), 1), MOST_WINDOWS)
     step = len(text) // count
     size = step if count < MOST_WINDOWS else min(step, WINDOW)
-    windows = (text[at * step : at * step + size] for at in range(count))
-    return 3 * sum(map(_is_unreadable, windows)) >= count
+    flags = [_is_unreadable(text[at * step : at * step + size]) for at in range(count)]
+    return 3 * sum(flags) >= count
 
 
 def _is_unreadable(window: str) -> bool:
-    if len(window) < SHORTEST // 2:
+    if len(window) < SHORTEST:
         return False
-    if 4 * sum(map(len, _GLYPH_NAMES.findall(window))) > len(window):
+    rest, names = _GLYPH_NAME.subn("", window)
+    if 3 * names > names + len(rest):
         return True
-    text = _SPACES.sub(" ", window)
-    usual, unlettered = cost(text) / (len(text) + 1), len(_NO_LETTER.findall(text)) / len(text)
-    if (usual < READABLE and unlettered < UNLETTERED) or len(
-        counts := Counter(text)
-    ) < FEWEST_KINDS:
-        return False
-    if 2 * sum(map(len, _PRIVATE_WORD.findall(text))) > len(text):
-        return not _is_chart(text)
-    pairs = sum(count * (count - 1) for count in counts.values()) / (len(text) * (len(text) - 1))
-    if len(text) < SHORTEST or not LEAST_COINCIDENCE < pairs < MOST_COINCIDENCE:
-        return False
-    if sum(map(eq, text, text[1:])) > MOST_DOUBLES * len(text) or _is_chart(text):
-        return False
-    if unlettered >= UNLETTERED and "\0\0" not in text:
-        return True
-    if _CODE.search(text) or window.count("\n") + window.count("\t") > len(text) / SHORTEST * 2:
-        return False  # escapes, or a table
-    small = cost(text.lower()) / (len(text) + 1)
-    if _least_when_shifted(text, counts) < min(SHIFTED_BACK, small - LEAST_FALL):
-        return True
-    return usual > UNSPELLABLE and _is_scrambled(text, counts, usual)
+    inputs = features(window)
+    return inputs is not None and _log_odds(inputs) > 0
 
 
-def _is_chart(text: str) -> bool:
-    codes = [ord(each) for each in text if each != " "]
-    rises = sum(0 < after - before <= 2 for before, after in pairwise(codes))
-    return 2 * rises > len(codes) and len(set(codes)) > 0.8 * len(codes)
+def _log_odds(inputs: bytes) -> float:
+    sections = _sections()
+    values = cython.cast(cython.p_const_float, cython.cast(cython.p_const_uchar, inputs))
+    hidden = cython.cast(cython.p_const_float, address_of(sections["hidden"]))
+    output = cython.cast(cython.p_const_float, address_of(sections["output"]))
+    count, units = len(inputs) // 4, len(sections["output"]) // 4 - 1
+    if len(sections["hidden"]) != 4 * units * (count + 1):
+        raise ValueError("the model file does not fit this kernel; reinstall ungarble")
+    odds = output[units]
+    for unit in range(units):
+        weights = hidden + unit * (count + 1)
+        active = weights[count]
+        for at in range(count):
+            active += weights[at] * values[at]
+        odds += max(active, 0) * output[unit]
+    return odds
 
 
-def _least_when_shifted(text: str, counts: Counter[str]) -> float:
-    """The cost of a character, under the best shift that makes a common one a common letter."""
-    sample = text[: WINDOW // 3]
-    commonest = [ord(each) for each, _ in counts.most_common(4) if each != " "]
-    shifts = {ord(letter) - code for letter in COMMON_LETTERS for code in commonest} - {0}
-    codes = [ord(each) for each in set(text) - {" "}]
-    tables = [{code: code + by for code in codes if 0 < code + by < 0xD800} for by in shifts]
-    most = 0.75 * (len(text) - counts[" "])
-    tables = [table for table in tables if sum(counts[chr(code)] for code in table) > most]
-    letters = ascii_lowercase + ascii_uppercase
-    for by in {each % 26 for each in shifts if abs(each) < 26}:
-        turned = "".join(each[by:] + each[:by] for each in (ascii_lowercase, ascii_uppercase))
-        tables.append(str.maketrans(letters, turned))
-    readings = ((sample.translate(table).lower(), table) for table in tables)
-    wordy = [each for each in readings if sum(map(str.isalpha, each[0])) > 0.6 * len(sample)]
-    _, best = min(wordy, key=lambda each: cost(each[0]), default=("", {}))
-    return cost(text.translate(best).lower()) / (len(text) + 1)
+@cache
+def _sections() -> dict[str, memoryview]:
+    return model_file.read("mojibake/unreadable.bin")
 
 
-def _is_scrambled(text: str, counts: Counter[str], usual: float) -> bool:
-    """Does one character part it into words, which no script or program would spell so?"""
-    if len(text) < 3 * SHORTEST or len(counts) < ALPHABET or max(counts) > "\u2122":
-        return False
-    if sum(count for each, count in counts.items() if each > "\u024f") > len(text) / 4:
-        return False  # a script that the model does not know is as unlikely
-    for space, count in counts.most_common(3):
-        words = [word for word in text.split(space) if word]
-        sizes = Counter(map(len, words))
-        is_varied = len(sizes) > 4 and max(sizes.values()) < 0.45 * len(words) and max(sizes) < 32
-        if is_varied and 0.07 < count / len(text) < 0.24 and len(set(words)) > 0.6 * len(words):
-            return not _could_be_written(words, usual)
-    return False
+def features(window: str) -> bytes | None:
+    """The network's inputs as floats: pairs of kinds, then measures. None if it reads well."""
+    whole = _FILLER.sub(r"\1", window)
+    text, forwards, backwards = _unfamiliar(whole)
+    if not text or len(counts := Counter(text)) < ALPHABET:
+        return None
+    size = float(len(text))
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)
+    # Any language reads better as it is than backwards, or with its letters exchanged.
+    small, letters = text.lower(), "".join(filter(str.islower, commonest))
+    exchanged = small.translate(str.maketrans(letters, letters[1:] + letters[:1]))
+    measures = [logf(size), size / len(whole), float(len(whole)) / len(window)]
+    measures += [each / size for each in (forwards, backwards, cost(small), cost(exchanged))]
+    measures += _repetition(text, counts) + _words(text, commonest[0]) + _blocks(size, counts)
+    return _pairs(text, counts) + array("f", measures).tobytes()
 
 
-def _could_be_written(words: list[str], usual: float) -> bool:
-    """Whatever its accents, a language has vowels, and capitals only at the start of words."""
-    bare = re.sub("[\u0300-\u036f]", "", normalize("NFD", text := " ".join(words)))
-    size = len(bare.replace(" ", ""))
-    spelt = sum(len(each) for each in _LETTERS.findall(bare) if _SYLLABLES.fullmatch(each)) / size
-    shaped = (each for each in _WORD.findall(bare) if each[1:].islower() or len(each) == 1)
-    if sum(map(len, shaped)) < SHAPED_SHARE * size:
-        stretches = {text[at : at + 4] for at in range(len(text))}
-        is_repetitive = len(stretches) < NOVEL_SHARE * len(text)  # as a program is
-        return is_repetitive or (usual < HOPELESS and spelt > SPELT_SHARE / 1.5)
-    return spelt > SPELT_SHARE or len(text.encode("ascii", "ignore")) < 0.97 * len(text)
+def _pairs(text: str, counts: Counter[str]) -> bytes:
+    """How often each kind follows each: the turns of vowels and consonants, the shapes of words."""
+    kinds = text.translate({ord(each): _kind(each) for each in counts}).encode()
+    held, width = bytearray(4 * PAIRS), len(KINDS)
+    shares = cython.cast(cython.p_float, cython.cast(cython.p_uchar, held))
+    for at in range(1, len(kinds)):
+        shares[width * kinds[at - 1] + kinds[at]] += 1
+    for at in range(width * width):
+        shares[at] = sqrtf(shares[at] / len(kinds))
+    return bytes(held)
+
+
+@lru_cache(4096)
+def _kind(character: str) -> int:
+    for listed, kind in _LISTED.items():
+        if character in listed:
+            return kind
+    if not character.isalpha():
+        other = OPERATOR if character.isascii() else SYMBOL
+        return _CATEGORIES.get(unicodedata.category(character), other)
+    base = unicodedata.normalize("NFD", character)[0]
+    if base >= "\u0530":
+        return IDEOGRAPH if _size(character) > 1 else LETTER
+    if base.lower() in _VOWELS and character not in "йЙ":
+        return CAPITAL_VOWEL if base.isupper() else VOWEL
+    return CAPITAL_CONSONANT if base.isupper() else CONSONANT
+
+
+def _repetition(text: str, counts: Counter[str]) -> list[float]:
+    """What no exchange of characters alters: a hash repeats less than prose, and a table more."""
+    size = float(len(text))
+    coincidence = sum([count * (count - 1) for count in counts.values()]) / (size * (size - 1))
+    doubles = echoes = rises = 0  # a chart of characters rises
+    for at in range(2, len(text)):
+        doubles += text[at] == text[at - 1]
+        echoes += text[at] == text[at - 2]
+        rises += ord(text[at]) == ord(text[at - 1]) + 1
+    shares = [sqrtf(each / size) for each in (max(counts.values()), doubles, echoes, rises)]
+    shares += [_distinct_grams(text, length) / size for length in (2, 3, 5)]
+    return [logf(coincidence + 1 / size), logf(len(counts)), *shares]
+
+
+def _distinct_grams(text: str, length: int) -> int:
+    """Counted by their hashes, of which a few collide."""
+    seen = cython.declare("unsigned char[4096]")
+    memset(seen, 0, 4096)
+    count = 0
+    for start in range(len(text) - length + 1):
+        key = 0
+        for at in range(start, start + length):
+            key = (key ^ key >> 32 ^ ord(text[at])) * MIX
+        count += not seen[key >> 52]
+        seen[key >> 52] = 1
+    return count
+
+
+def _words(text: str, space: str) -> list[float]:
+    """The commonest character of prose is its space, which parts words of many lengths."""
+    words = text.split(space)
+    sizes = Counter(map(len, words))
+    shares = (len(sizes), max(sizes.values()), len(set(words)), sizes[0], sizes[1])
+    return [logf(max(sizes) + 1)] + [each / float(len(words)) for each in shares]
+
+
+def _blocks(size: float, counts: Counter[str]) -> list[float]:
+    """Where in Unicode its characters lie, and how widely they are strewn."""
+    shares = [0.0] * (len(_BLOCKS) + 1)
+    for each, count in counts.items():
+        shares[bisect(_BLOCKS, ord(each))] += count / size
+    return [sqrtf(each) for each in shares] + [logf(len({ord(each) >> 7 for each in counts}))]
