@@ -31,7 +31,7 @@ COMMANDS = {
 
 # The libraries that only the extra `web` installs.
 _WEB_LIBRARIES = """
-aiohappyeyeballs aiohttp backports bidi deflate httptools msgspec multidict
+aiohappyeyeballs aiohttp backports bidi brotli deflate httptools msgspec multidict
 protego trafilatura turbohtml uvloop yarl zlib_ng
 """
 
