@@ -83,7 +83,7 @@ def compare(title, dumper, command, folder):
     out.unlink()
 
 
-def main(megabytes=100, only=""):
+def main(megabytes=200, only=""):
     columns = "(id int PRIMARY KEY, at timestamp, title text, body text, state text, slug text)"
     with (
         tempfile.TemporaryDirectory() as name,
