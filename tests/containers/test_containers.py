@@ -248,8 +248,11 @@ def test_text_for_reading_is_not_compressed(tmp_path):
     assert stream.getvalue() == TEXT.encode()
 
 
-def test_an_archive_is_not_written_under_the_name_of_a_text(tmp_path):
-    (source := tmp_path / "x.zip").write_bytes(as_zip({"x.csv": LEGACY}))
+@pytest.mark.parametrize("name", ["x.zip", "x.tar.gz", "x.tgz"])
+def test_an_archive_is_not_written_under_the_name_of_a_text(tmp_path, name):
+    members = {"x.csv": LEGACY}
+    archive = as_zip(members) if name == "x.zip" else as_tar(members, "w:gz")
+    (source := tmp_path / name).write_bytes(archive)
     with pytest.raises(OSError, match=r"does not become \.csv"):
         convert_file(source, tmp_path / "x.csv")
     assert not (tmp_path / "x.csv").exists()

@@ -25,6 +25,7 @@ from ungarble.transcode.settings import Settings
 # Makes the output anew each time, since that of a large file is not kept.
 Output = Callable[[], Iterable[bytes]]
 
+_TAR_SUFFIXES = ("tar", "tbz2", "tgz", "txz")
 _TEXT_SUFFIXES = ("csv", "json", "sql", "tsv", "txt")
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
@@ -80,11 +81,12 @@ class Delivery:
         elif is_for_reading:
             self.is_repacked = containers.is_compressed(source.head)
 
-    def check_suffix(self, name: str) -> None:
+    def check_suffix(self, head: bytes) -> None:
         """Raises OSError if an archive or a table, which stays one, would be named as text."""
         if isinstance(path := self._destination, str):
-            old, new = (containers.suffix_of(containers.plain_name(each)) for each in (name, path))
-            if old != new and new in _TEXT_SUFFIXES:
+            old, new = map(containers.suffix_of, map(containers.plain_name, (self._name, path)))
+            is_archive = old in _TAR_SUFFIXES or not containers.is_compressed(head)
+            if is_archive and old != new and new in _TEXT_SUFFIXES:
                 reason = f"an archive or a table does not become .{new}; keep its own suffix"
                 raise OSError(errno.EINVAL, reason)
 

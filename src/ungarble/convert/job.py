@@ -222,8 +222,8 @@ class Job:
             return self._beside_a_table(head) if self._opens else None
         if not (self._opens or in_folder or dialect):
             return self._copy(Outcome(name, "binary", reason="it was not opened", remedy=INSIDE))
-        if is_closed and not containers.is_compressed(head):
-            self._delivery.check_suffix(name)
+        if is_closed:
+            self._delivery.check_suffix(head)
         # A second run leaves UTF-8 alone of its own accord.
         self._needs_stamp = settings.force or not settings.target.charset.is_utf8
         if self._needs_stamp and self._delivery.is_in_place and is_stamped(name, settings):
@@ -272,7 +272,8 @@ class Job:
     def _deliver_rewrite(self, new: Rewrite) -> Outcome:
         outcome, companions, delivery = new.outcome, new.companions or {}, self._delivery
         if companions and (self._is_member or delivery.is_repacked):
-            return Outcome(self._name, "failed", reason="it needs a new .cpg beside it; unpack it")
+            reason = "it needs a new .cpg beside it; unpack it, and write it unpacked"
+            return Outcome(self._name, "failed", reason=reason)
         unpacked = new.plain if delivery.is_repacked else None
         if new.output:
             written = outcome._replace(status="converted")
