@@ -1,6 +1,6 @@
 """The corpus builder beside the pipelines that people write by hand.
 
-    python -m benchmarks.corpus [warc] [options] [cores] [memory] [urls]
+    python -m benchmarks.corpus [warc] [options] [cores] [memory] [urls]     (default: warc options)
 
 Inputs are the real pages of ../shared/data, drawn so that a third are in a legacy encoding, and
 served or archived as `text/html` with no charset. Each pipeline runs as a process of its own,
@@ -208,7 +208,7 @@ def main():
     pages = load_pages()
     with tempfile.TemporaryDirectory() as folder:
         archives = write_archives(pages, Path(folder), 20)
-        for name in sys.argv[1:] or parts:
+        for name in sys.argv[1:] or ("warc", "options"):
             parts[name](pages, archives, Path(folder))
 
 

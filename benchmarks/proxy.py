@@ -22,6 +22,7 @@ import http.client
 import random
 import re
 import resource
+import signal
 import socket
 import statistics
 import subprocess
@@ -44,7 +45,7 @@ TOP = '<!doctype html><title>Река</title><form action="/find"><input name="q
 PAGE = TOP + ITEM * (30_000 // len(ITEM))
 FILES = {"page.html": PAGE.encode("koi8-r")}
 MEGABYTE = 10**6
-SLOW_CLIENT_RATE = 40 * MEGABYTE
+SLOW_CLIENT_RATE = 150 * MEGABYTE
 
 REAL_PAGES = 20
 CLIENTS = {
@@ -110,7 +111,10 @@ def seconds_spent(server):
 
 def microseconds_per_request(server, path, fields=None):
     before = seconds_spent(server)
-    done, failed = counts(wrk(server.port, 16, 1, path, fields))
+    run = wrk(server.port, 16, 1, path, fields)
+    time.sleep(0.5)
+    run.send_signal(signal.SIGINT)  # its own durations are whole seconds
+    done, failed = counts(run)
     assert not failed
     return (seconds_spent(server) - before) / done * 1e6
 

@@ -95,3 +95,8 @@ def test_a_proof_of_ownership_is_no_fault_and_keeps_its_bytes(tmp_path):
     assert audit_page(proof).findings == ()
     assert run("declare", "--in-place", str(tmp_path))[0] == 0
     assert path.read_bytes() == proof
+
+
+def test_an_apostrophe_in_a_bare_value_hides_no_form():
+    page = f"<img alt=Bob's><form><img alt=Ann's>{RUSSIAN}".encode("cp1251")
+    assert b'<form accept-charset="windows-1251">' in with_forms_pinned(page)[0]

@@ -7,7 +7,6 @@ from ungarble.declared.listing import declarations
 from ungarble.declared.scanner import (
     document_claims,
     document_label,
-    document_language,
     header_label,
     media_type,
 )
@@ -128,7 +127,7 @@ def test_character_references_are_resolved():
     ],
 )
 def test_language(data, language):
-    assert document_language(data) == language
+    assert (document_claims(data) or (None, None))[1] == language
 
 
 @pytest.mark.parametrize(

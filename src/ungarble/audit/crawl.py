@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from yarl import URL
 
-from ungarble.audit import makeup, sitemaps
+from ungarble.audit import assembly, sitemaps
 from ungarble.audit.assets import Asset, Assets, file_of, is_asset, kind_of_url
 from ungarble.audit.formats import INHERITING, kind_of_response
 from ungarble.audit.markup import Use, links_in_refresh
@@ -20,7 +20,7 @@ from ungarble.audit.sitemaps import Sitemap
 from ungarble.charsets.labels import for_reading
 from ungarble.display import count
 from ungarble.fetch import network
-from ungarble.fetch.client import FetchError, Page
+from ungarble.fetch.client import FetchedPage, FetchError
 from ungarble.fetch.crawler import Crawler, Outcome, RobotsError
 from ungarble.fetch.url_lists import has_scheme, identity, without_credentials
 from ungarble.fetch.urls import web_url
@@ -363,7 +363,7 @@ def _examine(
 ) -> _Visit:
     if failure := _failure(url, outcome):
         return _Visit(Examined(failure), is_forbidden=isinstance(outcome, RobotsError))
-    assert isinstance(outcome, Page)
+    assert isinstance(outcome, FetchedPage)
     content_type = outcome.header("Content-Type") or ""
     kind = kind_of_response(content_type, URL(outcome.url).path)
     if use and use.kind in INHERITING and not (kind == "page" and content_type):
@@ -382,8 +382,8 @@ def _examine(
         file=file if is_own else None,
         is_assembled=bool(file)
         and found.page.kind == "page"
-        and makeup.is_assembled(outcome.header, file or "", len(outcome.body)),
-        copies=makeup.copies_served(outcome.header) if file else (),
+        and assembly.is_assembled(outcome.header, file or "", len(outcome.body)),
+        copies=assembly.copies_served(outcome.header) if file else (),
     )
     if refresh := outcome.header("Refresh"):
         found = found._replace(links=(*links_in_refresh(refresh), *found.links))
@@ -405,13 +405,13 @@ def _with_queries_escaped(found: Examined) -> Examined:
 
 
 def _examine_named(url: str, outcome: Outcome, wants_links: bool) -> _Visit:
-    if isinstance(outcome, Page) and sitemaps.lists_pages(url, outcome.body):
+    if isinstance(outcome, FetchedPage) and sitemaps.lists_pages(url, outcome.body):
         return _examine_sitemap(url, outcome)
     return _examine(url, outcome, wants_links=wants_links)
 
 
 def _examine_sitemap(url: str, outcome: Outcome) -> _Visit:
-    if not isinstance(outcome, Page) or not outcome.succeeded:
+    if not isinstance(outcome, FetchedPage) or not outcome.succeeded:
         return _examine(url, outcome)
     found = Examined(PageAudit(url, outcome.url))
     kind = kind_of_response(outcome.header("Content-Type"), URL(outcome.url).path)

@@ -12,7 +12,8 @@ from ungarble.detection.policy import contradicts, judge
 from ungarble.transcode.forms import escape_query, target_of
 from ungarble.transcode.targets import find_target
 
-_TAG_REST = rb"""(?:[^>"']|"[^"]*+"|'[^']*+')*+>"""
+# Only a quote that opens a value can hide the tag's end.
+_TAG_REST = rb"""(?:=\s*+(?:"[^"]*+"|'[^']*+')|[^>])*+(?:>|\Z)"""
 # What may stand before the head's first element. The group is a tag that the <meta> may follow.
 _OPENING = re.compile(
     rb"\s*+(?:<!--.*?-->|<\?.*?\?>|<%.*?%>|(<(?:!doctype|html|head)(?=[\s>])" + _TAG_REST + rb"))",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urljoin, urlsplit
 
-from ungarble.audit import makeup
+from ungarble.audit import assembly
 from ungarble.audit.formats import INHERITING, kind_of_name
 from ungarble.audit.markup import Link, Use
 from ungarble.audit.pages import Examined, examine
@@ -66,13 +66,13 @@ class FileAudit:
         self._parts.update(found)
         return list(found.values())
 
-    def _source(self, path: str, root: str) -> makeup.SiteFile:
+    def _source(self, path: str, root: str) -> assembly.SiteFile:
         def read(path: str) -> bytes:
             with suppress(OSError):  # the file's own row tells
                 return read_bytes(path, self._options)
             return b""
 
-        return makeup.SiteFile(path, root, read)
+        return assembly.SiteFile(path, root, read)
 
     def _folder(self, root: str, kinds: dict[str, Kind]) -> Iterator[PageAudit]:
         encodings: set[str | None] = set()  # that the pages and layouts declare
@@ -134,8 +134,8 @@ class FileAudit:
         )
         for part in parts if found.passed_on else ():
             self._uses[part].inherited.setdefault(found.passed_on or "", path)
-        heads = (part for part in parts if makeup.holds_head(source.read(part)))
-        has_own_head = not parts or kind != "page" or makeup.holds_head(body)
+        heads = (part for part in parts if assembly.holds_head(source.read(part)))
+        has_own_head = not parts or kind != "page" or assembly.holds_head(body)
         for link in () if self._options.pages_only else found.links:
             if link.kind in INHERITING and (target := _target(link, found.base, source)):
                 self._uses[target].add(link, path, found.passed_on)
@@ -149,12 +149,12 @@ class FileAudit:
             file=file,
             includes=tuple(self._parts.get(part, part) for part in parts),
             head_in=None if has_own_head else next(heads, None),
-            copies=makeup.copies_on_disk(path),
+            copies=assembly.copies_on_disk(path),
         )
         return found._replace(page=page)
 
 
-def _target(link: Link, base: str, source: makeup.SiteFile) -> str | None:
+def _target(link: Link, base: str, source: assembly.SiteFile) -> str | None:
     """The file that a page loads, if it is on this disk."""
     try:
         url = urlsplit(urljoin(base, link.url.strip()) if base else link.url.strip())

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from typing import Any, BinaryIO
 
-    from ungarble.fetch.client import Page
+    from ungarble.fetch.client import FetchedPage
     from ungarble.fetch.crawler import Leads
 
 
@@ -65,14 +65,16 @@ def open_input(
         raise
 
 
-def fetch(url: str, flags: Namespace, leads_of: Callable[[Page], Leads] | None = None) -> Page:
+def fetch(
+    url: str, flags: Namespace, leads_of: Callable[[FetchedPage], Leads] | None = None
+) -> FetchedPage:
     """A page that the user has named. This is no crawl: no robots.txt, and no second try."""
     if "fetch" not in flags:
         from ungarble.fetch.crawler import fetch_in_turn
 
         options = arguments.fetch_options(flags, retries=0, obey_robots=False)
         flags.fetch = fetch_in_turn(options, leads_of)
-    page: Page = flags.fetch(url)
+    page: FetchedPage = flags.fetch(url)
     if not page.succeeded:
         raise OSError(f"the server answered HTTP {page.status} {page.reason}".strip())
     return page

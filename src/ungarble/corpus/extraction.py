@@ -10,14 +10,16 @@ from urllib.parse import urljoin
 import ungarble
 from ungarble.charsets.registry import VISUAL_HEBREW_LABEL
 from ungarble.detection import reading
+from ungarble.fetch.url_lists import identity
 from ungarble.html import direction, redirects, text
 from ungarble.html.parsing import TooManyTagsError
+from ungarble.transcode.forms import escape_query, submitted_in
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from ungarble.detection.result import Detection
-    from ungarble.fetch.client import Page
+    from ungarble.fetch.client import FetchedPage
     from ungarble.fetch.crawler import Leads
 
 
@@ -70,11 +72,9 @@ def refresh_in(body: bytes, found: Extract) -> str | None:
     return redirects.Redirects(reading.read(body, found.detection.plan)).refresh
 
 
-def leads_of(page: Page) -> Leads:
+def leads_of(page: FetchedPage) -> Leads:
     """What the crawler must fetch to get the text that a browser would show for `page`."""
-    from ungarble.fetch.crawler import Leads
-    from ungarble.fetch.url_lists import identity
-    from ungarble.transcode.forms import escape_query, submitted_in
+    from ungarble.fetch.crawler import Leads  # aiohttp is slow to import
 
     header = page.header("Refresh")
     if not (header or redirects.may_lead(page.body)):

@@ -1,4 +1,5 @@
 # cython: language_level=3, binding=False, always_allow_keywords=False
+# mypy: warn-return-any=False
 """What a document and its Content-Type claim, fast enough to ask of every input.
 
 A label is usable if the registry knows it; any other is passed over in favour of the next.
@@ -26,23 +27,24 @@ MAX_REMEMBERED = cython.declare(cython.Py_ssize_t, 512)
 MAX_REMEMBERED_LENGTH = cython.declare(cython.Py_ssize_t, 128)
 # Up to this size, setting up a search costs more than ruling it out.
 MAX_PHRASE = cython.declare(cython.Py_ssize_t, 512)
-_usable_labels = cython.declare(dict, {})
+_charsets = cython.declare(dict, {})
 _header_labels = cython.declare(dict, {})
 _media_types = cython.declare(dict, {})
 
 
-def _remembered(answers: dict, question: str, answer: object) -> object:  # type: ignore[type-arg]
-    if len(question) <= MAX_REMEMBERED_LENGTH:
-        if len(answers) >= MAX_REMEMBERED:
-            answers.clear()
-        answers[question] = answer
+def _recalled(answers: dict, question: str, find: Any) -> Any:  # type: ignore[type-arg]
+    answer: Any = answers.get(question, answers)
+    if answer is answers:
+        answer = find(question)
+        if len(question) <= MAX_REMEMBERED_LENGTH:
+            if len(answers) >= MAX_REMEMBERED:
+                answers.clear()
+            answers[question] = answer
     return answer
 
 
 def _is_usable(label: str) -> object:
-    return label in _usable_labels or (
-        for_reading(label) is not None and _remembered(_usable_labels, label, True)
-    )
+    return _recalled(_charsets, label, for_reading) is not None
 
 
 def _search(data: bytes, as_html: cython.bint, accept: object, found: Any) -> Scan:
@@ -89,12 +91,6 @@ def document_label(data: bytes, as_html: cython.bint = False) -> str | None:
     return claims[0] if claims else None
 
 
-def document_language(data: bytes, as_html: cython.bint = False) -> str | None:
-    """The root element's `lang` or `xml:lang`, or a Content-Language meta's first language."""
-    claims = document_claims(data, as_html)
-    return claims[1] if claims else None
-
-
 def find_declarations(
     data: bytes, as_html: cython.bint, accept: Callable[[str], object] | None = None
 ) -> list[tuple[Any, ...]]:
@@ -130,10 +126,7 @@ def header_label(content_type: str) -> str | None:
 
     As in browsers, the last of several values joined by commas wins, and within it the first.
     """
-    label: Any = _header_labels.get(content_type, _header_labels)
-    if label is _header_labels:
-        label = _remembered(_header_labels, content_type, _parse_header_label(content_type))
-    return label  # type: ignore[no-any-return]
+    return _recalled(_header_labels, content_type, _parse_header_label)
 
 
 def _parse_header_label(content_type: str) -> str | None:
@@ -147,10 +140,7 @@ def _parse_header_label(content_type: str) -> str | None:
 
 def media_type(content_type: str) -> str | None:
     """The last `type/subtype` of a Content-Type value, in lower case, or None if it has none."""
-    media: Any = _media_types.get(content_type, _media_types)
-    if media is _media_types:
-        media = _remembered(_media_types, content_type, _parse_media_type(content_type))
-    return media  # type: ignore[no-any-return]
+    return _recalled(_media_types, content_type, _parse_media_type)
 
 
 def _parse_media_type(content_type: str) -> str | None:

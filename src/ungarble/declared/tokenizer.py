@@ -39,12 +39,13 @@ UNESCAPED = cython.declare(cython.int, 0)
 ESCAPED = cython.declare(cython.int, 1)
 DOUBLE_ESCAPED = cython.declare(cython.int, 2)
 
+PACKED = cython.declare(cython.Py_ssize_t, 7)  # bytes of a name in one number; it may fill two
 # Fibonacci hashing: the product's top byte is one of 256 slots, several times the names in a table.
 SCATTER = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 
 
 class TagTable:
-    """Roles, each with the names that have it, of up to 14 letters. Any other name has role 0."""
+    """Roles, each with the names that have it. Any other name has role 0."""
 
     heads: list[int]
     tails: list[int]
@@ -56,14 +57,14 @@ class TagTable:
             for name in listed.encode().split():
                 letters: cython.p_const_uchar = cython.cast(cython.p_const_uchar, name)
                 head: cython.ulonglong = _packed(letters, len(name))
-                tail: cython.ulonglong = _packed(letters + 7, len(name) - 7)
+                tail: cython.ulonglong = _packed(letters + PACKED, len(name) - PACKED)
                 slot: cython.uint = self.slot(head, tail)
                 self.heads[slot], self.tails[slot], self.roles[slot] = head, tail, role
 
     def get(self, name: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.int:
-        if size > 14:
+        if size > 2 * PACKED:
             return 0
-        return self.roles[self.slot(_packed(name, size), _packed(name + 7, size - 7))]
+        return self.roles[self.slot(_packed(name, size), _packed(name + PACKED, size - PACKED))]
 
     def slot(self, head: cython.ulonglong, tail: cython.ulonglong) -> cython.uint:
         slot: cython.uint = head * SCATTER >> 56
@@ -73,10 +74,10 @@ class TagTable:
 
 
 def _packed(name: cython.p_const_uchar, size: cython.Py_ssize_t) -> cython.ulonglong:
-    """The first seven bytes, in lower case, as a number that is never 0."""
+    """The first `PACKED` bytes, in lower case, as a number that is never 0."""
     key: cython.ulonglong = 1
     index: cython.Py_ssize_t
-    for index in range(min(size, 7)):
+    for index in range(min(size, PACKED)):
         key = key << 8 | name[index] | (ord("A") <= name[index] <= ord("Z")) << 5
     return key
 

@@ -1,4 +1,4 @@
-"""The one HTTP client: a URL in, a `Page` or a `FetchError` out, within limits of time and size."""
+"""The one HTTP client: a URL in, a page or a `FetchError` out, within limits of time and size."""
 
 import asyncio
 import ssl
@@ -95,7 +95,7 @@ Gate = Callable[[FetchRequest], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class FetchedPage:
     """A server's final answer, whatever its status."""
 
     url: str  # after redirects, without credentials
@@ -104,7 +104,7 @@ class Page:
     headers: tuple[tuple[str, str], ...]  # as sent: in order, with repeats, bytes read as Latin-1
     body: bytes  # decompressed
     is_public: bool | None = True  # if so, what it leads to must be too; None behind a proxy
-    frames: "tuple[Page | FetchError, ...]" = ()  # where the crawler was asked to follow them
+    frames: "tuple[FetchedPage | FetchError, ...]" = ()  # if the crawler followed them
 
     @property
     def succeeded(self) -> bool:
@@ -144,12 +144,14 @@ class FetchResponse(aiohttp.ClientResponse):
         if isinstance(error, OSError):
             raise error
 
-    def page(self, body: bytes) -> Page:
+    def page(self, body: bytes) -> FetchedPage:
         headers = tuple(
             (name.decode("latin-1"), wire.as_sent(value).decode("latin-1"))
             for name, value in self.raw_headers
         )
-        return Page(str(self.url), self.status, self.reason or "", headers, body, self.is_public)
+        return FetchedPage(
+            str(self.url), self.status, self.reason or "", headers, body, self.is_public
+        )
 
 
 @dataclass
@@ -188,8 +190,8 @@ class Fetcher:
         await self._anywhere.close()
         await self._public_only.close()
 
-    async def fetch(self, request: FetchRequest) -> Page:
-        """GET a URL and follow its redirects. An HTTP error status is a `Page` like any other."""
+    async def fetch(self, request: FetchRequest) -> FetchedPage:
+        """GET a URL and follow its redirects. An HTTP error status is a page like any other."""
         async with self.open(request) as response:
             return response.page(await self._read(response))
 

@@ -19,10 +19,10 @@ from protego import Protego
 from yarl import URL
 
 from ungarble.fetch.client import (
+    FetchedPage,
     Fetcher,
     FetchError,
     FetchRequest,
-    Page,
     Shared,
     onward,
     request_for,
@@ -48,7 +48,7 @@ _PRODUCT_TOKEN = re.compile(r"(?:\A|compatible;)\s*([\w-]+)")
 _GROUP = re.compile(r"(?<![^\r\n])[ \t]*user.?agent[ \t:]+\*?([\w-]+)[^\r\n]*", re.IGNORECASE)
 _BROKEN = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError)
 
-Outcome = Page | FetchError
+Outcome = FetchedPage | FetchError
 
 
 class RobotsError(FetchError):
@@ -94,7 +94,7 @@ class Crawler:
     """
 
     def __init__(
-        self, options: FetchOptions, leads_of: Callable[[Page], Leads] | None = None
+        self, options: FetchOptions, leads_of: Callable[[FetchedPage], Leads] | None = None
     ) -> None:
         self._options, self._leads_of = options, leads_of
         self._paces: dict[str, _Pace] = defaultdict(
@@ -173,7 +173,7 @@ class Crawler:
 
     async def _refreshed(
         self, fetcher: Fetcher, request: FetchRequest
-    ) -> tuple[Page, Sequence[str]]:
+    ) -> tuple[FetchedPage, Sequence[str]]:
         """The page at the end of all refreshes, and the addresses of its frames."""
         for _ in range(MAX_REFRESHES + 1):
             page = await self._with_retries(fetcher, request)
@@ -184,7 +184,7 @@ class Crawler:
         raise FetchError(f"more than {MAX_REFRESHES} pages in a row redirect with a refresh")
 
     async def _frames(
-        self, fetcher: Fetcher, request: FetchRequest, top: Page, addresses: Sequence[str]
+        self, fetcher: Fetcher, request: FetchRequest, top: FetchedPage, addresses: Sequence[str]
     ) -> list[Outcome]:
         """The frames at every depth, in reading order and each once."""
         found: list[Outcome] = []
@@ -206,7 +206,7 @@ class Crawler:
                 found.append(error)
         return found
 
-    async def _with_retries(self, fetcher: Fetcher, request: FetchRequest) -> Page:
+    async def _with_retries(self, fetcher: Fetcher, request: FetchRequest) -> FetchedPage:
         for retry in range(self._options.retries):
             try:
                 if not self._may_pass(page := await fetcher.fetch(request)):
@@ -218,7 +218,7 @@ class Crawler:
         self._may_pass(page := await fetcher.fetch(request))
         return page
 
-    def _may_pass(self, page: Page) -> bool:
+    def _may_pass(self, page: FetchedPage) -> bool:
         """Whether another try may end better. A wait that it asks for holds for the whole host."""
         if page.status not in PASSING_STATUSES:
             return False
@@ -285,8 +285,8 @@ class Crawler:
 
 
 def fetch_in_turn(
-    options: FetchOptions, leads_of: Callable[[Page], Leads] | None = None
-) -> Callable[[str], Page]:
+    options: FetchOptions, leads_of: Callable[[FetchedPage], Leads] | None = None
+) -> Callable[[str], FetchedPage]:
     """A function that fetches a URL from code that is not async. Its calls are one run.
 
     As for a person with a browser, the delay is between pages, and not before each redirect.
@@ -295,7 +295,7 @@ def fetch_in_turn(
     paces: dict[str, _Pace] = defaultdict(lambda: _Pace(options.delay, asyncio.Semaphore()))
     atexit.register(runner.close)
 
-    def fetch(url: str) -> Page:
+    def fetch(url: str) -> FetchedPage:
         outcomes: dict[str, Outcome] = {}
         runner.run(paces[_host_of(url)].take_turn())
         runner.run(crawler.fetch_all([url], outcomes.__setitem__))
@@ -332,7 +332,7 @@ def is_broken_connection(error: FetchError) -> bool:
     return isinstance(cause, _BROKEN) and not isinstance(cause, aiohttp.ClientConnectorError)
 
 
-def retry_after(page: Page) -> float:
+def retry_after(page: FetchedPage) -> float:
     """The seconds that a Retry-After header asks for, as a number or as a date; else 0."""
     value = (page.header("Retry-After") or "").strip()
     if value.isascii() and value.isdigit():

@@ -69,6 +69,19 @@ def test_scripts_and_comments_end_where_a_browser_ends_them(size):
     )
 
 
+@pytest.mark.parametrize(
+    ("attribute", "euro"),
+    [
+        *[(each, "\\u20ac") for each in ("", "type=module", "src='a.html?type=vbs'")],
+        *[(each, "&#8364;") for each in ('TYPE = "text/x-Template"', "language=VBScript")],
+    ],
+)
+def test_only_javascript_gets_its_escapes(attribute, euro):
+    page = f"<script {attribute}>€</script>"
+    output = Rewriter("html", find_target("koi8-r")).feed(page.encode(), final=True)
+    assert b"".join(output) == page.replace("€", euro).encode()
+
+
 # At this size, anything but linear time would never finish.
 @pytest.mark.parametrize(
     "unit",

@@ -169,7 +169,9 @@ def _split(body: bytes | mmap, boundary: bytes) -> list[_Part] | None:
         if blank < 0 or end < 0:
             return None
         head = body[at : blank + len(_BLANK_LINE)]
-        name = next((m[3].strip(b'"') for m in _NAMES.finditer(head) if len(m[2]) == 4), b"")
+        name = next(
+            (m[3].strip(b'"') for m in _NAMES.finditer(head) if m[2].lower() == b"name"), b""
+        )
         parts.append(_Part(head, name, range(at + len(head), end + 2), _is_file(head)))
         at, room = end + 2, room - len(head)
     return parts

@@ -10,6 +10,7 @@ cdef class MarkupSplitter(Tokenizer):
     cdef bytes element
 
     cdef void enter(self, int role) except *
+    cdef bint names_other_language(self) noexcept
     cdef Py_ssize_t settled(self, Py_ssize_t start) noexcept
     cdef Py_ssize_t stretch_end(self, Py_ssize_t at, Py_ssize_t limit) except -1
 

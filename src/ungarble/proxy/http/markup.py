@@ -8,8 +8,6 @@ The input is in an encoding that extends ASCII, and is cut between characters.
 
 from __future__ import annotations
 
-import re
-
 import cython
 from cython.cimports.ungarble.declared.tokenizer import (
     COMMENT,
@@ -33,9 +31,6 @@ PLAIN = cython.declare(cython.int, 5)  # it holds no tags. Old browsers do show 
 _NAMES = {FORM: "form", BASE: "base", SCRIPT: "script", STYLE: "style", PLAIN: "textarea title xmp"}
 ROLES = cython.declare(TagTable, TagTable(_NAMES))
 SCRIPTED = cython.declare(TagTable, TagTable({SCRIPT: "script iframe frame object embed applet"}))
-
-_LANGUAGE = re.compile(rb"""\s(?:type|language)\s*=\s*["']?\s*([^\s"'>]+)""", re.IGNORECASE)
-_MARKUP_OR_BASIC = re.compile(rb"html|template|tmpl|handlebars|vbs", re.IGNORECASE)
 
 
 class MarkupSplitter(Tokenizer):
@@ -121,9 +116,25 @@ class MarkupSplitter(Tokenizer):
     def enter(self, role: cython.int) -> None:
         self.element = self.data[self.name : self.name_end]
         self.inside = "script" if role == SCRIPT else "style" if role == STYLE else "plain"
-        language = role == SCRIPT and _LANGUAGE.search(self.source, self.name_end, self.position)
-        if language and _MARKUP_OR_BASIC.search(language[1]):
-            self.inside = "template"
+        self.position = self.name_end
+        while self.next_attribute():
+            if role == SCRIPT and self.names_other_language():
+                self.inside = "template"
+
+    def names_other_language(self) -> cython.bint:
+        """Whether the attribute just read says that a script is markup or VBScript."""
+        start: cython.Py_ssize_t = self.value
+        end: cython.Py_ssize_t = self.value_end
+        return (
+            self.equals(self.key, self.key_end, b"type")
+            or self.equals(self.key, self.key_end, b"language")
+        ) and (
+            self.find_word(b"html", start, end) < end
+            or self.find_word(b"template", start, end) < end
+            or self.find_word(b"tmpl", start, end) < end
+            or self.find_word(b"handlebars", start, end) < end
+            or self.find_word(b"vbs", start, end) < end
+        )
 
     def settled(self, start: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Where the end of a stretch may have begun without ending."""

@@ -43,6 +43,7 @@ MARKER_FIELD = re.compile(rb"(?:&|\A)_ungarble_=([^&#]*)")
 BOOKMARK_ODDS = 100
 
 _NOT_PLAIN = re.compile(rb"[\x80-\xff\x1b]|%(?:[89a-f][0-9a-f]|1b)", re.IGNORECASE)
+_CHARSET_IS = re.compile(CHARSET_FIELD + b"=", re.IGNORECASE)
 _SEPARATOR = re.compile(rb"([=+;])")  # none is the second byte of a character
 
 
@@ -75,8 +76,8 @@ class Recoding(NamedTuple):
 
     def of_field(self, field: bytes) -> bytes:
         """Left as it is if it does not decode."""
-        if field[:10].lower() == CHARSET_FIELD + b"=":
-            return field[:10] + self.target.label.encode()
+        if named := _CHARSET_IS.match(field):
+            return named[0] + self.target.label.encode()
         if not is_plain(field):
             with suppress(ValueError):
                 return b"".join(map(self._of_escaped, _SEPARATOR.split(field)))
@@ -174,9 +175,7 @@ def to_origin(
     if is_plain(query) and CHARSET_FIELD not in query.lower() and not label:
         return query, None
     fields = query.split(b"&")
-    named = next(
-        (field[10:] for field in fields if field[:10].lower() == CHARSET_FIELD + b"="), b""
-    )
+    named = next(filter(_CHARSET_IS.match, fields), b"").partition(b"=")[2]
     # Without the plain names, beside which a word would look like part of a formula.
     parts = (part for field in fields for part in field.split(b"=") if not is_plain(part))
     values = (unquote_to_bytes(part.replace(b"+", b" ")) for part in parts)
