@@ -89,7 +89,7 @@ class Material:
         font_map = make(rng, text)
         if sum(font_map.get(each, each) != each for each in text) < LEAST_CHANGED * len(text):
             return ""
-        extract = font_maps.in_part if size > 90 and rng.random() < 0.25 else font_maps.extracted
+        extract = font_maps.in_part if size > 90 and rng.random() < 0.33 else font_maps.extracted
         return extract(rng, text, font_map)
 
     def _paragraph(self, lines: list[str], size: int) -> str:

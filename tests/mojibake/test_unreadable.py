@@ -64,7 +64,11 @@ def test_it_is_flagged_and_left(paragraph, font_map):
 @pytest.mark.parametrize("is_half", [False, True])
 def test_letters_that_are_swapped_among_themselves(request, paragraph, letters, is_half):
     if is_half and paragraph.startswith(("Die", "Η")):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="92 and 93 of 100 are flagged"))
+        request.applymarker(
+            pytest.mark.xfail(
+                strict=True, reason="91 and 93 of 100: the whole costs as little as prose"
+            )
+        )
     rng = random.Random(0)
     tables = [
         str.maketrans(letters, "".join(rng.sample(letters, len(letters)))) for _ in range(100)

@@ -29,7 +29,9 @@ PHRASE = 20  # characters; within a window, phrases that read well are set aside
 SHORTEST, ALPHABET = 24, 10  # fewer characters, or fewer different ones, are no sentence
 # Costs of a character, on average. Known languages have 2 to 3, and unknown ones up to 5.
 FAMILIAR, READABLE = 3.2, 3.9
-ORDERED = 0.8  # what costs so much more backwards has the spelling of a language or a program
+ORDERED = (
+    1.22  # what costs so many times more backwards has the spelling of a language or a program
+)
 MIX = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)
 
 # The kinds of character. Only Latin, Greek and Cyrillic are told into vowels and consonants.
@@ -89,7 +91,7 @@ def _unfamiliar(text: str) -> tuple[str, float, float]:
     for start in range(0, size, PHRASE):
         end = min(start + PHRASE, size)
         ahead, back = _sum(forwards, start, end), _sum(backwards, size - end, size - start)
-        if back - ahead < ORDERED * (end - start) and ahead > FAMILIAR * _size(text[start:end]):
+        if back < ORDERED * ahead and ahead > FAMILIAR * _size(text[start:end]):
             found, own, reverse = found + text[start:end], own + ahead, reverse + back
     return found * (len(found) >= max(SHORTEST, size // 4)), own, reverse
 
