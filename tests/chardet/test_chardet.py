@@ -183,7 +183,7 @@ def test_the_detector_reads_past_any_length_of_ascii_in_bounded_memory():
         detector.feed(block)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert not detector.done and peak < 2 << 20
+    assert not detector.done and peak < 1 << 20
     detector.feed(RUSSIAN.encode("koi8_r"))
     assert detector.close()["encoding"] == "KOI8-R"
 

@@ -1,5 +1,6 @@
 """Cuts, stray bytes and mixed encodings do not flip the answer, and are reported."""
 
+import io
 import random
 
 import pytest
@@ -125,6 +126,50 @@ def test_the_list_of_damage_is_bounded():
 def test_utf16_that_lost_a_byte_is_doubted(language, count):
     data = ((TEXTS[language] + "\r\n") * count).encode("utf-16")
     assert ungarble.detect(data[:70_001] + data[70_002:]).confidence < 0.9
+
+
+@pytest.mark.parametrize("count", [5, 60, 3000])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("extra", [b"", b"?!"], ids=["lost", "gained"])
+def test_a_byte_more_or_less_in_utf16_spoils_only_its_line(extra, encoding, ending, count):
+    lines = [f"{number} {TEXTS['ru'][:60]}" for number in range(count)]
+    whole = "".join(line + ending for line in lines).encode(encoding)
+    at = len("".join(line + ending for line in lines[:2]).encode(encoding)) + 41
+    data = whole[:at] + extra + whole[at + 1 :]
+    text = ungarble.decode(data)
+    read = text.split(ending)
+    assert read[:2] + read[3:] == [*lines[:2], *lines[3:], ""]
+    assert ungarble.open(io.BytesIO(data), newline="").read() == text
+    found = ungarble.detect(data)
+    assert (found.encoding, found.confidence) == (encoding, 0)
+    assert at < found.damage[-1].end < at + 130
+
+
+@pytest.mark.parametrize(
+    ("before", "stray", "after"),
+    [
+        pytest.param(
+            "", b"\x81", "Größe: 5 MB", marks=pytest.mark.xfail(reason="81 47 is ； in Shift_JIS")
+        ),
+        ("", b"\x81", "São Paulo"),
+        ("naïve résumé of José", b"\xff", ""),
+        ("", b"\x81", "Žluťoučký kůň"),
+    ],
+)
+def test_a_stray_byte_takes_no_character_of_utf8_with_it(before, stray, after):
+    assert ungarble.decode(before.encode() + stray + after.encode()) == f"{before}\ufffd{after}"
+
+
+def test_a_stray_byte_that_may_be_a_letter_may_also_be_damage():
+    found = ungarble.detect(b"\x81" + "naïve résumé of José".encode())
+    assert found.encoding == "utf-8" and found.confidence < 0.9
+    assert not found.plan.parts or "utf-8" in dict(found.alternatives)
+
+
+@pytest.mark.parametrize("word", ["don’t", "£20", "señor", "20 °C"])
+def test_one_legacy_character_that_makes_sense_beside_utf8_is_read(word):
+    assert ungarble.decode("Größe: ".encode() + word.encode("cp1252")) == f"Größe: {word}"
 
 
 def test_fields_of_utf8_that_are_cut_inside_a_character_stay_utf8():

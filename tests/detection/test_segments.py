@@ -50,6 +50,7 @@ def test_rows_appended_in_another_encoding(first, one, second, other, scale):
     found = ungarble.detect(data)
     assert ungarble.decode(data).splitlines() == text.splitlines()
     assert head.encode(one).decode(found.encoding) == head
+    assert found.confidence > 0.9
     for start, end, encoding in found.damage:
         assert data[start:end].decode(encoding) in text
     assert found.damage[-1].start >= len(head.encode(one))

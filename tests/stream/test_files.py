@@ -269,3 +269,19 @@ def test_positions_in_a_mixed_file_hold_when_it_is_opened_again(saved):
             file.seek(place)
             assert file.readline() == line
         assert file.seek(0, io.SEEK_END) and file.read() == ""
+
+
+@pytest.mark.parametrize(
+    "encodings", [("cp1251", "cp1251"), ("utf-16", "utf-16-le"), ("utf-8-sig", "koi8_r")]
+)
+def test_polars_reads_any_file_in_one_line(tmp_path, encodings):
+    import polars
+
+    rows = [("Иван Петров", "Нижний Новгород"), ("Ольга Смирнова", "Ростов-на-Дону")]
+    parts = "имя,город\r\n" + ",".join(rows[0]) + "\r\n", ",".join(rows[1]) + "\r\n"
+    (path := tmp_path / "a.csv").write_bytes(b"".join(map(str.encode, parts, encodings)))
+    by_codec = polars.read_csv(path, encoding="ungarble")
+    with ungarble.open(path, language="ru") as file:
+        with_hints = polars.read_csv(file.read().encode())
+    for frame in (by_codec, with_hints):
+        assert (frame.columns, frame.rows()) == (["имя", "город"], rows)

@@ -42,7 +42,7 @@ from cython.cimports.ungarble.charsets.entries import (
     Cursor,
     Entry,
 )
-from cython.cimports.ungarble.charsets.strings import new_text, units_of
+from cython.cimports.ungarble.charsets.strings import FILLS_IN_PLACE, new_text, units_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -331,8 +331,9 @@ class Output:
         for at in range(length):
             greatest = max(greatest, units[at])
             from_surrogates = min(from_surrogates, cython.cast(cython.ushort, units[at] - 0xD800))
-        if not length or from_surrogates < 0x800 or (text := new_text(length, greatest)) is None:
+        if not length or from_surrogates < 0x800 or not FILLS_IN_PLACE:
             return utf_16_le_decode(self.start[: 2 * length], "strict", True)[0]
+        text = new_text(length, greatest)
         if greatest > 0xFF:
             memcpy(units_of(text), units, 2 * length)
         else:

@@ -7,7 +7,13 @@ give None for what they leave to the codec.
 
 import cython
 from cython.cimports.libc.string import memcpy
-from cython.cimports.ungarble.charsets.strings import Unit, new_text, units_of
+from cython.cimports.ungarble.charsets.strings import (
+    FILLS_IN_PLACE,
+    Unit,
+    finished,
+    new_text,
+    units_of,
+)
 
 HIGH_BITS = cython.declare(cython.ulonglong, 0x8080808080808080)
 UNDEFINED = cython.declare(cython.ushort, 0xFFFE)
@@ -29,15 +35,13 @@ def widen(data: bytes, table: bytes) -> str | None:
             greatest = max(greatest, look_up(source + at, min(STRETCH, size - at), units, scratch))
             at += STRETCH
     text = new_text(size, greatest)
-    if text is None:
-        return None
     target = units_of(text)
     with cython.nogil:
         if greatest < 0x100:
             look_up(source, size, units, cython.cast(cython.p_uchar, target))
         else:
             greatest = look_up(source, size, units, cython.cast(cython.p_ushort, target))
-    return None if greatest == UNDEFINED else text
+    return None if greatest == UNDEFINED else finished(text, greatest)
 
 
 def is_ascii(data: cython.p_const_uchar) -> cython.bint:
@@ -88,6 +92,8 @@ def look_up(
 
 def text_of_utf8(data: bytes) -> str | None:
     """`data` has been checked. Were it not valid, the text would be wrong, but safely so."""
+    if not FILLS_IN_PLACE:
+        return None
     size: cython.Py_ssize_t = len(data)
     source = cython.cast(cython.p_const_uchar, data)
     length: cython.Py_ssize_t = size
@@ -103,8 +109,6 @@ def text_of_utf8(data: bytes) -> str | None:
             length -= continuations
     greatest = 0x7F if top < 0x80 else 0xFF if top < 0xC4 else 0xFFFF if top < 0xF0 else 0x10FFFF
     text = new_text(length, greatest)
-    if text is None:
-        return None
     target = units_of(text)
     with cython.nogil:
         if top < 0x80:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from io import FileIO
+from itertools import pairwise
 from stat import S_ISREG
 
 from ungarble.charsets.registry import BY_NAME
@@ -48,7 +49,7 @@ class Blocks:
             else:
                 end = self._cut(b"".join((held, rest[:room])))
             taken = max(end - len(held), 0)
-            block = b"".join((held, rest[:taken])) if taken else bytes(held[:end])
+            block = b"".join((held, rest[:taken])) if taken else bytes(memoryview(held)[:end])
             self.held, rest = held[end:], rest[taken:]
             yield block
         if not held and type(data) is bytes and len(rest) == len(data):
@@ -120,6 +121,14 @@ def byte_order(data: bytes) -> Charset | None:
             is_paired = "\r\n".encode(order.name) in data[max(last - USUAL_LINE, 0) : last]
             fits.append((misfits, not is_paired, unfinished, -last, len(fits), order))
     return min(fits)[-1] if fits else None
+
+
+def out_of_step(data: bytes, order: Charset) -> list[tuple[int, int]]:
+    """The ranges of UTF-16, if a line has lost or gained a byte: the next then starts at once."""
+    ranges, _, misfits = wide_lines(data, order is UTF16_LE, True)
+    breaks = sum(one[1] == other[0] for one, other in pairwise(ranges))
+    is_all_wide = sum(end - start for start, end in ranges) == len(data)
+    return ranges if breaks and (misfits or is_all_wide) else []
 
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ own bytes speak against it; those that do are weighed together in turn.
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, overload
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME
@@ -19,9 +19,20 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Unpack
 
+    from _typeshed import ReadableBuffer
+
     from ungarble.charsets.registry import Charset
     from ungarble.detection.hints import Hints
     from ungarble.detection.result import Detection
+
+    # By their methods: to mypy, a library that is not installed would match anything.
+    class _Series(Protocol):
+        def to_list(self) -> object: ...
+
+    class _ArrowArray(Protocol):
+        def to_pylist(self) -> object: ...
+
+    LibraryColumn = TypeVar("LibraryColumn", bound=_Series | _ArrowArray)
 
 MOST_ENCODINGS = 4  # in one column; values in yet others are read alone
 UTF8 = BY_NAME["utf-8"]
@@ -36,7 +47,26 @@ class ValueReading(NamedTuple):
     is_doubtful: bool
 
 
-def decode_many(values: Iterable[Any], *, errors: str = "replace", **hints: Unpack[Hints]) -> Any:
+@overload
+def decode_many(
+    values: LibraryColumn, *, errors: str = ..., **hints: Unpack[Hints]
+) -> LibraryColumn: ...
+@overload
+def decode_many(
+    values: Iterable[ReadableBuffer | str], *, errors: str = ..., **hints: Unpack[Hints]
+) -> list[str]: ...
+@overload
+def decode_many(
+    values: Iterable[ReadableBuffer | str | None], *, errors: str = ..., **hints: Unpack[Hints]
+) -> list[str | None]: ...
+@overload
+def decode_many(
+    values: Iterable[ReadableBuffer | str | float | None],
+    *,
+    errors: str = ...,
+    **hints: Unpack[Hints],
+) -> list[str | float | None]: ...
+def decode_many(values: object, *, errors: str = "replace", **hints: Unpack[Hints]) -> object:
     """As `decode` for each value of a column, with the evidence of the others.
 
     None, NaN and `str` pass through. A pandas or polars Series or an Arrow array comes back as
@@ -49,13 +79,12 @@ def decode_many(values: Iterable[Any], *, errors: str = "replace", **hints: Unpa
         else bytes(byte_view(cell))
         for cell in listed(values, "decode")
     ]
+    readings = read_together([cell for cell in cells if type(cell) is bytes], hints)
     texts = {
         data: decoding.decode(data, charset, errors)
         if charset
         else decode(data, errors=errors, **hints)
-        for data, (charset, _) in read_together(
-            [c for c in cells if type(c) is bytes], hints
-        ).items()
+        for data, (charset, _) in readings.items()
     }
     return in_kind([texts[cell] if type(cell) is bytes else cell for cell in cells], values)
 

@@ -7,7 +7,8 @@
 2. Network. `scoring` ranks the common encodings, and scans the input under the leader.
 3. Re-scorer. In doubt, `scoring` has it read the words on which the candidates disagree.
 4. Segments. Parts that their structure marks are decided apart. If an outlier of the scan reads
-   better in another encoding, `mixing` finds the parts, and decides each by steps 2 and 3.
+   better in another encoding, `mixing` finds the parts, and decides each by steps 2 and 3. A
+   single fault in UTF-8 may also be mere damage.
 
 What to do about the answer is for `policy`.
 """
@@ -30,14 +31,16 @@ from cython.cimports.ungarble.kernel.scans import (
     UTF8,
     is_natural_utf8,
     next_fault,
+    next_high,
     survey,
+    utf8_length,
 )
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BY_NAME
 from ungarble.detection import foreign, structure
 from ungarble.detection.binary import without_noise, without_trailer
-from ungarble.detection.blocks import UTF16_LE, byte_order
+from ungarble.detection.blocks import USUAL_LINE, UTF16_BE, UTF16_LE, byte_order, out_of_step
 from ungarble.detection.model import RANKER, mask_of
 from ungarble.detection.plans import PLAIN, Plan
 from ungarble.detection.reading import BOMS, shifted_passages, without
@@ -46,6 +49,8 @@ from ungarble.kernel.widths import wide_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ungarble.charsets.registry import Charset
     from ungarble.detection.priors import Priors
 
@@ -54,6 +59,7 @@ FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
 PADDING, HEADER = bytes(6), 512  # binary formats have it there, and lines of UTF-16 do not
+CR, LF = b"\r\n"
 
 _ASCII = PLAIN[BY_NAME["ascii"]]
 _UTF8 = cython.declare(object, PLAIN[BY_NAME["utf-8"]])
@@ -72,19 +78,28 @@ def decide_as(data: bytes, kind: cython.int, priors: Priors | None) -> Detection
     found = cython.declare(ScanResult)
     found.count = 0
     one: Detection = in_one_encoding(data, kind, priors, cython.address(found))
-    if kind < NOT_UTF8 or (
-        kind == NOT_UTF8 and not found.count and one._odds is None and one._plan is not _UTF8
-    ):
+    if kind < NOT_UTF8:
         return one
     if kind & UNUSUAL and (
         mixed := _with_utf16(data, one, priors) or _with_shifts(data, one, priors)
     ):
         return mixed
-    return (
-        with_outliers(data, one, priors, cython.address(found))
-        if kind & ~UNUSUAL == NOT_UTF8
-        else one
-    )
+    if kind & ~UNUSUAL != NOT_UTF8:
+        return one
+    if kind & UNUSUAL or found.count or one._odds is not None or one._plan is _UTF8:
+        one = with_outliers(data, one, priors, cython.address(found))
+    return _mixing().or_damaged_utf8(data, one, priors) if has_one_fault(data) else one
+
+
+def has_one_fault(data: bytes) -> cython.bint:
+    """Is it UTF-8, with some character outside ASCII, but for one sequence?"""
+    start: cython.p_const_uchar = cython.cast(cython.p_const_uchar, data)
+    size: cython.Py_ssize_t = len(data)
+    fault: cython.Py_ssize_t = next_fault(start, 0, size)
+    end: cython.Py_ssize_t = fault - utf8_length(start, fault, size)
+    if next_fault(start, end, size) < size:
+        return False
+    return next_high(start, 0, fault) < fault or next_high(start, end, size) < size
 
 
 def with_outliers(
@@ -105,9 +120,13 @@ def with_outliers(
             for each in odds.values():
                 one._confidence /= 1 + expf(each)
             return one
+    return _mixing().with_legacy_parts(data, one, rivals, priors)
+
+
+def _mixing() -> Any:
     from ungarble.detection import mixing  # late: it loads the character model
 
-    return mixing.with_legacy_parts(data, one, rivals, priors)
+    return mixing
 
 
 def in_one_encoding(
@@ -242,11 +261,13 @@ def _with_shifts(data: bytes, found: Detection, priors: Priors | None) -> Detect
 
 
 def _with_utf16(data: bytes, found: Detection, priors: Priors | None) -> Detection | None:
-    """UTF-16 beside one-byte lines, or broken. None if it is neither."""
-    if b"\0" not in data:
-        return None
+    """UTF-16 beside one-byte lines, out of step, or broken. None if it is none of these."""
     is_utf16 = found.charset is not None and found.charset.name.startswith("utf-16")
-    if found.format or (found.charset and found.charset.is_wide and not is_utf16):
+    if (
+        b"\0" not in data
+        or found.format
+        or (found.charset and found.charset.is_wide and not is_utf16)
+    ):
         return None
     if found.charset is None and PADDING in data[:HEADER]:
         return None
@@ -256,44 +277,70 @@ def _with_utf16(data: bytes, found: Detection, priors: Priors | None) -> Detecti
         found.charset and BYTES_PER_NUL * count_byte(data, 0) > len(data) and b"\0\0\0" not in data
     )
     broken = found.replanned(found.plan, 0.0, data) if is_like_utf16 else None
-    if (is_utf16 and _is_all_wide(data, found)) or (order := byte_order(data)) is None:
-        return broken if _has_converted_line_ends(data) else None
+    own = UTF16_BE if found.encoding == "utf-16-be" or data[:2] == BOMS[UTF16_BE] else UTF16_LE
+    ranges, last, misfits = wide_lines(data, own is UTF16_LE, True)
+    # In the other byte order, 上 beside ASCII looks like a line end.
+    is_all_wide = (
+        is_utf16 and ranges == [(0, len(data))] and not (misfits or has_pair(data, CR, LF))
+    )
+    if is_all_wide and last:
+        return None
+    if is_all_wide or (order := byte_order(data)) is None:
+        return broken if _has_converted_line_ends(data) else _back_in_step(data, priors)
     ranges, _, misfits = wide_lines(data, order is UTF16_LE)
     edges = [0, *(edge for each in ranges for edge in each), len(data)]
     stretches = [data[start:end] for start, end in pairwise(edges)]
     narrow, wide = b"".join(stretches[::2]), b"".join(stretches[1::2])
     if misfits or _has_converted_line_ends(wide):
-        return broken
+        return _back_in_step(data, priors) or broken
     if not narrow:
-        return None
+        return _back_in_step(data, priors)
+    mixed = _beside_narrow(data, wide, narrow, order, found, priors)
+    return mixed or _back_in_step(data, priors) or (broken if is_utf16 else None)
+
+
+def _beside_narrow(
+    data: bytes, wide: bytes, narrow: bytes, order: Charset, found: Detection, priors: Priors | None
+) -> Detection | None:
+    """If the `wide` lines of an input are UTF-16, and the `narrow` ones text."""
     if count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT:
-        return broken if is_utf16 else None
+        return None
     as_wide, rest = _in_one_encoding_alone(wide, priors), decide(narrow, priors)
     if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
-        return broken if is_utf16 else None
+        return None
     others = rest.plan.parts or (_without_bom(rest.charset),)
     confidence = as_wide.confidence * rest.confidence
     has_more_lines = wide.count("\n".encode(order.name)) > narrow.count(b"\n")
     if rest.basis != "bom" and (data.startswith(BOMS[order]) or has_more_lines):
-        main = found if found.basis == "bom" else as_wide
-        plan = Plan(main.charset if found.basis == "bom" else order, parts=(order, *others))
-        return rest.replanned(plan, confidence, data, "bom" if found.basis == "bom" else "content")
-    return rest.replanned(
-        Plan(rest.charset, label=rest.label, parts=(*others, order)), confidence, data
-    )
+        has_bom = found.basis == "bom"
+        plan = Plan(found.charset if has_bom else order, parts=(order, *others))
+        return rest.replanned(plan, confidence, data, "bom" if has_bom else "content")
+    plan = Plan(rest.charset, label=rest.label, parts=(*others, order))
+    return rest.replanned(plan, confidence, data)
 
 
-def _is_all_wide(data: bytes, found: Detection) -> bool:
-    """In the byte order that was found. In the other, 上 beside ASCII looks like a line end."""
-    is_big = found.encoding == "utf-16-be" or data.startswith(b"\xfe\xff")
-    ranges, _, misfits = wide_lines(data, not is_big)
-    has_narrow_end = has_pair(data, 0x0D, 0x0A)
-    return ranges == [(0, len(data))] and not (misfits or has_narrow_end)
+def _back_in_step(data: bytes, priors: Priors | None) -> Detection | None:
+    """UTF-16 that lost a byte is read line by line, which spoils only that line."""
+    marked = [order for order in (UTF16_LE, UTF16_BE) if data.startswith(BOMS[order])]
+    ranges = {order: out_of_step(data, order) for order in marked or (UTF16_LE, UTF16_BE)}
+    # In the wrong byte order it is out of step from the start, and so once more.
+    order = min(filter(ranges.get, ranges), key=lambda each: len(ranges[each]), default=None)
+    if order is None or _has_converted_line_ends(data):
+        return None
+    longest = max([data[start:end] for start, end in ranges[order]], key=len)
+    whole = longest[: wide_lines(longest, order is UTF16_LE)[1]]
+    if 4 * len(whole) < len(data) or whole.count("\n".encode(order.name)) * USUAL_LINE < len(whole):
+        return None  # those were no line ends
+    lines = _in_one_encoding_alone(whole, priors)
+    if not lines.agrees_with(order):
+        return None
+    plan = Plan(BY_NAME["utf-16"] if marked else order, parts=(order,))
+    return lines.replanned(plan, 0.0, data, "bom" if marked else "content")
 
 
 def _has_converted_line_ends(units: bytes) -> bool:
     """A transfer in text mode puts the byte 0D before each line feed. Malayalam has it anyway."""
-    if not has_pair(units, 0x0D, 0x0A):
+    if not has_pair(units, CR, LF):
         return False
     is_in_units = b"\r\n\0" in units or b"\0\r\n" in units
     return is_in_units and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")

@@ -7,19 +7,17 @@ on how the input was cut into chunks, and is that of `detect`.
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 from ungarble.charsets.decoding import byte_table
 from ungarble.charsets.registry import CHARSETS
 from ungarble.detection import foreign
-from ungarble.detection.blocks import UTF16_LE, Blocks, byte_order, line_cut
+from ungarble.detection.blocks import UTF16_LE, Blocks, byte_order, line_cut, out_of_step
 from ungarble.detection.decision import decide
 from ungarble.detection.digest import UNUSUAL_HEAD, Digest, prose_sample, with_first_characters
 from ungarble.detection.formats import format_of
 from ungarble.detection.hints import byte_view, lasting, priors_for
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection
-from ungarble.detection.structure import binary_chance
+from ungarble.detection.structure import binary_chance, by_bom
 from ungarble.kernel.scans import (
     UNUSUAL,
     UTF8,
@@ -234,7 +232,10 @@ class _Sampler:
         elif found.charset is not None and chance:
             found = found.replanned(found.plan, min(found.confidence, 1 - chance), found.sample)
         if whole._is_out_of_step:
-            found = found.replanned(found.plan, 0.0, found.sample)
+            plan, order = found.plan, whole._order
+            if order and whole._has_wide_head and not plan.parts[1:]:
+                plan = Plan(by_bom(whole._head) or order, parts=(order,))
+            found = found.replanned(plan, 0.0, found.sample)
         digest = whole._digest
         is_usual = digest.usual is not None and found.agrees_with(digest.usual)
         is_sound = is_usual and not (digest.has_gaps or found.plan.parts)
@@ -249,7 +250,9 @@ class _Sampler:
     def _look_at_head(self, block: bytes) -> None:
         """Excerpts would cut binary data and wide units in the wrong places."""
         found = decide(self._head, self._priors)
-        if found.charset is None or (found.charset.is_wide and not found.plan.parts):
+        if len(found.plan.parts) == 1:  # UTF-16 that is out of step
+            self._order, self._has_wide_head = found.plan.parts[0], True
+        elif found.charset is None or (found.charset.is_wide and not found.plan.parts):
             order = byte_order(block) if found.charset else None
             # Without line ends, 上 beside ASCII looks like one in the other byte order.
             self._order = order if order and found.agrees_with(order) else None
@@ -263,8 +266,8 @@ class _Sampler:
         if misfits and not (self._wide or self._has_wide_head):  # only stray NULs
             self._order = None
             return block
-        # A line that has lost a byte ends one range, and the next starts at once.
-        self._is_out_of_step |= bool(misfits) and any(a[1] == b[0] for a, b in pairwise(ranges))
+        if misfits or ranges != [(0, last)]:
+            self._is_out_of_step |= bool(out_of_step(block, order))
         if ranges and (self._wide or not self._has_narrow) and (misfits or ranges[-1][1] > last):
             units = block[ranges[0][0] : ranges[-1][1]] if misfits else block[ranges[-1][0] :]
             self._binary_chance = max(self._binary_chance, binary_chance(units, order))

@@ -7,12 +7,14 @@ makes the whole much likelier: a clean file must never be touched.
 
 from __future__ import annotations
 
+from bisect import bisect
 from math import exp, prod
 
 from ungarble.detection import foreign
-from ungarble.detection.plans import Plan
+from ungarble.detection.costs import FAULT_COST, cost_of
+from ungarble.detection.plans import PLAIN, Plan
 from ungarble.detection.policy import is_doubtful
-from ungarble.detection.reading import BOMS, UTF8
+from ungarble.detection.reading import BOMS, UTF8, read
 from ungarble.detection.scoring import best_legacy
 from ungarble.detection.segments import Segmenter
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from ungarble.detection.result import Detection
 
 MOST_LEGACY = 6  # encodings in one input
+CONTEXT = 8  # characters on either side of those on which two readings differ
 HOPELESS = -10.0  # log-odds of a rival, however its part were to be decided
 
 _ASCII_BYTES = bytes(range(0x80))
@@ -73,6 +76,33 @@ def with_legacy_parts(
         return weakest.replanned(plan, confidence, data, main.basis if main else "content")
     main = next(each for each in mixture.legacy if each.charset is parts[0])
     return main.replanned(Plan(main.charset, label=main.label, parts=parts), confidence, data)
+
+
+def or_damaged_utf8(data: bytes, found: Detection, priors: Priors | None) -> Detection:
+    """For UTF-8 with one fault. No encoding need explain that: it may be a stray byte."""
+    plan = found.plan
+    if not any(each and each.is_legacy for each in plan.parts or (plan.charset,)):
+        return found
+    is_labelled = found.basis != "content" and plan.charset and plan.charset.is_legacy
+    if is_labelled or (priors and priors.allowed and UTF8 not in priors.allowed):
+        return found
+    damaged = PLAIN[plan.charset if plan.charset and plan.charset.is_utf8 else UTF8]
+    return found.beside(damaged, _chance(_lead(read(data, damaged), read(data, plan))))
+
+
+def _lead(text: str, rival: str) -> float:
+    """The log-likelihood ratio of two readings, by the character model, where they differ."""
+    start = max(_shared(text, rival) - CONTEXT, 0)
+    end = max(_shared(text[::-1], rival[::-1]) - CONTEXT, 0)
+    ours, theirs = (
+        cost_of(each[start : len(each) - end].encode(), UTF8, True) for each in (text, rival)
+    )
+    return theirs[0] - ours[0] + FAULT_COST * (theirs[2] - ours[2])
+
+
+def _shared(text: str, other: str) -> int:
+    """How many characters two texts start with alike."""
+    return bisect(range(len(text)), False, key=lambda at: not other.startswith(text[: at + 1]))
 
 
 class _Mixture:
@@ -191,4 +221,4 @@ class _Mixture:
 
 
 def _chance(log_odds: float) -> float:
-    return 1 / (1 + exp(-log_odds))
+    return 1 / (1 + exp(min(-log_odds, 100)))

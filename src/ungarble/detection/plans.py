@@ -23,6 +23,7 @@ class Plan:
         self.label = label or (charset.label if charset else None)
         self.starts_cut = starts_cut  # the first byte is the second half of a character
         self.parts = parts  # of mixed input: every encoding in it, that of most lines first
+        # UTF-16 that lost a byte is the one part of its plan, since it is read line by line too.
         self.format = format  # of binary data, where its signature is known
 
     @property

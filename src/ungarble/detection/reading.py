@@ -112,11 +112,12 @@ def shifted_passages(data: bytes) -> list[tuple[int, int]]:
 
 
 def _mixed(block: bytes, plan: Plan, at_start: bool) -> list[Segment]:
-    narrow = tuple(part for part in plan.parts if part.extends_ascii)
+    narrow = tuple(part for part in plan.parts if part.extends_ascii) or plan.parts
     order = utf16_of(plan)
     marked = []
     if order is not None:
-        marked = [(*each, order) for each in wide_lines(block, order is UTF16_LE)[0]]
+        ranges = wide_lines(block, order is UTF16_LE, len(plan.parts) == 1)[0]
+        marked = [(*each, order) for each in ranges]
     for charset in plan.parts:
         if charset.has_escapes:
             passages = shifted_passages(without(block, marked))

@@ -6,15 +6,18 @@ from __future__ import annotations
 import cython
 
 from ungarble.charsets import decoding
+from ungarble.charsets.registry import BY_NAME
 from ungarble.detection.blocks import chunks_of
 from ungarble.detection.digest import prose_sample
+from ungarble.detection.foreign import may_have_gaps
 from ungarble.detection.model import PLANS, mask_of
+from ungarble.detection.plans import PLAIN
 from ungarble.detection.reading import read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Literal
+    from typing import IO, Any, Literal
 
     from ungarble.charsets.registry import Charset
     from ungarble.detection.damage import Damage
@@ -168,8 +171,10 @@ class Detection:
         scale = min(1.0, self._confidence / best) if best else 1.0
         found: dict[str, float] = {}
         for plan, probability in rivals:
-            if plan.charset and plan.charset is not self._plan.charset:
-                found.setdefault(plan.charset.name, probability * scale)
+            # Mixed input is named by its chief encoding, but its rivals by their legacy one.
+            charset = plan.legacy or plan.charset
+            if charset and charset is not (self._plan.legacy or self._plan.charset):
+                found.setdefault(charset.name, probability * scale)
         likely = [Alternative(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
         return tuple(likely[:MOST_ALTERNATIVES])
 
@@ -178,12 +183,7 @@ class Detection:
         """The first 1,000 byte ranges that `encoding` does not cover."""
         known = self._remembered()
         if "damage" not in known:
-            from io import BytesIO
-
-            from ungarble.detection.damage import find_damage
-
-            with known["reopen"]() if "reopen" in known else BytesIO(self._sample) as file:
-                known["damage"] = find_damage(chunks_of(file), self._plan)
+            known["damage"] = _damage(self._sample, self._plan, known.get("reopen"))
         damage: tuple[Damage, ...] = known["damage"]
         return damage
 
@@ -227,6 +227,21 @@ class Detection:
     ) -> Detection:
         """A copy with the same rivals."""
         return Detection(plan, confidence, basis or self.basis, sample, self._ranking, self._odds)
+
+    def beside(self, plan: Plan, probability: float) -> Detection:
+        """With one more reading, which takes its `probability` from the others, and may win."""
+        if probability < LEAST_PROBABILITY:
+            return self
+        rivals = [(PLAIN[BY_NAME[name]], share) for name, share in self.alternatives]
+        readings = [
+            (each, share * (1 - probability))
+            for each, share in ((self._plan, self._confidence), *rivals)
+        ]
+        readings = sorted([*readings, (plan, probability)], key=_probability, reverse=True)
+        best, confidence = readings[0]
+        basis = self.basis if best.charset is self._plan.charset else "content"
+        odds = Odds(tuple(readings), self.none_of_these * (1 - probability))
+        return Detection(best, confidence, basis, self._sample, None, odds)
 
     def as_dict(self) -> dict[str, Any]:
         """Every field, in types that JSON has."""
@@ -286,6 +301,26 @@ class Detection:
         if self._plan.charset is None:
             return f"Detection({shown}, format={self.format!r})"
         return f"Detection({shown}, language={self.language!r}, basis={self.basis!r})"
+
+
+def _probability(reading: tuple[Plan, float]) -> float:
+    return reading[1]
+
+
+def _damage(
+    sample: bytes, plan: Plan, reopen: Callable[[], IO[bytes]] | None
+) -> tuple[Damage, ...]:
+    charset = plan.charset
+    if not (reopen or plan.parts or plan.starts_cut) and (
+        charset is None or charset.is_ascii or not may_have_gaps(sample, charset)
+    ):
+        return ()
+    from ungarble.detection.damage import find_damage  # late: `typing` is slow to load
+
+    if reopen is None:
+        return find_damage([sample], plan)
+    with reopen() as file:
+        return find_damage(chunks_of(file), plan)
 
 
 def _language(sample: bytes, plan: Plan) -> str | None:

@@ -18,11 +18,14 @@ SHORT_LINES = cython.declare(cython.Py_ssize_t, 4)  # so many tell as much as a 
 MOST_TRIES = cython.declare(cython.int, 16)  # at one line's end, which keeps the time linear
 
 
-def wide_lines(data: bytes, is_little: cython.bint) -> tuple[list[tuple[int, int]], int, int]:
+def wide_lines(
+    data: bytes, is_little: cython.bint, is_final: cython.bint = False
+) -> tuple[list[tuple[int, int]], int, int]:
     """The ranges in UTF-16, the end of its last whole line, and how many line ends fit neither.
 
     A line that has lost or gained a byte ends its range, and its line end starts the next. What
-    is made of a line never depends on those before it, so a stream may be cut after any.
+    is made of a line never depends on those before it, so a stream may be cut after any. It takes
+    MOST_TRIES more lines to know such a line, unless `is_final` says that no more will come.
     """
     source = cython.cast(cython.p_const_uchar, data)
     size: cython.Py_ssize_t = len(data)
@@ -47,11 +50,12 @@ def wide_lines(data: bytes, is_little: cython.bint) -> tuple[list[tuple[int, int
                 if tries == 1:
                     has_return: cython.bint = end - done > 4 and source[at - 2] == 0x0D
                     odd_end = end - 2 - 2 * has_return
-            else:
-                ranges.append((first, odd_end))
-                first = done = odd_end
-                at, tries = odd_end - 1, 0
         at = find(source, 0x0A, at + 1, size)
+        is_last: cython.bint = is_final and tries > 0 and at == size and (size - odd_end) & 1 == 0
+        if tries == MOST_TRIES or is_last:
+            ranges.append((first, odd_end))
+            first = done = odd_end
+            at, tries = find(source, 0x0A, odd_end, size), 0
     last: cython.Py_ssize_t = done
     if done < size and not is_narrow_tail(source, done, size, is_little):
         start = max(line_start(source, done, size, is_little, False), done)
