@@ -146,6 +146,12 @@ def test_a_byte_more_or_less_in_utf16_spoils_only_its_line(extra, encoding, endi
     assert at < found.damage[-1].end < at + 130
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_that_is_only_cut_short_keeps_its_byte_order(encoding):
+    text = "我們約好了明天早上 6 點在車站見面，然後一起去 Taipei 看朋友，晚上 9 點再回家。" * 2
+    assert ungarble.decode(text.encode(encoding)[:-1]) == text[:-1] + "\ufffd"
+
+
 @pytest.mark.parametrize(
     ("before", "stray", "after"),
     [

@@ -59,6 +59,7 @@ FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
 PADDING, HEADER = bytes(6), 512  # binary formats have it there, and lines of UTF-16 do not
+FEW_LINES = 3  # in the wrong byte order, Chinese may seem to have one or two
 CR, LF = b"\r\n"
 
 _ASCII = PLAIN[BY_NAME["ascii"]]
@@ -329,7 +330,8 @@ def _back_in_step(data: bytes, priors: Priors | None) -> Detection | None:
         return None
     longest = max([data[start:end] for start, end in ranges[order]], key=len)
     whole = longest[: wide_lines(longest, order is UTF16_LE)[1]]
-    if 4 * len(whole) < len(data) or whole.count("\n".encode(order.name)) * USUAL_LINE < len(whole):
+    count = whole.count("\n".encode(order.name))
+    if not len(data) / 4 <= len(whole) <= count * USUAL_LINE or (count < FEW_LINES and not marked):
         return None  # those were no line ends
     lines = _in_one_encoding_alone(whole, priors)
     if not lines.agrees_with(order):
