@@ -20,7 +20,7 @@ _BOUNDS = rb'<>\r\n"'
 _LEAD_IN = re.compile(rb"(?:^|[%s ])([^%s]*)\Z" % (_BOUNDS, _BOUNDS))
 
 
-class Alternative(NamedTuple):
+class RunnerUp(NamedTuple):
     """An encoding, and the probability that the text it gives is the right one."""
 
     encoding: str

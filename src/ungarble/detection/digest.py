@@ -99,10 +99,10 @@ class Digest:
             self._faults += 1
         if self.usual is None:
             self.usual = likeliest_legacy(block, None) or BY_NAME["cp1252"]
-        values, passages, has_gaps = survey_block(block, self.usual)
-        novel = [values[value] for value in values.keys() - self._seen]
-        self._finds += self._excerpts(block, novel, WORDS)
-        self._seen = self._seen.union(values)
+        values, passages, has_gaps = survey_block(block, self.usual, self._seen)
+        if values:
+            self._finds += self._excerpts(block, [*values.values()], WORDS)
+            self._seen = self._seen.union(values)
         self.has_gaps |= has_gaps
         for evidence, place in passages:
             self._outliers.append((evidence, self._excerpts(block, [place])))

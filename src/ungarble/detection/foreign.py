@@ -213,16 +213,16 @@ def likeliest_legacy(data: bytes, priors: Priors | None) -> Charset | None:
 
 
 def survey_block(
-    block: bytes, charset: Charset
+    block: bytes, charset: Charset, seen: frozenset[int]
 ) -> tuple[dict[int, int], list[tuple[float, int]], bool]:
-    """An offset for each byte value; each foreign passage's evidence and offset; any gaps."""
+    """An offset for each byte value not `seen`; each foreign passage's evidence and offset; gaps."""
     found = cython.declare(ScanResult)
     scan(pairs_of(charset), block, 0, cython.address(found))
     values = {}
     passages: list[tuple[float, int]] = []
     i: cython.int
     for i in range(0x80, 0x100):
-        if found.values.words[i >> 6] >> (i & 63) & 1:
+        if found.values.words[i >> 6] >> (i & 63) & 1 and i not in seen:
             values[i] = block.find(i, found.places[i] - 1)
     for i in range(found.count):
         if len(passages) < MOST_PASSAGES and (

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from ungarble.charsets.registry import Charset
     from ungarble.detection.damage import Damage
-    from ungarble.detection.differences import Alternative
+    from ungarble.detection.differences import RunnerUp
     from ungarble.detection.plans import Plan
     from ungarble.kernel.ranking import Ranking
 
@@ -148,15 +148,15 @@ class Detection:
         return language
 
     @property
-    def alternatives(self) -> tuple[Alternative, ...]:
+    def alternatives(self) -> tuple[RunnerUp, ...]:
         """Other encodings that give another text, with their probabilities, best first."""
         known = self._remembered()
         if "alternatives" not in known:
             known["alternatives"] = self._other_readings()
-        alternatives: tuple[Alternative, ...] = known["alternatives"]
+        alternatives: tuple[RunnerUp, ...] = known["alternatives"]
         return alternatives
 
-    def _other_readings(self) -> tuple[Alternative, ...]:
+    def _other_readings(self) -> tuple[RunnerUp, ...]:
         ranking = self._ranking
         if self._odds is not None:
             (_, best), *rivals = self._odds.readings
@@ -165,7 +165,7 @@ class Detection:
             rivals = [(PLANS[at], share) for at, each, share in readings if each != ranking.members]
         else:
             return ()
-        from ungarble.detection.differences import Alternative  # late: `typing` is slow to load
+        from ungarble.detection.differences import RunnerUp  # late: `typing` is slow to load
 
         # The confidence may allow for doubts that lie outside this ranking.
         scale = min(1.0, self._confidence / best) if best else 1.0
@@ -175,7 +175,7 @@ class Detection:
             charset = plan.legacy or plan.charset
             if charset and charset is not (self._plan.legacy or self._plan.charset):
                 found.setdefault(charset.name, probability * scale)
-        likely = [Alternative(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
+        likely = [RunnerUp(*each) for each in found.items() if each[1] >= LEAST_PROBABILITY]
         return tuple(likely[:MOST_ALTERNATIVES])
 
     @property
