@@ -59,7 +59,6 @@ FIRST_WORDS = cython.declare(cython.Py_ssize_t, 48)
 UNITS_PER_FAULT = 200  # in UTF-16 that shares an input; it has to be cleaner than on its own
 BYTES_PER_NUL = 25  # in UTF-16, every space and line end has one
 PADDING, HEADER = bytes(6), 512  # binary formats have it there, and lines of UTF-16 do not
-FEW_LINES = 3  # in the wrong byte order, Chinese may seem to have one or two
 CR, LF = b"\r\n"
 
 _ASCII = PLAIN[BY_NAME["ascii"]]
@@ -304,10 +303,10 @@ def _beside_narrow(
     data: bytes, wide: bytes, narrow: bytes, order: Charset, found: Detection, priors: Priors | None
 ) -> Detection | None:
     """If the `wide` lines of an input are UTF-16, and the `narrow` ones text."""
-    if count_utf16_faults(wide, order is UTF16_LE) > len(wide) // 2 // UNITS_PER_FAULT:
+    if (as_wide := _as_utf16(wide, order, priors)) is None:
         return None
-    as_wide, rest = _in_one_encoding_alone(wide, priors), decide(narrow, priors)
-    if not (as_wide.agrees_with(order) and rest.charset and rest.charset.extends_ascii):
+    rest = decide(narrow, priors)
+    if not (rest.charset and rest.charset.extends_ascii):
         return None
     others = rest.plan.parts or (_without_bom(rest.charset),)
     confidence = as_wide.confidence * rest.confidence
@@ -324,17 +323,20 @@ def _back_in_step(data: bytes, priors: Priors | None) -> Detection | None:
     """UTF-16 that lost a byte is read line by line, which spoils only that line."""
     marked = [order for order in (UTF16_LE, UTF16_BE) if data.startswith(BOMS[order])]
     ranges = {order: out_of_step(data, order) for order in marked or (UTF16_LE, UTF16_BE)}
-    # In the wrong byte order it is out of step from the start, and so once more.
-    order = min(filter(ranges.get, ranges), key=lambda each: len(ranges[each]), default=None)
-    if order is None or _has_converted_line_ends(data):
+    if not any(ranges.values()) or _has_converted_line_ends(data):
+        return None
+    from ungarble.detection.costs import cost_of
+
+    # Out of step, one byte order looks like the other. So the first words choose.
+    order = min(ranges, key=lambda each: cost_of(data[:FIRST_WORDS], each, True))
+    if not ranges[order]:
         return None
     longest = max([data[start:end] for start, end in ranges[order]], key=len)
     whole = longest[: wide_lines(longest, order is UTF16_LE)[1]]
     count = whole.count("\n".encode(order.name))
-    if not len(data) / 4 <= len(whole) <= count * USUAL_LINE or (count < FEW_LINES and not marked):
+    if not len(data) / 4 <= len(whole) <= count * USUAL_LINE:
         return None  # those were no line ends
-    lines = _in_one_encoding_alone(whole, priors)
-    if not lines.agrees_with(order):
+    if (lines := _as_utf16(whole, order, priors)) is None:
         return None
     plan = Plan(BY_NAME["utf-16"] if marked else order, parts=(order,))
     return lines.replanned(plan, 0.0, data, "bom" if marked else "content")
@@ -348,9 +350,13 @@ def _has_converted_line_ends(units: bytes) -> bool:
     return is_in_units and units.count(b"\r") <= 2 * units.count(b"\n") + units.count(b"\r\0")
 
 
-def _in_one_encoding_alone(data: bytes, priors: Priors | None) -> Detection:
+def _as_utf16(lines: bytes, order: Charset, priors: Priors | None) -> Detection | None:
+    """The detection of some lines of an input, if they are sound text in that byte order."""
+    if count_utf16_faults(lines, order is UTF16_LE) > len(lines) // 2 // UNITS_PER_FAULT:
+        return None
     found = cython.declare(ScanResult)
-    return in_one_encoding(data, survey(data), priors, cython.address(found))
+    one = in_one_encoding(lines, survey(lines), priors, cython.address(found))
+    return one if one.agrees_with(order) else None
 
 
 def _without_bom(charset: Charset) -> Charset:

@@ -215,7 +215,7 @@ def likeliest_legacy(data: bytes, priors: Priors | None) -> Charset | None:
 def survey_block(
     block: bytes, charset: Charset, seen: frozenset[int]
 ) -> tuple[dict[int, int], list[tuple[float, int]], bool]:
-    """An offset for each byte value not `seen`; each foreign passage's evidence and offset; gaps."""
+    """An offset for each new byte value; each foreign passage's evidence and offset; any gaps."""
     found = cython.declare(ScanResult)
     scan(pairs_of(charset), block, 0, cython.address(found))
     values = {}
