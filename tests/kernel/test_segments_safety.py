@@ -53,12 +53,12 @@ def test_scans_stay_inside_the_input():
     for rng, data in hostile(3000):
         charset, at = rng.choice(CHARSETS[1:]), rng.randint(-9, len(data) + 9)
         for whole in data, data * 30:  # long input is scanned in tiles
-            values, passages, _ = foreign.survey_block(whole, charset)
+            values, passages, _ = foreign.survey_block(whole, charset, frozenset())
             assert all(value in whole[place : place + 8] for value, place in values.items())
             assert all(place < len(whole) for _, place in passages)
         assert foreign.first_foreign_line(data, charset, None) <= len(data)
         assert find_upper_half(data, at) <= len(data)
-        edges = [edge for each in wide_lines(data, rng.random() < 0.5)[0] for edge in each]
+        edges = [edge for each in wide_lines(data, rng.random() < 0.5, at % 2)[0] for edge in each]
         assert [0, *edges, len(data)] == sorted([0, *edges, len(data)])
         assert len(text_of_utf8(data) or "") <= len(data)
 
