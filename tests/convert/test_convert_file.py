@@ -416,3 +416,12 @@ def test_a_page_that_a_browser_shows_in_visual_order_is_skipped(converted):
     assert (outcome.status, output) == ("skipped", data)
     assert converted(data, force=True)[1].endswith(visual.encode())
     assert converted(visual.encode("iso8859_8"))[1] == visual.encode()
+
+
+def test_the_readings_of_a_mixed_file_show_what_their_flags_give(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes("naïve résumé of José\nЖук\n".encode() + b"\xdf\xed\n")
+    readings = convert_file(path, io.BytesIO()).readings
+    assert len(readings) > 1
+    for reading in readings[:2]:
+        convert_file(path, output := io.BytesIO(), encoding=reading.encoding)
+        assert reading.excerpt == output.getvalue().decode().splitlines()[-1]

@@ -14,6 +14,7 @@ from ungarble.convert.outcome import OfferedReading, Outcome
 from ungarble.detection.differences import differing_passage
 from ungarble.detection.plans import Plan
 from ungarble.detection.policy import is_doubtful, judge
+from ungarble.detection.reading import segments
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import high_bytes
 from ungarble.transcode.settings import Settings
@@ -148,7 +149,11 @@ def _readings(found: Detection) -> tuple[OfferedReading, ...]:
     rivals = [(BY_NAME[name], chance) for name, chance in found.alternatives]
     ranked = [(best, found.confidence)] if best else []
     ranked += [rival for rival in rivals if rival[1] >= LEAST_SHOWN or rival is rivals[0]]
-    excerpts = differing_passage(found.sample, [charset for charset, _ in ranked])
+    sample = found.sample
+    if found.plan.is_mixed:  # then `-f` names only the legacy part
+        parts = (sample[at:end] for at, end, each in segments(sample, found.plan) if each is best)
+        sample = b"\n".join(parts) or sample
+    excerpts = differing_passage(sample, [charset for charset, _ in ranked])
     return tuple(
         OfferedReading(charset.name, chance, excerpt)
         for (charset, chance), excerpt in zip(ranked, excerpts, strict=True)
