@@ -108,6 +108,10 @@ def test_the_null_device_is_written_to_and_not_replaced(tmp_path):
 def test_a_path_of_over_260_characters(tmp_path):
     deep = Path("\\\\?\\" * (os.name == "nt") + str(tmp_path), *["a long name for a folder"] * 12)
     make(deep, {"a.txt": LEGACY})
+    try:
+        deep.resolve()
+    except OSError:
+        pytest.skip("Wine cannot resolve so long a path")
     assert (main(["convert", str(deep), "--in-place"]), tree(deep)) == (0, {"a.txt": UTF8})
     assert (main(["undo"]), tree(deep)) == (0, {"a.txt": LEGACY})
 
