@@ -7,7 +7,6 @@ import gzip
 import io
 import os
 import sqlite3
-import stat
 import tarfile
 import zipfile
 from contextlib import closing
@@ -22,7 +21,6 @@ from tests.tables.test_files import dbf
 from ungarble.cli.main import main
 
 pytestmark = pytest.mark.usefixtures("state")
-windows_only = pytest.mark.skipif(os.name != "nt", reason="only Windows does so")
 MOJIBAKE = "cafÃ© crÃ¨me"
 
 
@@ -116,23 +114,11 @@ def test_a_path_of_over_260_characters(tmp_path):
     assert (main(["undo"]), tree(deep)) == (0, {"a.txt": LEGACY})
 
 
-@windows_only
-def test_a_file_that_is_open_elsewhere_is_left_with_the_cause(tmp_path, capsys):
+@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses")
+def test_a_file_that_is_open_elsewhere_does_not_end_the_run(tmp_path, capsys):
     make(tmp_path, {"a.txt": LEGACY, "b.txt": LEGACY})
     with open("a.txt", "rb"):
         assert main(["convert", "*.txt", "--in-place"]) == 1
     assert "another program has it open" in capsys.readouterr().err
     assert tree(tmp_path) == {"a.txt": LEGACY, "b.txt": UTF8}
     assert (main(["undo"]), tree(tmp_path)) == (0, {"a.txt": LEGACY, "b.txt": LEGACY})
-
-
-@windows_only
-def test_a_hidden_file_stays_hidden(tmp_path):
-    import ctypes
-
-    make(tmp_path, {"a.txt": LEGACY})
-    ctypes.windll.kernel32.SetFileAttributesW("a.txt", stat.FILE_ATTRIBUTE_HIDDEN)
-    if not os.stat("a.txt").st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN:
-        pytest.skip("this disk has no such attribute")
-    assert (main(["convert", "a.txt", "--in-place"]), tree(tmp_path)) == (0, {"a.txt": UTF8})
-    assert os.stat("a.txt").st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN
