@@ -22,7 +22,8 @@ elif CHECKED:
 else:
     # Many builds of Python default to -O2, at which GCC leaves the kernel's loops scalar.
     LEVEL = [] if "-O0" in os.environ.get("CFLAGS", "") else ["-O3"]
-    COMPILE, LINK = [*LEVEL, "-g0", "-fno-math-errno"], []
+    # Without -lm, `expf` and `logf` are bound to glibc's oldest and slowest versions.
+    COMPILE, LINK = [*LEVEL, "-g0", "-fno-math-errno"], ["-lm"]
 if ABI3:
     COMPILE += ["/FI" if os.name == "nt" else "-include", os.path.abspath(ABI3_HEADER)]
 
