@@ -1,9 +1,13 @@
 """Which encodings some bytes are in, how sure that is, and whether to act on it. No I/O.
 
-    api, detector   any input to a sample: up to one block whole, or a digest of more
-    decision        a sample to a `Detection`; it calls `structure`, `rescorer` and `mixing`
-    segments        which bytes are in which encoding; `reading` then gives the text
-    policy          a detection and what the user said, to "act" or "doubt, because"
+    api, columns, hints      the calls, and what the caller knows
+    blocks, digest, detector input of any size to a sample
+    decision                 a sample to a `Detection`, in these steps:
+      scan                   structure, binary
+      network, re-scorer     scoring, rescorer; with model, priors and costs
+      segments               foreign, mixing, segments
+    reading, damage          the text by the answer's `Plan`, and what that does not cover
+    policy                   a detection and what the user said, to "act" or "doubt, because"
 
 The rules that it keeps:
 
