@@ -114,8 +114,8 @@ def _rare_twin(rng: Random, library: Library) -> Sample | None:
     text = " ".join(other_encodings.passage(rng, library, language) for _ in range(3))
     text += "".join(f" {signed(rng, library, library.texts[language])}" for _ in range(2))
     words = write(text, twin.name, drop_unwritable=True).split(b" ")
-    rng.shuffle(telling := [each for each in words if decode(each, twin) != decode(each, common)])
-    dropped = set(telling[rng.choice((1, 2, 3, 5, 9)) :])
+    rng.shuffle(differing := [each for each in words if decode(each, twin) != decode(each, common)])
+    dropped = set(differing[rng.choice((1, 2, 3, 5, 9)) :])
     data = b" ".join(word for word in words if word not in dropped)
     if other_encodings.class_reading_alike(data, twin.name) or len(data) <= model.PARAGRAPH:
         return None

@@ -129,10 +129,11 @@ def byte_table(charset: Charset) -> str:
         return table
     if not (charset.is_ascii or charset.is_code_page):
         raise ValueError(f"{charset.name} has no byte table: its characters take several bytes")
-    table = _byte_tables[charset] = "".join(
-        (_missing_byte(charset, byte) or UNDEFINED) if character == "\ufffd" else character
-        for byte, character in enumerate(bytes(range(256)).decode(charset.name, "replace"))
-    )
+    if not (table := tables.code_page(charset.name) if charset.is_rare else ""):
+        table = bytes(range(256)).decode(charset.name, "replace")
+    while (byte := table.find("\ufffd")) >= 0:
+        table = table.replace("\ufffd", _missing_byte(charset, byte) or UNDEFINED, 1)
+    _byte_tables[charset] = table
     return table
 
 

@@ -26,10 +26,8 @@ _WRITTEN_WITH_ESCAPES = ("iso2022_cn", "iso2022_ir_149", "iso2022_ir_58")
 
 def find(wanted: str) -> codecs.CodecInfo | None:
     """The codec for a name or a label in the registry, or None if it is one of CPython's."""
-    for charset in BY_NAME.values():
-        if _fold(wanted) in (_fold(charset.name), _fold(charset.label)):
-            return _codec(charset)
-    return None
+    charset = _BY_SPELLING.get(_fold(wanted))
+    return charset and _codec(charset)
 
 
 def _codec(charset: Charset) -> codecs.CodecInfo | None:
@@ -61,6 +59,13 @@ def _family(charset: Charset) -> _Family:
 
 def _fold(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "").removeprefix("x")
+
+
+_BY_SPELLING = {
+    _fold(name): charset
+    for charset in reversed(BY_NAME.values())
+    for name in (charset.name, charset.label)
+}
 
 
 def _code_page(name: str, table: str) -> codecs.CodecInfo:

@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     # and the mode after it.
     Step = tuple[int, str | None, bool, int]
 
-    class Definition(Protocol):
+    class SchemeLike(Protocol):
         """What a table needs of a `schemes.Scheme`."""
 
         name: str
@@ -66,7 +66,7 @@ class Transducer:
     """`write(text)` gives the output for a text, or None. Without it the output is text."""
 
     def __init__(
-        self, scheme: Definition, write: Callable[[str], bytes | None] | None = None
+        self, scheme: SchemeLike, write: Callable[[str], bytes | None] | None = None
     ) -> None:
         self.scheme, self.write = scheme, write
         self.node_count = self.modes = scheme.modes
