@@ -27,7 +27,7 @@ _WRITTEN_WITH_ESCAPES = ("iso2022_cn", "iso2022_ir_149", "iso2022_ir_58")
 def find(wanted: str) -> codecs.CodecInfo | None:
     """The codec for a name or a label in the registry, or None if it is one of CPython's."""
     charset = _BY_SPELLING.get(_fold(wanted))
-    return charset and _codec(charset)
+    return _codec(charset) if charset else None
 
 
 def _codec(charset: Charset) -> codecs.CodecInfo | None:
