@@ -13,7 +13,6 @@ CHECKED = os.environ.get("UNGARBLE_CHECKED") == "1"
 # UNGARBLE_ABI3=1 builds one wheel for every Python from 3.11 on, except free-threaded ones. It is
 # slower: under the limited API each call builds a tuple, and no str can be filled in place.
 ABI3 = os.environ.get("UNGARBLE_ABI3") == "1" and not sysconfig.get_config_var("Py_GIL_DISABLED")
-ABI3_HEADER = "tools/abi3.h"
 
 if os.name == "nt":
     COMPILE, LINK = ["/O2"], []
@@ -25,7 +24,7 @@ else:
     # Without -lm, `expf` and `logf` are bound to glibc's oldest and slowest versions.
     COMPILE, LINK = [*LEVEL, "-g0", "-fno-math-errno"], ["-lm"]
 if ABI3:
-    COMPILE += ["/FI" if os.name == "nt" else "-include", os.path.abspath(ABI3_HEADER)]
+    COMPILE += ["/FI" if os.name == "nt" else "-include", os.path.abspath("tools/abi3.h")]
 
 EXTENSIONS = [
     Extension(
@@ -33,7 +32,6 @@ EXTENSIONS = [
         [path.as_posix()],
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
         py_limited_api=ABI3,
-        depends=[ABI3_HEADER] if ABI3 else [],
         extra_compile_args=COMPILE,
         extra_link_args=LINK,
     )

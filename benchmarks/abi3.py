@@ -7,24 +7,13 @@ python -m benchmarks.abi3 abi3/bin/python
 import json
 import subprocess
 import sys
-import time
 
 import ungarble
-from benchmarks.measuring import process_seconds
+from benchmarks.measuring import microseconds, process_seconds
 from tests.detection.texts import CASES, TEXTS
 from tests.mojibake.garbling import clean_strings, short_cases
 
 ONCE = "import ungarble; ungarble.detect('Доброе утро, как ваши дела?'.encode('cp1251'))"
-
-
-def seconds_a_call(function, inputs):
-    times = []
-    for _ in range(9):
-        start = time.process_time()
-        for each in inputs:
-            function(each)
-        times.append(time.process_time() - start)
-    return min(times) / len(inputs)
 
 
 def measure():
@@ -38,8 +27,8 @@ def measure():
         "repair, clean": (ungarble.repair, clean_strings()[:600]),
         "repair, garbled": (ungarble.repair, [garbled for _, garbled, _ in short_cases()][:400]),
     }
-    start = {"import, detect once": process_seconds([sys.executable, "-c", ONCE], 20)}
-    return start | {name: seconds_a_call(*job) for name, job in jobs.items()}
+    start = {"import, detect once": 1e6 * process_seconds([sys.executable, "-c", ONCE], 20)}
+    return start | {name: microseconds(*job, runs=9) for name, job in jobs.items()}
 
 
 def main(abi3_python):
@@ -48,8 +37,8 @@ def main(abi3_python):
         for python in (sys.executable, abi3_python)
     )
     print(f"{'CPU time, µs':22}{'usual':>10}{'abi3':>10}")
-    for name, seconds in usual.items():
-        print(f"{name:22}{1e6 * seconds:10.2f}{1e6 * abi3[name]:10.2f}{abi3[name] / seconds:6.2f}x")
+    for name, time in usual.items():
+        print(f"{name:22}{time:10.2f}{abi3[name]:10.2f}{abi3[name] / time:6.2f}x")
 
 
 if __name__ == "__main__":
