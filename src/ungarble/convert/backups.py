@@ -59,7 +59,7 @@ def _locked(folder: str) -> Iterator[None]:
                 held.callback(os.close, descriptor)
                 try:
                     msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-                except PermissionError:
+                except OSError:  # Wine gives it no number
                     raise BlockingIOError from None
             else:
                 import fcntl
