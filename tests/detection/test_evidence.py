@@ -6,7 +6,7 @@ import pytest
 
 import ungarble
 from tests.detection.texts import TEXTS
-from ungarble.detection.locales import domain_of, model_languages
+from ungarble.detection.priors import domain_of, model_languages
 
 LABELS = [None, "iso-8859-1", "utf-8", "gb2312", "windows-1251", "None", "utf-16", "x-junk"]
 DOUBTFUL = b"\xe8"  # a word of its own in several languages

@@ -7,7 +7,7 @@ import pytest
 from tests.detection.test_binary import FORMATS, TEXT
 from ungarble.charsets.registry import BOMS, BY_NAME
 from ungarble.charsets.widening import widen
-from ungarble.detection import formats, structure
+from ungarble.detection import binary, structure
 from ungarble.kernel.scans import find_control, survey
 
 STARTS = [
@@ -28,7 +28,7 @@ def test_cut_and_damaged_headers(seed):
         data = bytes(data[: chance.choice((len(data), chance.randrange(140)))])
         plan, confidence, _ = structure.examine(data, ())
         assert 0.5 < confidence <= 1
-        assert plan is None or plan.format in (None, formats.format_of(data))
+        assert plan is None or plan.format in (None, binary.format_of(data))
         assert 0 <= structure.binary_chance(data, BY_NAME["utf-16-be"]) <= 1
 
 

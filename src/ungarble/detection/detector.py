@@ -10,10 +10,10 @@ from __future__ import annotations
 from ungarble.charsets.decoding import byte_table
 from ungarble.charsets.registry import CHARSETS
 from ungarble.detection import foreign
+from ungarble.detection.binary import format_of
 from ungarble.detection.blocks import UTF16_LE, Blocks, byte_order, line_cut, out_of_step
 from ungarble.detection.decision import decide
 from ungarble.detection.digest import UNUSUAL_HEAD, Digest, prose_sample, with_first_characters
-from ungarble.detection.formats import format_of
 from ungarble.detection.hints import byte_view, lasting, priors_for
 from ungarble.detection.plans import Plan
 from ungarble.detection.result import Detection

@@ -53,7 +53,7 @@ def priors_for(
     if content_language is not None:
         content_language = _text_hint("content_language", content_language)
     if url is not None:
-        from ungarble.detection.locales import domain_of
+        from ungarble.detection.priors import domain_of
 
         url = domain_of(str(url))
     if encodings is not None:

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from ungarble.charsets import decoding
 from ungarble.charsets.registry import BOMS, BY_NAME, Charset
-from ungarble.detection import binary, formats
+from ungarble.detection import binary
 from ungarble.detection.binary import PERHAPS, SURELY
 from ungarble.detection.plans import PLAIN, Plan
 from ungarble.kernel.scans import (
@@ -65,13 +65,13 @@ def examine(data: bytes, declared: tuple[Charset, ...]) -> tuple[Plan | None, fl
     charset = marked = by_bom(data)
     if marked and marked.is_utf8 and 0 not in data:
         return PLAIN[marked], 1.0, True
-    if not marked and (name := formats.sure_format(data)):
+    if not marked and (name := binary.sure_format(data)):
         return Plan(None, format=name), 1.0, False
     if not marked and find_control(head := data[:HEAD], 0) < len(head):
         charset = _utf32(head) or _utf16(head)
     chance = binary_chance(data, charset)
     if chance > 0.5:
-        return Plan(None, format=formats.format_of(data)), chance, False
+        return Plan(None, format=binary.format_of(data)), chance, False
     charset = charset or shifted(data, declared)
     plan = None if charset is None else PLAIN.get(charset) or Plan(charset)
     return plan, 1 - chance, marked is not None

@@ -5,8 +5,7 @@ from __future__ import annotations
 from math import log
 
 from ungarble.detection.hints import priors_for
-from ungarble.detection.locales import model_languages
-from ungarble.detection.priors import Priors
+from ungarble.detection.priors import Priors, model_languages
 from ungarble.mojibake.model import NEVER, Model
 from ungarble.mojibake.pages import Misreading, Page
 

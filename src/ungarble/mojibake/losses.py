@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ungarble.detection import binary
-from ungarble.detection.formats import format_of
+from ungarble.detection.binary import format_of
 from ungarble.display import clip, count
 from ungarble.mojibake.unreadable import is_unreadable
 
