@@ -7,11 +7,15 @@ ungarble is judged by `decode`. Times are mean CPU microseconds of one call.
 """
 
 import argparse
+import os
+import time
 from pathlib import Path
 
 import ungarble
 from benchmarks import cases, chart, peers
-from benchmarks.measuring import microseconds, process_seconds
+from benchmarks.measuring import microseconds
+
+LONG_RUN = 500_000  # microseconds, after which a peer is not timed again
 
 
 def our_answer(case):
@@ -37,12 +41,19 @@ def compare(title, group, rivals):
 
     row("ungarble", map(we_are_right, group), ours)
     for name, call in rivals.items():
-        row(name, (peers.is_right(call(case), case) for case in group), microseconds(call, group))
+        call(group[0])  # which loads its models
+        start = time.process_time()
+        answers = list(map(call, group))
+        spent = (time.process_time() - start) / len(group) * 1e6
+        spent = spent if spent * len(group) > LONG_RUN else microseconds(call, group)
+        row(name, map(peers.is_right, answers, group), spent)
     command, folder = peers.file_command(group) if rivals else (None, None)
     if command:
         with folder:
-            right = map(peers.is_right, peers.file_answers(command), group)
-            row("file -i", right, process_seconds(command, 1) / len(group) * 1e6)
+            start = sum(os.times()[2:4])
+            answers = list(peers.file_answers(command))
+            spent = (sum(os.times()[2:4]) - start) / len(group) * 1e6
+            row("file -i", map(peers.is_right, answers, group), spent)
     return rows
 
 
