@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.canned_server import CannedServer, response
-from tests.command_line import COMMAND, environment, run
+from tests.command_line import COMMAND, environment, needs_web, run
 from ungarble.charsets import exact
 from ungarble.cli import arguments
 from ungarble.cli.main import main
@@ -272,6 +272,7 @@ def test_a_run_ends_with_a_summary_of_what_is_left_to_do(tmp_path):
     assert all(f"./{name}: " in listed for name in files)
 
 
+@needs_web
 def test_a_password_is_in_no_report_and_no_journal(tmp_path, state):
     make(tmp_path, {"out.txt": b"old"})
     with CannedServer() as site:
