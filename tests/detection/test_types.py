@@ -27,7 +27,7 @@ def use(plain: list[bytes], gaps: list[bytes | None], nans: list[bytes | float])
 
 
 def test_decode_many_has_the_type_of_its_column(request, tmp_path, monkeypatch):
-    from mypy import api
+    api = pytest.importorskip("mypy.api")
 
     (program := tmp_path / "columns.py").write_text(PROGRAM)
     monkeypatch.chdir(request.config.rootpath)  # for its settings, and its cache

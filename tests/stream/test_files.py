@@ -275,7 +275,7 @@ def test_positions_in_a_mixed_file_hold_when_it_is_opened_again(saved):
     "encodings", [("cp1251", "cp1251"), ("utf-16", "utf-16-le"), ("utf-8-sig", "koi8_r")]
 )
 def test_polars_reads_any_file_in_one_line(tmp_path, encodings):
-    import polars
+    polars = pytest.importorskip("polars")
 
     rows = [("Иван Петров", "Нижний Новгород"), ("Ольга Смирнова", "Ростов-на-Дону")]
     parts = "имя,город\r\n" + ",".join(rows[0]) + "\r\n", ",".join(rows[1]) + "\r\n"
