@@ -256,3 +256,16 @@ def test_an_archive_is_not_written_under_the_name_of_a_text(tmp_path, name):
     with pytest.raises(OSError, match=r"does not become \.csv"):
         convert_file(source, tmp_path / "x.csv")
     assert not (tmp_path / "x.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "same"), [("x.zip", "y.tar.gz", "y.ZIP"), ("x.tgz", "y.zip", "y.tar.xz")]
+)
+def test_an_archive_is_not_written_under_the_name_of_another_kind(tmp_path, name, other, same):
+    members = {"x.csv": LEGACY}
+    archive = as_zip(members) if name == "x.zip" else as_tar(members, "w:gz")
+    (source := tmp_path / name).write_bytes(archive)
+    with pytest.raises(OSError, match="does not become"):
+        convert_file(source, tmp_path / other)
+    assert not (tmp_path / other).exists()
+    assert convert_file(source, tmp_path / same).status == "converted"

@@ -27,6 +27,7 @@ Output = Callable[[], Iterable[bytes]]
 
 _TAR_SUFFIXES = ("tar", "tbz2", "tgz", "txz")
 _TEXT_SUFFIXES = ("csv", "json", "sql", "tsv", "txt")
+_FORMAT_SUFFIXES = ("dbf", "ods", "parquet", "xlsx", "zip", *_TAR_SUFFIXES)
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -82,11 +83,13 @@ class Delivery:
             self.is_repacked = containers.is_compressed(source.head)
 
     def check_suffix(self, head: bytes) -> None:
-        """Raises OSError if an archive or a table, which stays one, would be named as text."""
+        """Raises OSError if an archive or a table, which keeps its format, is named as another."""
         if isinstance(path := self._destination, str):
             old, new = map(containers.suffix_of, map(containers.plain_name, (self._name, path)))
             is_archive = old in _TAR_SUFFIXES or not containers.is_compressed(head)
-            if is_archive and old != new and new in _TEXT_SUFFIXES:
+            is_same = old == new or (old in _TAR_SUFFIXES and new in _TAR_SUFFIXES)
+            is_other = old in _FORMAT_SUFFIXES and new in _FORMAT_SUFFIXES
+            if is_archive and not is_same and (is_other or new in _TEXT_SUFFIXES):
                 reason = f"an archive or a table does not become .{new}; keep its own suffix"
                 raise OSError(errno.EINVAL, reason)
 
