@@ -19,17 +19,21 @@ WEIGHT_OF_GARBLED = 2.5
 # Mojibake that is all letters of one script is rare among the samples, and needs the most help.
 WEIGHT_OF_WORDLIKE = 9
 FIRST_NOT_LATIN = 0x370
+# A pair is ordinary if, by those weights, it is garbled less often than this beside clean.
+ORDINARY_ODDS, UNSEEN = 0.3, 2
 LONGEST_GARBLED = 60  # its later characters teach little more
 
 
-def train(library: Library, characters: memoryview) -> bytes:
+def train(library: Library, characters: memoryview) -> dict[str, bytes]:
     table = np.frombuffer(characters, CHARACTER)
     kinds = (table["group"].astype(np.uint64) * 4 + table["case"]) << 4 | table["in_group"] >> 4
     weights, squares = np.zeros(1 << SHAPE["bits"]), np.full(1 << SHAPE["bits"], 0.1)
+    pairs = []
     for number in range(ROUNDS):
         rng = Random(f"gate {number}")
         shown, meant = zip(*(_sample(rng, library) for _ in range(LINES_PER_ROUND)), strict=True)
-        features, labels, importance = _positions(_codes(shown), _codes(meant), kinds)
+        features, labels, importance, keys = _positions(_codes(shown), _codes(meant), kinds)
+        pairs.append(_summed(keys, ~labels, labels * importance))
         for start in range(0, len(labels), BATCH):
             rows = features[:, start : start + BATCH]
             errors = 1 / (1 + np.exp(-weights[rows].sum(0))) - labels[start : start + BATCH]
@@ -37,7 +41,25 @@ def train(library: Library, characters: memoryview) -> bytes:
             gradient = np.bincount(rows.ravel(), np.tile(errors, len(rows)), len(weights))
             squares += gradient * gradient
             weights -= RATE * gradient / np.sqrt(squares)
-    return np.clip(np.rint(weights * SHAPE["steps"]), -127, 127).astype(np.int8).tobytes()
+    return {
+        "gate": np.clip(np.rint(weights * SHAPE["steps"]), -127, 127).astype(np.int8).tobytes(),
+        "pairs": _ordinary(*_summed(*map(np.concatenate, zip(*pairs, strict=True)))),
+    }
+
+
+def _summed(keys: Array, clean: Array, garbled: Array) -> tuple[Array, Array, Array]:
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(places, clean), np.bincount(places, garbled)
+
+
+def _ordinary(pairs: Array, clean: Array, garbled: Array) -> bytes:
+    """Where two pairs have one place in the table, the commoner gets it."""
+    order = np.argsort(clean, kind="stable")
+    pairs = pairs[order][(garbled + UNSEEN < ORDINARY_ODDS * clean)[order]]
+    table = bytearray(1 << SHAPE["pair bits"])
+    for key in (pairs * np.uint64(SHAPE["mix"]) >> np.uint64(56 - SHAPE["pair bits"])).tolist():
+        table[key >> 8] = key & 0xFF | 1
+    return bytes(table)
 
 
 def _sample(rng: Random, library: Library) -> tuple[str, str]:
@@ -56,8 +78,8 @@ def _codes(lines: tuple[str, ...]) -> Array:
     return np.where(codes > 0xFFFF, EMOJI_ROW, codes).astype(np.uint64)
 
 
-def _positions(codes: Array, meant: Array, kinds: Array) -> tuple[Array, Array, Array]:
-    """The features, as the kernel has them, label and weight of each position it scores."""
+def _positions(codes: Array, meant: Array, kinds: Array) -> tuple[Array, Array, Array, Array]:
+    """The features, as the kernel has them, label, weight and pair of each position it scores."""
     is_marked = codes >= 0x80
     window = np.ones(SHAPE["window"], np.uint8)
     places = np.flatnonzero(np.convolve(is_marked, window))
@@ -74,4 +96,6 @@ def _positions(codes: Array, meant: Array, kinds: Array) -> tuple[Array, Array, 
     is_wordlike = (codes[places] >= FIRST_NOT_LATIN) & (scripts[0] % 4 != NOT_A_LETTER)
     is_wordlike &= np.all(np.equal(scripts, scripts[0]), axis=0)
     importance = np.where(is_wordlike, WEIGHT_OF_WORDLIKE, WEIGHT_OF_GARBLED)
-    return hashes.astype(np.intp), labels, np.where(labels, importance, 1)
+    symbols = np.where(codes < SHAPE["many"], codes, kinds[codes] + np.uint64(SHAPE["many"]))
+    pairs = symbols[places - 1] << np.uint64(16) | symbols[places]
+    return hashes.astype(np.intp), labels, np.where(labels, importance, 1), pairs

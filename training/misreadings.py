@@ -128,6 +128,7 @@ def _sampling_weight(misreading: Misreading) -> float:
     # Ideographs are many, so it takes more samples to learn how their mojibake looks.
     boost *= 2.5 if "CJK" in (_script(each) for each in misreading[:2] if each in WRONG) else 1
     boost *= FAINT_BOOST if misreading.wrong == "cp1252" and misreading.right in LATIN_PAGES else 1
+    boost *= 3 if misreading[:2] == ("cp1252", "mac_roman") else 1
     is_sound_utf8 = misreading.right == "utf-8" and not misreading.is_damaged
     return float(boost * 0.55 ** min(cost(misreading), DEAREST_SAMPLED if is_sound_utf8 else NEVER))
 
@@ -138,7 +139,7 @@ MISREADINGS = Urn(WEIGHTS.items())
 
 
 @cache
-def _languages(right: str) -> Urn[str]:
+def languages_of(right: str) -> Urn[str]:
     if right in WRITERS:
         return Urn((language, 1) for language in WRITERS[right])
     return Urn(_USED[right]) if right in _USED else _ANY_LANGUAGE
@@ -163,7 +164,7 @@ def specimen(rng: Random, library: Library, misreading: Misreading) -> Specimen 
     )
     may_be_english = is_western and wrong.startswith("utf-16")
     is_western &= rng.random() < (0.65 if is_damaged else 0.5)
-    language = (_WESTERN_LANGUAGE if is_western else _languages(right)).draw(rng)
+    language = (_WESTERN_LANGUAGE if is_western else languages_of(right)).draw(rng)
     if right == "cp437" and rng.random() < DRAWING_SHARE:
         text = specimens.drawing(rng, library)
     elif may_be_english and rng.random() < 0.5:
@@ -184,13 +185,13 @@ def specimen(rng: Random, library: Library, misreading: Misreading) -> Specimen 
     if not data:
         return None
     text = text if right == "utf-8" else data.decode(right, "replace")
-    garbled = _misread(data, "latin-1" if wrong == right else wrong)
+    garbled = misread(data, "latin-1" if wrong == right else wrong)
     if is_spaced and "\xa0" in garbled:
         garbled = garbled.replace("\xa0", " ")
     elif is_damaged:
         garbled, text = _damaged(rng, data, wrong, text)
     elif wrong == "cp1252" and rng.random() < 0.3:
-        garbled = _misread(data, "latin-1")
+        garbled = misread(data, "latin-1")
     if (
         garbled == text
         or garbled.isascii()
@@ -216,7 +217,7 @@ def _garbled_before(rng: Random, text: str, wrong: str, language: str) -> str:
     right, read_as = rng.choice(
         (("utf-8", wrong), ("utf-8", wrong), ("utf-8", "cp1252"), (legacy, "latin-1"))
     )
-    return _misread(write(text, right), read_as)
+    return misread(write(text, right), read_as)
 
 
 def _written(rng: Random, text: str, right: str) -> bytes:
@@ -225,7 +226,7 @@ def _written(rng: Random, text: str, right: str) -> bytes:
     return write(text, right)
 
 
-def _misread(data: bytes, wrong: str) -> str:
+def misread(data: bytes, wrong: str) -> str:
     if wrong.startswith("utf-16"):
         return data[: len(data) & ~1].decode(wrong, "replace")
     return decoding.decode(data, BY_NAME[wrong]) if wrong in BY_NAME else data.decode(wrong)
@@ -253,7 +254,7 @@ TIDYINGS: Urn[Callable[[str], str]] = Urn({
 
 def _damaged(rng: Random, data: bytes, wrong: str, text: str) -> Specimen:
     """The first damage that changes the mojibake, if any does."""
-    whole = _misread(data, wrong)
+    whole = misread(data, wrong)
     for _ in range(4):
         mark = rng.choice(("", "?", "\ufffd"))
         if wrong == "cp932" and rng.random() < 0.4:  # its half-width kana are often widened

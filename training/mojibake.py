@@ -1,4 +1,5 @@
-"""Fits mojibake/model.bin: the gate, the prices of edges and damage, and the scorer.
+"""Fits mojibake/model.bin: the gate, the prices of edges and damage, the scorer, the screen, and the
+weights of neighbours.
 
 It needs the character model and the detector that will ship with it.
 
@@ -10,7 +11,8 @@ misreading against "clean" whatever the gate says, as happens among garbled neig
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from math import log
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from training import foreign, gate, misreadings, scorer, specimens, vocabulary
+from training import foreign, gate, misreadings, neighbours, scorer, screen, specimens, vocabulary
 from training.misreadings import ENCODINGS, MISREADINGS, WEIGHTS, Misreading, Specimen
 from training.texts import Library, Urn, load
 from training.usage import LANGUAGES
@@ -40,22 +42,32 @@ FOREIGN_SHARE = 0.14  # of clean text, in languages that the character model doe
 # Where the search for prices starts: each damage, lenience, the edges of UTF-8 and of the rest,
 # and a known word.
 FIRST_PRICES = (1, 4, 1, 1, 2.5, 2, 2, 2, 3, 0.3, 3, 8, 2, 6, 20, 3, 4)
-LEAST_PRICE = 0.4
+DAMAGES, LEAST_PRICE = 9, 0.4
 HARM = 2  # a changed clean word is as bad as so many missed repairs
 LEAST_LETTER_SHARE = 2e-4  # of a language's letters outside ASCII; rarer ones are in loan words
 ROWS = {codec: row for row, codec in enumerate(["other", *ENCODINGS])}
-SHARDS = 8  # of the trials, each with its own seed
-_SHARED: list[tuple[Library, Urn[str], Hints]] = []  # with the processes that make them
+_SHARED: list[Callable[[int], scorer.Table]] = []  # with the processes that make trials
 
 
 def train(folder: Path) -> dict[str, bytes]:
-    library = load(folder, tuple(LANGUAGES))
-    sections = {
-        "gate": gate.train(library, CHARACTER_MODEL.sections["characters"]),
+    library, unknown_lines = load(folder, tuple(LANGUAGES)), foreign.load(folder.parent)
+    sections = _first_sections(library)
+    sections["prices"] = _fit_prices(library, _hints(sections))
+    table = _table(partial(_trials, library, unknown_lines, _hints(sections)), SHAPE["features"])
+    sections["scorer"] = scorer.fit_to_evidence(table, len(ROWS)).section()
+    table = _table(partial(screen.trials, library, _hints(sections)), SHAPE["screen"])
+    sections["screen"] = screen.fit(table)
+    return sections | {"neighbours": neighbours.fit(library, unknown_lines, _hints(sections))}
+
+
+def _first_sections(library: Library) -> dict[str, bytes]:
+    """The gate and the lists, with networks that give 0 and the weights that fitting starts from."""
+    return gate.train(library, CHARACTER_MODEL.sections["characters"]) | {
         "vocabulary": vocabulary.train(library, ROWS),
-        "weights": bytes(4 * SHAPE["hidden"] * (SHAPE["features"] + 2)),
-        "rows": bytes(8 * SHAPE["hidden"] * len(ROWS)),
+        "scorer": scorer.blank(SHAPE["features"], len(ROWS)),
+        "screen": scorer.blank(SHAPE["screen"], 1),
         "prices": array("f", FIRST_PRICES).tobytes(),
+        "neighbours": array("f", neighbours.FIRST_WEIGHTS).tobytes(),
         "encodings": "\n".join(
             f"{codec} {misreadings.WRONG_COSTS.get(codec, NEVER)} {_region(codec)}"
             for codec in ROWS
@@ -63,20 +75,21 @@ def train(folder: Path) -> dict[str, bytes]:
         "costs": _costs().tobytes(),
         "alphabets": "\n".join(_alphabet(library, each) for each in LANGUAGES).encode(),
     }
-    hints = Hints(Model({name: memoryview(section) for name, section in sections.items()}))
-    sections["prices"] = _fit_prices(library, hints)
-    _SHARED[:] = [(library, foreign.load(folder.parent), hints)]
-    return sections | scorer.fit(_table(), len(ROWS))
 
 
-def _table() -> scorer.Table:
+def _hints(sections: dict[str, bytes]) -> Hints:
+    return Hints(Model({name: memoryview(section) for name, section in sections.items()}))
+
+
+def _table(trials: Callable[[int], Iterator[scorer.Trial]], features: int) -> scorer.Table:
+    _SHARED[:] = [lambda shard: scorer.tabulate(trials(shard), features)]
     with get_context("fork").Pool() as pool:
-        parts = pool.map(_shard, range(SHARDS), 1)
+        parts = pool.map(_shard, range(scorer.SHARDS), 1)
     return scorer.Table(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _shard(number: int) -> scorer.Table:
-    return scorer.tabulate(_trials(*_SHARED[0], number))
+    return _SHARED[0](number)
 
 
 def _region(codec: str) -> int:
@@ -141,20 +154,14 @@ def _fit_prices(library: Library, hints: Hints) -> bytes:
             if Batch(mixed.garbled, hints).count == 1:
                 clean = mixed.text.replace(alone.text, "", 1).strip()
                 cases.append(Case(_in_kernel(hints, misreading), mixed, clean))
-    prices = array("f", FIRST_PRICES)
-    for index in range(len(prices)):
-        # The first nine are of damage, and the last four of legacy encodings.
-        bearing = [case for case in cases if case.misreading.is_damaged or index >= 9]
-        start, losses = prices[index], {}
-        for factor in (1, 0.85, 1.2, 0.7, 1.4):
-            prices[index] = max(start * factor, LEAST_PRICE * (index != 9))
-            hints.prices = prices.tobytes()
-            losses.setdefault(
-                prices[index], sum(_loss(hints, case) for case in bearing) + 2 * (factor != 1)
-            )
-        prices[index] = min(losses, key=losses.__getitem__)
-    hints.prices = prices.tobytes()
-    return hints.prices
+
+    def loss(prices: bytes, index: int) -> float:
+        hints.prices = prices
+        return sum(
+            _loss(hints, each) for each in cases if each.misreading.is_damaged or index >= DAMAGES
+        )
+
+    return neighbours.descend(FIRST_PRICES, loss, lambda index: LEAST_PRICE * (index != DAMAGES))
 
 
 def _loss(hints: Hints, case: Case) -> int:
@@ -205,7 +212,7 @@ def _trials(
             batch.tried[key][1], ROWS[key.wrong], ROWS[key.right], offset, is_right
         )
 
-    for number in range(shard, GARBLED + CLEAN, SHARDS):
+    for number in range(shard, GARBLED + CLEAN, scorer.SHARDS):
         truth = MISREADINGS.draw(rng) if number < GARBLED else None
         if truth is None and rng.random() < FOREIGN_SHARE:
             text = specimens.part_of(rng, unknown_lines.draw(rng))

@@ -180,6 +180,17 @@ def miscased(rng: Random, library: Library, language: str) -> str:
     return rng.choice((word.upper().encode().title(), word.encode().upper())).decode()
 
 
+def placeheld(rng: Random, library: Library, language: str) -> str:
+    """With the sign that a database puts for each letter that it cannot store."""
+    text = rng.choice((line, line, rare_words))(rng, library, rng.choice((language, *NAMED_ABROAD)))
+    text = rng.choice((str, str.upper))(text)
+    lost = {each for each in text if each >= "\x80"}
+    # Some code pages have one of these letters for that sign, so their repair would be right.
+    if 2 * len(text.encode("ascii", "ignore")) < len(text) or lost <= set("øżæ"):
+        return text
+    return text.translate(dict.fromkeys(map(ord, lost), "¿"))
+
+
 def hyphenated(rng: Random, library: Library, language: str) -> str:
     words = line(rng, library, language).split(" ")
     size = rng.randint(2, 4)
@@ -458,6 +469,7 @@ _ONLY_CLEAN: dict[Kind, float] = {
     line: 20, ideographs: 22, invented: 2, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
     notation: 4, directed: 1, trademark: 1, of_block: 16, table_entry: 1, transliterated: 3,
+    placeheld: 2,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
@@ -467,7 +479,7 @@ FAMILIAR = Urn(
         _LANGUAGE
         | _ODD
         | _ONLY_CLEAN
-        | {invented: 0, respelt: 1, transliterated: 0, of_block: 0, ideographs: 18}
+        | {invented: 0, respelt: 1, transliterated: 0, of_block: 0, placeheld: 0, ideographs: 18}
     ).items()
 )
 ANY = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN).items())

@@ -8,10 +8,10 @@ import pytest
 
 from tests.mojibake.garbling import misread
 from ungarble import diagnose, repair, repair_many
+from ungarble.mojibake.arrow import Strings
 from ungarble.mojibake.batch import Batch
-from ungarble.mojibake.pieces import HAS_CONTROLS, HAS_ESCAPES, signs_in
+from ungarble.mojibake.signs import HAS_CONTROLS, HAS_ESCAPES, signs_in
 from ungarble.mojibake.repairing import MODEL, NO_HINTS
-from ungarble.mojibake.screening import SUSPECT, grade_cells
 
 ALPHABETS = [
     [*"èõûðþýâîÀÿ×÷ſƀ\u1eff\u02af ,“\xa0", "je", "hogy", "mielõtt", "a" * 210],
@@ -102,11 +102,17 @@ def test_any_chain_on_any_text(chain):
     assert len(repair_many(texts, chain=[chain, chain], unescape=True)) == len(texts)
 
 
-def test_cells_are_graded_within_their_buffers():
+def test_cells_are_read_and_copied_within_their_buffers():
     rng = random.Random(4)
-    for size in (1, 5, 300, 2048, 5000):
+    for size in (0, 1, 5, 300, 2048, 5000):
         data = bytes(rng.choices(b"a\\&%\xc3\xa9\xe2\xf0\xff\x80", k=size))
         ends = [0, size, *(rng.randint(-2, size + 2) for _ in range(50))]
-        grades = grade_cells(memoryview(array("q", ends)).cast("B"), memoryview(data), NO_HINTS)
-        assert len(grades) == len(ends) - 1
-        assert max(grades) <= SUSPECT
+        for code in "iq":
+            offsets = memoryview(array(code, ends)).cast("B")
+            strings = Strings(offsets, memoryview(data), code == "q")
+            numbers, texts = strings.pick(NO_HINTS.screen, 0, 100)
+            assert len(numbers) == len(texts) < len(ends)
+            strings.replace(numbers, texts, dict.fromkeys(texts[::2], "é"))
+            copied = strings.copy(3)
+            assert array(code, copied[0])[-1] == len(copied[1])
+            assert len(array(code, copied[0])) == 3 + len(ends)

@@ -9,16 +9,24 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.math import logf
-from cython.cimports.ungarble.mojibake.gate import Gate
-from cython.cimports.ungarble.mojibake.judge import Judge
 from cython.cimports.ungarble.mojibake.options import Options
 from cython.cimports.ungarble.mojibake.pages import Misreading
 from cython.cimports.ungarble.mojibake.pieces import cut
-from cython.cimports.ungarble.mojibake.splicing import reread, splice, take_all
+from cython.cimports.ungarble.mojibake.scorer import Judge
+from cython.cimports.ungarble.mojibake.screening import Screen
+from cython.cimports.ungarble.mojibake.splicing import read_plainly, reread, splice, take_all
 from cython.cimports.ungarble.mojibake.structs import (
+    ALWAYS_TELLING,
+    COMMONEST_ODDS,
     CONCLUSIVE,
+    FAINT_ODDS,
+    FOLLOWERS,
     LONG_TEXT,
+    PLAIN_ODDS,
+    SINGLE_BYTE,
+    STRAY_SHARE,
     STRICT_FALL,
+    TELLING,
     UTF8,
     Option,
     Passage,
@@ -27,14 +35,12 @@ from cython.cimports.ungarble.mojibake.structs import (
     copy_codes,
     is_ascii_letter,
 )
-from cython.cimports.ungarble.mojibake.vocabulary import Vocabulary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.mojibake.hints import Hints
 
 HOPELESS = cython.declare(cython.float, -8)  # a ratio that no neighbours make up for
-FAINT_ODDS = cython.declare(cython.float, 10)  # as the gate gives one clean sentence in a thousand
 FALSE_ALARMS = cython.declare(
     cython.float, 0.03
 )  # and more in a long piece, as a share of its odds
@@ -46,38 +52,25 @@ FAINT_RATIO = cython.declare(cython.float, 1)  # or this much for one of the fai
 WORST_FEW = cython.declare(cython.int, 4)
 PERVASIVE = cython.declare(cython.float, 0.25)
 FEW_SUSPECTS = cython.declare(cython.int, 3)
+# Words are looked up in so many pieces that have a letter which another page lacks, among so many.
 MOST_ASKED = cython.declare(cython.int, 32)
+MOST_LOOKED_AT = cython.declare(cython.int, 1000)
 LEAST_ODDS = cython.declare(cython.float, 2)  # that the gate gives a suspect
-PLAIN_ODDS = cython.declare(cython.float, 50)  # from the gate; these need no second opinion
 # The gate has more false alarms the more it sees. Its least odds for a suspect grow by 1 with so
 # many characters in the piece, and both limits with the log of the number of pieces.
 CHARACTERS_PER_ODDS = cython.declare(cython.float, 30)
 MOST_ALLOWANCE = cython.declare(cython.float, 4)
-# The gate's odds settle a piece that reads soundly and then raises no suspicion: with so much
-# for a misreading that other pieces have shown, and for the commonest in any case.
+# Less than COMMONEST_ODDS settles a piece, for a misreading that other pieces have shown.
 SWEEPING_ODDS = cython.declare(cython.float, 14)
-COMMONEST_ODDS = cython.declare(cython.float, 30)
-# Where n pieces are garbled in one way, another tells that it is not if its ratio is below minus
-# this times log n, or the next. The rest follow, unless more than this share of n tell so.
-TELLING = cython.declare(cython.float, 3)
-ALWAYS_TELLING = cython.declare(cython.float, 14)
-STRAY_SHARE = cython.declare(cython.float, 0.01)
 UNFIT = cython.declare(cython.int, -2)  # in the place of an option
 
 
-@cython.cclass
 class Batch(Options):
     """For one thread, and one decision."""
 
-    hints: Hints
-    gate: Gate
-    judge = cython.declare(Judge, visibility="readonly")
-    allowance: cython.float
-    is_pervasive: cython.bint  # so many pieces are faintly suspect that it is no chance
-    has_suspects = cython.declare(cython.bint, visibility="readonly")
-
     def __init__(self, text: str, hints: Hints) -> None:
-        self.text, self.hints, self.gate = text, hints, hints.judges[1]
+        screen: Screen = hints.screen
+        self.text, self.hints, self.gate = text, hints, screen.gate
         size: cython.Py_ssize_t = len(text)
         self.codes = copy_codes(text)
         if size < LONG_TEXT:
@@ -86,16 +79,9 @@ class Batch(Options):
             with cython.nogil:
                 self.screen(size)
         self.check()
-        if self.count == 1 and 0 < self.pieces.odds < FAINT_ODDS:
-            vocabulary: Vocabulary = hints.judges[3]
-            if vocabulary.knows_all(self.codes + self.pieces.start, self.pieces.count):
-                self.pieces.odds, self.has_suspects = 0, False
         if self.count >= FEW_SUSPECTS or not self.has_suspects:
-            self.screen_words()
+            self.screen_words(screen)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def screen(self, size: cython.Py_ssize_t) -> cython.void:
         self.count = cut(self.codes, size, cython.address(self.pieces))
         self.has_failed = self.count < 0
@@ -113,13 +99,12 @@ class Batch(Options):
         )
         for i in range(self.count):
             piece = self.pieces + i
+            if not piece.odds:
+                continue
             least: cython.float = min(piece.count / CHARACTERS_PER_ODDS, MOST_ALLOWANCE)
             piece.odds *= self.is_latin(piece) or piece.odds >= 1.5 * self.allowance + least
             self.has_suspects |= piece.odds > 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def is_latin(self, piece: cython.pointer[Piece]) -> cython.bint:
         """Latin text in the wrong Latin code page shows least, so it gets a closer look."""
         codes: cython.p_uint = self.codes + piece.start
@@ -133,29 +118,27 @@ class Batch(Options):
             0xC0 <= codes[at] <= 0xFF or (is_in_word and codes[at] < 0x180)
         )
 
-    @cython.cfunc
-    def screen_words(self) -> cython.void:
+    def screen_words(self, screen: Screen) -> cython.void:
         """The gate misses one wrong accent among right ones, which the first words may show."""
-        vocabulary: Vocabulary = self.hints.judges[3]
         span = cython.declare("int[2]")
-        misreading: Misreading
         i: cython.int
-        asked: cython.int = min(self.count, MOST_ASKED)
+        asked: cython.int = 0
         hits: cython.int = 0
-        for i in range(asked):
+        for i in range(min(self.count, MOST_LOOKED_AT)):
             piece: cython.pointer[Piece] = self.pieces + i
-            for misreading in self.hints.faintest() if piece.odds < FAINT_ODDS else ():
-                reads: cython.p_ushort = misreading.trial.right.reads
-                if vocabulary.find_garbled(self.codes + piece.start, piece.count, reads, span):
-                    hits += 1
-                    if not piece.odds and (asked < FEW_SUSPECTS or hits >= FEW_SUSPECTS):
-                        piece.suspect_start, piece.suspect_end = span[0], span[1]
-                        piece.odds, self.has_suspects = LEAST_ODDS, True
-                    break
-        self.is_pervasive |= hits >= max(FEW_SUSPECTS, PERVASIVE * asked)
+            if piece.odds >= FAINT_ODDS:
+                continue
+            if screen.find_word(self.codes + piece.start, piece.count, span):
+                hits += 1
+                if not piece.odds:
+                    piece.suspect_start, piece.suspect_end = span[0], span[1]
+                    piece.odds, self.has_suspects = LEAST_ODDS, True
+            if (asked := asked + (span[1] > 0)) == MOST_ASKED:
+                break
+        self.is_pervasive |= hits > 0 and hits >= PERVASIVE * asked
 
     def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
-        """Try the commonest misreading. Returns the pieces that call for a search, worst first."""
+        """Try the commonest misreading, if given. Returns the pieces to search, worst first."""
         state: cython.int = self.state_of(commonest)
         trial: cython.pointer[Trial] = cython.address(commonest.trial) if state else cython.NULL
         cost: cython.float = commonest.cost if commonest is not None else 0
@@ -174,13 +157,10 @@ class Batch(Options):
                 (found if takes_all or self.is_worth_searching(i) else others).append(
                     (piece.odds, i)
                 )
-        if len(others) > WORST_FEW:
+        if len(others) > WORST_FEW and not self.is_explained:
             found += sorted(others, reverse=True)[:WORST_FEW]
         return [pair[1] for pair in sorted(found, reverse=True)]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def attempt_suspects(
         self, trial: cython.pointer[Trial], state: cython.int, cost: cython.float
     ) -> cython.void:
@@ -188,7 +168,7 @@ class Batch(Options):
         i: cython.int
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i
-            if piece.is_swept or (trial and self.settle(piece, trial, state, COMMONEST_ODDS)):
+            if trial and (piece.is_swept or self.settle(piece, trial, state, COMMONEST_ODDS)):
                 is_met = True
             elif piece.odds and trial:
                 is_met |= self.attempt(piece, trial, state, cost, False) >= 0
@@ -199,7 +179,6 @@ class Batch(Options):
             if not self.pieces[i].odds:
                 self.attempt(self.pieces + i, trial, state, cost, False)
 
-    @cython.cfunc
     def is_worth_searching(self, index: cython.int) -> cython.bint:
         piece: cython.pointer[Piece] = self.pieces + index
         telling: cython.float = SEARCHED_ODDS * (1 + self.is_latin(piece)) * (1 + self.allowance)
@@ -207,7 +186,7 @@ class Batch(Options):
             return True
         if self.options[self.find(piece, 0)].ratio >= WORTH_SEARCHING + self.allowance:
             return True
-        for misreading in self.hints.faintest() if self.is_latin(piece) else ():
+        for misreading in self.hints.faintest if self.is_latin(piece) else ():
             if (option := self.weigh(index, misreading)) and option[1] > FAINT_RATIO:
                 return True
         return False
@@ -221,7 +200,6 @@ class Batch(Options):
         text = self.text[piece.start : piece.start + piece.count]
         return piece.odds, text, piece.suspect_start, piece.suspect_end
 
-    @cython.cfunc
     def state_of(self, misreading: Misreading | None) -> cython.int:
         """The first call makes room to try misreadings. Clean text never needs it."""
         longest: cython.int = 0
@@ -263,6 +241,7 @@ class Batch(Options):
 
     def sweep(self, misreading: Misreading) -> None:
         """Settle the pieces that plainly suffer from a misreading which others have shown."""
+        self.is_explained = True
         state: cython.int = self.state_of(misreading)
         trial: cython.pointer[Trial] = cython.address(misreading.trial)
         i: cython.int
@@ -271,9 +250,6 @@ class Batch(Options):
                 self.settle(self.pieces + i, trial, state, SWEEPING_ODDS)
         self.check()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def settle(
         self,
         piece: cython.pointer[Piece],
@@ -283,7 +259,12 @@ class Batch(Options):
     ) -> cython.bint:
         if piece.odds < least_odds or piece.options >= 0:
             return False
-        at: cython.int = self.add_whole(piece, trial, state, True)
+        is_common: cython.bint = trial.right.form == UTF8 and trial.wrong.form == SINGLE_BYTE
+        at: cython.int = (
+            self.add_plain(piece, trial, state)
+            if is_common
+            else self.add_whole(piece, trial, state, True)
+        )
         if at >= 0 and self.options[at].odds_left > FAINT_ODDS * (trial.right.form == UTF8):
             self.drop_last(piece)
         elif at >= 0:
@@ -291,9 +272,24 @@ class Batch(Options):
             piece.is_settled = piece.is_swept = True
         return piece.is_swept
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    def add_plain(
+        self, piece: cython.pointer[Piece], trial: cython.pointer[Trial], state: cython.int
+    ) -> cython.int:
+        """The option in which all of a piece is plain UTF-8, or UNFIT. It will have no rival."""
+        if not self.make_room(piece.count):
+            return UNFIT
+        self.load(piece)
+        text: cython.p_uint = self.repairs + self.repairs_size
+        length: cython.int = read_plainly(
+            self.judge.model, cython.address(self.judge.passage), trial.wrong, text
+        )
+        if not length:
+            return UNFIT
+        option: cython.pointer[Option] = self.options + self.add(piece, state)
+        option.length = option.new_end = length
+        option.old_end, option.digest = piece.count, 1
+        return self.keep_repair(option)
+
     def add_whole(
         self,
         piece: cython.pointer[Piece],
@@ -330,12 +326,13 @@ class Batch(Options):
         """The text with each piece in its likeliest state."""
         if not self.option_count:
             return self.text
+        weights: bytes = self.hints.neighbour_weights
+        self.weights = cython.cast(cython.p_const_float, cython.cast(cython.p_const_uchar, weights))
         self.choose()
         if self.count > 2:
             self.follow_the_rest()
         return self.assembled()
 
-    @cython.cfunc
     def follow_the_rest(self) -> cython.void:
         """Where all the pieces that can tell are garbled in one way, so are those that cannot."""
         held = bytearray(4 * len(self.states))
@@ -351,7 +348,9 @@ class Batch(Options):
         if votes[leader] < 2:
             return
         misreading: Misreading = cython.cast(Misreading, list(self.states)[leader])
-        bar: cython.float = -min(TELLING * logf(votes[leader]), ALWAYS_TELLING)
+        bar: cython.float = -min(
+            self.weights[TELLING] * logf(votes[leader]), self.weights[ALWAYS_TELLING]
+        )
         followers: list[tuple[int, int]] = []
         strays: list[int] = []
         unsure: cython.int = 0
@@ -373,7 +372,10 @@ class Batch(Options):
                 unsure += chosen < 0
             elif chosen < 0:
                 strays += [i if lead > 1.5 * bar else -1]
-            if len(strays) > STRAY_SHARE * votes[leader] or unsure > votes[leader]:
+            if (
+                len(strays) > self.weights[STRAY_SHARE] * votes[leader]
+                or unsure > self.weights[FOLLOWERS] * votes[leader]
+            ):
                 return
         for i, at in followers:
             self.pieces[i].choice = at
@@ -382,7 +384,6 @@ class Batch(Options):
             if i >= 0:
                 self.pieces[i].is_doubted = True
 
-    @cython.cfunc
     def lead(
         self, piece: cython.pointer[Piece], at: cython.int, misreading: Misreading
     ) -> cython.float:
@@ -427,9 +428,6 @@ class Batch(Options):
         self.load(self.piece(index))
         self.judge.ratio_of_unknown(self.piece(index).odds)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def attempt_all(
         self, trial: cython.pointer[Trial], state: cython.int, cost: cython.float
     ) -> cython.void:
@@ -440,15 +438,9 @@ class Batch(Options):
             ):
                 self.attempt(self.pieces + i, trial, state, cost, False)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def load(self, piece: cython.pointer[Piece]) -> cython.void:
         self.judge.load(self.codes, piece, piece - self.pieces)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def attempt(
         self,
         piece: cython.pointer[Piece],
@@ -499,9 +491,6 @@ class Batch(Options):
             piece.is_settled, piece.is_utf8 = True, piece.is_utf8 or trial.right.form == UTF8
         return at
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def odds_of_unknown(self, piece: cython.pointer[Piece]) -> cython.float:
         """A suspect may be garbled in a way that no repair undoes. That is every repair's rival."""
         if not piece.odds:
@@ -512,17 +501,16 @@ class Batch(Options):
             self.options[at].ratio, piece.is_scored = self.judge.ratio_of_unknown(piece.odds), True
         return self.options[at].ratio - self.unknown_cost
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def add_repair(self, piece: cython.pointer[Piece], state: cython.int) -> cython.int:
-        at: cython.int = self.add(piece, state)
-        option: cython.pointer[Option] = self.options + at
+        option: cython.pointer[Option] = self.options + self.add(piece, state)
         splice(cython.address(self.judge.passage), option, self.repairs + option.text)
+        return self.keep_repair(option)
+
+    def keep_repair(self, option: cython.pointer[Option]) -> cython.int:
         worst = cython.declare("int[2]")
         option.odds_left = self.gate.total(self.repairs + option.text, option.length, worst)
         self.repairs_size += option.length
-        return at
+        return option - self.options
 
     def is_flawless(self, at: cython.int) -> bool:
         """The gate has nothing against an option's text."""

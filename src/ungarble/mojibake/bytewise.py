@@ -57,9 +57,6 @@ def write(passage: cython.pointer[Passage], wrong: cython.pointer[Table]) -> cyt
         byte[i].value, byte[i].starts = PAST_END, passage.count
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_latin1(passage: cython.pointer[Passage]) -> cython.bint:
     """A piece with controls where windows-1252 has signs was not read in it, so has no signs."""
     i: cython.int
@@ -83,10 +80,6 @@ def read_utf8(byte: cython.pointer[Byte]) -> Reading:
     return plain(0x10000 + ((reading.code & 0x3FF) << 10 | low.code & 0x3FF), 6, SOUND)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def read_sequence(byte: cython.pointer[Byte]) -> Reading:
     lead: cython.int = byte.value
     if lead < 0x80 or lead == LOST:

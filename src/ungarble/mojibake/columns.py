@@ -5,12 +5,11 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from ungarble.detection.columns import in_kind, is_missing, listed
-from ungarble.mojibake.repairing import hints_for, not_text, undo_all
-from ungarble.mojibake.screening import FAINT, PLAIN, SUSPECT, grade_cells
+from ungarble.mojibake.arrow import SAMPLE, Strings
+from ungarble.mojibake.repairing import add_distinct, hints_for, repairs_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -20,10 +19,6 @@ if TYPE_CHECKING:
 # A column is taken in slices of so many cells, until there are as many distinct values to weigh.
 SLICE = 1 << 15
 MOST_SLICES = 32
-# With a smaller share of suspects among the cells outside ASCII, and of faint ones, a sample of
-# the others stands for them all: so many, and some for each suspect.
-FEW_SUSPECTS, FEW_FAINT = 0.05, 0.2
-SAMPLE, FOR_A_SUSPECT = 200, 2
 
 
 def repair_many(
@@ -60,26 +55,13 @@ def _weighed(
     for place, cells in slices:
         is_full = len(distinct) >= SLICE or len(held) >= MOST_SLICES
         if is_full and len(cells) > SAMPLE:
-            changed = _repairs(distinct, hints)
+            changed = repairs_of(list(distinct), hints)
             yield from ((*each, changed) for each in held)
             held, distinct = [], {}
         held.append((place, cells))
-        if set(map(type, cells)) != {str}:
-            for cell in cells:
-                if not (isinstance(cell, str) or is_missing(cell)):
-                    raise not_text(cell)
-            cells = [cell for cell in cells if isinstance(cell, str)]
-        distinct |= dict.fromkeys(cells)
-    changed = _repairs(distinct, hints)
+        add_distinct(cells, distinct, is_missing)
+    changed = repairs_of(list(distinct), hints)
     yield from ((*each, changed) for each in held)
-
-
-def _repairs(distinct: Iterable[str], hints: Hints) -> dict[str, str]:
-    old = list(distinct)
-    new = undo_all(old, hints, None)
-    return (
-        {} if new is old else dict(compress(zip(old, new, strict=True), map(str.__ne__, old, new)))
-    )
 
 
 def _in_own_buffers(values: Any, hints: Hints) -> Any:
@@ -98,49 +80,35 @@ def _in_own_buffers(values: Any, hints: Hints) -> Any:
         return pandas.Series(made, index=values.index, dtype=values.dtype, name=values.name)
     if not (arrow and isinstance(values, arrow.Array | arrow.ChunkedArray) and len(values)):
         return None
-    if values.type not in (arrow.string(), arrow.large_string(), arrow.string_view()):
+    if values.type == arrow.string_view():
+        return _in_own_buffers(values.cast(arrow.large_string()), hints).cast(values.type)
+    if values.type not in (arrow.string(), arrow.large_string()):
         return None
-    chunks = getattr(values, "chunks", [values])
-    slices = (each.slice(at, SLICE) for each in chunks for at in range(0, len(each), SLICE))
-    mended = list(_mended(slices, hints))
-    return arrow.chunked_array(mended) if hasattr(values, "chunks") else arrow.concat_arrays(mended)
+    mended = list(_mended(filter(len, getattr(values, "chunks", [values])), hints))
+    return arrow.chunked_array(mended) if hasattr(values, "chunks") else mended[0]
 
 
-def _mended(slices: Iterable[Any], hints: Hints) -> Iterator[Any]:
-    """Arrow arrays of strings. Only the cells that call for it become Python's strings."""
-    pyarrow, compute = import_module("pyarrow"), import_module("pyarrow.compute")
+def _mended(arrays: Iterable[Any], hints: Hints) -> Iterator[Any]:
+    """Arrow arrays of strings, with their repairs."""
+    pyarrow = import_module("pyarrow")
 
-    def picked(given: Any) -> tuple[Any, list[Any]]:
-        array = given.cast(pyarrow.large_string())
-        _, offsets, data = array.buffers()
-        ends = memoryview(offsets).cast("B")[8 * array.offset : 8 * (array.offset + len(array) + 1)]
-        picks = _picks(grade_cells(ends, memoryview(data or b"").cast("B"), hints), hints)
-        mask = pyarrow.Array.from_buffers(
-            pyarrow.uint8(), len(array), [None, pyarrow.py_buffer(picks)]
-        )
-        mask = mask.cast(pyarrow.bool_())
-        return (given, mask), array.filter(mask).to_pylist()
+    def slices(array: Any) -> Iterator[tuple[Any, list[Any]]]:
+        offsets, data = (memoryview(each or b"").cast("B") for each in array.buffers()[1:])
+        width = 8 if array.type == pyarrow.large_string() else 4
+        offsets = offsets[width * array.offset : width * (array.offset + len(array) + 1)]
+        strings = Strings(offsets, data, width == 8)
+        for first in range(0, len(array), SLICE):
+            numbers, texts = strings.pick(hints.screen, first, SLICE)
+            yield (array, strings, numbers, first + SLICE >= len(array)), texts
 
-    for (given, mask), old, changed in _weighed(map(picked, slices), hints):
-        if changed.keys().isdisjoint(old):
-            yield given
-        else:
-            kind = pyarrow.large_string()
-            new = pyarrow.array(map(changed.get, old, old), kind, size=len(old))
-            yield compute.replace_with_mask(given.cast(kind), mask, new).cast(given.type)
-
-
-def _picks(grades: bytearray, hints: Hints) -> bytearray:
-    """1 for each cell to weigh, else 0."""
-    if hints.unescapes:
-        return bytearray(b"\1" * len(grades))
-    plain, faint, suspects = map(grades.count, (PLAIN, FAINT, SUSPECT))
-    marked = plain + faint + suspects
-    step = marked // (SAMPLE + FOR_A_SUSPECT * suspects)
-    is_rife = suspects > FEW_SUSPECTS * marked or faint + suspects > FEW_FAINT * marked
-    every = grades.translate(bytes([0, 1, 1, 1]).ljust(256))
-    if is_rife or step < 2 or hints.is_given or hints.chain is not None:
-        return every
-    picks = grades.translate(bytes([0, 0, 0, 1]).ljust(256))
-    picks[::step] = every[::step]
-    return picks
+    for place, texts, repairs in _weighed(
+        (each for array in arrays for each in slices(array)), hints
+    ):
+        array, strings, numbers, is_last = place
+        strings.replace(numbers, texts, repairs)
+        if is_last and strings.changes:
+            nulls = array.buffers()[0] and array.buffers()[0][array.offset // 8 :]
+            buffers = [nulls, *map(pyarrow.py_buffer, strings.copy(array.offset % 8))]
+            yield pyarrow.Array.from_buffers(array.type, len(array), buffers, -1, array.offset % 8)
+        elif is_last:
+            yield array

@@ -141,9 +141,6 @@ def restore(
     return sound
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def marks_at(
     passage: cython.pointer[Passage], trial: cython.pointer[Trial], byte: cython.pointer[Byte]
 ) -> cython.int:
@@ -153,9 +150,6 @@ def marks_at(
     return byte.starts >= 0 and is_mark(byte.value)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def gap(byte: cython.pointer[Byte], size: cython.int) -> Reading:
     """One mark may stand for two bytes, and the second for the start of the next character."""
     end: cython.int = size + 3
@@ -164,9 +158,6 @@ def gap(byte: cython.pointer[Byte], size: cython.int) -> Reading:
     return Reading(REPLACEMENT, size, GAP, 1 << MARKED, 0, 1)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def alias_at(
     passage: cython.pointer[Passage],
     trial: cython.pointer[Trial],
@@ -192,9 +183,6 @@ def alias_at(
     return cython.NULL
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def size_of(byte: cython.pointer[Byte], characters: cython.int) -> cython.int:
     size: cython.int = 1
     while byte[size].starts < byte.starts + characters:
@@ -202,9 +190,6 @@ def size_of(byte: cython.pointer[Byte], characters: cython.int) -> cython.int:
     return size
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def find_remains(
     passage: cython.pointer[Passage],
     trial: cython.pointer[Trial],
@@ -233,9 +218,6 @@ def find_remains(
     return 1 + (other.intact == found.intact and found.size - other.size <= (found.last != 0))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def gather(
     passage: cython.pointer[Passage],
     trial: cython.pointer[Trial],
@@ -282,9 +264,6 @@ def gather(
     return remains
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_dotted(
     passage: cython.pointer[Passage], first: cython.pointer[Byte], byte: cython.pointer[Byte]
 ) -> cython.bint:
@@ -294,9 +273,6 @@ def is_dotted(
     return 0x61 <= (first - 1).value <= 0x7A and 0x61 <= byte[1].value <= 0x7A
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def may_be_byte(
     passage: cython.pointer[Passage],
     first: cython.pointer[Byte],
@@ -312,9 +288,6 @@ def may_be_byte(
     return 0x80 <= after < PAST_END or 0x30 <= after <= 0x39 or 0x61 <= after | 0x20 <= 0x7A
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def list_guesses(
     model: Model,
     passage: cython.pointer[Passage],
@@ -344,9 +317,6 @@ def list_guesses(
             complete(model, passage, remains, guesses, guess)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def complete(
     model: Model,
     passage: cython.pointer[Passage],
@@ -363,9 +333,6 @@ def complete(
             extend(model, passage, remains, guesses, guess, 0, missing)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def extend(
     model: Model,
     passage: cython.pointer[Passage],
@@ -422,9 +389,6 @@ def extend(
             values, trail = values >> 1, trail + 1
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def keep(
     guesses: cython.pointer[Guesses], guess: Reading, rarity: cython.float, price: cython.float
 ) -> cython.void:
@@ -445,9 +409,6 @@ def keep(
     guesses.readings[at], guesses.rarities[at] = guess, rarity + price
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def choose(
     model: Model,
     passage: cython.pointer[Passage],
@@ -477,9 +438,6 @@ def choose(
     return chosen
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def cost_in_context(
     model: Model, passage: cython.pointer[Passage], guess: Reading, after: cython.pointer[Byte]
 ) -> cython.float:
@@ -517,9 +475,6 @@ def cost_in_context(
     return cost
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_favourite(code: cython.uint) -> cython.bint:
     """The commonest emoji among those that lose the same byte. The character model has none."""
     if code < 0x10000:

@@ -19,7 +19,7 @@ from ungarble.charsets import decoding
 from ungarble.detection.api import detect
 from ungarble.detection.columns import read_together
 from ungarble.mojibake.notations import JSON
-from ungarble.mojibake.pieces import HAS_BEST_FIT, HAS_EXTENDED, HAS_SURROGATES, HAS_TOKENS
+from ungarble.mojibake.signs import HAS_BEST_FIT, HAS_EXTENDED, HAS_SURROGATES, HAS_TOKENS
 from ungarble.mojibake.unreadable import cost
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from ungarble.detection.hints import priors_for
 from ungarble.detection.priors import Priors, model_languages
 from ungarble.mojibake.model import NEVER, Model
 from ungarble.mojibake.pages import Misreading, Page
+from ungarble.mojibake.screening import Screen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Hints:
         chain: tuple[tuple[str, str], ...] | None = None,
     ) -> None:
         self.model, self.judges, self.prices = model, model.judges, model.prices
-        self.unknown_cost = model.unknown_cost
+        self.unknown_cost, self.neighbour_weights = model.unknown_cost, model.neighbour_weights
         self.western, self.utf8 = model.page("cp1252"), model.page("utf-8")
         priors = priors_for(b"", language=language, encodings=encodings) or Priors()
         self.detector_odds = priors.legacy_odds
@@ -52,12 +53,15 @@ class Hints:
         self._escaped: Hints | None = None
         self._misreadings: dict[tuple[Page, Page, bool], Misreading | None] = {}
         self.commonest = self.misreading(self.western, self.utf8)
-        self._faintest: list[Misreading] | None = None
+        latin = (self.misreading(self.western, model.page(each)) for each in LATIN_PAGES)
+        self.faintest = [each for each in latin if each]
+        """The common misreadings that may change no more than one accent in a sentence."""
         self.unescapes, self._chain = unescapes, chain
         self.chain: list[Misreading] | None = None
         """What the caller knows to have happened, the last misreading first."""
         if chain is not None:
             self.chain = [each for step in reversed(chain) if (each := self._known(*step))]
+        self.screen = Screen(self)
 
     def _known(self, actual: str, read_as: str) -> Misreading | None:
         """None for what is told by its form, and undone before any code page is."""
@@ -76,13 +80,6 @@ class Hints:
 
     def for_detector(self) -> DetectorHints:
         return {"language": self._given[0], "encodings": self._given[1]}
-
-    def faintest(self) -> list[Misreading]:
-        """The common misreadings that may change no more than one accent in a sentence."""
-        if self._faintest is None:
-            found = (self.misreading(self.western, self.model.page(each)) for each in LATIN_PAGES)
-            self._faintest = [each for each in found if each]
-        return self._faintest
 
     def escaped(self) -> Hints:
         """The same for text that was written in escapes."""

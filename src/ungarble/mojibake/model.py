@@ -7,7 +7,7 @@ from ungarble.kernel import model_file
 from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake.gate import Gate
 from ungarble.mojibake.pages import Page
-from ungarble.mojibake.scorer import Scorer
+from ungarble.mojibake.scorer import SHAPE, Scorer
 from ungarble.mojibake.vocabulary import Vocabulary
 
 NEVER = 99.0  # the cost of what was not seen
@@ -16,9 +16,10 @@ NEVER = 99.0  # the cost of what was not seen
 class Model:
     """The sections of model.bin:
 
-    gate, weights, rows   see gate.py and scorer.py
+    gate, pairs           see gate.py
+    scorer, screen        networks: see scorer.py and screening.py
     vocabulary            see vocabulary.py
-    prices                floats, as structs.pxd lists them
+    prices, neighbours    floats, as structs.pxd lists them
     encodings             for each row of the scorer, a line `codec cost region`: see Page. The
                           first row stands for any other encoding, and the second is windows-1252
     costs                 for each wrong and right row, the cost of the misreading, and of the
@@ -42,8 +43,10 @@ class Model:
         """Likeliest first."""
         self.unknown_cost = self._costs[0]
         self.prices = bytes(sections["prices"])
-        scorer = Scorer(sections["weights"], sections["rows"], len(rows))
-        gate = Gate(CHARACTER_MODEL, sections["gate"])
+        self.neighbour_weights = bytes(sections["neighbours"])
+        self.screen_scorer = Scorer(sections["screen"], SHAPE["screen"], 1)
+        scorer = Scorer(sections["scorer"], SHAPE["features"], len(rows))
+        gate = Gate(CHARACTER_MODEL, sections["gate"], sections["pairs"])
         vocabulary = Vocabulary(CHARACTER_MODEL, sections["vocabulary"])
         self.judges = CHARACTER_MODEL, gate, scorer, vocabulary
 

@@ -1,4 +1,4 @@
-from ungarble.mojibake.structs cimport Company, Option, Piece
+from ungarble.mojibake.structs cimport Neighbourhood, Option, Piece
 
 cdef class Options:
     cdef readonly str text
@@ -11,6 +11,7 @@ cdef class Options:
     cdef Py_ssize_t repairs_size, repairs_room
     cdef dict states  # the number of each misreading; None, the unknown one, has 0
     cdef float unknown_cost
+    cdef const float *weights  # of neighbours
     cdef bint has_failed  # to get memory
     cdef void check(self)
     cdef Piece *piece(self, int index) except NULL

@@ -15,7 +15,7 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ungarble.mojibake.neighbours import decide
 from cython.cimports.ungarble.mojibake.structs import (
     LONG_TEXT,
-    Company,
+    Neighbourhood,
     Option,
     Piece,
     text_of,
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
     # Where it was and is, the misreading, its probability, the gaps and the inferred characters.
     Change = tuple[int, int, int, int, Misreading, float, int, int]
+
+SHORT = cython.declare(cython.int, 20)  # characters of a cell, too few to be called unreadable
+SAMPLE = cython.declare(cython.int, 8)  # pieces that stand for a text
 
 
 class Options:
@@ -102,14 +105,14 @@ class Options:
         priors = cython.cast(cython.p_float, cython.cast(cython.p_uchar, held))
         for misreading, state in self.states.items():
             priors[state] = expf(-(self.unknown_cost if misreading is None else misreading.cost))
-        company: Company = Company(
-            self.pieces, self.count, self.options, priors, priors + states, 0, 0
+        around: Neighbourhood = Neighbourhood(
+            self.weights, self.pieces, self.count, self.options, priors, priors + states, 0, 0, 0
         )
         if len(self.text) < LONG_TEXT:
-            self.has_failed |= not decide(cython.address(company), states)
+            self.has_failed |= not decide(cython.address(around), states)
         else:
             with cython.nogil:
-                self.has_failed |= not decide(cython.address(company), states)
+                self.has_failed |= not decide(cython.address(around), states)
         self.check()
 
     def assembled(self) -> str:
@@ -146,18 +149,23 @@ class Options:
                 found.append(self.repair_of(self.pieces[i].choice))
         return found
 
-    def is_plain(self) -> bool:
-        """Was some piece repaired beyond doubt, and nothing suspect left in it?"""
+    def unsure_repairs(self, is_column: cython.bint) -> list[tuple[int, str]]:
+        """The start and the repair of each piece of some length whose repair is not plain.
+
+        Outside a column, one plain repair shows that the text is mojibake, so none is listed.
+        """
+        found = []
         i: cython.int
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i
-            if (
-                piece.choice >= 0
-                and piece.is_settled
-                and (piece.is_utf8 or not self.options[piece.choice].odds_left)
-            ):
-                return True
-        return False
+            if piece.choice < 0:
+                continue
+            if piece.is_settled and (piece.is_utf8 or not self.options[piece.choice].odds_left):
+                if not is_column:
+                    return []
+            elif piece.count >= SHORT * is_column and (is_column or len(found) < SAMPLE):
+                found.append((piece.start, self.repair_of(piece.choice)))
+        return found
 
     def texts(self, are_repaired: cython.bint) -> set[str]:
         """The pieces that were repaired, or else those that were left in doubt."""

@@ -21,3 +21,8 @@ cdef class Misreading:
     cdef readonly bint is_damaged, is_latin
     cdef readonly double cost
     cdef Trial trial
+
+cdef int list_distinct(str text, unsigned int *found)
+cdef bint adds_nothing(
+    unsigned short *writes, unsigned short *other, unsigned int *codes, int count
+) noexcept

@@ -199,7 +199,6 @@ def possible_pages(text: str, around: str, pages: list[Page], dearest: cython.do
     ]
 
 
-@cython.cfunc
 def list_distinct(text: str, found: cython.p_uint) -> cython.int:
     """The characters that tell one page from another."""
     is_listed = cython.declare("unsigned char[8192]")
@@ -214,8 +213,6 @@ def list_distinct(text: str, found: cython.p_uint) -> cython.int:
     return count
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def adds_nothing(
     writes: cython.p_ushort, other: cython.p_ushort, codes: cython.p_uint, count: cython.int
 ) -> cython.bint:

@@ -3,26 +3,30 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate
 
 from ungarble.mojibake import model
 from ungarble.mojibake.batch import Batch
 from ungarble.mojibake.hints import Hints
-from ungarble.mojibake.pieces import (
+from ungarble.mojibake.search import explore
+from ungarble.mojibake.signs import (
     HAS_ACCENTS,
     HAS_BROKEN_LINES,
     HAS_CONTROLS,
     HAS_DISGUISES,
     HAS_ESCAPES,
     HAS_TRAIL_SLASH,
+    SEPARATOR,
+    Block,
+    parted,
     signs_in,
 )
-from ungarble.mojibake.search import explore
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from ungarble.mojibake.record import Record
@@ -33,10 +37,8 @@ BLOCK = 1 << 17
 MOST_LAYERS = 8
 FEW = 64  # pieces; another pass over so few is cheap, and leaves a second run nothing to do
 # A piece that was left with less chance of being clean gets another look: once its neighbours are
-# repaired, it may pass the bar.
-UNDECIDED = 0.07
-# Between texts that are repaired together. No repair makes or takes a control character.
-SEPARATOR = "\x1e"
+# repaired, it may pass the bar. Among so many pieces, there is always one.
+UNDECIDED, MANY = 0.07, 1000
 
 
 def repair(
@@ -104,32 +106,49 @@ def undo(text: str, hints: Hints, record: Record | None) -> str:
         if not isinstance(text, str):
             raise not_text(text)
         text = str.__str__(text)
-    signs = signs_in(text)
-    if signs & HAS_CONTROLS:
+    if (settled := hints.screen.settle(text, record is None)) is not None:
+        return _kept_valid(text, settled)
+    blocks = _blocks(text)
+    if any([block.signs & HAS_CONTROLS for block in blocks]):
         from ungarble.mojibake import losses, notations
 
         if (narrow := notations.from_utf16(text, hints, record)) is not None:
-            text, signs = narrow, signs_in(narrow)
+            text, blocks = narrow, _blocks(narrow)
         elif losses.is_binary(text):
             return text
-    return _kept_valid(text, _undo_text(text, signs, hints, record))
+    return _kept_valid(text, _undo_blocks(text, blocks, hints, record))
 
 
-def undo_all(texts: list[str], hints: Hints, record: Record | None) -> list[str]:
-    """As `undo` for each, but with the others as its neighbours."""
-    joined = SEPARATOR.join(texts)
-    signs = signs_in(joined)
-    if signs & HAS_CONTROLS:
+def repairs_of(texts: list[str], hints: Hints) -> dict[str, str]:
+    """The repair of each text that has one, with the others as its neighbours."""
+    blocks = _blocks(joined := SEPARATOR.join(texts))
+    if any([block.signs & HAS_CONTROLS for block in blocks]):
         # What may be UTF-16 or binary data is no neighbour of text.
-        odd = {text for text in texts if signs_in(text) & HAS_CONTROLS}
-        if odd:
-            rest = iter(undo_all([text for text in texts if text not in odd], hints, record))
-            return [undo(text, hints, record) if text in odd else next(rest) for text in texts]
-    repaired = _undo_text(joined, signs, hints, record)
-    if repaired is joined:
-        return texts
-    parts = _parted(repaired, texts)
-    return list(map(_kept_valid, texts, parts)) if _may_be_structured(repaired) else parts
+        if odd := {
+            text: undo(text, hints, None) for text in texts if signs_in(text) & HAS_CONTROLS
+        }:
+            return repairs_of([text for text in texts if text not in odd], hints) | odd
+    repaired = _undo_blocks(joined, blocks, hints, None)
+    return {} if repaired is joined else _changed(texts, repaired)
+
+
+def _changed(texts: list[str], repaired: str) -> dict[str, str]:
+    found, parts = {}, parted(repaired, texts)
+    for at in range(len(texts)):
+        if parts[at] is not texts[at]:
+            found[texts[at]] = _kept_valid(texts[at], parts[at])
+    return found
+
+
+def add_distinct(
+    cells: list[Any], distinct: dict[str, None], is_missing: Callable[[Any], bool]
+) -> None:
+    """The texts among the cells of a column, which may also have missing values."""
+    for cell in cells:
+        if isinstance(cell, str):
+            distinct[cell if type(cell) is str else str.__str__(cell)] = None
+        elif not is_missing(cell):
+            raise not_text(cell)
 
 
 def _may_be_structured(text: str) -> bool:
@@ -147,65 +166,63 @@ def _kept_valid(before: str, after: str) -> str:
     return serialized.recount(before, notations.with_distinct_keys(before, after))
 
 
-def _parted(joined: str, like: list[str]) -> list[str]:
-    parts = joined.split(SEPARATOR) if len(like) > 1 else [joined]
-    if len(parts) == len(like):
-        return parts
-    rest = iter(parts)
-    return [SEPARATOR.join(islice(rest, text.count(SEPARATOR) + 1)) for text in like]
+def _undo_blocks(text: str, blocks: list[Block], hints: Hints, record: Record | None) -> str:
+    if len(blocks) == 1:
+        return _undo_block(blocks[0], hints, record)
+    repaired = [_undo_block(block, hints, record) for block in blocks]
+    return text if repaired == [block.text for block in blocks] else "".join(repaired)
 
 
-def _undo_text(text: str, signs: int, hints: Hints, record: Record | None) -> str:
-    if not (signs or hints.unescapes) and len(text) <= BLOCK:
-        return _undo_layers(text, hints, record)
-    blocks = list(_blocks(text))
-    repaired = [_undo_block(block, signs and signs_in(block), hints, record) for block in blocks]
-    return text if repaired == blocks else "".join(repaired)
-
-
-def _blocks(text: str) -> Iterator[str]:
+def _blocks(text: str) -> list[Block]:
     """Each ends after a line if it can, and never inside the bytes of what was one character."""
-    start = 0
+    blocks, start = [], 0
     while len(text) - start > 2 * BLOCK:
         end = start + 2 * BLOCK
         for mark in "\n\x1e>,. ":
             if (found := text.find(mark, start + BLOCK, end)) >= 0:
                 end = found + 1
                 break
-        yield text[start:end]
+        blocks.append(Block(text[start:end]))
         start = end
-    yield text[start:]
+    blocks.append(Block(text[start:]))
+    return blocks
 
 
-def _undo_block(block: str, signs: int, hints: Hints, record: Record | None) -> str:
-    if hints.unescapes or signs & (HAS_DISGUISES | HAS_BROKEN_LINES):
-        from ungarble.mojibake import disguises
+def _undo_block(block: Block, hints: Hints, record: Record | None) -> str:
+    if hints.unescapes or block.signs & (HAS_DISGUISES | HAS_BROKEN_LINES):
+        block = _unmasked(block, hints, record)
+    if not block.signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
+        return _undo_layers(block.text, hints, record)
+    from ungarble.mojibake import notations
 
-        given = block
-        if hints.unescapes:
-            block = disguises.unescape(block, hints, record)
-        if signs & HAS_DISGUISES:
-            block = disguises.unmask(block, signs, hints, record)
-        if signs & HAS_BROKEN_LINES and hints.commonest and hints.chain is None:
-            block = disguises.with_byte_85(block, record)
-        signs = signs if block is given else signs_in(block)
-    if signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
-        from ungarble.mojibake import notations
+    def together(texts: list[str], hints: Hints = hints) -> list[str]:
+        return parted(_undo_layers(SEPARATOR.join(texts), hints, record), texts)
 
-        def together(texts: list[str], hints: Hints) -> list[str]:
-            return _parted(_undo_layers(SEPARATOR.join(texts), hints, record), texts)
+    def composed(texts: list[str]) -> list[str]:
+        if not block.signs & HAS_ACCENTS:
+            return together(texts)
+        return parted(notations.through_accents(SEPARATOR.join(texts), together), texts)
 
-        if signs & HAS_ESCAPES:
-            block = notations.through_escapes(block, lambda texts: together(texts, hints.escaped()))
+    def unescaped(text: str) -> str:
+        return notations.through_escapes(text, lambda texts: together(texts, hints.escaped()))
 
-        def composed(texts: list[str]) -> list[str]:
-            if not signs & HAS_ACCENTS:
-                return together(texts, hints)
-            joined = SEPARATOR.join(texts)
-            return _parted(notations.through_accents(joined, lambda x: together(x, hints)), texts)
+    text = block.changed_near(HAS_ESCAPES, unescaped)
+    if block.signs & HAS_TRAIL_SLASH:
+        return notations.through_strings(text, composed)
+    return composed([text])[0]
 
-        return notations.through_strings(block, composed)
-    return _undo_layers(block, hints, record)
+
+def _unmasked(block: Block, hints: Hints, record: Record | None) -> Block:
+    from ungarble.mojibake import disguises
+
+    if hints.unescapes:
+        block = Block(disguises.unescape(block.text, hints, record))
+    text = block.changed_near(
+        HAS_DISGUISES, lambda lines: disguises.unmask(lines, block.signs, hints, record)
+    )
+    if block.signs & HAS_BROKEN_LINES and hints.commonest and hints.chain is None:
+        text = disguises.with_byte_85(text, record)
+    return block if text == block.text else Block(text)
 
 
 def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
@@ -213,30 +230,39 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
         return text
     if hints.chain is not None:
         return _undo_chain(text, hints, record)
-    given, is_sure = text, True
+    given, unsure = text, []
     for layer in range(MOST_LAYERS):
         batch = Batch(text, hints)
         if not explore(batch, hints, layer):
             break
         text = batch.decide()
-        is_sure = is_sure and (text is batch.text or batch.is_plain())
+        if not layer and text is not given:
+            unsure = batch.unsure_repairs(SEPARATOR in given)
         is_last = text is batch.text or not _may_go_on(batch, hints)
         if record is not None:
             record.add(batch, layer, is_last)
         if is_last:
             break
-    return text if is_sure else _unless_unreadable(given, text, record)
+    return _unless_unreadable(given, text, unsure, record) if unsure else text
 
 
-def _unless_unreadable(given: str, repaired: str, record: Record | None) -> str:
+def _unless_unreadable(
+    given: str, repaired: str, unsure: list[tuple[int, str]], record: Record | None
+) -> str:
     """Text from a broken font map can be made likelier, but not likely."""
     from ungarble.mojibake import unreadable
 
-    if SEPARATOR in given or unreadable.reads_well(repaired) or not unreadable.is_unreadable(given):
+    starts = [start for start, made in unsure if not unreadable.reads_well(made)]
+    if not starts:
         return repaired
+    old = given.split(SEPARATOR)
+    new, ends = parted(repaired, old), list(accumulate([len(text) + 1 for text in old]))
+    for at in {bisect(ends, start) for start in starts}:
+        if not unreadable.reads_well(new[at]) and unreadable.is_unreadable(old[at]):
+            new[at] = old[at]
     if record is not None:
-        record.is_unreadable = True
-    return given
+        record.is_unreadable |= new == old
+    return given if new == old else SEPARATOR.join(new)
 
 
 def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) -> str:
@@ -252,7 +278,7 @@ def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) 
     if layer + 1 == len(hints.chain) or not spans:
         return text
     old = [text[start:end] for start, end in spans]
-    new = _parted(_undo_chain(SEPARATOR.join(old), hints, record, layer + 1), old)
+    new = parted(_undo_chain(SEPARATOR.join(old), hints, record, layer + 1), old)
     starts = [0, *[end for _, end in spans]]
     parts = [text[starts[at] : spans[at][0]] + new[at] for at in range(len(spans))]
     return "".join(parts) + text[starts[-1] :]
@@ -260,9 +286,9 @@ def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) 
 
 def _may_go_on(batch: Batch, hints: Hints) -> bool:
     """Could another pass over a text that has changed find more?"""
-    if 1 < batch.count <= FEW or batch.doubts()[1] < UNDECIDED:
+    if 1 < batch.count <= FEW or (batch.count < MANY and batch.doubts()[1] < UNDECIDED):
         return True
-    leftovers = batch.leftovers()
+    leftovers = [text for text in batch.leftovers() if hints.screen.settle(text, False) is None]
     if not leftovers or batch.count == 1:
         return bool(leftovers)
     # Among many repaired pieces the gate has false alarms, which need no second pass over all.

@@ -1,16 +1,32 @@
 cimport cython
 from ungarble.language.plausibility cimport Model
-from ungarble.mojibake.structs cimport Passage, Trial
+from ungarble.language.structs cimport Cost
+from ungarble.mojibake.gate cimport Gate
+from ungarble.mojibake.structs cimport FEATURES, Passage, Piece, Trial
+from ungarble.mojibake.vocabulary cimport Vocabulary
 
 @cython.final
 cdef class Scorer:
     cdef object held
-    cdef const float *weights
-    cdef const float *rows
+    cdef int count  # of features
+    cdef const float *first
+    cdef const float *second
     cdef float ratio(self, const float *features, int wrong, int right) noexcept nogil
 
-cdef void describe_piece(Model model, Passage *passage, float *features) noexcept nogil
-cdef void describe_repair(Model model, Passage *passage, float *features) noexcept nogil
-cdef void describe_words(Model model, Passage *passage, Trial *trial, float *features) noexcept nogil
-cdef void shrink(Model model, Passage *passage, float *features) noexcept nogil
-cdef float fit_of_alphabet(Model model, Passage *passage) noexcept nogil
+@cython.final
+cdef class Judge:
+    cdef Model model
+    cdef Gate gate
+    cdef Scorer scorer
+    cdef Vocabulary vocabulary
+    cdef float unknown_cost
+    cdef Cost *costs  # of every piece as it stands
+    cdef Passage passage
+    cdef readonly float features[FEATURES]  # of the last ratio
+    cdef void prepare(self, object hints, Py_ssize_t size, int longest)
+    cdef void load(self, const unsigned int *codes, Piece *piece, int index) noexcept nogil
+    cdef bint weigh(self, Trial *trial, bint is_forced) noexcept nogil
+    cdef float ratio_of_sample(self, Trial *trial, float cost) noexcept nogil
+    cdef float ratio_of_repair(self, Trial *trial, float old_odds, float new_odds) noexcept nogil
+    cdef inline bint is_latin(self) noexcept nogil
+    cdef float ratio_of_unknown(self, float odds) noexcept nogil

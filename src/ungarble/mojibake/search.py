@@ -69,7 +69,7 @@ def explore(batch: Batch, hints: Hints, layer: int = 0) -> bool:
         batch.sweep(shown)
         batch.spread(shown, True)
         spread.add(shown)
-    for index in batch.begin(hints.commonest, hints.is_given):
+    for index in batch.begin(None if shown is hints.commonest else hints.commonest, hints.is_given):
         if batch.is_settled(index):
             continue
         search = Search(batch, hints, index)
@@ -140,7 +140,7 @@ class Search:
             if len(partly) == 2 and self.is_settled():  # the first may rest on a sample
                 self.batch.weigh(self.index, next(iter(self.found)), True)
         for wrong in partly[:MOST_DAMAGED] if self.best > 0 else ():
-            if not self.is_settled():
+            if wrong.is_multi or not self.is_settled():
                 self.attempt(wrong, self.hints.utf8, True)
 
     def as_legacy(self, pages: list[Page]) -> None:
@@ -150,7 +150,7 @@ class Search:
             for right in self.legacy_readings(wrong):
                 self.attempt(wrong, right)
             if wrong is self.hints.western and _IN_LATIN_WORD.search(self.sample):
-                for misreading in () if self.is_settled() else self.hints.faintest():
+                for misreading in () if self.is_settled() else self.hints.faintest:
                     self.attempt(wrong, misreading.right)
             if self.is_settled() and self.best > BEYOND_RIVALRY:
                 return

@@ -30,18 +30,23 @@ from cython.cimports.ungarble.mojibake.structs import (
     MIX,
     REPLACEMENT,
     RESTORED,
+    SINGLE_BYTE,
     SOUND,
     SPACED,
     UTF8,
     UTF16_LE,
     WESTERN_ROW,
+    Byte,
     Option,
     Passage,
     Reading,
+    Table,
     Trial,
     Unit,
+    code_after,
+    code_before,
     is_ascii_letter,
-    is_trail,
+    is_sequence,
 )
 
 BYTE_ORDER_MARK = cython.declare(cython.uint, 0xFEFF)
@@ -72,27 +77,63 @@ def reread(
     model: Model, passage: cython.pointer[Passage], trial: cython.pointer[Trial]
 ) -> cython.bint:
     """Fill `units`. False if too little changes to be worth scoring."""
+    passage.unit_count = 0
+    if trial.right.form == UTF8 and not (trial.damages or may_be_utf8(passage, trial.wrong)):
+        return False
     write(passage, trial.wrong)
     if trial.damages:
         survey(passage, trial)
-    elif trial.right.form == UTF8 and not has_sequence(passage):
-        passage.unit_count = 0
-        return False
     align(model, passage, trial)
     return is_promising(passage, trial)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def has_sequence(passage: cython.pointer[Passage]) -> cython.bint:
+def may_be_utf8(passage: cython.pointer[Passage], wrong: cython.pointer[Table]) -> cython.bint:
     """Most clean text does not even have the first two bytes of a character in UTF-8."""
     found: cython.bint = False
+    before: cython.uint = 0
     i: cython.int
+    if wrong.form == SINGLE_BYTE:
+        for i in range(passage.count):
+            byte: cython.uint = wrong.writes[passage.codes[i] & 0xFFFF]
+            found, before = found | is_sequence(before, byte), byte
+        return found
+    write(passage, wrong)
     for i in range(passage.size):
-        found |= (0xC2 <= passage.written[i].value <= 0xF4) & is_trail(passage.written[i + 1].value)
+        found |= is_sequence(passage.written[i].value, passage.written[i + 1].value)
     return found
+
+
+def read_plainly(
+    model: Model,
+    passage: cython.pointer[Passage],
+    wrong: cython.pointer[Table],
+    text: cython.p_uint,
+) -> cython.int:
+    """All of a piece as UTF-8, and its length. 0 if some of it could be clean by chance.
+
+    This is `reread`, `take_all` and `splice` in one loop, for the commonest case.
+    """
+    write(passage, wrong)
+    written: cython.pointer[Byte] = passage.written
+    has_word: cython.bint = False
+    filled: cython.int = 0
+    at: cython.int = 0
+    while at < passage.size:
+        text[filled] = written[at].value
+        if written[at].value < 0x80:
+            at, filled = at + 1, filled + 1
+            continue
+        reading: Reading = read_utf8(written + at)
+        if reading.size == 1 or reading.code == BYTE_ORDER_MARK:
+            return 0
+        before: cython.uint = passage.codes[at - 1] if at else 0
+        at += reading.size
+        after: cython.uint = passage.codes[at] if at < passage.count else 0
+        if is_remarkable(model, reading.code, before | after < 0x80, before, after):
+            return 0
+        has_word |= before >= 0x80 or is_ascii_letter(before)
+        text[filled], filled = reading.code, filled + 1
+    return filled * has_word
 
 
 def weigh(
@@ -117,7 +158,7 @@ def take_all(
     i: cython.int
     for i in range(passage.unit_count):
         unit: cython.pointer[Unit] = passage.units + i
-        if unit.kind != SOUND or (must_be_plain and is_remarkable(model, passage, unit)):
+        if unit.kind != SOUND or (must_be_plain and makes_remarkable(model, passage, unit)):
             return False
         passage.path[i] = True
         has_word |= not stands_alone(passage, unit) or (
@@ -133,7 +174,7 @@ def cut_to_sample(model: Model, passage: cython.pointer[Passage]) -> cython.bint
     i: cython.int
     for i in range(passage.unit_count):
         unit: cython.pointer[Unit] = passage.units + i
-        if unit.kind != SOUND or (i >= SAMPLE and is_remarkable(model, passage, unit)):
+        if unit.kind != SOUND or (i >= SAMPLE and makes_remarkable(model, passage, unit)):
             return False
         passage.path[i] = True
     unit = passage.units + SAMPLE
@@ -141,19 +182,25 @@ def cut_to_sample(model: Model, passage: cython.pointer[Passage]) -> cython.bint
     return True
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def is_remarkable(
+def makes_remarkable(
     model: Model, passage: cython.pointer[Passage], unit: cython.pointer[Unit]
 ) -> cython.bint:
+    return unit.new_end > unit.new_start and is_remarkable(
+        model,
+        passage.fresh[unit.new_start],
+        stands_alone(passage, unit),
+        code_before(passage, unit),
+        code_after(passage, unit),
+    )
+
+
+def is_remarkable(
+    model: Model, code: cython.uint, is_alone: cython.bint, before: cython.uint, after: cython.uint
+) -> cython.bint:
     """A rare character, or one that is not Latin and stands among Latin letters."""
-    if unit.new_end == unit.new_start:
-        return False
-    rarity: cython.float = model.rarity(passage.fresh[unit.new_start])
-    if stands_alone(passage, unit):
-        return rarity > RARE_ALONE or is_stray(passage, unit)
-    return rarity > RARE_IN_RUN
+    if is_alone:
+        return model.rarity(code) > RARE_ALONE or is_stray(code, before, after)
+    return model.rarity(code) > RARE_IN_RUN
 
 
 def score(model: Model, passage: cython.pointer[Passage]) -> cython.void:
@@ -162,9 +209,6 @@ def score(model: Model, passage: cython.pointer[Passage]) -> cython.void:
         passage.is_scored = True
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def align(
     model: Model, passage: cython.pointer[Passage], trial: cython.pointer[Trial]
 ) -> cython.void:
@@ -198,19 +242,11 @@ def align(
             unit = Unit(unit.old_end, 0, passage.filled, 0, SOUND, 0, 1, 0, 0, 0, 0)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def append(passage: cython.pointer[Passage], fresh: cython.uint, shown: cython.uint) -> cython.void:
     passage.fresh[passage.filled], passage.shown[passage.filled] = fresh, shown
     passage.filled += 1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def close(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> cython.bint:
     """List a unit unless it stays the same. True if it changes."""
     code: cython.uint = passage.codes[unit.old_start]
@@ -237,17 +273,10 @@ def close(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> cytho
     return unit.kind != INVALID
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def is_control(code: cython.uint) -> cython.bint:
     return code == 0x7F or (code < 0x20 and code != 9 and code != 10 and code != 13)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_promising(passage: cython.pointer[Passage], trial: cython.pointer[Trial]) -> cython.bint:
     """Does enough change to be worth scoring? The commonest misreading needs least."""
     changes: cython.int = 0
@@ -284,9 +313,6 @@ def is_promising(passage: cython.pointer[Passage], trial: cython.pointer[Trial])
     return (is_commonest and has_apart and near < LONG_STRETCH) or valid >= max(1, share * near)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def set_gains(passage: cython.pointer[Passage], is_utf8: cython.bint) -> cython.void:
     """Set the gain of each unit, with that of the characters whose context it is."""
     lenience: cython.float = passage.prices[LENIENCE]
@@ -316,10 +342,6 @@ def set_gains(passage: cython.pointer[Passage], is_utf8: cython.bint) -> cython.
         unit.gain = min(gain, 0) if unit.kind == GAP else gain
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def stands_alone(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> cython.bint:
     """No other unit touches it."""
     if unit != passage.units and (unit - 1).old_end == unit.old_start:
@@ -327,33 +349,26 @@ def stands_alone(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -
     return unit + 1 == passage.units + passage.unit_count or unit[1].old_start != unit.old_end
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def doubt(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> cython.float:
     """Where both readings of a lone character are unlikely, the text should stay."""
     is_sign: cython.bint = passage.fresh[unit.new_start] >= FIRST_SIGN
     excess: cython.float = passage.fresh_costs[unit.new_start].strict - UNLIKELY
-    return STRAY * is_stray(passage, unit) + (0 if is_sign else DOUBT * max(excess, 0))
+    before: cython.uint = code_before(passage, unit)
+    after: cython.uint = code_after(passage, unit)
+    return STRAY * is_stray(passage.fresh[unit.new_start], before, after) + (
+        0 if is_sign else DOUBT * max(excess, 0)
+    )
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def is_stray(passage: cython.pointer[Passage], unit: cython.pointer[Unit]) -> cython.bint:
-    """It makes a letter that is not Latin, beside one that can only be."""
-    if not FIRST_NOT_LATIN <= passage.fresh[unit.new_start] < 0x1E00:
+def is_stray(code: cython.uint, before: cython.uint, after: cython.uint) -> cython.bint:
+    """It is a letter that is not Latin, beside one that can only be."""
+    if not FIRST_NOT_LATIN <= code < 0x1E00:
         return False
-    before: cython.uint = passage.codes[unit.old_start - 1] if unit.old_start else 0
-    after: cython.uint = passage.codes[unit.old_end] if unit.old_end < passage.count else 0
     if is_ascii_letter(before) and not LOOK_CYRILLIC >> (before & 0x1F) & 1:
         return True
     return is_ascii_letter(after) and not LOOK_CYRILLIC >> (after & 0x1F) & 1
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def is_borne_out(passage: cython.pointer[Passage], i: cython.int) -> cython.bint:
     """Is there reason to take a damaged unit for mojibake at all?"""
     unit: cython.pointer[Unit] = passage.units + i
@@ -369,9 +384,6 @@ def is_borne_out(passage: cython.pointer[Passage], i: cython.int) -> cython.bint
     return k < unit.old_end
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
 def divide(
     model: Model,
     passage: cython.pointer[Passage],
@@ -406,10 +418,6 @@ def divide(
     return whole > -MOST_LOSS
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def edge_before(
     model: Model, passage: cython.pointer[Passage], unit: cython.pointer[Unit], is_utf8: cython.bint
 ) -> cython.int:
@@ -453,10 +461,6 @@ def splice(
     option.digest |= 1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def copy(target: cython.p_uint, source: cython.p_const_uint, count: cython.int) -> cython.int:
     i: cython.int
     for i in range(count):

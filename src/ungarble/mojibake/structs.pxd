@@ -5,7 +5,9 @@ from ungarble.language.structs cimport Cost, Place
 
 cdef enum:
     GATE_BITS = 19  # of an index into the gate's weights
-    HIDDEN = 96     # units in the scorer's network
+    PAIR_BITS = 16  # and into its table of ordinary pairs
+    HIDDEN = 96     # units in the first layer of a network
+    SECOND = 32     # and in the second
     REPLACEMENT = 0xFFFD
     SPACE = 0x20
     WESTERN_ROW = 1  # of windows-1252 in the scorer
@@ -13,6 +15,11 @@ cdef enum:
     LONG_TEXT = 2048  # worth handing over the GIL
     # No other misreading is tried after one with these log-odds, if it leaves nothing suspect.
     CONCLUSIVE = 7
+    # The gate's odds: as it gives one clean sentence in a thousand; that settle a piece which reads
+    # soundly as the commonest misreading, and then raises no suspicion; that need no second opinion.
+    FAINT_ODDS = 10
+    COMMONEST_ODDS = 30
+    PLAIN_ODDS = 50
 
 # The forms of an encoding.
 cdef enum:
@@ -52,6 +59,44 @@ cdef enum:
     KNOWN_WORD = 16  # the gain of a legacy encoding's letter that turns a word into a known one
     PRICES
 
+# Indexes of the weights that neighbours have. neighbours.py and Batch.follow_the_rest use them.
+cdef enum:
+    CAUTION        # the log of how much less they count, once some pieces are clean
+    MIXED          # the share of clean pieces at which that is so in full
+    FRACTION       # less of a piece counts for little, or a rival would live on slight doubts
+    MOST_ODDS      # the log of the odds that they can give
+    LEVERAGE       # and of how far they can raise a misreading's own odds, among clean pieces
+    FULL_LEVERAGE  # how much further if there are none
+    DILUTION       # the power of the number of clean pieces by which mojibake gets rarer
+    UNATTESTED     # what a repair counts for others, if an unknown language would look the same
+    TELLING        # of n pieces, one is not like the rest if its ratio is below -TELLING log n
+    ALWAYS_TELLING
+    STRAY_SHARE    # so many such pieces do not keep the others from following
+    FOLLOWERS      # and so many may follow, for each piece that can tell
+
+# What the screen knows of a suspect. Each kind of character is counted in all of the piece, and
+# then in its worst stretch.
+cdef enum:
+    GATE_ODDS, PIECE_LENGTH, STRETCH_COST, STRETCH_LENIENT_COST, WORST_COST, STRETCH_RARITY
+    IN_LATIN_WORDS, STRETCH_CAPITALS, SEQUENCES, UNKNOWN_WORDS, GARBLED_WORDS, KIND_COUNTS
+    KINDS = 10
+    SCREEN_FEATURES = 31
+    STRETCH = 12  # characters of the worst stretch that are scored
+
+# Room for those, three on each side, and both ends.
+cdef struct Stretch:
+    Place places[20]
+    Cost costs[20]
+
+# The grades of a cell.
+cdef enum:
+    ASCII, PLAIN, FAINT, SUSPECT
+
+# What a text may hold beside plain mojibake, a bit for each.
+cdef enum:
+    ESCAPES = 1, ACCENTS = 2, CONTROLS = 4, TRAIL_SLASH = 8
+    TOKENS = 16, BROKEN_LINES = 32, SURROGATES = 64, EXTENDED = 128, BEST_FIT = 256
+
 # Bits that tell when a word is in the vocabulary.
 cdef enum:
     KNOWN_BEFORE = 1, KNOWN_AFTER = 2
@@ -68,6 +113,7 @@ cdef enum:
     OLD_COST, OLD_LENIENT_COST, OLD_RARITY, OLD_LETTERS, OLD_CAPITALS
     CONTEXT_COST, ASCII_NEIGHBOURS, SHRINKAGE, LEAST_GAIN, DOUBT, NEW_CAPITALS
     WORD_EVIDENCE, ORDINARY, SWAP_EVIDENCE, LINE_SUPPORT, ONE_SCRIPT
+    PLACEHOLDERS, KNOWN_SHARE, LINE_AGREEMENT
     FEATURES
 
 cdef struct Table:
@@ -99,6 +145,12 @@ cdef struct Trial:
 cdef struct Byte:
     int value
     int starts  # the index of the character that it begins, or -1
+
+# Room to undo the commonest misreading in a text that is not long.
+cdef struct ShortText:
+    unsigned int codes[LONG_TEXT]
+    unsigned int read[LONG_TEXT]
+    Byte written[LONG_TEXT + 3]
 
 cdef struct Reading:
     unsigned int code
@@ -176,13 +228,14 @@ cdef struct Piece:
     float probability  # that the choice is right
 
 # The pieces of one source, and for each state its odds against "clean" and the pieces in it.
-cdef struct Company:
+cdef struct Neighbourhood:
+    const float *weights
     Piece *pieces
     int count
     Option *options
     float *priors
     float *totals
-    float clean, everything
+    float clean, everything, most_odds
 
 cdef enum:
     GUESSES = 6  # that are scored in context
@@ -216,6 +269,9 @@ cdef extern from *:
 cdef inline bint is_trail(int value) noexcept nogil:
     return 0x80 <= value < 0xC0
 
+cdef inline bint is_sequence(unsigned int lead, unsigned int trail) noexcept nogil:
+    return (0xC2 <= lead <= 0xF4) & is_trail(trail)
+
 cdef inline bint is_mark(int value) noexcept nogil:
     return value == LOST or value == 0x3F
 
@@ -229,6 +285,12 @@ cdef inline bint test_and_set(unsigned char *bits, unsigned int index) noexcept 
     cdef bint was_set = bits[index >> 3] >> (index & 7) & 1 != 0
     bits[index >> 3] |= 1 << (index & 7)
     return was_set
+
+cdef inline unsigned int code_before(Passage *passage, Unit *unit) noexcept nogil:
+    return passage.codes[unit.old_start - 1] if unit.old_start else 0
+
+cdef inline unsigned int code_after(Passage *passage, Unit *unit) noexcept nogil:
+    return passage.codes[unit.old_end] if unit.old_end < passage.count else 0
 
 cdef inline Reading plain(unsigned int code, int size, int kind) noexcept nogil:
     return Reading(code, size, kind, 0, 0, 1)

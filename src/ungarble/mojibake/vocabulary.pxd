@@ -10,10 +10,7 @@ cdef class Vocabulary:
     cdef unsigned long long count
     cdef void mark_units(self, Passage *passage) noexcept nogil
     cdef void count_line(self, Passage *passage, Trial *trial, float *letters) noexcept nogil
-    cdef bint find_garbled(
-        self, const unsigned int *codes, int count, unsigned short *reads, int *span
-    ) noexcept nogil
-    cdef bint knows_all(self, const unsigned int *codes, int count) noexcept nogil
+    cdef bint is_garbled(self, const unsigned int *word, int count, unsigned short *reads) noexcept nogil
     cdef inline bint is_letter(self, unsigned int code) noexcept nogil
     cdef bint has_around(
         self, const unsigned int *codes, int count, int at, int *span
@@ -24,3 +21,6 @@ cdef class Vocabulary:
     cdef inline void set(self, unsigned long long key) noexcept nogil
     cdef inline bint is_set(self, unsigned long long key) noexcept nogil
     cdef inline bint has(self, unsigned long long key, int region) noexcept nogil
+
+cdef unsigned long long salted(unsigned long long key, int region) noexcept nogil
+cdef unsigned long long bits_of(unsigned long long key) noexcept nogil

@@ -102,39 +102,11 @@ class Vocabulary:
                 letters[known] += i - start - 1
             start, highest = i + 1, 0
 
-    def find_garbled(
-        self,
-        codes: cython.p_const_uint,
-        count: cython.int,
-        reads: cython.p_ushort,
-        span: cython.p_int,
+    def is_garbled(
+        self, word: cython.p_const_uint, count: cython.int, reads: cython.p_ushort
     ) -> cython.bint:
-        """Look for an unknown word that a single-byte code page reads as a known one."""
-        span[1] = 0
-        i: cython.int
-        for i in range(count):
-            if i < span[1] or not 0xC0 <= codes[i] <= 0xFF or reads[codes[i]] == codes[i]:
-                continue
-            if self.has_around(codes, count, i, span) or span[1] - span[0] <= BY_CHANCE:
-                continue
-            if self.has(self.key_of(codes + span[0], span[1] - span[0], reads), 0):
-                return True
-        return False
-
-    def knows_all(self, codes: cython.p_const_uint, count: cython.int) -> cython.bint:
-        """Is each character outside ASCII in a known word, or a dash or quote beside a space?"""
-        span = cython.declare("int[2]")
-        span[1] = 0
-        i: cython.int
-        for i in range(count):
-            if i < span[1] or codes[i] < 0x80:
-                continue
-            if 0x2013 <= codes[i] <= 0x201E or codes[i] | 0x10 == 0xBB:
-                if i and codes[i - 1] > 0x20 and i + 1 < count and codes[i + 1] > 0x2E:
-                    return False
-            elif not self.has_around(codes, count, i, span):
-                return False
-        return True
+        """Does a single-byte code page read an unknown word as a known one?"""
+        return count > BY_CHANCE and self.has(self.key_of(word, count, reads), 0)
 
     def is_letter(self, code: cython.uint) -> cython.bint:
         return self.model.describe(code).case != 0
@@ -174,19 +146,11 @@ class Vocabulary:
         return not bits_of(key) & ~self.blocks[(key >> 32) * self.count >> 32]
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def salted(key: cython.ulonglong, region: cython.int) -> cython.ulonglong:
     key = (key ^ key >> 32 ^ region) * MIX
     return (key ^ key >> 32) * MIX
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def bits_of(key: cython.ulonglong) -> cython.ulonglong:
     """The high half of a key picks a block of 64 bits, and the low half its bits there."""
     bits: cython.ulonglong = 0

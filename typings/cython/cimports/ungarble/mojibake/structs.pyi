@@ -1,13 +1,18 @@
 from typing import Any
 
 GATE_BITS: int
+PAIR_BITS: int
 HIDDEN: int
+SECOND: int
 REPLACEMENT: int
 SPACE: int
 WESTERN_ROW: int
-LONG_TEXT: int
 AMPLE: int
+LONG_TEXT: int
 CONCLUSIVE: int
+FAINT_ODDS: int
+COMMONEST_ODDS: int
+PLAIN_ODDS: int
 SINGLE_BYTE: int
 MULTI_BYTE: int
 COMPOSING: int
@@ -38,6 +43,46 @@ EDGE_IN_WORD: int
 EDGE_AT_INVALID: int
 KNOWN_WORD: int
 PRICES: int
+CAUTION: int
+MIXED: int
+FRACTION: int
+MOST_ODDS: int
+LEVERAGE: int
+FULL_LEVERAGE: int
+DILUTION: int
+UNATTESTED: int
+TELLING: int
+ALWAYS_TELLING: int
+STRAY_SHARE: int
+FOLLOWERS: int
+GATE_ODDS: int
+PIECE_LENGTH: int
+STRETCH_COST: int
+STRETCH_LENIENT_COST: int
+WORST_COST: int
+STRETCH_RARITY: int
+IN_LATIN_WORDS: int
+STRETCH_CAPITALS: int
+SEQUENCES: int
+UNKNOWN_WORDS: int
+GARBLED_WORDS: int
+KIND_COUNTS: int
+KINDS: int
+SCREEN_FEATURES: int
+STRETCH: int
+ASCII: int
+PLAIN: int
+FAINT: int
+SUSPECT: int
+ESCAPES: int
+ACCENTS: int
+CONTROLS: int
+TRAIL_SLASH: int
+TOKENS: int
+BROKEN_LINES: int
+SURROGATES: int
+EXTENDED: int
+BEST_FIT: int
 KNOWN_BEFORE: int
 KNOWN_AFTER: int
 STRICT_FALL: int
@@ -46,6 +91,7 @@ NOVEL_FALL: int
 CHANGES: int
 NOVEL_CHANGES: int
 STUTTERS: int
+ASCENTS: int
 LONE_CHANGES: int
 SPARED: int
 INVALIDS: int
@@ -55,7 +101,6 @@ GAPS: int
 OLD_ODDS: int
 NEW_ODDS: int
 LENGTH: int
-ASCENTS: int
 ASCII_LETTERS: int
 DAMAGE_COUNTS: int
 CHANGED_WORDS: int
@@ -84,6 +129,9 @@ ORDINARY: int
 SWAP_EVIDENCE: int
 LINE_SUPPORT: int
 ONE_SCRIPT: int
+PLACEHOLDERS: int
+KNOWN_SHARE: int
+LINE_AGREEMENT: int
 FEATURES: int
 GUESSES: int
 BEFORE: int
@@ -96,17 +144,19 @@ class _Record:
     def __getattr__(self, field: str) -> Any: ...
     def __setattr__(self, field: str, value: Any) -> None: ...
 
+class Stretch(_Record): ...
 class Table(_Record): ...
 class Alias(_Record): ...
 class Damages(_Record): ...
 class Trial(_Record): ...
 class Byte(_Record): ...
+class ShortText(_Record): ...
 class Reading(_Record): ...
 class Unit(_Record): ...
 class Passage(_Record): ...
 class Option(_Record): ...
 class Piece(_Record): ...
-class Company(_Record): ...
+class Neighbourhood(_Record): ...
 class Remains(_Record): ...
 class Ways(_Record): ...
 class Guesses(_Record): ...
@@ -119,3 +169,7 @@ def test_and_set(bits: Any, index: int) -> bool: ...
 def plain(code: int, size: int, kind: int) -> Reading: ...
 def copy_codes(text: str) -> Any: ...
 def text_of(codes: Any, count: int) -> str: ...
+def is_sequence(lead: int, trail: int) -> bool: ...
+def code_before(passage: Any, unit: Any) -> int: ...
+def code_after(passage: Any, unit: Any) -> int: ...
+def PyUnicode_AsUCS4(text: str, codes: Any, room: int, ends: int) -> Any: ...

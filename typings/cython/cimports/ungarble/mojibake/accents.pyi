@@ -1,1 +1,0 @@
-from ungarble.mojibake.accents import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.mojibake.features import *  # noqa: F403

@@ -1,1 +1,0 @@
-from ungarble.mojibake.judge import *  # noqa: F403

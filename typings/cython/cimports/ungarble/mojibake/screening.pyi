@@ -1,0 +1,1 @@
+from ungarble.mojibake.screening import *  # noqa: F403

@@ -1,0 +1,1 @@
+from ungarble.mojibake.signs import *  # noqa: F403
