@@ -1,8 +1,8 @@
 """`ungarble.repair` beside `ftfy.fix_encoding`: what each restores, harms and costs.
 
-News sentences, on which nothing was trained or tuned, are garbled without loss by each chain and
-must come back exactly. Clean sentences and their distinct words must not change. Times are CPU
-time, the least of several runs.
+News sentences are garbled without loss by each chain and must come back exactly. Clean sentences
+and their distinct words must not change. Nothing was trained on them, but their misses guided the
+training samples: they are a development set. Times are CPU time, the least of several runs.
 
 Name parts to run only those; -v lists the clean strings that changed. `catalogues` reads the
 .mo files under the folders that are named, or under /usr/share/locale.
@@ -30,7 +30,7 @@ import pyarrow
 import ungarble
 from benchmarks.cases import DATA, news
 from benchmarks.measuring import microseconds
-from tests.mojibake.garbling import clean_strings, garblings, misread, short_cases
+from tests.mojibake.garbling import garblings, misread
 from training.sources.readers import read_gettext
 from training.writing import write
 
@@ -162,7 +162,6 @@ def restoring(lines):
         return f"{share:.1%}"
 
     row("hard-mojibake.jsonl", len(hard), cell)
-    restored("file names, tags and short phrases", [case[1:] for case in short_cases()])
     for (actual, read_as), pairs in garbled_news(lines).items():
         restored(f"sentences, {actual} read as {read_as}", pairs)
     for name, pairs in damaged_news(lines).items():
@@ -222,7 +221,6 @@ def harming(lines):
     changed("sentences", [line for language in sorted(lines) for line in lines[language]])
     changed("distinct words and names outside ASCII", marked_words(lines))
     changed("pairs of rare ideographs", ideograph_pairs(20_000))
-    changed("formulae, drawings, faces and other odd strings", clean_strings())
 
 
 def catalogues(lines):
@@ -411,7 +409,7 @@ def whole_files(lines):
     table("Lines restored in whole files", "Files", "Lines", "Restored", "Left and not reported")
     for language, actual in WHOLE.items():
         counts = Counter()
-        for path in sorted(FOLDERS[0].glob(f"{language}/LC_MESSAGES/*.mo"))[:25]:
+        for path in sorted(FOLDERS[0].glob(f"{language}/LC_MESSAGES/*.mo")):
             data = "\n".join(read_gettext(path)).encode(actual, "ignore")
             given, wanted = data.decode("latin-1"), data.decode(actual)
             found = ungarble.diagnose(given)

@@ -1,5 +1,4 @@
-"""Fits mojibake/model.bin: the gate, the prices of edges and damage, the scorer, the screen, and the
-weights of neighbours.
+"""Fits mojibake/model.bin: the gate, the prices, the scorer, the screen and neighbours' weights.
 
 It needs the character model and the detector that will ship with it.
 
@@ -27,9 +26,9 @@ from training.texts import Library, Urn, load
 from training.usage import LANGUAGES
 from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake import pages
-from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.hints import Hints
-from ungarble.mojibake.model import NEVER, Model
+from ungarble.mojibake.model import NEVER, RepairModel
 from ungarble.mojibake.scorer import SHAPE
 from ungarble.mojibake.search import Search
 
@@ -61,7 +60,7 @@ def train(folder: Path) -> dict[str, bytes]:
 
 
 def _first_sections(library: Library) -> dict[str, bytes]:
-    """The gate and the lists, with networks that give 0 and the weights that fitting starts from."""
+    """The gate and the lists, with networks that give 0 and the weights to start from."""
     return gate.train(library, CHARACTER_MODEL.sections["characters"]) | {
         "vocabulary": vocabulary.train(library, ROWS),
         "scorer": scorer.blank(SHAPE["features"], len(ROWS)),
@@ -78,7 +77,7 @@ def _first_sections(library: Library) -> dict[str, bytes]:
 
 
 def _hints(sections: dict[str, bytes]) -> Hints:
-    return Hints(Model({name: memoryview(section) for name, section in sections.items()}))
+    return Hints(RepairModel({name: memoryview(section) for name, section in sections.items()}))
 
 
 def _table(trials: Callable[[int], Iterator[scorer.Trial]], features: int) -> scorer.Table:
@@ -126,7 +125,7 @@ def _alphabet(library: Library, language: str) -> str:
     return f"{language} {''.join(sorted(set(letters + capitals)))}"
 
 
-def _in_kernel(hints: Hints, misreading: Misreading) -> pages.Misreading:
+def _in_kernel(hints: Hints, misreading: Misreading) -> pages.Rereading:
     wrong, right, is_damaged = misreading
     found = hints.misreading(hints.model.page(wrong), hints.model.page(right), is_damaged)
     assert found is not None
@@ -134,7 +133,7 @@ def _in_kernel(hints: Hints, misreading: Misreading) -> pages.Misreading:
 
 
 class Case(NamedTuple):
-    misreading: pages.Misreading
+    misreading: pages.Rereading
     specimen: Specimen
     clean: str
     """The part of it that must not change."""
@@ -151,7 +150,7 @@ def _fit_prices(library: Library, hints: Hints) -> bytes:
                 if rng.random() < MIXED_SHARE
                 else alone
             )
-            if Batch(mixed.garbled, hints).count == 1:
+            if RepairBatch(mixed.garbled, hints).count == 1:
                 clean = mixed.text.replace(alone.text, "", 1).strip()
                 cases.append(Case(_in_kernel(hints, misreading), mixed, clean))
 
@@ -165,17 +164,17 @@ def _fit_prices(library: Library, hints: Hints) -> bytes:
 
 
 def _loss(hints: Hints, case: Case) -> int:
-    batch = Batch(case.specimen.garbled, hints)
+    batch = RepairBatch(case.specimen.garbled, hints)
     option = batch.weigh(0, case.misreading)
     text = _applied(batch, option[0]) if option else batch.text
     return (text != case.specimen.text) + HARM * (case.clean not in text)
 
 
-def _applied(batch: Batch, option: int) -> str:
+def _applied(batch: RepairBatch, option: int) -> str:
     return batch.text.replace(batch.suspect(0)[1], batch.repair_of(option), 1)
 
 
-class Recorder(Batch):
+class Recorder(RepairBatch):
     """Keeps the features of each option."""
 
     def __init__(self, text: str, hints: Hints) -> None:
@@ -183,7 +182,7 @@ class Recorder(Batch):
         self.tried: dict[Misreading, tuple[int, list[float]]] = {}
 
     def weigh(
-        self, index: int, misreading: pages.Misreading, is_forced: bool = False
+        self, index: int, misreading: pages.Rereading, is_forced: bool = False
     ) -> tuple[int, float, int] | None:
         key = Misreading(misreading.wrong.codec, misreading.right.codec, misreading.is_damaged)
         if (option := super().weigh(index, misreading)) and key not in self.tried:

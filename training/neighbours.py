@@ -12,12 +12,12 @@ from typing import NamedTuple
 from training import misreadings, specimens
 from training.texts import Library, Urn
 from training.writing import write
-from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.hints import Hints
 from ungarble.mojibake.search import explore
 
 # Where the descent starts, in the order of mojibake/structs.pxd.
-FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 14, 0.01, 3)
+FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 14, 0.01, 6)
 SOURCES = 2400
 SIZES, GARBLED_SHARES = (3, 5, 10, 20, 50, 150, 400), (0, 0, 0, 0.02, 0.2, 0.5, 0.9, 1, 1)
 DEAREST = 12  # of the misreadings
@@ -49,7 +49,7 @@ def descend(
 def fit(library: Library, unknown_lines: Urn[str], hints: Hints) -> bytes:
     rng = Random("neighbours")
     sources = [_source(rng, library, unknown_lines) for _ in range(SOURCES)]
-    sources = [each for each in sources if Batch("\n".join(each.given), hints).has_suspects]
+    sources = [each for each in sources if RepairBatch("\n".join(each.given), hints).has_suspects]
 
     def loss(weights: bytes, index: int) -> float:
         hints.neighbour_weights = weights
@@ -60,7 +60,7 @@ def fit(library: Library, unknown_lines: Urn[str], hints: Hints) -> bytes:
 
 def _loss(source: Pieces, hints: Hints) -> float:
     """A long source counts by the square root of its size."""
-    explore(batch := Batch("\n".join(source.given), hints), hints)
+    explore(batch := RepairBatch("\n".join(source.given), hints), hints)
     rows = zip(found := batch.decide().split("\n"), *source, strict=True)
     wrong = sum(HARM if given == meant else 1 for got, given, meant in rows if got != meant)
     return float(wrong / len(found) ** 0.5)

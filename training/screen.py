@@ -7,7 +7,7 @@ import numpy as np
 
 from training import misreadings, scorer, specimens
 from training.texts import Library
-from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.hints import Hints
 from ungarble.mojibake.search import explore
 
@@ -30,14 +30,14 @@ def trials(library: Library, hints: Hints, shard: int) -> Iterator[scorer.Trial]
             text = (misreadings.beside_clean(rng, library, made) if is_mixed else made).garbled
         else:
             continue
-        if (batch := Batch(text, hints)).count != 1 or not batch.has_suspects:
+        if (batch := RepairBatch(text, hints)).count != 1 or not batch.has_suspects:
             continue
         features = hints.screen.features(batch.suspect(0)[1])
         if features and (not is_garbled or _is_found(batch, hints)):
             yield scorer.Trial([scorer.Option(features, 0, 0, 0, is_garbled)], 1)
 
 
-def _is_found(batch: Batch, hints: Hints) -> bool:
+def _is_found(batch: RepairBatch, hints: Hints) -> bool:
     explore(batch, hints)
     return batch.decide() != batch.text or batch.doubts()[1] < DOUBTED
 

@@ -155,3 +155,25 @@ def test_a_long_arrow_column_is_scanned_in_its_buffers(kind):
     repaired = repair_many(column)
     assert (repaired.type, repaired.to_pylist()) == (column.type, wanted[2:])
     assert repair_many(given) == wanted
+
+
+@pytest.mark.parametrize("kind", ["string", "large_string"])
+def test_any_slice_of_an_arrow_array_keeps_its_nulls(kind):
+    pyarrow = pytest.importorskip("pyarrow")
+    given, wanted = (pyarrow.array([*each, "", None] * 5, kind) for each in (GIVEN, WANTED))
+    for start in range(len(given)):
+        repaired = repair_many(given.slice(start, 11))
+        repaired.validate(full=True)
+        assert repaired.equals(wanted.slice(start, 11))
+    assert repair_many(pyarrow.chunked_array([given[:0], given, given[1:2]])).to_pylist() == [
+        *wanted.to_pylist(),
+        None,
+    ]
+
+
+def test_a_few_cells_in_other_notations_are_found_in_a_long_column():
+    given = [f"Zoë {number}" for number in range(3000)]
+    wanted = list(given)
+    for at, (garbled, text) in enumerate([(r"caf\u00c3\u00a9", r"caf\u00e9"), ("T\udcfcr", "Tür")] * 70):
+        given[at * 21], wanted[at * 21] = f"{garbled} {at}", f"{text} {at}"
+    assert repair_many(given) == wanted

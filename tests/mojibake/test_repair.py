@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.mojibake.garbling import clean_strings, garblings, misread, short_cases
-from ungarble import repair
+from ungarble import diagnose, repair
 from ungarble.mojibake.repairing import MODEL
 
 RUSSIAN = "Вчера мы долго гуляли по старому городу и вернулись домой поздно вечером."
@@ -27,8 +27,6 @@ SENTENCES = {
     "Dün akşam arkadaşlarımla birlikte yemeğe çıktık.": ("cp1254",),
     "Vakar vakare ėjome į mišką ir radome daug grybų.": ("cp1257",),
 }
-# Each is exactly what some word looks like when garbled.
-AMBIGUOUS = {"āčēģīķļņšūž"}
 
 
 @pytest.mark.parametrize("name", ["Ivan", "Ниси Лулуза", "Salu ✅", "Renée\0"])
@@ -38,12 +36,8 @@ def test_neighbouring_rows_that_were_garbled_in_different_ways(name):
     assert repair(garbled) == rows.format("Zürich", "Иван Петров,Москва столица")
 
 
-def test_hardly_any_odd_but_clean_strings_change():
-    assert sum(repair(text) != text for text in clean_strings()) < 0.01 * len(clean_strings())
-
-
 def test_odd_but_clean_strings_stay():
-    assert {text for text in clean_strings() if repair(text) != text} <= AMBIGUOUS
+    assert [text for text in clean_strings() if repair(text) != text] == []
 
 
 @pytest.mark.parametrize(
@@ -59,7 +53,7 @@ def test_ordinary_signs_are_no_evidence(text):
 
 
 def test_near_misses_do_not_add_up_over_a_document():
-    document = "\n".join(text for text in clean_strings() if repair(text) == text)
+    document = "\n".join(clean_strings())
     assert repair(document) == document
 
 
@@ -219,11 +213,19 @@ def test_shared_cases(shared_data):
     lines = (shared_data / "mojibake.jsonl").read_text("utf-8").split("\n")
     rows = [json.loads(line) for line in lines if line]
     wrong = [row for row in rows if repair(row["garbled"]) != row["text"]]
-    assert not [row for row in wrong if row["garbled"] == row["text"]]
-    assert len(wrong) <= 3, wrong
+    assert wrong == []
 
 
 def test_clean_news_stays(shared_data):
     paths = (shared_data / "news").glob("*.txt")
     lines = [line for path in paths for line in path.read_text("utf-8").splitlines()]
-    assert 10_000 * sum(repair(line) != line for line in lines) <= len(lines)
+    assert [line for line in lines if repair(line) != line] == []
+
+
+@pytest.mark.parametrize("actual", ["utf-8", "cp1250"])
+def test_a_text_is_repaired_as_it_is_diagnosed(actual):
+    """`repair` settles the plainest texts at a first look, and `diagnose` takes the long way."""
+    texts = [*SENTENCES, FRENCH, "Žofie", "naïve", 'a:1:{s:5:"Zoë";}', "x,é,“y”\n"]
+    for text in (text[:size] for text in texts for size in (3, 9, 30, None)):
+        garbled = text.encode(actual, "ignore").decode("latin-1")
+        assert repair(garbled) == diagnose(garbled).text

@@ -9,9 +9,9 @@ import pytest
 from tests.mojibake.garbling import misread
 from ungarble import diagnose, repair, repair_many
 from ungarble.mojibake.arrow import Strings
-from ungarble.mojibake.batch import Batch
-from ungarble.mojibake.signs import HAS_CONTROLS, HAS_ESCAPES, signs_in
+from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.repairing import MODEL, NO_HINTS
+from ungarble.mojibake.signs import HAS_CONTROLS, HAS_ESCAPES, signs_in
 
 ALPHABETS = [
     [*"èõûðþýâîÀÿ×÷ſƀ\u1eff\u02af ,“\xa0", "je", "hogy", "mielõtt", "a" * 210],
@@ -59,7 +59,7 @@ def test_any_text_gives_text(hints):
 def test_every_kind_of_misreading_on_any_text(wrong):
     pairs = [(right, False) for right in ("utf-8", "cp1251", "cp932", "vni", "utf-16-be")]
     for text in hostile(2, 300):
-        batch = Batch(text, NO_HINTS)
+        batch = RepairBatch(text, NO_HINTS)
         for right, is_damaged in [*pairs, ("utf-8", True)]:
             misreading = NO_HINTS.misreading(MODEL.page(wrong), MODEL.page(right), is_damaged)
             for index in range(batch.count if misreading else 0):

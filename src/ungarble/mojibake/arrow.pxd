@@ -1,5 +1,5 @@
 cimport cython
-from ungarble.mojibake.screening cimport Screen
+from ungarble.mojibake.screening cimport Screener
 
 @cython.final
 cdef class Strings:

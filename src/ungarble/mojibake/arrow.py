@@ -10,8 +10,13 @@ from itertools import chain
 import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.ungarble.kernel.network import address_of
-from cython.cimports.ungarble.mojibake.screening import Screen
-from cython.cimports.ungarble.mojibake.structs import FAINT, LONG_TEXT, PLAIN, SUSPECT
+from cython.cimports.ungarble.mojibake.screening import Screener
+from cython.cimports.ungarble.mojibake.structs import (
+    FAINT,
+    LONG_TEXT,  # noqa: F401 (the size of an array)
+    PLAIN,
+    SUSPECT,
+)
 
 # With a smaller share of suspects among the cells outside ASCII, and of faint ones, a sample of
 # the others stands for them all: so many, and some for each suspect.
@@ -45,7 +50,7 @@ class Strings:
         return max(self.start_of(cell + 1) - self.start_of(cell), 0)
 
     def pick(
-        self, screen: Screen, first: cython.Py_ssize_t, most: cython.Py_ssize_t
+        self, screen: Screener, first: cython.Py_ssize_t, most: cython.Py_ssize_t
     ) -> tuple[list[int], list[str]]:
         """The numbers and the texts of the cells to weigh, among so many from the first on."""
         grades = bytearray(max(min(most, self.count - first), 0))
@@ -84,7 +89,10 @@ class Strings:
         if self.width == 4 and size > MOST_BYTES:
             raise OverflowError("the repaired column is over 2 GB: cast it to large_string")
         offsets, data = bytearray(self.width * (lead + self.count + 1)), bytearray(size)
-        self.fill(cython.cast(cython.p_uchar, offsets) + self.width * (lead + 1), data)
+        self.fill(
+            cython.cast(cython.p_uchar, offsets) + self.width * (lead + 1),
+            cython.cast(cython.p_uchar, data),
+        )
         return offsets, data
 
     def fill(self, ends: cython.p_uchar, data: cython.p_uchar) -> cython.longlong:

@@ -1,11 +1,11 @@
 from ungarble.mojibake.gate cimport Gate
-from ungarble.mojibake.options cimport Options
-from ungarble.mojibake.pages cimport Misreading
+from ungarble.mojibake.options cimport OptionTable
+from ungarble.mojibake.pages cimport Rereading
 from ungarble.mojibake.scorer cimport Judge
-from ungarble.mojibake.screening cimport Screen
+from ungarble.mojibake.screening cimport Screener
 from ungarble.mojibake.structs cimport Option, Piece, Trial
 
-cdef class Batch(Options):
+cdef class RepairBatch(OptionTable):
     cdef object hints
     cdef Gate gate
     cdef readonly Judge judge
@@ -15,10 +15,10 @@ cdef class Batch(Options):
     cdef readonly bint has_suspects
     cdef void screen(self, Py_ssize_t size) noexcept nogil
     cdef bint is_latin(self, Piece *piece) noexcept nogil
-    cdef void screen_words(self, Screen screen)
+    cdef void screen_words(self, Screener screen)
     cdef void attempt_suspects(self, Trial *trial, int state, float cost) noexcept nogil
     cdef bint is_worth_searching(self, int index)
-    cdef int state_of(self, Misreading misreading)
+    cdef int state_of(self, Rereading misreading)
     cdef bint settle(self, Piece *piece, Trial *trial, int state, float least_odds) noexcept nogil
     cdef int add_plain(self, Piece *piece, Trial *trial, int state) noexcept nogil
     cdef int keep_repair(self, Option *option) noexcept nogil
@@ -26,7 +26,7 @@ cdef class Batch(Options):
         self, Piece *piece, Trial *trial, int state, bint must_be_plain
     ) noexcept nogil
     cdef void follow_the_rest(self)
-    cdef float lead(self, Piece *piece, int at, Misreading misreading)
+    cdef float lead(self, Piece *piece, int at, Rereading misreading)
     cdef void attempt_all(self, Trial *trial, int state, float cost) noexcept nogil
     cdef void load(self, Piece *piece) noexcept nogil
     cdef int attempt(

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.math import logf
-from cython.cimports.ungarble.mojibake.options import Options
-from cython.cimports.ungarble.mojibake.pages import Misreading
+from cython.cimports.ungarble.mojibake.options import OptionTable
+from cython.cimports.ungarble.mojibake.pages import Rereading
 from cython.cimports.ungarble.mojibake.pieces import cut
 from cython.cimports.ungarble.mojibake.scorer import Judge
-from cython.cimports.ungarble.mojibake.screening import Screen
+from cython.cimports.ungarble.mojibake.screening import Screener
 from cython.cimports.ungarble.mojibake.splicing import read_plainly, reread, splice, take_all
 from cython.cimports.ungarble.mojibake.structs import (
     ALWAYS_TELLING,
@@ -65,11 +65,11 @@ SWEEPING_ODDS = cython.declare(cython.float, 14)
 UNFIT = cython.declare(cython.int, -2)  # in the place of an option
 
 
-class Batch(Options):
+class RepairBatch(OptionTable):
     """For one thread, and one decision."""
 
     def __init__(self, text: str, hints: Hints) -> None:
-        screen: Screen = hints.screen
+        screen: Screener = hints.screen
         self.text, self.hints, self.gate = text, hints, screen.gate
         size: cython.Py_ssize_t = len(text)
         self.codes = copy_codes(text)
@@ -118,7 +118,7 @@ class Batch(Options):
             0xC0 <= codes[at] <= 0xFF or (is_in_word and codes[at] < 0x180)
         )
 
-    def screen_words(self, screen: Screen) -> cython.void:
+    def screen_words(self, screen: Screener) -> cython.void:
         """The gate misses one wrong accent among right ones, which the first words may show."""
         span = cython.declare("int[2]")
         i: cython.int
@@ -135,9 +135,9 @@ class Batch(Options):
                     piece.odds, self.has_suspects = LEAST_ODDS, True
             if (asked := asked + (span[1] > 0)) == MOST_ASKED:
                 break
-        self.is_pervasive |= hits > 0 and hits >= PERVASIVE * asked
+        self.is_pervasive |= hits > 1 or 0 < asked <= hits / PERVASIVE
 
-    def begin(self, commonest: Misreading | None, takes_all: cython.bint) -> list[int]:
+    def begin(self, commonest: Rereading | None, takes_all: cython.bint) -> list[int]:
         """Try the commonest misreading, if given. Returns the pieces to search, worst first."""
         state: cython.int = self.state_of(commonest)
         trial: cython.pointer[Trial] = cython.address(commonest.trial) if state else cython.NULL
@@ -200,7 +200,7 @@ class Batch(Options):
         text = self.text[piece.start : piece.start + piece.count]
         return piece.odds, text, piece.suspect_start, piece.suspect_end
 
-    def state_of(self, misreading: Misreading | None) -> cython.int:
+    def state_of(self, misreading: Rereading | None) -> cython.int:
         """The first call makes room to try misreadings. Clean text never needs it."""
         longest: cython.int = 0
         i: cython.int
@@ -209,12 +209,12 @@ class Batch(Options):
                 longest = max(longest, self.pieces[i].count)
             self.judge = Judge.__new__(Judge)
             self.judge.prepare(self.hints, len(self.text) + self.count, longest)
-            self.states: dict[Misreading | None, int] = {None: 0}
+            self.states: dict[Rereading | None, int] = {None: 0}
             self.unknown_cost = self.judge.unknown_cost
         return self.states.setdefault(misreading, len(self.states))
 
     def weigh(
-        self, index: cython.int, misreading: Misreading, is_forced: cython.bint = False
+        self, index: cython.int, misreading: Rereading, is_forced: cython.bint = False
     ) -> tuple[int, float, int] | None:
         """Try a misreading on a piece: the option, its ratio, and the units that it spares."""
         state: cython.int = self.state_of(misreading)
@@ -239,7 +239,7 @@ class Batch(Options):
                 found.append(best)
         return found
 
-    def sweep(self, misreading: Misreading) -> None:
+    def sweep(self, misreading: Rereading) -> None:
         """Settle the pieces that plainly suffer from a misreading which others have shown."""
         self.is_explained = True
         state: cython.int = self.state_of(misreading)
@@ -308,7 +308,7 @@ class Batch(Options):
         is_roomy: cython.bint = self.make_room(passage.filled + piece.count)
         return self.add_repair(piece, state) if is_roomy else UNFIT
 
-    def impose(self, misreading: Misreading) -> str:
+    def impose(self, misreading: Rereading) -> str:
         """The text with a misreading undone wherever it fits. Part of a piece must show it."""
         state: cython.int = self.state_of(misreading)
         trial: cython.pointer[Trial] = cython.address(misreading.trial)
@@ -347,13 +347,13 @@ class Batch(Options):
                 leader = state if votes[state] > votes[leader] else leader
         if votes[leader] < 2:
             return
-        misreading: Misreading = cython.cast(Misreading, list(self.states)[leader])
+        misreading: Rereading = cython.cast(Rereading, list(self.states)[leader])
         bar: cython.float = -min(
             self.weights[TELLING] * logf(votes[leader]), self.weights[ALWAYS_TELLING]
         )
         followers: list[tuple[int, int]] = []
         strays: list[int] = []
-        unsure: cython.int = 0
+        unsure: cython.float = 0
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i
             chosen: cython.int = piece.choice
@@ -369,7 +369,7 @@ class Batch(Options):
             lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar
             if lead > bar:
                 followers.append((i, at))
-                unsure += chosen < 0
+                unsure += piece.weight * (chosen < 0)
             elif chosen < 0:
                 strays += [i if lead > 1.5 * bar else -1]
             if (
@@ -385,7 +385,7 @@ class Batch(Options):
                 self.pieces[i].is_doubted = True
 
     def lead(
-        self, piece: cython.pointer[Piece], at: cython.int, misreading: Misreading
+        self, piece: cython.pointer[Piece], at: cython.int, misreading: Rereading
     ) -> cython.float:
         """How much likelier the option that was just added is than the piece's choice."""
         trial: cython.pointer[Trial] = cython.address(misreading.trial)
@@ -396,14 +396,14 @@ class Batch(Options):
             return option.ratio
         # The network levels off once it is sure, so repairs are compared by their falls in cost.
         chosen: cython.pointer[Option] = self.options + piece.choice
-        rival: Misreading = cython.cast(Misreading, list(self.states)[chosen.state])
+        rival: Rereading = cython.cast(Rereading, list(self.states)[chosen.state])
         if not chosen.fall:
             return -chosen.ratio
         return (
             self.judge.features[STRICT_FALL] - chosen.fall + (rival is not misreading) * rival.cost
         )
 
-    def spread(self, misreading: Misreading, is_shown: cython.bint = False) -> None:
+    def spread(self, misreading: Rereading, is_shown: cython.bint = False) -> None:
         """Try a misreading on every piece. If others have shown it, less will settle one."""
         cost: cython.float = -CONCLUSIVE / 2 if is_shown else misreading.cost
         state: cython.int = self.state_of(misreading)

@@ -5,7 +5,7 @@
 A linear model gives the log-odds that the last few characters are mojibake, from their hashed
 n-grams and their kinds; a suspect is a stretch over which these add up. None begins at a pair of
 characters that is ordinary in clean text. training/gate.py fits both. The gate saves time, and
-its odds settle only the plainest pieces: see Batch.settle.
+its odds settle only the plainest pieces: see RepairBatch.settle.
 """
 
 from __future__ import annotations
@@ -99,7 +99,7 @@ class Gate:
         place: cython.p_int,
         stretch: cython.p_int,
     ) -> cython.int:
-        """The peak of the suspect that begins at a place, which moves on to where that has faded."""
+        """The peak of the suspect that begins at a place, which moves on to where it fades."""
         at: cython.int = place[0]
         marked: cython.int = at - (at == count or codes[at] < 0x80)  # the last outside ASCII
         stretch[0] = marked

@@ -6,9 +6,9 @@ from math import log
 
 from ungarble.detection.hints import priors_for
 from ungarble.detection.priors import Priors, model_languages
-from ungarble.mojibake.model import NEVER, Model
-from ungarble.mojibake.pages import Misreading, Page
-from ungarble.mojibake.screening import Screen
+from ungarble.mojibake.model import NEVER, RepairModel
+from ungarble.mojibake.pages import CodePage, Rereading
+from ungarble.mojibake.screening import Screener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Hints:
 
     def __init__(
         self,
-        model: Model,
+        model: RepairModel,
         language: str | None = None,
         encodings: tuple[str, ...] | None = None,
         is_escaped: bool = False,
@@ -51,19 +51,20 @@ class Hints:
         """A hint is a reason to look at pieces that the gate passes."""
         self._given, self._is_escaped = (language, encodings), is_escaped
         self._escaped: Hints | None = None
-        self._misreadings: dict[tuple[Page, Page, bool], Misreading | None] = {}
+        self._misreadings: dict[tuple[CodePage, CodePage, bool], Rereading | None] = {}
         self.commonest = self.misreading(self.western, self.utf8)
         latin = (self.misreading(self.western, model.page(each)) for each in LATIN_PAGES)
         self.faintest = [each for each in latin if each]
         """The common misreadings that may change no more than one accent in a sentence."""
         self.unescapes, self._chain = unescapes, chain
-        self.chain: list[Misreading] | None = None
+        self.chain: list[Rereading] | None = None
         """What the caller knows to have happened, the last misreading first."""
         if chain is not None:
             self.chain = [each for step in reversed(chain) if (each := self._known(*step))]
-        self.screen = Screen(self)
+        is_open = self.is_given or self.unescapes or chain is not None
+        self.screen = Screener(model, self.western, self.faintest, is_open)
 
-    def _known(self, actual: str, read_as: str) -> Misreading | None:
+    def _known(self, actual: str, read_as: str) -> Rereading | None:
         """None for what is told by its form, and undone before any code page is."""
         from ungarble.mojibake import disguises
 
@@ -76,7 +77,7 @@ class Hints:
                 f"{actual} read as UTF-8 cannot be undone: its bytes were replaced. "
                 "A chain names the true encoding first, and then what it was read as"
             )
-        return Misreading(wrong, right, False, 0)
+        return Rereading(wrong, right, False, 0)
 
     def for_detector(self) -> DetectorHints:
         return {"language": self._given[0], "encodings": self._given[1]}
@@ -86,15 +87,17 @@ class Hints:
         self._escaped = self._escaped or Hints(self.model, *self._given, True, chain=self._chain)
         return self._escaped
 
-    def misreading(self, wrong: Page, right: Page, is_damaged: bool = False) -> Misreading | None:
+    def misreading(
+        self, wrong: CodePage, right: CodePage, is_damaged: bool = False
+    ) -> Rereading | None:
         """None if it is ruled out."""
         key = wrong, right, is_damaged
         if key not in self._misreadings:
             cost = self._cost(*key)
-            self._misreadings.setdefault(key, Misreading(*key, cost) if cost < NEVER else None)
+            self._misreadings.setdefault(key, Rereading(*key, cost) if cost < NEVER else None)
         return self._misreadings[key]
 
-    def _cost(self, wrong: Page, right: Page, is_damaged: bool) -> float:
+    def _cost(self, wrong: CodePage, right: CodePage, is_damaged: bool) -> float:
         cost = self.model.cost(wrong, right, is_damaged)
         if self.allowed is not None:
             if right not in self.allowed:

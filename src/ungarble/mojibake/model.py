@@ -6,21 +6,21 @@ from ungarble.charsets.registry import BY_NAME
 from ungarble.kernel import model_file
 from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake.gate import Gate
-from ungarble.mojibake.pages import Page
+from ungarble.mojibake.pages import CodePage
 from ungarble.mojibake.scorer import SHAPE, Scorer
 from ungarble.mojibake.vocabulary import Vocabulary
 
 NEVER = 99.0  # the cost of what was not seen
 
 
-class Model:
+class RepairModel:
     """The sections of model.bin:
 
     gate, pairs           see gate.py
     scorer, screen        networks: see scorer.py and screening.py
     vocabulary            see vocabulary.py
     prices, neighbours    floats, as structs.pxd lists them
-    encodings             for each row of the scorer, a line `codec cost region`: see Page. The
+    encodings             for each row of the scorer, a line `codec cost region`: see CodePage. The
                           first row stands for any other encoding, and the second is windows-1252
     costs                 for each wrong and right row, the cost of the misreading, and of the
                           same with damage
@@ -33,7 +33,7 @@ class Model:
         self._rows = {codec: row for row, (codec, *_) in enumerate(rows)}
         self._costs = sections["costs"].cast("f")
         self._pages = {
-            codec: Page(BY_NAME[codec], row, float(cost), int(region))
+            codec: CodePage(BY_NAME[codec], row, float(cost), int(region))
             for row, (codec, cost, region) in enumerate(rows)
             if row
         }
@@ -50,12 +50,12 @@ class Model:
         vocabulary = Vocabulary(CHARACTER_MODEL, sections["vocabulary"])
         self.judges = CHARACTER_MODEL, gate, scorer, vocabulary
 
-    def page(self, codec: str) -> Page:
-        if codec not in self._pages:
-            self._pages[codec] = Page(BY_NAME[codec], 0, NEVER)
-        return self._pages[codec]
+    def page(self, codec: str) -> CodePage:
+        return self._pages.get(codec) or self._pages.setdefault(
+            codec, CodePage(BY_NAME[codec], 0, NEVER)
+        )
 
-    def named(self, name: str) -> Page:
+    def named(self, name: str) -> CodePage:
         """The page for any name of an encoding. That of windows-1252 also writes ISO-8859-1."""
         from ungarble.charsets import labels
 
@@ -66,7 +66,7 @@ class Model:
             )
         return self.page("utf-8" if charset.is_utf8 else charset.name)
 
-    def cost(self, wrong: Page, right: Page, is_damaged: bool) -> float:
+    def cost(self, wrong: CodePage, right: CodePage, is_damaged: bool) -> float:
         """Minus the log of the odds that a string has suffered a misreading."""
         pair = self._rows[wrong.codec] * len(self._rows) + self._rows.get(right.codec, 0)
         return self._costs[2 * pair + is_damaged]
@@ -77,5 +77,5 @@ class Model:
         return "".join(letters for language, letters in rows if language in languages)
 
 
-def load() -> Model:
-    return Model(model_file.read("mojibake/model.bin"))
+def load() -> RepairModel:
+    return RepairModel(model_file.read("mojibake/model.bin"))

@@ -1,6 +1,6 @@
 from ungarble.mojibake.structs cimport Neighbourhood, Option, Piece
 
-cdef class Options:
+cdef class OptionTable:
     cdef readonly str text
     cdef unsigned int *codes
     cdef Piece *pieces

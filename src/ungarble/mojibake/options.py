@@ -23,17 +23,17 @@ from cython.cimports.ungarble.mojibake.structs import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.pages import Misreading
+    from ungarble.mojibake.pages import Rereading
 
     # Where it was and is, the misreading, its probability, the gaps and the inferred characters.
-    Change = tuple[int, int, int, int, Misreading, float, int, int]
+    Change = tuple[int, int, int, int, Rereading, float, int, int]
 
 SHORT = cython.declare(cython.int, 20)  # characters of a cell, too few to be called unreadable
 SAMPLE = cython.declare(cython.int, 8)  # pieces that stand for a text
 
 
-class Options:
-    """Keeps them for Batch, which finds them."""
+class OptionTable:
+    """Keeps them for RepairBatch, which finds them."""
 
     def __dealloc__(self) -> None:
         free(self.codes)
@@ -154,7 +154,7 @@ class Options:
 
         Outside a column, one plain repair shows that the text is mojibake, so none is listed.
         """
-        found = []
+        found: list[tuple[int, str]] = []
         i: cython.int
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i

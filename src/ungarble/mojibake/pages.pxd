@@ -2,7 +2,7 @@ cimport cython
 from ungarble.mojibake.structs cimport Damages, Table, Trial
 
 @cython.final
-cdef class Page:
+cdef class CodePage:
     cdef readonly str codec, name
     cdef readonly object charset
     cdef readonly double cost
@@ -11,13 +11,14 @@ cdef class Page:
     cdef Table table
     cdef Damages damages
     cdef const unsigned char *hold(self, bytes table) except NULL
+    cdef bytes _decoded(self, bint is_for_writing)
     cdef unsigned short *reads(self) except NULL
     cdef unsigned short *writes(self) except NULL
     cdef Damages *tabulate_damages(self) except NULL
 
 @cython.final
-cdef class Misreading:
-    cdef readonly Page wrong, right
+cdef class Rereading:
+    cdef readonly CodePage wrong, right
     cdef readonly bint is_damaged, is_latin
     cdef readonly double cost
     cdef Trial trial

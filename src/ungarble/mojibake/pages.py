@@ -46,7 +46,7 @@ NEARLY_AS_MANY = cython.declare(cython.float, 0.85)  # of the characters that th
 MOST_PAGES = cython.declare(cython.int, 64)
 
 
-class Page:
+class CodePage:
     """An encoding. Its tables hold 16-bit numbers, 0 for none, and are made on first use."""
 
     def __init__(self, charset: Charset, row: int, cost: float, region: int = 0) -> None:
@@ -77,29 +77,31 @@ class Page:
         return cython.cast(cython.p_const_uchar, table)
 
     def reads(self) -> cython.p_ushort:
-        if not self.table.reads:
-            table = _composed(self.codec) if self.table.form == COMPOSING else self._decoded(False)
-            self.table.reads = cython.cast(cython.p_ushort, self.hold(table))
+        with cython.critical_section(self):
+            if not self.table.reads:
+                table = (
+                    _composed(self.codec) if self.table.form == COMPOSING else self._decoded(False)
+                )
+                self.table.reads = cython.cast(cython.p_ushort, self.hold(table))
         return self.table.reads
 
     def writes(self) -> cython.p_ushort:
-        if not self.table.writes:
-            self.table.writes = cython.cast(cython.p_ushort, self.hold(self._decoded(True)))
+        with cython.critical_section(self):
+            if not self.table.writes:
+                self.table.writes = cython.cast(cython.p_ushort, self.hold(self._decoded(True)))
         return self.table.writes
 
     def tabulate_damages(self) -> cython.pointer[Damages]:
-        if not self.damages.aliases:
-            from ungarble.mojibake.aliases import tabulate
-
-            read = {byte: bytes([byte]).decode(self.codec, "ignore") for byte in range(0x80, 0x100)}
-            aliases, first, survivors = tabulate({byte: read[byte] for byte in read if read[byte]})
-            self.damages.undefined = sum([(not read[0x80 + bit]) << bit for bit in list(range(64))])
-            self.damages.first = self.hold(first)
-            self.damages.survivors = cython.cast(cython.p_ushort, self.hold(survivors))
-            self.damages.aliases = cython.cast("Alias *", self.hold(aliases))
+        with cython.critical_section(self):
+            if not self.damages.aliases:
+                aliases, first, survivors, undefined = _tabulate_aliases(self.codec)
+                self.damages.undefined = undefined
+                self.damages.first = self.hold(first)
+                self.damages.survivors = cython.cast(cython.p_ushort, self.hold(survivors))
+                self.damages.aliases = cython.cast("Alias *", self.hold(aliases))
         return cython.address(self.damages)
 
-    def _decoded(self, is_for_writing: bool) -> bytes:
+    def _decoded(self, is_for_writing: cython.bint) -> bytes:
         leads = bytes(recovery.CODECS.get(self.codec, _EUC)) if self.is_multi else b""
         data = _listing(leads, _TRAILS.get(self.codec, _ANY_TRAIL))
         readings = [decoding.decode(data, self.charset)]
@@ -130,10 +132,10 @@ class Page:
         return data[:size]
 
 
-class Misreading:
-    """Bytes in `right` were decoded as `wrong`, and perhaps damaged afterwards."""
+class Rereading:
+    """Undoes a misreading: bytes in `right` were decoded as `wrong`, and perhaps damaged after."""
 
-    def __init__(self, wrong: Page, right: Page, is_damaged: bool, cost: float) -> None:
+    def __init__(self, wrong: CodePage, right: CodePage, is_damaged: bool, cost: float) -> None:
         """`cost` is minus the log of the odds that a string has suffered this."""
         self.wrong, self.right, self.is_damaged, self.cost = wrong, right, is_damaged, cost
         self.is_latin = right.table.region != 0
@@ -151,9 +153,11 @@ class Misreading:
         return f"{self.right} as {self.wrong}{', damaged' * self.is_damaged}"
 
 
-def possible_pages(text: str, around: str, pages: list[Page], dearest: cython.double) -> list[Page]:
+def possible_pages(
+    text: str, around: str, pages: list[CodePage], dearest: cython.double
+) -> list[CodePage]:
     """Those that have most of a text's characters, and write what is around as no earlier does."""
-    found: list[Page] = []
+    found: list[CodePage] = []
     tables = cython.declare("unsigned short *[64]")
     held = bytearray(4 * (len(text) + len(around)) + 4)
     codes = cython.cast(cython.p_uint, cython.cast(cython.p_uchar, held))
@@ -169,7 +173,7 @@ def possible_pages(text: str, around: str, pages: list[Page], dearest: cython.do
         has_c1, has_sign = has_c1 or codes[i] < 0xA0, has_sign or codes[i] > 0xFF
     counts = cython.declare("int[64]")
     least: cython.float = 0
-    page: Page
+    page: CodePage
     for page in pages:
         if page.cost > dearest or len(found) == MOST_PAGES:
             break
@@ -220,6 +224,14 @@ def adds_nothing(
     while i < count and writes[codes[i]] in (0, other[codes[i]]):
         i += 1
     return i == count
+
+
+def _tabulate_aliases(codec: str) -> tuple[bytes, bytes, bytes, int]:
+    from ungarble.mojibake.aliases import tabulate
+
+    read = {byte: bytes([byte]).decode(codec, "ignore") for byte in range(0x80, 0x100)}
+    undefined = sum([(not read[0x80 + bit]) << bit for bit in list(range(64))])
+    return *tabulate({byte: read[byte] for byte in read if read[byte]}), undefined
 
 
 def _composed(codec: str) -> bytes:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from ungarble.mojibake import pages
-    from ungarble.mojibake.batch import Batch
+    from ungarble.mojibake.batch import RepairBatch
 
 _LATIN1_ONLY = re.compile("[\x80\x82-\x8c\x8e\x91-\x9c\x9e\x9f]")  # windows-1252 has signs there
 
@@ -39,7 +39,7 @@ class Record:
         """Pieces that were left among many garbled ones, and may be garbled too."""
         self._made: list[tuple[int, int, Chain, int]] = []  # by the last layer: where, how, gaps
 
-    def add(self, batch: Batch, layer: int, is_last: bool) -> None:
+    def add(self, batch: RepairBatch, layer: int, is_last: bool) -> None:
         """A change to what the layer before made is a deeper layer of the same chain."""
         before, self._made = self._made if layer else [], []
         for (
@@ -71,7 +71,7 @@ class Record:
         if is_last:
             self.least_clean = min(self.least_clean, clean)
 
-    def add_known(self, batch: Batch, steps: list[pages.Misreading]) -> None:
+    def add_known(self, batch: RepairBatch, steps: list[pages.Rereading]) -> None:
         """The batch has undone the first of the steps, in what the others had garbled further."""
         changes = batch.changes()
         chain = tuple(Misreading(step.right.name, step.wrong.name) for step in steps)
@@ -84,6 +84,6 @@ class Record:
         self.least_changed = min(self.least_changed, probability)
 
 
-def _named(misreading: pages.Misreading, garbled: str) -> Misreading:
+def _named(misreading: pages.Rereading, garbled: str) -> Misreading:
     is_latin1 = misreading.wrong.codec == "cp1252" and _LATIN1_ONLY.search(garbled)
     return Misreading(misreading.right.name, "ISO-8859-1" if is_latin1 else misreading.wrong.name)

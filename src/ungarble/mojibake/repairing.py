@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 from ungarble.mojibake import model
-from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.hints import Hints
 from ungarble.mojibake.search import explore
 from ungarble.mojibake.signs import (
@@ -109,7 +109,7 @@ def undo(text: str, hints: Hints, record: Record | None) -> str:
     if (settled := hints.screen.settle(text, record is None)) is not None:
         return _kept_valid(text, settled)
     blocks = _blocks(text)
-    if any([block.signs & HAS_CONTROLS for block in blocks]):
+    if _has_controls(blocks):
         from ungarble.mojibake import losses, notations
 
         if (narrow := notations.from_utf16(text, hints, record)) is not None:
@@ -122,14 +122,17 @@ def undo(text: str, hints: Hints, record: Record | None) -> str:
 def repairs_of(texts: list[str], hints: Hints) -> dict[str, str]:
     """The repair of each text that has one, with the others as its neighbours."""
     blocks = _blocks(joined := SEPARATOR.join(texts))
-    if any([block.signs & HAS_CONTROLS for block in blocks]):
-        # What may be UTF-16 or binary data is no neighbour of text.
-        if odd := {
-            text: undo(text, hints, None) for text in texts if signs_in(text) & HAS_CONTROLS
-        }:
-            return repairs_of([text for text in texts if text not in odd], hints) | odd
+    # What may be UTF-16 or binary data is no neighbour of text.
+    odd = [text for text in texts if signs_in(text) & HAS_CONTROLS] if _has_controls(blocks) else []
+    if odd:
+        alone = {text: undo(text, hints, None) for text in odd}
+        return repairs_of([text for text in texts if text not in alone], hints) | alone
     repaired = _undo_blocks(joined, blocks, hints, None)
     return {} if repaired is joined else _changed(texts, repaired)
+
+
+def _has_controls(blocks: list[Block]) -> bool:
+    return any(block.signs & HAS_CONTROLS for block in blocks)
 
 
 def _changed(texts: list[str], repaired: str) -> dict[str, str]:
@@ -232,7 +235,7 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
         return _undo_chain(text, hints, record)
     given, unsure = text, []
     for layer in range(MOST_LAYERS):
-        batch = Batch(text, hints)
+        batch = RepairBatch(text, hints)
         if not explore(batch, hints, layer):
             break
         text = batch.decide()
@@ -270,7 +273,7 @@ def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) 
     assert hints.chain is not None
     if layer == len(hints.chain):
         return text
-    batch = Batch(text, hints)
+    batch = RepairBatch(text, hints)
     text = batch.impose(hints.chain[layer])
     spans = [change[2:4] for change in batch.changes()]
     if record is not None:
@@ -284,7 +287,7 @@ def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) 
     return "".join(parts) + text[starts[-1] :]
 
 
-def _may_go_on(batch: Batch, hints: Hints) -> bool:
+def _may_go_on(batch: RepairBatch, hints: Hints) -> bool:
     """Could another pass over a text that has changed find more?"""
     if 1 < batch.count <= FEW or (batch.count < MANY and batch.doubts()[1] < UNDECIDED):
         return True
@@ -292,7 +295,7 @@ def _may_go_on(batch: Batch, hints: Hints) -> bool:
     if not leftovers or batch.count == 1:
         return bool(leftovers)
     # Among many repaired pieces the gate has false alarms, which need no second pass over all.
-    again = Batch(SEPARATOR.join(leftovers), hints)
+    again = RepairBatch(SEPARATOR.join(leftovers), hints)
     return explore(again, hints, 1) and again.decide() is not again.text
 
 

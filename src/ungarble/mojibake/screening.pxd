@@ -6,7 +6,7 @@ from ungarble.mojibake.structs cimport Table
 from ungarble.mojibake.vocabulary cimport Vocabulary
 
 @cython.final
-cdef class Screen:
+cdef class Screener:
     cdef object held
     cdef Model model
     cdef Gate gate

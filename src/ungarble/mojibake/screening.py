@@ -12,7 +12,7 @@ import cython
 from cython.cimports.libc.stdlib import free
 from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.language.structs import Cost
-from cython.cimports.ungarble.mojibake.pages import Misreading, Page
+from cython.cimports.ungarble.mojibake.pages import CodePage, Rereading
 from cython.cimports.ungarble.mojibake.pieces import cut
 from cython.cimports.ungarble.mojibake.signs import scan
 from cython.cimports.ungarble.mojibake.splicing import read_plainly
@@ -53,7 +53,7 @@ from cython.cimports.ungarble.mojibake.structs import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.model import RepairModel
 
 SUSPECT_ODDS = cython.declare(cython.float, 6)  # as a batch of many pieces asks of the gate
 MOST_PIECES = cython.declare(cython.int, 2)  # more may show together what none shows alone
@@ -62,20 +62,20 @@ CONTEXT = cython.declare(cython.int, 3)
 UPPER = cython.declare(cython.int, 2)
 
 
-class Screen:
+class Screener:
     """Holds no state between calls."""
 
-    def __init__(self, hints: Hints) -> None:
-        self.model, self.gate, _, self.vocabulary = hints.judges
-        self.scorer, self.held = hints.model.screen_scorer, (hints.western, hints.faintest)
-        western: Page = hints.western
+    def __init__(
+        self, model: RepairModel, western: CodePage, faintest: list[Rereading], is_open: bool
+    ) -> None:
+        self.model, self.gate, _, self.vocabulary = model.judges
+        self.scorer, self.held, self.is_open = model.screen_scorer, (western, faintest), is_open
         western.writes()
         self.western = cython.address(western.table)
-        misreading: Misreading
-        for misreading in hints.faintest:
+        misreading: Rereading
+        for misreading in faintest:
             self.readings[self.reading_count] = misreading.trial.right.reads
             self.reading_count += 1
-        self.is_open = hints.is_given or hints.unescapes or hints.chain is not None
 
     def settle(self, text: str, may_repair: cython.bint) -> str | None:
         """A short text with nothing to look for, or its repair if that is plain. Else None."""

@@ -10,13 +10,13 @@ from __future__ import annotations
 import re
 
 from ungarble.detection.model import PLANS, RANKER
-from ungarble.mojibake.batch import Batch
+from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.pages import possible_pages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.mojibake.hints import Hints
-    from ungarble.mojibake.pages import Misreading, Page
+    from ungarble.mojibake.pages import CodePage, Rereading
 
 # The rarer a wrong encoding, the surer the gate must be before it is tried.
 COMMON, ODDS_PER_PAGE_COST = 1.8, 3.0
@@ -56,14 +56,14 @@ MANY, PROBES = 100, 8  # among so many pieces, so many are searched before all e
 PIECES_PER_HIT = 200  # a rarer one says nothing of its neighbours
 
 
-def explore(batch: Batch, hints: Hints, layer: int = 0) -> bool:
+def explore(batch: RepairBatch, hints: Hints, layer: int = 0) -> bool:
     """Give the pieces of a batch their options. False if none is suspect."""
     if not (batch.has_suspects or (hints.is_given and batch.count)):
         return False
     # What failed in one layer is met again in the next.
     failures = (FREE_FAILURES + FAILING_SHARE * len(batch.text)) / (1 + 3 * layer)
-    evidence: dict[Misreading, float] = {}
-    hits: dict[Misreading, int] = {}
+    evidence: dict[Rereading, float] = {}
+    hits: dict[Rereading, int] = {}
     spread = {hints.commonest}
     if shown := batch.count >= MANY and _shown_by_the_worst(batch, hints):
         batch.sweep(shown)
@@ -92,7 +92,7 @@ def explore(batch: Batch, hints: Hints, layer: int = 0) -> bool:
     return True
 
 
-def _shown_by_the_worst(batch: Batch, hints: Hints) -> Misreading | None:
+def _shown_by_the_worst(batch: RepairBatch, hints: Hints) -> Rereading | None:
     """The misreading that settles most of a few pieces, unless it is one of the faintest kind."""
     winners = []
     for index in batch.strongest(PROBES):
@@ -109,13 +109,13 @@ def _shown_by_the_worst(batch: Batch, hints: Hints) -> Misreading | None:
 class Search:
     """The misreadings of one piece, from the likeliest on, until one is conclusive."""
 
-    def __init__(self, batch: Batch, hints: Hints, index: int) -> None:
+    def __init__(self, batch: RepairBatch, hints: Hints, index: int) -> None:
         self.batch, self.hints, self.index = batch, hints, index
         self.odds, text, start, end = batch.suspect(index)
         self.length, self.worst = len(text), text[start:end]
         self.around = text[max(0, start - CONTEXT) : end + CONTEXT]
         self.sample = text[max(0, start - CONTEXT // 2) : min(end, start + SAMPLE) + CONTEXT // 2]
-        self.found: dict[Misreading, float] = {}
+        self.found: dict[Rereading, float] = {}
         self.best = -STRONG_ODDS
         """The log-odds of the best option."""
 
@@ -128,7 +128,7 @@ class Search:
             if self.is_settled():
                 return
 
-    def as_utf8(self, pages: list[Page]) -> None:
+    def as_utf8(self, pages: list[CodePage]) -> None:
         """Near twins of the right page also give UTF-8, but with some wrong characters."""
         partly = []
         for wrong in pages:
@@ -143,7 +143,7 @@ class Search:
             if wrong.is_multi or not self.is_settled():
                 self.attempt(wrong, self.hints.utf8, True)
 
-    def as_legacy(self, pages: list[Page]) -> None:
+    def as_legacy(self, pages: list[CodePage]) -> None:
         for wrong in pages[:MOST_PAGES]:
             if wrong.cost > DEAREST_BESIDE_WESTERN and pages[0] is self.hints.western:
                 return
@@ -155,17 +155,17 @@ class Search:
             if self.is_settled() and self.best > BEYOND_RIVALRY:
                 return
 
-    def as_damaged(self, pages: list[Page]) -> None:
+    def as_damaged(self, pages: list[CodePage]) -> None:
         for wrong in pages[:MOST_DAMAGED]:
             self.attempt(wrong, self.hints.utf8, True)
 
-    def as_western(self, pages: list[Page]) -> None:
+    def as_western(self, pages: list[CodePage]) -> None:
         if (western := self.hints.western) in pages:
             self.attempt(western, western)  # ISO-8859-1 has controls for its signs
             for codec in () if _CONTROL.search(self.worst) else BEYOND_DETECTOR:
                 self.attempt(western, self.hints.model.page(codec))
 
-    def as_wide(self, pages: list[Page]) -> None:
+    def as_wide(self, pages: list[CodePage]) -> None:
         if len(self.worst) >= LEAST_WIDE and max(self.worst) > LAST_NARROW:
             for codecs in WIDE:
                 self.attempt(self.hints.model.page(codecs[0]), self.hints.model.page(codecs[1]))
@@ -173,7 +173,7 @@ class Search:
             for right in () if self.is_settled() else self.legacy_readings(wide):
                 self.attempt(wide, right)
 
-    def as_layered(self, pages: list[Page]) -> None:
+    def as_layered(self, pages: list[CodePage]) -> None:
         if self.best > BEYOND_RIVALRY or _CONTROL.search(self.worst):
             return
         for wrong in pages[:MOST_PAGES]:
@@ -183,7 +183,7 @@ class Search:
     def is_settled(self) -> bool:
         return self.batch.is_settled(self.index)
 
-    def attempt(self, wrong: Page, right: Page, is_damaged: bool = False) -> int | None:
+    def attempt(self, wrong: CodePage, right: CodePage, is_damaged: bool = False) -> int | None:
         """The new option, if the misreading accounts for some of the piece."""
         misreading = self.hints.misreading(wrong, right, is_damaged)
         if misreading is None or misreading in self.found:
@@ -194,7 +194,7 @@ class Search:
         self.best = max(self.best, option[1] - misreading.cost)
         return option[0]
 
-    def legacy_readings(self, wrong: Page) -> list[Page]:
+    def legacy_readings(self, wrong: CodePage) -> list[CodePage]:
         """What the detector makes of the stretch, once it is written back."""
         hints = self.hints
         if hints.allowed is not None and len(hints.allowed) <= MOST_PAGES:
@@ -212,7 +212,7 @@ class Search:
         found = [page for page in found if page is not wrong or wrong is hints.western]
         return found[:MOST_ANSWERS]
 
-    def look_under(self, wrong: Page, right: Page) -> None:
+    def look_under(self, wrong: CodePage, right: CodePage) -> None:
         """Undo a misreading on trust, and credit it with the one that this lays bare."""
         hints, is_cyrillic = self.hints, right.codec in CYRILLIC
         if is_cyrillic and (right is wrong or self.odds < STRONG_ODDS or not self.is_wordlike()):
@@ -223,7 +223,7 @@ class Search:
         option = outer and self.batch.weigh(self.index, outer, True)
         if not option:
             return
-        inner = Batch(self.batch.repair_of(option[0]), hints)
+        inner = RepairBatch(self.batch.repair_of(option[0]), hints)
         search = Search(inner, hints, 0) if inner.count == 1 and not option[2] else None
         if search and is_cyrillic:
             for codec in CYRILLIC:

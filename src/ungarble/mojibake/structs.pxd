@@ -59,7 +59,7 @@ cdef enum:
     KNOWN_WORD = 16  # the gain of a legacy encoding's letter that turns a word into a known one
     PRICES
 
-# Indexes of the weights that neighbours have. neighbours.py and Batch.follow_the_rest use them.
+# Indexes of the weights that neighbours have. neighbours.py and RepairBatch.follow_the_rest use them.
 cdef enum:
     CAUTION        # the log of how much less they count, once some pieces are clean
     MIXED          # the share of clean pieces at which that is so in full
