@@ -11,6 +11,7 @@ from ungarble.mojibake.scorer import SHAPE
 
 EPOCHS, TRIALS_PER_STEP, RATE = 16, 512, 0.006
 DECAY = 0.02  # of the weights, so that odd input meets a smooth function
+DROPPED_SHARE = 0.08  # of the first layer's units in each step, for the same reason
 LINE_WEIGHT = 1.3
 # The world has clean text of more kinds than any sample. So the loss also charges a ratio for going
 # beyond the evidence in words, or beyond this where clean text is full of what it changes.
@@ -85,7 +86,7 @@ class Network:
         self.layers[0][self.count + 1 :] = 0
         self.moments = [(np.zeros_like(each), np.zeros_like(each)) for each in self.layers]
 
-    def ratios(self, features: Array, rows: Array) -> Array:
+    def ratios(self, features: Array, rows: Array, dropped: float = 0) -> Array:
         given = np.zeros((len(rows), len(self.layers[0])), np.float32)
         given[:, : self.count] = (_roots(features) - self.mean) / self.spread
         given[:, self.count] = 1
@@ -93,6 +94,8 @@ class Network:
         self.inputs = [given]
         for layer in self.layers[:-1]:
             units = np.maximum(self.inputs[-1] @ layer, 0)
+            if dropped and layer is self.layers[0]:
+                units *= (self.rng.random(units.shape, np.float32) > dropped) / np.float32(1 - dropped)
             self.inputs.append(np.column_stack([units, given[:, self.count]]))
         ratios: Array = (self.inputs[-1] @ self.layers[-1])[:, 0]
         return ratios
@@ -150,7 +153,7 @@ def fit_to_evidence(table: Table, encodings: int) -> Network:
         shown = np.concatenate([at, copied])
         features = table.features[shown]
         features[len(at) :, EVIDENCE] = table.features[lenders][:, EVIDENCE]
-        ratios = network.ratios(features, table.rows[shown])
+        ratios = network.ratios(features, table.rows[shown], DROPPED_SHARE)
         errors = BOLDNESS * np.clip(ratios - limits[np.concatenate([at, lenders])], 0, 3) / 2
         errors[len(at) :] *= SWAPPED_SHARE
         real = ratios[: len(at)]

@@ -153,7 +153,10 @@ def invented(rng: Random, library: Library, language: str) -> str:
     table = WESTERN_VOWELS if rng.random() < 0.7 else ACCENTED
     accents = {each: rng.choice(table[each]) for each in rng.sample(list(table), rng.randint(1, 3))}
     share = rng.uniform(0.2, 0.7)
-    return "".join(accents.get(each, each) if rng.random() < share else each for each in text)
+    text = "".join(accents.get(each, each) if rng.random() < share else each for each in text)
+    if rng.random() < 0.15:  # or a middle dot, to keep two letters apart
+        text = text[: (at := rng.randrange(len(text)) + 1)] + "·" + text[at:]
+    return rng.choice((str, str.capitalize))(text)
 
 
 def part_of(rng: Random, sentence: str) -> str:
@@ -174,6 +177,12 @@ def signed_word(rng: Random, library: Library, language: str) -> str:
     return word + rng.choice((*SIGNS_AFTER, *"??' ", "??", "...", '"')) + after
 
 
+def end_of_quotation(rng: Random, library: Library, language: str) -> str:
+    """In some code page its closing sign is a letter, which may make a word of the last one."""
+    words = library.texts[rng.choice((language, "sl", "hr", "cs", "pl", "de", "da"))].words
+    return _cased(rng, words.draw(rng)) + rng.choice("«««»»»““”‹›…")
+
+
 def miscased(rng: Random, library: Library, language: str) -> str:
     """Changed in case by a program that knows only ASCII."""
     word = rare_words(rng, library, language)
@@ -185,8 +194,8 @@ def placeheld(rng: Random, library: Library, language: str) -> str:
     text = rng.choice((line, line, rare_words))(rng, library, rng.choice((language, *NAMED_ABROAD)))
     text = rng.choice((str, str.upper))(text)
     lost = {each for each in text if each >= "\x80"}
-    # Some code pages have one of these letters for that sign, so their repair would be right.
-    if 2 * len(text.encode("ascii", "ignore")) < len(text) or lost <= set("øżæ"):
+    # Some code pages have one of these letters for that sign, so a repair would be about right.
+    if 2 * len(text.encode("ascii", "ignore")) < len(text) or set("".join(lost).lower()) <= set("øöżæ"):
         return text
     return text.translate(dict.fromkeys(map(ord, lost), "¿"))
 
@@ -466,10 +475,10 @@ _LANGUAGE: dict[Kind, float] = {
 }
 _ODD: dict[Kind, float] = {respelt: 4, signed_word: 6, miscased: 1}
 _ONLY_CLEAN: dict[Kind, float] = {
-    line: 20, ideographs: 22, invented: 2, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
+    line: 20, ideographs: 22, invented: 3, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
     notation: 4, directed: 1, trademark: 1, of_block: 16, table_entry: 1, transliterated: 3,
-    placeheld: 2,
+    placeheld: 0.5, end_of_quotation: 2,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())

@@ -18,6 +18,8 @@ cdef class RepairBatch(OptionTable):
     cdef void screen_words(self, Screener screen)
     cdef void attempt_suspects(self, Trial *trial, int state, float cost) noexcept nogil
     cdef bint is_worth_searching(self, int index)
+    cpdef bint is_settled(self, int index)
+    cpdef tuple weigh(self, int index, Rereading misreading, bint is_forced=*)
     cdef int state_of(self, Rereading misreading)
     cdef bint settle(self, Piece *piece, Trial *trial, int state, float least_odds) noexcept nogil
     cdef int add_plain(self, Piece *piece, Trial *trial, int state) noexcept nogil

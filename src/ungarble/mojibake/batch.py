@@ -191,7 +191,7 @@ class RepairBatch(OptionTable):
                 return True
         return False
 
-    def is_settled(self, index: cython.int) -> bool:
+    def is_settled(self, index: cython.int) -> cython.bint:
         return self.piece(index).is_settled
 
     def suspect(self, index: cython.int) -> tuple[float, str, int, int]:

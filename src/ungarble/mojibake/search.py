@@ -1,4 +1,5 @@
 # cython: language_level=3, annotation_typing=False, wraparound=True
+# mypy: warn-return-any=False
 """Which misreadings to try on which pieces. This only saves time: the scorer judges them.
 
 A suspect is written back in each encoding that has its characters, and its bytes are tried as
@@ -9,14 +10,16 @@ from __future__ import annotations
 
 import re
 
+from cython.cimports.ungarble.mojibake.batch import RepairBatch
+from cython.cimports.ungarble.mojibake.pages import CodePage
+
 from ungarble.detection.model import PLANS, RANKER
-from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.pages import possible_pages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ungarble.mojibake.hints import Hints
-    from ungarble.mojibake.pages import CodePage, Rereading
+    from ungarble.mojibake.pages import Rereading
 
 # The rarer a wrong encoding, the surer the gate must be before it is tried.
 COMMON, ODDS_PER_PAGE_COST = 1.8, 3.0
@@ -117,7 +120,6 @@ class Search:
         self.sample = text[max(0, start - CONTEXT // 2) : min(end, start + SAMPLE) + CONTEXT // 2]
         self.found: dict[Rereading, float] = {}
         self.best = -STRONG_ODDS
-        """The log-odds of the best option."""
 
     def run(self, may_look_deeper: bool = True) -> None:
         dearest = COMMON + self.odds / ODDS_PER_PAGE_COST

@@ -1,0 +1,1 @@
+from ungarble.mojibake.batch import *  # noqa: F403
