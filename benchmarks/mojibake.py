@@ -50,14 +50,16 @@ LEGACY = {
     "cp1251": ("ru uk bg be mk sr", ("cp1252", "koi8_r")),
     "koi8_r": ("ru", ("cp1252", "cp1251")),
     "cp866": ("ru", ("cp1251",)),
-    "cp1253": ("el", WESTERN),
-    "cp1255": ("he", WESTERN),
+    "cp1253": ("el", ("cp1252", "cp1251")),
+    "cp1255": ("he", ("cp1252", "cp1251")),
     "cp1256": ("ar fa", WESTERN),
     "cp874": ("th", WESTERN),
     "cp1250": ("cs hr hu pl ro sk sl", WESTERN),
     "cp1254": ("tr", WESTERN),
     "cp1257": ("lt lv", WESTERN),
-    "cp1252": ("de fr es sv", ("latin-1",)),
+    "cp1252": ("de fr es sv", ("latin-1", "cp1251", "cp437")),
+    "cp850": ("de fr es", WESTERN),
+    "mac_roman": ("da de fr", WESTERN),
 }
 NOTATIONS = {"json": json.loads, "html": html.unescape, "percent": unquote}
 C1 = range(0x80, 0xA0)

@@ -9,7 +9,7 @@ import numpy as np
 from training.plausibility import Array
 from ungarble.mojibake.scorer import SHAPE
 
-EPOCHS, TRIALS_PER_STEP, RATE = 16, 512, 0.006
+EPOCHS, TRIALS_PER_STEP, RATE = 12, 512, 0.006
 DECAY = 0.02  # of the weights, so that odd input meets a smooth function
 DROPPED_SHARE = 0.08  # of the first layer's units in each step, for the same reason
 LINE_WEIGHT = 1.3
@@ -19,9 +19,9 @@ BOLDNESS, ORDINARY_RATIO = 0.3, -2.5
 # This share of the options is also shown with the evidence of others, for that charge alone. The
 # network thus learns to heed the evidence on text that is unlike any sample, too.
 SWAPPED_SHARE = 0.25
-# Trials that are won say nothing of what lies beyond. So a right repair is also charged for staying
-# below this, and a share of its fall in cost, which keeps the repairs of a long piece in order.
-SURE, SURE_FALL, FALL_SHARE, TIMIDITY = 9, 50, 0.25, 0.02
+# Trials that are won say nothing of what lies beyond. So a right repair with a large fall in cost
+# is also charged for staying below a share of it, which keeps long pieces sure and in order.
+SURE_FALL, FALL_SHARE, TIMIDITY = 40, 0.27, 0.2
 SHARDS = 8  # of the trials, each with its own seed
 HIDDEN, SECOND = SHAPE["hidden"], SHAPE["second"]
 EVIDENCE = [SHAPE[name] for name in ("words", "swaps", "ordinary")]
@@ -95,7 +95,9 @@ class Network:
         for layer in self.layers[:-1]:
             units = np.maximum(self.inputs[-1] @ layer, 0)
             if dropped and layer is self.layers[0]:
-                units *= (self.rng.random(units.shape, np.float32) > dropped) / np.float32(1 - dropped)
+                units *= (self.rng.random(units.shape, np.float32) > dropped) / np.float32(
+                    1 - dropped
+                )
             self.inputs.append(np.column_stack([units, given[:, self.count]]))
         ratios: Array = (self.inputs[-1] @ self.layers[-1])[:, 0]
         return ratios
@@ -186,7 +188,7 @@ def _floors(table: Table) -> Array:
     """And that below which it is. What repeats itself counts three times at most."""
     falls = np.minimum(table.features[:, SHAPE["fall"]], 3 * table.features[:, SHAPE["novel fall"]])
     is_sure = table.is_right & (table.rows[:, 0] > 0) & (falls > SURE_FALL)
-    floors = np.minimum(SURE + FALL_SHARE * falls, _limits(table))
+    floors = np.minimum(FALL_SHARE * falls, _limits(table))
     return np.where(is_sure, floors, -np.inf)
 
 

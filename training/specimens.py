@@ -195,7 +195,9 @@ def placeheld(rng: Random, library: Library, language: str) -> str:
     text = rng.choice((str, str.upper))(text)
     lost = {each for each in text if each >= "\x80"}
     # Some code pages have one of these letters for that sign, so a repair would be about right.
-    if 2 * len(text.encode("ascii", "ignore")) < len(text) or set("".join(lost).lower()) <= set("øöżæ"):
+    if 2 * len(text.encode("ascii", "ignore")) < len(text) or set("".join(lost).lower()) <= set(
+        "øöżæ"
+    ):
         return text
     return text.translate(dict.fromkeys(map(ord, lost), "¿"))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, overload
 
 from ungarble.detection.columns import in_kind, is_missing, listed
 from ungarble.mojibake.arrow import SAMPLE, Strings
@@ -13,22 +13,43 @@ from ungarble.mojibake.repairing import add_distinct, hints_for, repairs_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+    from typing import Unpack
 
+    from ungarble.detection.columns import LibraryColumn
     from ungarble.mojibake.hints import Hints
+
+    class RepairOptions(TypedDict, total=False):
+        language: str | None
+        encodings: Iterable[str] | None
+        unescape: bool
+        chain: Iterable[tuple[str, str]] | None
+
 
 # A column is taken in slices of so many cells, until there are as many distinct values to weigh.
 SLICE = 1 << 15
 MOST_SLICES = 32
 
 
+@overload
+def repair_many(values: LibraryColumn, **options: Unpack[RepairOptions]) -> LibraryColumn: ...
+@overload
+def repair_many(values: Iterable[str], **options: Unpack[RepairOptions]) -> list[str]: ...
+@overload
 def repair_many(
-    values: Iterable[Any],
+    values: Iterable[str | None], **options: Unpack[RepairOptions]
+) -> list[str | None]: ...
+@overload
+def repair_many(
+    values: Iterable[str | float | None], **options: Unpack[RepairOptions]
+) -> list[str | float | None]: ...
+def repair_many(
+    values: object,
     *,
     language: str | None = None,
     encodings: Iterable[str] | None = None,
     unescape: bool = False,
     chain: Iterable[tuple[str, str]] | None = None,
-) -> Any:
+) -> object:
     """As `repair` for each value of a column, with the evidence of the others.
 
     None and NaN pass through. A pandas or polars Series or an Arrow array comes back as its own

@@ -105,6 +105,8 @@ ANY_SWAP = cython.declare(cython.float, 4.5)
 WHOLE_WORD = cython.declare(cython.float, 6)
 KINDRED_WORD = cython.declare(cython.float, 2.5)
 OTHER_LETTER = cython.declare(cython.float, 2)  # for each in unknown words that is quite another
+# And for each sign, or letter of another script or case, that becomes a Latin letter.
+INTRUDER = cython.declare(cython.float, 9)
 PLACEHOLDER = cython.declare(cython.uint, 0xBF)  # Oracle writes ¿ for any letter that it loses
 # The letter under the accent of each character from U+00C0 to U+017F.
 BASES = cython.declare(
@@ -424,7 +426,7 @@ def evidence_of_swaps(
     trial: cython.pointer[Trial],
     features: cython.p_const_float,
 ) -> cython.float:
-    """Less than ample if a repair only swaps Latin letters for others of their case.
+    """Less than ample if a repair only swaps single characters for Latin letters.
 
     It is unattested if it makes no known word but short ones, and is also rare, or partial, or
     only of accents.
@@ -432,6 +434,7 @@ def evidence_of_swaps(
     most: cython.float = ANY_SWAP + 2 * agreement(features)
     has_known: cython.bint = False
     has_other: cython.bint = False
+    has_intruder: cython.bint = False
     is_seen = cython.declare("unsigned char[32]")
     memset(is_seen, 0, 32)
     credit: cython.float = 0  # that the current word has had
@@ -448,10 +451,13 @@ def evidence_of_swaps(
             return AMPLE
         old: cython.uint = passage.codes[unit.old_start]
         new: cython.uint = passage.fresh[unit.new_start]
-        if not (is_latin_code(old) and is_latin_code(new)):
+        if not (is_latin_code(new) and model.describe(new).case) or old < 0xA0:
             return AMPLE
-        if model.describe(old).case != model.describe(new).case:
-            return AMPLE
+        if not is_latin_code(old) or model.describe(old).case != model.describe(new).case:
+            most += INTRUDER * (not test_and_set(is_seen, old & 0xFF))
+            most += KINDRED_WORD * (unit.is_first and unit.known == KNOWN_AFTER)
+            has_intruder = True
+            continue
         is_kindred: cython.bint = max(old, new) < 0x180 and BASES[old - 0xC0] != 0x2D
         is_kindred = is_kindred and BASES[old - 0xC0] == BASES[new - 0xC0]
         if unit.known == KNOWN_AFTER:
@@ -464,8 +470,13 @@ def evidence_of_swaps(
             most += OTHER_LETTER * (not test_and_set(is_seen, old & 0xFF))
             has_other = True
     is_telling: cython.bint = has_other and trial.wrong.row == WESTERN_ROW and not features[SPARED]
-    passage.is_unattested = not (has_known or is_telling)
-    if passage.unit_count == 1 and is_short and passage.codes[passage.units.old_start] < 0xDF:
+    passage.is_unattested = not (has_known or is_telling or has_intruder)
+    if (
+        passage.unit_count == 1
+        and is_short
+        and not has_intruder
+        and passage.codes[passage.units.old_start] < 0xDF
+    ):
         return min(most, ANY_SWAP + KINDRED_WORD)  # a short name, which the line says nothing of
     return min(most, AMPLE)
 

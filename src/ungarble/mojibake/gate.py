@@ -119,7 +119,7 @@ class Gate:
             at += step
             if score <= max(0, peak - RECOVERED) or at - stretch[0] > LONGEST_SUSPECT:
                 # Only its n-gram shows a wrong accent before two letters of ASCII.
-                if peak or at != marked + WINDOW - 1 or at > count or codes[at] >= 0x80:
+                if peak or at != marked + WINDOW - 1 or (at < count and codes[at] >= 0x80):
                     break
                 score = 0
         place[0] = at
