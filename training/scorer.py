@@ -9,9 +9,8 @@ import numpy as np
 from training.plausibility import Array
 from ungarble.mojibake.scorer import SHAPE
 
-EPOCHS, TRIALS_PER_STEP, RATE = 12, 512, 0.006
+EPOCHS, TRIALS_PER_STEP, RATE = 16, 512, 0.006
 DECAY = 0.02  # of the weights, so that odd input meets a smooth function
-DROPPED_SHARE = 0.08  # of the first layer's units in each step, for the same reason
 LINE_WEIGHT = 1.3
 # The world has clean text of more kinds than any sample. So the loss also charges a ratio for going
 # beyond the evidence in words, or beyond this where clean text is full of what it changes.
@@ -24,7 +23,7 @@ SWAPPED_SHARE = 0.25
 SURE_FALL, FALL_SHARE, TIMIDITY = 40, 0.27, 0.2
 SHARDS = 8  # of the trials, each with its own seed
 HIDDEN, SECOND = SHAPE["hidden"], SHAPE["second"]
-EVIDENCE = [SHAPE[name] for name in ("words", "swaps", "ordinary")]
+EVIDENCE = [SHAPE[name] for name in ("words", "swaps", "ordinary", "evidence")]
 
 
 class Option(NamedTuple):
@@ -86,7 +85,7 @@ class Network:
         self.layers[0][self.count + 1 :] = 0
         self.moments = [(np.zeros_like(each), np.zeros_like(each)) for each in self.layers]
 
-    def ratios(self, features: Array, rows: Array, dropped: float = 0) -> Array:
+    def ratios(self, features: Array, rows: Array) -> Array:
         given = np.zeros((len(rows), len(self.layers[0])), np.float32)
         given[:, : self.count] = (_roots(features) - self.mean) / self.spread
         given[:, self.count] = 1
@@ -94,10 +93,6 @@ class Network:
         self.inputs = [given]
         for layer in self.layers[:-1]:
             units = np.maximum(self.inputs[-1] @ layer, 0)
-            if dropped and layer is self.layers[0]:
-                units *= (self.rng.random(units.shape, np.float32) > dropped) / np.float32(
-                    1 - dropped
-                )
             self.inputs.append(np.column_stack([units, given[:, self.count]]))
         ratios: Array = (self.inputs[-1] @ self.layers[-1])[:, 0]
         return ratios
@@ -155,7 +150,7 @@ def fit_to_evidence(table: Table, encodings: int) -> Network:
         shown = np.concatenate([at, copied])
         features = table.features[shown]
         features[len(at) :, EVIDENCE] = table.features[lenders][:, EVIDENCE]
-        ratios = network.ratios(features, table.rows[shown], DROPPED_SHARE)
+        ratios = network.ratios(features, table.rows[shown])
         errors = BOLDNESS * np.clip(ratios - limits[np.concatenate([at, lenders])], 0, 3) / 2
         errors[len(at) :] *= SWAPPED_SHARE
         real = ratios[: len(at)]
@@ -178,7 +173,7 @@ def _steps(table: Table, rng: np.random.Generator) -> Iterator[tuple[int, int, A
 
 def _limits(table: Table) -> Array:
     """For each option, the ratio beyond which it is charged."""
-    words, swaps, ordinary = table.features[:, EVIDENCE].T
+    words, swaps, ordinary, _ = table.features[:, EVIDENCE].T
     least = np.where(ordinary > 0, ORDINARY_RATIO, np.minimum(words, swaps))
     limits: Array = np.where((least < SHAPE["ample"]) & (table.rows[:, 0] > 0), least, np.inf)
     return limits

@@ -8,9 +8,12 @@ from ungarble.mojibake.vocabulary cimport Vocabulary
 @cython.final
 cdef class Scorer:
     cdef object held
-    cdef int count  # of features
-    cdef const float *first
-    cdef const float *second
+    cdef int count, networks  # of features, and of networks
+    cdef int size, first_size  # of the weights of one, and of its first layer
+    cdef const float *weights
+    cdef float output(
+        self, const float *first, const float *features, int wrong, int right
+    ) noexcept nogil
     cdef float ratio(self, const float *features, int wrong, int right) noexcept nogil
 
 @cython.final

@@ -26,6 +26,8 @@ from cython.cimports.ungarble.mojibake.structs import (
     AMPLE,
     ASCII_NEIGHBOURS,
     CONCLUSIVE,
+    EVIDENCE_SQUARED,
+    FALL_SQUARED,
     FEATURES,
     HIDDEN,
     LINE_SUPPORT,
@@ -63,31 +65,43 @@ NAMED_LANGUAGE = cython.declare(cython.float, 4.5)
 SHAPE = {
     "features": FEATURES, "screen": SCREEN_FEATURES, "hidden": HIDDEN, "second": SECOND,
     "words": WORD_EVIDENCE, "ordinary": ORDINARY, "swaps": SWAP_EVIDENCE, "line": LINE_SUPPORT,
-    "fall": STRICT_FALL, "novel fall": NOVEL_FALL, "ample": AMPLE,
+    "fall": STRICT_FALL, "novel fall": NOVEL_FALL, "ample": AMPLE, "evidence": EVIDENCE_SQUARED,
 }  # fmt: skip
 
 
 class Scorer:
-    """Two layers of rectified units, over the signed square roots of the features.
+    """The mean of some networks that were fitted apart, since each errs on other odd text.
 
-    `weights` has the first layer by feature, and then two rows for each encoding: as the wrong
-    one, and as the right one. The second layer follows by unit, and the output, each with its bias.
+    Each has two layers of rectified units, over the signed square roots of the features. Its
+    weights are the first layer by feature, and then two rows for each encoding: as the wrong one,
+    and as the right one. The second layer follows by unit, and the output, each with its bias.
     """
 
     def __init__(self, weights: memoryview, features: int, encodings: int) -> None:
-        first = HIDDEN * (features + 2 * encodings)
-        if len(weights) != 4 * (first + (HIDDEN + 2) * SECOND + 1):
-            raise ValueError("the model file does not fit this kernel; reinstall ungarble")
         self.held, self.count = weights, features
-        self.first = cython.cast(cython.p_const_float, address_of(weights))
-        self.second = self.first + cython.cast(cython.int, first)
+        self.first_size = HIDDEN * (features + 2 * encodings)
+        self.size = self.first_size + (HIDDEN + 2) * SECOND + 1
+        self.networks = len(weights) // (4 * self.size)
+        if not self.networks or len(weights) % (4 * self.size):
+            raise ValueError("the model file does not fit this kernel; reinstall ungarble")
+        self.weights = cython.cast(cython.p_const_float, address_of(weights))
 
     def ratio(
         self, features: cython.p_const_float, wrong: cython.int, right: cython.int
     ) -> cython.float:
+        total: cython.float = 0
+        i: cython.int
+        for i in range(self.networks):
+            total += self.output(self.weights + i * self.size, features, wrong, right)
+        return total / self.networks
+
+    def output(
+        self, first: cython.p_const_float, features: cython.p_const_float, wrong: cython.int, right: cython.int
+    ) -> cython.float:
         hidden = cython.declare("float[HIDDEN]")
         second = cython.declare("float[SECOND]")
-        rows: cython.p_const_float = self.first + self.count * HIDDEN
+        rows: cython.p_const_float = first + self.count * HIDDEN
+        layer: cython.p_const_float = first + self.first_size
         i: cython.int
         k: cython.int
         for k in range(HIDDEN):
@@ -96,17 +110,17 @@ class Scorer:
             if features[i]:
                 root: cython.float = sqrtf(features[i]) if features[i] > 0 else -sqrtf(-features[i])
                 for k in range(HIDDEN):
-                    hidden[k] += root * self.first[i * HIDDEN + k]
+                    hidden[k] += root * first[i * HIDDEN + k]
         for k in range(SECOND):
-            second[k] = self.second[HIDDEN * SECOND + k]
+            second[k] = layer[HIDDEN * SECOND + k]
         for i in range(HIDDEN):
             unit: cython.float = max(hidden[i], 0)
             for k in range(SECOND):
-                second[k] += unit * self.second[i * SECOND + k]
-        output: cython.p_const_float = self.second + (HIDDEN + 1) * SECOND
-        ratio: cython.float = output[SECOND]
+                second[k] += unit * layer[i * SECOND + k]
+        last: cython.p_const_float = layer + (HIDDEN + 1) * SECOND
+        ratio: cython.float = last[SECOND]
         for k in range(SECOND):
-            ratio += output[k] * max(second[k], 0)
+            ratio += last[k] * max(second[k], 0)
         return ratio
 
 
@@ -198,6 +212,9 @@ class Judge:
             self.vocabulary.count_line(passage, trial, cython.address(self.features[LINE_WORDS]))
             describe_line(self.model, passage, trial, self.features)
         shrink(self.model, passage, self.features)
+        evidence: cython.float = min(self.features[WORD_EVIDENCE], self.features[SWAP_EVIDENCE])
+        self.features[EVIDENCE_SQUARED] = evidence * abs(evidence)
+        self.features[FALL_SQUARED] = self.features[STRICT_FALL] * abs(self.features[STRICT_FALL])
         ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
         if self.features[ONE_SCRIPT] and self.features[OLD_LETTERS] and not self.is_latin():
             is_unlikely: cython.bint = (
