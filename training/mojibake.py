@@ -16,7 +16,7 @@ from math import log
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,7 +45,8 @@ DAMAGES, LEAST_PRICE = 9, 0.4
 HARM = 2  # a changed clean word is as bad as so many missed repairs
 LEAST_LETTER_SHARE = 2e-4  # of a language's letters outside ASCII; rarer ones are in loan words
 ROWS = {codec: row for row, codec in enumerate(["other", *ENCODINGS])}
-_SHARED: list[Callable[[int], scorer.Table]] = []  # with the processes that make trials
+NETWORKS = 4  # in the scorer
+_SHARED: list[Callable[[int], Any]] = []  # with the processes that run it
 
 
 def train(folder: Path) -> dict[str, bytes]:
@@ -53,7 +54,8 @@ def train(folder: Path) -> dict[str, bytes]:
     sections = _first_sections(library)
     sections["prices"] = _fit_prices(library, _hints(sections))
     table = _table(partial(_trials, library, unknown_lines, _hints(sections)), SHAPE["features"])
-    sections["scorer"] = scorer.fit_to_evidence(table, len(ROWS)).section()
+    fit = partial(scorer.fit_to_evidence, table, len(ROWS))
+    sections["scorer"] = b"".join(_side_by_side(fit, NETWORKS))
     table = _table(partial(screen.trials, library, _hints(sections)), SHAPE["screen"])
     sections["screen"] = screen.fit(table)
     return sections | {"neighbours": neighbours.fit(library, unknown_lines, _hints(sections))}
@@ -81,13 +83,17 @@ def _hints(sections: dict[str, bytes]) -> Hints:
 
 
 def _table(trials: Callable[[int], Iterator[scorer.Trial]], features: int) -> scorer.Table:
-    _SHARED[:] = [lambda shard: scorer.tabulate(trials(shard), features)]
-    with get_context("fork").Pool() as pool:
-        parts = pool.map(_shard, range(scorer.SHARDS), 1)
+    parts = _side_by_side(lambda shard: scorer.tabulate(trials(shard), features), scorer.SHARDS)
     return scorer.Table(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _shard(number: int) -> scorer.Table:
+def _side_by_side(job: Callable[[int], Any], count: int) -> list[Any]:
+    _SHARED[:] = [job]
+    with get_context("fork").Pool() as pool:
+        return pool.map(_run_shared, range(count), 1)
+
+
+def _run_shared(number: int) -> Any:
     return _SHARED[0](number)
 
 

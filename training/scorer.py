@@ -9,18 +9,18 @@ import numpy as np
 from training.plausibility import Array
 from ungarble.mojibake.scorer import SHAPE
 
-EPOCHS, TRIALS_PER_STEP, RATE = 16, 512, 0.006
+EPOCHS, TRIALS_PER_STEP, RATE = 14, 512, 0.006
 DECAY = 0.02  # of the weights, so that odd input meets a smooth function
 LINE_WEIGHT = 1.3
 # The world has clean text of more kinds than any sample. So the loss also charges a ratio for going
 # beyond the evidence in words, or beyond this where clean text is full of what it changes.
-BOLDNESS, ORDINARY_RATIO = 0.3, -2.5
+BOLDNESS, ORDINARY_RATIO = 0.18, -2.5
 # This share of the options is also shown with the evidence of others, for that charge alone. The
 # network thus learns to heed the evidence on text that is unlike any sample, too.
 SWAPPED_SHARE = 0.25
 # Trials that are won say nothing of what lies beyond. So a right repair with a large fall in cost
 # is also charged for staying below a share of it, which keeps long pieces sure and in order.
-SURE_FALL, FALL_SHARE, TIMIDITY = 40, 0.27, 0.2
+SURE_FALL, FALL_SHARE, TIMIDITY = 40, 0.27, 0.1
 SHARDS = 8  # of the trials, each with its own seed
 HIDDEN, SECOND = SHAPE["hidden"], SHAPE["second"]
 EVIDENCE = [SHAPE[name] for name in ("words", "swaps", "ordinary", "evidence")]
@@ -76,10 +76,10 @@ def tabulate(trials: Iterable[Trial], count: int) -> Table:
 class Network:
     """As the kernel's, but over standardised inputs, with a column for the bias and each row."""
 
-    def __init__(self, table: Table, encodings: int) -> None:
+    def __init__(self, table: Table, encodings: int, seed: int = 0) -> None:
         roots = _roots(table.features)
         self.mean, self.spread = roots.mean(0), np.maximum(roots.std(0), 0.3)
-        self.count, self.rng = len(self.mean), np.random.default_rng(0)
+        self.count, self.rng = len(self.mean), np.random.default_rng(seed)
         shapes = (self.count + 1 + 2 * encodings, HIDDEN), (HIDDEN + 1, SECOND), (SECOND + 1, 1)
         self.layers = [self.rng.normal(0, 0.15, shape).astype(np.float32) for shape in shapes]
         self.layers[0][self.count + 1 :] = 0
@@ -137,8 +137,8 @@ def fit(table: Table, encodings: int) -> Network:
     return network
 
 
-def fit_to_evidence(table: Table, encodings: int) -> Network:
-    network = Network(table, encodings)
+def fit_to_evidence(table: Table, encodings: int, seed: int) -> bytes:
+    network = Network(table, encodings, seed)
     # Invented languages make foreign accents in a line of known words commoner than they are.
     offsets = table.offsets - LINE_WEIGHT * table.features[:, SHAPE["line"]]
     limits, floors = _limits(table), _floors(table)
@@ -157,7 +157,7 @@ def fit_to_evidence(table: Table, encodings: int) -> Network:
         errors[: len(at)] += _errors(table, real + offsets[at], trials, at)
         errors[: len(at)] -= TIMIDITY * np.clip(floors[at] - real, 0, 3) / 3
         network.learn(errors, step, steps)
-    return network
+    return network.section()
 
 
 def _steps(table: Table, rng: np.random.Generator) -> Iterator[tuple[int, int, Array, Array]]:

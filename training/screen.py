@@ -14,7 +14,7 @@ from ungarble.mojibake.search import explore
 GARBLED, CLEAN = 500_000, 3_000_000
 LINE_SHARE = 0.8  # of clean text: a false alarm in prose costs the most time
 MIXED_SHARE = 0.15
-LOST_SHARE = 0.0006  # of the faint suspects that a search would have repaired or reported
+LOST_SHARE = 0.001  # of the faint suspects that a search would have repaired or reported
 DOUBTED = 0.05  # with less chance of being clean, a piece is reported
 
 

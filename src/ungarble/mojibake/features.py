@@ -335,6 +335,7 @@ def in_words(
         if is_control or (is_latin and unit.old_end - unit.old_start < passage.count - 1):
             return AMPLE
         is_cyrillic: cython.bint = 0x410 <= passage.codes[unit.old_start] <= 0x44F
+        is_cyrillic &= trial.right.form != UTF8
         is_abbreviated: cython.bint = is_cyrillic and 0x590 <= passage.fresh[unit.new_start] < 0x700
         # English has Greek letters between its words far more often than ideographs.
         is_greek: cython.bint = 0x391 <= passage.fresh[unit.new_start] <= 0x3C9

@@ -33,6 +33,7 @@ RECOVERED = cython.declare(cython.int, 160)
 # Once a suspect has this sum, only every third position is scored after one with these odds.
 AMPLE = cython.declare(cython.int, 400)
 CLEAR = cython.declare(cython.int, 20)
+NEAR = cython.declare(cython.int, 24)
 LONGEST_SUSPECT = cython.declare(cython.int, 96)
 
 
@@ -61,7 +62,9 @@ class Gate:
                 total += peak
                 if peak > highest:
                     highest, worst[0], worst[1] = peak, stretch[0], stretch[1]
-            at = self.next_unusual(codes, count, at)
+            # Mojibake of one script may have ordinary pairs, so none is passed over near a suspect.
+            if not (total and at < min(count, worst[1] + NEAR) and codes[at] | codes[at - 1] >= 0x80):
+                at = self.next_unusual(codes, count, at)
         return total / cython.cast(cython.float, STEPS)
 
     def next_unusual(

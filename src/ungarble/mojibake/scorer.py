@@ -62,6 +62,7 @@ if TYPE_CHECKING:
 LIKELY_SHARE = cython.declare(cython.float, 0.65)
 # The log of how much likelier a language is for being named: about one in a hundred before.
 NAMED_LANGUAGE = cython.declare(cython.float, 4.5)
+UNLIKELY = cython.declare(cython.float, -4)  # with a lower ratio, no further network is asked
 SHAPE = {
     "features": FEATURES, "screen": SCREEN_FEATURES, "hidden": HIDDEN, "second": SECOND,
     "words": WORD_EVIDENCE, "ordinary": ORDINARY, "swaps": SWAP_EVIDENCE, "line": LINE_SUPPORT,
@@ -93,10 +94,16 @@ class Scorer:
         i: cython.int
         for i in range(self.networks):
             total += self.output(self.weights + i * self.size, features, wrong, right)
+            if total < UNLIKELY * (i + 1):
+                return total / (i + 1)
         return total / self.networks
 
     def output(
-        self, first: cython.p_const_float, features: cython.p_const_float, wrong: cython.int, right: cython.int
+        self,
+        first: cython.p_const_float,
+        features: cython.p_const_float,
+        wrong: cython.int,
+        right: cython.int,
     ) -> cython.float:
         hidden = cython.declare("float[HIDDEN]")
         second = cython.declare("float[SECOND]")
