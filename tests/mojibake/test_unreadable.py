@@ -77,7 +77,6 @@ def test_letters_that_are_swapped_among_themselves(request, paragraph, letters, 
     assert sum(bool(loss) and loss.kind == "unreadable" for loss in losses) >= 95
 
 
-@pytest.mark.xfail(strict=True, reason="repair_many does not yet ask about each cell")
 def test_it_is_left_among_the_cells_of_a_column():
     cells = [shifted(by)(PARAGRAPHS[0]) for by in range(1, 140, 3)]
     assert repair_many([*cells, "cafÃ© crÃ¨me"]) == [*cells, "café crème"]

@@ -341,10 +341,15 @@ class RepairBatch(OptionTable):
         state: cython.int
         i: cython.int
         for i in range(self.count):
-            if self.pieces[i].choice >= 0:
-                state = self.options[self.pieces[i].choice].state
-                votes[state] += self.pieces[i].weight
-                leader = state if votes[state] > votes[leader] else leader
+            # A piece votes for each misreading that gives its repair.
+            piece: cython.pointer[Piece] = self.pieces + i
+            at: cython.int = piece.options if piece.choice >= 0 else -1
+            while at >= 0:
+                if self.options[at].digest == self.options[piece.choice].digest:
+                    state = self.options[at].state
+                    votes[state] += piece.weight
+                    leader = state if votes[state] > votes[leader] else leader
+                at = self.options[at].next
         if votes[leader] < 2:
             return
         misreading: Rereading = cython.cast(Rereading, list(self.states)[leader])
@@ -355,7 +360,7 @@ class RepairBatch(OptionTable):
         strays: list[int] = []
         unsure: cython.float = 0
         for i in range(self.count):
-            piece: cython.pointer[Piece] = self.pieces + i
+            piece = self.pieces + i
             chosen: cython.int = piece.choice
             if (
                 chosen >= 0
@@ -363,7 +368,7 @@ class RepairBatch(OptionTable):
                 and not self.options[chosen].spared
             ):
                 continue
-            at: cython.int = self.add_whole(piece, cython.address(misreading.trial), leader, False)
+            at = self.add_whole(piece, cython.address(misreading.trial), leader, False)
             if at == -1 or (chosen >= 0 and at == UNFIT):
                 continue
             lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar

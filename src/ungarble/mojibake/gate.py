@@ -63,7 +63,9 @@ class Gate:
                 if peak > highest:
                     highest, worst[0], worst[1] = peak, stretch[0], stretch[1]
             # Mojibake of one script may have ordinary pairs, so none is passed over near a suspect.
-            if not (total and at < min(count, worst[1] + NEAR) and codes[at] | codes[at - 1] >= 0x80):
+            if not (
+                total and at < min(count, worst[1] + NEAR) and codes[at] | codes[at - 1] >= 0x80
+            ):
                 at = self.next_unusual(codes, count, at)
         return total / cython.cast(cython.float, STEPS)
 

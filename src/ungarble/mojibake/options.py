@@ -28,9 +28,6 @@ if TYPE_CHECKING:
     # Where it was and is, the misreading, its probability, the gaps and the inferred characters.
     Change = tuple[int, int, int, int, Rereading, float, int, int]
 
-SHORT = cython.declare(cython.int, 20)  # characters of a cell, too few to be called unreadable
-SAMPLE = cython.declare(cython.int, 8)  # pieces that stand for a text
-
 
 class OptionTable:
     """Keeps them for RepairBatch, which finds them."""
@@ -149,22 +146,16 @@ class OptionTable:
                 found.append(self.repair_of(self.pieces[i].choice))
         return found
 
-    def unsure_repairs(self, is_column: cython.bint) -> list[tuple[int, str]]:
-        """The start and the repair of each piece of some length whose repair is not plain.
-
-        Outside a column, one plain repair shows that the text is mojibake, so none is listed.
-        """
-        found: list[tuple[int, str]] = []
+    def unsure_starts(self, commonest: Rereading | None) -> list[int]:
+        """Those of the pieces whose repair is neither plain nor the commonest."""
+        found = []
+        state: cython.int = self.states.get(commonest, -1)
         i: cython.int
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i
-            if piece.choice < 0:
-                continue
-            if piece.is_settled and (piece.is_utf8 or not self.options[piece.choice].odds_left):
-                if not is_column:
-                    return []
-            elif piece.count >= SHORT * is_column and (is_column or len(found) < SAMPLE):
-                found.append((piece.start, self.repair_of(piece.choice)))
+            is_plain: cython.bint = piece.is_swept or piece.is_utf8
+            if piece.choice >= 0 and not is_plain and self.options[piece.choice].state != state:
+                found.append(piece.start)
         return found
 
     def texts(self, are_repaired: cython.bint) -> set[str]:

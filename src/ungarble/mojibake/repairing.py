@@ -240,7 +240,7 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
             break
         text = batch.decide()
         if not layer and text is not given:
-            unsure = batch.unsure_repairs(SEPARATOR in given)
+            unsure = batch.unsure_starts(hints.commonest)
         is_last = text is batch.text or not _may_go_on(batch, hints)
         if record is not None:
             record.add(batch, layer, is_last)
@@ -249,19 +249,14 @@ def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
     return _unless_unreadable(given, text, unsure, record) if unsure else text
 
 
-def _unless_unreadable(
-    given: str, repaired: str, unsure: list[tuple[int, str]], record: Record | None
-) -> str:
-    """Text from a broken font map can be made likelier, but not likely."""
-    from ungarble.mojibake import unreadable
+def _unless_unreadable(given: str, repaired: str, unsure: list[int], record: Record | None) -> str:
+    """Text from a broken font map can be made likelier, but not likely. Each cell is asked."""
+    from ungarble.mojibake.unreadable import SHORTEST, is_unreadable, reads_well
 
-    starts = [start for start, made in unsure if not unreadable.reads_well(made)]
-    if not starts:
-        return repaired
     old = given.split(SEPARATOR)
     new, ends = parted(repaired, old), list(accumulate([len(text) + 1 for text in old]))
-    for at in {bisect(ends, start) for start in starts}:
-        if not unreadable.reads_well(new[at]) and unreadable.is_unreadable(old[at]):
+    for at in {bisect(ends, start) for start in unsure}:
+        if len(old[at]) >= SHORTEST and not reads_well(new[at]) and is_unreadable(old[at]):
             new[at] = old[at]
     if record is not None:
         record.is_unreadable |= new == old
