@@ -27,7 +27,7 @@ from training.usage import LANGUAGES
 from ungarble.language.plausibility import CHARACTER_MODEL
 from ungarble.mojibake import pages
 from ungarble.mojibake.batch import RepairBatch
-from ungarble.mojibake.hints import Hints
+from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.model import NEVER, RepairModel
 from ungarble.mojibake.scorer import SHAPE
 from ungarble.mojibake.search import Search
@@ -78,8 +78,10 @@ def _first_sections(library: Library) -> dict[str, bytes]:
     }
 
 
-def _hints(sections: dict[str, bytes]) -> Hints:
-    return Hints(RepairModel({name: memoryview(section) for name, section in sections.items()}))
+def _hints(sections: dict[str, bytes]) -> RepairHints:
+    return RepairHints(
+        RepairModel({name: memoryview(section) for name, section in sections.items()})
+    )
 
 
 def _table(trials: Callable[[int], Iterator[scorer.Trial]], features: int) -> scorer.Table:
@@ -131,7 +133,7 @@ def _alphabet(library: Library, language: str) -> str:
     return f"{language} {''.join(sorted(set(letters + capitals)))}"
 
 
-def _in_kernel(hints: Hints, misreading: Misreading) -> pages.Rereading:
+def _in_kernel(hints: RepairHints, misreading: Misreading) -> pages.Rereading:
     wrong, right, is_damaged = misreading
     found = hints.misreading(hints.model.page(wrong), hints.model.page(right), is_damaged)
     assert found is not None
@@ -145,7 +147,7 @@ class Case(NamedTuple):
     """The part of it that must not change."""
 
 
-def _fit_prices(library: Library, hints: Hints) -> bytes:
+def _fit_prices(library: Library, hints: RepairHints) -> bytes:
     """Coordinate descent on how many spans come out wrong when the misreading is known."""
     rng, cases = Random("prices"), []
     while len(cases) < FOR_PRICES:
@@ -169,7 +171,7 @@ def _fit_prices(library: Library, hints: Hints) -> bytes:
     return neighbours.descend(FIRST_PRICES, loss, lambda index: LEAST_PRICE * (index != DAMAGES))
 
 
-def _loss(hints: Hints, case: Case) -> int:
+def _loss(hints: RepairHints, case: Case) -> int:
     batch = RepairBatch(case.specimen.garbled, hints)
     option = batch.weigh(0, case.misreading)
     text = _applied(batch, option[0]) if option else batch.text
@@ -183,7 +185,7 @@ def _applied(batch: RepairBatch, option: int) -> str:
 class Recorder(RepairBatch):
     """Keeps the features of each option."""
 
-    def __init__(self, text: str, hints: Hints) -> None:
+    def __init__(self, text: str, hints: RepairHints) -> None:
         super().__init__(text, hints)
         self.tried: dict[Misreading, tuple[int, list[float]]] = {}
 
@@ -197,7 +199,7 @@ class Recorder(RepairBatch):
 
 
 def _trials(
-    library: Library, unknown_lines: Urn[str], hints: Hints, shard: int
+    library: Library, unknown_lines: Urn[str], hints: RepairHints, shard: int
 ) -> Iterator[scorer.Trial]:
     rng, total = Random(f"scorer {shard}"), sum(WEIGHTS.values())
     offsets = {each: log(GARBLED * weight / total / CLEAN) for each, weight in WEIGHTS.items()}

@@ -13,7 +13,7 @@ from training import misreadings, specimens
 from training.texts import Library, Urn
 from training.writing import write
 from ungarble.mojibake.batch import RepairBatch
-from ungarble.mojibake.hints import Hints
+from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.search import explore
 
 # Where the descent starts, in the order of mojibake/structs.pxd.
@@ -47,7 +47,7 @@ def descend(
     return weights.tobytes()
 
 
-def fit(library: Library, unknown_lines: Urn[str], hints: Hints) -> bytes:
+def fit(library: Library, unknown_lines: Urn[str], hints: RepairHints) -> bytes:
     rng = Random("neighbours")
     sources = [_source(rng, library, unknown_lines) for _ in range(SOURCES)]
     sources = [each for each in sources if RepairBatch("\n".join(each.given), hints).has_suspects]
@@ -59,7 +59,7 @@ def fit(library: Library, unknown_lines: Urn[str], hints: Hints) -> bytes:
     return descend(FIRST_WEIGHTS, loss)
 
 
-def _loss(source: Pieces, hints: Hints) -> float:
+def _loss(source: Pieces, hints: RepairHints) -> float:
     """A long source counts by the square root of its size."""
     explore(batch := RepairBatch("\n".join(source.given), hints), hints)
     rows = zip(found := batch.decide().split("\n"), *source, strict=True)

@@ -8,7 +8,7 @@ import numpy as np
 from training import misreadings, scorer, specimens
 from training.texts import Library
 from ungarble.mojibake.batch import RepairBatch
-from ungarble.mojibake.hints import Hints
+from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.search import explore
 
 GARBLED, CLEAN = 500_000, 3_000_000
@@ -18,7 +18,7 @@ LOST_SHARE = 0.001  # of the faint suspects that a search would have repaired or
 DOUBTED = 0.05  # with less chance of being clean, a piece is reported
 
 
-def trials(library: Library, hints: Hints, shard: int) -> Iterator[scorer.Trial]:
+def trials(library: Library, hints: RepairHints, shard: int) -> Iterator[scorer.Trial]:
     """Mojibake that a search would miss is left out."""
     rng = Random(f"screen {shard}")
     for number in range(shard, GARBLED + CLEAN, scorer.SHARDS):
@@ -37,7 +37,7 @@ def trials(library: Library, hints: Hints, shard: int) -> Iterator[scorer.Trial]
             yield scorer.Trial([scorer.Option(features, 0, 0, 0, is_garbled)], 1)
 
 
-def _is_found(batch: RepairBatch, hints: Hints) -> bool:
+def _is_found(batch: RepairBatch, hints: RepairHints) -> bool:
     explore(batch, hints)
     return batch.decide() != batch.text or batch.doubts()[1] < DOUBTED
 

@@ -10,7 +10,7 @@ from ungarble.detection.policy import fits_nothing, is_doubtful, lost_places, mi
 from ungarble.detection.reading import read
 from ungarble.detection.result import Detection
 from ungarble.explanation.browsing import browser_name
-from ungarble.explanation.evidence import BrowserView, Claim, Fix
+from ungarble.explanation.evidence import BrowserView, Claim, Remedy
 from ungarble.explanation.wording import KINDS
 from ungarble.mojibake.diagnosis import diagnose
 
@@ -26,23 +26,25 @@ def fixes(
     browser: BrowserView,
     media: str | None,
     is_html: bool,
-) -> Iterator[Fix]:
+) -> Iterator[Remedy]:
     """`media` is the type that a server gave the input, if one did."""
     charset = detection.charset
     if charset is None:
         yield _for_binary(detection.format)
         return
     if fits_nothing(detection):
-        yield Fix("confirm", "Ask which program wrote it, and in which encoding. Keep it as it is.")
+        yield Remedy(
+            "confirm", "Ask which program wrote it, and in which encoding. Keep it as it is."
+        )
         return
     if is_doubtful(detection):
-        yield Fix(
+        yield Remedy(
             "confirm",
             "First check which reading is right. If it is another, name it with --encodings, "
             "or give the language with --language.",
         )
     if lost_places(detection):
-        yield Fix("damage", "Get a fresh copy, or retype the damaged characters: they are lost.")
+        yield Remedy("damage", "Get a fresh copy, or retype the damaged characters: they are lost.")
     is_for_web = is_html or media is not None
     is_mixed = bool(mixed_in(detection))
     is_bare_legacy = not claims and not (charset.is_ascii or charset.is_utf8)
@@ -60,29 +62,31 @@ def fixes(
         yield _declare(claims, label, media, is_html)
 
 
-def for_mojibake(head: bytes, detection: Detection) -> Iterator[Fix]:
+def for_mojibake(head: bytes, detection: Detection) -> Iterator[Remedy]:
     """The bytes may be read rightly, and still hold text that was garbled before it was saved."""
     if detection.charset is None or is_doubtful(detection):
         return
     diagnosis = diagnose(read(head[:_MOJIBAKE_REACH], detection.plan, "ignore"))
     if diagnosis.chain:
         advice = f"The text was already garbled when it was saved (mojibake): {diagnosis}"
-        yield Fix("repair", advice, "ungarble repair FILE")
+        yield Remedy("repair", advice, "ungarble repair FILE")
     elif diagnosis.loss and diagnosis.loss.kind == "replaced":
-        yield Fix("damage", f"The text was already damaged when it was saved. {diagnosis}")
+        yield Remedy("damage", f"The text was already damaged when it was saved. {diagnosis}")
 
 
 def _suits_the_web(charset: Charset) -> bool:
     return browser_name(charset) is not None and charset.name not in ("utf-16-le", "utf-16-be")
 
 
-def _for_binary(file_format: str | None) -> Fix:
+def _for_binary(file_format: str | None) -> Remedy:
     if file_format in _COMPRESSED:
-        return Fix("unpack", f"Unpack the {file_format} data, and look at what is inside.")
-    return Fix("not-text", "Open it with the program that made it, and export the text from there.")
+        return Remedy("unpack", f"Unpack the {file_format} data, and look at what is inside.")
+    return Remedy(
+        "not-text", "Open it with the program that made it, and export the text from there."
+    )
 
 
-def _conversion(detection: Detection, is_mixed: bool) -> Fix:
+def _conversion(detection: Detection, is_mixed: bool) -> Remedy:
     if is_mixed:
         advice = "Convert all of it to UTF-8. This reads each part in its own encoding:"
     else:
@@ -90,10 +94,10 @@ def _conversion(detection: Detection, is_mixed: bool) -> Fix:
     # Naming the encoding settles any doubt, and stands in for the hints that were given here.
     source = detection.plan.legacy or detection.charset
     flag = f" -f {source.name}" if source and not source.is_utf8 else ""
-    return Fix("convert", advice, f"ungarble convert{flag} FILE -o NEW-FILE")
+    return Remedy("convert", advice, f"ungarble convert{flag} FILE -o NEW-FILE")
 
 
-def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[Fix]:
+def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[Remedy]:
     if any(claim.declaration.kind == "header" for claim in wrong):
         yield _header(label, media)
     in_document = [claim for claim in wrong if claim.declaration.kind not in ("bom", "header")]
@@ -101,7 +105,9 @@ def _relabel(wrong: Sequence[Claim], label: str, media: str | None) -> Iterator[
         first = in_document[0]
         where = f"the {KINDS[first.declaration.kind][0]} on line {first.line:,}"
         others = ", and in the others like it," if len(in_document) > 1 else ","
-        yield Fix("relabel", f'In {where}{others} change "{first.declaration.label}" to "{label}".')
+        yield Remedy(
+            "relabel", f'In {where}{others} change "{first.declaration.label}" to "{label}".'
+        )
 
 
 def _is_wrong(claim: Claim) -> bool:
@@ -113,11 +119,11 @@ def _is_wrong(claim: Claim) -> bool:
     return declaration.kind in _WEB_KINDS and is_misspelt
 
 
-def _header(label: str, media: str | None, advice: str = "Have the web server send:") -> Fix:
-    return Fix("set-header", advice, f"Content-Type: {media or 'text/html'}; charset={label}")
+def _header(label: str, media: str | None, advice: str = "Have the web server send:") -> Remedy:
+    return Remedy("set-header", advice, f"Content-Type: {media or 'text/html'}; charset={label}")
 
 
-def _declare(claims: Sequence[Claim], label: str, media: str | None, is_html: bool) -> Fix:
+def _declare(claims: Sequence[Claim], label: str, media: str | None, is_html: bool) -> Remedy:
     if not is_html and media is None:
         return _header(label, "text/plain", "Only if it goes on a website, have the server send:")
     if not is_html:
@@ -126,4 +132,4 @@ def _declare(claims: Sequence[Claim], label: str, media: str | None, is_html: bo
         advice = "Browsers stop looking before they reach the <meta> tag. Put it first in <head>:"
     else:
         advice = "Add this as the first thing in <head>:"
-    return Fix("add-meta", advice, f'<meta charset="{label}">')
+    return Remedy("add-meta", advice, f'<meta charset="{label}">')

@@ -84,7 +84,7 @@ class BrowserView:
 
 
 @dataclass(frozen=True, slots=True)
-class Fix:
+class Remedy:
     """One thing to do, and the exact text or option for it if there is one."""
 
     code: str  # stable, for programs
@@ -103,7 +103,7 @@ class Evidence:
     words: tuple[Word, ...]
     excerpts: tuple[Excerpt, ...]
     browser: BrowserView
-    fixes: tuple[Fix, ...]
+    fixes: tuple[Remedy, ...]
 
     def as_dict(self) -> dict[str, Any]:
         """The detection's fields and the evidence, ready for JSON."""

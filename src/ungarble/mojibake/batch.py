@@ -38,7 +38,7 @@ from cython.cimports.ungarble.mojibake.structs import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.hints import RepairHints
 
 HOPELESS = cython.declare(cython.float, -8)  # a ratio that no neighbours make up for
 FALSE_ALARMS = cython.declare(
@@ -68,7 +68,7 @@ UNFIT = cython.declare(cython.int, -2)  # in the place of an option
 class RepairBatch(OptionTable):
     """For one thread, and one decision."""
 
-    def __init__(self, text: str, hints: Hints) -> None:
+    def __init__(self, text: str, hints: RepairHints) -> None:
         screen: Screener = hints.screen
         self.text, self.hints, self.gate = text, hints, screen.gate
         size: cython.Py_ssize_t = len(text)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Unpack
 
     from ungarble.detection.columns import LibraryColumn
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.hints import RepairHints
 
     class RepairOptions(TypedDict, total=False):
         language: str | None
@@ -68,7 +68,7 @@ def repair_many(
 
 
 def _weighed(
-    slices: Iterable[tuple[Any, list[Any]]], hints: Hints
+    slices: Iterable[tuple[Any, list[Any]]], hints: RepairHints
 ) -> Iterator[tuple[Any, list[Any], dict[str, str]]]:
     """Each slice, with the repairs of its values. The last is never weighed alone."""
     held: list[tuple[Any, list[Any]]] = []
@@ -85,7 +85,7 @@ def _weighed(
     yield from ((*each, changed) for each in held)
 
 
-def _in_own_buffers(values: Any, hints: Hints) -> Any:
+def _in_own_buffers(values: Any, hints: RepairHints) -> Any:
     """None unless the column holds its strings as Arrow does."""
     pandas, polars, arrow = map(sys.modules.get, ("pandas", "polars", "pyarrow"))
     if polars and isinstance(values, polars.Series):
@@ -109,7 +109,7 @@ def _in_own_buffers(values: Any, hints: Hints) -> Any:
     return arrow.chunked_array(mended) if hasattr(values, "chunks") else mended[0]
 
 
-def _mended(arrays: Iterable[Any], hints: Hints) -> Iterator[Any]:
+def _mended(arrays: Iterable[Any], hints: RepairHints) -> Iterator[Any]:
     """Arrow arrays of strings, with their repairs."""
     pyarrow = import_module("pyarrow")
 

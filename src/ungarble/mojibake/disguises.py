@@ -23,7 +23,7 @@ from ungarble.mojibake.signs import HAS_BEST_FIT, HAS_EXTENDED, HAS_SURROGATES, 
 from ungarble.mojibake.unreadable import cost
 
 if TYPE_CHECKING:
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.hints import RepairHints
     from ungarble.mojibake.record import Record
 
 SAMPLE = 400  # characters of a stretch that are scored
@@ -188,7 +188,7 @@ _HALF_OF_PAIR = "[\ud800-\udc7f\udd00-\udfff]"
 _ENCODED_WORD = r"=\?[\w*-]+\?[bBqQ]\?[!->@-~]*\?="
 
 
-def unmask(text: str, signs: int, hints: Hints, record: Record | None) -> str:
+def unmask(text: str, signs: int, hints: RepairHints, record: Record | None) -> str:
     """The text without the disguises that need no request. `signs` are those of pieces.py."""
     if signs & HAS_SURROGATES and not re.search(_HALF_OF_PAIR, text):
         text = _take_off(SURROGATES, text, hints, record)
@@ -199,7 +199,7 @@ def unmask(text: str, signs: int, hints: Hints, record: Record | None) -> str:
     return _from_best_fit(text, record) if signs & HAS_BEST_FIT and hints.commonest else text
 
 
-def unescape(text: str, hints: Hints, record: Record | None) -> str:
+def unescape(text: str, hints: RepairHints, record: Record | None) -> str:
     """The text with escaped bytes as the characters that they spell."""
     if "=?" in text:
         words = rf"{_ENCODED_WORD}(?:(?:\r?\n)?[ \t]*{_ENCODED_WORD})*"
@@ -209,7 +209,7 @@ def unescape(text: str, hints: Hints, record: Record | None) -> str:
     return text
 
 
-def _take_off(disguise: Disguise, text: str, hints: Hints, record: Record | None) -> str:
+def _take_off(disguise: Disguise, text: str, hints: RepairHints, record: Record | None) -> str:
     """The stretches are weighed together, as the values of a column are."""
     parts = _stretches(disguise, text)
     found = {part: data for part in dict.fromkeys(parts[1::2]) if (data := disguise.to_bytes(part))}

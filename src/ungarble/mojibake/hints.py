@@ -12,7 +12,7 @@ from ungarble.mojibake.screening import Screener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.detection.hints import Hints as DetectorHints
+    from ungarble.detection.hints import Hints
 
 # Escapes that spell odd characters are mostly tables and patterns in programs, and mojibake in
 # escapes is nearly always undamaged UTF-8. Any other misreading costs this much more there.
@@ -20,7 +20,7 @@ ESCAPED_COST = 10.0
 LATIN_PAGES = ("cp1250", "cp1257", "cp1254")
 
 
-class Hints:
+class RepairHints:
     """Made once for each combination, and shared between threads."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Hints:
         self.is_given = self.allowed is not None or bool(self.alphabet)
         """A hint is a reason to look at pieces that the gate passes."""
         self._given, self._is_escaped = (language, encodings), is_escaped
-        self._escaped: Hints | None = None
+        self._escaped: RepairHints | None = None
         self._misreadings: dict[tuple[CodePage, CodePage, bool], Rereading | None] = {}
         self.commonest = self.misreading(self.western, self.utf8)
         latin = (self.misreading(self.western, model.page(each)) for each in LATIN_PAGES)
@@ -79,12 +79,14 @@ class Hints:
             )
         return Rereading(wrong, right, False, 0)
 
-    def for_detector(self) -> DetectorHints:
+    def for_detector(self) -> Hints:
         return {"language": self._given[0], "encodings": self._given[1]}
 
-    def escaped(self) -> Hints:
+    def escaped(self) -> RepairHints:
         """The same for text that was written in escapes."""
-        self._escaped = self._escaped or Hints(self.model, *self._given, True, chain=self._chain)
+        self._escaped = self._escaped or RepairHints(
+            self.model, *self._given, True, chain=self._chain
+        )
         return self._escaped
 
     def misreading(

@@ -19,7 +19,7 @@ from ungarble.detection.policy import is_doubtful
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.hints import RepairHints
     from ungarble.mojibake.record import Record
 
     Mend = Callable[[list[str]], list[str]]
@@ -301,7 +301,7 @@ def _lines_with(sign: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
         yield start, (end := ending.start() if ending else len(text))
 
 
-def from_utf16(text: str, hints: Hints, record: Record | None) -> str | None:
+def from_utf16(text: str, hints: RepairHints, record: Record | None) -> str | None:
     """The text, if this is UTF-16 that was read a byte at a time. Its structure shows that."""
     body = text.removeprefix("\ufffd\ufffd")  # the BOM, read as UTF-8
     data = hints.western.encode(body)

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from ungarble.mojibake import model
 from ungarble.mojibake.batch import RepairBatch
-from ungarble.mojibake.hints import Hints
+from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.search import explore
 from ungarble.mojibake.signs import (
     HAS_ACCENTS,
@@ -69,7 +69,7 @@ def hints_for(
     encodings: Iterable[str] | None = None,
     unescape: bool = False,
     chain: Iterable[tuple[str, str]] | None = None,
-) -> Hints:
+) -> RepairHints:
     if encodings is not None:
         encodings = (encodings,) if isinstance(encodings, str) else tuple(encodings)
     if chain is not None:
@@ -93,14 +93,14 @@ def _hints(
     encodings: tuple[str, ...] | None,
     unescape: bool,
     chain: tuple[tuple[str, str], ...] | None,
-) -> Hints:
-    return Hints(MODEL, language, encodings, False, unescape, chain)
+) -> RepairHints:
+    return RepairHints(MODEL, language, encodings, False, unescape, chain)
 
 
-NO_HINTS = Hints(MODEL)
+NO_HINTS = RepairHints(MODEL)
 
 
-def undo(text: str, hints: Hints, record: Record | None) -> str:
+def undo(text: str, hints: RepairHints, record: Record | None) -> str:
     """As `repair`, keeping a record if one is given."""
     if type(text) is not str:
         if not isinstance(text, str):
@@ -119,7 +119,7 @@ def undo(text: str, hints: Hints, record: Record | None) -> str:
     return _kept_valid(text, _undo_blocks(text, blocks, hints, record))
 
 
-def repairs_of(texts: list[str], hints: Hints) -> dict[str, str]:
+def repairs_of(texts: list[str], hints: RepairHints) -> dict[str, str]:
     """The repair of each text that has one, with the others as its neighbours."""
     blocks = _blocks(joined := SEPARATOR.join(texts))
     # What may be UTF-16 or binary data is no neighbour of text.
@@ -169,7 +169,7 @@ def _kept_valid(before: str, after: str) -> str:
     return serialized.recount(before, notations.with_distinct_keys(before, after))
 
 
-def _undo_blocks(text: str, blocks: list[Block], hints: Hints, record: Record | None) -> str:
+def _undo_blocks(text: str, blocks: list[Block], hints: RepairHints, record: Record | None) -> str:
     if len(blocks) == 1:
         return _undo_block(blocks[0], hints, record)
     repaired = [_undo_block(block, hints, record) for block in blocks]
@@ -191,14 +191,14 @@ def _blocks(text: str) -> list[Block]:
     return blocks
 
 
-def _undo_block(block: Block, hints: Hints, record: Record | None) -> str:
+def _undo_block(block: Block, hints: RepairHints, record: Record | None) -> str:
     if hints.unescapes or block.signs & (HAS_DISGUISES | HAS_BROKEN_LINES):
         block = _unmasked(block, hints, record)
     if not block.signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
         return _undo_layers(block.text, hints, record)
     from ungarble.mojibake import notations
 
-    def together(texts: list[str], hints: Hints = hints) -> list[str]:
+    def together(texts: list[str], hints: RepairHints = hints) -> list[str]:
         return parted(_undo_layers(SEPARATOR.join(texts), hints, record), texts)
 
     def composed(texts: list[str]) -> list[str]:
@@ -215,7 +215,7 @@ def _undo_block(block: Block, hints: Hints, record: Record | None) -> str:
     return composed([text])[0]
 
 
-def _unmasked(block: Block, hints: Hints, record: Record | None) -> Block:
+def _unmasked(block: Block, hints: RepairHints, record: Record | None) -> Block:
     from ungarble.mojibake import disguises
 
     if hints.unescapes:
@@ -228,7 +228,7 @@ def _unmasked(block: Block, hints: Hints, record: Record | None) -> Block:
     return block if text == block.text else Block(text)
 
 
-def _undo_layers(text: str, hints: Hints, record: Record | None) -> str:
+def _undo_layers(text: str, hints: RepairHints, record: Record | None) -> str:
     if text.isascii():
         return text
     if hints.chain is not None:
@@ -263,7 +263,7 @@ def _unless_unreadable(given: str, repaired: str, unsure: list[int], record: Rec
     return given if new == old else SEPARATOR.join(new)
 
 
-def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) -> str:
+def _undo_chain(text: str, hints: RepairHints, record: Record | None, layer: int = 0) -> str:
     """An earlier misreading is only looked for in what a later one had garbled."""
     assert hints.chain is not None
     if layer == len(hints.chain):
@@ -282,7 +282,7 @@ def _undo_chain(text: str, hints: Hints, record: Record | None, layer: int = 0) 
     return "".join(parts) + text[starts[-1] :]
 
 
-def _may_go_on(batch: RepairBatch, hints: Hints) -> bool:
+def _may_go_on(batch: RepairBatch, hints: RepairHints) -> bool:
     """Could another pass over a text that has changed find more?"""
     if 1 < batch.count <= FEW or (batch.count < MANY and batch.doubts()[1] < UNDECIDED):
         return True

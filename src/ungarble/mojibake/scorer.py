@@ -55,7 +55,7 @@ from cython.cimports.ungarble.mojibake.structs import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.hints import RepairHints
 
 # Text that is likely in itself costs less than this share of its characters taken one by one. Where
 # letters of one script become others that do not, they may just be a script that no model knows.
@@ -137,7 +137,9 @@ class Judge:
     def __dealloc__(self) -> None:
         free(self.costs)
 
-    def prepare(self, hints: Hints, size: cython.Py_ssize_t, longest: cython.int) -> cython.void:
+    def prepare(
+        self, hints: RepairHints, size: cython.Py_ssize_t, longest: cython.int
+    ) -> cython.void:
         """For `size` characters and ends of pieces, of which no piece has more than `longest`."""
         self.model, self.gate, self.scorer, self.vocabulary = hints.judges
         self.unknown_cost = hints.unknown_cost

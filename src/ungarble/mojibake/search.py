@@ -18,7 +18,7 @@ from ungarble.mojibake.pages import possible_pages
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.hints import Hints
+    from ungarble.mojibake.hints import RepairHints
     from ungarble.mojibake.pages import Rereading
 
 # The rarer a wrong encoding, the surer the gate must be before it is tried.
@@ -59,7 +59,7 @@ MANY, PROBES = 100, 8  # among so many pieces, so many are searched before all e
 PIECES_PER_HIT = 200  # a rarer one says nothing of its neighbours
 
 
-def explore(batch: RepairBatch, hints: Hints, layer: int = 0) -> bool:
+def explore(batch: RepairBatch, hints: RepairHints, layer: int = 0) -> bool:
     """Give the pieces of a batch their options. False if none is suspect."""
     if not (batch.has_suspects or (hints.is_given and batch.count)):
         return False
@@ -95,7 +95,7 @@ def explore(batch: RepairBatch, hints: Hints, layer: int = 0) -> bool:
     return True
 
 
-def _shown_by_the_worst(batch: RepairBatch, hints: Hints) -> Rereading | None:
+def _shown_by_the_worst(batch: RepairBatch, hints: RepairHints) -> Rereading | None:
     """The misreading that settles most of a few pieces, unless it is one of the faintest kind."""
     winners = []
     for index in batch.strongest(PROBES):
@@ -112,7 +112,7 @@ def _shown_by_the_worst(batch: RepairBatch, hints: Hints) -> Rereading | None:
 class Search:
     """The misreadings of one piece, from the likeliest on, until one is conclusive."""
 
-    def __init__(self, batch: RepairBatch, hints: Hints, index: int) -> None:
+    def __init__(self, batch: RepairBatch, hints: RepairHints, index: int) -> None:
         self.batch, self.hints, self.index = batch, hints, index
         self.odds, text, start, end = batch.suspect(index)
         self.length, self.worst = len(text), text[start:end]
