@@ -9,7 +9,7 @@ import ungarble
 PROGRAM = """\
 from typing import assert_type
 import polars
-from ungarble import decode_many
+from ungarble import decode_many, repair_many
 
 class Arrow:
     def to_pylist(self) -> list[bytes]: return []
@@ -23,10 +23,18 @@ def use(plain: list[bytes], gaps: list[bytes | None], nans: list[bytes | float])
     assert_type(decode_many(Arrow()), Arrow)
     decode_many(plain, lang="ru")  # type: ignore[call-overload]
     decode_many([[b"a"]])  # type: ignore[list-item]
+
+def mend(plain: list[str], gaps: list[str | None], nans: list[str | float]) -> None:
+    assert_type(repair_many(plain, language="ru", unescape=True), list[str])
+    assert_type(repair_many(gaps), list[str | None])
+    assert_type(repair_many(nans), list[str | float | None])
+    assert_type(repair_many(polars.Series(plain)), polars.Series)
+    assert_type(repair_many(Arrow()), Arrow)
+    repair_many(plain, lang="ru")  # type: ignore[call-overload]
 """
 
 
-def test_decode_many_has_the_type_of_its_column(request, tmp_path, monkeypatch):
+def test_a_column_comes_back_as_its_own_type(request, tmp_path, monkeypatch):
     api = pytest.importorskip("mypy.api")
 
     (program := tmp_path / "columns.py").write_text(PROGRAM)
@@ -42,6 +50,7 @@ def test_decode_many_has_the_type_of_its_column(request, tmp_path, monkeypatch):
         *((name, io.BytesIO(b"abc")) for name in ("detect_file", "open")),
         ("decode_many", [b"abc"]),
         ("Decoder", "replace"),
+        *((name, "abc") for name in ("repair", "diagnose", "repair_many")),
     ],
 )
 def test_a_mistyped_hint_names_the_function(name, argument):

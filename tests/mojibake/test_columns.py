@@ -174,6 +174,8 @@ def test_any_slice_of_an_arrow_array_keeps_its_nulls(kind):
 def test_a_few_cells_in_other_notations_are_found_in_a_long_column():
     given = [f"Zoë {number}" for number in range(3000)]
     wanted = list(given)
-    for at, (garbled, text) in enumerate([(r"caf\u00c3\u00a9", r"caf\u00e9"), ("T\udcfcr", "Tür")] * 70):
+    for at, (garbled, text) in enumerate(
+        [(r"caf\u00c3\u00a9", r"caf\u00e9"), ("T\udcfcr", "Tür")] * 70
+    ):
         given[at * 21], wanted[at * 21] = f"{garbled} {at}", f"{text} {at}"
     assert repair_many(given) == wanted

@@ -208,7 +208,8 @@ class RepairBatch(OptionTable):
             for i in range(self.count):
                 longest = max(longest, self.pieces[i].count)
             self.judge = Judge.__new__(Judge)
-            self.judge.prepare(self.hints, len(self.text) + self.count, longest)
+            self.judge.prepare(self.hints.judges, len(self.text) + self.count, longest)
+            self.judge.take_hints(self.hints.prices, self.hints.alphabet, self.hints.unknown_cost)
             self.states: dict[Rereading | None, int] = {None: 0}
             self.unknown_cost = self.judge.unknown_cost
         return self.states.setdefault(misreading, len(self.states))

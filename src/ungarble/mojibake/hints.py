@@ -60,17 +60,11 @@ class RepairHints:
         self.chain: list[Rereading] | None = None
         """What the caller knows to have happened, the last misreading first."""
         if chain is not None:
-            self.chain = [each for step in reversed(chain) if (each := self._known(*step))]
+            self.chain = [self._known(*step) for step in reversed(chain)]
         is_open = self.is_given or self.unescapes or chain is not None
         self.screen = Screener(model, self.western, self.faintest, is_open)
 
-    def _known(self, actual: str, read_as: str) -> Rereading | None:
-        """None for what is told by its form, and undone before any code page is."""
-        from ungarble.mojibake import disguises
-
-        if read_as in disguises.NAMES:
-            self.unescapes |= read_as in disguises.REQUESTED
-            return None
+    def _known(self, actual: str, read_as: str) -> Rereading:
         right, wrong = self.model.named(actual), self.model.named(read_as)
         if wrong is self.utf8:
             raise ValueError(

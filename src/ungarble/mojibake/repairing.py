@@ -94,6 +94,11 @@ def _hints(
     unescape: bool,
     chain: tuple[tuple[str, str], ...] | None,
 ) -> RepairHints:
+    if chain:  # a disguise is told by its form, and undone before any code page is
+        from ungarble.mojibake import disguises
+
+        unescape |= not disguises.REQUESTED.isdisjoint([step[1] for step in chain])
+        chain = tuple([step for step in chain if step[1] not in disguises.NAMES])
     return RepairHints(MODEL, language, encodings, False, unescape, chain)
 
 

@@ -26,7 +26,8 @@ cdef class Judge:
     cdef Cost *costs  # of every piece as it stands
     cdef Passage passage
     cdef readonly float features[FEATURES]  # of the last ratio
-    cdef void prepare(self, object hints, Py_ssize_t size, int longest)
+    cdef void prepare(self, object judges, Py_ssize_t size, int longest)
+    cdef void take_hints(self, bytes prices, bytes alphabet, float unknown_cost)
     cdef void load(self, const unsigned int *codes, Piece *piece, int index) noexcept nogil
     cdef bint weigh(self, Trial *trial, bint is_forced) noexcept nogil
     cdef float ratio_of_sample(self, Trial *trial, float cost) noexcept nogil

@@ -55,7 +55,8 @@ from cython.cimports.ungarble.mojibake.structs import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ungarble.mojibake.hints import RepairHints
+    from collections.abc import Sequence
+    from typing import Any
 
 # Text that is likely in itself costs less than this share of its characters taken one by one. Where
 # letters of one script become others that do not, they may just be a script that no model knows.
@@ -138,11 +139,13 @@ class Judge:
         free(self.costs)
 
     def prepare(
-        self, hints: RepairHints, size: cython.Py_ssize_t, longest: cython.int
+        self,
+        judges: Sequence[Any],
+        size: cython.Py_ssize_t,
+        longest: cython.int,
     ) -> cython.void:
         """For `size` characters and ends of pieces, of which no piece has more than `longest`."""
-        self.model, self.gate, self.scorer, self.vocabulary = hints.judges
-        self.unknown_cost = hints.unknown_cost
+        self.model, self.gate, self.scorer, self.vocabulary = judges
         room: cython.Py_ssize_t = 2 * longest + 16  # bytes, and context for a guess
         each: cython.size_t = (
             cython.sizeof(Cost)
@@ -163,13 +166,15 @@ class Judge:
         passage.shown = passage.fresh + room
         passage.lattice = cython.cast(cython.p_float, passage.shown + room)
         passage.path = cython.cast(cython.p_uchar, passage.lattice + 5 * room)
-        prices: bytes = hints.prices
-        alphabet: bytes = hints.alphabet
-        passage.prices = cython.cast(
+
+    def take_hints(self, prices: bytes, alphabet: bytes, unknown_cost: cython.float) -> cython.void:
+        """The caller keeps the bytes."""
+        self.passage.prices = cython.cast(
             cython.p_const_float, cython.cast(cython.p_const_uchar, prices)
         )
+        self.unknown_cost = unknown_cost
         if alphabet:
-            passage.alphabet = alphabet
+            self.passage.alphabet = alphabet
 
     def load(
         self, codes: cython.p_const_uint, piece: cython.pointer[Piece], index: cython.int
