@@ -373,7 +373,7 @@ class RepairBatch(OptionTable):
             if at == -1 or (chosen >= 0 and at == UNFIT):
                 continue
             lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar
-            if lead > bar:
+            if lead > (1.5 if chosen >= 0 else 1) * bar:  # it is garbled, whichever is right
                 followers.append((i, at))
                 unsure += piece.weight * (chosen < 0)
             elif chosen < 0:

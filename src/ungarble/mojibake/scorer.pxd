@@ -14,7 +14,9 @@ cdef class Scorer:
     cdef float output(
         self, const float *first, const float *features, int wrong, int right
     ) noexcept nogil
-    cdef float ratio(self, const float *features, int wrong, int right) noexcept nogil
+    cdef float ratio(
+        self, const float *features, int wrong, int right, bint is_commonest
+    ) noexcept nogil
 
 @cython.final
 cdef class Judge:

@@ -45,6 +45,8 @@ from cython.cimports.ungarble.mojibake.structs import (
     SECOND,
     STRICT_FALL,
     SWAP_EVIDENCE,
+    UTF8,
+    WESTERN_ROW,
     WORD_EVIDENCE,
     Byte,
     Passage,
@@ -89,13 +91,19 @@ class Scorer:
         self.weights = cython.cast(cython.p_const_float, address_of(weights))
 
     def ratio(
-        self, features: cython.p_const_float, wrong: cython.int, right: cython.int
+        self,
+        features: cython.p_const_float,
+        wrong: cython.int,
+        right: cython.int,
+        is_commonest: cython.bint,
     ) -> cython.float:
         total: cython.float = 0
         i: cython.int
         for i in range(self.networks):
             total += self.output(self.weights + i * self.size, features, wrong, right)
-            if total < UNLIKELY * (i + 1):
+            # One is enough where no repair will come of it, or its samples were the most.
+            is_plain: cython.bint = is_commonest and total > 2 * CONCLUSIVE * (i + 1)
+            if total < UNLIKELY * (i + 1) or not wrong or is_plain:
                 return total / (i + 1)
         return total / self.networks
 
@@ -229,7 +237,10 @@ class Judge:
         evidence: cython.float = min(self.features[WORD_EVIDENCE], self.features[SWAP_EVIDENCE])
         self.features[EVIDENCE_SQUARED] = evidence * abs(evidence)
         self.features[FALL_SQUARED] = self.features[STRICT_FALL] * abs(self.features[STRICT_FALL])
-        ratio: cython.float = self.scorer.ratio(self.features, trial.wrong.row, trial.right.row)
+        is_commonest: cython.bint = trial.right.form == UTF8 and trial.wrong.row == WESTERN_ROW
+        ratio: cython.float = self.scorer.ratio(
+            self.features, trial.wrong.row, trial.right.row, is_commonest
+        )
         if self.features[ONE_SCRIPT] and self.features[OLD_LETTERS] and not self.is_latin():
             is_unlikely: cython.bint = (
                 self.features[NEW_COST] > LIKELY_SHARE * self.features[NEW_RARITY]
@@ -252,4 +263,4 @@ class Judge:
         describe_piece(self.model, cython.address(self.passage), self.features)
         self.features[OLD_ODDS] = odds
         shrink(self.model, cython.address(self.passage), self.features)
-        return self.scorer.ratio(self.features, 0, 0)
+        return self.scorer.ratio(self.features, 0, 0, False)

@@ -138,7 +138,7 @@ class Screener:
         i: cython.int
         for i in range(found if passes else 0):
             if self.describe(codes + pieces[i].start, pieces[i].count, features):
-                passes &= self.scorer.ratio(features, 0, 0) < 0
+                passes &= self.scorer.ratio(features, 0, 0, False) < 0
         free(pieces)
         return passes
 

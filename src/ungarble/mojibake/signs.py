@@ -97,6 +97,8 @@ class Block:
 
 def parted(joined: str, like: list[str]) -> list[str]:
     """Texts that were joined, and then changed. One that is the same is the same object."""
+    if len(like) == 1:
+        return [like[0] if joined == like[0] else joined]
     parts = []
     start: cython.Py_ssize_t = 0
     size: cython.Py_ssize_t = len(joined)

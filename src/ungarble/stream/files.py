@@ -137,8 +137,10 @@ class _Decompressed(io.BufferedReader):
         return self.compressed.name
 
     def close(self) -> None:
-        with self.compressed:
+        try:
             super().close()
+        finally:
+            self.compressed.close()
 
 
 class _AsUtf8(io.RawIOBase):
