@@ -11,6 +11,9 @@ from tests.command_line import COMMAND, environment, needs_web, run
 from ungarble.charsets import exact
 from ungarble.cli import arguments
 from ungarble.cli.main import main
+from ungarble.cli.summary import complain
+from ungarble.cli.terminal import Progress
+from ungarble.convert.outcome import OfferedReading, Outcome
 
 RUSSIAN = "Вчера вечером мы долго гуляли по городу и говорили о книгах.\r\n"
 LEGACY, UTF8 = RUSSIAN.encode("cp1251"), RUSSIAN.encode()
@@ -311,3 +314,21 @@ def test_a_broken_link_fails_no_command_that_leaves_it_out(tmp_path):
         for flags in (["--include", "*.txt"], ["--exclude", "vendor"], ["--exclude", "link"]):
             assert run(*command, ".", *flags, cwd=tmp_path)[0] == 0
     assert run("check", cwd=tmp_path)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("chances", "flags"),
+    [
+        ([0.6], "this flag if it reads right"),
+        ([0.6, 0.001], "this flag if it reads right"),
+        ([0.6, 0.3], "one of these flags"),
+    ],
+)
+def test_the_advice_counts_the_flags_that_are_shown(capsys, chances, flags):
+    readings = map(OfferedReading, ("cp1252", "cp1250"), chances, "èč")
+    doubtful = Outcome("a.txt", "doubtful", reason="unsure", readings=tuple(readings))
+    with Progress(1) as progress:
+        complain(progress, [doubtful], "not converted", "--guess")
+    errors = capsys.readouterr().err
+    assert errors.count("  -f ") == (2 if flags.endswith("flags") else 1)
+    assert errors.endswith(f"  Settle it with {flags}, or with --guess.\n")

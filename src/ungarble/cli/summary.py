@@ -86,23 +86,26 @@ def part_lines(outcome: Outcome, with_examples: bool) -> Iterator[str]:
 
 def complain(progress: Progress, trouble: list[Outcome], what: str, other_flags: str = "") -> None:
     """Files of one cause stand together, and their readings or their remedy are said once."""
-    by_remedy: dict[tuple[str, str], dict[object, list[Outcome]]] = defaultdict(dict)
+    by_remedy: dict[tuple[str, bool, str], dict[object, list[Outcome]]] = defaultdict(dict)
     for outcome in trouble:
-        advice = f"Try {outcome.remedy}." if outcome.remedy else ""
-        if outcome.readings:
-            advice = (
-                f"Settle it with one of these flags{other_flags and ', or with '}{other_flags}."
-            )
+        # Readings are their own remedy.
+        remedy = "" if outcome.readings else outcome.remedy or ""
         alike = frozenset((each.encoding, each.excerpt) for each in outcome.readings)
-        by_remedy[outcome.status, advice].setdefault(alike or outcome.reason, []).append(outcome)
-    for (_, advice), groups in sorted(by_remedy.items()):
+        cause = outcome.status, not alike, remedy
+        by_remedy[cause].setdefault(alike or outcome.reason, []).append(outcome)
+    for (*_, remedy), groups in sorted(by_remedy.items()):
+        offered = 0
         for outcomes in groups.values():
             for outcome in outcomes:
                 progress.fail(outcome.input, f"{what}: {outcome.reason}")
             for reading in worth_showing(outcomes[0].readings):
                 progress.warn(f"  -f {reading_line(reading)}")
-        if advice:
-            progress.warn(f"  {advice}")
+                offered += 1
+        if offered:
+            flags = "one of these flags" if offered > 1 else "this flag if it reads right"
+            progress.warn(f"  Settle it with {flags}{other_flags and ', or with '}{other_flags}.")
+        elif remedy:
+            progress.warn(f"  Try {remedy}.")
 
 
 def worth_showing(readings: tuple[OfferedReading, ...]) -> list[OfferedReading]:
