@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import random
 import tarfile
 import zipfile
@@ -269,3 +270,35 @@ def test_an_archive_is_not_written_under_the_name_of_another_kind(tmp_path, name
         convert_file(source, tmp_path / other)
     assert not (tmp_path / other).exists()
     assert convert_file(source, tmp_path / same).status == "converted"
+
+
+@pytest.mark.parametrize("old", ["", ".gz"])
+@pytest.mark.parametrize(
+    "new", ["zip", "ZIP", "zip.gz", "tar", "tar.gz", "tgz", "7z", "txt.lz4", "xlsx", "sqlite"]
+)
+def test_a_text_is_not_written_under_the_name_of_an_archive_or_a_table(tmp_path, old, new):
+    (source := tmp_path / f"x.txt{old}").write_bytes(PACKERS[old][0](LEGACY))
+    with pytest.raises(OSError, match="a plain file does not become"):
+        convert_file(source, tmp_path / f"y.{new}")
+    assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize("command", ["convert", "repair"])
+def test_the_refusal_of_a_suffix_names_input_cause_and_next_step(tmp_path, command):
+    (tmp_path / "x.txt").write_bytes(GARBLED)
+    status, _, errors = run(command, "x.txt", "-o", "r.zip", cwd=tmp_path)
+    assert (status, os.listdir(tmp_path)) == (1, ["x.txt"])
+    assert "x.txt: " in errors
+    assert "does not become .zip; keep its own suffix, or add .gz, .bz2, .xz or .zst" in errors
+
+
+@pytest.mark.parametrize(
+    ("own", "other"), [("zip", "tar"), ("tgz", "csv"), ("tbz", "zip"), ("tar.xz", "xlsx")]
+)
+def test_the_content_of_a_pipe_tells_which_suffix_fits(tmp_path, own, other):
+    members = {"x.csv": LEGACY}
+    archive = as_zip(members) if own == "zip" else as_tar(members, "w:gz")
+    assert run("convert", "-o", f"y.{other}", stdin=archive, cwd=tmp_path)[0] == 1
+    assert run("convert", "-o", f"y.{own}", stdin=archive, cwd=tmp_path)[0] == 0
+    assert os.listdir(tmp_path) == [f"y.{own}"]
+    assert unpacked(tmp_path / f"y.{own}") == {"x.csv": TEXT.encode()}

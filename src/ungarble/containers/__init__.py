@@ -23,7 +23,9 @@ _MARKS = tuple(_COMPRESSIONS)
 # What follows "BZh" and the level: the mark of a block, or of the end.
 _BZIP2_MARKS = (b"1AY&SY", b"\x17rE8P\x90")
 _ADDED_SUFFIXES = {"gz": "gzip", "bz2": "bzip2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
-_SUFFIXES = _ADDED_SUFFIXES | {"tgz": "gzip", "svgz": "gzip", "tbz2": "bzip2", "txz": "xz"}
+_SUFFIXES = _ADDED_SUFFIXES | {
+    "tgz": "gzip", "svgz": "gzip", "tbz": "bzip2", "tbz2": "bzip2", "txz": "xz", "tzst": "zstd",
+}  # fmt: skip
 
 
 def is_compressed(head: bytes) -> bool:

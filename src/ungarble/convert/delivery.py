@@ -25,9 +25,15 @@ from ungarble.transcode.settings import Settings
 # Makes the output anew each time, since that of a large file is not kept.
 Output = Callable[[], Iterable[bytes]]
 
-_TAR_SUFFIXES = ("tar", "tbz2", "tgz", "txz")
 _TEXT_SUFFIXES = ("csv", "json", "sql", "tsv", "txt")
-_FORMAT_SUFFIXES = ("dbf", "ods", "parquet", "xlsx", "zip", *_TAR_SUFFIXES)
+_ZIP_SUFFIXES = ("docx", "epub", "jar", "ods", "odt", "ots", "xlsm", "xlsx", "xltm", "xltx", "zip")
+# Formats that conversion never makes, by their names in `format_of`.
+_FORMATS = {
+    **dict.fromkeys(_ZIP_SUFFIXES, "zip"),
+    **dict.fromkeys(("tar", "tbz", "tbz2", "tgz", "txz", "tzst"), "tar"),
+    "7z": "7z", "br": "Brotli", "cab": "cabinet", "lz": "lzip", "lz4": "LZ4", "lzma": "LZMA",
+    "rar": "RAR", "dbf": "DBF", "parquet": "Parquet", "sqlite": "SQLite", "sqlite3": "SQLite",
+}  # fmt: skip
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
@@ -73,25 +79,19 @@ class Delivery:
         self._is_dry_run = is_dry_run
 
     def begin(self, source: Source, is_for_reading: bool) -> None:
-        """A file under a new suffix is compressed as that says, and text for reading not at all."""
+        """A file under a new suffix is compressed as that says, and text for reading not at all.
+
+        Raises OSError if the output's name would belie its content.
+        """
         self.status, path = source.status, self._destination
+        if isinstance(path, str):
+            _check_suffix(self._name, path, source)
         if isinstance(path, str) and containers.suffix_of(path) != containers.suffix_of(self._name):
             wanted = containers.compression_named(path)
             self.is_repacked = wanted != containers.compression_of(source.head)
             self._compression = wanted if self.is_repacked else None
         elif is_for_reading:
             self.is_repacked = containers.is_compressed(source.head)
-
-    def check_suffix(self, head: bytes) -> None:
-        """Raises OSError if an archive or a table, which keeps its format, is named as another."""
-        if isinstance(path := self._destination, str):
-            old, new = map(containers.suffix_of, map(containers.plain_name, (self._name, path)))
-            is_archive = old in _TAR_SUFFIXES or not containers.is_compressed(head)
-            is_same = old == new or (old in _TAR_SUFFIXES and new in _TAR_SUFFIXES)
-            is_other = old in _FORMAT_SUFFIXES and new in _FORMAT_SUFFIXES
-            if is_archive and not is_same and (is_other or new in _TEXT_SUFFIXES):
-                reason = f"an archive or a table does not become .{new}; keep its own suffix"
-                raise OSError(errno.EINVAL, reason)
 
     def deliver(
         self, output: Output, outcome: Outcome, bom: bytes = b"", plain: Output | None = None
@@ -186,6 +186,38 @@ class Delivery:
         ):
             return OSError(errno.EACCES, writing.READ_ONLY, path)
         return None
+
+
+def _check_suffix(name: str, path: str, source: Source) -> None:
+    """Only the compression of a file can change. Its content tells its format, as in a pipe."""
+    name = containers.plain_name(name)
+    old, new = containers.suffix_of(name), containers.suffix_of(containers.plain_name(path))
+    if old == new or not (new in _FORMATS or new in _TEXT_SUFFIXES):
+        return
+    from ungarble.detection.binary import format_of
+
+    head = _unpacked_head(source)
+    is_closed = containers.identify(head) or tables.identify(name, head)
+    if new in _TEXT_SUFFIXES:
+        fits = not is_closed
+    elif old in _ZIP_SUFFIXES and new in _ZIP_SUFFIXES:
+        fits = False  # each kind of zip has its own members
+    else:  # an old tar has no signature
+        fits = _FORMATS[new] in (format_of(head), _FORMATS.get(old))
+    if not fits:
+        what = "an archive or a table" if is_closed else "a plain file"
+        remedy = "" if is_closed else ", or add .gz, .bz2, .xz or .zst to compress it"
+        raise OSError(errno.EINVAL, f"{what} does not become .{new}; keep its own suffix{remedy}")
+
+
+def _unpacked_head(source: Source) -> bytes:
+    if not containers.is_compressed(source.head):
+        return source.head
+    from ungarble.containers.compressed import decompressing, kind_of
+
+    source.file.seek(0)
+    with kind_of(source.head).reading(), decompressing(source.file, source.head) as content:
+        return content.read(containers.HEAD)
 
 
 def _compressed(command: str, output: Output) -> Iterator[bytes]:

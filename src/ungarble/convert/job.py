@@ -222,8 +222,6 @@ class Job:
             return self._beside_a_table(head) if self._opens else None
         if not (self._opens or in_folder or dialect):
             return self._copy(Outcome(name, "binary", reason="it was not opened", remedy=INSIDE))
-        if is_closed:
-            self._delivery.check_suffix(head)
         # A second run leaves UTF-8 alone of its own accord.
         self._needs_stamp = settings.force or not settings.target.charset.is_utf8
         if self._needs_stamp and self._delivery.is_in_place and is_stamped(name, settings):
