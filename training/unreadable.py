@@ -28,7 +28,7 @@ from ungarble.mojibake.unreadable import PAIRS, features
 SAMPLES, BROKEN_SHARE = 200_000, 0.22
 LEAST_CHANGED = 0.45  # of the characters, for a font map to count as broken
 HIDDEN, EPOCHS, RATE, DECAY = 32, 24, 0.01, 0.03
-LEAST_LOG_ODDS = 1.5  # in use, far less text is unreadable than among the samples
+LEAST_LOG_ODDS = 0.5  # in use, far less text is unreadable than among the samples
 MESSAGES = "mediawiki/usr/share/mediawiki/languages/i18n"
 # Their files are code, markup, data, maps, dictionaries, pictures and sound.
 PACKAGES = (
@@ -72,7 +72,8 @@ class Material:
         self.readable: dict[Callable[[int], str], float] = {
             self.prose: 8, self.foreign: 8, self.file: 8, self.code: 4, self.minified: 2,
             self.table: 4, self.numbers: 1.5, self.tokens: 2, self.mixture: 3, self.encoded: 1,
-            self.mojibake: 3, self.rare_script: 0.3, self.chart: 0.3,
+            self.mojibake: 3, self.rare_script: 0.3, self.chart: 0.3, self.abbreviations: 1.5,
+            self.telegram: 1, self.transliteration: 1,
         }  # fmt: skip
 
     def draw(self, is_broken: bool) -> str:
@@ -89,7 +90,7 @@ class Material:
         font_map = make(rng, text)
         if sum(font_map.get(each, each) != each for each in text) < LEAST_CHANGED * len(text):
             return ""
-        extract = font_maps.in_part if size > 90 and rng.random() < 0.33 else font_maps.extracted
+        extract = font_maps.in_part if size > 90 and rng.random() < 0.4 else font_maps.extracted
         return extract(rng, text, font_map)
 
     def _paragraph(self, lines: list[str], size: int) -> str:
@@ -172,6 +173,69 @@ class Material:
 
     def tokens(self, size: int) -> str:
         return self._rows([self._column()], size)
+
+    def _abbreviation(self, lines: list[str]) -> str:
+        """Initials, or a word without its end or its vowels."""
+        rng = self.rng
+        words = re.findall(r"[^\W\d_]+", " ".join(rng.choices(lines, k=2))) or ["x"]
+        word = max(rng.choices(words, k=3), key=len)
+        initials = "".join(each[0] for each in words)
+        short = rng.choice((initials, word, re.sub("(?<=.)[aeiou]", "", word)))
+        return short[: rng.choice((1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 6))].upper()
+
+    def abbreviations(self, size: int) -> str:
+        """Codes of many lengths, as words have: tickers, genes, protocols, parts."""
+        rng, lines = self.rng, self.rng.choice(self.known)
+        numbered, dotted = rng.choice((0, 0, 0.1, 0.6)), rng.choice((0, 0, 0.05, 0.5))
+        joint = rng.choice((" ", " ", " ", ", ", ", ", ",", ";", "; ", "\n", "\t", " | ", "/"))
+        codes = []
+        while len(joint.join(codes)) < size:
+            code = self._abbreviation(lines)
+            if rng.random() < numbered:
+                code += f"{rng.randint(1, rng.choice((4, 99)))}{rng.choice(('', '', *'ABCL'))}"
+            if rng.random() < dotted:
+                code += rng.choice(".-:") + self._abbreviation(lines)[:2]
+            codes.append(code)
+        return joint.join(sorted(codes) if rng.random() < 0.2 else codes)[:size]
+
+    def telegram(self, size: int) -> str:
+        """Groups of capitals and digits, as in reports of weather, flights and ships."""
+        rng, lines = self.rng, self.rng.choice(self.known)
+        shapes = (
+            "A",
+            "A",
+            "A",
+            "A",
+            "A0",
+            "A0",
+            "0A",
+            "0A",
+            "0",
+            "0/0",
+            "0A0",
+            "0A0A",
+            "-A",
+            "A/0",
+        )
+
+        def group(shape: str) -> str:
+            parts = {"A": lambda: self._abbreviation(lines), "0": lambda: "#" * rng.randint(2, 5)}
+            return "".join(parts[each]() if each in parts else each for each in shape)
+
+        groups = [group(shape) for shape in rng.choices(shapes, k=rng.randint(12, 60))]
+        text = ""
+        while len(text) < size:
+            text += " ".join(rng.sample(groups, rng.randint(6, 12))) + rng.choice(" \n")
+        return re.sub("#", lambda _: rng.choice("000112" + digits), text[:size])
+
+    def transliteration(self, size: int) -> str:
+        """Some spellings have capitals, apostrophes and digraphs as letters of their own."""
+        rng = self.rng
+        text = min((self.foreign(size) for _ in range(3)), key=lambda x: len(x.encode())).lower()
+        spelling = {each: each.upper() for each in rng.sample(ascii_lowercase, rng.randint(3, 8))}
+        for each in rng.sample("bcdfgklmnprstvz", rng.randint(1, 4)):
+            spelling[each] = rng.choice(("'", "'", "q", "Q", "j", f"{each}h", f"{each}'"))
+        return text.translate(str.maketrans(spelling))[:size]
 
     def mixture(self, size: int) -> str:
         makers = (self.prose, self.foreign, self.code, self.tokens, self.encoded, self.file)

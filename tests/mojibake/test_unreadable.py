@@ -66,7 +66,7 @@ def test_letters_that_are_swapped_among_themselves(request, paragraph, letters, 
     if is_half and paragraph.startswith(("Die", "Η")):
         request.applymarker(
             pytest.mark.xfail(
-                strict=True, reason="91 and 93 of 100: the whole costs as little as prose"
+                strict=True, reason="94 and 93 of 100: the whole costs as little as prose"
             )
         )
     rng = random.Random(0)
@@ -94,6 +94,26 @@ def test_it_is_left_among_the_cells_of_a_column():
 )
 def test_languages_that_no_model_knows_and_bullets_are_no_alarm(text):
     assert diagnose(text).loss is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AAPL MSFT GOOGL AMZN NVDA TSLA META BRK.B JPM V JNJ WMT XOM UNH PG MA HD CVX MRK ABBV KO "
+        "PEP AVGO COST LLY BAC PFE TMO CSCO MCD CRM ACN ABT DHR NFLX AMD TXN NKE QCOM INTC IBM GS",
+        "BRCA1 BRCA2 TP53 EGFR KRAS NRAS BRAF PTEN PIK3CA AKT1 MYC CDKN2A RB1 APC VHL ERBB2 ALK "
+        "JAK2 FLT3 IDH1 SMAD4 CTNNB1 MLH1 MSH2 ATM CHEK2 GAPDH ACTB TNF IL6 VEGFA CFTR HBB",
+        "SPECI KORD 121712Z 31022G35KT 1 1/2SM +TSRA BR SCT008 BKN020CB OVC045 19/18 A2975 RMK AO2 "
+        "PK WND 30041/1705 FRQ LTGICCG OHD TS OHD MOV E METAR LFPG 121700Z VRB03KT CAVOK NOSIG",
+        "nuqneH? tlhIngan Hol Dajatlh'a'? Heghlu'meH QaQ jajvam. Qapla'! taH pagh taHbe'. bortaS "
+        "bIr jablu'DI' reH QaQqu' nay'. Hab SoSlI' Quch! nuqDaq 'oH puchpa''e'? jIyajbe'.",
+    ],
+    ids=["tickers", "genes", "METAR", "Klingon"],
+)
+def test_abbreviations_and_capitals_as_letters_are_no_alarm(text):
+    words = text.split()
+    texts = [" ".join(words[at:] + words[:at]) for at in range(len(words))]
+    assert [each for each in texts if diagnose(each).loss] == []
 
 
 def test_code_hashes_and_tables_are_no_alarm():
