@@ -103,3 +103,27 @@ def test_explain_mentions_mojibake_in_a_file_that_decodes_cleanly():
     [fix] = [fix for fix in explanation.fixes if fix.code == "repair"]
     assert "windows-1251 read as windows-1252" in fix.advice
     assert "mojibake" not in str(explain(RUSSIAN.encode()))
+
+
+def test_pieces_that_were_left_come_with_the_option_that_repairs_them():
+    words = [
+        "Вчера",
+        "вечером",
+        "мы",
+        "долго",
+        "гуляли",
+        "по",
+        "старому",
+        "городу",
+        "около",
+        "реки",
+    ]
+    lines = [*(f"{first} {second}" for first in words[:5] for second in words[5:]), "Ж"]
+    garbled = "\n".join(lines).encode("cp1251").decode("cp1252")
+    message = diagnose(f"{garbled}\nCafé de São Paulo\nMüller und Söhne").loss.message
+    assert message == (
+        "1 short piece may still be garbled, such as 'Æ': too short to tell, so left unchanged. "
+        "If all of the text was misread, repair the original again with "
+        "--chain windows-1251:windows-1252 (in Python, chain=[('windows-1251', 'windows-1252')])"
+    )
+    assert diagnose(garbled, chain=[("windows-1251", "windows-1252")]).text == "\n".join(lines)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from shlex import quote
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ungarble.detection import binary
@@ -74,7 +75,8 @@ def find_loss(text: str, record: Record) -> Loss | None:
         return Loss(
             "unexplained",
             f"{count(len(record.doubted), 'short piece')} may still be garbled, such as "
-            f"{clip(min(record.doubted).strip(), 40)!r}. If all of the text is, name its chain",
+            f"{clip(min(record.doubted).strip(), 40)!r}: too short to tell, so left unchanged. "
+            f"If all of the text was misread, repair the original again with {_as_option(record)}",
         )
     if record.least_clean < SURELY_GARBLED:
         return Loss(
@@ -89,6 +91,13 @@ def find_loss(text: str, record: Record) -> Loss | None:
             f"encoding that lacks them. That information is gone for good: {NEED_BYTES}",
         )
     return None
+
+
+def _as_option(record: Record) -> str:
+    """The commonest chain, as the command and the functions take it."""
+    chain = record.chains.most_common(1)[0][0]
+    flags = " ".join(f"--chain {quote(':'.join(step))}" for step in chain)
+    return f"{flags} (in Python, chain={list(map(tuple, chain))})"
 
 
 def _binary(text: str) -> Loss:
