@@ -49,6 +49,28 @@ def test_damaged_characters_are_inferred(garbled, text):
     assert (diagnosis.text, diagnosis.loss.kind) == (text, "inferred")
 
 
+@pytest.mark.parametrize(
+    ("garbled", "text"),
+    [
+        ("dÃ©jÃ  vu", "déjà vu"),
+        (western("dÃ©jÃ\xa0 vu").replace("\xa0", " "), "déjà vu"),
+        ("That wasnâ??t what weâ??d planned", "That wasn’t what we’d planned"),
+        (western("спасибо за помощь").lower(), "спасибо за помощь"),
+        (misread("Это хорошо", "utf-8", "latin-1").replace("\x85", "\n"), "Это хорошо"),
+        ("譛ェ遏・濶コ譛ッ螳カ", "未知艺术家"),
+    ],
+)
+def test_a_known_chain_does_as_well_with_damage(garbled, text):
+    alone = diagnose(garbled)
+    told = diagnose(garbled, chain=alone.chains[0])
+    assert (told.text, told.loss) == (text, alone.loss)
+
+
+@pytest.mark.parametrize("text", ["Aÿ-Champagne", "“Only 5€”", "IRMÃ E IRMÃO", "Où ça??"])
+def test_a_known_chain_is_no_evidence_of_damage(text):
+    assert repair(text, chain=[("utf-8", "cp1252")]) == text
+
+
 def test_a_straightened_quote_between_spaces_is_the_end_of_a_dash():
     found = repair('Es war spÃ¤tÂ\xa0â€" und sehr kalt')
     assert found in [f"Es war spät\xa0{dash} und sehr kalt" for dash in "–—"]

@@ -313,13 +313,22 @@ class RepairBatch(OptionTable):
         """The text with a misreading undone wherever it fits. Part of a piece must show it."""
         state: cython.int = self.state_of(misreading)
         trial: cython.pointer[Trial] = cython.address(misreading.trial)
+        # A chain does not tell what befell the mojibake afterwards, so damage must pay its way.
+        damaged, price = self.hints.damaged(misreading)
         i: cython.int
         for i in range(self.count):
             piece: cython.pointer[Piece] = self.pieces + i
             at: cython.int = self.add_whole(piece, trial, state, False)
+            # In a double-byte encoding, damaged text can fit by chance.
+            may_be_damaged: cython.bint = at == UNFIT or (
+                at >= 0 and trial.wrong.form != SINGLE_BYTE and self.options[at].odds_left > 0
+            )
             if at == UNFIT:
                 at = self.attempt(piece, trial, state, 0, False)
                 at = at if at >= 0 and self.options[at].ratio > 0 else -1
+            option = self.weigh(i, damaged) if damaged and may_be_damaged else None
+            if option and option[1] - price > (self.options[at].ratio if at >= 0 else 0):
+                at = option[0]
             piece.choice, piece.probability, piece.clean_share = max(at, -1), 1, 1
         return self.assembled()
 

@@ -61,6 +61,10 @@ class RepairHints:
         """What the caller knows to have happened, the last misreading first."""
         if chain is not None:
             self.chain = [self._known(*step) for step in reversed(chain)]
+        self.may_have_byte_85 = bool(self.commonest) and (
+            self.chain is None
+            or any(step.wrong is self.western and step.right is self.utf8 for step in self.chain)
+        )
         is_open = self.is_given or self.unescapes or chain is not None
         self.screen = Screener(model, self.western, self.faintest, is_open)
 
@@ -92,6 +96,13 @@ class RepairHints:
             cost = self._cost(*key)
             self._misreadings.setdefault(key, Rereading(*key, cost) if cost < NEVER else None)
         return self._misreadings[key]
+
+    def damaged(self, known: Rereading) -> tuple[Rereading | None, float]:
+        """The same misreading with damage after it, and how much more that costs."""
+        if known.right is not self.utf8:
+            return None, 0
+        damaged, sound = (self.model.cost(known.wrong, self.utf8, each) for each in (True, False))
+        return self.misreading(known.wrong, self.utf8, True), max(damaged - sound, 0)
 
     def _cost(self, wrong: CodePage, right: CodePage, is_damaged: bool) -> float:
         cost = self.model.cost(wrong, right, is_damaged)

@@ -78,6 +78,7 @@ class Record:
         self.chains[chain] += len(changes)
         self.chains[chain[1:]] -= len(changes)
         self.gaps += sum(change[6] for change in changes)
+        self.inferred += sum(change[7] for change in changes)
 
     def note(self, actual: str, read_as: str, probability: float) -> None:
         self.chains[(Misreading(actual, read_as),)] += 1

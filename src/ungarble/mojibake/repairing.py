@@ -228,7 +228,7 @@ def _unmasked(block: Block, hints: RepairHints, record: Record | None) -> Block:
     text = block.changed_near(
         HAS_DISGUISES, lambda lines: disguises.unmask(lines, block.signs, hints, record)
     )
-    if block.signs & HAS_BROKEN_LINES and hints.commonest and hints.chain is None:
+    if block.signs & HAS_BROKEN_LINES and hints.may_have_byte_85:
         text = disguises.with_byte_85(text, record)
     return block if text == block.text else Block(text)
 
