@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sqlite3
 import struct
 import sys
@@ -250,3 +251,72 @@ def test_formulas_follow_the_cells_that_they_name(tmp_path):
     book.save(path := tmp_path / "a.xlsx")
     assert convert_file(path, edit=ungarble.repair).status == "converted"
     assert list(openpyxl.load_workbook(path).active.values) == rows(TRUE[3], TRUE[0])
+
+
+ESCAPED = {
+    "Le caf&Atilde;&copy; est ferm&Atilde;&copy;": "Le caf&eacute; est ferm&eacute;",
+    "Jos&#195;&#169; M&#195;&#188;ller": "Jos&#233; M&#252;ller",
+    "/caf%C3%83%C2%A9": "/caf%C3%A9",
+    "caf&eacute; & <b>100%</b>": "caf&eacute; & <b>100%</b>",
+}
+ON_REQUEST = ["Gr%C3%BC%C3%9Fe", "Gr=C3=BC=C3=9Fe", "Gr<c3><bc><c3><9f>e", r"Gr\303\274\303\237e"]
+ON_REQUEST += [r"Gr\xc3\xbc\xc3\x9fe", "=?utf-8?B?R3LDvMOfZQ==?="]
+
+
+def in_sqlite(folder, cells):
+    path = database(folder / "a.db", "CREATE TABLE t (a)", *zip(cells))
+    return path, lambda: [cell for (cell,) in query(path, "SELECT a FROM t")]
+
+
+def in_workbook(folder, cells):
+    book, path = openpyxl.Workbook(), folder / "a.xlsx"
+    for row, cell in enumerate(cells, 1):
+        book.active.cell(row, 1, cell).data_type = "s"
+    book.save(path)
+    return path, lambda: [cell for (cell,) in openpyxl.load_workbook(path).active.values]
+
+
+def in_dump(head, row, end=""):
+    def make(folder, cells):
+        rows = (row.format(cell.replace("\\", "\\\\")) for cell in cells)
+        (path := folder / "a.sql").write_bytes((head + "".join(rows) + end).encode())
+        pattern = "(?m)^" + re.escape(row).replace(r"\{\}", "(.*)")
+        return path, lambda: [
+            cell.replace("\\\\", "\\") for cell in re.findall(pattern, path.read_text("utf-8"))
+        ]
+
+    return make
+
+
+NUKE = "# phpMyAdmin MySQL-Dump\nCREATE TABLE t (id int(11), a text) TYPE=MyISAM;\n"
+COPY = "--\n-- PostgreSQL database dump\n--\nCOPY t (id, a) FROM stdin;\n"
+HOLDERS = [
+    in_sqlite,
+    in_workbook,
+    in_dump(NUKE, "INSERT INTO t VALUES (1, '{}');\n"),
+    in_dump(NUKE, "UPDATE t SET a = '{}';\n"),
+    in_dump(COPY, "1\t{}\n", "\\.\n"),
+]
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_cells_in_ascii_are_repaired_as_a_column_is(tmp_path, holder):
+    path, read = holder(tmp_path, [*ESCAPED, *ON_REQUEST])
+    _, out, err = run("repair", str(path), "--diff")
+    assert "+Le caf&eacute; est" in out and "UTF-8 read as windows-1252" in err
+    assert run("repair", str(path), "--in-place")[0] == 0
+    assert read() == [*ESCAPED.values(), *ON_REQUEST]
+    assert run("repair", str(path), "--in-place", "--unescape")[0] == 0
+    assert read()[len(ESCAPED) :] == ["Grüße"] * len(ON_REQUEST)
+
+
+def test_a_diff_shows_only_what_would_be_done_in_place(tmp_path):
+    row = "INSERT INTO t VALUES (1, '{}');\n"
+    legacy = NUKE + row.format("Le café de la gare est fermé, même en été")
+    (path := tmp_path / "a.sql").write_bytes(legacy.encode("cp1252"))
+    _, out, err = run("repair", str(path), "--diff")
+    assert not out and "No mojibake found" in err
+    path.write_bytes((legacy + "".join(map(row.format, ESCAPED))).encode("cp1252"))
+    assert run("repair", str(path), "--in-place")[0] == 0
+    rows = path.read_text("utf-8").splitlines(keepends=True)[-len(ESCAPED) - 1 :]
+    assert rows == [legacy.removeprefix(NUKE), *map(row.format, ESCAPED.values())]

@@ -202,7 +202,9 @@ class _Repairs:
         if isinstance(task, Outcome):
             outcome = task
         elif self._flags.diff and _has_parts(task.name):
-            outcome = self._convert(task, settings._replace(dry_run=True), self._sink)
+            outcome = self._convert(
+                task, settings._replace(dry_run=True, only_repairs=True), self._sink
+            )
         elif self._flags.diff:
             outcome = self._show_diff(task, settings)
         elif self._flags.in_place:
@@ -338,13 +340,13 @@ class _Examination:
     """An edit that repairs each part of a file, and gathers their diagnoses into one."""
 
     def __init__(self, hints: dict[str, Any]) -> None:
-        self._hints = hints
+        self.keywords = hints
         self.diagnosis = Diagnosis("", (), 1.0, None)
         self.sample: str | None = None
         """The first repaired passage."""
 
     def __call__(self, text: str) -> str:
-        known, new = self.diagnosis, diagnose(text, **self._hints)
+        known, new = self.diagnosis, diagnose(text, **self.keywords)
         chains = tuple(dict.fromkeys(known.chains + new.chains))
         # Doubt about a clean part says nothing of the repair of another.
         confidences = [each.confidence for each in (known, new) if each.chains or not chains]
@@ -359,7 +361,7 @@ class _Examination:
 
     def many(self, cells: list[str]) -> list[str]:
         """For the column of a table, which then shows it a sample of what changed."""
-        return list(repair_many(cells, **self._hints))
+        return list(repair_many(cells, **self.keywords))
 
 
 def _repair_hints(given: dict[str, Any], flags: argparse.Namespace) -> dict[str, Any]:

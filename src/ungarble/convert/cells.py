@@ -25,7 +25,7 @@ from ungarble.detection.result import Detection
 from ungarble.display import clip
 from ungarble.kernel.scans import find_fault, high_bytes
 from ungarble.mojibake.serialized import recount
-from ungarble.tables.table import CodePageReading, Column
+from ungarble.tables.table import ESCAPED_BYTES, NOTATIONS, CodePageReading, Column
 from ungarble.transcode import edits
 from ungarble.transcode.settings import Settings
 
@@ -74,6 +74,9 @@ class Mender:
         self._name, self._settings, self._company = name, settings, company
         self._on_texts = on_texts
         self._repair_many = settings.edit and edits.for_columns(settings.edit)
+        options = getattr(settings.edit, "keywords", {})
+        self._unescapes = bool(options.get("unescape") or options.get("chain"))  # it may name them
+        self.escapes = (ESCAPED_BYTES if self._unescapes else NOTATIONS) if settings.edit else None
         self._tallies: dict[Column, _Tally] = defaultdict(_Tally)
         self._sure: dict[Charset, None] = {}
         self._keys: dict[str, str] = {}
@@ -185,7 +188,8 @@ class Mender:
 
     def _chain_of(self, garbled: list[str]) -> str | None:
         language = self._settings.hints.get("language")
-        return ungarble.diagnose("\n".join(garbled), language=language).chain
+        text = "\n".join(garbled)
+        return ungarble.diagnose(text, language=language, unescape=self._unescapes).chain
 
     def _is_utf8(self, joined: bytes, tally: _Tally, declared: Charset | None) -> bool:
         if find_fault(joined) < len(joined):
@@ -218,12 +222,14 @@ class Mender:
         is_own_answer = found.charset is charset and not policy.is_doubtful(found)
         if self._settings.source or not is_own_answer:
             hints["encodings"] = [charset.name, "utf-8"]
-        is_plain = len(legacy) == len(cells) and not found.plan.is_mixed
+        is_plain = (
+            len(legacy) + sum(map(bytes.isascii, cells)) == len(cells) and not found.plan.is_mixed
+        )
         has_settled = tally.has_settled_on(charset)
         try:
             if is_plain and (has_settled or "encodings" in hints or charset is declared):
                 texts = _all_in(charset, cells, self._settings.errors)
-                tally.encodings[charset.name] += len(cells)
+                tally.encodings[charset.name] += len(legacy)
                 codecs = [charset.name] * len(cells)
             else:
                 hints |= _as_label(charset) if charset is declared else {}

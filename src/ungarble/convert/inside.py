@@ -37,7 +37,7 @@ from ungarble.convert.walking import VERSION_CONTROL
 from ungarble.detection.api import detect
 from ungarble.detection.result import Detection
 from ungarble.kernel.scans import find_fault
-from ungarble.tables.table import Column, Table, Unsafe
+from ungarble.tables.table import Column, Escapes, Table, Unsafe
 from ungarble.transcode.settings import Settings
 
 if TYPE_CHECKING:
@@ -358,6 +358,8 @@ def _place_of(name: str, member: Member) -> str:
 
 class _CellSample:
     """A `Mend` that changes nothing, and keeps some cells of each kind."""
+
+    escapes: Escapes | None = None
 
     def __init__(self) -> None:
         self.valid, self.invalid, self.declared = bytearray(), bytearray(), set[str | None]()

@@ -12,7 +12,7 @@ from ungarble.charsets import labels
 from ungarble.containers.container import CHUNK, refusal, span
 from ungarble.declared.directives import CODE_PAGES
 from ungarble.tables import beside
-from ungarble.tables.table import Column, Mend, Table, Unsafe
+from ungarble.tables.table import Column, Mend, Table, Unsafe, may_be_garbled
 
 _HEADER = struct.Struct("<B3xIHH")  # the version; records; the sizes of the header and a record
 _BLOCK = 32  # the size of the header's start, and of each field's description
@@ -60,13 +60,13 @@ class Dbf(Table):
                 if field.is_text:
                     cells = [cell.rstrip(b" \0") for cell in self._cells(records, field)]
                     name = self._names.get(field.name, field.name).decode(errors="replace")
-                    wanted = [cell for cell in cells if not cell.isascii()]
+                    wanted = [cell for cell in cells if may_be_garbled(cell, mend.escapes)]
                     changes = mend(Column("", name, declared), wanted)
                     self.is_changed |= bool(changes)
                     self._widths[number] = max([self._widths[number], *map(len, changes.values())])
                     for new in (changes.get(cell, b"") for cell in cells):
                         self._new.write(len(new).to_bytes(2, "little") + new)
-                    if wanted and declared not in (None, "utf-8"):
+                    if declared not in (None, "utf-8") and not all(map(bytes.isascii, wanted)):
                         self.is_changed = True  # if only in its label
         self.is_changed |= bool(self._names)
         self.companions = {".cpg": b"UTF-8"}

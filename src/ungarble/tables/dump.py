@@ -278,7 +278,7 @@ class Dump(Table):
         """The statement as it is, and with its text mended."""
         data, start, end = self._data, found[0][1], found[-1][2]
         before = self._statement(data[start:end], found, start)
-        if not may_be_garbled(before.text):
+        if not may_be_garbled(before.text, self._mend.escapes):
             return before, before
         changes: list[Splice] = []
         values: dict[int | str | None, list[tuple[int, int]]] = {}
@@ -291,7 +291,7 @@ class Dump(Table):
             if kind == "sign":
                 depth += (token == b"(") - (token == b")")
                 column = column + (token == b"," and depth == 1) if depth else 0
-            elif kind == "string" and may_be_garbled(token):
+            elif kind == "string" and may_be_garbled(token, self._mend.escapes):
                 place: int | str | None = column if target and depth else None
                 if owner.fields and (named := _ASSIGNED.search(data, max(at - _NEAR, start), at)):
                     place = schema.unquoted(named[1])
@@ -420,7 +420,7 @@ class Dump(Table):
 
     def _scanner(self) -> Scanner:
         pairs, escapes = dialects.scanner_tables(self._syntax)
-        return Scanner(self._data, pairs, escapes, self._syntax.has_backslashes)
+        return Scanner(self._data, pairs, escapes, self._syntax.has_backslashes, self._mend.escapes)
 
     def _rows(self, target: _Target, head: bytes) -> bool:
         """Returns whether something other than rows is left of the statement."""
@@ -629,7 +629,7 @@ class Dump(Table):
             table.hold(field, joined)
         self._has_astral = self._has_astral or schema.has_astral(joined)
         if introducer and introducer != "utf8mb4" and (changes or declared != "utf-8"):
-            return {cell: changes.get(cell, cell) for cell in cells if not cell.isascii()}
+            return {**{cell: cell for cell in cells if not cell.isascii()}, **changes}
         if self._hides_blobs and not (field.type or introducer):
             return {old: self._as_either(table, old, new) for old, new in changes.items()}
         return changes

@@ -16,6 +16,8 @@ cdef class Scanner:
     cdef bytes_at _bytes, _kinds, _meanings
     cdef Py_ssize_t _size
     cdef bint _has_backslashes, _has_pairs, _is_wanted, _is_escaped
+    cdef object _sought
+    cdef Py_ssize_t _signless_end
     cdef list _row
     cdef readonly dict columns
 
@@ -23,6 +25,7 @@ cdef class Scanner:
                    plain_from=Py_ssize_t, bits=cython.uchar, stops=cython.uchar, index=int)
     cdef Py_ssize_t _value_end(self, Py_ssize_t at, unsigned char end, unsigned char other_end,
                                bint has_backslashes) noexcept
+    cdef bint _has_escape(self, Py_ssize_t at, Py_ssize_t end) except -1
     cdef bint _is_pair(self, Py_ssize_t at) noexcept
     @cython.locals(out=bytearray, buffer=cython.p_uchar, size=Py_ssize_t, byte=cython.uchar)
     cdef object _unescaped(self, Py_ssize_t at, Py_ssize_t end, unsigned char quote)

@@ -1,7 +1,8 @@
 # cython: language_level=3, annotation_typing=False
 """The rows of a dump, which are nearly all of it: the values that may be garbled, by column.
 
-A value may be if it has a byte above 127 or a `\\u`. No object is made for any other.
+A value may be if it has a byte above 127, a `\\u` or another escape that a repair reads. No object
+is made for any other.
 """
 
 from __future__ import annotations
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
         UNUSUAL,
     )
 
+    from ungarble.tables.table import Escapes
+
 CUT_SHORT, IRREGULAR = -1, -2  # in place of a row's end
+AHEAD = 1 << 13  # bytes in which the sign of an escape is looked for at a time
 
 
 class Scanner:
@@ -26,9 +30,17 @@ class Scanner:
     pairs: for each byte, whether it may lead (1) or trail (2) in a character. A trail byte is no
     backslash, and no quote.
     escapes: for each byte, what it means after a backslash, or 255 if that is unusual.
+    sought: the escapes for which a value in ASCII is taken too.
     """
 
-    def __init__(self, data: bytes, pairs: bytes, escapes: bytes, has_backslashes: bool) -> None:
+    def __init__(
+        self,
+        data: bytes,
+        pairs: bytes,
+        escapes: bytes,
+        has_backslashes: bool,
+        sought: Escapes | None = None,
+    ) -> None:
         if len(pairs) != 256 or len(escapes) != 256:
             raise ValueError("a table needs 256 entries")
         self._data, self._pairs, self._escapes = data, pairs, escapes
@@ -37,6 +49,7 @@ class Scanner:
         self._meanings = self._escapes
         self._size = len(data)
         self._has_backslashes, self._has_pairs = has_backslashes, any(pairs)
+        self._sought, self._signless_end = sought, 0
         self._row: list[tuple[int, int, int, bytes | None]] = []
         self.columns: dict[int, tuple[list[tuple[int, int]], list[bytes | None]]] = {}
         """Spans, with their quotes, and values. None is a value that is not plainly written."""
@@ -71,7 +84,7 @@ class Scanner:
         column, at = 0, max(at, 0)
         while at < min(limit, self._size):
             end = self._value_end(at, ord("\t"), ord("\n"), True)
-            if self._is_wanted:
+            if self._is_wanted or self._has_escape(at, end):
                 end -= self._bytes[end - 1] == ord("\r")
                 self._row.append((column, at, end, self._unescaped(at, end, 0)))
                 end += end < self._size and self._bytes[end] == ord("\r")
@@ -94,7 +107,7 @@ class Scanner:
                 end = self._value_end(at + 1, QUOTE, QUOTE, self._has_backslashes or is_e)
                 if end + 1 >= self._size:
                     break
-                if self._is_wanted:
+                if self._is_wanted or self._has_escape(at, end):
                     value = self._unescaped(at + 1, end, QUOTE) if is_plain else None
                     self._row.append((column, at, end + 1, value))
                 at = end
@@ -117,6 +130,16 @@ class Scanner:
             at -= 1
         byte = self._bytes[at - 1]
         return byte != ord(",") and byte != ord("(")
+
+    def _has_escape(self, at: int, end: int) -> bool:
+        """Values come in order, so one search for the next sign clears many."""
+        if end <= self._signless_end or self._sought is None:
+            return False
+        self._signless_end = end + AHEAD
+        for sign in self._sought.signs:
+            if (found := self._data.find(sign, at, self._signless_end)) >= 0:
+                self._signless_end = found
+        return self._signless_end < end and bool(self._sought.pattern.search(self._data, at, end))
 
     def _value_end(self, at: int, end: int, other_end: int, has_backslashes: bool) -> int:
         """The size of the data, if it has no end."""

@@ -68,7 +68,8 @@ class Parquet(Table):
     def _strings(self, array: Any, name: str) -> Any:
         """They are read as bytes, since a writer may have put any there."""
         cells = array.cast(self._arrow.large_binary()).to_pylist()
-        changes = self._mend(Column("", name), [c for c in cells if c and may_be_garbled(c)])
+        wanted = [cell for cell in cells if cell and may_be_garbled(cell, self._mend.escapes)]
+        changes = self._mend(Column("", name), wanted)
         if not changes:
             return array
         self.is_changed = True

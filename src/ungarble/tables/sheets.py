@@ -33,13 +33,14 @@ _ODS_CELLS = (b"table:table-cell", b"table:covered-table-cell")
 # Excel writes a control character as _x0081_.
 _CONTROL = re.compile("_x(00[89][0-9A-F])_")
 _NOT_IN_XML = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
+_AMPERSAND = ord("&")
 
 Place = tuple[int, int, int]  # a member's number, and a span in it
 
 
 class Workbook(Table):
     def read(self, mend: Mend) -> None:
-        self._zip = Zip(self._file, "", self._budget)
+        self._zip, self._escapes = Zip(self._file, "", self._budget), mend.escapes
         self._members = {member.name: member for member in self._zip.members}
         self._cells: dict[Column, list[tuple[bytes, Place]]] = defaultdict(list)
         self._changes: dict[int, list[tuple[int, int, bytes]]] = defaultdict(list)
@@ -89,7 +90,11 @@ class Workbook(Table):
             return part.read()
 
     def _add(self, column: Column, member: Member, found: re.Match[bytes], group: int) -> None:
-        if may_be_garbled(raw := found[group]) or b"&#" in raw or b"_x00" in raw:
+        shown = raw = found[group]
+        if has_entities := _AMPERSAND in raw:
+            shown = raw.replace(b"&lt;", b"<").replace(b"&gt;", b">").replace(b"&amp;", b"&")
+        is_coded = (has_entities and b"&#" in raw) or b"_x00" in raw
+        if is_coded or may_be_garbled(shown, self._escapes):
             self._cells[column].append((_text(raw).encode(), (member.number, *found.span(group))))
 
     def _read_xlsx(self) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ungarble.containers.container import refusal, span
-from ungarble.tables.table import BATCH, Column, Mend, Table, Unsafe, may_be_garbled
+from ungarble.tables.table import BATCH, Column, Escapes, Mend, Table, Unsafe, may_be_garbled
 
 _FULL_TEXT = r"(?is)\busing\s+[\"'`]?fts[345]\b"
 _CONTENTLESS = r"(?i)\bcontent\s*=\s*(?:''|\"\")"
@@ -107,7 +107,8 @@ class Sqlite(Table):
         db, table, name = self._db, f"main.{_quoted(column.table)}", _quoted(column.name)
         stored, is_text = f"CAST({name} AS BLOB)", f"typeof({name}) = 'text'"
         has_changes = False
-        for batch in self._batches(f"SELECT {name}, {stored} FROM {table} WHERE {is_text}"):
+        query = f"SELECT {name}, {stored} FROM {table} WHERE {is_text}"
+        for batch in self._batches(query, mend.escapes):
             changes = [(batch[old], new.decode()) for old, new in mend(column, [*batch]).items()]
             db.executemany("INSERT OR IGNORE INTO ungarble_changes VALUES (?, ?)", changes)
             has_changes |= bool(changes)
@@ -127,12 +128,12 @@ class Sqlite(Table):
         db.execute("DELETE FROM ungarble_changes")
         self.is_changed = True
 
-    def _batches(self, query: str) -> Iterator[dict[bytes, bytes]]:
+    def _batches(self, query: str, escapes: Escapes | None) -> Iterator[dict[bytes, bytes]]:
         """Cells with their stored bytes, which differ in a database of UTF-16."""
         self._db.text_factory = bytes
         batch, size = {}, 0
         for cell, stored in self._db.execute(query):
-            if may_be_garbled(cell):
+            if may_be_garbled(cell, escapes):
                 batch[cell], size = stored, size + len(cell)
                 if len(batch) == BATCH or size > _BATCH_BYTES:
                     yield batch

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -36,7 +37,26 @@ class CodePageReading(NamedTuple):
     """Each character beyond ASCII that they have, in UTF-8."""
 
 
+class Escapes(NamedTuple):
+    """Those in which ASCII may hold something to repair."""
+
+    signs: bytes
+    """Each begins with one of these, which are far quicker to find than the pattern."""
+    pattern: re.Pattern[bytes]
+
+
+# Entities and percent escapes of what may be UTF-8; then all that `unescape` reads as well.
+_NOTATIONS = rb"&(?!(?:amp|lt|gt|quot);)#?\w{2,31};|%[c-fC-F]\w%[89abAB]"
+_BYTES = rb"%[89a-fA-F]\w|<[89a-fA-F]\w>|=[89A-F][0-9A-F]|=\?|\\x[89a-fA-F]|\\[23][0-7]{2}"
+NOTATIONS = Escapes(b"&%", re.compile(_NOTATIONS))
+ESCAPED_BYTES = Escapes(b"&%<=\\", re.compile(_NOTATIONS + b"|" + _BYTES))
+_BACKSLASH = ord("\\")
+
+
 class Mend(Protocol):
+    escapes: Escapes | None
+    """What it repairs in cells that are ASCII."""
+
     def __call__(self, column: Column, cells: list[bytes]) -> Mapping[bytes, bytes]:
         """The UTF-8 for each of these cells that is to change. A column may come in batches."""
 
@@ -86,6 +106,12 @@ class Table(ABC):
         return self._held.enter_context(SpooledTemporaryFile(CHUNK))
 
 
-def may_be_garbled(cell: bytes) -> bool:
-    r"""ASCII is not, unless it has escapes such as `\u00c3`."""
-    return not cell.isascii() or b"\\u" in cell
+def may_be_garbled(cell: bytes, escapes: Escapes | None) -> bool:
+    r"""ASCII is not, unless it has one of these escapes or one such as `\u00c3`."""
+    if not cell.isascii() or (_BACKSLASH in cell and b"\\u" in cell):
+        return True
+    if escapes is not None:
+        for sign in escapes.signs:
+            if sign in cell:
+                return escapes.pattern.search(cell) is not None
+    return False

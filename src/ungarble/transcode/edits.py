@@ -1,7 +1,8 @@
 """Changes to a text besides its encoding: splices of its bytes, and edits such as a repair.
 
-An edit may name in `func` the function that it stands for, as `functools.partial` does, and offer
-in `many` a form of itself for a column. No edit touches a line with the words `ungarble: ignore`.
+An edit may name in `func` the function that it stands for and in `keywords` its options, as
+`functools.partial` does, and offer in `many` a form of itself for a column. No edit touches a line
+with the words `ungarble: ignore`.
 """
 
 from __future__ import annotations
