@@ -50,6 +50,13 @@ def test_escaped_bytes_become_text_on_request(text, name):
         ("/a%2Fb?q=caf%C3%A9%26%0A", "/a%2Fb?q=café%26%0A"),
         (r'"\xC3\xA9t\xC3\xA9 \x22 \\xC3"', r'"été \x22 \\xC3"'),
         ("caf%C3%83%C2%A9", "café"),
+        ("1,caf%C3%A9%2Cth%C3%A9%3B%7C,2", "1,café%2Cthé%3B%7C,2"),
+        ("WHERE a = 'l%27%C3%A9t%C3%A9'", "WHERE a = 'l%27été'"),
+        ("?q=caf%C3%A9%2B%3D%3F%3Cb%3E", "?q=café%2B%3D%3F%3Cb%3E"),
+        (r"'l\047\303\251t\303\251'", r"'l\047été'"),
+        ('"=22caf=C3=A9=22=5C"', '"=22café=22=5C"'),
+        ('"<22>caf<c3><a9><2c>"', '"<22>café<2c>"'),
+        ("1|le_caf%E9_ferm%E9%7C|2", "1|le_caf%E9_ferm%E9%7C|2"),
     ],
 )
 def test_what_the_document_needs_stays_escaped(escaped, text):

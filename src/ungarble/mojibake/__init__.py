@@ -8,7 +8,8 @@ result is (scorer), from its characters and its words (features, vocabulary). Ev
 the likeliest of its options, in the light of the other pieces (options, neighbours).
 
 Where a text has signs of them (signs), escapes are read and written again (notations, serialized),
-and bytes that no code page showed are given to the detector (disguises).
+and bytes that no code page showed are given to the detector (disguises). A quote or a delimiter
+that comes to light is written as the document around it needs (quoting).
 
 The rules:
 

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ungarble.charsets import decoding
 from ungarble.detection.api import detect
 from ungarble.detection.columns import read_together
-from ungarble.mojibake.notations import JSON
 from ungarble.mojibake.signs import HAS_BEST_FIT, HAS_EXTENDED, HAS_SURROGATES, HAS_TOKENS
 from ungarble.mojibake.unreadable import cost
 
@@ -33,7 +32,7 @@ MOST_COST = 9.0  # of a character, on average, in a result that is likely in its
 LEAST_ESCAPED_GAIN, LEEWAY = 4.0, 10.0
 DOUBT = 2.0  # the cost of a reading that is one of several
 NO_TEXT, BYTE_COST = 10.0, 2.0  # of bytes that are no text, and of each beyond that of U+FFFD
-_AS_IN_JSON = {0x109: "\\t", 0x10A: "\\n", 0x10D: "\\r"}  # the tokens of controls
+STRUCTURE = b"\"'\\,;|<>&"  # what may end a value or a tag, or begin an escape
 
 
 class Disguise(NamedTuple):
@@ -87,10 +86,9 @@ def _from_tokens(text: str) -> bytes | None:
     # With these about, it is some code page that shows those letters.
     if re.search("[\x80-\xa0\xad\u0144-\u02ff\u2500-\u259f\ud800-\udfff]", text):
         return None
-    spelt = text.translate(_AS_IN_JSON) if re.search(JSON, text) else text
     data = b"".join(
         part.translate(_token_alphabet()).encode("latin-1") if at % 2 else part.encode()
-        for at, part in enumerate(re.split("([\xa1-\u0143]+)", spelt))
+        for at, part in enumerate(re.split("([\xa1-\u0143]+)", text))
     )
     if re.search(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]", data) or not _is_utf8(data):
         return None
@@ -99,13 +97,15 @@ def _from_tokens(text: str) -> bytes | None:
     return data if is_shown or re.search("[\xa1-\xf0][\u0122-\u0143]", text) else None
 
 
-def _escapes(name: str, sign: str, escape: str, base: int, kept: bytes, unlike: str) -> Disguise:
+def _escapes(
+    name: str, sign: str, escape: str, base: int, unlike: str, kept: bytes = b""
+) -> Disguise:
     """Escaped bytes, word by word, since what only looks like one may stand beside them.
 
-    escape: a pattern with the digits as its group. One for a control or for one of `kept` stays.
+    escape: a pattern with the digits as its group. One for a control, STRUCTURE or `kept` stays.
     unlike: what no program leaves in a word that it escapes. Only UTF-8 outweighs that.
     """
-    pattern = f"({escape})"
+    pattern, kept = f"({escape})", STRUCTURE + kept
 
     def to_bytes(word: str) -> bytes | None:
         if not re.search(sign, word):
@@ -132,6 +132,9 @@ def _escapes(name: str, sign: str, escape: str, base: int, kept: bytes, unlike: 
         """Against its digits as words and numbers, and against bytes that are no text."""
         if new.encode() == to_bytes(old) and not is_unlike(old):
             return inf
+        before, after = (re.sub(escape, "", each) for each in (old, new))
+        if any(after.count(each) > before.count(each) for each in "\\|"):  # it was no trail byte
+            return -inf
         as_bytes, count = re.subn(escape, "\ufffd", old)
         as_written = cost(re.sub(r"[%\\=<>\s]+", " ", old).strip())
         least = min(as_written, cost(as_bytes) + NO_TEXT + BYTE_COST * count)
@@ -169,15 +172,15 @@ TOKENS = Disguise(
     _LINE, _from_tokens, _margin,
 )  # fmt: skip
 ON_REQUEST = (
-    _escapes("octal escapes", r"\\[23][0-7]{2}", r"\\\\|\\([0-3][0-7]{2})", 8, b'"\\', _SLASHED),
-    _escapes("hex escapes", r"\\x[89a-fA-F]", rf"\\\\|\\x({_HEX})", 16, b'"\\', _SLASHED),
-    _escapes("bytes in brackets", r"<[89a-fA-F]\w>", f"<({_HEX})>", 16, b"", r"</\w+>"),
+    _escapes("octal escapes", r"\\[23][0-7]{2}", r"\\\\|\\([0-3][0-7]{2})", 8, _SLASHED),
+    _escapes("hex escapes", r"\\x[89a-fA-F]", rf"\\\\|\\x({_HEX})", 16, _SLASHED),
+    _escapes("bytes in brackets", r"<[89a-fA-F]\w>", f"<({_HEX})>", 16, r"</\w+>"),
     _escapes(
-        "percent escapes", "%[89a-fA-F]", f"%({_HEX})", 16, b'"#%&/\\',
-        r"%(?![\dA-F]{2}|[\da-f]{2})",
+        "percent escapes", "%[89a-fA-F]", f"%({_HEX})", 16,
+        r"%(?![\dA-F]{2}|[\da-f]{2})", b"#%+/=?",
     ),
     _escapes(
-        "quoted-printable", "=[89A-F][0-9A-F]", "=\r?\n|=([0-9A-F]{2})", 16, b"",
+        "quoted-printable", "=[89A-F][0-9A-F]", "=\r?\n|=([0-9A-F]{2})", 16,
         r"=(?![\dA-F]{2}|\r?\n|$)|\w=[\dA-F]{6,}\b",
     ),
 )  # fmt: skip

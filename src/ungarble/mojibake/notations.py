@@ -33,7 +33,7 @@ _ESCAPE = re.compile(rf"\\{_UNICODE} | {_MARKUP}", _FLAGS)
 _SLASHES = re.compile(rf"(?<!\\)(\\++){_UNICODE}", _FLAGS)
 _TRAIL_SLASH = re.compile(r"\\(?<=[^\0-\x7f]\\)")
 _INNER_JSON = re.compile(r'[{\[](?:\\+n| )*+(\\+)"')
-JSON = re.compile(r'(?:"|&quot;)\s*:|\[\s*(?:"|&quot;)|\A"[^"]*"\Z')
+_JSON = re.compile(r'(?:"|&quot;)\s*:|\[\s*(?:"|&quot;)|\A"[^"]*"\Z')
 _QUOTE = re.compile('("|&quot;)')
 _LONE_SLASH = re.compile(r"""(\\(?:[\\/bfnrt]|u[\da-fA-F]{4}))|\\""")
 _ASCII_RUN = re.compile(r"([\0-\x7f]+)")
@@ -75,7 +75,8 @@ class Notation:
     def __init__(self, width: int, unicode_width: int | None) -> None:
         self._slash = "\\" * (2 * width or 1)
         self._is_string = width == 1 and unicode_width is None
-        escapes = [] if unicode_width is None else [_MARKUP]
+        self._is_coded = unicode_width is not None
+        escapes = [_MARKUP] * self._is_coded
         if width:
             escapes += [rf"\\{{{2 * width}}}"]
             escapes += [rf"\\{{{unicode_width}}}{_UNICODE}"] if unicode_width else []
@@ -98,7 +99,8 @@ class Notation:
         for delimiter in _DELIMITERS:
             # A straightened quote may have been a byte. Escaped, it delimits nothing.
             spare = raw.count('\\"') if delimiter == '"' and self._is_string else 0
-            if not 0 <= old.count(delimiter) - new.count(delimiter) <= spare:
+            fewer = old.count(delimiter) - new.count(delimiter)
+            if fewer > spare or (fewer < 0 and self._is_coded):  # else `quoting` escapes it
                 return raw  # the document would no longer be valid
         spellings = [
             spelling
@@ -173,7 +175,7 @@ def through_strings(text: str, mend: Mend) -> str:
 def with_valid_json(before: str, after: str) -> str:
     """Escape the backslashes that a repair has brought to light in the strings of JSON."""
     old, new = before.split("\n"), after.split("\n")
-    if len(old) != len(new) or not JSON.search(before):
+    if len(old) != len(new) or not _JSON.search(before):
         return after
     return "\n".join(map(_with_slashes_escaped, old, new))
 
@@ -200,7 +202,7 @@ def _with_slashes_escaped(old: str, new: str) -> str:
 
 def with_distinct_keys(before: str, after: str) -> str:
     """`after`, but for keys that would repeat within a JSON object: a parser keeps only one."""
-    if "{" not in after or not JSON.search(after):
+    if "{" not in after or not _JSON.search(after):
         return after
     old, new = _JSON_STRING.split(before), _JSON_STRING.split(after)
     keys = [at for at in range(1, len(new), 2) if new[at + 1].lstrip()[:1] == ":"]

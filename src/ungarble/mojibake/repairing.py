@@ -17,9 +17,11 @@ from ungarble.mojibake.signs import (
     HAS_CONTROLS,
     HAS_DISGUISES,
     HAS_ESCAPES,
+    HAS_TOKENS,
     HAS_TRAIL_SLASH,
     SEPARATOR,
     Block,
+    adds_structure,
     parted,
     signs_in,
 )
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+    from ungarble.mojibake.pages import Rereading
     from ungarble.mojibake.record import Record
 
 MODEL = model.load()
@@ -175,9 +178,35 @@ def _kept_valid(before: str, after: str) -> str:
 
 
 def _undo_blocks(text: str, blocks: list[Block], hints: RepairHints, record: Record | None) -> str:
+    """A repair seldom adds a quote or a delimiter. If it does, it is made again, value by value."""
+    met: set[Rereading] = set()
+    repaired = _undo_each(text, blocks, hints, record, met)
+    if repaired is text or not (
+        _may_add_ascii(blocks, hints, met) and adds_structure(text, repaired)
+    ):
+        return repaired
+    from ungarble.mojibake.quoting import through_values
+
+    def together(texts: list[str]) -> list[str]:
+        joined = SEPARATOR.join(texts)
+        return parted(_undo_each(joined, _blocks(joined), hints, None, met), texts)
+
+    return through_values(text, repaired, together)
+
+
+def _may_add_ascii(blocks: list[Block], hints: RepairHints, met: set[Rereading]) -> bool:
+    """Only escapes, a tokenizer and UTF-16 hide it."""
+    if hints.unescapes or any(block.signs & HAS_TOKENS for block in blocks):
+        return True
+    return any(misreading.wrong.is_wide for misreading in hints.chain or met)
+
+
+def _undo_each(
+    text: str, blocks: list[Block], hints: RepairHints, record: Record | None, met: set[Rereading]
+) -> str:
     if len(blocks) == 1:
-        return _undo_block(blocks[0], hints, record)
-    repaired = [_undo_block(block, hints, record) for block in blocks]
+        return _undo_block(blocks[0], hints, record, met)
+    repaired = [_undo_block(block, hints, record, met) for block in blocks]
     return text if repaired == [block.text for block in blocks] else "".join(repaired)
 
 
@@ -196,15 +225,17 @@ def _blocks(text: str) -> list[Block]:
     return blocks
 
 
-def _undo_block(block: Block, hints: RepairHints, record: Record | None) -> str:
+def _undo_block(
+    block: Block, hints: RepairHints, record: Record | None, met: set[Rereading]
+) -> str:
     if hints.unescapes or block.signs & (HAS_DISGUISES | HAS_BROKEN_LINES):
         block = _unmasked(block, hints, record)
     if not block.signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
-        return _undo_layers(block.text, hints, record)
+        return _undo_layers(block.text, hints, record, met)
     from ungarble.mojibake import notations
 
     def together(texts: list[str], hints: RepairHints = hints) -> list[str]:
-        return parted(_undo_layers(SEPARATOR.join(texts), hints, record), texts)
+        return parted(_undo_layers(SEPARATOR.join(texts), hints, record, met), texts)
 
     def composed(texts: list[str]) -> list[str]:
         if not block.signs & HAS_ACCENTS:
@@ -233,7 +264,7 @@ def _unmasked(block: Block, hints: RepairHints, record: Record | None) -> Block:
     return block if text == block.text else Block(text)
 
 
-def _undo_layers(text: str, hints: RepairHints, record: Record | None) -> str:
+def _undo_layers(text: str, hints: RepairHints, record: Record | None, met: set[Rereading]) -> str:
     if text.isascii():
         return text
     if hints.chain is not None:
@@ -241,7 +272,7 @@ def _undo_layers(text: str, hints: RepairHints, record: Record | None) -> str:
     given, unsure = text, []
     for layer in range(MOST_LAYERS):
         batch = RepairBatch(text, hints)
-        if not explore(batch, hints, layer):
+        if not explore(batch, hints, layer, met):
             break
         text = batch.decide()
         if not layer and text is not given:

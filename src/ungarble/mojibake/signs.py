@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.stdlib import free
+from cython.cimports.libc.string import memset
 from cython.cimports.ungarble.mojibake.structs import (
     ACCENTS,
     BEST_FIT,
@@ -36,6 +37,12 @@ KINDS = cython.declare(
     cython.p_const_char,
     b"?????????............................??........................."
     b"............................?...................................?",
+)
+# Likewise, a digit for each character that can end a value or begin an escape.
+STRUCTURE = cython.declare(
+    cython.p_const_char,
+    b".........01..2....................3....4....5..............6...."
+    b"............................7...............................8....",
 )
 DOT_ABOVE = cython.declare(cython.uint, 0x307)  # left by lower-casing Turkish, not by macOS
 # The signs that a text may show, for Python.
@@ -118,6 +125,38 @@ def parted(joined: str, like: list[str]) -> list[str]:
         parts.append(text)
         start = end + 1
     return parts
+
+
+def adds_structure(old: str, new: str) -> bool:
+    """Has a repair made more of some character that can end a value, or begin an escape?"""
+    counts = cython.declare("int[16]")
+    memset(counts, 0, cython.sizeof(counts))
+    count_structure(old, counts, -1)
+    count_structure(new, counts, 1)
+    i: cython.int
+    is_added: cython.bint = False
+    for i in range(16):
+        is_added |= counts[i] > 0
+    return is_added
+
+
+def count_structure(text: str, counts: cython.pointer[cython.int], step: cython.int) -> cython.void:
+    r"""A backslash or a bar after a character outside ASCII may be a byte of that, so is left out.
+
+    So is that of a `\u` escape: a repair leaves fewer of those, which would hide a new one.
+    """
+    size: cython.Py_ssize_t = len(text)
+    trails_at: cython.Py_ssize_t = -1
+    i: cython.Py_ssize_t
+    for i in range(size):
+        code: cython.uint = ord(text[i])
+        kind: cython.int = STRUCTURE[min(code, 0x80)]
+        if kind == 0x2E:
+            continue
+        if code >= 0x5C and i and (i == trails_at or ord(text[i - 1]) >= 0x80):
+            trails_at = i + 1
+        elif not (code == 0x5C and i + 2 < size and text[i + 1] == "u" and text[i + 2] <= "f"):
+            counts[kind & 0xF] += step
 
 
 def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:

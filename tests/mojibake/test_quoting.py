@@ -1,0 +1,107 @@
+"""A repair that brings a quote or a delimiter to light leaves its document valid."""
+
+import base64
+import csv
+import io
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from ungarble import diagnose, repair, repair_many
+
+
+def swapped(text):
+    return text.encode("utf-16-le").decode("utf-16-be")
+
+
+def encoded_word(text):
+    return f"=?utf-8?B?{base64.b64encode(text.encode()).decode()}?="
+
+
+def as_json(value, **options):
+    document = {"id": 'a "b"\n', "said": value, "more": [value, "/"]}
+    return json.dumps(document, ensure_ascii=False, **options)
+
+
+def as_csv(value, **options):
+    rows = [["id", "said", "more"], [1, value, 'a "b"'], [2, "plain", "c\nd"]]
+    csv.writer(out := io.StringIO(), **options).writerows(rows)
+    return out.getvalue()
+
+
+def as_sql(value):
+    with closing(sqlite3.connect(":memory:")) as db:
+        [literal] = db.execute("SELECT quote(?)", [value]).fetchone()
+    return f"INSERT INTO t VALUES (1,{literal},'it''s');\nUPDATE t SET a = {literal} WHERE id = 1;"
+
+
+def as_mysql(value):
+    literal = json.dumps(value, ensure_ascii=False)[1:-1].replace("'", "\\'")
+    return f"INSERT INTO `t` VALUES (1,'{literal}','a \"b\"\n');"
+
+
+DOCUMENTS = [
+    as_json,
+    lambda value: as_json(value, indent=2),
+    lambda value: as_json(value, separators=(",", ":")),
+    lambda value: json.dumps(value, ensure_ascii=False),
+    as_csv,
+    lambda value: as_csv(value, quoting=csv.QUOTE_ALL),
+    lambda value: as_csv(value, delimiter=";"),
+    lambda value: as_csv(value, delimiter="\t"),
+    as_sql,
+    as_mysql,
+    lambda value: as_json(as_json(value)),
+    lambda value: as_csv(as_json(value)),
+    lambda value: as_sql(as_json(value)),
+    lambda value: as_mysql(as_json(value)),
+]
+TEXTS = ['say "hi"\n', "it's late, isn't it; yes", "open C:\\new folder\\the table\\", 'one","two']
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+@pytest.mark.parametrize("text", TEXTS)
+def test_a_value_is_written_as_its_document_needs(document, text):
+    garbled, wanted = document(swapped(text)), document(text)
+    diagnosis = diagnose(garbled)
+    assert (diagnosis.text, diagnosis.recoverable) == (wanted, True)
+    assert repair(garbled, chain=diagnosis.chains[0]) == wanted
+    assert repair_many([garbled, swapped(text), "x"]) == [wanted, text, "x"]
+    text = text.replace("\n", "é")
+    assert repair(document(encoded_word(text)), unescape=True) == document(text)
+
+
+@pytest.mark.parametrize(
+    ("garbled", "text"),
+    [
+        ('{"a": "=?utf-8?Q?=22caf=C3=A9=22?="}', r'{"a": "\"café\""}'),
+        (r'{"a": "\/ \u00e9 \" =?utf-8?Q?=22caf=C3=A9=22?="}', r'{"a": "\/ \u00e9 \" \"café\""}'),
+        (r'["=?utf-8?Q?a=5Cb?=", "caf\u00c3\u00a9"]', r'["a\\b", "caf\u00e9"]'),
+        ('[1,"=?utf-8?Q?=22caf=C3=A9=22?=",2]', r'[1,"\"café\"",2]'),
+        ("a,b\nx|'',=?utf-8?Q?caf=C3=A9=2C?=", "a,b\nx|'',\"café,\""),
+        ("1,=?utf-8?Q?M=C3=BCller=2C_Hans?=,2", '1,"Müller, Hans",2'),
+        (r'1,"a \"b\"","=?utf-8?Q?caf=C3=A9=2C?="', r'1,"a \"b\"","café,"'),
+        ("To: =?utf-8?Q?M=C3=BCller=2C_Hans?= <a@b.de>,c@d.de", "To: Müller, Hans <a@b.de>,c@d.de"),
+        ('He said "=?utf-8?Q?=22caf=C3=A9=22?=", twice', 'He said ""café"", twice'),
+        ('s:27:"=?utf-8?Q?=22caf=C3=A9=22?=";', 's:7:""café"";'),
+        ("Hello,ĠworldĊAndĠanotherĠline", "Hello, world\nAnd another line"),
+    ],
+)
+def test_only_values_are_quoted(garbled, text):
+    assert repair(garbled, unescape=True) == text
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_json_in_ascii_stays_valid(text):
+    chain = [("utf-16-le", "utf-16-be")]
+    [found] = json.loads(repair(json.dumps([swapped(text)]), chain=chain))
+    assert found == (text if "C:" in text else swapped(text))
+    nested = json.dumps([as_json(encoded_word(f"é{text.strip()}")), "é"])
+    assert json.loads(json.loads(repair(nested, unescape=True))[0])["said"] == f"é{text.strip()}"
+
+
+def test_json_within_a_string_that_cannot_be_read_is_left():
+    document = json.dumps([json.dumps(["é", encoded_word('"café"')], ensure_ascii=False)])
+    assert repair(document, unescape=True) == document
