@@ -49,6 +49,7 @@ _BLOCKS = (0x80, 0x100, 0x250, 0x370, 0x530, 0x700, 0xF00)
 # How pdfminer, docling and pypdf show a glyph that has no character.
 _GLYPH_NAME = re.compile(r"\(cid:\d+\)|GLYPH<[^<>]{1,60}>|/(?:[gGaCi]|gid|glyph|uni)\d[\dA-F]*\b")
 _FILLER = re.compile(r"(.)\1\1+")  # indents, rules and leaders
+_QUOTING = re.compile(r' ?[\\"\x1f][\\"\x1f\[\]{},: ]*')  # U+001F is `notations.OPAQUE`
 
 
 def cost(text: str) -> float:
@@ -77,8 +78,8 @@ def _size(text: str) -> int:
 
 
 def reads_well(text: str) -> bool:
-    """Is it likely in itself?"""
-    sample = text[:WINDOW]
+    """Is it likely in itself? The quoting of a document says nothing of that."""
+    sample = _QUOTING.sub(" ", text[:WINDOW])
     return cost(sample) < READABLE * (_size(sample) + 1)
 
 
