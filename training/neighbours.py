@@ -17,12 +17,12 @@ from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.search import explore
 
 # Where the descent starts, in the order of mojibake/structs.pxd.
-FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 14, 0.01, 6)
+FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 14, 0.01, 6, 0.2)
 SOURCES = 2400
 SIZES, GARBLED_SHARES = (3, 5, 10, 20, 50, 150, 400), (0, 0, 0, 0.02, 0.2, 0.5, 0.9, 1, 1)
-ODD_SHARE = 0.2
+ODD_SHARE = 0.5
 DEAREST = 12  # of the misreadings
-HARM = 40  # a changed clean piece is as bad as so many missed repairs
+HARM = 45  # a changed clean piece is as bad as so many missed repairs
 FACTORS, INERTIA = (0.85, 1.2, 0.7, 1.4), 2  # a weight moves only if the loss falls by so much
 
 
@@ -76,7 +76,7 @@ def _source(rng: Random, library: Library, unknown_lines: Urn[str]) -> Pieces:
     share, kind = rng.choice(GARBLED_SHARES), specimens.LANGUAGE.draw(rng)
     clean_kind = specimens.ANY.draw(rng) if rng.random() < ODD_SHARE else kind
     start = rng.randrange(len(unknown_lines.items) - size)  # the lines of a language lie together
-    is_unknown, source = rng.random() < (0.05 if share else 0.7), Pieces([], [])
+    is_unknown, source = rng.random() < (0.2 if share else 0.6), Pieces([], [])
     for at in range(start, start + size):
         if rng.random() < share:
             data = write(kind(rng, library, language), misreading.right)

@@ -4,6 +4,7 @@ The character model knows the training sentences too well, so most specimens are
 hardly seen: rare words, capitals, rare ideographs, languages that do not exist.
 """
 
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
@@ -28,13 +29,16 @@ ACCENTED = {
 WESTERN_VOWELS = {"a": "àâââäãå", "e": "èêêëë", "i": "ìîîîï", "o": "òôõø", "u": "ùûûûü"}
 PLAINLY_SPELT = ("nl", "af", "eu", "id", "sw", "tl", "cy", "br", "oc", "sq", "it")
 NAMED_ABROAD = ("fr", "it", "pt", "es", "de", "da", "nb", "sv", "is", "ca", "nl")
+ROMANCE = ("fr", "fr", "it", "pt", "es", "ca", "oc")
+_LIGATURES = re.compile("ae|oe|a$")
 SIGNS_AFTER = "””’’»»“…………®®™™–—\xa0\xa0\xa0°²³©·†´•‘›«º¹±§€"
 VARIABLES = "abcdefghijklmnpqrstuvwxyz" * 2 + "xxxyyaann" * 2 + "ABCFHLMNPRSTUVX"
 OPERATORS = "≤≥" * 3 + "≠≈≡±×÷·∙•°†‡√∞∩∂∆∑∏∫¬≪∈⊂→′²³µπΣΩαβδεστφ–"
 NOTATIONS = (
     *["{a}{o}{b}"] * 4, "{a}{o}{b}{o}{c}", "{n}{o}{a}{o}{b}", "{a}{o}({b}{c})", "{a}{o}{b}{c}",
     "{c}({a}){o}{b}", "({a}{o}{b})", "{a}{o}{b}+{c}", "{a}{o}{n}", "{a}{o}", "{o}{a}", "{n} k{u}",
-    "{n} M{u}", "«%{a}»", "«%A»", "„%{a}“", "«{a}»", "“{a}”",
+    "{n} M{u}", "%{a}{u}", "{n}{u} x {n}{u}", "«%{a}»", "«%A»", "„%{a}“", "«{a}»",
+    "“{a}”",
 )  # fmt: skip
 DECORATIVE = "¤°º·¸¸¯´¨×÷±«»¬¦§¶•†‡¡¿®©™£¥¢ø‹›˜…–—¹²³½.,`'*~-="
 EMOJI = (range(0x1F600, 0x1F650), range(0x1F300, 0x1F600), range(0x1F900, 0x1FA00))
@@ -432,6 +436,27 @@ def transliterated(rng: Random, library: Library, language: str) -> str:
     return " ".join(rng.sample(words, len(words))).title()
 
 
+def ligatured(rng: Random, library: Library, language: str) -> str:
+    """English in an older spelling, with æ or œ, and Latin plurals."""
+    words = [library.english.words.draw(rng) for _ in range(rng.choice((0, 0, 1, 1, 2, 5)))]
+    source = library.texts[rng.choice(("en", "en", "it", "es"))].words
+    while (made := _LIGATURES.sub(_ligature, word := rng.choice(source.items))) == word:
+        pass
+    words.insert(rng.randint(0, len(words)), made)
+    return _cased(rng, " ".join(words))
+
+
+def _ligature(match: re.Match[str]) -> str:
+    return "œ" if match[0] == "oe" else "æ"
+
+
+def dialect(rng: Random, library: Library, language: str) -> str:
+    """A Romance language with one accent for another, as its neighbours and its typists have."""
+    text = rng.choice((rare_words, common_word, name))(rng, library, rng.choice(ROMANCE))
+    decomposed = unicodedata.normalize("NFD", text).replace(*rng.sample("\u0300\u0301\u0302", 2))
+    return unicodedata.normalize("NFC", decomposed)
+
+
 def lone_sign(rng: Random, library: Library, language: str) -> str:
     """English with a sign, a Greek letter or a phonetic spelling between its words."""
     words = library.plain_english.draw(rng).split(" ")[: rng.randint(2, 10)]
@@ -480,7 +505,7 @@ _ONLY_CLEAN: dict[Kind, float] = {
     line: 20, ideographs: 22, invented: 3, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
     notation: 4, directed: 1, trademark: 1, of_block: 16, table_entry: 1, transliterated: 3,
-    placeheld: 0.5, end_of_quotation: 2,
+    placeheld: 0.5, end_of_quotation: 2, ligatured: 1, dialect: 2,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())
@@ -490,7 +515,8 @@ FAMILIAR = Urn(
         _LANGUAGE
         | _ODD
         | _ONLY_CLEAN
-        | {invented: 0, respelt: 1, transliterated: 0, of_block: 0, placeheld: 0, ideographs: 18}
+        | dict.fromkeys((invented, transliterated, of_block, placeheld, ligatured, dialect), 0)
+        | {respelt: 1, ideographs: 18}
     ).items()
 )
 ANY = Urn((_LANGUAGE | _ODD | _ONLY_CLEAN).items())

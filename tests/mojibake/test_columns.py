@@ -112,6 +112,7 @@ def test_arrow():
         arrow.array,
         lambda cells: arrow.array(cells, arrow.large_string()),
         lambda cells: arrow.array(cells).dictionary_encode(),
+        lambda cells: arrow.array(cells, arrow.string_view()).dictionary_encode(),
         lambda cells: arrow.chunked_array([cells[:1], cells[1:]]),
     ):
         assert repair_many(make(GIVEN)).equals(make(WANTED))

@@ -112,6 +112,18 @@ def test_short_cells_follow_their_column(short, actual):
     assert repair_many([misread(cell, actual, "cp1252") for cell in cells]) == cells
 
 
+def test_a_column_of_two_short_values_has_the_evidence_of_their_copies():
+    assert repair_many(["ÄÐ", "Å®", None] * 250) == ["男", "女", None] * 250
+
+
+@pytest.mark.parametrize("clean", LOOKALIKES)
+def test_one_clean_line_stays_among_hundreds_of_garbled_ones(clean):
+    for texts in ([f"José Müller {number}" for number in range(500)], ["José Müller"] * 500):
+        garbled = [misread(text, "utf-8", "cp1252") for text in texts]
+        assert repair_many([*garbled, clean]) == [*texts, clean]
+        assert repair("\n".join([*garbled, clean])) == "\n".join([*texts, clean])
+
+
 def test_what_may_still_be_garbled_is_reported():
     words = RUSSIAN.split()
     lines = [f"{first} {second}" for first in words[:5] for second in words[5:]]

@@ -193,7 +193,12 @@ def in_kind(cells: list[Any], like: Any, keeps_type: bool = False) -> Any:
     if arrow and isinstance(like, arrow.Array | arrow.ChunkedArray):
         is_large = arrow.types.is_large_binary(like.type)
         kind = like.type if keeps_type else arrow.large_string() if is_large else arrow.string()
-        made = arrow.array(cells, kind)
+        if arrow.types.is_dictionary(kind):  # Arrow cannot build each kind of dictionary at once
+            coded = arrow.array(cells, arrow.large_string()).dictionary_encode()
+            parts = coded.indices.cast(kind.index_type), coded.dictionary.cast(kind.value_type)
+            made = arrow.DictionaryArray.from_arrays(*parts, ordered=kind.ordered)
+        else:
+            made = arrow.array(cells, kind)
         is_chunked = isinstance(like, arrow.ChunkedArray) and isinstance(made, arrow.Array)
         return arrow.chunked_array([made]) if is_chunked else made
     return cells

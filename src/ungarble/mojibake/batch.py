@@ -28,6 +28,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     STRICT_FALL,
     TELLING,
     UTF8,
+    UTF8_TELLING,
     Option,
     Passage,
     Piece,
@@ -366,6 +367,9 @@ class RepairBatch(OptionTable):
         bar: cython.float = -min(
             self.weights[TELLING] * logf(votes[leader]), self.weights[ALWAYS_TELLING]
         )
+        share: cython.float = (
+            self.weights[UTF8_TELLING] if misreading.trial.right.form == UTF8 else 1
+        )
         followers: list[tuple[int, int]] = []
         strays: list[int] = []
         unsure: cython.float = 0
@@ -382,7 +386,7 @@ class RepairBatch(OptionTable):
             if at == -1 or (chosen >= 0 and at == UNFIT):
                 continue
             lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar
-            if lead > (1.5 if chosen >= 0 else 1) * bar:  # it is garbled, whichever is right
+            if lead > (1.5 if chosen >= 0 else share) * bar:  # it is garbled, whichever is right
                 followers.append((i, at))
                 unsure += piece.weight * (chosen < 0)
             elif chosen < 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypedDict, overload
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 # A column is taken in slices of so many cells, until there are as many distinct values to weigh.
 SLICE = 1 << 15
 MOST_SLICES = 32
+# A column of so few values has little evidence but their copies, of which so many are weighed.
+FEW_VALUES, MOST_COUNTED, MOST_COPIES = 8, 500, 16
 
 
 @overload
@@ -76,13 +79,20 @@ def _weighed(
     for place, cells in slices:
         is_full = len(distinct) >= SLICE or len(held) >= MOST_SLICES
         if is_full and len(cells) > SAMPLE:
-            changed = repairs_of(list(distinct), hints)
+            changed = repairs_of(_to_weigh(distinct, held), hints)
             yield from ((*each, changed) for each in held)
             held, distinct = [], {}
         held.append((place, cells))
         add_distinct(cells, distinct, is_missing)
-    changed = repairs_of(list(distinct), hints)
+    changed = repairs_of(_to_weigh(distinct, held), hints)
     yield from ((*each, changed) for each in held)
+
+
+def _to_weigh(distinct: dict[Any, None], held: list[tuple[Any, list[Any]]]) -> list[str]:
+    if len(distinct) > FEW_VALUES:
+        return list(distinct)
+    counts = Counter(cell for _, cells in held for cell in cells[:MOST_COUNTED])
+    return [text for text in distinct for _ in range(min(counts[text] or 1, MOST_COPIES))]
 
 
 def _in_own_buffers(values: Any, hints: RepairHints) -> Any:

@@ -73,6 +73,7 @@ cdef enum:
     ALWAYS_TELLING
     STRAY_SHARE    # so many such pieces do not keep the others from following
     FOLLOWERS      # and so many may follow, for each piece that can tell
+    UTF8_TELLING   # the share of that bar for UTF-8, in which even a short garbled piece tells
 
 # What the screen knows of a suspect. Each kind of character is counted in all of the piece, and
 # then in its worst stretch.
