@@ -32,8 +32,13 @@ class Record:
 
     def __init__(self) -> None:
         self.chains: Counter[Chain] = Counter()
+        self.least_changed = 1.0
+        self.start_again()
+
+    def start_again(self) -> None:
+        """For a second repair of the same text, which has losses and doubts of its own."""
         self.gaps = self.inferred = 0
-        self.least_changed = self.least_left = self.least_clean = 1.0
+        self.least_left = self.least_clean = 1.0
         self.is_unreadable = False
         self.doubted: set[str] = set()
         """Pieces that were left among many garbled ones, and may be garbled too."""

@@ -188,8 +188,10 @@ def _undo_blocks(text: str, blocks: list[Block], hints: RepairHints, record: Rec
     from ungarble.mojibake.quoting import through_values
 
     def together(texts: list[str]) -> list[str]:
+        if record is not None:
+            record.start_again()
         joined = SEPARATOR.join(texts)
-        return parted(_undo_each(joined, _blocks(joined), hints, None, met), texts)
+        return parted(_undo_each(joined, _blocks(joined), hints, record, met), texts)
 
     return through_values(text, repaired, together)
 
