@@ -153,7 +153,7 @@ def _inner_width(string: str) -> int:
 def through_strings(text: str, mend: Mend) -> str:
     """Repair a text with quoted strings, in which a byte 5C of mojibake is an escaped backslash."""
     parts, done = [""], 0
-    for start, end in _lines_with(_TRAIL_SLASH, text):
+    for start, end in _lines_with(_TRAIL_SLASH, text, [0, len(text)]):
         first, *rest = _STRING.split(text[start:end])
         parts[-1:] = parts[-1] + text[done:start] + first, *rest
         done = end
@@ -277,10 +277,10 @@ def _escaped(character: str, like: str) -> str:
     return f"&#x{case(f'{code:x}')};" if like.startswith(("&#x", "&#X")) else f"&#{code};"
 
 
-def through_accents(text: str, mend: Mend) -> str:
+def through_accents(text: str, bounds: list[int], mend: Mend) -> str:
     """macOS splits the accents off in file names, those of mojibake too. Clean lines stay split."""
     parts, composed, done = [], [], 0
-    for start, end in _lines_with(_ACCENT, text):
+    for start, end in _lines_with(_ACCENT, text, bounds):
         line = text[start:end]
         is_split = unicodedata.is_normalized("NFD", line)
         parts += [text[done:start], line]
@@ -294,13 +294,14 @@ def through_accents(text: str, mend: Mend) -> str:
     return "".join([part if new == old else new for part, old, new in stages])
 
 
-def _lines_with(sign: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
-    """The start and end of each line, or cell of a column, that has a sign."""
+def _lines_with(sign: re.Pattern[str], text: str, bounds: list[int]) -> Iterator[tuple[int, int]]:
+    """The start and end of each line, or cell of a column, with a sign between two bounds."""
     end = 0
-    while found := sign.search(text, end):
-        start = max(text.rfind(each, end, found.start()) for each in "\n\x1e") + 1
-        ending = _LINE_END.search(text, found.start())
-        yield start, (end := ending.start() if ending else len(text))
+    for first, last in zip(bounds[::2], bounds[1::2], strict=True):
+        while found := sign.search(text, max(first, end), last):
+            start = max(text.rfind(each, end, found.start()) for each in "\n\x1e") + 1
+            ending = _LINE_END.search(text, found.start())
+            yield start, (end := ending.start() if ending else len(text))
 
 
 def from_utf16(text: str, hints: RepairHints, record: Record | None) -> str | None:

@@ -8,6 +8,8 @@ their texts in another; both move when they grow.
 
 from __future__ import annotations
 
+from itertools import compress
+
 import cython
 from cython.cimports.libc.math import expf
 from cython.cimports.libc.stdlib import free, realloc
@@ -136,6 +138,15 @@ class OptionTable:
                 filled, done = filled + option.length, piece.start + piece.count
         memcpy(text + filled, self.codes + done, 4 * (size - done))
         return filled + size - done if done else -1
+
+    def chosen_misreadings(self) -> list[Rereading]:
+        held = bytearray(len(self.states or ()))
+        is_chosen = cython.cast(cython.p_uchar, held)
+        i: cython.int
+        for i in range(self.count):
+            if self.pieces[i].choice >= 0:
+                is_chosen[self.options[self.pieces[i].choice].state] = True
+        return list(compress(self.states or (), held))
 
     def leftovers(self) -> list[str]:
         """The repaired pieces that the gate still suspects."""

@@ -17,7 +17,6 @@ from ungarble.mojibake.signs import (
     HAS_CONTROLS,
     HAS_DISGUISES,
     HAS_ESCAPES,
-    HAS_TOKENS,
     HAS_TRAIL_SLASH,
     SEPARATOR,
     Block,
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    from ungarble.mojibake.pages import Rereading
     from ungarble.mojibake.record import Record
 
 MODEL = model.load()
@@ -177,13 +175,15 @@ def _kept_valid(before: str, after: str) -> str:
     return serialized.recount(before, notations.with_distinct_keys(before, after))
 
 
+class _Seen:
+    hidden_ascii = False  # as escapes, a tokenizer and UTF-16 have it
+
+
 def _undo_blocks(text: str, blocks: list[Block], hints: RepairHints, record: Record | None) -> str:
     """A repair seldom adds a quote or a delimiter. If it does, it is made again, value by value."""
-    met: set[Rereading] = set()
-    repaired = _undo_each(text, blocks, hints, record, met)
-    if repaired is text or not (
-        _may_add_ascii(blocks, hints, met) and adds_structure(text, repaired)
-    ):
+    seen = _Seen()
+    repaired = _undo_each(text, blocks, hints, record, seen)
+    if repaired is text or not (seen.hidden_ascii and adds_structure(text, repaired)):
         return repaired
     from ungarble.mojibake.quoting import through_values
 
@@ -191,24 +191,17 @@ def _undo_blocks(text: str, blocks: list[Block], hints: RepairHints, record: Rec
         if record is not None:
             record.start_again()
         joined = SEPARATOR.join(texts)
-        return parted(_undo_each(joined, _blocks(joined), hints, record, met), texts)
+        return parted(_undo_each(joined, _blocks(joined), hints, record, seen), texts)
 
     return through_values(text, repaired, together)
 
 
-def _may_add_ascii(blocks: list[Block], hints: RepairHints, met: set[Rereading]) -> bool:
-    """Only escapes, a tokenizer and UTF-16 hide it."""
-    if hints.unescapes or any(block.signs & HAS_TOKENS for block in blocks):
-        return True
-    return any(misreading.wrong.is_wide for misreading in hints.chain or met)
-
-
 def _undo_each(
-    text: str, blocks: list[Block], hints: RepairHints, record: Record | None, met: set[Rereading]
+    text: str, blocks: list[Block], hints: RepairHints, record: Record | None, seen: _Seen
 ) -> str:
     if len(blocks) == 1:
-        return _undo_block(blocks[0], hints, record, met)
-    repaired = [_undo_block(block, hints, record, met) for block in blocks]
+        return _undo_block(blocks[0], hints, record, seen)
+    repaired = [_undo_block(block, hints, record, seen) for block in blocks]
     return text if repaired == [block.text for block in blocks] else "".join(repaired)
 
 
@@ -227,22 +220,23 @@ def _blocks(text: str) -> list[Block]:
     return blocks
 
 
-def _undo_block(
-    block: Block, hints: RepairHints, record: Record | None, met: set[Rereading]
-) -> str:
+def _undo_block(block: Block, hints: RepairHints, record: Record | None, seen: _Seen) -> str:
     if hints.unescapes or block.signs & (HAS_DISGUISES | HAS_BROKEN_LINES):
-        block = _unmasked(block, hints, record)
+        masked, block = block, _unmasked(block, hints, record)
+        seen.hidden_ascii |= block is not masked
     if not block.signs & (HAS_ESCAPES | HAS_ACCENTS | HAS_TRAIL_SLASH):
-        return _undo_layers(block.text, hints, record, met)
+        return _undo_layers(block.text, hints, record, seen)
     from ungarble.mojibake import notations
 
     def together(texts: list[str], hints: RepairHints = hints) -> list[str]:
-        return parted(_undo_layers(SEPARATOR.join(texts), hints, record, met), texts)
+        return parted(_undo_layers(SEPARATOR.join(texts), hints, record, seen), texts)
 
     def composed(texts: list[str]) -> list[str]:
         if not block.signs & HAS_ACCENTS:
             return together(texts)
-        return parted(notations.through_accents(SEPARATOR.join(texts), together), texts)
+        joined = SEPARATOR.join(texts)
+        near = (block if joined is block.text else Block(joined)).bounds_near(HAS_ACCENTS)
+        return parted(notations.through_accents(joined, near, together), texts)
 
     def unescaped(text: str) -> str:
         return notations.through_escapes(text, lambda texts: together(texts, hints.escaped()))
@@ -266,17 +260,19 @@ def _unmasked(block: Block, hints: RepairHints, record: Record | None) -> Block:
     return block if text == block.text else Block(text)
 
 
-def _undo_layers(text: str, hints: RepairHints, record: Record | None, met: set[Rereading]) -> str:
+def _undo_layers(text: str, hints: RepairHints, record: Record | None, seen: _Seen) -> str:
     if text.isascii():
         return text
     if hints.chain is not None:
+        seen.hidden_ascii |= any(step.wrong.is_wide for step in hints.chain)
         return _undo_chain(text, hints, record)
     given, unsure = text, []
     for layer in range(MOST_LAYERS):
         batch = RepairBatch(text, hints)
-        if not explore(batch, hints, layer, met):
+        if not explore(batch, hints, layer):
             break
         text = batch.decide()
+        seen.hidden_ascii |= any(each.wrong.is_wide for each in batch.chosen_misreadings())
         if not layer and text is not given:
             unsure = batch.unsure_starts(hints.commonest)
         is_last = text is batch.text or not _may_go_on(batch, hints)

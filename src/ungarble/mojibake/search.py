@@ -59,31 +59,24 @@ MANY, PROBES = 100, 8  # among so many pieces, so many are searched before all e
 PIECES_PER_HIT = 200  # a rarer one says nothing of its neighbours
 
 
-def explore(
-    batch: RepairBatch, hints: RepairHints, layer: int = 0, met: set[Rereading] | None = None
-) -> bool:
-    """Give the pieces of a batch their options. False if none is suspect.
-
-    met: gains the misreadings that a search has found to fit.
-    """
+def explore(batch: RepairBatch, hints: RepairHints, layer: int = 0) -> bool:
+    """Give the pieces of a batch their options. False if none is suspect."""
     if not (batch.has_suspects or (hints.is_given and batch.count)):
         return False
     # What failed in one layer is met again in the next.
     failures = (FREE_FAILURES + FAILING_SHARE * len(batch.text)) / (1 + 3 * layer)
     evidence: dict[Rereading, float] = {}
     hits: dict[Rereading, int] = {}
-    spread, met = {hints.commonest}, set() if met is None else met
+    spread = {hints.commonest}
     if shown := batch.count >= MANY and _shown_by_the_worst(batch, hints):
         batch.sweep(shown)
         batch.spread(shown, True)
         spread.add(shown)
-        met.add(shown)
     for index in batch.begin(None if shown is hints.commonest else hints.commonest, hints.is_given):
         if batch.is_settled(index):
             continue
         search = Search(batch, hints, index)
         search.run()
-        met.update(search.found)
         unknown = 0 if batch.is_settled(index) else batch.weigh_unknown(index)
         if batch.count == 1:
             break

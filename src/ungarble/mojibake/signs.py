@@ -76,10 +76,7 @@ class Block:
 
     def changed_near(self, signs: cython.int, change: Callable[[str], str]) -> str:
         """The text, with a change made to all the lines of the spots that have such signs."""
-        text, bounds = self.text, [0]
-        for start, found in self.spots:
-            if found & signs and start + SPOT > bounds[len(bounds) - 1]:
-                bounds += self.lines_around(start, bounds[len(bounds) - 1])
+        text, bounds = self.text, [0, *self.bounds_near(signs)]
         if len(bounds) == 1:
             return text
         parts = [
@@ -90,6 +87,14 @@ class Block:
             return text
         parts[1::2] = parted(new, old)
         return "".join(parts)
+
+    def bounds_near(self, signs: cython.int) -> list[int]:
+        """The starts and ends, in turn, of the lines of the spots that have such signs."""
+        bounds = [0]
+        for start, found in self.spots:
+            if found & signs and start + SPOT > bounds[len(bounds) - 1]:
+                bounds += self.lines_around(start, bounds[len(bounds) - 1])
+        return bounds[1:]
 
     def lines_around(self, start: cython.Py_ssize_t, done: cython.Py_ssize_t) -> tuple[int, int]:
         """The start and end of those of a spot, from `done` on."""
