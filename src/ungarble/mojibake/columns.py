@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, overload
 
 from ungarble.detection.columns import in_kind, is_missing, listed
 from ungarble.mojibake.arrow import SAMPLE, Strings
-from ungarble.mojibake.repairing import add_distinct, hints_for, repairs_of
+from ungarble.mojibake.repairing import add_distinct, hints_for, put_repairs, repairs_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -64,9 +64,8 @@ def repair_many(
     cells = listed(values, "repair")
     starts = range(0, len(cells), SLICE)
     slices = ((start, cells[start : start + SLICE]) for start in starts)
-    for start, old, changed in _weighed(slices, hints):
-        if changed:
-            cells[start : start + SLICE] = map(changed.get, old, old)
+    for start, old, repairs in _weighed(slices, hints):
+        put_repairs(cells, start, len(old), repairs)
     return in_kind(cells, values, keeps_type=True)
 
 

@@ -160,6 +160,12 @@ def add_distinct(
             raise not_text(cell)
 
 
+def put_repairs(cells: list[Any], start: int, count: int, repairs: dict[str, str]) -> None:
+    for at in range(start, start + count if repairs else start):
+        if (repaired := repairs.get(cells[at])) is not None:
+            cells[at] = repaired
+
+
 def _may_be_structured(text: str) -> bool:
     return ('"' in text or "&" in text) and ("s:" in text or "\\" in text or '":' in text)
 

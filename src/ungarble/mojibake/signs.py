@@ -172,7 +172,7 @@ def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:
     i: cython.int
     for i in range(size):
         code: cython.uint = codes[i]
-        if KINDS[min(code, 0x80)] == 0x2E or (0x328 < code < 0x3099):
+        if (KINDS[min(code, 0x80)] == 0x2E) | (code - 0x144 < 0x1BC) | (code - 0x329 < 0x2D70):
             continue
         before: cython.uint = codes[i - 1] if i else 0
         after: cython.uint = codes[i + 1]
