@@ -9,7 +9,7 @@ encodings. training/scorer.py fits it. Nothing bounds or corrects the ratio afte
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.math import copysignf, sqrtf
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.ungarble.kernel.network import address_of
 from cython.cimports.ungarble.language.structs import Cost, Place
@@ -97,10 +97,16 @@ class Scorer:
         right: cython.int,
         is_commonest: cython.bint,
     ) -> cython.float:
-        total: cython.float = 0
+        inputs = cython.declare(Inputs)
+        inputs.count = 0
         i: cython.int
+        for i in range(self.count):
+            inputs.rows[inputs.count] = i * HIDDEN
+            inputs.roots[inputs.count] = copysignf(sqrtf(abs(features[i])), features[i])
+            inputs.count += features[i] != 0
+        total: cython.float = 0
         for i in range(self.networks):
-            total += self.output(self.weights + i * self.size, features, wrong, right)
+            total += self.output(self.weights + i * self.size, cython.address(inputs), wrong, right)
             # One is enough where no repair will come of it, or its samples were the most.
             is_plain: cython.bint = is_commonest and total > 2 * CONCLUSIVE * (i + 1)
             if total < UNLIKELY * (i + 1) or not wrong or is_plain:
@@ -110,7 +116,7 @@ class Scorer:
     def output(
         self,
         first: cython.p_const_float,
-        features: cython.p_const_float,
+        inputs: cython.pointer[Inputs],
         wrong: cython.int,
         right: cython.int,
     ) -> cython.float:
@@ -120,13 +126,19 @@ class Scorer:
         layer: cython.p_const_float = first + self.first_size
         i: cython.int
         k: cython.int
-        for k in range(HIDDEN):
-            hidden[k] = rows[2 * wrong * HIDDEN + k] + rows[(2 * right + 1) * HIDDEN + k]
-        for i in range(self.count):
-            if features[i]:
-                root: cython.float = sqrtf(features[i]) if features[i] > 0 else -sqrtf(-features[i])
-                for k in range(HIDDEN):
-                    hidden[k] += root * first[i * HIDDEN + k]
+        # A part at a time stays in the processor's registers.
+        number: cython.int
+        for number in range(HIDDEN // SECOND):
+            part: cython.int = number * SECOND
+            for k in range(SECOND):
+                second[k] = rows[2 * wrong * HIDDEN + part + k]
+                second[k] += rows[(2 * right + 1) * HIDDEN + part + k]
+            for i in range(inputs.count):
+                row: cython.p_const_float = first + inputs.rows[i] + part
+                for k in range(SECOND):
+                    second[k] += inputs.roots[i] * row[k]
+            for k in range(SECOND):
+                hidden[part + k] = second[k]
         for k in range(SECOND):
             second[k] = layer[HIDDEN * SECOND + k]
         for i in range(HIDDEN):
