@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 
 # A column is taken in slices of so many cells, until there are as many distinct values to weigh.
-SLICE = 1 << 15
-MOST_SLICES = 32
+SLICE = 1 << 14
+MOST_SLICES = 64
 # A column of so few values has little evidence but their copies, of which so many are weighed.
 FEW_VALUES, MOST_COUNTED, MOST_COPIES = 8, 500, 16
 

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from bisect import bisect
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 
 from ungarble.mojibake import model
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
+    from ungarble.mojibake.notations import Mend
     from ungarble.mojibake.record import Record
 
 MODEL = model.load()
@@ -234,23 +235,28 @@ def _undo_block(block: Block, hints: RepairHints, record: Record | None, seen: _
         return _undo_layers(block.text, hints, record, seen)
     from ungarble.mojibake import notations
 
-    def together(texts: list[str], hints: RepairHints = hints) -> list[str]:
-        return parted(_undo_layers(SEPARATOR.join(texts), hints, record, seen), texts)
-
-    def composed(texts: list[str]) -> list[str]:
-        if not block.signs & HAS_ACCENTS:
-            return together(texts)
-        joined = SEPARATOR.join(texts)
-        near = (block if joined is block.text else Block(joined)).bounds_near(HAS_ACCENTS)
-        return parted(notations.through_accents(joined, near, together), texts)
-
-    def unescaped(text: str) -> str:
-        return notations.through_escapes(text, lambda texts: together(texts, hints.escaped()))
-
-    text = block.changed_near(HAS_ESCAPES, unescaped)
+    # Closures that called each other would keep the block alive until a garbage collection.
+    together = partial(_undo_together, hints, record, seen)
+    escaped = partial(_undo_together, hints.escaped(), record, seen)
+    mend = partial(_composed, block, together) if block.signs & HAS_ACCENTS else together
+    text = block.changed_near(HAS_ESCAPES, lambda lines: notations.through_escapes(lines, escaped))
     if block.signs & HAS_TRAIL_SLASH:
-        return notations.through_strings(text, composed)
-    return composed([text])[0]
+        return notations.through_strings(text, mend)
+    return mend([text])[0]
+
+
+def _undo_together(
+    hints: RepairHints, record: Record | None, seen: _Seen, texts: list[str]
+) -> list[str]:
+    return parted(_undo_layers(SEPARATOR.join(texts), hints, record, seen), texts)
+
+
+def _composed(block: Block, mend: Mend, texts: list[str]) -> list[str]:
+    from ungarble.mojibake.notations import through_accents
+
+    joined = SEPARATOR.join(texts)
+    near = (block if joined is block.text else Block(joined)).bounds_near(HAS_ACCENTS)
+    return parted(through_accents(joined, near, mend), texts)
 
 
 def _unmasked(block: Block, hints: RepairHints, record: Record | None) -> Block:
