@@ -26,9 +26,8 @@ if TYPE_CHECKING:
         chain: Iterable[tuple[str, str]] | None
 
 
-# A column is taken in slices of so many cells, until there are as many distinct values to weigh.
-SLICE = 1 << 14
-MOST_SLICES = 64
+# A column is taken in slices of so many cells, until there are so many distinct values to weigh.
+SLICE, BATCH, MOST_SLICES = 1 << 14, 1 << 15, 64
 # A column of so few values has little evidence but their copies, of which so many are weighed.
 FEW_VALUES, MOST_COUNTED, MOST_COPIES = 8, 500, 16
 
@@ -76,7 +75,7 @@ def _weighed(
     held: list[tuple[Any, list[Any]]] = []
     distinct: dict[Any, None] = {}
     for place, cells in slices:
-        is_full = len(distinct) >= SLICE or len(held) >= MOST_SLICES
+        is_full = len(distinct) >= BATCH or len(held) >= MOST_SLICES
         if is_full and len(cells) > SAMPLE:
             changed = repairs_of(_to_weigh(distinct, held), hints)
             yield from ((*each, changed) for each in held)
@@ -100,7 +99,7 @@ def _in_own_buffers(values: Any, hints: RepairHints) -> Any:
     if polars and isinstance(values, polars.Series):
         if values.dtype != polars.String or not len(values) or not find_spec("pyarrow"):
             return None
-        slices = (values.slice(at, SLICE).to_arrow() for at in range(0, len(values), SLICE))
+        slices = (values.slice(at, BATCH).to_arrow() for at in range(0, len(values), BATCH))
         return polars.concat([polars.Series(values.name, each) for each in _mended(slices, hints)])
     if arrow and pandas and isinstance(values, pandas.Series):
         if not isinstance(values.array, pandas.arrays.ArrowExtensionArray):
