@@ -1,4 +1,8 @@
 cimport cython
+from ungarble.mojibake.screening cimport Screener
+
+@cython.locals(screen=Screener)
+cpdef undo(object text, object hints, object record)
 
 @cython.locals(at=Py_ssize_t, parts=list, found=dict)
 cdef dict _changed(list texts, str repaired)

@@ -113,7 +113,8 @@ def undo(text: str, hints: RepairHints, record: Record | None) -> str:
         if not isinstance(text, str):
             raise not_text(text)
         text = str.__str__(text)
-    if (settled := hints.screen.settle(text, record is None)) is not None:
+    screen = hints.screen
+    if (settled := screen.settle(text, record is None)) is not None:
         return _kept_valid(text, settled)
     blocks = _blocks(text)
     if _has_controls(blocks):

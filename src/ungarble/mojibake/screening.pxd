@@ -16,6 +16,7 @@ cdef class Screener:
     cdef unsigned short *readings[3]  # the tables of the faintest misreadings
     cdef int reading_count
     cdef bint is_open  # a hint is a reason to look at any text
+    cpdef str settle(self, str text, bint may_repair)
     cdef bint passes(self, const unsigned int *codes, int count) noexcept nogil
     cdef bint is_one_sure_piece(self, const unsigned int *codes, int count) noexcept nogil
     cdef inline bint opens_garbled(self, const unsigned int *codes, int count) noexcept nogil
