@@ -5,12 +5,6 @@ from ungarble.mojibake.gate cimport Gate
 from ungarble.mojibake.structs cimport FEATURES, Passage, Piece, Trial
 from ungarble.mojibake.vocabulary cimport Vocabulary
 
-# The features that are not 0: where their weights begin, and their signed square roots.
-cdef struct Inputs:
-    int count
-    int rows[FEATURES]
-    float roots[FEATURES]
-
 @cython.final
 cdef class Scorer:
     cdef object held
@@ -18,7 +12,8 @@ cdef class Scorer:
     cdef int size, first_size  # of the weights of one, and of its first layer
     cdef const float *weights
     cdef float output(
-        self, const float *first, Inputs *inputs, int wrong, int right
+        self, const float *first, int *used, const float *roots, int count,
+        int wrong, int right
     ) noexcept nogil
     cdef float ratio(
         self, const float *features, int wrong, int right, bint is_commonest

@@ -97,16 +97,16 @@ class Scorer:
         right: cython.int,
         is_commonest: cython.bint,
     ) -> cython.float:
-        inputs = cython.declare(Inputs)
-        inputs.count = 0
+        used = cython.declare("int[FEATURES]")  # the features that are not 0
+        roots = cython.declare("float[FEATURES]")
+        count: cython.int = 0
         i: cython.int
         for i in range(self.count):
-            inputs.rows[inputs.count] = i * HIDDEN
-            inputs.roots[inputs.count] = copysignf(sqrtf(abs(features[i])), features[i])
-            inputs.count += features[i] != 0
+            used[count], roots[count] = i, copysignf(sqrtf(abs(features[i])), features[i])
+            count += features[i] != 0
         total: cython.float = 0
         for i in range(self.networks):
-            total += self.output(self.weights + i * self.size, cython.address(inputs), wrong, right)
+            total += self.output(self.weights + i * self.size, used, roots, count, wrong, right)
             # One is enough where no repair will come of it, or its samples were the most.
             is_plain: cython.bint = is_commonest and total > 2 * CONCLUSIVE * (i + 1)
             if total < UNLIKELY * (i + 1) or not wrong or is_plain:
@@ -116,7 +116,9 @@ class Scorer:
     def output(
         self,
         first: cython.p_const_float,
-        inputs: cython.pointer[Inputs],
+        used: cython.p_int,
+        roots: cython.p_const_float,
+        count: cython.int,
         wrong: cython.int,
         right: cython.int,
     ) -> cython.float:
@@ -133,10 +135,10 @@ class Scorer:
             for k in range(SECOND):
                 second[k] = rows[2 * wrong * HIDDEN + part + k]
                 second[k] += rows[(2 * right + 1) * HIDDEN + part + k]
-            for i in range(inputs.count):
-                row: cython.p_const_float = first + inputs.rows[i] + part
+            for i in range(count):
+                row: cython.p_const_float = first + used[i] * HIDDEN + part
                 for k in range(SECOND):
-                    second[k] += inputs.roots[i] * row[k]
+                    second[k] += roots[i] * row[k]
             for k in range(SECOND):
                 hidden[part + k] = second[k]
         for k in range(SECOND):
