@@ -161,3 +161,17 @@ def test_a_false_escape_stays_beside_true_ones():
 def test_one_escaped_byte_follows_the_words_around_it():
     assert repair("=E0", unescape=True) == "=E0"
     assert repair("voil=E0 un =E9t=E9 =E0 Gen=E8ve", unescape=True) == "voilà un été à Genève"
+
+
+@pytest.mark.parametrize("word", ["caf=C3=A9=0D=0A", "caf=C3=A9 au lait", "=00%C3%A9t%C3%A9"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_an_encoded_word_that_is_left_stays_whole(word, end):
+    header = f"Subject: =?utf-8?Q?{word}?={end}To: a{end}"
+    assert repair(header, unescape=True) == header
+    assert repair(f"{header}Gr=C3=BC={end}=C3=9Fe", unescape=True) == f"{header}Grüße"
+    assert repair_many([header, "th=C3=A9"], unescape=True) == [header, "thé"]
+
+
+def test_a_doubled_backslash_begins_no_escape():
+    document = r'{"a":"caf\\xc3\\xa9 cr\\xc3\\xa8me"}'
+    assert repair(document, unescape=True) == document

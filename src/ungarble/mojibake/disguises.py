@@ -18,7 +18,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from ungarble.charsets import decoding
 from ungarble.detection.api import detect
 from ungarble.detection.columns import read_together
-from ungarble.mojibake.signs import HAS_BEST_FIT, HAS_EXTENDED, HAS_SURROGATES, HAS_TOKENS
+from ungarble.mojibake.signs import (
+    HAS_BEST_FIT,
+    HAS_EXTENDED,
+    HAS_SURROGATES,
+    HAS_TOKENS,
+    SEPARATOR,
+    parted,
+)
 from ungarble.mojibake.unreadable import cost
 
 if TYPE_CHECKING:
@@ -189,6 +196,7 @@ REQUESTED = {ENCODED_WORDS, *(each.name for each in ON_REQUEST)}
 NAMES = {BEST_FIT, *REQUESTED, SURROGATES.name, EXTENDED.name, TOKENS.name}
 _HALF_OF_PAIR = "[\ud800-\udc7f\udd00-\udfff]"
 _ENCODED_WORD = r"=\?[\w*-]+\?[bBqQ]\?[!->@-~]*\?="
+_LEFT_WORD = re.compile(r"(=\?[^?\s]++\?[bBqQ]\?[^?\n\x1e]*+\?=)")  # or a malformed one
 
 
 def unmask(text: str, signs: int, hints: RepairHints, record: Record | None) -> str:
@@ -204,12 +212,16 @@ def unmask(text: str, signs: int, hints: RepairHints, record: Record | None) -> 
 
 def unescape(text: str, hints: RepairHints, record: Record | None) -> str:
     """The text with escaped bytes as the characters that they spell."""
+    parts = [text]
     if "=?" in text:
         words = rf"{_ENCODED_WORD}(?:(?:\r?\n)?[ \t]*{_ENCODED_WORD})*"
         text = re.sub(words, lambda found: _from_words(found[0], record), text, flags=re.ASCII)
+        parts = _LEFT_WORD.split(text)  # which would pass for quoted-printable
+    text = SEPARATOR.join(parts[::2])
     for disguise in ON_REQUEST:
         text = _take_off(disguise, text, hints, record)
-    return text
+    parts[::2] = parted(text, parts[::2])
+    return "".join(parts)
 
 
 def _take_off(disguise: Disguise, text: str, hints: RepairHints, record: Record | None) -> str:
