@@ -42,6 +42,8 @@ def tabulate(characters: dict[int, str]) -> tuple[bytes, bytes, bytes]:
             if (changed := change(character)) != character and 0 < len(changed) <= LONGEST:
                 if damage != RECASED or not changed.isascii():
                     values[changed, damage] |= 1 << byte - 0x80
+                if changed in ("'", '"'):  # CSV and SQL double it
+                    values[2 * changed, damage] |= 1 << byte - 0x80
                 survivors[byte] |= (damage not in (SPACED, RECASED)) << damage
     first, aliases = bytearray(1 << 16), [bytes(ALIAS.size)]
     for text, damage in sorted(values, key=lambda key: (key[0][0], -len(key[0]), key[1]))[:255]:

@@ -282,7 +282,7 @@ def may_be_byte(
     """A quote that may close a string is never taken: that would break JSON, CSV or code."""
     if alias.damage != STRAIGHTENED or not (byte.value == 0x22 or byte.value == 0x27):
         return True
-    after: cython.int = byte[1].value
+    after: cython.int = byte[alias.length].value
     if after == SPACE:
         return first != passage.written and (first - 1).value & 0x7F == SPACE  # or a no-break one
     return 0x80 <= after < PAST_END or 0x30 <= after <= 0x39 or 0x61 <= after | 0x20 <= 0x7A

@@ -31,6 +31,7 @@ _MARKUP = r"""&(?:\#\d{3,7}|\#x[\da-f]{2,6}|(?!(?:amp|lt|gt|quot);)[a-z][a-z\d]{
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL
 _ESCAPE = re.compile(rf"\\{_UNICODE} | {_MARKUP}", _FLAGS)
 _SLASHES = re.compile(rf"(?<!\\)(\\++){_UNICODE}", _FLAGS)
+_AFTER_BYTE = r"(?:(?<=[^\0-\x7f])|(?<=\\u[\da-f]{4}))"
 _TRAIL_SLASH = re.compile(r"\\(?<=[^\0-\x7f]\\)")
 _INNER_JSON = re.compile(r'[{\[](?:\\+n| )*+(\\+)"')
 _JSON = re.compile(r'(?:"|&quot;)\s*:|\[\s*(?:"|&quot;)|\A"[^"]*"\Z')
@@ -41,6 +42,10 @@ _ASCII_RUN = re.compile(r"([\0-\x7f]+)")
 _SEGMENT_END = re.compile(r'([\n\x1e>]|(?<!\\)",)')
 _ACCENT = re.compile("[\u0300-\u0328\u3099\u309a]")
 _LINE_END = re.compile("([\n\x1e])")
+# U+FFFD beside a run of odd characters (tests of codecs have it beside one), or a straight quote.
+_RUN = r"[^\0-\x7f\ufffd]{2}"
+SHOWS_DAMAGE = re.compile(rf"""\ufffd(?:(?<={_RUN}.)|{_RUN})|â[€\x80]["']|Ã(?:\ufffd|["']\w)""")
+_APOSTROPHE = re.compile(r"(?<=[\w;\x80-\uffff])'\w")  # which delimits nothing
 _DELIMITERS = "\"'<&%"
 OPAQUE = "\x1f"  # is read for an escape that must stay: no repair takes a control character
 DEEPEST = 8  # backslashes in one escape, which is four strings within each other
@@ -78,6 +83,9 @@ class Notation:
         self._is_coded = unicode_width is not None
         escapes = [_MARKUP] * self._is_coded
         if width:
+            # A straightened quote may have been a byte. Escaped, it delimits nothing.
+            quote = rf"""\\{{{2 * width - 1}}}"(?:"(?=\ ?\w))? | \\' | (?:""|'')(?=\ ?\w)"""
+            escapes += [rf"""(?=[\\"']){_AFTER_BYTE}(?P<quote>{quote})"""]
             escapes += [rf"\\{{{2 * width}}}"]
             escapes += [rf"\\{{{unicode_width}}}{_UNICODE}"] if unicode_width else []
             escapes += [rf"\\{{1,{2 * width - 1}}}[ -\[\]-~]?"]
@@ -85,10 +93,11 @@ class Notation:
         self._token = re.compile("|".join([*escapes, "."]), _FLAGS)
 
     def read(self, raw: str) -> str:
-        return self._escape.sub(lambda found: self._character(found[0]), raw)
+        return self._escape.sub(self._character, raw)
 
-    def _character(self, token: str) -> str:
-        if token == self._slash or (self._is_string and token == '\\"'):
+    def _character(self, found: re.Match[str]) -> str:
+        token = found[0]
+        if found.lastgroup or token == self._slash or (self._is_string and token == '\\"'):
             return token[-1]
         if token[0] != "\\":
             return _unescaped(token)
@@ -96,16 +105,10 @@ class Notation:
 
     def respell(self, raw: str, old: str, new: str) -> str:
         """`raw` reads as `old`. Make it read as `new`."""
-        for delimiter in _DELIMITERS:
-            # A straightened quote may have been a byte. Escaped, it delimits nothing.
-            spare = raw.count('\\"') if delimiter == '"' and self._is_string else 0
-            fewer = old.count(delimiter) - new.count(delimiter)
-            if fewer > spare or (fewer < 0 and self._is_coded):  # else `quoting` escapes it
-                return raw  # the document would no longer be valid
         spellings = [
             spelling
-            for token in self._token.findall(raw)
-            for spelling in (token if self._character(token) == token else [token])
+            for found in self._token.finditer(raw)
+            for spelling in (found[0] if self._character(found) == found[0] else [found[0]])
         ]
         parts: list[str] = []
         at = 0
@@ -113,6 +116,12 @@ class Notation:
             own = spellings[at : at + len(before)]
             parts += own if before == after else _respelt_run(own, before, after, self._slash)
             at += len(before)
+        for delimiter in _DELIMITERS:
+            fewer = spellings.count(delimiter) - parts.count(delimiter)
+            is_added = fewer < 0 or new.count(delimiter) > old.count(delimiter)
+            spare = len(_APOSTROPHE.findall(raw)) if fewer > 0 and delimiter == "'" else 0
+            if fewer > spare or (is_added and self._is_coded):  # else `quoting` escapes it
+                return raw  # the document would no longer be valid
         return "".join(parts)
 
 

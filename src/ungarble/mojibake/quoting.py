@@ -1,4 +1,4 @@
-"""The values of JSON, CSV and SQL, for a repair that brings a quote or a delimiter to light.
+"""The values of JSON, CSV, SQL and XML, for a repair that brings a quote or a delimiter to light.
 
 Each value is taken out of its quoting, repaired, and put back as its document would write it.
 """
@@ -30,6 +30,17 @@ _QUOTED = re.compile(
 _AS_MYSQL = re.compile(r"""`|'[{\[]+\\"|\\'\w""")
 # In a text whose strings are blanked.
 _AS_JSON = re.compile(r'" *[:\]}]|\[ *"|\A\[\s*"|^\[.*\],?\r?$|\A"\0*"\Z', re.MULTILINE)
+_AS_CALL = re.compile(r'\([^()\n"]*+"')
+# Neither an address in angle brackets, nor what has one tag somewhere.
+_AS_MARKUP = re.compile(r"[\s\ufeff]*+<(?:[?!]|/?[^\W\d][\w:.-]*+(?:\s|/?>))")
+_NODE = re.compile(
+    r"""(?:<!\[CDATA\[|<!--|<(?:script|style)\b[^<>]*+(?<!/)>)
+        (?P<verbatim>.*?)(?:\]\]>|-->|(?=</(?:script|style))|\Z)
+    |(?P<tag><(?:"[^"]*+"|'[^']*+'|[^>])*+>?)
+    |(?P<text>[^<]++)""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+_ATTRIBUTE = re.compile(r""""[^"]*+"|'[^']*+'""")
 
 
 class Quoting(NamedTuple):
@@ -63,6 +74,13 @@ IN_JSON = Quoting(_SLASHED | {"\t": "\\t"}, r'\\(?:["\\/bfnrt]|u[\da-fA-F]{4})')
 IN_MYSQL = Quoting(_SLASHED | {"'": "\\'"}, r"\\.|''")
 IN_SQL = Quoting({"'": "''"}, "''")
 IN_CSV = Quoting({'"': '""'}, '""')
+_ENTITIES, _ENTITY = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}, r"&#?\w+;"
+IN_MARKUP = {
+    "verbatim": Quoting({}, "(?!)"),
+    "text": Quoting(_ENTITIES, _ENTITY),
+    '"': Quoting(_ENTITIES | {'"': "&quot;"}, _ENTITY),
+    "'": Quoting(_ENTITIES | {"'": "&#39;"}, _ENTITY),
+}
 
 
 class _Value(NamedTuple):
@@ -72,7 +90,7 @@ class _Value(NamedTuple):
     """As it was written, if it could not be read. That is then its one part."""
 
     def written(self, text: str) -> str:
-        if self.unread and _is_nested(self.unread) and adds_structure(self.unread, text):
+        if self.unread and _is_nested(self.unread) and _may_break(self.unread, text):
             return self.unread  # the document within would no longer be valid
         return self.quoting.write(text, has_escapes=self.unread is not None)
 
@@ -82,7 +100,7 @@ def through_values(text: str, repaired: str, mend: Mend) -> str:
     old, new = text.split(SEPARATOR), repaired.split(SEPARATOR)
     plain: list[str] = []
     cells = [
-        _opened(before, plain, 0 if adds_structure(before, after) else DEEPEST)
+        _opened(before, plain, 0 if _may_break(before, after) else DEEPEST)
         for before, after in zip(old, new, strict=True)
     ]
     if len(plain) == len(cells):
@@ -118,19 +136,44 @@ def _closed(parts: list[str | _Value], mended: Iterator[str]) -> str:
 
 
 def _is_nested(value: str) -> bool:
-    return value.lstrip().startswith(("{", "["))
+    return value.lstrip().startswith(("{", "[")) or _is_markup(value)
+
+
+def _is_markup(text: str) -> bool:
+    return bool(_AS_MARKUP.match(text)) and text.rstrip().endswith(">")
+
+
+def _may_break(old: str, new: str) -> bool:
+    """Markup takes commas and line ends as they come, and other documents may hold markup."""
+    if _is_markup(old):
+        return any(new.count(each) > old.count(each) for each in "&<\"'\\")
+    return adds_structure(old, new, not _is_nested(old) or "<" in old)
+
+
+def _nodes(text: str) -> Iterator[tuple[int, int, Quoting]]:
+    for node in _NODE.finditer(text):
+        if (kind := str(node.lastgroup)) != "tag":
+            yield *node.span(kind), IN_MARKUP[kind]
+        else:
+            for found in _ATTRIBUTE.finditer(text, *node.span()):
+                yield found.start() + 1, found.end() - 1, IN_MARKUP[found[0][0]]
 
 
 def _values(text: str) -> list[tuple[int, int, Quoting]]:
     """Their spans, without the quotes."""
+    if _is_markup(text):
+        return list(_nodes(text))
     quoted = [found for found in _QUOTED.finditer(text) if found[found.lastindex or 0]]
     spans = [found.span(found.lastindex or 0) for found in quoted]
     blanked = _blanked(text, spans)
     is_json = _AS_JSON.search(blanked) is not None
     single = IN_MYSQL if _AS_MYSQL.search(text) else IN_SQL
+    # A space may follow the delimiter of a table, as it follows the comma between arguments.
+    padding = "" if _AS_CALL.search(blanked) else " "
     values = []
     for found, (start, end) in zip(quoted, spans, strict=True):
-        is_field = not is_json and text[start - 2 : start - 1] in f"\n{DELIMITERS}"
+        lead = text[found.start() : start - 1]
+        is_field = not is_json and (not lead or (lead.rstrip(padding) or " ") in DELIMITERS)
         is_csv = found.lastindex == 2 or (is_field and '\\"' not in text[start:end])
         double = IN_CSV if is_csv else IN_JSON
         values.append((start, end, single if found.lastindex == 3 else double))

@@ -38,10 +38,10 @@ KINDS = cython.declare(
     b"?????????............................??........................."
     b"............................?...................................?",
 )
-# Likewise, a digit for each character that can end a value or begin an escape.
+# Likewise, a digit for each character that can end a value or begin an escape; 9 and on in markup.
 STRUCTURE = cython.declare(
     cython.p_const_char,
-    b".........01..2....................3....4....5..............6...."
+    b".........01..2....................3...94....5..............6:..."
     b"............................7...............................8....",
 )
 DOT_ABOVE = cython.declare(cython.uint, 0x307)  # left by lower-casing Turkish, not by macOS
@@ -132,7 +132,7 @@ def parted(joined: str, like: list[str]) -> list[str]:
     return parts
 
 
-def adds_structure(old: str, new: str) -> bool:
+def adds_structure(old: str, new: str, in_markup: bool = True) -> bool:
     """Has a repair made more of some character that can end a value, or begin an escape?"""
     counts = cython.declare("int[16]")
     memset(counts, 0, cython.sizeof(counts))
@@ -140,7 +140,7 @@ def adds_structure(old: str, new: str) -> bool:
     count_structure(new, counts, 1)
     i: cython.int
     is_added: cython.bint = False
-    for i in range(16):
+    for i in range(16 if in_markup else 9):
         is_added |= counts[i] > 0
     return is_added
 
