@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import html
 import io
 import json
 import sqlite3
@@ -105,3 +106,49 @@ def test_json_in_ascii_stays_valid(text):
 def test_json_within_a_string_that_cannot_be_read_is_left():
     document = json.dumps([json.dumps(["é", encoded_word('"café"')], ensure_ascii=False)])
     assert repair(document, unescape=True) == document
+
+
+@pytest.mark.parametrize("document", [*DOCUMENTS, lambda value: json.dumps({"said": value})])
+@pytest.mark.parametrize(
+    ("garbled", "text"),
+    [
+        ('open 9â€"5 "daily"', 'open 9–5 "daily"'),
+        ("MUÃ'OZ y PEÃ'A en MÃ¡laga", "MUÑOZ y PEÑA en Málaga"),
+        ('the "cafÃ©" is open 9â€"5, it\'s "new"', 'the "café" is open 9–5, it\'s "new"'),
+        ('"cafÃ©" and \'thÃ©\' or "café"s', '"café" and \'thé\' or "café"s'),
+    ],
+)
+def test_a_straightened_quote_may_be_escaped(document, garbled, text):
+    assert repair(document(garbled)) == document(text)
+
+
+def as_xml(value):
+    text = html.escape(value, quote=False)
+    double, single = text.replace('"', "&quot;"), text.replace("'", "&#39;")
+    return f"""<?xml version="1.0"?>
+<r a="{double}" b='{single}'><s>{text}</s><t>&#233; &amp; {text}</t><![CDATA[{value}]]></r>
+"""
+
+
+@pytest.mark.parametrize("text", ["Müller & Söhne", 'say "café" <b>', "it's late, isn't it; yes"])
+def test_a_value_is_written_as_markup_needs(text):
+    assert repair(as_xml(encoded_word(text)), unescape=True) == as_xml(text)
+    assert repair(as_xml(swapped(text)), chain=[("utf-16-le", "utf-16-be")]) == as_xml(text)
+    for document in (as_json, as_csv):
+        garbled, wanted = (document(as_xml(each)) for each in (encoded_word(text), text))
+        assert repair(garbled, unescape=True) == wanted
+
+
+@pytest.mark.parametrize(
+    ("garbled", "text"),
+    [
+        ("From: =?utf-8?Q?M=C3=BCller_=26_Co?= <a@b.c>", "From: Müller & Co <a@b.c>"),
+        ("<a@b.c> =?utf-8?Q?M=C3=BCller_=26_Co?= <d@e.f>", "<a@b.c> Müller & Co <d@e.f>"),
+        ("<p>OneĠmoreĠline.</p>Ċ<p>AĠ&amp;ĠB</p>", "<p>One more line.</p>\n<p>A &amp; B</p>"),
+        (f"<p>{swapped('salt & pepper to taste')}</p>", "<p>salt &amp; pepper to taste</p>"),
+        ('id, n\n1, "=?utf-8?Q?=22M=C3=BCller=22?="\n', 'id, n\n1, """Müller"""\n'),
+        ('f(1, "=?utf-8?Q?=22M=C3=BCller=22?=", 2)', r'f(1, "\"Müller\"", 2)'),
+    ],
+)
+def test_the_format_is_told_from_the_text(garbled, text):
+    assert repair(garbled, unescape=True) == text

@@ -23,6 +23,11 @@ _LOST_PHRASE = re.compile(r"(?<![^\s,;>/])(?:\?{4}|\?{2,3},? \?{2})")
 # A language that loses letters loses them all the time.
 LEAST_LOST_LETTERS, CHARACTERS_PER_LOST_WORD = 2, 1000
 
+_ESCAPED = r"(?i:\\ufffd|&#0*65533;|&#x0*fffd;|%ef%bf%bd)"
+_ESCAPED_IN_WORD = rf"(?:[^\W\d_]{{2}}|\\u\w{{4}}){_ESCAPED}|{_ESCAPED}[^\W\d_]{{2}}"
+# JSON, markup, or one value by itself.
+_DATA = r"""\s*+(?:[{\[]\s*+["{\[\d]|<(?!\?php)|(?:"(?:[^"\\]|\\.)*+"|[^"'`\\\n]*+)\s*+\Z)"""
+
 SURELY_GARBLED = 1e-3  # the chance of being clean; tables of characters come close to it
 
 NEED_BYTES = "the original bytes are needed"
@@ -52,7 +57,7 @@ def find_loss(text: str, record: Record) -> Loss | None:
         )
     if is_binary(text):
         return _binary(text)
-    replaced = text.count(REPLACEMENT)
+    replaced = text.count(REPLACEMENT) + _escaped_replacements(text, record)
     if replaced > gaps:
         return Loss(
             "replaced",
@@ -91,6 +96,14 @@ def find_loss(text: str, record: Record) -> Loss | None:
             f"encoding that lacks them. That information is gone for good: {NEED_BYTES}",
         )
     return None
+
+
+def _escaped_replacements(text: str, record: Record) -> int:
+    """Programs mention U+FFFD, so it counts only beside mojibake, or in a word of data."""
+    if not record.may_escape_losses:
+        return 0
+    is_lost = +record.chains or (re.match(_DATA, text) and re.search(_ESCAPED_IN_WORD, text))
+    return len(re.findall(_ESCAPED, text)) if is_lost else 0
 
 
 def _as_option(record: Record) -> str:

@@ -40,6 +40,8 @@ class Record:
         self.gaps = self.inferred = 0
         self.least_left = self.least_clean = 1.0
         self.is_unreadable = False
+        self.may_escape_losses = False
+        """Among escapes there is a U+FFFD, which may be one of them."""
         self.doubted: set[str] = set()
         """Pieces that were left among many garbled ones, and may be garbled too."""
         self._made: list[tuple[int, int, Chain, int]] = []  # by the last layer: where, how, gaps

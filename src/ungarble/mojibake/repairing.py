@@ -238,7 +238,7 @@ def _undo_block(block: Block, hints: RepairHints, record: Record | None, seen: _
 
     # Closures that called each other would keep the block alive until a garbage collection.
     together = partial(_undo_together, hints, record, seen)
-    escaped = partial(_undo_together, hints.escaped(), record, seen)
+    escaped = partial(_undo_escaped, hints, record, seen)
     mend = partial(_composed, block, together) if block.signs & HAS_ACCENTS else together
     text = block.changed_near(HAS_ESCAPES, lambda lines: notations.through_escapes(lines, escaped))
     if block.signs & HAS_TRAIL_SLASH:
@@ -250,6 +250,25 @@ def _undo_together(
     hints: RepairHints, record: Record | None, seen: _Seen, texts: list[str]
 ) -> list[str]:
     return parted(_undo_layers(SEPARATOR.join(texts), hints, record, seen), texts)
+
+
+def _undo_escaped(
+    hints: RepairHints, record: Record | None, seen: _Seen, texts: list[str]
+) -> list[str]:
+    """Damage is unlikely in escapes, unless U+FFFD or a straightened quote shows it."""
+    from ungarble.mojibake.notations import SHOWS_DAMAGE
+
+    marked, sound = list[str](), list[str]()
+    for text in texts:
+        (marked if SHOWS_DAMAGE.search(text) else sound).append(text)
+    repaired = _undo_together(hints.escaped(), record, seen, sound)
+    if marked:
+        repaired += _undo_together(hints, record, seen, marked)
+        repairs = dict(zip(sound + marked, repaired, strict=True))
+        repaired = [repairs[text] for text in texts]
+    if record is not None:
+        record.may_escape_losses |= any("\ufffd" in text for text in repaired)
+    return repaired
 
 
 def _composed(block: Block, mend: Mend, texts: list[str]) -> list[str]:
