@@ -187,3 +187,45 @@ def test_two_keys_of_one_object_do_not_become_one():
     assert repair(text) == expected
     spaced = '{"JosÃ© MÃ¼ller" : 1, "Jos\\u00e9 M\\u00fcller" : 2}'
     assert repair(spaced) == spaced
+
+
+def as_references(text):
+    return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+@pytest.mark.parametrize("escaped", [json.dumps, as_references, quote])
+@pytest.mark.parametrize(
+    ("garbled", "text", "loss"),
+    [
+        ("机器人".encode().decode("gbk", "replace"), "机器人", "inferred"),
+        ("cafÃ© \ufffd", "café \ufffd", "replaced"),
+        ("Ã\ufffdlvaro", "Álvaro", "inferred"),
+        ("M\ufffdller", "M\ufffdller", "replaced"),
+        ("cafÃ© crï¿½me", "café cr\ufffdme", "replaced"),
+    ],
+)
+def test_an_escaped_replacement_is_as_a_plain_one(escaped, garbled, text, loss):
+    plain, found = diagnose(garbled), diagnose(escaped(garbled))
+    assert (plain.text, plain.loss.kind) == (text, loss)
+    assert (found.text, found.loss) == (escaped(text), plain.loss)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r'text = text.replace("\ufffd", "")',
+        r'assert decode(data) == "caf\ufffd"',
+        r"[\u00a0-\ud7ff\uf900-\ufffc\ufffd]",
+        r'(b"abc\x80\x80\xc1\xc4", "replace", "abc\ufffd\ufffd\u804a"),',
+        r'{"replacement": "\uFFFD"}',
+        "<p>Browsers show &#65533; there.</p>",
+    ],
+)
+def test_a_mention_of_the_replacement_character_is_clean(text):
+    assert not diagnose(text).garbled
+
+
+@pytest.mark.parametrize("name", ["iso-2022-jp", "utf-32", "cp037"])
+def test_a_chain_says_why_it_refuses_a_known_encoding(name):
+    with pytest.raises(ValueError, match=f"'{name}' cannot be in a chain"):
+        repair("x", chain=[(name, "latin1")])

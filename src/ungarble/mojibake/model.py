@@ -60,9 +60,15 @@ class RepairModel:
         from ungarble.charsets import labels
 
         charset = labels.for_reading(name)
-        if charset is None or not (charset.is_utf8 or charset.is_legacy or "16" in charset.label):
+        if charset is None:
             raise ValueError(
                 f"{name!r} is no encoding that repair knows: see `ungarble convert -l`"
+            )
+        if not (charset.is_utf8 or charset.is_legacy or "16" in charset.label):
+            raise ValueError(
+                f"{name!r} cannot be in a chain: repair takes UTF-8, UTF-16 and code pages that "
+                "extend ASCII, but no encoding with escape sequences, nor EBCDIC or UTF-32. "
+                "To read bytes in it, use `ungarble convert -f`"
             )
         return self.page("utf-8" if charset.is_utf8 else charset.name)
 
