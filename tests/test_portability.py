@@ -103,6 +103,13 @@ def test_the_null_device_is_written_to_and_not_replaced(tmp_path):
     assert os.listdir() == ["a.txt"]
 
 
+@pytest.mark.parametrize("name", ["gone.txt", "gone/a.txt", "*.none"])
+@pytest.mark.parametrize("command", ["detect", "convert", "repair", "check"])
+def test_a_missing_file_is_reported_in_the_same_words(command, name, capsys):
+    assert main([command, name]) != 0
+    assert "No such file or directory" in "".join(capsys.readouterr())
+
+
 def test_a_path_of_over_260_characters(tmp_path):
     deep = Path("\\\\?\\" * (os.name == "nt") + str(tmp_path), *["a long name for a folder"] * 12)
     make(deep, {"a.txt": LEGACY})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 
 # Python's surrogateescape stands for the byte 0xNN of an undecodable file name with U+DCNN.
@@ -10,6 +11,8 @@ _UNDECODED_BYTES = range(0xDC80, 0xDD00)
 _JOINERS = "\u200c\u200d"
 # What neither cmd nor PowerShell gives a meaning to, beside letters and digits.
 _PLAIN_ON_WINDOWS = "\\/:._-+"
+# ERROR_FILE_NOT_FOUND and ERROR_PATH_NOT_FOUND. A missing drive or server keeps its own words.
+_MISSING_ON_WINDOWS = (2, 3)
 
 
 def escape(text: str) -> str:
@@ -23,6 +26,17 @@ def _escape_character(character: str) -> str:
     if ord(character) in _UNDECODED_BYTES:
         return f"\\x{ord(character) & 0xFF:02x}"
     return ascii(character)[1:-1]
+
+
+def error_text(error: Exception) -> str:
+    """What went wrong, without number or path. A missing file reads the same on every system."""
+    if isinstance(error, OSError) and os.name == "nt":
+        # A wildcard that matched nothing is left as it is, and Windows calls that name invalid.
+        name = str(error.filename).removeprefix("\\\\?\\")
+        is_unmatched = error.errno == errno.EINVAL and ("*" in name or "?" in name)
+        if is_unmatched or getattr(error, "winerror", None) in _MISSING_ON_WINDOWS:
+            return os.strerror(errno.ENOENT)
+    return getattr(error, "strerror", None) or str(error)
 
 
 def shell_word(word: str) -> str:

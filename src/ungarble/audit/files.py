@@ -14,6 +14,7 @@ from ungarble.audit.pages import Examined, examine
 from ungarble.audit.results import Kind, PageAudit
 from ungarble.audit.scope import AuditOptions, site_path
 from ungarble.convert.walking import walk
+from ungarble.display import error_text
 
 # Other people's code, of which only what a page loads is served.
 _PACKAGES = f"{os.sep}node_modules{os.sep}"
@@ -174,4 +175,4 @@ def read_bytes(path: str, options: AuditOptions) -> bytes:
 
 
 def failure(path: str, error: Exception) -> PageAudit:
-    return PageAudit(path, error=getattr(error, "strerror", None) or str(error))
+    return PageAudit(path, error=error_text(error))

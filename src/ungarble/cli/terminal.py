@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from ungarble.display import escape
+from ungarble.display import error_text, escape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def shown(name: str) -> str:
 
 def complaint(name: str, cause: Exception | str) -> str:
     """The line for standard error about an input that could not be dealt with."""
-    reason = getattr(cause, "strerror", None) or cause
+    reason = cause if isinstance(cause, str) else error_text(cause)
     return painter(sys.stderr)(escape(f"ungarble: {shown(name)}: {reason}"), "bad")
 
 

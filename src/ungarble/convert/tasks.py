@@ -13,6 +13,7 @@ from ungarble.convert import writing
 from ungarble.convert.backups import state_folder
 from ungarble.convert.outcome import Outcome
 from ungarble.convert.walking import RUN_SUFFIX, VERSION_CONTROL, walk
+from ungarble.display import error_text
 
 if TYPE_CHECKING:
     from ungarble.convert.walking import OnError
@@ -200,5 +201,5 @@ def _link_out(name: str) -> Outcome:
 def failure(name: str, error: OSError) -> Outcome:
     about = error.filename
     is_other = isinstance(about, str) and about != name and not writing.is_own_file(about)
-    cause = error.strerror or str(error)
+    cause = error_text(error)
     return Outcome(name, "failed", reason=f"{about}: {cause}" if is_other else cause)

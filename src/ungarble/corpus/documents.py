@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ungarble.display import error_text
+
 FaultKind = Literal[
     "http",
     "robots",
@@ -68,7 +70,7 @@ def size_fault(limit: int) -> Fault:
 
 
 def file_fault(error: Exception) -> Fault:
-    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    cause = error_text(error) or type(error).__name__
     answer = getattr(error.__cause__, "response", None)  # S3's, whose words alone say little
     status = isinstance(answer, dict) and answer.get("ResponseMetadata", {}).get("HTTPStatusCode")
     return Fault("file", f"HTTP {status}: {cause}" if status else cause)
