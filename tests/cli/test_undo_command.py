@@ -164,7 +164,8 @@ def test_two_runs_at_once_are_both_undone(tmp_path):
 
 
 def test_a_tree_that_holds_the_state_directory(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "Ã©tat gÃ©nÃ©ral"))
+    for variable in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(variable, str(tmp_path / "Ã©tat gÃ©nÃ©ral"))
     make(tmp_path, FILES)
     assert main(["convert", "sub", "--in-place", "--backup-dir", "old"]) == 0
     assert main(["convert", ".", "--in-place", "-t", "utf-16"]) == 0

@@ -40,13 +40,17 @@ def test_a_message_from_standard_input():
     assert (status, mail["Subject"], text_of(mail)) == (0, SUBJECT, RUSSIAN)
 
 
-def test_a_mailbox_in_place(tmp_path):
+def test_a_mailbox_in_place(tmp_path, monkeypatch):
+    # Python's reader knows the blank line between messages only by this system's line end.
+    monkeypatch.setattr(mailbox, "linesep", b"\n")
     quoted = ">From the start\n"
-    old = mbox(*(letter(text_part(text + quoted, name)) for name, text in TEXTS.items()))
-    (tmp_path / "Inbox").write_bytes(old)
+    letters = [letter(text_part(text + quoted, name)) for name, text in TEXTS.items()]
+    (tmp_path / "Inbox").write_bytes(mbox(*letters))
     status, report, _ = run("convert", "Inbox", "--in-place", cwd=tmp_path)
     assert status == 0 and "Inbox: koi8_r -> utf-8 (also cp1251" in report
     assert [path.name for path in tmp_path.iterdir()] == ["Inbox"]
+    new = mbox(*(convert(message).data for message in letters))
+    assert (tmp_path / "Inbox").read_bytes() == new and b"\r" not in new
     with closing(mailbox.mbox(tmp_path / "Inbox")) as box:
         texts = [message.get_payload(decode=True).decode() for message in box]
     assert texts == [text + quoted for text in TEXTS.values()]
