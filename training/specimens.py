@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 from random import Random
-from string import ascii_uppercase
+from string import ascii_uppercase, printable
 
 from training import drawings, ornaments
 from training.phrases import LOOK_ALIKES, QUOTES, USUAL_QUOTES, few_words, signed
@@ -277,18 +277,35 @@ def quoted_character(rng: Random, library: Library, language: str) -> str:
     """A character or two that an English sentence talks about."""
     word = library.texts[rng.choice((language, "zh", "zh-Hant", "ja", "ko"))].non_ascii_words
     made = rng.choice((word.draw(rng), rng.choice(word.items)))[: rng.choice((1, 1, 2))]
-    if rng.random() < 0.5:  # one that is a Western letter in UTF-8 by chance
-        made = (
-            rng.choice("àáäçèééêíñóöüß")
-            .encode()
-            .decode(rng.choice(("gbk", "cp950", "cp949")), "ignore")
-        )
+    made = _western_by_chance(rng) if rng.random() < 0.5 else made
     words = library.plain_english.draw(rng).split(" ")[: rng.randint(1, 10)]
     words.insert(
         rng.randint(0, len(words)),
         rng.choice(("{}", "{}", "{}", "({})", "'{}'", "{},")).format(made),
     )
     return " ".join(words)
+
+
+def _western_by_chance(rng: Random) -> str:
+    """A character whose bytes are a Western letter in UTF-8."""
+    letter = rng.choice("àáäçèééêíñóöüß")
+    return letter.encode().decode(rng.choice(("gbk", "cp950", "cp949")), "ignore")
+
+
+def message(rng: Random, library: Library, language: str) -> str:
+    """East Asian text with a placeholder or a Latin name tight against its next character."""
+    text = line(rng, library, rng.choice(("ja", "zh", "zh-Hant", "ko")))[: rng.randint(4, 40)]
+    tight = rng.choice((f"%{rng.choice('ddssiu')}", library.english.words.draw(rng)[:4].upper()))
+    at = rng.choice((0, rng.randint(0, len(text))))
+    return text[:at] + tight + _western_by_chance(rng) * (rng.random() < 0.5) + text[at:]
+
+
+def sign_list(rng: Random, library: Library, language: str) -> str:
+    """Currency signs and punctuation in a row, as patterns and the samples of fonts have them."""
+    signs = rng.sample("$€£¢¥¤™®©", rng.randint(2, 5))
+    signs.insert(rng.choice((0, 0, len(signs))), "$" * ("$" not in signs))
+    before, after = ("".join(rng.sample(printable[:94], rng.randint(0, 12))) for _ in range(2))
+    return rng.choice(("{1}{0}{2}", "{1}{0}{2}", "[{0}]")).format("".join(signs), before, after)
 
 
 def half_width(rng: Random, library: Library, language: str) -> str:
@@ -505,7 +522,7 @@ _ONLY_CLEAN: dict[Kind, float] = {
     line: 20, ideographs: 22, invented: 3, ornament: 8, jumble: 5, mistyped: 5, chart: 4,
     decoration: 4, quoted_character: 4, repeated: 3, half_width: 2, hyphenated: 1, drawing: 3,
     notation: 4, directed: 1, trademark: 1, of_block: 16, table_entry: 1, transliterated: 3,
-    placeheld: 0.5, end_of_quotation: 2, ligatured: 1, dialect: 2,
+    placeheld: 0.5, end_of_quotation: 2, ligatured: 1, dialect: 2, message: 1.5, sign_list: 1,
 }  # fmt: skip
 LANGUAGE = Urn((_LANGUAGE | {respelt: 1, signed_word: 1}).items())
 NEIGHBOUR = Urn((_LANGUAGE | _ODD | {line: 5, ornament: 4}).items())

@@ -140,6 +140,9 @@ def test_what_may_still_be_garbled_is_reported():
         ["Marij Èl", "Marij Èl, Respublika"],
         ["ﾀ;ﾁ;ﾂ"],
         ["Ã <atilde>"],
+        ["Show Formulæ"],
+        ["%d枚の写真を印刷しています"],
+        ["Prices in $€¢?"],
     ],
     ids=lambda cells: ascii(cells[0]),
 )
