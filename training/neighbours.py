@@ -1,7 +1,7 @@
 """Fits the weights that the other pieces of a file or column have, on sources that are made up.
 
 A source has one language and one kind of piece. None, some or all of its pieces suffered one
-misreading. Some clean ones are all in a language that no model knows, or all odd in one way.
+misreading. The clean ones may be Western, in a language that no model knows, or odd in one way.
 """
 
 from array import array
@@ -17,10 +17,10 @@ from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.search import explore
 
 # Where the descent starts, in the order of mojibake/structs.pxd.
-FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 14, 0.01, 6, 0.2)
+FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 6, 0.08, 6, 0.5)
 SOURCES = 2400
-SIZES, GARBLED_SHARES = (3, 5, 10, 20, 50, 150, 400), (0, 0, 0, 0.02, 0.2, 0.5, 0.9, 1, 1)
-ODD_SHARE = 0.5
+SIZES, GARBLED_SHARES = (3, 5, 10, 20, 50, 150, 400), (0, 0, 0, 0.02, 0.2, 0.5, 0.9, 0.98, 1, 1)
+ODD_SHARE, WESTERN_SHARE = 0.5, 0.5  # of sources, whose clean pieces are so
 DEAREST = 12  # of the misreadings
 HARM = 45  # a changed clean piece is as bad as so many missed repairs
 FACTORS, INERTIA = (0.85, 1.2, 0.7, 1.4), 2  # a weight moves only if the loss falls by so much
@@ -75,6 +75,8 @@ def _source(rng: Random, library: Library, unknown_lines: Urn[str]) -> Pieces:
     language, size = misreadings.languages_of(misreading.right).draw(rng), rng.choice(SIZES)
     share, kind = rng.choice(GARBLED_SHARES), specimens.LANGUAGE.draw(rng)
     clean_kind = specimens.ANY.draw(rng) if rng.random() < ODD_SHARE else kind
+    is_western = share and rng.random() < WESTERN_SHARE
+    clean_language = rng.choice(specimens.NAMED_ABROAD) if is_western else language
     start = rng.randrange(len(unknown_lines.items) - size)  # the lines of a language lie together
     is_unknown, source = rng.random() < (0.2 if share else 0.6), Pieces([], [])
     for at in range(start, start + size):
@@ -86,7 +88,7 @@ def _source(rng: Random, library: Library, unknown_lines: Urn[str]) -> Pieces:
         elif is_unknown:
             given = meant = specimens.part_of(rng, unknown_lines.items[at])
         else:
-            given = meant = clean_kind(rng, library, language)
+            given = meant = clean_kind(rng, library, clean_language)
         if "\n" not in given + meant and "\ufffd" not in given:
             source.given.append(given)
             source.meant.append(meant)

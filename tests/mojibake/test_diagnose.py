@@ -122,7 +122,7 @@ def test_pieces_that_were_left_come_with_the_option_that_repairs_them():
     garbled = "\n".join(lines).encode("cp1251").decode("cp1252")
     message = diagnose(f"{garbled}\nCafé de São Paulo\nMüller und Söhne").loss.message
     assert message == (
-        "1 short piece may still be garbled, such as 'Æ': too short to tell, so left unchanged. "
+        "1 piece may still be garbled, such as 'Æ': too little shows it, so left unchanged. "
         "If all of the text was misread, repair the original again with "
         "--chain windows-1251:windows-1252 (in Python, chain=[('windows-1251', 'windows-1252')])"
     )

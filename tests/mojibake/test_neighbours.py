@@ -124,6 +124,36 @@ def test_one_clean_line_stays_among_hundreds_of_garbled_ones(clean):
         assert repair("\n".join([*garbled, clean])) == "\n".join([*texts, clean])
 
 
+@pytest.mark.parametrize(
+    ("text", "actual"),
+    [(RUSSIAN, "cp1251"), (GREEK, "cp1253"), ("Nie można otworzyć żądanego pliku", "cp1250")],
+)
+@pytest.mark.parametrize(
+    "clean",
+    [
+        "Die Datei konnte nicht geöffnet werden.",
+        "Não foi possível abrir o arquivo.",
+        "Il a été très déçu par la réunion.",
+        "São Paulo",
+        "mañana",
+        "Zürich",
+        "Café",
+    ],
+)
+def test_western_words_do_not_follow_a_legacy_misreading(text, actual, clean):
+    texts = [f"{text} {number}" for number in range(400)]
+    assert repair_many([*(misread(each, actual, "cp1252") for each in texts), clean]) == [
+        *texts,
+        clean,
+    ]
+
+
+@pytest.mark.parametrize("count", [1, 20, 1000])
+def test_a_clean_value_and_a_garbled_one_in_turns(count):
+    assert repair_many(["Ìîñêâà", "Café"] * count) == ["Москва", "Café"] * count
+    assert repair("Ìîñêâà\nCafé\n" * count) == "Москва\nCafé\n" * count
+
+
 def test_what_may_still_be_garbled_is_reported():
     words = RUSSIAN.split()
     lines = [f"{first} {second}" for first in words[:5] for second in words[5:]]

@@ -28,6 +28,7 @@ cdef class RepairBatch(OptionTable):
         self, Piece *piece, Trial *trial, int state, bint must_be_plain
     ) noexcept nogil
     cdef void follow_the_rest(self)
+    cdef bint can_tell(self, Piece *piece, Rereading misreading)
     cdef float lead(self, Piece *piece, int at, Rereading misreading)
     cdef void attempt_all(self, Trial *trial, int state, float cost) noexcept nogil
     cdef void load(self, Piece *piece) noexcept nogil

@@ -8,7 +8,7 @@ The work on many pieces is done without the GIL.
 from __future__ import annotations
 
 import cython
-from cython.cimports.libc.math import logf
+from cython.cimports.libc.math import logf, sqrtf
 from cython.cimports.ungarble.mojibake.options import OptionTable
 from cython.cimports.ungarble.mojibake.pages import Rereading
 from cython.cimports.ungarble.mojibake.pieces import cut
@@ -16,6 +16,7 @@ from cython.cimports.ungarble.mojibake.scorer import Judge
 from cython.cimports.ungarble.mojibake.screening import Screener
 from cython.cimports.ungarble.mojibake.splicing import read_plainly, reread, splice, take_all
 from cython.cimports.ungarble.mojibake.structs import (
+    ABLE_SHARE,
     ALWAYS_TELLING,
     COMMONEST_ODDS,
     CONCLUSIVE,
@@ -28,7 +29,6 @@ from cython.cimports.ungarble.mojibake.structs import (
     STRICT_FALL,
     TELLING,
     UTF8,
-    UTF8_TELLING,
     Option,
     Passage,
     Piece,
@@ -63,6 +63,9 @@ CHARACTERS_PER_ODDS = cython.declare(cython.float, 30)
 MOST_ALLOWANCE = cython.declare(cython.float, 4)
 # Less than COMMONEST_ODDS settles a piece, for a misreading that other pieces have shown.
 SWEEPING_ODDS = cython.declare(cython.float, 14)
+# The letters of a phrase, and of a word that is not known by chance.
+PHRASE = cython.declare(cython.int, 10)
+WORD = cython.declare(cython.int, 3)
 UNFIT = cython.declare(cython.int, -2)  # in the place of an option
 
 
@@ -358,7 +361,7 @@ class RepairBatch(OptionTable):
             while at >= 0:
                 if self.options[at].digest == self.options[piece.choice].digest:
                     state = self.options[at].state
-                    votes[state] += piece.weight
+                    votes[state] += sqrtf(piece.weight / piece.group_weight)  # root n for n
                     leader = state if votes[state] > votes[leader] else leader
                 at = self.options[at].next
         if votes[leader] < 2:
@@ -366,9 +369,6 @@ class RepairBatch(OptionTable):
         misreading: Rereading = cython.cast(Rereading, list(self.states)[leader])
         bar: cython.float = -min(
             self.weights[TELLING] * logf(votes[leader]), self.weights[ALWAYS_TELLING]
-        )
-        share: cython.float = (
-            self.weights[UTF8_TELLING] if misreading.trial.right.form == UTF8 else 1
         )
         followers: list[tuple[int, int]] = []
         strays: list[int] = []
@@ -386,11 +386,14 @@ class RepairBatch(OptionTable):
             if at == -1 or (chosen >= 0 and at == UNFIT):
                 continue
             lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar
-            if lead > (1.5 if chosen >= 0 else share) * bar:  # it is garbled, whichever is right
+            share: cython.float = 1.5  # it is garbled, whichever is right
+            if chosen < 0:
+                share = self.weights[ABLE_SHARE] if self.can_tell(piece, misreading) else 1
+            if lead > share * bar:
                 followers.append((i, at))
                 unsure += piece.weight * (chosen < 0)
             elif chosen < 0:
-                strays += [i if lead > 1.5 * bar else -1]
+                strays += [i if lead > 2 * share * bar else -1]
             if (
                 len(strays) > self.weights[STRAY_SHARE] * votes[leader]
                 or unsure > self.weights[FOLLOWERS] * votes[leader]
@@ -402,6 +405,24 @@ class RepairBatch(OptionTable):
         for i in strays:
             if i >= 0:
                 self.pieces[i].is_doubted = True
+
+    def can_tell(self, piece: cython.pointer[Piece], misreading: Rereading) -> cython.bint:
+        """UTF-8 always shows. So does a Latin phrase, or a known word that would be changed."""
+        codes: cython.p_uint = self.codes + piece.start
+        span = cython.declare("int[2]")
+        letters: cython.int = 0
+        i: cython.int
+        for i in range(piece.count):
+            letters += is_ascii_letter(codes[i])
+            if 0xC0 <= codes[i] <= 0xFF and misreading.trial.right.form == SINGLE_BYTE:
+                is_known: cython.bint = self.judge.vocabulary.has_around(
+                    codes, piece.count, i, span
+                )
+                is_changed: cython.bint = misreading.trial.right.reads[codes[i]] != codes[i]
+                if is_known and is_changed and span[1] - span[0] >= WORD:
+                    return True
+        least: cython.int = PHRASE if misreading.is_latin else WORD
+        return letters >= least or misreading.trial.right.form == UTF8
 
     def lead(
         self, piece: cython.pointer[Piece], at: cython.int, misreading: Rereading

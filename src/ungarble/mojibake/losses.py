@@ -79,8 +79,8 @@ def find_loss(text: str, record: Record) -> Loss | None:
     if record.doubted:
         return Loss(
             "unexplained",
-            f"{count(len(record.doubted), 'short piece')} may still be garbled, such as "
-            f"{clip(min(record.doubted).strip(), 40)!r}: too short to tell, so left unchanged. "
+            f"{count(len(record.doubted), 'piece')} may still be garbled, such as "
+            f"{clip(min(record.doubted).strip(), 40)!r}: too little shows it, so left unchanged. "
             f"If all of the text was misread, repair the original again with {_as_option(record)}",
         )
     if record.least_clean < SURELY_GARBLED:

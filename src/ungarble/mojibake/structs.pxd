@@ -73,7 +73,7 @@ cdef enum:
     ALWAYS_TELLING
     STRAY_SHARE    # so many such pieces do not keep the others from following
     FOLLOWERS      # and so many may follow, for each piece that can tell
-    UTF8_TELLING   # the share of that bar for UTF-8, in which even a short garbled piece tells
+    ABLE_SHARE     # the share of that bar for a piece that can tell: it has words, or is UTF-8
 
 # What the screen knows of a suspect. Each kind of character is counted in all of the piece, and
 # then in its worst stretch.
