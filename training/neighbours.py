@@ -17,12 +17,12 @@ from ungarble.mojibake.hints import RepairHints
 from ungarble.mojibake.search import explore
 
 # Where the descent starts, in the order of mojibake/structs.pxd.
-FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 6, 0.08, 6, 0.5)
+FIRST_WEIGHTS = (5, 0.3, 0.5, 7, 4, 16, 0.3, 0.02, 3, 7, 0.04, 6, 0.5)
 SOURCES = 2400
 SIZES, GARBLED_SHARES = (3, 5, 10, 20, 50, 150, 400), (0, 0, 0, 0.02, 0.2, 0.5, 0.9, 0.98, 1, 1)
 ODD_SHARE, WESTERN_SHARE = 0.5, 0.5  # of sources, whose clean pieces are so
 DEAREST = 12  # of the misreadings
-HARM = 45  # a changed clean piece is as bad as so many missed repairs
+HARM = 60  # a changed clean piece is as bad as so many missed repairs
 FACTORS, INERTIA = (0.85, 1.2, 0.7, 1.4), 2  # a weight moves only if the loss falls by so much
 
 

@@ -32,6 +32,7 @@ from cython.cimports.ungarble.mojibake.structs import (
     Option,
     Passage,
     Piece,
+    Table,
     Trial,
     copy_codes,
     is_ascii_letter,
@@ -364,14 +365,14 @@ class RepairBatch(OptionTable):
                     votes[state] += sqrtf(piece.weight / piece.group_weight)  # root n for n
                     leader = state if votes[state] > votes[leader] else leader
                 at = self.options[at].next
-        if votes[leader] < 2:
+        if votes[leader] <= 1:
             return
         misreading: Rereading = cython.cast(Rereading, list(self.states)[leader])
-        bar: cython.float = -min(
-            self.weights[TELLING] * logf(votes[leader]), self.weights[ALWAYS_TELLING]
-        )
+        telling: cython.float = -self.weights[TELLING] * logf(votes[leader])
+        bar: cython.float = max(telling, -self.weights[ALWAYS_TELLING])
         followers: list[tuple[int, int]] = []
-        strays: list[int] = []
+        doubted: list[int] = []
+        strays: cython.int = 0
         unsure: cython.float = 0
         for i in range(self.count):
             piece = self.pieces + i
@@ -385,44 +386,45 @@ class RepairBatch(OptionTable):
             at = self.add_whole(piece, cython.address(misreading.trial), leader, False)
             if at == -1 or (chosen >= 0 and at == UNFIT):
                 continue
-            lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * bar
-            share: cython.float = 1.5  # it is garbled, whichever is right
+            lead: cython.float = self.lead(piece, at, misreading) if at >= 0 else 2 * telling
+            least: cython.float = 1.5 * telling  # it is garbled, whichever is right
             if chosen < 0:
-                share = self.weights[ABLE_SHARE] if self.can_tell(piece, misreading) else 1
-            if lead > share * bar:
+                least = bar * (self.weights[ABLE_SHARE] if self.can_tell(piece, misreading) else 1)
+            if lead > least:
                 followers.append((i, at))
                 unsure += piece.weight * (chosen < 0)
-            elif chosen < 0:
-                strays += [i if lead > 2 * share * bar else -1]
+            elif chosen < 0 and lead > 2 * least:
+                doubted.append(i)
+            else:
+                strays += chosen < 0
             if (
-                len(strays) > self.weights[STRAY_SHARE] * votes[leader]
+                strays > self.weights[STRAY_SHARE] * votes[leader]
                 or unsure > self.weights[FOLLOWERS] * votes[leader]
             ):
                 return
         for i, at in followers:
             self.pieces[i].choice = at
             self.pieces[i].probability = 1 - 1 / (2 + votes[leader])
-        for i in strays:
-            if i >= 0:
-                self.pieces[i].is_doubted = True
+        for i in doubted:
+            self.pieces[i].is_doubted = True
 
     def can_tell(self, piece: cython.pointer[Piece], misreading: Rereading) -> cython.bint:
-        """UTF-8 always shows. So does a Latin phrase, or a known word that would be changed."""
+        """UTF-8 always shows. So does a Latin phrase, or a Latin word that would be spoilt."""
         codes: cython.p_uint = self.codes + piece.start
+        right: cython.pointer[Table] = misreading.trial.right
         span = cython.declare("int[2]")
         letters: cython.int = 0
         i: cython.int
         for i in range(piece.count):
             letters += is_ascii_letter(codes[i])
-            if 0xC0 <= codes[i] <= 0xFF and misreading.trial.right.form == SINGLE_BYTE:
-                is_known: cython.bint = self.judge.vocabulary.has_around(
-                    codes, piece.count, i, span
-                )
-                is_changed: cython.bint = misreading.trial.right.reads[codes[i]] != codes[i]
-                if is_known and is_changed and span[1] - span[0] >= WORD:
-                    return True
-        least: cython.int = PHRASE if misreading.is_latin else WORD
-        return letters >= least or misreading.trial.right.form == UTF8
+            if not 0xC0 <= codes[i] <= 0xFF or right.form == UTF8:
+                continue
+            is_known: cython.bint = self.judge.vocabulary.has_around(codes, piece.count, i, span)
+            is_changed: cython.bint = right.form != SINGLE_BYTE or right.reads[codes[i]] != codes[i]
+            is_mixed: cython.bint = not misreading.is_latin and i > 0 and codes[i - 1] - 0x61 < 26
+            if is_changed and span[1] - span[0] >= WORD and (is_known or is_mixed):
+                return True
+        return letters >= PHRASE or right.form == UTF8
 
     def lead(
         self, piece: cython.pointer[Piece], at: cython.int, misreading: Rereading

@@ -260,12 +260,12 @@ def _undo_escaped(
 
     marked, sound = list[str](), list[str]()
     for text in texts:
-        (marked if SHOWS_DAMAGE.search(text) else sound).append(text)
+        if not text.replace("\ufffd", "").isascii():  # alone, it shows no misreading
+            (marked if SHOWS_DAMAGE.search(text) else sound).append(text)
     repaired = _undo_together(hints.escaped(), record, seen, sound)
-    if marked:
-        repaired += _undo_together(hints, record, seen, marked)
-        repairs = dict(zip(sound + marked, repaired, strict=True))
-        repaired = [repairs[text] for text in texts]
+    repaired += _undo_together(hints, record, seen, marked)
+    repairs = dict(zip(sound + marked, repaired, strict=True))
+    repaired = [repairs.get(text, text) for text in texts]
     if record is not None:
         record.may_escape_losses |= any("\ufffd" in text for text in repaired)
     return repaired
