@@ -175,3 +175,8 @@ def test_an_encoded_word_that_is_left_stays_whole(word, end):
 def test_a_doubled_backslash_begins_no_escape():
     document = r'{"a":"caf\\xc3\\xa9 cr\\xc3\\xa8me"}'
     assert repair(document, unescape=True) == document
+
+
+def test_the_sign_for_an_embedded_object_is_no_byte():
+    assert repair("See you tomorrow\ufffc") == "See you tomorrow\ufffc"
+    assert repair("Die T\ufffcr ist offen") == "Die Tür ist offen"

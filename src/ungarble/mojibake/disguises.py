@@ -75,7 +75,10 @@ def _from_extended(text: str) -> bytes | None:
     if not re.fullmatch("[\0-\x7f\uff80-\uffff]+", text) or not re.search("[\uff80-\ufffc]", text):
         return None
     data = text.encode("utf-16-le")[::2]
-    is_in_word = re.search("[a-zA-Z][\uffa0-\ufffc](?!\\d)|[\uffbf-\uffdf\uffe7-\ufffb][a-z]", text)
+    # At the edge of a word, U+FFFC stands for an object that an editor had there.
+    is_in_word = re.search(
+        "[a-zA-Z](?:[\uffa0-\ufffb](?!\\d)|\ufffc[a-z])|[\uffbf-\uffdf\uffe7-\ufffb][a-z]", text
+    )
     high = len(re.findall("[\uffa0-\ufffb]", text)) + 2 * len(
         re.findall("[\uff81-\uff9f][@-~]", text)
     )

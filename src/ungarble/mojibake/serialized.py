@@ -16,6 +16,7 @@ _BARE_QUOTE = r'"|&(?:amp;)?(?:quot|#0?34);|(?<=\\)u0022'
 _QUOTE = rf"\\{{0,7}}(?:{_BARE_QUOTE})"
 # What opens a string or an object's own data, and what may close a string.
 _OPENING = rf'(?<![a-zA-Z])(?:s|C:\d+:[\\"]+[\w\\]+"+):(\d{{1,10}}):({_QUOTE}|\{{)'
+_COUNT = re.compile(r':\d++:[\\"&{]')  # quick to look for, and not in prose
 _MARK = re.compile(rf"({_OPENING}|(?:{_BARE_QUOTE});)")
 _NEXT_VALUE = re.compile(r"[sidbaOCErR]:[-\dIN]|N;|\}|\w+\||[\\\"'<&,)\]\s]|$")
 _DOUBLED = re.compile(rf":(?<=\d:)(?:{_QUOTE}){{2}}(?!;(?:{_NEXT_VALUE.pattern}))")
@@ -60,7 +61,7 @@ def recount(before: str, after: str, *, encoding: str = "utf-8", was: str | None
 
     The text may be one value, or a document that holds some in SQL, JSON, CSV or XML quoting.
     """
-    if "s:" not in after or (was is None and before == after):
+    if "s:" not in after or not _COUNT.search(after) or (was is None and before == after):
         return after
     old, new = _Marked(before, was or "utf-8"), _Marked(after, encoding)
     if old.quotes != new.quotes:
