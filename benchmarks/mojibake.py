@@ -425,6 +425,19 @@ def whole_files(lines):
         print_row(f"{language}, {actual}", *numbers, f"{share:.2%}", str(counts["silent"]))
 
 
+def lone_clean(lines):
+    """One clean Western sentence or word after 300 garbled sentences."""
+    table("A clean line among garbled ones", "Sentences changed, of 100", "Words changed, of 100")
+    rng, western = random.Random(0), ("de", "es", "fr", "it", "pt", "sv")
+    pools = [line for each in western for line in lines[each]], marked_words(lines, western)
+    kinds = [rng.sample([x for x in pool if "\x80" < max(x) <= "\xff"], 100) for pool in pools]
+    for language in ("ru", "el", "hu", "cs", "tr", "lt", "fr"):
+        data = [line.encode(WHOLE[language], "ignore") for line in lines[language][:300]]
+        garbled = [each.decode("latin-1") for each in data]
+        counts = (sum(ungarble.repair_many([*garbled, x])[-1] != x for x in each) for each in kinds)
+        print_row(f"{language}, {WHOLE[language]}", *map(str, counts))
+
+
 def threads(lines):
     sentences = [line for language in ("de", "fr", "pl", "ru", "zh") for line in lines[language]]
     clean = "\n".join(sentences * 3)
@@ -463,6 +476,7 @@ PARTS = {
         blocks,
         catalogues,
         whole_files,
+        lone_clean,
         columns,
         calibration,
         timing,
