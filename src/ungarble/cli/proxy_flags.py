@@ -13,6 +13,7 @@ from pathspec import GitIgnoreSpec
 import ungarble
 from ungarble.cli import arguments
 from ungarble.cli.arguments import checked
+from ungarble.display import error_text
 from ungarble.proxy.access_log import FORMATS
 from ungarble.proxy.http.gateway import Gateway
 from ungarble.proxy.options import ProxyOptions, parse_listener, parse_network
@@ -140,7 +141,7 @@ def _read_config(
             raise ValueError("too large for a file of options")
         table = tomllib.loads(ungarble.decode(data))
     except (OSError, ValueError, RecursionError) as error:
-        parser.error(f"{path}: {getattr(error, 'strerror', None) or error}")
+        parser.error(f"{path}: {error_text(error)}")
     known = set(vars(parser.parse_args([]))) - {"config"}
     argv = []
     for key, value in table.items():

@@ -19,7 +19,7 @@ from ungarble.cli.writing import journal_of
 from ungarble.convert import renaming
 from ungarble.convert.backups import Journal
 from ungarble.convert.tasks import Selection
-from ungarble.display import count, escape
+from ungarble.display import count, error_text, escape
 from ungarble.transcode.settings import source_named
 
 
@@ -55,7 +55,7 @@ class _Renamings:
             if self._flags.apply:
                 action()
         except OSError as error:
-            return error.strerror or str(error)
+            return error_text(error)
         return None
 
     def add(

@@ -410,21 +410,23 @@ class RepairBatch(OptionTable):
 
     def can_tell(self, piece: cython.pointer[Piece], misreading: Rereading) -> cython.bint:
         """UTF-8 always shows. So does a Latin phrase, or a Latin word that would be spoilt."""
-        codes: cython.p_uint = self.codes + piece.start
         right: cython.pointer[Table] = misreading.trial.right
+        if right.form == UTF8:
+            return True
+        codes: cython.p_uint = self.codes + piece.start
         span = cython.declare("int[2]")
         letters: cython.int = 0
         i: cython.int
         for i in range(piece.count):
             letters += is_ascii_letter(codes[i])
-            if not 0xC0 <= codes[i] <= 0xFF or right.form == UTF8:
+            if not 0xC0 <= codes[i] <= 0xFF:
                 continue
             is_known: cython.bint = self.judge.vocabulary.has_around(codes, piece.count, i, span)
             is_changed: cython.bint = right.form != SINGLE_BYTE or right.reads[codes[i]] != codes[i]
             is_mixed: cython.bint = not misreading.is_latin and i > 0 and codes[i - 1] - 0x61 < 26
             if is_changed and span[1] - span[0] >= WORD and (is_known or is_mixed):
                 return True
-        return letters >= PHRASE or right.form == UTF8
+        return letters >= PHRASE
 
     def lead(
         self, piece: cython.pointer[Piece], at: cython.int, misreading: Rereading

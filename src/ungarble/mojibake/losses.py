@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from shlex import quote
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ungarble.detection import binary
 from ungarble.detection.binary import format_of
-from ungarble.display import clip, count
+from ungarble.display import clip, count, shell_word
 from ungarble.mojibake.unreadable import is_unreadable
 
 if TYPE_CHECKING:
@@ -109,7 +108,7 @@ def _escaped_replacements(text: str, record: Record) -> int:
 def _as_option(record: Record) -> str:
     """The commonest chain, as the command and the functions take it."""
     chain = record.chains.most_common(1)[0][0]
-    flags = " ".join(f"--chain {quote(':'.join(step))}" for step in chain)
+    flags = " ".join(f"--chain {shell_word(':'.join(step))}" for step in chain)
     return f"{flags} (in Python, chain={list(map(tuple, chain))})"
 
 
