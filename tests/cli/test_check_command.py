@@ -41,6 +41,10 @@ DIRTY = {
     "garbled.txt": (UTF8 + GARBLED, 2, "mojibake"),
     "garbled.csv": (LEGACY.decode("cp1252").encode(), 1, "mojibake"),
     "one word.txt": (UTF8 * 3 + "un cafÃ© noir".encode(), 4, "mojibake"),
+    "export.json": (json.dumps(["a", "un cafÃ© noir"], indent=1).encode(), 3, "mojibake"),
+    "entities.html": (b"<p>un caf&Atilde;&copy; noir", 1, "mojibake"),
+    "links.txt": (b"100%\n/menu/caf%C3%83%C2%A9", 2, "mojibake"),
+    "escaped.eml": (mail(b"un caf&Atilde;&copy; noir", "utf-8"), 1, "mojibake"),
     "page.html": (b"<html>\n<meta charset=windows-1251>" + UTF8, 2, "declaration"),
     "ascii.xml": (b'<?xml version="1.0" encoding="utf-16"?><a/>', 1, "declaration"),
     "dump.sql": (b"--\n" * 2000 + b"SET NAMES cp1251;\n-- " + UTF8, 2001, "declaration"),
@@ -106,6 +110,13 @@ def test_what_convert_skips_is_searched_and_its_repair_is_only_shown(tmp_path):
     for each in found.values():
         assert RUSSIAN.strip() in run(*shlex.split(each["fix"])[1:], cwd=tmp_path)[1]
     assert tree(tmp_path) == files
+
+
+def test_escapes_are_shown_whole_and_clean_ones_pass(tmp_path):
+    clean = rb'"%s %s" "\u00e9t\u00e9 \ufeff" &eacute;t&eacute; &nbsp;&copy; /caf%C3%A9 &'
+    make(tmp_path, {"a.txt": clean, "b.json": rb'"Zo\u00c3\u00ab"'})
+    [found] = findings(tmp_path).values()
+    assert (found["input"], found["message"].rpartition(": ")[2]) == ("b.json", r'\u00c3\u00ab"')
 
 
 @pytest.mark.parametrize("text", ["caf\ufffd noir", "Gr\ufffd\ufffde", "\ufffd\ufffd\ufffd\ufffd!"])

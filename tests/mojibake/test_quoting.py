@@ -122,6 +122,28 @@ def test_a_straightened_quote_may_be_escaped(document, garbled, text):
     assert repair(document(garbled)) == document(text)
 
 
+@pytest.mark.parametrize(
+    "entities",
+    [("&quot;", "&#39;"), ("&#34;", "&apos;"), ("&#x22;", "&#x27;"), ("&QUOT;", "&#039;")],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
+@pytest.mark.parametrize(
+    ("garbled", "text"),
+    [
+        ('open 9â€"5 "daily"', 'open 9–5 "daily"'),
+        ("MUÃ'OZ y PEÃ'A en MÃ¡laga", "MUÑOZ y PEÑA en Málaga"),
+        ('Ð"Ð¾Ð¼ Ð½Ð° Ð³Ð¾Ñ€Ðµ', "Дом на горе"),
+        ('{"said":"â€œvery goodâ€","by":"JosÃ©"}', '{"said":"“very good”","by":"José"}'),
+        ('"CAFÉ" and \'thé\' or "CAFÉ"s, пам\'ять', '"CAFÉ" and \'thé\' or "CAFÉ"s, пам\'ять'),
+    ],
+)
+def test_a_straightened_quote_may_be_an_entity(entities, encoding, garbled, text):
+    spelt = garbled.translate(dict(zip(b"\"'", entities, strict=True)))
+    repaired = repair(f'<p id="a">{spelt.encode(encoding, "xmlcharrefreplace").decode()}</p>')
+    assert html.unescape(repaired) == f'<p id="a">{text}</p>'
+    assert [repaired.count(each) for each in entities] == [text.count(each) for each in "\"'"]
+
+
 def as_xml(value):
     text = html.escape(value, quote=False)
     double, single = text.replace('"', "&quot;"), text.replace("'", "&#39;")

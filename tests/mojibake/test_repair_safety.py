@@ -11,7 +11,7 @@ from ungarble import diagnose, repair, repair_many
 from ungarble.mojibake.arrow import Strings
 from ungarble.mojibake.batch import RepairBatch
 from ungarble.mojibake.repairing import MODEL, NO_HINTS
-from ungarble.mojibake.signs import HAS_CONTROLS, HAS_ESCAPES, signs_in
+from ungarble.mojibake.signs import HAS_CONTROLS, HAS_ESCAPES, has_escapes, signs_in
 
 ALPHABETS = [
     [*"èõûðþýâîÀÿ×÷ſƀ\u1eff\u02af ,“\xa0", "je", "hogy", "mielõtt", "a" * 210],
@@ -87,6 +87,13 @@ def test_an_escape_is_seen_across_the_parts_of_a_long_text(offset):
     assert signs_in(f"{text}&Atilde;") == signs_in(f"{text}\\u00c3") == HAS_ESCAPES
     assert signs_in(f"{text}ÿþ") == HAS_CONTROLS
     assert signs_in(f"{text}&quot; &amp;&lt;ÿ%&") == 0
+
+
+@pytest.mark.parametrize("escape", [b"&Atilde;", b"&#195;", b"\\u00c3", b"%C3%83"])
+def test_an_escape_is_seen_up_to_the_end_of_the_bytes(escape):
+    for before in (b"", b"a && b % c \\n &amp; %s %s " * 3):
+        assert has_escapes(before + escape)
+        assert not any(has_escapes(before + escape[:end]) for end in range(5))
 
 
 def test_threads_share_the_tables():

@@ -38,6 +38,7 @@ from ungarble.detection.result import Detection
 from ungarble.display import clip, whole_percent
 from ungarble.kernel.scans import find_fault, find_shift
 from ungarble.mail import files
+from ungarble.mojibake.signs import has_escapes
 from ungarble.transcode.edits import without_exempt_lines
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ _MANY_LINES = 10  # that repair would change: no longer a patch
 _REPLACEMENT = "\ufffd".encode()
 # Beside a letter, or in place of a whole word. Alone, the sign is being talked about.
 _LOST = r"(?<!\\)[^\W\d_]\ufffd|\ufffd[^\W\d_]|\ufffd{3}"
+_OPEN_ESCAPE = r"(?:\\u\w{0,3}|&#?\w*|(?:%\w\w)*%\w?)\Z"  # is shown whole
 _CONVERT, _REPAIR = ("convert", "--in-place"), ("repair", "--in-place")
 _SHOW_REPAIR = ("repair", "--force", "--diff")
 _SHOWN = 30  # characters of a garbled passage
@@ -296,7 +298,7 @@ def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) ->
     if wish and not wish.target.charset.is_utf8:
         if not _fulfils(found, charset, wish.target):
             yield _unwished(path, "ASCII" if charset.is_ascii else charset.label, wish)
-        elif not charset.is_ascii:  # `repair` would write it as UTF-8
+        else:  # `repair` would write it as UTF-8
             yield from _garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR)
         return
     if not (charset.is_ascii or charset.is_utf8):
@@ -307,10 +309,9 @@ def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) ->
         yield Problem(path, line, "encoding", "", _CONVERT)
     else:
         yield from _false_declaration(path, head, blocks, charset)
-        if charset.is_utf8:
-            yield from _garbled(path, blocks, _REPAIR)
-            if wish and not head.startswith(_BOM) and not head.isascii():
-                yield _unwished(path, "UTF-8 without a BOM", wish)
+        yield from (_garbled if charset.is_utf8 else _mojibake)(path, blocks, _REPAIR)
+        if wish and charset.is_utf8 and not head.startswith(_BOM) and not head.isascii():
+            yield _unwished(path, "UTF-8 without a BOM", wish)
 
 
 def _fulfils(found: Detection, charset: Charset, target: Target) -> bool:
@@ -371,8 +372,8 @@ def _in_mail(path: str, blocks: Blocks) -> Iterator[Problem]:
     texts: list[bytes] = []
 
     def keep(text: str) -> str:
-        if not text.isascii():
-            texts.append(without_exempt_lines(text.encode(errors="replace")) + b"\n")
+        if _may_be_garbled(data := text.encode(errors="replace")):
+            texts.append(without_exempt_lines(data) + b"\n")
         return text
 
     first: dict[Code, Problem] = {}
@@ -441,7 +442,9 @@ def _garbled(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Proble
 
 def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Problem]:
     for number, block in enumerate(blocks()):
-        if block.isascii() or ungarble.repair(text := block.decode(errors="replace")) == text:
+        if not _may_be_garbled(block):
+            continue
+        if ungarble.repair(text := block.decode(errors="replace")) == text:
             continue
         diagnosis = ungarble.diagnose(text)
         pairs = enumerate(zip(text.split("\n"), diagnosis.text.split("\n"), strict=False))
@@ -451,10 +454,16 @@ def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Probl
             changed = [each for each in changed if _is_sure_alone(ungarble.diagnose(each[1]))]
         if changed and diagnosis.chain:
             index, old, new = changed[0]
-            passage = clip(old[first_difference(old, new) :][: 2 * _SHOWN].rstrip(), _SHOWN)
+            at = first_difference(old, new)
+            at -= len("".join(re.findall(_OPEN_ESCAPE, old[max(at - _SHOWN, 0) : at])))
+            passage = clip(old[at : at + 2 * _SHOWN].rstrip(), _SHOWN)
             message = f"mojibake, {diagnosis.chain}: {passage}"
             yield Problem(path, _line_at(blocks, number, 0) + index, "mojibake", message, fix)
             return
+
+
+def _may_be_garbled(block: bytes) -> bool:
+    return not block.isascii() or has_escapes(block)
 
 
 def _is_beyond_doubt(text: str, diagnosis: Diagnosis) -> bool:

@@ -24,12 +24,19 @@ if TYPE_CHECKING:
 
     Mend = Callable[[list[str]], list[str]]
 
-# An escape that may stand for a character outside ASCII. One for ASCII is never touched.
+# An escape that may stand for a character outside ASCII. Of ASCII, only quotes are read.
 _UNICODE = r"u(?:d[89ab]\w\w\\+ud[c-f][\da-f]{2}|(?!00[0-7])[\da-f]{4})"
 _MARKUP = r"""&(?:\#\d{3,7}|\#x[\da-f]{2,6}|(?!(?:amp|lt|gt|quot);)[a-z][a-z\d]{1,30});
     | %(?:[cd][\da-f]|e[\da-f]%[89ab][\da-f]|f[0-4](?:%[89ab][\da-f]){2})%[89ab][\da-f]"""
+_QUOTE_NAME = r"(?:quot|apos|\#0{0,4}3[49]|\#x0{0,4}2[27]);"
+# The bytes of UTF-8, as windows-1252 and windows-1251 show them. Some trail bytes are curly quotes.
+_LEAD, _LONG_LEAD = "[Â-ßВ-Я]", "[à-ðа-р]"
+_TRAIL = r"[\x80-\xbf\u0152-\u02dc\u0402-\u040f\u0451-\u045f\u2013-\u2122]"
+_QUOTE_AS_BYTE = (
+    rf"&(?:(?<={_LEAD}.)|(?<={_LONG_LEAD}{_TRAIL}.)|(?<={_LONG_LEAD}.)(?=[\#\w]+;{_TRAIL}))"
+)
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII | re.DOTALL
-_ESCAPE = re.compile(rf"\\{_UNICODE} | {_MARKUP}", _FLAGS)
+_ESCAPE = re.compile(rf"\\{_UNICODE} | {_MARKUP} | {_QUOTE_AS_BYTE}{_QUOTE_NAME}", _FLAGS)
 _SLASHES = re.compile(rf"(?<!\\)(\\++){_UNICODE}", _FLAGS)
 _AFTER_BYTE = r"(?:(?<=[^\0-\x7f])|(?<=\\u[\da-f]{4}))"
 _TRAIL_SLASH = re.compile(r"\\(?<=[^\0-\x7f]\\)")
@@ -44,7 +51,10 @@ _ACCENT = re.compile("[\u0300-\u0328\u3099\u309a]")
 _LINE_END = re.compile("([\n\x1e])")
 # U+FFFD beside a run of odd characters (tests of codecs have it beside one), or a straight quote.
 _RUN = r"[^\0-\x7f\ufffd]{2}"
-SHOWS_DAMAGE = re.compile(rf"""\ufffd(?:(?<={_RUN}.)|{_RUN})|â[€\x80]["']|Ã(?:\ufffd|["']\w)""")
+SHOWS_DAMAGE = re.compile(
+    rf"""\ufffd(?:(?<={_RUN}.)|{_RUN})|Ã\ufffd"""
+    rf"""|["'](?:(?<={_LEAD}.)\w|(?<={_LONG_LEAD}{_TRAIL}.)|(?<={_LONG_LEAD}.){_TRAIL})"""
+)
 _APOSTROPHE = re.compile(r"(?<=[\w;\x80-\uffff])'\w")  # which delimits nothing
 _DELIMITERS = "\"'<&%"
 OPAQUE = "\x1f"  # is read for an escape that must stay: no repair takes a control character
@@ -81,7 +91,7 @@ class Notation:
         self._slash = "\\" * (2 * width or 1)
         self._is_string = width == 1 and unicode_width is None
         self._is_coded = unicode_width is not None
-        escapes = [_MARKUP] * self._is_coded
+        escapes = [_MARKUP, f"&{_QUOTE_NAME}"] * self._is_coded
         if width:
             # A straightened quote may have been a byte. Escaped, it delimits nothing.
             quote = rf"""\\{{{2 * width - 1}}}"(?:"(?=\ ?\w))? | \\' | (?:""|'')(?=\ ?\w)"""
@@ -231,7 +241,7 @@ def with_distinct_keys(before: str, after: str) -> str:
 
 @lru_cache(4096)
 def _unescaped(escape: str) -> str:
-    """Its character; or itself, unless that is one character outside ASCII."""
+    """Its character; or itself, unless that is one outside ASCII or the entity of a quote."""
     if len(escape) < 4:
         return escape
     try:
@@ -247,7 +257,8 @@ def _unescaped(escape: str) -> str:
             read = html5.get(escape[1:], escape)
     except ValueError:
         return escape
-    return read if len(read) == 1 and not read.isascii() else escape
+    is_read = not read.isascii() or (escape[0] == "&" and read in "\"'")
+    return read if len(read) == 1 and is_read else escape
 
 
 def _aligned(old: str, new: str) -> Iterator[tuple[str, str]]:

@@ -8,4 +8,4 @@ cdef class Block:
 
 cdef void count_structure(str text, int *counts, int step)
 cdef int scan(const unsigned int *codes, int size) noexcept nogil
-cdef bint may_be_escape(const unsigned int *codes, int size) noexcept nogil
+cdef bint may_be_escape(const unsigned int *codes, int size, unsigned int before) noexcept nogil

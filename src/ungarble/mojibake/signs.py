@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.libc.stdlib import free
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memchr, memset
 from cython.cimports.ungarble.mojibake.structs import (
     ACCENTS,
     BEST_FIT,
@@ -178,7 +178,7 @@ def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:
         after: cython.uint = codes[i + 1]
         if code < 0x80:
             signs |= CONTROLS * (code < 9) | TRAIL_SLASH * (code == 0x5C and before >= 0x80)
-            signs |= ESCAPES * (code >= 9 and may_be_escape(codes + i, size - i))
+            signs |= ESCAPES * (code >= 9 and may_be_escape(codes + i, size - i, before))
         elif code <= 0xFF:
             signs |= CONTROLS * (code | 1 == 0xFF and after == code ^ 1)
             signs |= BEST_FIT * (before == 0x2B or (before == 0x47 and code == 0xC7))
@@ -197,15 +197,40 @@ def scan(codes: cython.p_const_uint, size: cython.int) -> cython.int:
     return signs | BROKEN_LINES * (0 < breaks <= sequences)
 
 
-def may_be_escape(codes: cython.p_const_uint, size: cython.int) -> cython.bint:
-    """A backslash and u, a percent sign with another soon after, or an entity that is not ASCII."""
+def may_be_escape(codes: cython.p_const_uint, size: cython.int, before: cython.uint) -> cython.bint:
+    """A backslash and u, a lead byte and more in percent escapes, or an entity that is not ASCII.
+
+    That of a quote counts where it can have been the last byte of a character.
+    """
     if size <= 4:
         return False
-    if codes[0] != 0x26:
-        return codes[1] == 0x75 if codes[0] == 0x5C else codes[3] == 0x25
+    if codes[0] == 0x5C:
+        return codes[1] == 0x75
+    if codes[0] == 0x25:
+        return 0x63 <= codes[1] | 0x20 <= 0x66 and codes[3] == 0x25
     name: cython.ulonglong = 0
     end: cython.int = 1
     while end < min(size - 1, LONGEST_ENTITY) and codes[end] != 0x3B:
         name, end = name << 8 | codes[end], end + 1
-    is_ascii: cython.bint = name in (0x616D70, 0x6C74, 0x6774, 0x71756F74)  # amp, lt, gt, quot
-    return codes[end] == 0x3B and not is_ascii
+    if codes[end] != 0x3B or name in (0x616D70, 0x6C74, 0x6774):  # amp, lt, gt
+        return False
+    return name != 0x71756F74 or 0x80 <= before < 0x430 or 0x2013 <= before <= 0x2122  # quot
+
+
+def has_escapes(text: bytes) -> bool:
+    """Whether ASCII may spell other characters. Far quicker than a scan of all its characters."""
+    data: cython.p_const_uchar = cython.cast(cython.p_const_uchar, text)
+    end: cython.p_const_uchar = data + len(text)
+    codes = cython.declare("unsigned int[16]")
+    sign: cython.uchar
+    i: cython.int
+    for sign in b"&%\\":
+        at: cython.p_const_uchar = cython.cast(cython.p_const_uchar, memchr(data, sign, end - data))
+        while at != cython.NULL:
+            size: cython.int = min(end - at, LONGEST_ENTITY + 1)
+            for i in range(size):
+                codes[i] = at[i]
+            if may_be_escape(codes, size, 0):
+                return True
+            at = cython.cast(cython.p_const_uchar, memchr(at + 1, sign, end - at - 1))
+    return False
