@@ -262,8 +262,8 @@ def _undo_escaped(
     for text in texts:
         if not text.replace("\ufffd", "").isascii():  # alone, it shows no misreading
             (marked if SHOWS_DAMAGE.search(text) else sound).append(text)
-    repaired = _undo_together(hints.escaped(), record, seen, sound)
-    repaired += _undo_together(hints, record, seen, marked)
+    repaired = _composed(None, partial(_undo_together, hints.escaped(), record, seen), sound)
+    repaired += _composed(None, partial(_undo_together, hints, record, seen), marked)
     repairs = dict(zip(sound + marked, repaired, strict=True))
     repaired = [repairs.get(text, text) for text in texts]
     if record is not None:
@@ -271,11 +271,13 @@ def _undo_escaped(
     return repaired
 
 
-def _composed(block: Block, mend: Mend, texts: list[str]) -> list[str]:
+def _composed(block: Block | None, mend: Mend, texts: list[str]) -> list[str]:
     from ungarble.mojibake.notations import through_accents
 
     joined = SEPARATOR.join(texts)
-    near = (block if joined is block.text else Block(joined)).bounds_near(HAS_ACCENTS)
+    near = (block if block and joined is block.text else Block(joined)).bounds_near(HAS_ACCENTS)
+    if not near:
+        return mend(texts)
     return parted(through_accents(joined, near, mend), texts)
 
 
