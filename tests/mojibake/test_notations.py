@@ -2,6 +2,7 @@ import html
 import json
 import random
 import re
+from unicodedata import normalize
 from urllib.parse import quote, unquote
 
 import pytest
@@ -191,6 +192,13 @@ def test_two_keys_of_one_object_do_not_become_one():
 
 def as_references(text):
     return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+@pytest.mark.parametrize("spell", [json.dumps, as_references, quote])
+@pytest.mark.parametrize("text", ["Zoë au café.jpg", "Größe der Übung.txt", "Привет, мир"])
+def test_decomposed_accents_may_be_escaped(spell, text):
+    assert repair(spell(normalize("NFD", text.encode().decode("cp1252")))) == spell(text)
+    assert repair(clean := spell(normalize("NFD", text))) == clean
 
 
 @pytest.mark.parametrize("escaped", [json.dumps, as_references, quote])

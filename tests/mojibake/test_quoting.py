@@ -7,8 +7,6 @@ import io
 import json
 import sqlite3
 from contextlib import closing
-from unicodedata import normalize
-from urllib.parse import quote
 
 import pytest
 
@@ -144,15 +142,6 @@ def test_a_straightened_quote_may_be_an_entity(entities, encoding, garbled, text
     repaired = repair(f'<p id="a">{spelt.encode(encoding, "xmlcharrefreplace").decode()}</p>')
     assert html.unescape(repaired) == f'<p id="a">{text}</p>'
     assert [repaired.count(each) for each in entities] == [text.count(each) for each in "\"'"]
-
-
-@pytest.mark.parametrize(
-    "spell", [json.dumps, quote, lambda text: text.encode("ascii", "xmlcharrefreplace").decode()]
-)
-@pytest.mark.parametrize("text", ["Zoë au café.jpg", "Größe der Übung.txt", "Привет, мир"])
-def test_decomposed_accents_may_be_escaped(spell, text):
-    assert repair(spell(normalize("NFD", text.encode().decode("cp1252")))) == spell(text)
-    assert repair(clean := spell(normalize("NFD", text))) == clean
 
 
 def as_xml(value):

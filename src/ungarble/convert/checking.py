@@ -298,6 +298,8 @@ def _in_text(path: str, found: Detection, blocks: Blocks, wish: _Wish | None) ->
     if wish and not wish.target.charset.is_utf8:
         if not _fulfils(found, charset, wish.target):
             yield _unwished(path, "ASCII" if charset.is_ascii else charset.label, wish)
+        elif charset.is_ascii:
+            yield from _mojibake(path, blocks, _SHOW_REPAIR)
         else:  # `repair` would write it as UTF-8
             yield from _garbled(path, _texts(blocks, found.plan), _SHOW_REPAIR)
         return
@@ -455,7 +457,8 @@ def _mojibake(path: str, blocks: Blocks, fix: tuple[str, ...]) -> Iterator[Probl
         if changed and diagnosis.chain:
             index, old, new = changed[0]
             at = first_difference(old, new)
-            at -= len("".join(re.findall(_OPEN_ESCAPE, old[max(at - _SHOWN, 0) : at])))
+            if begun := re.search(_OPEN_ESCAPE, old[max(at - _SHOWN, 0) : at]):
+                at -= len(begun[0])
             passage = clip(old[at : at + 2 * _SHOWN].rstrip(), _SHOWN)
             message = f"mojibake, {diagnosis.chain}: {passage}"
             yield Problem(path, _line_at(blocks, number, 0) + index, "mojibake", message, fix)
